@@ -1,0 +1,1 @@
+"""The notebook as the REPL of a Recursive Language Model."""

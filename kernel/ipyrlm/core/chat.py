@@ -1,0 +1,81 @@
+"""One request to one model, in terms that every provider can be mapped to."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ipyrlm.core.progress import Reporter
+
+Thinking = Literal["off", "low", "medium", "high"]
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    messages: tuple[Message, ...]
+    max_output_tokens: int
+    """A hard cap on all billed output, thinking included."""
+    thinking: Thinking = "off"
+    temperature: float | None = None
+    """A wish: dropped where the provider would reject it."""
+    schema: dict[str, Any] | None = None
+    """JSON Schema for the reply, enforced where the provider can. The prompt states it too."""
+    grammar: str | None = None
+    """GBNF for the reply; ignored unless `ModelInfo.grammars`."""
+    shared_chars: int = 0
+    """How many leading characters of the messages' contents its siblings in a fan-out share."""
+
+
+class Tokens(Struct, frozen=True, kw_only=True):
+    """Usage as the provider reported it. `input` includes `cached` and `cache_written`."""
+
+    input: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    output: int = 0
+    cost: float | None = None
+    """USD, where the provider itself says."""
+
+
+class Reply(Struct, frozen=True, kw_only=True):
+    text: str
+    """Never null. A native tool call is appended as `<tool_call>{name, arguments}</tool_call>`."""
+    finish: Literal["stop", "length", "refused"] = "stop"
+    reasoning: str = ""
+    tokens: Tokens | None = None
+    """None means unknown, never zero."""
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    """`provider/model`, as the user wrote it."""
+    window: int
+    """Tokens of input and output together."""
+    hosted: bool = False
+    """Requests may be billed, so an unknown price must not count as free."""
+    small: bool = False
+    """Too small to drive a REPL unaided."""
+    scripted: bool = False
+    grammars: bool = False
+    parallel: int | None = None
+    """The most requests that it can serve at once."""
+    cache_primers: int = 0
+    """Requests that must be answered before the provider serves a shared prefix from cache."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (scripted, not a real model)" if self.scripted else self.name
+
+
+class Model(Protocol):
+    async def prepare(self, reporter: Reporter) -> ModelInfo:
+        """Do whatever must precede the first request. Safe to cancel, and cheap to repeat."""
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Make exactly one attempt, streaming text as it comes; raise `ModelError` if it fails."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,20 @@
+"""How slow work tells the user what it is doing."""
+
+from typing import Protocol
+
+
+class Reporter(Protocol):
+    """Both methods may be called from any thread, and as often as is convenient."""
+
+    def say(self, text: str) -> None: ...
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        """Report `done` of `total` bytes. The work is over when they are equal."""
+
+
+class Silent:
+    def say(self, text: str) -> None:
+        pass
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        pass

@@ -1,0 +1,95 @@
+"""What every kind of data has in common: it describes itself, and can be handed to a child."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ipyrlm.core.progress import Reporter
+
+Kind = Literal["log", "repo", "text", "table"]
+
+
+class Column(Struct, frozen=True):
+    name: str
+    type: str
+    """As DuckDB names it."""
+    common: tuple[str, ...] = ()
+    """A few of the most frequent values, where the column repeats itself."""
+
+
+class Bucket(Struct, frozen=True):
+    start: str
+    """ISO 8601, in the log's own zone."""
+    counts: dict[str, int]
+    """Records by level; those with none are under the empty string."""
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    """A source's description: all that a model knows of it until a cell prints more.
+
+    The same data gives the same card, with no clock time and no absolute path, because a card
+    opens a prompt and recorded replies are found by their prompt.
+    """
+
+    kind: Kind
+    title: str
+    size_bytes: int
+    facts: dict[str, str] = {}
+    """In the order to show them: size, format, time span and the like."""
+    columns: tuple[Column, ...] = ()
+    levels: dict[str, int] = {}
+    templates: dict[str, int] = {}
+    """The most frequent message patterns, with their counts."""
+    timeline: tuple[Bucket, ...] = ()
+    preview: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    sampled: bool = False
+    """The counts are those of a sample."""
+
+
+class Line(Struct, frozen=True):
+    file: str
+    number: int
+    text: str
+
+
+class Parcel(Struct, frozen=True):
+    """A source packed for another process: JSON that rebuilds it, and the paths it must read."""
+
+    kind: Kind
+    spec: dict[str, Any]
+    paths: tuple[str, ...] = ()
+
+
+class Source(ABC):
+    """Data that stays in a variable. The underscores keep plumbing out of tab completion."""
+
+    @abstractmethod
+    def _card_(self) -> Card: ...
+
+    @abstractmethod
+    def _text_(self, max_chars: int) -> str:
+        """All of it, for one model call; a quick `SourceError` with advice if it is longer."""
+
+    @abstractmethod
+    def _pack_(self, folder: Path) -> Parcel:
+        """Pack it for a child, copying into the empty `folder` when it is small enough."""
+
+    @abstractmethod
+    def _page_(self, start: int, count: int) -> list[Line]:
+        """The lines at positions `start` (from 0) onward, for a pager."""
+
+
+class BatchQuery(Protocol):
+    def __call__(self, prompts: Sequence[str], *, schema: Any = None) -> list[Any]:
+        """`llm_query_batched`: results in order, with a falsy `Failure` for each that failed."""
+
+
+class Services(Struct, frozen=True):
+    """What a source needs from the layers above it."""
+
+    query_batched: BatchQuery
+    reporter: Reporter
