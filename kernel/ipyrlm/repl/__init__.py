@@ -1,0 +1,1 @@
+"""The pipe, the functions that cells call, handles, the worker and its confinement."""
