@@ -1,0 +1,69 @@
+"""One request to one model. Opening a model does no I/O and imports nothing heavy."""
+
+from ipyrlm.core.chat import Model
+from ipyrlm.core.errors import UsageError
+from ipyrlm.models.providers import PROVIDERS, clean_key, clean_url
+
+__all__ = ["DEFAULT_MODEL", "is_default_endpoint", "key_variable", "open_model"]
+
+DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_IN_PROCESS = ("local", "scripted")
+
+
+def open_model(
+    name: str, *, base_url: str | None = None, key: str | None = None, window: int | None = None
+) -> Model:
+    """The model called `provider/model`. `window` overrides the known or discovered one."""
+    prefix, model = _split(name)
+    if window is not None and window < 1:
+        raise UsageError(f"A window of {window} tokens holds nothing. Give a positive number.")
+    if prefix in _IN_PROCESS and base_url:
+        raise UsageError(
+            f"{name} runs in this process, so a base URL would be ignored. Unset IPYRLM_BASE_URL "
+            "and `base_url`, or name the server's model, as in openai/MODEL or vllm/MODEL."
+        )
+    if prefix == "scripted":
+        from ipyrlm.models.scripted import ScriptedModel
+
+        return ScriptedModel(name, model, window)
+    if prefix == "local":
+        from ipyrlm.models.local.model import LocalModel
+
+        return LocalModel(name, model, window)
+
+    from ipyrlm.models.remote import RemoteModel
+
+    provider = PROVIDERS[prefix]
+    endpoint = provider.endpoint
+    url = clean_url(base_url, endpoint) if base_url else endpoint.url
+    if url is None:
+        raise UsageError(
+            f"{name} needs the address of its server. "
+            f"Set IPYRLM_BASE_URL or `base_url`, for example to {endpoint.example}"
+        )
+    return RemoteModel(name, model, provider, url, clean_key(key), window)
+
+
+def key_variable(name: str) -> str | None:
+    """The environment variable in which this model's provider customarily finds its key."""
+    provider = PROVIDERS.get(_split(name)[0])
+    return provider.endpoint.key_variable if provider else None
+
+
+def is_default_endpoint(name: str, base_url: str | None) -> bool:
+    """Whether requests go to the provider itself, so that its key may go with them."""
+    provider = PROVIDERS.get(_split(name)[0])
+    if not base_url:
+        return True
+    return provider is not None and provider.endpoint.owns(clean_url(base_url, provider.endpoint))
+
+
+def _split(name: str) -> tuple[str, str]:
+    prefix, _, model = name.partition("/")
+    known = [*PROVIDERS, *_IN_PROCESS]
+    if prefix not in known or not model.strip():
+        raise UsageError(
+            f"{name!r} is not a model's name. Write provider/model, as in "
+            f"deepseek/deepseek-flash. The providers are {', '.join(known)}."
+        )
+    return prefix, model

@@ -1,0 +1,61 @@
+"""A model behind HTTP, as the rest of the program sees it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.chat import ModelInfo, Reply, Request
+from ipyrlm.core.progress import Reporter, Silent
+from ipyrlm.models.providers import Provider
+from ipyrlm.models.surveys import SURVEYS, Facts
+
+if TYPE_CHECKING:
+    from ipyrlm.models.client import Client
+
+
+class RemoteModel:
+    def __init__(
+        self,
+        name: str,
+        model: str,
+        provider: Provider,
+        url: str,
+        key: str | None,
+        window: int | None,
+    ) -> None:
+        self._name, self._model, self._provider = name, model, provider
+        self._url, self._key, self._window = url, key, window
+        self._client: Client | None = None
+        self._info: ModelInfo | None = None
+
+    async def prepare(self, reporter: Reporter) -> ModelInfo:
+        if self._info is None:
+            client, provider = self._connect(), self._provider
+            quirks = provider.quirks
+            facts = Facts()
+            if provider.survey:
+                facts = await SURVEYS[provider.survey](client.ask, self._model, quirks)
+            self._info = ModelInfo(
+                name=self._name,
+                window=self._window or facts.window or quirks.window,
+                hosted=provider.endpoint.hosted,
+                small=facts.small,
+                grammars=quirks.grammars,
+                parallel=facts.parallel,
+                cache_primers=quirks.cache_primers,
+            )
+        return self._info
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        info = await self.prepare(Silent())
+        return await self._connect().complete(request, info.window, on_text)
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    def _connect(self) -> "Client":
+        if self._client is None:
+            from ipyrlm.models.client import Client
+
+            self._client = Client(self._model, self._provider, self._url, self._key)
+        return self._client

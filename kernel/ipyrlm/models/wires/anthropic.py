@@ -1,0 +1,145 @@
+"""Anthropic's Messages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, NonNegativeInt
+
+from ipyrlm.core.chat import Request, Tokens
+from ipyrlm.models.providers import Quirks
+from ipyrlm.models.wires import Draft, ErrorEvent, Finish, ToolCall, server_sent_events
+
+PATH = "/messages"
+# This version rejects temperature, so none is ever sent.
+HEADERS: Mapping[str, str] = {"anthropic-version": "2026-10-21"}
+MEDIA_TYPE = "text/event-stream"
+events = server_sent_events
+
+_FINISHES: Mapping[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refused",
+}
+_INTERRUPTIONS = ("pause_turn", "schema_enforcement_failed")
+
+
+def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str, Any]:
+    body: dict[str, Any] = {
+        "model": model,
+        "stream": True,
+        "max_tokens": request.max_output_tokens,
+        **quirks.always,
+        **quirks.thinking.get(request.thinking, {}),
+    }
+    if request.schema is not None:
+        shape = {"type": "json_schema", "schema": request.schema}
+        body["output_config"] = {**body.get("output_config", {}), "format": shape}
+
+    system: list[dict[str, Any]] = []
+    turns: list[dict[str, Any]] = []
+    shared = request.shared_chars
+    for message in request.messages:
+        blocks = _blocks(message.content, shared)
+        shared -= len(message.content)
+        if message.role == "system" and not turns:
+            system += blocks
+        else:
+            role = "assistant" if message.role == "assistant" else "user"
+            turns.append({"role": role, "content": blocks})
+    if system:
+        _cache_through(system[-1])
+        body["system"] = system
+    if turns and _will_grow(request):
+        _cache_through(turns[-1]["content"][-1])
+    body["messages"] = turns
+    return body
+
+
+def _will_grow(request: Request) -> bool:
+    """Writing to the cache costs extra, which a one-off prompt would never earn back."""
+    if request.shared_chars:
+        return any(message.role == "assistant" for message in request.messages)
+    return len(request.messages) > 1
+
+
+def _blocks(text: str, shared: int) -> list[dict[str, Any]]:
+    """The text, with a breakpoint if the shared part ends in it. A blank block is rejected."""
+    ends_here = 0 < shared <= len(text)
+    parts = [text if text.strip() else "(empty)"]
+    if ends_here and text[:shared].strip() and text[shared:].strip():
+        parts = [text[:shared], text[shared:]]
+    blocks = [{"type": "text", "text": part} for part in parts]
+    if ends_here:
+        _cache_through(blocks[0])
+    return blocks
+
+
+def _cache_through(block: dict[str, Any]) -> None:
+    block["cache_control"] = {"type": "ephemeral"}
+
+
+class _Usage(BaseModel):
+    input_tokens: NonNegativeInt | None = None
+    cache_creation_input_tokens: NonNegativeInt | None = None
+    cache_read_input_tokens: NonNegativeInt | None = None
+    output_tokens: NonNegativeInt | None = None
+
+
+class _Part(BaseModel):
+    """A message, a content block, or a delta to either."""
+
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    name: str | None = None
+    partial_json: str | None = None
+    stop_reason: str | None = None
+    usage: _Usage | None = None
+
+
+class _Event(BaseModel):
+    type: str = ""
+    index: int = 0
+    message: _Part | None = None
+    content_block: _Part | None = None
+    delta: _Part | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+def read(event: str, draft: Draft) -> None:
+    parsed = _Event.model_validate_json(event)
+    if parsed.error or parsed.type == "error":
+        raise ErrorEvent
+    if part := parsed.message or parsed.content_block or parsed.delta:
+        draft.write(part.text)
+        draft.think(part.thinking)
+        if part.type == "tool_use":
+            draft.calls[parsed.index] = ToolCall(part.name or "")
+        if part.partial_json and parsed.index in draft.calls:
+            draft.calls[parsed.index].arguments += part.partial_json
+        if part.usage:
+            draft.opening = part.usage.model_dump(exclude_none=True)
+        if part.stop_reason:
+            draft.finish = _FINISHES.get(part.stop_reason, "stop")
+            if part.stop_reason in _INTERRUPTIONS:
+                draft.interrupted = part.stop_reason
+    if parsed.usage:
+        # The counts are cumulative, so later ones replace earlier ones.
+        draft.opening |= parsed.usage.model_dump(exclude_none=True)
+        if draft.finish:
+            draft.tokens = _tokens(_Usage(**draft.opening))
+    if parsed.type == "message_stop":
+        draft.ended = True
+
+
+def _tokens(usage: _Usage) -> Tokens | None:
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    cached, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+    return Tokens(
+        input=usage.input_tokens + cached + written,
+        cached=cached,
+        cache_written=written,
+        output=usage.output_tokens,
+    )

@@ -1,0 +1,86 @@
+"""Ollama's own chat API. Its OpenAI-style one can neither set the window nor refuse to truncate."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, NonNegativeInt
+
+from ipyrlm.core.chat import Request, Tokens
+from ipyrlm.models.providers import Quirks
+from ipyrlm.models.wires import Draft, ErrorEvent, ToolCall
+
+PATH = "/api/chat"
+HEADERS: Mapping[str, str] = {}
+MEDIA_TYPE = "application/x-ndjson"
+
+
+def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str, Any]:
+    options: dict[str, float] = {"num_ctx": window, "num_predict": request.max_output_tokens}
+    if request.temperature is not None:
+        options["temperature"] = request.temperature
+    body: dict[str, Any] = {
+        "model": model,
+        "stream": True,
+        "options": options,
+        **quirks.always,
+        **quirks.thinking.get(request.thinking, {}),
+    }
+    if request.schema is not None:
+        body["format"] = request.schema
+    body["messages"] = [{"role": m.role, "content": m.content} for m in request.messages]
+    return body
+
+
+async def events(response: httpx.Response) -> AsyncIterator[str]:
+    # httpx's own line reader also splits at characters that JSON leaves bare inside a string.
+    rest = ""
+    async for text in response.aiter_text():
+        *lines, rest = (rest + text).split("\n")
+        for line in filter(str.strip, lines):
+            yield line
+
+
+class _Function(BaseModel):
+    name: str = ""
+    arguments: Any = None
+
+
+class _Call(BaseModel):
+    function: _Function
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    thinking: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Line(BaseModel):
+    message: _Message | None = None
+    done: bool = False
+    done_reason: str | None = None
+    prompt_eval_count: NonNegativeInt | None = None
+    prompt_eval_cached_count: NonNegativeInt | None = None
+    eval_count: NonNegativeInt | None = None
+    error: Any = None
+
+
+def read(event: str, draft: Draft) -> None:
+    line = _Line.model_validate_json(event)
+    if line.error:
+        raise ErrorEvent
+    if line.message:
+        draft.think(line.message.thinking)
+        draft.write(line.message.content)
+        for call in line.message.tool_calls or ():
+            arguments = json.dumps(call.function.arguments or {})
+            draft.calls[len(draft.calls)] = ToolCall(call.function.name, arguments)
+    if line.done:
+        draft.ended = True
+        draft.finish = "length" if line.done_reason == "length" else "stop"
+        if line.prompt_eval_count and line.eval_count is not None:
+            cached = line.prompt_eval_cached_count or 0
+            total = max(line.prompt_eval_count, cached)
+            draft.tokens = Tokens(input=total, cached=cached, output=line.eval_count)
