@@ -1,12 +1,15 @@
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from ipyrlm.repl.confinement import clean_environment, unavailable
 
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 PRELUDE = """
 import errno, os, sys
 from pathlib import Path
@@ -34,8 +37,8 @@ self_test(scratch, secret)
 class Cage:
     """Three folders, and a way to run code in a process that is confined to two of them."""
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, identity=()):
+        self.root, self.identity = root, dict(identity)
         self.scratch, self.granted, self.outside = (
             root / name for name in ("scratch", "granted", "outside")
         )
@@ -57,6 +60,7 @@ class Cage:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
+            **self.identity,
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.strip()
@@ -67,14 +71,26 @@ class Cage:
         return dict(zip(attempts, self.run(code, **how).split(), strict=True))
 
 
-@pytest.fixture
-def cage(tmp_path):
+def users():
+    """Root tests as `nobody` too, unless the interpreter is in root's private folders."""
+    if sys.platform != "linux" or os.geteuid() != 0:
+        return ["this user"]
+    try:
+        subprocess.run([sys.executable, "-c", "import ipyrlm"], check=True, **NOBODY)
+    except (PermissionError, subprocess.CalledProcessError):
+        return ["root"]
+    return ["root", "nobody"]
+
+
+@pytest.fixture(params=users())
+def cage(request, tmp_path):
     if reason := unavailable():
         pytest.skip(reason)
-    return Cage(tmp_path)
-
-
-@pytest.fixture
-def root_only():
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
+    if request.param != "nobody":
+        yield Cage(tmp_path)
+        return
+    with tempfile.TemporaryDirectory() as root:
+        cage = Cage(Path(root), NOBODY)
+        for path in (cage.root, *cage.root.rglob("*")):
+            os.chown(path, NOBODY["user"], NOBODY["group"])
+        yield cage

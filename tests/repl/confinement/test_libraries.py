@@ -35,8 +35,8 @@ def test_the_data_libraries_in_one_process(cage):
         print(pd.Timestamp("2020-01-01", tz="UTC").tz_convert("Asia/Tokyo").hour)
         print(pl.read_parquet(granted / "n.parquet").group_by(pl.col("n") % 7).len().height)
         pl.scan_parquet(granted / "n.parquet").sort("n").sink_parquet(scratch / "sorted.parquet")
-        print(*duckdb.read_parquet(str(scratch / "sorted.parquet")).max("n").fetchone())
-        print(pl.thread_pool_size(), *duckdb.sql("select current_setting('threads')").fetchone())
+        print(*duckdb.read_parquet(str(scratch / "sorted.parquet")).max("n").fetchall()[0])
+        print(pl.thread_pool_size(), *duckdb.sql("select current_setting('threads')").fetchall()[0])
         print(len(bytes(2**30)) == 2**30)  # Half of the limit is still there for data.
     """
     threads = str(MAX_THREADS)
@@ -50,7 +50,7 @@ def test_duckdb_spills_to_scratch(cage):
         settings = {"memory_limit": "30MB", "threads": 1, "temp_directory": str(spill)}
         database = duckdb.connect(config=settings)
         database.execute("create table t as select hash(range) h from range(8000000)")
-        print(any(spill.iterdir()), *database.sql("select count(h) from t").fetchone())
+        print(any(spill.iterdir()), *database.sql("select count(h) from t").fetchall()[0])
     """
     assert cage.run(code) == "True 8000000"
 

@@ -42,6 +42,8 @@ def clean_environment(scratch: Path) -> dict[str, str]:
         "IPYRLM_SCRATCH": str(scratch),
         "IPYTHONDIR": str(scratch / ".ipython"),
         "MPLCONFIGDIR": str(scratch / ".matplotlib"),
+        # In a new scratch folder matplotlib would index every font, for seconds on a desktop.
+        "MPL_IGNORE_SYSTEM_FONTS": "1",
     }
 
 

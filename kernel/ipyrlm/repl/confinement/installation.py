@@ -1,6 +1,7 @@
 """What Python and its libraries must be able to read, and nothing of the user's."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 SYSTEM = (
@@ -36,16 +37,12 @@ SYSTEM = (
 OWN_PROCESS = ("cgroup", "maps", "mountinfo", "stat", "statm", "status")
 
 # Not all of /sys/fs/cgroup, which lists every service and its processes.
-CGROUP_LIMITS = (
-    "cgroup.controllers",
-    "cpu.max",
-    "memory.current",
-    "memory.max",
-    "memory.stat",
-    "cpu/cpu.cfs_period_us",
-    "cpu/cpu.cfs_quota_us",
-    "memory/memory.limit_in_bytes",
-)
+# The keys are the controllers of version 1, and "" for version 2.
+CGROUP_LIMITS = {
+    "": ("cgroup.controllers", "cpu.max", "memory.current", "memory.max", "memory.stat"),
+    "cpu": ("cpu.cfs_period_us", "cpu.cfs_quota_us"),
+    "memory": ("memory.limit_in_bytes", "memory.stat", "memory.usage_in_bytes"),
+}
 
 
 def python_paths() -> list[Path]:
@@ -60,18 +57,20 @@ def python_paths() -> list[Path]:
     ]
 
 
-def system_paths() -> list[str]:
-    groups = {"", *_own_cgroups()}
-    return [
-        *SYSTEM,
-        *(f"/proc/self/{name}" for name in OWN_PROCESS),
-        *(f"/sys/fs/cgroup{group}/{name}" for group in groups for name in CGROUP_LIMITS),
-    ]
+def system_paths() -> list[Path]:
+    names = [*SYSTEM, *(f"/proc/self/{name}" for name in OWN_PROCESS), *_cgroup_limits()]
+    return [Path(name) for name in names]
 
 
-def _own_cgroups() -> list[str]:
+def _cgroup_limits() -> Iterator[str]:
+    """DuckDB does not start if one of these exists and cannot be read."""
     try:
-        lines = Path("/proc/self/cgroup").read_text().splitlines()
+        memberships = Path("/proc/self/cgroup").read_text().splitlines()
     except FileNotFoundError:
-        return []
-    return [line.removeprefix("0::") for line in lines if line.startswith("0::")]
+        return
+    for membership in memberships:
+        _, controllers, group = membership.split(":", 2)
+        for controller in CGROUP_LIMITS.keys() & controllers.split(","):
+            for level in (group, *Path(group).parents):
+                for name in CGROUP_LIMITS[controller]:
+                    yield f"/sys/fs/cgroup/{controller}{level}/{name}"

@@ -58,13 +58,13 @@ def restrict_files(readable: Iterable[Path], scratch: Path) -> None:
 
     known = (1 << RIGHTS_IN_VERSION[min(abi, max(RIGHTS_IN_VERSION))]) - 1
     network = CONNECT_TCP if abi >= 4 else 0  # Binding is left to seccomp: a kernel needs ports.
-    scopes = SCOPE_ABSTRACT_UNIX_SOCKET | SCOPE_SIGNAL if abi >= 6 else 0
+    scopes = _scopes() if abi >= 6 else 0
     attributes = struct.pack("=QQQ", known, network, scopes)
     ruleset = linux.call("landlock_create_ruleset", attributes, len(attributes))
     try:
         for path in (*readable, *installation.python_paths(), *installation.system_paths()):
             _grant(ruleset, path, READ)
-        _grant(ruleset, os.devnull, FOR_FILES & known)
+        _grant(ruleset, Path(os.devnull), FOR_FILES & known)
         _grant(ruleset, scratch, (READ | WRITE) & known)
         linux.renounce_new_privileges()
         linux.call("landlock_restrict_self", ruleset)
@@ -85,7 +85,16 @@ def _require_one_thread() -> None:
         )
 
 
-def _grant(ruleset: int, path: Path | str, rights: int) -> None:
+def _scopes() -> int:
+    """Scoping signals would also stop the one that kills our children when we die."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return SCOPE_ABSTRACT_UNIX_SOCKET | SCOPE_SIGNAL
+    return SCOPE_ABSTRACT_UNIX_SOCKET
+
+
+def _grant(ruleset: int, path: Path, rights: int) -> None:
     try:
         target = os.open(path, os.O_PATH)
     except OSError:
