@@ -25,8 +25,8 @@ INHERITED = (
 )
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
-# Each thread's stack and buffers count against the memory limit, used or not.
-MAX_THREADS = 8
+# Stacks count against the memory limit, used or not, and DuckDB starts five threads for each core.
+MAX_THREADS = 4
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
