@@ -1,11 +1,71 @@
-"""How one log is written."""
+"""How one log is written: all that `detect` learnt, as plain data that survives JSON."""
+
+from collections.abc import Iterable
+from typing import Literal
 
 import msgspec
+
+STANDARD = ("time", "level", "component", "message")
+RESERVED = frozenset({"file", "line", "end_line", "template", "text", *STANDARD})
+MAX_FIELDS = 100
+
+Syntax = Literal["header", "pattern", "json", "logfmt", "table"]
+
+
+class Clock(msgspec.Struct, frozen=True):
+    """How to turn the text of a timestamp into a time."""
+
+    pattern: str
+    """A regular expression whose groups are named after strftime's letters, or `epoch`."""
+    zone: str | None = None
+    """The zone into which times that carry an offset are converted."""
+    year: int = 1970
+    pivot: tuple[int, int] = (1, 1)
+    """Dates with no year fall in the twelve months that begin on this month and day of `year`."""
 
 
 class Layout(msgspec.Struct, frozen=True):
     name: str
     fields: dict[str, str] = {}
+    """The extra columns, and their DuckDB types."""
     assumptions: tuple[str, ...] = ()
     zone: str | None = None
-    pattern: str = ""
+    """An IANA name or an offset such as +02:00; None when neither the log nor the user says."""
+
+    syntax: Syntax = "header"
+    keys: dict[str, tuple[str, ...]] = {}
+    """Where each column is found (groups, JSON paths, keys or cells); the first present wins."""
+    start: str = r"\S"
+    """Matches the lines that begin a record."""
+    pieces: tuple[str, ...] = ()
+    """The header's regular expression, cut so that a column needs only those up to its own."""
+    delimiter: str = ""
+    heading: str | None = None
+    """The line that names a table's columns."""
+    clock: Clock | None = None
+    levels: dict[str, str] = {}
+    """This log's own spellings of levels, beyond the usual ones."""
+    payload: "Layout | None" = None
+    """The layout of the message, when that is a log line in its own right."""
+
+    time_at: int | None = None
+    """The timestamp's offset, when it is the same in every line."""
+    level_at: int = 0
+    level_windows: dict[str, str] = {}
+    """Texts of one width that, found at `level_at`, settle the level with no further search."""
+
+
+def field_names(wanted: Iterable[str]) -> list[str]:
+    """Column names that need no quotes in SQL and differ, even ignoring case, from all others."""
+    taken = set(RESERVED)
+    names = []
+    for text in wanted:
+        base = "".join(c if c.isalnum() else "_" for c in text).strip("_") or "field"
+        base = f"field_{base}" if base[0].isdigit() else base
+        name, copy = base, 1
+        while name.lower() in taken:
+            copy += 1
+            name = f"{base}_{copy}"
+        taken.add(name.lower())
+        names.append(name)
+    return names

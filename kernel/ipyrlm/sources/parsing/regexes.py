@@ -1,0 +1,29 @@
+"""Our own patterns run on the sample in `re` and on the log in Polars, and must agree in both."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+_GROUP = re.compile(r"\(\?P<(\w+)>")
+_ESCAPE = re.compile(r"\\.")
+# Polars' engine reads these as Unicode classes, which are many times slower to build and to run.
+_ASCII = {r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]", r"\b": r"(?-u:\b)"}
+
+
+@lru_cache(maxsize=1024)
+def for_python(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+@lru_cache(maxsize=1024)
+def for_polars(pattern: str) -> str:
+    return _ESCAPE.sub(lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
+
+
+def groups(pattern: str) -> list[str]:
+    return _GROUP.findall(pattern)
+
+
+def capturing(pattern: str, names: Collection[str] = ()) -> str:
+    """The same pattern with only these groups left, since each one costs time."""
+    return _GROUP.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)

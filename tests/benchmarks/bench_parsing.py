@@ -1,0 +1,147 @@
+"""Accuracy on Loghub's labelled samples, and the speed of parsing, beside ripgrep and Drain3.
+
+    IPYRLM_LOGHUB=folder IPYRLM_DRAIN_PYTHON=python python tests/benchmarks/bench_parsing.py
+
+IPYRLM_DRAIN_PYTHON is the interpreter of an environment that has Drain3. Speeds are CPU time on
+lines that are already in memory, so they leave out the reading of the file.
+"""
+
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import string
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+
+import polars as pl
+
+from ipyrlm.sources import parsing
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from sources.parsing import scoring, shapes
+
+LINES = 400_000
+BLOCK = 50_000
+DRAIN = """
+import json, sys, time
+from drain3 import TemplateMiner
+from drain3.template_miner_config import TemplateMinerConfig
+lines, miner = json.load(sys.stdin), TemplateMiner(config=TemplateMinerConfig())
+start = time.process_time()
+groups = [miner.add_log_message(line)["cluster_id"] for line in lines]
+json.dump([groups, (time.process_time() - start) / len(lines)], sys.stdout)
+"""
+
+
+def drain(lines):
+    """Drain3's group for each line, and its seconds a line."""
+    command = [os.environ["IPYRLM_DRAIN_PYTHON"], "-c", DRAIN]
+    return json.loads(subprocess.check_output(command, input=json.dumps(lines), text=True))
+
+
+def accuracy(folder, with_drain):
+    print(f"{'':10}  grouping      time     level component    Drain3")
+    table = []
+    for name in scoring.TIMES:
+        row = list(scoring.scores(folder, name).values())
+        if with_drain:
+            lines, labels = scoring.load(folder, name)
+            row.append(scoring.grouping_accuracy(drain(lines)[0], labels))
+        table.append(row)
+        print(f"{name:10}" + "".join(f"{score:10.3f}" for score in row))
+    means = [mean(column) for column in zip(*table, strict=True)]
+    print(f"{'mean':10}" + "".join(f"{score:10.3f}" for score in means))
+    return means[0] >= 0.8 and min(means[1:3]) >= 0.99
+
+
+def grown(lines, word_share):
+    """Many lines like these, with fresh numbers in their messages so that few are repeats."""
+    chance = random.Random(0)
+    messages = parsing.parse(parsing.detect(lines), pl.Series(lines), ["message"])["message"]
+    forms = []
+    for line, message in zip(lines, messages, strict=True):
+        at = line.rfind(message)
+        form = re.sub(r"\d\d+", "{}", message.replace("{", "{{").replace("}", "}}"), count=4)
+        forms.append((line[:at], form, line[at + len(message) :]))
+    result = []
+    for index in range(LINES):
+        before, form, after = forms[index % len(forms)]
+        message = form.format(*(chance.randrange(10, 10**5) for _ in range(4)))
+        if word_share and chance.random() < word_share:
+            message += " " + "".join(chance.choices(string.ascii_lowercase, k=8))
+        result.append(before + message + after)
+    return result
+
+
+def seconds(work, lines):
+    layout = parsing.detect(lines[:2000])
+    blocks = [pl.Series(lines[at : at + BLOCK]) for at in range(0, len(lines), BLOCK)]
+    work(layout, blocks[:1])
+    start = time.process_time()
+    work(layout, blocks)
+    return (time.process_time() - start) / len(lines)
+
+
+def times_and_levels(layout, blocks):
+    for block in blocks:
+        parsing.parse(layout, block.filter(parsing.record_starts(layout, block)), ["time", "level"])
+
+
+def templates(layout, blocks):
+    counts = []
+    for block in blocks:
+        records = block.filter(parsing.record_starts(layout, block))
+        messages = parsing.parse(layout, records, ["message"])["message"]
+        counts.append(parsing.templates.mask(messages).alias("key").value_counts())
+    totals = pl.concat(counts).group_by("key").sum()
+    parsing.templates.cluster(totals["key"], totals["count"])
+
+
+def ripgrep(lines):
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write("\n".join(lines))
+        file.flush()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(["rg", "-ci", "error", file.name], capture_output=True, check=False)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / len(lines)
+
+
+def speed(logs, with_drain):
+    print(f"\n{'ns a line':10} time+level (× rg)    templates (× Drain3)  with random words")
+    for name, sample in logs.items():
+        lines = grown(sample, 0)
+        cost = seconds(times_and_levels, lines)
+        row = f"{name:10} {cost * 1e9:7.0f}"
+        row += f" ({cost / ripgrep(lines):4.1f})" if shutil.which("rg") else ""
+        for text in (lines, grown(sample, 0.1)):
+            cost = seconds(templates, text)
+            row += f"{cost * 1e9:14.0f}"
+            row += f" ({drain(text[:20_000])[1] / cost:5.1f})" if with_drain else ""
+        print(row, flush=True)
+
+
+def main():
+    with_drain = "IPYRLM_DRAIN_PYTHON" in os.environ
+    if not with_drain:
+        print("Drain3 is skipped: IPYRLM_DRAIN_PYTHON is not set.")
+    logs = {name: shapes.write(shapes.SHAPES[name], 2000)[0] for name in ("log4j", "pino")}
+    accurate = True
+    if folder := os.environ.get("IPYRLM_LOGHUB"):
+        accurate = accuracy(Path(folder), with_drain)
+        logs |= {name: scoring.load(Path(folder), name)[0] for name in scoring.TIMES}
+    else:
+        print("Accuracy is skipped: IPYRLM_LOGHUB is not set.")
+    speed(logs, with_drain)
+    return 0 if accurate else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
