@@ -1,0 +1,163 @@
+"""What was worked out from a file, kept so that no later scan or kernel repeats the work.
+
+Each file has one private folder. An entry appears in it by a rename, complete, and never changes,
+so processes share entries without locks. Any entry may be deleted: it is built again when needed.
+"""
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.folders import cache_folder, scratch_folder
+
+VERSION = 1
+MAX_BYTES = 20 * 2**30
+IN_USE_SECONDS = 600
+"""An entry used this recently may be in the middle of a query, and is never evicted."""
+
+_TRIM_EVERY_SECONDS = 60
+
+
+def digest(*parts: object) -> str:
+    hashed = blake2b(digest_size=12)
+    for part in parts:
+        hashed.update(part if isinstance(part, bytes) else ascii(part).encode())
+    return hashed.hexdigest()
+
+
+def folder_of(location: str) -> Path:
+    return cache_folder() / "logs" / digest(location)
+
+
+def cache_paths(files: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The cache folders of these files, created if need be so that they can be granted."""
+    return granted(folder_of(os.path.realpath(file)) for file in files)
+
+
+def granted(folders: Iterable[Path]) -> list[Path]:
+    existing = []
+    for folder in folders:
+        with suppress(OSError):
+            _make_private(folder)
+            existing.append(folder)
+    return existing
+
+
+class Cache:
+    """The entries for one revision of one file."""
+
+    def __init__(self, folder: Path, revision: str) -> None:
+        self.folder = folder
+        self._prefix = f"v{VERSION}-{revision}-"
+
+    def find(self, prefix: str) -> Iterator[Path]:
+        for folder in dict.fromkeys([self.folder, self._writable()]):
+            try:
+                names = sorted(entry.name for entry in folder.iterdir())
+            except OSError:
+                continue
+            yield from (folder / name for name in names if name.startswith(self._prefix + prefix))
+
+    def entry(self, name: str, build: Callable[[Path], object]) -> Path:
+        """The entry of this name. If there is none, `build` writes one, as a file or a folder."""
+        if found := next(self.find(name), None):
+            return used(found)
+        folder = self._writable()
+        target = folder / (self._prefix + name)
+        draft = folder / f"draft-{os.urandom(8).hex()}"
+        with _writing(folder):
+            _make_private(folder)
+            _trim_now_and_then(folder.parent)
+            try:
+                build(draft)
+                try:
+                    draft.replace(target)
+                except OSError:
+                    # Another process finished the same folder first.
+                    if not target.exists():
+                        raise
+            finally:
+                _remove(draft)
+        return target
+
+    def _writable(self) -> Path:
+        return _writable_root() / self.folder.name if scratch_folder() else self.folder
+
+
+def used(entry: Path) -> Path:
+    with suppress(OSError):
+        os.utime(entry)
+    return entry
+
+
+@contextmanager
+def spill_folder() -> Iterator[Path]:
+    """A name for a folder that DuckDB creates only if a query outgrows its memory."""
+    parent = _writable_root() / "spill"
+    granted([parent])
+    folder = parent / os.urandom(8).hex()
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def trim(root: Path, max_bytes: int) -> None:
+    """Delete the entries unused for longest, until the rest fit."""
+    entries = []
+    for entry in root.glob("*/*"):
+        with suppress(OSError):
+            stats = [path.stat() for path in (entry, *entry.glob("*"))]
+            entries.append((max(s.st_mtime for s in stats), sum(s.st_size for s in stats), entry))
+    excess = sum(size for _, size, _ in entries) - max_bytes
+    for last_used, size, entry in sorted(entries):
+        if excess <= 0 or last_used > time.time() - IN_USE_SECONDS:
+            break
+        with suppress(OSError):
+            # Renamed first, so that nobody finds half of a folder.
+            _remove(entry.replace(entry.with_name(f"draft-{os.urandom(8).hex()}")))
+            excess -= size
+            entry.parent.rmdir()
+
+
+def _trim_now_and_then(root: Path) -> None:
+    stamp = root / "trimmed"
+    if not stamp.exists() or stamp.stat().st_mtime < time.time() - _TRIM_EVERY_SECONDS:
+        stamp.touch()
+        trim(root, MAX_BYTES)
+
+
+def _writable_root() -> Path:
+    return (scratch_folder() or cache_folder()) / "logs"
+
+
+def _make_private(folder: Path) -> None:
+    if not folder.is_dir():
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "its disk is full" if full else error.strerror or str(error)
+        raise SourceError(
+            f"Cannot write to the cache in {folder.parent}: {cause}. Free some space (that folder "
+            "is safe to delete), or set IPYRLM_HOME to a folder on another disk."
+        ) from error

@@ -1,0 +1,191 @@
+"""DuckDB, fenced in: bounded memory and results, and no files or network but what it is given."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.cache import spill_folder
+
+MEMORY_LIMIT = "1GB"
+MAX_RESULT_ROWS = 2_000_000
+MAX_RESULT_BYTES = 256 * 2**20
+MAX_THREADS = 4
+
+_FIXED_WIDTH = re.compile(r"BOOLEAN|U?\w*INT(EGER)?|FLOAT|DOUBLE|DATE|TIME[\w ]*|DECIMAL\([\d,]*\)")
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def parquet_scan(paths: Sequence[Path]) -> str:
+    files = ", ".join(literal(_unglobbed(path)) for path in paths)
+    return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
+
+
+def _unglobbed(path: Path) -> str:
+    return re.sub(r"[*?[]", r"[\g<0>]", str(path))
+
+
+class _Stream:
+    """Hides that this is a Polars frame, which DuckDB would read through pyarrow."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__(requested_schema)
+
+
+class Database:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def define(self, name: str, query: str) -> None:
+        self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+
+    def register(self, name: str, frame: Any) -> None:
+        self._connection.register(
+            name, _Stream(frame) if isinstance(frame, pl.DataFrame) else frame
+        )
+
+    def columns(self, query: str) -> dict[str, str]:
+        relation = self._connection.sql(query)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def keep(self, name: str, query: str) -> None:
+        self._connection.execute(f"CREATE OR REPLACE TABLE {name} AS {query}")
+
+    def fetch(self, query: str) -> pl.DataFrame:
+        """The result of a query of our own, whose size the caller has bounded."""
+        # Into a table first: that step, unlike an export, can be interrupted.
+        self.keep("_result", query)
+        return self._export()
+
+    def check(self, query: str, table: str) -> None:
+        """Raise unless a user's query only reads, and names things that exist."""
+        if not isinstance(query, str):
+            raise SourceError(f"sql takes a string, such as 'SELECT count(*) FROM {table}'.")
+        with self._explained(table):
+            statements = self._connection.extract_statements(query)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise SourceError(
+                    f"sql runs one SELECT at a time, such as: SELECT count(*) FROM {table}. "
+                    "To pivot, call pivot() on the result."
+                )
+            self._connection.sql(query)
+
+    def selects_everything(self, query: str) -> bool:
+        """Whether a query may use columns that it does not name."""
+        row = self._connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchone()
+        return row is None or bool(re.search(r'"(STAR|SHOW_REF|POSITIONAL_REFERENCE)"', row[0]))
+
+    def ask(self, query: str, table: str) -> pl.DataFrame:
+        """The result of a user's query, refused if it is too large to hold."""
+        self.check(query, table)
+        with self._explained(table):
+            self._connection.sql(query).limit(MAX_RESULT_ROWS + 1).to_table("_result")
+            widths = [
+                "8"
+                if _FIXED_WIDTH.fullmatch(kind)
+                else f"16 + coalesce(strlen({quoted(name)}::VARCHAR), 0)"
+                for name, kind in self.columns("FROM _result").items()
+            ]
+            measure = f"SELECT count(*), coalesce(sum({' + '.join(widths)}), 0) FROM _result"
+            [(rows, size)] = self._connection.execute(measure).fetchall()
+            if rows > MAX_RESULT_ROWS or size > MAX_RESULT_BYTES:
+                raise SourceError(
+                    f"The result is too large to hold (over {MAX_RESULT_ROWS:,} rows or "
+                    f"{MAX_RESULT_BYTES >> 20} MiB). Aggregate with GROUP BY, filter with WHERE, "
+                    "select fewer columns or add LIMIT."
+                )
+            return self._export()
+
+    def _export(self) -> pl.DataFrame:
+        kinds = self.columns("FROM _result")
+        # Polars has no type for these; a sum of integers should not come back as a decimal.
+        casts = {"INTERVAL": "epoch_us({})", "BIGNUM": "{}::VARCHAR", "UUID": "{}::VARCHAR"}
+        selected = ", ".join(
+            f"{casts.get(kind, '{}').format(quoted(name))} AS {quoted(name)}"
+            for name, kind in kinds.items()
+        )
+        frame = pl.DataFrame(self._connection.sql(f"SELECT {selected} FROM _result"))
+        for name, kind in kinds.items():
+            if kind == "INTERVAL":
+                frame = frame.with_columns(frame[name].cast(pl.Duration("us")))
+            elif kind == "HUGEINT":
+                narrow = frame[name].cast(pl.Int64, strict=False)
+                if narrow.null_count() == frame[name].null_count():
+                    frame = frame.with_columns(narrow)
+        return frame
+
+    @contextmanager
+    def _explained(self, table: str) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.PermissionException:
+            raise SourceError(
+                f"SQL cannot touch files or the network. Query the table {table}."
+            ) from None
+        except (duckdb.BinderException, duckdb.CatalogException) as error:
+            names = [
+                name if name.isidentifier() else quoted(name)
+                for name in self.columns(f"FROM {table}")
+            ]
+            raise SourceError(
+                f"{_cause(error)}\nThe table is {table}({one_line(', '.join(names), 1500)})."
+            ) from None
+
+
+def _cause(error: Exception) -> str:
+    text = re.split(r"\n+LINE \d+:|\nCandidate bindings", str(error))[0]
+    return one_line(text, 500)
+
+
+@contextmanager
+def connect(files: Sequence[Path] = (), memory: str = MEMORY_LIMIT) -> Iterator[Database]:
+    with spill_folder() as spill:
+        settings: dict[str, Any] = {
+            "memory_limit": memory,
+            "threads": min(pl.thread_pool_size(), MAX_THREADS),
+            "temp_directory": str(spill),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+        }
+        allowed = {literal(name) for path in files for name in (path, _unglobbed(path))}
+        with duckdb.connect(config=settings) as connection:
+            connection.execute(
+                f"SET allowed_paths = [{', '.join(allowed)}]; SET enable_external_access = false;"
+                "SET enable_external_file_cache = false; SET python_enable_replacements = false;"
+                "SET enable_progress_bar = false; SET lock_configuration = true"
+            )
+            try:
+                yield Database(connection)
+            except duckdb.OutOfMemoryException:
+                raise SourceError(
+                    f"The query needs more than its {memory} of memory. Filter first, or use "
+                    "approx_count_distinct and approx_quantile in place of exact aggregates."
+                ) from None
+            except duckdb.Error as error:
+                raise SourceError(_cause(error)) from None
+            except RuntimeError as error:
+                # This is how DuckDB passes on an interrupt.
+                if isinstance(error.__cause__, KeyboardInterrupt):
+                    raise KeyboardInterrupt from None
+                raise
+
+
+def empty_table(columns: Mapping[str, str]) -> str:
+    nulls = ", ".join(f"NULL::{kind} AS {quoted(name)}" for name, kind in columns.items())
+    return f"SELECT {nulls} WHERE false"

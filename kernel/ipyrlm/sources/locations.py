@@ -1,0 +1,140 @@
+"""From what a user typed to the files that they meant."""
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from msgspec import Struct
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.origin import filesystem, is_url
+
+MAX_FILES = 10_000
+
+Location = str | os.PathLike[str]
+
+
+class Found(Struct, frozen=True):
+    asked: list[str]
+    """What to look for again, whatever the working folder is by then."""
+    title: str
+    files: dict[str, str]
+    """Each file's location, by the shortest name that tells it from the others."""
+    gathered: bool
+    """A glob or a folder chose the files, so their order is ours to decide."""
+
+
+def find(location: Location | Sequence[Location]) -> Found:
+    items = location if isinstance(location, list | tuple) else [location]
+    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+        raise SourceError(
+            "rlm_open takes a path, a glob, a URL or a list of them, not "
+            f"{one_line(repr(location), 60)}. Text and DataFrames need no opening: name them "
+            "in a question as @variable."
+        )
+    typed = [os.fspath(item).removeprefix("file://") for item in items]  # type: ignore[arg-type]
+    expansions = [_remote(item) if is_url(item) else _local(item) for item in typed]
+    files = list(dict.fromkeys(file for found, _ in expansions for file in found))
+    if len(files) > MAX_FILES:
+        raise SourceError(
+            f"That names over {MAX_FILES:,} files, which is the limit. Use a narrower glob."
+        )
+    shown = [_shown(file) for file in files]
+    shared = os.path.commonprefix([name.split("/")[:-1] for name in shown])  # noqa: RUF071
+    names = ["/".join(name.split("/")[len(shared) :]) for name in shown]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    titles = [_shown(item if is_url(item) else _absolute(item)).split("/")[-1] for item in typed]
+    title = ", ".join(titles[:3]) + (f" and {len(titles) - 3:,} more" if len(titles) > 3 else "")
+    asked = [item if is_url(item) else _anchored(item) for item in typed]
+    gathered = any(many for _, many in expansions)
+    return Found(asked, title, dict(zip(names, files, strict=True)), gathered)
+
+
+def _local(location: str) -> tuple[list[str], bool]:
+    if not location or "\n" in location or "\0" in location or len(location) > 4096:
+        raise SourceError(
+            "rlm_open takes a location, and this string is not one. To ask about text, keep it in "
+            "a variable and name that in the question as @variable."
+        )
+    path = Path(_absolute(location))
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        pattern = f"{glob.escape(str(path))}/**"
+    elif os.path.lexists(path):
+        return [str(path)], False
+    elif glob.has_magic(location):
+        pattern = _anchored(location)
+    else:
+        raise SourceError(f"There is no file or folder {location!r}{_hint(path)}")
+    files = []
+    for match in glob.iglob(pattern, recursive=True):  # noqa: PTH207 (skips hidden files)
+        if Path(match).is_file():
+            files.append(_absolute(match))
+        if len(files) > MAX_FILES:
+            break
+    if not files:
+        raise SourceError(f"No files were found for {location!r}, looking from {Path.cwd()}.")
+    return sorted(files, key=_rotation_order), True
+
+
+def _remote(url: str) -> tuple[list[str], bool]:
+    if url.startswith("session://"):
+        raise SourceError("session:// objects cannot be opened in this version.")
+    if url.startswith(("http://", "https://")):
+        return [url], False
+    system, path = filesystem(url)
+    try:
+        if not glob.has_magic(path) and not system.isdir(path):
+            return [url], False
+        paths = system.glob(path) if glob.has_magic(path) else system.find(path)
+        paths = [path for path in paths if system.isfile(path)]
+    except OSError as error:
+        raise SourceError(f"Cannot list {_shown(url)}: {error}.") from error
+    if not paths:
+        raise SourceError(f"No files were found for {_shown(url)}.")
+    # What the store leaves out of its paths (a host, the rest of a chain) is put back.
+    first, chained, rest = url.partition("::")
+    root = first.rstrip("/").removesuffix(path.strip("/"))
+    urls = [f"{root}{found.lstrip('/')}{chained}{rest}" for found in paths]
+    return sorted(urls, key=_rotation_order), True
+
+
+def _anchored(location: str) -> str:
+    if os.path.lexists(_absolute(location)):
+        return _absolute(location)
+    return str(Path(glob.escape(str(Path.cwd())), Path(location).expanduser()))
+
+
+def _absolute(location: str) -> str:
+    return os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111 (keeps links' names)
+
+
+def _shown(location: str) -> str:
+    """A location without the password or signature that a URL may carry."""
+    if is_url(location):
+        return re.sub(r"(?<=://)[^/@]*@|\?.*|::.*", "", location).rstrip("/")
+    return Path(location).as_posix().encode(errors="replace").decode()
+
+
+def _hint(path: Path) -> str:
+    try:
+        near = get_close_matches(path.name, [entry.name for entry in path.parent.iterdir()], 1)
+    except OSError:
+        near = []
+    return f". Did you mean {near[0]!r}?" if near else f", looking from {Path.cwd()}."
+
+
+def _rotation_order(path: str) -> tuple[list[str | int], int, str]:
+    """Oldest first, as far as names tell: app.log.2.gz, app.log.1, app.log."""
+    stem = re.sub(r"\.(gz|zst|bz2|xz)$", "", path)
+    age = 0
+    if numbered := re.fullmatch(r"(.*)\.(\d{1,3})", stem):
+        stem, age = numbered[1], int(numbered[2]) + 1
+    elif dated := re.fullmatch(r"(.*)[-.]\d{4}-?\d\d-?\d\d[\d_-]*", stem):
+        stem, age = dated[1], 1
+    words = re.split(r"(\d+)", stem)
+    return [int(word) if odd % 2 else word for odd, word in enumerate(words)], -age, path

@@ -1,0 +1,136 @@
+"""The unit of work: some pages of one file, and how their bytes become clean lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.origin import changed
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_BOM = "\ufeff".encode()
+
+
+class Page(Struct, frozen=True):
+    """Whole lines that lie together in a file."""
+
+    offset: int
+    size: int
+    stored: LineSet
+    """The numbers of those lines. They have gaps in an excerpt made for a child."""
+    wanted: LineSet
+
+
+class Block(Struct, frozen=True):
+    name: str
+    path: str
+    encoding: str
+    pages: list[Page]
+
+    @property
+    def size(self) -> int:
+        return sum(page.size for page in self.pages)
+
+    def read(self) -> Iterator[bytes]:
+        """Each page, cleaned. Never mapped: a mapped file that is truncated kills the process."""
+        try:
+            with Path(self.path).open("rb", buffering=0) as file:
+                for page in self.pages:
+                    file.seek(page.offset)
+                    data = file.read(page.size)
+                    if len(data) < page.size:
+                        raise changed(self.name, "was truncated")
+                    yield clean(data, self.encoding)
+        except OSError as error:
+            raise changed(self.name, f"can no longer be read ({error.strerror})") from error
+
+    def lines(self) -> list[str]:
+        """The wanted lines, without the cost of importing Polars."""
+        wanted: list[str] = []
+        for page, data in zip(self.pages, self.read(), strict=True):
+            lines = data.split(b"\n")
+            self._expect(len(page.stored), len(lines) - 1)
+            chosen = compress(lines, page.stored.flags_of(page.wanted))
+            wanted += [line.decode(errors="replace") for line in chosen]
+        return wanted
+
+    def series(self, pages: Sequence[bytes] | None = None) -> "pl.Series":
+        """The wanted lines, from `pages` if they have been read already."""
+        import polars as pl
+
+        # The first line is ours: Polars would take data that starts with x^ to be compressed.
+        data = b"".join([b"\n", *(pages or self.read())])
+        try:
+            lines = pl.read_lines(data)
+        except pl.exceptions.ComputeError:
+            lines = pl.read_lines(data.decode(errors="replace").encode())
+        series = lines.to_series().slice(1)
+        self._expect(sum(len(page.stored) for page in self.pages), len(series))
+        if all(page.wanted == page.stored for page in self.pages):
+            return series
+        flags = b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
+        return series.filter(pl.Series(list(flags), dtype=pl.UInt8).cast(pl.Boolean))
+
+    def numbers(self) -> "pl.Series":
+        import numpy as np
+        import polars as pl
+
+        pieces = []
+        for page in self.pages:
+            wanted = page.wanted
+            if wanted.unbroken:
+                pieces.append(np.arange(wanted.start, wanted.stop))
+            else:
+                bits = np.unpackbits(np.frombuffer(wanted.packed, np.uint8), bitorder="little")
+                pieces.append(np.flatnonzero(bits) + wanted.start)
+        return pl.Series("line", np.concatenate(pieces), pl.Int64)
+
+    def frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        lines = pl.DataFrame({"line": self.numbers(), "text": self.series()})
+        return lines.select(pl.lit(self.name).alias("file"), "line", "text")
+
+    def pick(self, flags: Sequence[bool]) -> LineSet:
+        """The numbers of the wanted lines whose flag is set."""
+        picked, start, packed = [], 0, bytes(flags)
+        for page in self.pages:
+            stop = start + len(page.wanted)
+            picked.append(page.wanted.pick(packed[start:stop]))
+            start = stop
+        return LineSet.join(picked)
+
+    def _expect(self, indexed: int, found: int) -> None:
+        if indexed != found:
+            raise changed(self.name, "was rewritten")
+
+
+def clean(data: bytes, encoding: str) -> bytes:
+    """The same lines in UTF-8, each ending in a bare newline, without NULs, colours or a BOM."""
+    if encoding != "utf-8" and not data.isascii():
+        data = data.decode(encoding, "replace").encode()
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    # A search for one byte is many times faster than a replacement that finds nothing.
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+    if b"\xef" in data:
+        data = data.replace(_BOM, b"")
+    if b"\x1b" in data:
+        data = _ESCAPES.sub(b"", data)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+        if b"\r" in data:
+            data = b"\n".join([line.rstrip(b"\r") for line in data.split(b"\n")])
+    return data
+
+
+def decoded(data: bytes, encoding: str) -> list[str]:
+    return clean(data, encoding).decode(errors="replace").split("\n")[:-1] if data else []

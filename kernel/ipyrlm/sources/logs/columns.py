@@ -1,0 +1,101 @@
+"""Parsed columns, stored as Parquet in the cache the first time that a query needs them."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ipyrlm.sources.cache import digest, used
+from ipyrlm.sources.database import Database, connect, literal, parquet_scan
+from ipyrlm.sources.logs.parts import Part
+from ipyrlm.sources.logs.records import COLUMNS, KEY, fields, records, rows_of
+
+ALWAYS = frozenset({"line", "end_line", "time", "level"})
+FILE_BYTES = 24 * 2**20
+OWN_MEMORY = "160MB"
+"""For our own queries, all of which can spill to disk."""
+
+
+def schema(parts: Sequence[Part]) -> dict[str, str]:
+    """The columns of the table `log`, with their types."""
+    columns = dict(COLUMNS)
+    spellings: dict[str, str] = {}
+    for part in parts:
+        layout = part.file.reading.layout
+        for name, field in fields(layout).items():
+            name, kind = spellings.setdefault(name.lower(), name), layout.fields[field]
+            columns[name] = kind if columns.get(name, kind) == kind else "VARCHAR"
+    return columns
+
+
+def stored(part: Part, wanted: Collection[str]) -> list[Path]:
+    """Parquet files that hold a part's records in order, with at least the wanted columns."""
+    file, chosen = part.file, part.chosen
+    file.origin.verify(file.name)
+    known = {*COLUMNS, KEY, *fields(file.reading.layout)} - {"file", "template"}
+    lowered = {name.lower() for name in wanted}
+    columns = sorted(ALWAYS | {name for name in known if name.lower() in lowered})
+    lines = () if chosen is None else (chosen.start, chosen.packed)
+    prefix = f"rows-{digest(_parser(), file.encoding, msgspec.json.encode(file.reading), *lines)}-"
+    for entry in file.cache.find(prefix):
+        with suppress(OSError, ValueError):
+            if set(columns) <= set(json.loads((entry / "columns.json").read_bytes())):
+                return sorted(used(entry).glob("*.parquet"))
+    entry = file.cache.entry(prefix + digest(columns), lambda draft: _write(part, columns, draft))
+    return sorted(entry.glob("*.parquet"))
+
+
+@contextmanager
+def rows(
+    parts: Sequence[Part], wanted: Collection[str], memory: str = OWN_MEMORY
+) -> Iterator[Database]:
+    """A database whose view `_rows` has these records, each with its `file` and `_part`."""
+    files = [(index, path) for index, part in enumerate(parts) for path in stored(part, wanted)]
+    paths = [path for _, path in files]
+    index, name = "0", literal(parts[0].file.name)
+    if len(parts) > 1:
+        index = f"{[index for index, _ in files]}[file_index::INTEGER + 1]"
+        name = f"[{', '.join(literal(part.file.name) for part in parts)}][_part + 1]"
+    with connect(paths, memory) as database:
+        selected = f"{index}::BIGINT AS _part, {name} AS file, *"
+        database.define("_rows", f"SELECT {selected} FROM {parquet_scan(paths)}")
+        yield database
+
+
+@cache
+def _parser() -> str:
+    """Changes whenever the code that makes columns does, so that no upgrade meets stale ones."""
+    here = Path(__file__).parent
+    code = [here / "records.py", here / "blocks.py", *sorted(here.parent.glob("parsing/*.py"))]
+    return digest(*(path.read_bytes() for path in code))
+
+
+def _write(part: Part, columns: list[str], folder: Path) -> None:
+    folder.mkdir()
+    (folder / "columns.json").write_text(json.dumps(columns))
+    for number, frame in enumerate(_batches(part, columns)):
+        # Through memory, so that a full disk is an OSError that says so.
+        data = BytesIO()
+        frame.write_parquet(data, compression="lz4", statistics=True)
+        (folder / f"{number:06}.parquet").write_bytes(data.getbuffer())
+
+
+def _batches(part: Part, columns: list[str]) -> Iterator[pl.DataFrame]:
+    """At least one frame, so that even a part with no records has its columns."""
+    frames: list[pl.DataFrame] = []
+    size, empty = 0.0, True
+    for frame in records(part, columns):
+        frames.append(frame)
+        size += frame.estimated_size() + 16 * frame.height * frame.width
+        if size >= FILE_BYTES:
+            yield pl.concat(frames)
+            frames, size, empty = [], 0, False
+    if frames:
+        yield pl.concat(frames)
+    elif empty:
+        yield rows_of(part.file.reading, columns, pl.Series([1]), pl.Series([""])).frame.clear()

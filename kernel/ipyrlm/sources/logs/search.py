@@ -1,0 +1,91 @@
+"""Finding lines. Patterns run on Polars' engine, whose time is linear whatever a model writes."""
+
+import re
+import sys
+from functools import partial
+from itertools import compress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.logs.blocks import Block
+from ipyrlm.sources.logs.file import SMALL_BYTES
+from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.logs.parts import Part
+
+_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+# With these, a pattern that matches a line may fail on the page that holds it.
+_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+_FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
+
+
+class Search(Struct, frozen=True):
+    regex: str
+    word: str | None
+    """The text to find, if the pattern means no more than that."""
+
+    @staticmethod
+    def of(pattern: "str | re.Pattern[str]", ignore_case: bool, literal: bool) -> "Search":
+        flags = "i" if ignore_case else ""
+        if isinstance(pattern, re.Pattern):
+            letters = (letter for flag, letter in _FLAGS.items() if pattern.flags & flag)
+            pattern, flags = pattern.pattern, "".join(sorted({*flags, *letters}))
+        if not isinstance(pattern, str):
+            raise SourceError(
+                f"A pattern is a string, not {type(pattern).__name__}. For any of several words, "
+                "join them with |, as in 'timeout|refused'."
+            )
+        plain = not flags and (literal or not _SPECIAL.search(pattern))
+        regex = _SPECIAL.sub(r"\\\g<0>", pattern) if literal else pattern
+        search = Search(f"(?{flags}){regex}" if flags else regex, pattern if plain else None)
+        if not plain:
+            _check(search.regex, pattern)
+        return search
+
+    def lines_in(self, part: Part) -> LineSet:
+        # On a small file, importing Polars would take far longer than the search.
+        light = "polars" not in sys.modules and part.file.index.offsets[-1] <= 8 * SMALL_BYTES
+        if self.word is not None and light:
+            return LineSet.join(part.scan("Searching", partial(_holding, self.word)))
+        return LineSet.join(part.scan("Searching", partial(_matching, self.regex)))
+
+
+def _holding(word: str, block: Block) -> LineSet:
+    return block.pick([word in line for line in block.lines()])
+
+
+def _matching(regex: str, block: Block) -> LineSet:
+    import polars as pl
+
+    pages = list(block.read())
+    if not _NEEDS_ONE_LINE.search(regex):
+        # Splitting lines costs more than searching, so only pages with a match are split.
+        try:
+            texts = pl.Series(pages, dtype=pl.Binary).cast(pl.String)
+        except pl.exceptions.PolarsError:
+            texts = pl.Series([page.decode(errors="replace") for page in pages])
+        hits = texts.str.contains(f"(?m){regex}").to_list()
+        pages = list(compress(pages, hits))
+        block = replace(block, pages=list(compress(block.pages, hits)))
+    if not pages:
+        return LineSet()
+    return block.pick(block.series(pages).str.contains(regex).to_list())
+
+
+def _check(regex: str, pattern: str) -> None:
+    import polars as pl
+
+    try:
+        pl.Series([""]).str.contains(regex)
+    except pl.exceptions.PolarsError as error:
+        cause = re.search(r"^error: (.*)", str(error), re.MULTILINE)
+        reason = cause[1] if cause else one_line(str(error), 200)
+        if "look-around" in reason or "backreference" in reason:
+            advice = "Chain two greps, or filter with NOT LIKE or NOT regexp_matches in sql()."
+        else:
+            advice = "To search for the text as it stands, pass literal=True."
+        raise SourceError(
+            f"Cannot search for {one_line(pattern, 100)!r}: {reason}. {advice}"
+        ) from None

@@ -1,0 +1,75 @@
+"""The three ways that a source comes to be: opened, wrapped around a value, or unpacked."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Parcel, Services, Source
+from ipyrlm.sources.text import Text, open_text, unpack_text
+
+if TYPE_CHECKING:
+    from ipyrlm.sources.locations import Location
+
+
+def open_source(
+    location: "Location | Sequence[Location]",
+    services: Services,
+    *,
+    kind: str | None = None,
+    rev: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    tz: str | None = None,
+    year: int | None = None,
+) -> Source:
+    from ipyrlm.sources.locations import find
+    from ipyrlm.sources.logs.file import Options
+    from ipyrlm.sources.logs.opening import OpenedLog
+    from ipyrlm.sources.table import is_parquet, open_table
+
+    if kind == "repo" or rev is not None:
+        raise SourceError(
+            "Repositories cannot be opened in this version. To search the files of one, leave out "
+            "kind and rev, and give a glob such as 'src/**/*.py'."
+        )
+    found = find(location)
+    match kind or ("table" if is_parquet(found) else "log"):
+        case "log":
+            return OpenedLog(found, Options(format, encoding, tz, year), services)
+        case "table":
+            return open_table(found, services)
+        case "text":
+            return open_text(found, encoding)
+    raise SourceError(f"kind must be 'log', 'repo', 'text' or 'table', not {kind!r}.")
+
+
+def as_source(value: object, services: Services) -> Source | None:
+    """A source for a variable that can be a question's context; None for any other."""
+    if isinstance(value, Source):
+        return value
+    if isinstance(value, str):
+        return Text(value)
+    for library in ("pandas", "polars"):
+        # A frame of a library that nobody has imported cannot exist.
+        if isinstance(value, getattr(sys.modules.get(library), "DataFrame", ())):
+            from ipyrlm.sources.table import Table
+
+            return Table(value, f"{library} DataFrame")
+    return None
+
+
+def unpack(parcel: Parcel, services: Services) -> object:
+    """What `_pack_` was called on, as the value that a child's code should see."""
+    match parcel.kind:
+        case "text":
+            return unpack_text(parcel)
+        case "log":
+            from ipyrlm.sources.logs.opening import unpack_log
+
+            return unpack_log(parcel, services)
+        case "table":
+            from ipyrlm.sources.table import unpack_table
+
+            return unpack_table(parcel)
+    raise SourceError(f"A source of kind {parcel.kind!r} cannot be handed to a child.")

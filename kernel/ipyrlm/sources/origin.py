@@ -1,0 +1,194 @@
+"""A file as it was when it was opened: where it is, how to read it, and whether it has changed."""
+
+import codecs
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from msgspec import Struct
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources import wording
+from ipyrlm.sources.cache import digest
+
+MAX_EXPANSION = 2000
+"""Times its own size that a compressed file may grow to, once it is past `FREE_EXPANSION`."""
+FREE_EXPANSION = 2**30
+
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
+_CONTROLS = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f]")
+_EDGE = 4096
+
+
+class Origin(Struct, frozen=True):
+    location: str
+    """A real path, or a URL."""
+    size: int
+    modified: float | None
+    identity: str
+    """The inode, or what a remote store offers in its place."""
+    edges: str
+    """A digest of the first and last bytes."""
+    compressed: bool
+
+    @property
+    def remote(self) -> bool:
+        return is_url(self.location)
+
+    @property
+    def revision(self) -> str:
+        return digest(self.size, self.modified, self.identity, self.edges)
+
+    def verify(self, name: str) -> None:
+        """Raise unless the pinned bytes are still there. A file may grow, and nothing else."""
+        if self.remote:
+            return
+        try:
+            with Path(self.location).open("rb", buffering=0) as file:
+                now, edges = os.fstat(file.fileno()), _edges(file, self.size)
+        except OSError as error:
+            raise changed(name, f"can no longer be read ({error.strerror})") from error
+        if str(now.st_ino) != self.identity:
+            raise changed(name, "was replaced or rotated")
+        if now.st_size < self.size:
+            raise changed(name, "was truncated")
+        if edges != self.edges or (now.st_size == self.size and now.st_mtime != self.modified):
+            raise changed(name, "was rewritten")
+
+    def chunks(self, name: str, size: int) -> Iterator[tuple[bytes, int]]:
+        """The content, decompressed, each piece with how much of the file has been read."""
+        from xopen import xopen
+
+        total = 0
+        try:
+            with ExitStack() as stack:
+                raw = stack.enter_context(_open(self.location))
+                stream = raw
+                if self.compressed:
+                    stream = stack.enter_context(xopen(raw, "rb", threads=0))
+                while chunk := stream.read(
+                    size if self.compressed else min(size, self.size - total)
+                ):
+                    total += len(chunk)
+                    if total > max(FREE_EXPANSION, self.size * MAX_EXPANSION):
+                        raise SourceError(
+                            f"{name} expands to over {MAX_EXPANSION:,} times its size, which is "
+                            "the limit. If you trust it, decompress it and open the result."
+                        )
+                    yield chunk, min(raw.tell(), self.size)
+        except SourceError:
+            raise
+        except Exception as error:
+            # Each decompressor and each remote store has exceptions of its own.
+            advice = " It is damaged or still being written." if self.compressed else ""
+            raise SourceError(
+                f"Cannot read {name} past {wording.size(total)}: {error}.{advice}"
+            ) from error
+        if not self.compressed and total < self.size:
+            raise changed(name, "was truncated")
+
+    def head(self, name: str, size: int) -> bytes:
+        return next(self.chunks(name, size), (b"", 0))[0]
+
+
+def is_url(location: str) -> bool:
+    return re.match(r"[a-zA-Z][\w+.-]+(://|::)", location) is not None
+
+
+def pin(location: str, name: str) -> Origin:
+    try:
+        if is_url(location):
+            size, modified, identity = _remote_status(location)
+        else:
+            location = os.path.realpath(location)
+            status = Path(location).stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise SourceError(f"{name} is not a regular file. Save its content to one first.")
+            size, modified, identity = status.st_size, status.st_mtime, str(status.st_ino)
+        with _open(location) as file:
+            first = file.read(_EDGE)
+            edges = digest(first) if is_url(location) else _edges(file, size)
+    except OSError as error:
+        raise SourceError(f"Cannot open {name}: {error.strerror or repr(error)}.") from error
+    return Origin(location, size, modified, identity, edges, bool(_COMPRESSED.match(first)))
+
+
+def changed(name: str, how: str) -> SourceError:
+    return SourceError(
+        f"{name} {how} since it was opened. Call refresh() on the log, or open it again."
+    )
+
+
+def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
+    """The codec for a file that starts with `head`, which must turn out to be text."""
+    from charset_normalizer import from_bytes
+
+    guess = None
+    if not asked and not head.isascii():
+        candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
+        guess = from_bytes(head, cp_isolation=candidates, threshold=1.0).best()
+    try:
+        encoding = codecs.lookup(asked or (guess.encoding if guess else "utf-8")).name
+        text = head[:8192].decode(encoding, "replace").replace("\0", "")
+    except (LookupError, UnicodeError) as error:
+        raise SourceError(
+            f"Cannot read {name} with encoding={asked!r}: {error}. Try 'utf-16' or 'cp1252'."
+        ) from None
+    if not asked and len(_CONTROLS.findall(text)) > 3 + len(text) // 25:
+        raise SourceError(
+            f"{name} is a binary file, not text. Unpack or export it first (an archive, a journal, "
+            "an event log), or pass encoding= to read it as text anyway."
+        )
+    return "utf-8" if encoding == "utf-8-sig" else encoding
+
+
+def filesystem(url: str) -> tuple[Any, str]:
+    try:
+        import fsspec  # type: ignore[import-untyped]
+
+        system, path = fsspec.core.url_to_fs(url)
+    except ImportError as error:
+        raise SourceError(
+            f"Opening this URL needs a package that is missing ({error}). "
+            "Start with: pip install 'ipyrlm[remote]'"
+        ) from error
+    except (ValueError, OSError) as error:
+        raise SourceError(f"Cannot open this URL: {error}.") from error
+    return system, path
+
+
+def _remote_status(url: str) -> tuple[int, float | None, str]:
+    system, path = filesystem(url)
+    info = system.info(path)
+    if info.get("size") is None:
+        raise OSError(0, "the server does not give its size. Download it, and open the file")
+    try:
+        modified = system.modified(path).timestamp()
+    except NotImplementedError:
+        modified = None
+    tags = [info.get(key) for key in ("ETag", "etag", "md5Hash", "Last-Modified", "mtime")]
+    # With nothing to tell one version from the next, a cached copy cannot be trusted.
+    return info["size"], modified, digest(tags) if modified or any(tags) else os.urandom(8).hex()
+
+
+@contextmanager
+def _open(location: str) -> Iterator[IO[bytes]]:
+    if is_url(location):
+        system, path = filesystem(location)
+        with system.open(path, "rb") as remote:
+            yield remote
+    else:
+        with Path(location).open("rb") as local:
+            yield local
+
+
+def _edges(file: IO[bytes], size: int) -> str:
+    length = min(size, _EDGE)
+    file.seek(0)
+    first = file.read(length)
+    file.seek(size - length)
+    return digest(first, file.read(length))

@@ -1,0 +1,28 @@
+"""Progress that stays out of sight unless the work is slow."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from ipyrlm.core.progress import Reporter
+
+QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the bytes done. A bar that was shown is always closed."""
+    started = monotonic()
+    shown = False
+
+    def advance(done: int) -> None:
+        nonlocal shown
+        if done < total and monotonic() - started >= QUIET_SECONDS:
+            shown = True
+            reporter.progress(label, done, total)
+
+    try:
+        yield advance
+    finally:
+        if shown:
+            reporter.progress(label, total, total)

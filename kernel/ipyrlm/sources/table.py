@@ -1,0 +1,245 @@
+"""DataFrames and Parquet files as sources."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Card, Column, Line, Parcel, Services, Source
+from ipyrlm.sources import wording
+from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.locations import Found
+from ipyrlm.sources.origin import pin
+from ipyrlm.sources.progress import progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.database import Database
+
+SAMPLE_ROWS = 20_000
+
+
+class Table(Source):
+    """Rows to query with SQL, as the table `data`."""
+
+    def __init__(self, rows: Any, title: str) -> None:
+        """`rows` is a pandas frame, a Polars frame or a list of Parquet files."""
+        self._rows = rows
+        self._title = title
+
+    def sql(self, query: str) -> "pl.DataFrame":
+        """Run one DuckDB SELECT over the table `data`."""
+        with self._database() as database:
+            return database.ask(query, "data")
+
+    def head(self, n: int = 10) -> "pl.DataFrame":
+        """The first `n` rows."""
+        return self.sql(f"FROM data LIMIT {int(n)}")
+
+    def __len__(self) -> int:
+        if isinstance(self._rows, list):
+            return int(self.sql("SELECT count(*) FROM data").item())
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return self._card_().describe()
+
+    def _card_(self) -> Card:
+        return self._card
+
+    def _text_(self, max_chars: int) -> str:
+        # Every cell takes a character at least, so most refusals need no text to be made.
+        if len(self) * len(self._card.columns) <= max_chars:
+            text = _csv(self.sql("FROM data"))
+            if len(text) <= max_chars:
+                return text
+        advice = "Filter or aggregate it first, or hand it to sub_RLM."
+        raise wording.too_long("This table", max_chars, advice)
+
+    def _pack_(self, folder: Path) -> Parcel:
+        import polars as pl
+
+        if isinstance(self._rows, list):
+            files = tuple(map(str, self._rows))
+            return Parcel("table", {"as": "files", "title": self._title}, files)
+        path = folder / "table.parquet"
+        if isinstance(self._rows, pl.DataFrame):
+            if pl.Object in self._rows.dtypes:
+                raise SourceError("A column of Python objects cannot go to a child. Drop it first.")
+            self._rows.write_parquet(path)
+            return Parcel("table", {"as": "polars"}, (str(path),))
+        with self._database() as database:
+            database.fetch("FROM data").write_parquet(path)
+        return Parcel("table", {"as": "pandas", **_pandas_shape(self._rows)}, (str(path),))
+
+    def _page_(self, start: int, count: int) -> list[Line]:
+        rows = self.sql(f"FROM data LIMIT {int(count)} OFFSET {int(start)}").iter_rows()
+        return [
+            Line(self._title, number, ", ".join(map(str, row)))
+            for number, row in enumerate(rows, start + 1)
+        ]
+
+    @cached_property
+    def _card(self) -> Card:
+        with self._database() as database:
+            kinds = database.columns("FROM data")
+            sample = database.fetch(f"FROM data LIMIT {SAMPLE_ROWS}")
+        rows = len(self)
+        if isinstance(self._rows, list):
+            size = sum(path.stat().st_size for path in self._rows)
+        else:
+            size = int(sample.estimated_size() * rows / max(len(sample), 1))
+        shape = f"{wording.counted(rows, 'row')}, {wording.counted(len(kinds), 'column')}"
+        return Card(
+            kind="table",
+            title=self._title,
+            size_bytes=size,
+            facts={"size": shape},
+            columns=tuple(
+                Column(name, "VARCHAR" if kind.startswith("ENUM") else kind, common(sample[name]))
+                for name, kind in kinds.items()
+            ),
+            preview=tuple(map(wording.shortened, _csv(sample.head(4)).splitlines()[:5])),
+            sampled=rows > SAMPLE_ROWS,
+        )
+
+    @contextmanager
+    def _database(self) -> Iterator["Database"]:
+        import polars as pl
+
+        from ipyrlm.sources.database import connect, parquet_scan
+
+        rows = self._rows
+        with connect(rows if isinstance(rows, list) else ()) as database:
+            if isinstance(rows, list):
+                database.define("data", f"FROM {parquet_scan(rows)}")
+            elif not len(rows.columns):
+                raise SourceError("This DataFrame has no columns, so there is nothing to read.")
+            elif isinstance(rows, pl.DataFrame):
+                database.register("data", rows.drop(pl.selectors.object()))
+            else:
+                database.register("data", _flat(rows))
+            yield database
+
+
+def common(values: "pl.Series", most: int = 5) -> tuple[str, ...]:
+    """The most frequent values of a column that repeats itself."""
+    import polars as pl
+
+    if values.dtype.is_nested() or values.dtype.is_float() or values.dtype.is_temporal():
+        return ()
+    if values.dtype == pl.Binary:
+        return ()
+    present = values.drop_nulls().cast(pl.String).alias("value")
+    counts = present.value_counts().sort("count", "value", descending=[True, False])
+    if len(counts) > max(len(present) // 2, 1):
+        return ()
+    return tuple(wording.shortened(value, 80) for value in counts["value"].head(most))
+
+
+def is_parquet(found: Found) -> bool:
+    return all(map(_named_parquet, _data_files(found)))
+
+
+def open_table(found: Found, services: Services) -> Table:
+    table = Table([_parquet(*file, services) for file in _data_files(found).items()], found.title)
+    len(table)  # A file that is not Parquet is refused now, not at the first query.
+    return table
+
+
+def unpack_table(parcel: Parcel) -> object:
+    paths = [Path(path) for path in parcel.paths]
+    if parcel.spec["as"] == "files":
+        return Table(paths, parcel.spec["title"])
+    import polars as pl
+
+    frame = pl.read_parquet(paths[0], glob=False)
+    return frame if parcel.spec["as"] == "polars" else _to_pandas(frame, parcel.spec)
+
+
+def _named_parquet(name: str) -> bool:
+    return name.lower().endswith((".parquet", ".pq"))
+
+
+def _data_files(found: Found) -> dict[str, str]:
+    """Without the markers, such as _SUCCESS, that Spark leaves beside its files."""
+    files = {name: at for name, at in found.files.items() if not Path(name).name.startswith("_")}
+    return files or found.files
+
+
+def _parquet(name: str, location: str, services: Services) -> Path:
+    origin = pin(location, name)
+    if origin.head(name, 4) != b"PAR1":
+        raise SourceError(
+            f"{name} is not a Parquet file. Open CSV, TSV and JSON Lines without kind='table': "
+            "their fields become the columns of log.sql."
+        )
+    if not origin.remote:
+        return Path(origin.location)
+
+    def download(path: Path) -> None:
+        label = f"Fetching {name}"
+        with path.open("wb") as copy, progress(services.reporter, label, origin.size) as advance:
+            for chunk, done in origin.chunks(name, 2**22):
+                copy.write(chunk)
+                advance(done)
+
+    return Cache(folder_of(location), origin.revision).entry("copy.parquet", download)
+
+
+def _csv(frame: "pl.DataFrame") -> str:
+    import csv
+    import io
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([frame.columns, *frame.iter_rows()])
+    return text.getvalue()
+
+
+def _has_labels(frame: Any) -> bool:
+    return bool(frame.index.names != [None] or frame.index.dtype.kind not in "iu")
+
+
+def _flat(frame: Any) -> Any:
+    """A pandas frame that SQL can read: a telling index becomes columns, and names are text."""
+    if _has_labels(frame):
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
+    for position, dtype in enumerate(frame.dtypes):
+        if str(dtype).startswith(("period", "interval", "complex")):
+            frame.isetitem(position, frame.iloc[:, position].astype(str))
+    return frame
+
+
+def _pandas_shape(frame: Any) -> dict[str, Any]:
+    """What Parquet loses of a pandas frame."""
+
+    def plain(name: object) -> object:
+        return name if isinstance(name, str | int | None) else str(name)
+
+    return {
+        "index": [plain(name) for name in frame.index.names] if _has_labels(frame) else [],
+        "columns": [plain(name) for name in frame.columns],
+        "dtypes": [str(dtype) for dtype in _flat(frame).dtypes],
+    }
+
+
+def _to_pandas(frame: "pl.DataFrame", shape: dict[str, Any]) -> object:
+    import pandas as pd  # type: ignore[import-untyped]
+
+    columns = []
+    for column, dtype in zip(frame, shape["dtypes"], strict=True):
+        exact = column.dtype.is_numeric() and not column.has_nulls()
+        values = pd.Series(
+            column.to_numpy() if exact else column.to_list(), dtype=None if exact else object
+        )
+        with suppress(TypeError, ValueError):
+            values = values.astype(dtype)
+        columns.append(values)
+    result = pd.concat(columns, axis="columns", ignore_index=True)
+    if levels := shape["index"]:
+        result = result.set_index(list(range(len(levels)))).rename_axis(levels)
+    return result.set_axis(shape["columns"], axis="columns")

@@ -1,0 +1,87 @@
+"""A string as a source."""
+
+import re
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Card, Line, Parcel, Source
+from ipyrlm.sources import wording
+
+if TYPE_CHECKING:
+    from ipyrlm.sources.locations import Found
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+class Text(Source):
+    def __init__(self, text: str, title: str = "text") -> None:
+        self._text = text
+        self._title = title
+
+    def _card_(self) -> Card:
+        text = self._text
+        lines = text.count("\n") + (text[-1:] not in ("", "\n"))
+        size = f"{wording.counted(len(text), 'character')}, {wording.counted(lines, 'line')}"
+        return Card(
+            kind="text",
+            title=self._title,
+            size_bytes=len(text) if text.isascii() else len(text.encode(errors="replace")),
+            facts={"size": size},
+            preview=tuple(wording.shortened(line.text) for line in self._page_(0, 5)),
+        )
+
+    def _text_(self, max_chars: int) -> str:
+        if len(self._text) > max_chars:
+            advice = "Pass slices of it to llm_query_batched, or all of it to sub_RLM."
+            raise wording.too_long("This text", max_chars, advice)
+        return self._text
+
+    def _pack_(self, folder: Path) -> Parcel:
+        path = folder / "text.txt"
+        path.write_bytes(self._text.encode(errors="surrogatepass"))
+        return Parcel("text", {"path": str(path)}, (str(path),))
+
+    def _page_(self, start: int, count: int) -> list[Line]:
+        lines = islice(re.finditer(r".*\n|.+", self._text), start, start + count)
+        return [
+            Line(self._title, number, line[0].rstrip("\r\n"))
+            for number, line in enumerate(lines, start + 1)
+        ]
+
+
+class Document(str, Text):
+    """A file opened as text: a real string, which shows its card and not its content."""
+
+    def __new__(cls, text: str, title: str = "text") -> "Document":
+        return super().__new__(cls, text)
+
+    def __init__(self, text: str, title: str = "text") -> None:
+        Text.__init__(self, self, title)
+
+    def __repr__(self) -> str:
+        return self._card_().describe()
+
+
+def open_text(found: "Found", encoding: str | None) -> Document:
+    from ipyrlm.sources.origin import choose_encoding, pin
+
+    texts = []
+    room = MAX_TEXT_BYTES
+    for name, location in found.files.items():
+        origin = pin(location, name)
+        if origin.size > room or len(data := origin.head(name, room + 1)) > room:
+            raise SourceError(
+                f"{found.title} is over {MAX_TEXT_BYTES >> 20} MiB, too much to hold as a string. "
+                "Open it without kind='text' to search it lazily."
+            )
+        room -= len(data)
+        text = data.decode(choose_encoding(data, encoding, name), "replace")
+        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        texts.append(text if len(found.files) == 1 else f"==> {name} <==\n{text}")
+    return Document("\n".join(texts), found.title)
+
+
+def unpack_text(parcel: Parcel) -> str:
+    return Path(parcel.spec["path"]).read_bytes().decode(errors="surrogatepass")

@@ -1,0 +1,27 @@
+"""Sizes and counts as a person would write them."""
+
+from ipyrlm.core.errors import SourceError
+
+
+def size(count: float) -> str:
+    if count < 1000:
+        return counted(int(count), "byte")
+    for unit in ("kB", "MB", "GB"):
+        count /= 1000
+        if count < 1000:
+            return f"{count:.1f} {unit}"
+    return f"{count / 1000:,.1f} TB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def shortened(line: str, limit: int = 200) -> str:
+    return line if len(line) <= limit else f"{line[:limit]}… ({len(line):,} characters)"
+
+
+def too_long(what: str, max_chars: int, advice: str) -> SourceError:
+    return SourceError(
+        f"{what} is longer than the {max_chars:,} characters that fit in one call. {advice}"
+    )
