@@ -1,8 +1,9 @@
 """Errors that a person or a model will read. Each message gives the cause and the fix."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from ipyrlm.core.chat import Tokens
+if TYPE_CHECKING:
+    from ipyrlm.core.chat import Tokens
 
 
 class RlmError(Exception):
@@ -28,6 +29,14 @@ class LimitReached(RlmError):
         self.limit = limit
 
 
+class Blocked(RlmError):
+    """An agent cannot go on. `reason` becomes its answer's `stop_reason`."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 Fault = Literal[
     "key", "credit", "unknown_model", "unreachable", "busy", "cut", "overflow", "refused", "invalid"
 ]
@@ -47,7 +56,7 @@ class ModelError(RlmError):
         *,
         retryable: bool = False,
         retry_after: float | None = None,
-        tokens: Tokens | None = None,
+        tokens: "Tokens | None" = None,
     ) -> None:
         super().__init__(message)
         self.fault = fault

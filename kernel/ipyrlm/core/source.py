@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from ipyrlm.core.progress import Reporter
+from ipyrlm.core.text import one_line
 
 Kind = Literal["log", "repo", "text", "table"]
 
@@ -48,6 +49,31 @@ class Card(Struct, frozen=True, kw_only=True):
     assumptions: tuple[str, ...] = ()
     sampled: bool = False
     """The counts are those of a sample."""
+
+    def describe(self) -> str:
+        """The card as plain text, within a size that does not depend on the data."""
+        counted = " in a sample" if self.sampled else ""
+        lines = [f"{self.kind}: {one_line(self.title, 200)}"]
+        lines += [f"{name}: {one_line(fact, 200)}" for name, fact in self.facts.items()]
+        if self.columns:
+            lines.append("columns: " + ", ".join(map(_describe, self.columns[:40])))
+            if len(self.columns) > 40:
+                lines[-1] += f", and {len(self.columns) - 40:,} more"
+        if self.levels:
+            counts = ", ".join(f"{level} {count:,}" for level, count in self.levels.items())
+            lines.append(f"levels{counted}: {counts}")
+        if self.templates:
+            lines.append(f"most frequent patterns{counted}:")
+            lines += [f"  {n:,} × {one_line(t, 120)}" for t, n in list(self.templates.items())[:8]]
+        if self.preview:
+            lines += ["preview:", *(f"  {one_line(line, 200)}" for line in self.preview[:6])]
+        lines += [f"note: {one_line(note, 300)}" for note in self.assumptions]
+        return "\n".join(lines)
+
+
+def _describe(column: Column) -> str:
+    common = ", ".join(repr(one_line(value, 60)) for value in column.common[:3])
+    return f"{one_line(column.name, 60)} {column.type}" + (f" (often {common})" if common else "")
 
 
 class Line(Struct, frozen=True):

@@ -1,0 +1,5 @@
+import sys
+
+from ipyrlm.cli import main
+
+sys.exit(main())

@@ -1,0 +1,140 @@
+"""Recursion: the same agent, in a worker, on part of the data and part of the budget."""
+
+import asyncio
+import json
+from functools import partial
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.aids import ShortAnswer
+from ipyrlm.agent.approval import nobody
+from ipyrlm.agent.fan_out import fan_out, shared_prefix
+from ipyrlm.agent.queries import ask_once
+from ipyrlm.agent.run import Task
+from ipyrlm.agent.schemas import check_schema
+from ipyrlm.agent.solving import cut_short, finish, solve
+from ipyrlm.budget.ledger import Amount
+from ipyrlm.core.cells import ANSWER_CHARS, Final
+from ipyrlm.core.errors import Blocked, LimitReached, RlmError
+from ipyrlm.core.events import TaskStarted
+from ipyrlm.core.protocol import Child, Outcome, Spawn
+from ipyrlm.core.text import clip, quoted
+from ipyrlm.prompt.compose import section
+from ipyrlm.prompt.transcript import Transcript
+
+_FLOOR_CALLS = 6
+_FLOOR_INPUT_TOKENS = 8_000
+
+
+async def spawn(parent: Task, order: Spawn) -> list[Outcome]:
+    if order.schema is not None:
+        check_schema(order.schema)
+    brood = _Brood(parent, order)
+    jobs = [partial(brood.raise_one, child) for child in order.children]
+    return await fan_out(parent, jobs, prime=brood.shared > 0, lanes=brood.lanes)
+
+
+class _Brood:
+    """The children of one call."""
+
+    def __init__(self, parent: Task, order: Spawn) -> None:
+        self._parent = parent
+        self._order = order
+        self._inherited = parent.history.messages if order.fork else ()
+        self._as_agents = parent.depth > 0
+        self.lanes = min(parent.run.lanes, len(order.children))
+        # Whichever the children have in common, the question or the data, is put first.
+        first = order.children[0]
+        self._same_data = all(
+            (c.cargo, c.text) == (first.cargo, first.text) for c in order.children
+        )
+        leading = [c.question if self._as_agents else self._prompt(c) for c in order.children]
+        self.shared = 0 if self._as_agents and self._same_data else shared_prefix(leading)
+
+    async def raise_one(self, child: Child, answered: asyncio.Event) -> Outcome:
+        order, run = self._order, self._parent.run
+        one_call = run.meter.at_worst(_FLOOR_INPUT_TOKENS, run.max_output_tokens)
+        floor = Amount.of(one_call).scaled(_FLOOR_CALLS) + Amount(tool_calls=_FLOOR_CALLS)
+        if not self._as_agents:  # One call on a long text needs more than a share.
+            floor += Amount.of(run.meter.at_worst(2 * len(self._prompt(child).encode()), 0))
+        task = self._parent.child(self._parent.account.carve(self.lanes, floor))
+        task.answered = answered
+        run.emit(
+            TaskStarted(
+                task=task.id,
+                kind="agent" if self._as_agents else "query",
+                question=child.question,
+                expect=order.expect,
+                stop_when=order.stop_when,
+            )
+        )
+        final = cut_short("blocked", "cancelled", "Cancelled.", child.question)
+        try:
+            final = await (self._agent(task, child) if self._as_agents else self._call(task, child))
+        except Blocked as blocked:
+            final = cut_short("blocked", blocked.reason, str(blocked), child.question)
+        except LimitReached as limit:
+            final = cut_short("partial", limit.limit, str(limit), child.question)
+        except RlmError as error:
+            final = cut_short("blocked", "error", str(error), child.question)
+            raise
+        finally:
+            answer = finish(task, _capped(final))
+        return Outcome(answer=answer)
+
+    async def _agent(self, task: Task, child: Child) -> Final:
+        order = self._order
+        if self._inherited:
+            task.history = Transcript(self._inherited)
+            task.history.add("user", section("fork"))
+            task.history.add("assistant", "Understood.")
+            task.shared_chars = sum(len(message.content) for message in self._inherited)
+        elif self.shared:
+            task.shared_chars = len(section("head")) + self.shared
+        async with task.run.workers.open(task, child.cargo) as (repl, holding):
+            question = replace(
+                holding,
+                text=child.question,
+                schema=order.schema,
+                expect=order.expect,
+                stop_when=order.stop_when,
+            )
+            return await solve(
+                task,
+                repl,
+                question,
+                nobody,
+                aids=[ShortAnswer()],
+                question_first=not self._same_data,
+            )
+
+    async def _call(self, task: Task, child: Child) -> Final:
+        task.shared_chars = self.shared
+        outcome = await ask_once(
+            task, self._prompt(child), self._order.schema, task.answered, self._inherited
+        )
+        if outcome.failure is not None:
+            raise Blocked(outcome.failure.reason, outcome.failure.kind)
+        value = outcome.value
+        return Final(value=value, text=value if isinstance(value, str) else json.dumps(value))
+
+    def _prompt(self, child: Child) -> str:
+        expect = self._order.expect and f"What you are expected to learn: {self._order.expect}"
+        task = [child.question, expect]
+        data = [child.text and quoted(child.text, "context")]
+        return "\n\n".join(filter(None, data + task if self._same_data else task + data))
+
+
+def _capped(final: Final) -> Final:
+    """A child must not refill its parent's window."""
+    unresolved = tuple(clip(question, 500) for question in final.unresolved[:10])
+    if final.size <= ANSWER_CHARS:
+        return replace(final, unresolved=unresolved)
+    text = clip(final.text, ANSWER_CHARS)
+    return Final(
+        value=text if isinstance(final.value, str) else None,
+        text=text,
+        status="blocked" if final.status == "blocked" else "partial",
+        stop_reason="answer_size",
+        unresolved=(*unresolved, f"The answer was cut to {ANSWER_CHARS:,} characters."),
+    )

@@ -1,0 +1,52 @@
+"""Run many tasks at once, in a way that lets the provider's cache serve the text they share."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Sequence
+
+from ipyrlm.agent.run import Task
+from ipyrlm.core.answer import Failure
+from ipyrlm.core.errors import LimitReached, ModelError, RlmError
+from ipyrlm.core.protocol import Outcome
+
+_WORTH_CACHING = 4_096
+"""Characters. Providers cache nothing under about a thousand tokens."""
+
+Job = Callable[[asyncio.Event], Awaitable[Outcome]]
+"""One item of a batch. It sets the event when the provider begins to answer it."""
+
+
+def shared_prefix(texts: Sequence[str]) -> int:
+    shared = len(os.path.commonprefix(list(texts))) if len(texts) > 1 else 0  # noqa: RUF071
+    return shared if shared >= _WORTH_CACHING else 0
+
+
+async def fan_out(parent: Task, jobs: Sequence[Job], *, prime: bool, lanes: int) -> list[Outcome]:
+    """Results in order. One job's failure is its own: the others go on."""
+    primers = parent.run.model.cache_primers if prime else 0
+    free_lanes = asyncio.Semaphore(lanes)
+
+    async def attempt(job: Job, answered: asyncio.Event) -> Outcome:
+        try:
+            return await job(answered)
+        except RlmError as error:
+            return Outcome(failure=as_failure(error))
+        finally:
+            answered.set()
+            free_lanes.release()
+
+    running = []
+    async with asyncio.TaskGroup() as group:
+        for index, job in enumerate(jobs):
+            await free_lanes.acquire()
+            answered = asyncio.Event()
+            running.append(group.create_task(attempt(job, answered)))
+            if index < primers:
+                await answered.wait()
+    return [task.result() for task in running]
+
+
+def as_failure(error: RlmError) -> Failure:
+    if isinstance(error, LimitReached):
+        return Failure("limit", str(error))
+    return Failure("model" if isinstance(error, ModelError) else "input", str(error))

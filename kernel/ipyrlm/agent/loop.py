@@ -1,0 +1,34 @@
+"""Algorithm 1 of the RLM paper. Every root and every child is this class with different data."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ipyrlm.agent.moves import Move, Result, Style
+from ipyrlm.core.cells import Final, Question
+from ipyrlm.core.chat import Reply
+from ipyrlm.core.errors import LimitReached
+from ipyrlm.prompt.transcript import Transcript
+
+
+@dataclass
+class Agent:
+    model: Callable[[Transcript], Awaitable[Reply]]
+    repl: Callable[[Move], Awaitable[Result]]
+    style: Style
+    history: Transcript
+    max_turns: int
+
+    async def solve(self, question: Question) -> Final:
+        self.history.extend(self.style.introduce(question, self.history))
+        for _ in range(self.max_turns):
+            move = self.style.read(await self.model(self.history))
+            self.history.add("assistant", move.said)
+            result = await self.repl(move)
+            if result.final is not None:
+                return result.final
+            self.history.add("user", self.style.account(result))
+        raise LimitReached(
+            f"Ran out of turns: {self.max_turns} passed without an answer. "
+            "Raise that with `%rlm config max_turns VALUE`.",
+            "max_turns",
+        )

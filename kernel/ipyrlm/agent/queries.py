@@ -1,0 +1,100 @@
+"""Plain model calls from a cell."""
+
+import asyncio
+import json
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.fan_out import fan_out, shared_prefix
+from ipyrlm.agent.run import Task
+from ipyrlm.agent.schemas import check_schema, read_json
+from ipyrlm.agent.solving import finish
+from ipyrlm.core.answer import Failure
+from ipyrlm.core.cells import INLINE_CHARS, Final
+from ipyrlm.core.chat import Message
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.events import TaskStarted
+from ipyrlm.core.protocol import Outcome, Query
+from ipyrlm.core.text import clip, one_line
+
+_CHARS_PER_TOKEN = 3
+
+
+async def answer_queries(parent: Task, query: Query) -> list[Outcome]:
+    """A batch is one node of the call tree, however many prompts it has."""
+    if query.schema is not None:
+        check_schema(query.schema)
+    prompts = query.prompts
+    task = parent.child(parent.account.tally())
+    task.shared_chars = shared_prefix(prompts)
+    title = f"{len(prompts):,} queries: " if len(prompts) > 1 else ""
+    ending = one_line(prompts[0].rstrip().rpartition("</data>")[2][:1_000] or prompts[0], 200)
+    task.run.emit(TaskStarted(task=task.id, kind="query", question=title + ending))
+    final = Final(value=None, text="Cancelled.", status="blocked", stop_reason="cancelled")
+    try:
+        jobs = [partial(ask_once, task, prompt, query.schema) for prompt in prompts]
+        outcomes = await fan_out(task, jobs, prime=task.shared_chars > 0, lanes=task.run.lanes)
+        final = _summary(outcomes)
+        return outcomes
+    finally:
+        finish(task, final)
+
+
+async def ask_once(
+    task: Task,
+    prompt: str,
+    schema: dict[str, Any] | None,
+    answered: asyncio.Event,
+    inherited: tuple[Message, ...] = (),
+) -> Outcome:
+    """One completion, and one more if the first does not fit the schema."""
+    run = task.run
+    room = min(INLINE_CHARS, (run.model.window - run.max_output_tokens) * _CHARS_PER_TOKEN)
+    if len(prompt) > room:
+        raise UsageError(
+            f"The prompt has {len(prompt):,} characters, and one call takes {room:,}. "
+            "Narrow the data, or split it with .chunks(max_chars) and use llm_query_batched."
+        )
+    if schema is not None:
+        shown = json.dumps(schema, ensure_ascii=False)
+        prompt += f"\n\nReply with only a JSON value that fits this JSON Schema: {shown}"
+    if inherited:
+        prompt = f"Answer this in plain words, with no cell: none will run.\n\n{prompt}"
+    messages = (*inherited, Message("user", prompt))
+    while True:
+        request = replace(task.request(messages), schema=schema)
+        reply = await task.complete(request, lambda _: answered.set())
+        if reply.finish == "length":
+            limit = f"{request.max_output_tokens:,} tokens"
+            return _failed(f"The reply was cut off at {limit}. Ask for less.", reply.text)
+        if reply.finish == "refused" or not reply.text.strip():
+            return _failed("The model refused, or replied with nothing.", reply.text)
+        if schema is None:
+            return Outcome(value=reply.text)
+        value, problem = read_json(reply.text, schema)
+        if problem is None:
+            return Outcome(value=value)
+        if len(messages) > len(inherited) + 1:
+            return Outcome(failure=Failure("schema", f"The reply did not fit: {problem}"))
+        repair = f"That does not fit the schema: {problem}. Reply with only the corrected JSON."
+        messages += (Message("assistant", reply.text), Message("user", repair))
+
+
+def _failed(why: str, text: str) -> Outcome:
+    began = f" It began: {one_line(text, 200)}" if text.strip() else ""
+    return Outcome(failure=Failure("model", why + began))
+
+
+def _summary(outcomes: list[Outcome]) -> Final:
+    failures = [outcome.failure for outcome in outcomes if outcome.failure is not None]
+    if failures:
+        return Final(
+            value=None,
+            text=f"{len(failures):,} of {len(outcomes):,} failed. {failures[0].reason}",
+            status="blocked" if len(failures) == len(outcomes) else "partial",
+            stop_reason=failures[0].kind,
+        )
+    only = clip(str(outcomes[0].value), 1_000)
+    return Final(value=None, text=only if len(outcomes) == 1 else f"{len(outcomes):,} replies.")

@@ -1,0 +1,1 @@
+"""Reserve before spending, settle afterwards: no limit can be passed, only reached."""

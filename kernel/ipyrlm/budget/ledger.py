@@ -1,0 +1,153 @@
+"""A tree of accounts. For each, at every moment: spent + reserved + held <= ceiling.
+
+It all runs on one event loop, and nothing awaits between a check and the entry that follows it,
+which is what makes a reservation atomic.
+"""
+
+import asyncio
+import math
+from collections.abc import Iterator
+from typing import Self
+
+from ipyrlm.core.answer import Usage, dollars
+from ipyrlm.core.errors import LimitReached
+from ipyrlm.core.settings import Settings, how_to_raise
+
+NANO = 10**9
+UNLIMITED = 10**30
+
+
+class Amount:
+    """Whole numbers only, money in billionths of a dollar, so that sums never drift."""
+
+    __slots__ = ("parts",)
+    SETTINGS = ("token_budget", "max_cost", "max_calls", "max_tool_calls")
+
+    def __init__(self, tokens: int = 0, nanos: int = 0, calls: int = 0, tool_calls: int = 0):
+        self.parts = (tokens, nanos, calls, tool_calls)
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        nanos = round((usage.cost or 0) * NANO)
+        tokens = usage.input_tokens + usage.output_tokens
+        return cls(tokens, nanos, usage.model_calls, usage.tool_calls)
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(*map(int.__add__, self.parts, other.parts))
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(*map(int.__sub__, self.parts, other.parts))
+
+    def scaled(self, factor: float) -> "Amount":
+        return Amount(*(math.floor(part * factor) for part in self.parts))
+
+    def at_most(self, other: "Amount") -> "Amount":
+        return Amount(*map(min, self.parts, other.parts))
+
+    def at_least(self, other: "Amount") -> "Amount":
+        return Amount(*map(max, self.parts, other.parts))
+
+    def first_over(self, room: "Amount") -> int | None:
+        pairs = enumerate(zip(self.parts, room.parts, strict=True))
+        return next((index for index, (need, have) in pairs if need > max(have, 0)), None)
+
+
+_BOUNDLESS = Amount(UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED)
+
+
+class Account:
+    def __init__(self, ceiling: Amount, parent: "Account | None" = None) -> None:
+        self.ceiling = ceiling
+        self.parent = parent
+        self.usage = Usage()
+        self.spent = Amount()
+        self._reserved = Amount()
+        self._held = Amount()
+        self._own_hold = Amount()
+        self._settled: asyncio.Event = parent._settled if parent else asyncio.Event()
+
+    @classmethod
+    def for_lifetime(cls) -> Self:
+        return cls(_BOUNDLESS)
+
+    def for_run(self, settings: Settings) -> "Account":
+        """Open a run's account under the kernel's lifetime account."""
+        self.ceiling = Amount(UNLIMITED, round(settings.lifetime_cost * NANO), UNLIMITED, UNLIMITED)
+        nanos = round(settings.max_cost * NANO)
+        limits = Amount(settings.token_budget, nanos, settings.max_calls, settings.max_tool_calls)
+        return Account(limits, self)
+
+    def tally(self) -> "Account":
+        """An account with no limit of its own, which only keeps its usage apart."""
+        return Account(_BOUNDLESS, self)
+
+    def carve(self, siblings: int, floor: Amount) -> "Account":
+        """An equal share, with one left for the parent, but never too little to start with.
+
+        The share is a ceiling and not a transfer, so what a child leaves is still its parent's.
+        """
+        left = self._left()
+        return Account(left.scaled(1 / (siblings + 1)).at_least(floor).at_most(left), self)
+
+    async def reserve(self, amount: Amount) -> None:
+        """Wait for room while reservations in flight could still make some; else refuse."""
+        while True:
+            for account in self._lineage():
+                if (index := amount.first_over(account._left())) is not None:
+                    raise account._refusal(index, amount)
+            if all(amount.first_over(a._left() - a._reserved) is None for a in self._lineage()):
+                break
+            await self._settled.wait()
+        for account in self._lineage():
+            account._reserved += amount
+
+    def settle(self, reserved: Amount, usage: Usage) -> None:
+        spent = Amount.of(usage)
+        for account in self._lineage():
+            account._reserved -= reserved
+            account.spent += spent
+            account.usage += usage
+        self._wake()
+
+    def hold_back(self, amount: Amount) -> None:
+        """Keep `amount`, or as much of it as is free, from being reserved until this is changed."""
+        for account in self._lineage():
+            account._held -= self._own_hold
+            amount = amount.at_most(account._left() - account._reserved).at_least(Amount())
+        self._own_hold = amount
+        for account in self._lineage():
+            account._held += amount
+        self._wake()
+
+    def _left(self) -> Amount:
+        return self.ceiling - self.spent - self._held
+
+    def _lineage(self) -> Iterator["Account"]:
+        account: Account | None = self
+        while account is not None:
+            yield account
+            account = account.parent
+
+    def _wake(self) -> None:
+        self._settled.set()
+        self._settled.clear()
+
+    def _refusal(self, index: int, amount: Amount) -> LimitReached:
+        setting = Amount.SETTINGS[index] if self.parent else "lifetime_cost"
+        ceiling, spent, need = (_worded(index, a) for a in (self.ceiling, self.spent, amount))
+        if self.parent is None:
+            whose = "this kernel's lifetime limit"
+        elif self.parent.parent is None:
+            whose = "the limit"
+        else:
+            whose = "this child's allowance"
+        detail = f" ({spent} used; the next call could take {need})" if index < 2 else ""
+        message = f"Reached {whose} of {ceiling}{detail}. Raise it with {how_to_raise(setting)}."
+        return LimitReached(message, setting)
+
+
+def _worded(index: int, amount: Amount) -> str:
+    number = amount.parts[index]
+    if index == 1:
+        return dollars(number / NANO)
+    return f"{number:,} {('tokens', '', 'model calls', 'cells')[index]}"

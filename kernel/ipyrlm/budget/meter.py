@@ -1,0 +1,113 @@
+"""The one way to call a model: every attempt reserves, calls and settles."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ipyrlm.budget.ledger import Account, Amount
+from ipyrlm.budget.prices import Price
+from ipyrlm.core.answer import Usage
+from ipyrlm.core.chat import Message, Model, Reply, Request, Tokens
+from ipyrlm.core.errors import ModelError
+
+ATTEMPTS = 4
+FIRST_BACKOFF = 0.5
+_LONGEST_BACKOFF = 60.0
+_TOKENS_AROUND_A_MESSAGE = 16
+_TOKENS_AROUND_A_REQUEST = 256
+"""Room for a chat template's own preamble."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A prefix of a request whose tokens the provider has already counted."""
+
+    messages: int = 0
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Attempt:
+    usage: Usage
+    seconds: float
+    reply: Reply | None
+    error: str
+
+
+def most_input_tokens(messages: tuple[Message, ...], counted: Counted) -> int:
+    """A token covers at least one byte, whatever the tokeniser."""
+    uncounted = messages[counted.messages :]
+    size = sum(len(m.content.encode(errors="replace")) for m in uncounted)
+    framing = _TOKENS_AROUND_A_MESSAGE * len(uncounted) + _TOKENS_AROUND_A_REQUEST
+    return counted.tokens + size + framing
+
+
+class Meter:
+    def __init__(self, model: Model, price: Price | None, concurrency: int) -> None:
+        self._model = model
+        self._price = price
+        self._slots = asyncio.Semaphore(concurrency)
+
+    def at_worst(self, input_tokens: int, output_tokens: int) -> Usage:
+        cost = self._price.at_worst(input_tokens, output_tokens) if self._price else None
+        return Usage(
+            input_tokens=input_tokens, output_tokens=output_tokens, model_calls=1, cost=cost
+        )
+
+    async def call(
+        self,
+        account: Account,
+        request: Request,
+        counted: Counted,
+        on_text: Callable[[str], None],
+        on_attempt: Callable[[Attempt], None],
+    ) -> Reply:
+        # Some providers add the schema to the prompt, and bill for it.
+        input_tokens = most_input_tokens(request.messages, counted) + len(str(request.schema or ""))
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                async with self._slots:
+                    worst = self.at_worst(input_tokens, request.max_output_tokens)
+                    return await self._attempt(account, request, worst, on_text, on_attempt)
+            except ModelError as error:
+                if not error.retryable or attempt == ATTEMPTS:
+                    raise
+                backoff = FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1)
+                wait = backoff if error.retry_after is None else error.retry_after
+            await asyncio.sleep(min(wait, _LONGEST_BACKOFF))
+
+    async def _attempt(
+        self,
+        account: Account,
+        request: Request,
+        worst: Usage,
+        on_text: Callable[[str], None],
+        on_attempt: Callable[[Attempt], None],
+    ) -> Reply:
+        reserved = Amount.of(worst)
+        await account.reserve(reserved)
+        started, reply, tokens, problem = time.monotonic(), None, None, "cancelled"
+        try:
+            reply = await self._model.complete(request, on_text)
+            tokens, problem = reply.tokens, ""
+            return reply
+        except ModelError as error:
+            tokens, problem = error.tokens, str(error)
+            raise
+        finally:
+            usage = worst if tokens is None else self._priced(tokens)
+            account.settle(reserved, usage)
+            on_attempt(Attempt(usage, time.monotonic() - started, reply, problem))
+
+    def _priced(self, tokens: Tokens) -> Usage:
+        return Usage(
+            input_tokens=tokens.input,
+            cached_tokens=tokens.cached,
+            output_tokens=tokens.output,
+            model_calls=1,
+            cost=self._price.of(tokens) if self._price else tokens.cost,
+        )

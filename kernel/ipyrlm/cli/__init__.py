@@ -1,0 +1,63 @@
+"""The `ipyrlm` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.settings import OPTIONS, flag
+
+EXIT_ERROR, EXIT_USAGE, EXIT_INCOMPLETE, EXIT_INTERRUPTED = 1, 2, 3, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, extra = parser.parse_known_args(arguments)
+    if options.command == "lab":
+        options.arguments = extra
+    elif options.command == "ask" and not any(word.startswith("-") for word in extra):
+        options.paths += extra  # argparse stops collecting them at the first option.
+    elif extra:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    try:
+        module = import_module(f"ipyrlm.cli.{options.module}")
+        return int(getattr(module, options.command)(options) or 0)
+    except (RlmError, OSError) as error:
+        print(f"ipyrlm: {error}", file=sys.stderr)
+        return EXIT_USAGE if isinstance(error, UsageError) else EXIT_ERROR
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ipyrlm", description="A notebook as the REPL of a Recursive Language Model."
+    )
+    parser.add_argument("--version", action="version", version=import_module("ipyrlm").__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(module=module)
+        return added
+
+    ask = command("ask", "ask", "answer a question about files")
+    ask.epilog = "Exits 0 if complete, 3 if partial or blocked, 2 for wrong usage, 1 for an error."
+    ask.add_argument("question", metavar="QUESTION")
+    ask.add_argument("paths", metavar="PATH", nargs="+", help="a file, folder, glob or URL")
+    ask.add_argument("--json", action="store_true", help="print the whole Answer as JSON")
+    ask.add_argument("--notebook", metavar="OUT.ipynb", help="save the run as a notebook")
+    for name, (value, text) in OPTIONS.items():
+        if value is None:
+            ask.add_argument(flag(name), action="store_const", const="true", help=text)
+        else:
+            ask.add_argument(flag(name), metavar=value, help=text)
+
+    command("lab", "setup", "start JupyterLab, passing on any other arguments")
+    install = command("install", "setup", "offer the kernels to a Jupyter in another environment")
+    install.add_argument("--prefix", help="install under this environment, not for the user")
+    command("doctor", "doctor", "show each setting and where it came from, and check the set-up")
+    command("trust", "setup", "trust the ipyrlm.toml of this project, as it now is")
+    command("clear", "setup", "delete the journals and the recorded replies")
+    return parser

@@ -1,0 +1,123 @@
+"""`ipyrlm ask`: one question through a real kernel. Steps go to stderr, the answer to stdout."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ipyrlm.cli import EXIT_INCOMPLETE, EXIT_INTERRUPTED
+from ipyrlm.cli.kernel_client import Message, running_kernel
+from ipyrlm.cli.paths import is_url, locate, opening_cell
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.settings import OPTIONS
+from ipyrlm.core.text import printable
+from ipyrlm.harness.settings import resolve
+from ipyrlm.jupyter import bundles
+from ipyrlm.repl import confinement
+from ipyrlm.sources import cache_paths
+
+_SHOWN_STATUSES = ("waiting", "ok", "error", "not_run")
+
+
+def ask(options: Namespace) -> int:
+    if not options.question.strip():
+        raise UsageError("The question is empty.")
+    if options.notebook and not Path(options.notebook).absolute().parent.is_dir():
+        raise UsageError(f"The folder for {options.notebook} does not exist.")
+    given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
+    settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
+    locations = locate(options.paths)
+    opening, terminal = opening_cell(locations), Terminal()
+
+    # Options travel as variables, which a confined kernel's harness reads before it is confined.
+    environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}
+    with running_kernel(*_kernel_for(locations), environment) as kernel:
+        _check(kernel.execute(opening, terminal.keep))
+        reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
+
+    if options.notebook and (terminal.answer or terminal.steps):
+        from ipyrlm.jupyter.export import run_as_notebook, save
+
+        setup = f"%rlm model {settings.model}\n" if "model" in given else ""
+        steps = list(terminal.steps.values())
+        notebook = run_as_notebook(
+            options.question, setup + opening, terminal.cards, steps, terminal.answer
+        )
+        save(notebook, Path(options.notebook))
+    if terminal.answer is None:
+        _check(reply)
+        raise RlmError("The kernel gave no answer.")
+    answer = msgspec.convert(terminal.answer["answer"], Answer)
+    print(
+        json.dumps(terminal.answer["answer"], indent=2) if options.json else printable(str(answer))
+    )
+    if answer.stop_reason == "interrupted":
+        return EXIT_INTERRUPTED
+    return 0 if answer.status == "complete" else EXIT_INCOMPLETE
+
+
+def _kernel_for(locations: list[str]) -> tuple[str, list[str]]:
+    reason = "a URL needs the network" if any(map(is_url, locations)) else confinement.unavailable()
+    if reason:
+        print(f"The kernel is not confined ({reason}), so cells need approval.", file=sys.stderr)
+        return "rlm", []
+    caches = cache_paths([path for path in map(Path, locations) if path.is_file()])
+    return "rlm-confined", ["--grant", *locations, *map(str, caches)]
+
+
+def _check(reply: dict[str, Any]) -> None:
+    if reply["status"] == "ok":
+        return
+    if reply["ename"] == "KeyboardInterrupt":
+        raise KeyboardInterrupt
+    raise (UsageError if reply["ename"] == "UsageError" else RlmError)(printable(reply["evalue"]))
+
+
+class Terminal:
+    """Prints a run as it happens, and keeps what a notebook of it needs."""
+
+    def __init__(self) -> None:
+        self.cards: list[dict[str, Any]] = []
+        self.steps: dict[int, dict[str, Any]] = {}
+        self.answer: dict[str, Any] | None = None
+        self._tenths: dict[str, int] = {}
+
+    def keep(self, message: Message) -> None:
+        data = message["content"].get("data", {})
+        if bundles.PROGRESS in data:
+            self.show(message)
+        elif data:
+            self.cards.append(data)
+
+    def show(self, message: Message) -> None:
+        data = message["content"].get("data", {})
+        if step := data.get(bundles.STEP):
+            before = self.steps.get(step["step"], {}).get("status")
+            self.steps[step["step"]] = step
+            if step["status"] in _SHOWN_STATUSES and step["status"] != before:
+                _say(data["text/plain"] + "\n")
+        elif bundles.ANSWER in data:
+            self.answer = data[bundles.ANSWER]
+            _say(data[bundles.ANSWER]["footer"])
+        elif progress := data.get(bundles.PROGRESS):
+            self._show_progress(progress, data["text/plain"])
+        elif notice := data.get(bundles.NOTICE):
+            _say(notice["text"] + "\n")
+
+    def _show_progress(self, progress: dict[str, Any], text: str) -> None:
+        fraction = progress["done"] / progress["total"] if progress["total"] else 1
+        if sys.stderr.isatty():
+            bar = ("█" * int(fraction * 24)).ljust(24, "░")
+            print(f"\r{bar} {printable(text)}", end="\n" * (fraction >= 1), file=sys.stderr)
+        elif self._tenths.get(progress["label"]) != int(fraction * 10):
+            self._tenths[progress["label"]] = int(fraction * 10)
+            _say(text)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

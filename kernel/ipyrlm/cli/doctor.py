@@ -1,0 +1,52 @@
+"""`ipyrlm doctor`: what is set, where it came from, and what would fail. It calls no model."""
+
+import os
+import sys
+from argparse import Namespace
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpecManager
+
+from ipyrlm import models
+from ipyrlm.cli import EXIT_ERROR
+from ipyrlm.core.folders import cache_folder, state_folder
+from ipyrlm.core.settings import Settings
+from ipyrlm.harness import settings
+from ipyrlm.harness.model_choice import key_in_environment, model_name
+from ipyrlm.repl import confinement
+
+
+def doctor(options: Namespace) -> int:
+    resolved = settings.resolve(Path.cwd(), os.environ)
+    name = model_name(resolved.settings)
+    models.open_model(name, base_url=resolved.settings.base_url)  # It checks the name and the URL.
+    key, key_is_fine = _key(resolved.settings)
+    kernels = [name for name in KernelSpecManager().find_kernel_specs() if name.startswith("rlm")]
+    unconfined = confinement.unavailable()
+    facts = {
+        "ipyrlm": f"{version('ipyrlm')} on {sys.executable}",
+        "model": name,
+        "key": key,
+        "kernels": ", ".join(sorted(kernels)) or "none found: run `ipyrlm install`",
+        "JupyterLab": version("jupyterlab") if find_spec("jupyterlab") else "not installed",
+        "confinement": f"unavailable: {unconfined}" if unconfined else "Landlock and seccomp",
+        "user's settings": str(settings.user_file()),
+        "project's settings": str(settings.project_file(Path.cwd()) or "none"),
+        "cache": str(cache_folder()),
+        "journals": str(state_folder() / "journals"),
+    }
+    print("\n".join(f"{name:<21} {fact}" for name, fact in facts.items()))
+    print(f"\n{resolved.table()}")
+    return 0 if key_is_fine else EXIT_ERROR
+
+
+def _key(now: Settings) -> tuple[str, bool]:
+    name = model_name(now)
+    variable = models.key_variable(name)
+    if found := key_in_environment(now, os.environ):
+        return f"from {found}", True
+    if variable and not models.is_default_endpoint(name, now.base_url):
+        return "none is sent to base_url (set IPYRLM_API_KEY, or send_key_to_base_url)", True
+    return (f"missing: set {variable}", False) if variable else ("none needed", True)

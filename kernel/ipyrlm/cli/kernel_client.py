@@ -1,0 +1,90 @@
+"""Drive a real kernel, as a front end would."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from queue import Empty
+from typing import Any
+
+import zmq
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+from ipyrlm.cli.setup import kernel_spec
+from ipyrlm.core.errors import RlmError
+
+Message = dict[str, Any]
+
+
+class Kernel:
+    def __init__(self, manager: KernelManager, client: Any) -> None:
+        self._manager = manager
+        self._client = client
+
+    def execute(self, code: str, on_output: Callable[[Message], None]) -> dict[str, Any]:
+        """Run a cell to its end. Ctrl-C interrupts it, and a second Ctrl-C gives up."""
+        request = self._client.execute(
+            code, allow_stdin=sys.stdin is not None and sys.stdin.isatty()
+        )
+        interrupted = False
+        while True:
+            try:
+                message = self._next_message()
+                if message is None or message["parent_header"].get("msg_id") != request:
+                    continue
+                if message["content"].get("execution_state") == "idle":
+                    return self._reply_to(request)
+                on_output(message)
+            except KeyboardInterrupt:
+                if interrupted:
+                    raise
+                interrupted = True
+                self._manager.interrupt_kernel()
+
+    def _next_message(self) -> Message | None:
+        try:
+            return dict(self._client.get_iopub_msg(timeout=0.1))
+        except Empty:
+            if not self._manager.is_alive():
+                raise RlmError("The kernel died. It may have run out of memory.") from None
+        # Only now, so that a cell is on the screen before the question about it.
+        if self._client.stdin_channel.msg_ready():
+            print(self._client.get_stdin_msg()["content"]["prompt"], end="", file=sys.stderr)
+            sys.stderr.flush()
+            self._client.input(sys.stdin.readline())
+        return None
+
+    def _reply_to(self, request: str) -> dict[str, Any]:
+        while (reply := self._client.get_shell_msg(timeout=10))["parent_header"][
+            "msg_id"
+        ] != request:
+            pass
+        return dict(reply["content"])
+
+
+@contextmanager
+def running_kernel(
+    name: str, arguments: Sequence[str], environment: Mapping[str, str]
+) -> Iterator[Kernel]:
+    class OwnSpecs(KernelSpecManager):
+        def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+            return KernelSpec(**kernel_spec(kernel_name))
+
+    manager = KernelManager(kernel_name=name, kernel_spec_manager=OwnSpecs())
+    if zmq.has("curve"):
+        manager.transport_encryption = "auto"
+    manager.start_kernel(extra_arguments=list(arguments), env={**os.environ, **environment})
+    client = manager.client()
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+        client.start_channels(hb=False)
+        try:
+            client.wait_for_ready(timeout=120)
+        except RuntimeError:
+            raise RlmError("The kernel did not start. `ipyrlm doctor` may say why.") from None
+        yield Kernel(manager, client)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

@@ -1,0 +1,45 @@
+"""From the paths on a command line to the cell that opens them."""
+
+import glob
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ipyrlm.core.errors import UsageError
+
+_ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
+
+
+def locate(paths: Sequence[str]) -> list[str]:
+    """Absolute, so that a saved notebook runs from any folder."""
+    found = []
+    for path in paths:
+        local = Path(path).expanduser().absolute()
+        if is_url(path):
+            found.append(path)
+        elif matches := [str(local)] if local.exists() else glob.glob(str(local), recursive=True):  # noqa: PTH207
+            found += sorted(matches)
+        else:
+            raise UsageError(f"There is no file or folder {path}.")
+    return list(dict.fromkeys(found))
+
+
+def opening_cell(locations: Sequence[str]) -> str:
+    """Files whose names differ only in their numbers are one rotated log; any other is its own."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for location in locations:
+        groups[_ROTATION.sub("", location)].append(location)
+    lines: dict[str, str] = {}
+    for stem, group in groups.items():
+        kind = "table" if stem.endswith(".parquet") else "log"
+        word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
+        name = f"{word}_{kind}" if word and len(groups) > 1 else kind
+        while name in lines:
+            name += "_"
+        lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r})"
+    return "\n".join(lines.values())

@@ -1,0 +1,60 @@
+"""The small commands: install, lab, trust and clear."""
+
+import json
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.harness import settings
+from ipyrlm.repl import confinement
+
+
+def kernel_spec(name: str) -> dict[str, Any]:
+    """The shipped spec says `python`, which is the server's; this one names our interpreter."""
+    shipped = files("ipyrlm.jupyter") / "specs" / name / "kernel.json"
+    spec: dict[str, Any] = json.loads(shipped.read_text("utf-8"))
+    spec["argv"][0] = sys.executable
+    return spec
+
+
+def install(options: Namespace) -> None:
+    from jupyter_client.kernelspec import KernelSpecManager
+
+    for name in ("rlm",) if confinement.unavailable() else ("rlm", "rlm-confined"):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder).chmod(0o755)
+            Path(folder, "kernel.json").write_text(json.dumps(kernel_spec(name), indent=2))
+            place = KernelSpecManager().install_kernel_spec(
+                folder, name, user=not options.prefix, prefix=options.prefix
+            )
+        print(f"Installed {name} in {place}")
+
+
+def lab(options: Namespace) -> None:
+    if find_spec("jupyterlab") is None:
+        raise RlmError(f"JupyterLab is missing. Run: {sys.executable} -m pip install jupyterlab")
+    default = "--MappingKernelManager.default_kernel_name=rlm"
+    os.execv(
+        sys.executable, [sys.executable, "-P", "-m", "jupyterlab", default, *options.arguments]
+    )
+
+
+def trust(options: Namespace) -> None:
+    project = settings.project_file(Path.cwd())
+    if project is None:
+        raise UsageError(f"There is no {settings.PROJECT_FILE} in or above this folder.")
+    content = project.read_bytes()
+    settings.trust(project, content)
+    print(f"{content.decode(errors='replace').strip()}\n\nTrusted {project}, until it changes.")
+
+
+def clear(options: Namespace) -> None:
+    from ipyrlm.store import clear_all
+
+    print(clear_all())

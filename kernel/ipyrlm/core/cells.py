@@ -1,0 +1,84 @@
+"""A REPL as the agent knows it: a question goes with its data, code goes in, a result comes out."""
+
+import json
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ipyrlm.core.answer import Status
+from ipyrlm.core.source import Card
+
+OUTPUT_CHARS = 1_000
+"""Longer output becomes a handle."""
+READ_CHARS = 4_096
+DELIBERATE_CHARS = READ_CHARS + 1_024
+"""The most that a cell which reads a handle may show."""
+INLINE_CHARS = 200_000
+"""The most text that one model call may be given."""
+ANSWER_CHARS = 8_000
+"""The most that a child may hand back."""
+
+FUNCTIONS = (
+    "rlm_open",
+    "llm_query",
+    "llm_query_batched",
+    "sub_RLM",
+    "rlm_query",
+    "sub_RLM_batched",
+    "handle_read",
+    "FINAL",
+)
+CONTEXT_NAMES = ("context", "ctx", "contexts")
+
+
+class Variable(Struct, frozen=True, omit_defaults=True):
+    """A name in a REPL, described without any of its data."""
+
+    name: str
+    summary: str
+    kind: Literal["object", "callable", "module"]
+    origin: str
+    """The dotted name of the module, of the callable, or of the object's type."""
+    columns: tuple[str, ...] = ()
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    text: str
+    cards: dict[str, Card] = {}
+    """The context, by the name of the variable that holds each part."""
+    variables: tuple[Variable, ...] = ()
+    user_cells: tuple[str, ...] = ()
+    """What the user ran since the last question."""
+    model_made: frozenset[str] = frozenset()
+    """The variables that a model's cell was the last to bind."""
+    schema: dict[str, Any] | None = None
+    expect: str = ""
+    stop_when: str = ""
+
+
+class Final(Struct, frozen=True, kw_only=True):
+    value: Any
+    text: str
+    status: Status = "complete"
+    unresolved: tuple[str, ...] = ()
+    stop_reason: str = "final"
+
+    @property
+    def size(self) -> int:
+        value = self.value if isinstance(self.value, str) else json.dumps(self.value)
+        return max(len(self.text), len(value))
+
+
+class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    output: str = ""
+    """Already short enough for the model: long output is its handle's head and tail."""
+    handle: str | None = None
+    error: str | None = None
+    final: Final | None = None
+    variables: tuple[Variable, ...] = ()
+
+
+class Repl(Protocol):
+    confined: bool
+
+    async def run(self, code: str, step: int) -> CellResult: ...

@@ -1,0 +1,13 @@
+"""The words that may follow `%rlm`: each with its arguments and what it does."""
+
+COMMANDS = {
+    "status": ("", "show the model, the limits and the sources"),
+    "model": ("[PROVIDER/MODEL]", "show or change the model"),
+    "key": ("", "type the model's key at a hidden prompt"),
+    "config": ("[NAME VALUE]", "show every setting and its origin, or change one"),
+    "cost": ("", "show tokens, cache hits and money for each node of the last run"),
+    "reset": ("", "start a new conversation"),
+    "trust": ("", "trust this project's ipyrlm.toml"),
+    "clear": ("", "delete the journals and the recorded replies"),
+    "help": ("", "show this list"),
+}

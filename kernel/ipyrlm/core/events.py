@@ -1,0 +1,106 @@
+"""Everything that happens in a run. The notebook, the terminal and the journal all show this.
+
+A task's id is its path in the call tree: the root is "0", and its second child "0.2".
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from ipyrlm.core.answer import Answer, Usage
+from ipyrlm.core.chat import Message, ModelInfo
+
+ROOT = "0"
+StepStatus = Literal["ok", "error", "not_run"]
+
+
+class _Event(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
+    pass
+
+
+class RunStarted(_Event, frozen=True, kw_only=True):
+    model: ModelInfo
+    limits: dict[str, float]
+    """By the name of the setting."""
+
+
+class TaskStarted(_Event, frozen=True, kw_only=True):
+    task: str
+    kind: Literal["agent", "query", "user"]
+    """An agent with a REPL, plain model calls, or the user's own call outside a question."""
+    question: str
+    expect: str = ""
+    stop_when: str = ""
+
+
+class Drafting(_Event, frozen=True, kw_only=True):
+    """The reply so far. It is shown and not kept: `ModelCalled` has the whole."""
+
+    task: str
+    step: int
+    reason: str
+    code: str
+
+
+class ModelCalled(_Event, frozen=True, kw_only=True):
+    """One attempt. Its request is the first `kept` messages of the task's last, then `added`."""
+
+    task: str
+    step: int = 0
+    kept: int = 0
+    added: tuple[Message, ...]
+    reply: str = ""
+    error: str = ""
+    usage: Usage
+    replayed: bool = False
+    seconds: float = 0.0
+
+
+class StepStarted(_Event, frozen=True, kw_only=True):
+    task: str
+    step: int
+    reason: str
+    code: str
+    """Empty when the reply held none."""
+    replayed: bool = False
+
+
+class StepFinished(_Event, frozen=True, kw_only=True):
+    task: str
+    step: int
+    status: StepStatus
+    output: str = ""
+    error: str = ""
+    notes: tuple[str, ...] = ()
+    """What the harness told the model about this step."""
+    usage: Usage = Usage()
+
+
+class TaskFinished(_Event, frozen=True, kw_only=True):
+    task: str
+    answer: Answer
+
+
+class Notice(_Event, frozen=True, kw_only=True):
+    text: str
+
+
+class Progress(_Event, frozen=True, kw_only=True):
+    label: str
+    done: int
+    total: int
+
+
+Event = (
+    RunStarted
+    | TaskStarted
+    | Drafting
+    | ModelCalled
+    | StepStarted
+    | StepFinished
+    | TaskFinished
+    | Notice
+    | Progress
+)
+Emit = Callable[[Event], None]

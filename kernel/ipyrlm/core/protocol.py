@@ -1,0 +1,157 @@
+"""What a REPL and the harness say to each other. Each docstring names what is returned."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ipyrlm.core.answer import Answer, Failure
+from ipyrlm.core.cells import Question
+from ipyrlm.core.source import Parcel
+
+OUT_OF_MEMORY = 12
+"""A worker's exit code."""
+Verdict = Literal["yes", "all", "no", "nobody"]
+"""`all` approves the rest of the run; `nobody` means that there was no one to ask."""
+
+
+class _Body(Struct, frozen=True, kw_only=True, tag=True):
+    pass
+
+
+class Cargo(Struct, frozen=True):
+    """One part of a child's context: a packed source, or plain JSON."""
+
+    parcel: Parcel | None = None
+    value: Any = None
+
+
+class Child(Struct, frozen=True, kw_only=True):
+    question: str
+    cargo: dict[str, Cargo] = {}
+    text: str = ""
+    """The context itself, in place of `cargo`, when no level of children is left."""
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    """One item of a batch."""
+
+    value: Any = None
+    answer: Answer | None = None
+    failure: Failure | None = None
+
+
+class Terms(Struct, frozen=True):
+    depth: int
+    """Levels of children left."""
+    folder: str
+    """Where to pack their contexts."""
+
+
+# From any REPL to the harness.
+
+
+class Query(_Body, frozen=True, kw_only=True):
+    """Returns an `Outcome` for each prompt."""
+
+    prompts: list[str]
+    schema: dict[str, Any] | None = None
+
+
+class AskTerms(_Body, frozen=True):
+    """Returns `Terms`."""
+
+
+class Spawn(_Body, frozen=True, kw_only=True):
+    """Returns an `Outcome` for each child."""
+
+    children: list[Child]
+    schema: dict[str, Any] | None = None
+    fork: bool = False
+    expect: str = ""
+    stop_when: str = ""
+
+
+# From the kernel alone.
+
+
+class Ask(_Body, frozen=True, kw_only=True):
+    """Returns an `Answer`."""
+
+    question: Question
+    key: str
+    """Asking with the key of an earlier question rewinds the conversation to just before it."""
+    options: dict[str, str] = {}
+
+
+class Command(_Body, frozen=True, kw_only=True):
+    """Returns text."""
+
+    word: str
+    arguments: tuple[str, ...] = ()
+
+
+class Surroundings(_Body, frozen=True, kw_only=True):
+    """Where the kernel now is, and its variables that bear on settings."""
+
+    folder: str
+    environment: dict[str, str]
+
+
+class Stop(_Body, frozen=True):
+    pass
+
+
+class Steer(_Body, frozen=True, kw_only=True):
+    """The user's message for the model's next turn."""
+
+    text: str
+
+
+# From the harness to a REPL.
+
+
+class Load(_Body, frozen=True, kw_only=True):
+    """A worker confines itself and unpacks. Returns a `Question` with only cards and variables."""
+
+    cargo: dict[str, Cargo]
+    confine: bool
+    memory_bytes: int
+    forbidden: str
+
+
+class RunCell(_Body, frozen=True, kw_only=True):
+    """Returns a `CellResult`."""
+
+    code: str
+    step: int
+
+
+class Approve(_Body, frozen=True, kw_only=True):
+    """Returns a `Verdict`."""
+
+    task: str
+    step: int
+    code: str
+    reasons: tuple[str, ...]
+
+
+class Confirm(_Body, frozen=True, kw_only=True):
+    """Returns whether the user agreed."""
+
+    text: str
+
+
+Body = (
+    Query
+    | AskTerms
+    | Spawn
+    | Ask
+    | Command
+    | Surroundings
+    | Stop
+    | Steer
+    | Load
+    | RunCell
+    | Approve
+    | Confirm
+)

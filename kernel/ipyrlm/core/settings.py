@@ -1,0 +1,62 @@
+"""Every setting, with its default, and the options that `%%rlm` and `ipyrlm ask` share."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ipyrlm.core.chat import Thinking
+
+Approval = Literal["manual", "reads", "auto"]
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    model: str | None = None
+    """None is the embedded model."""
+    base_url: str | None = None
+    send_key_to_base_url: bool = False
+    window: Count | None = None
+    thinking: Thinking = "off"
+    price_input: Dollars | None = None
+    price_cached: Dollars | None = None
+    price_output: Dollars | None = None
+
+    max_cost: Dollars = 1.0
+    token_budget: Count = 2_000_000
+    max_calls: Count = 500
+    max_tool_calls: Count = 1_000
+    concurrency: Count = 16
+    timeout: Seconds = 900.0
+    depth: Annotated[int, Meta(ge=0, le=3)] = 1
+    max_turns: Count = 25
+    max_output_tokens: Count = 4_096
+    lifetime_cost: Dollars = 10.0
+    child_cell_timeout: Seconds = 120.0
+    child_memory_mb: Count = 2_048
+
+    approve: Approval = "reads"
+    grants: tuple[str, ...] = ()
+    fresh: bool = False
+
+
+OPTIONS = {
+    "model": ("PROVIDER/MODEL", "the model to ask, such as deepseek/deepseek-flash"),
+    "depth": ("N", "levels of child agents, from 0 to 3"),
+    "token_budget": ("TOKENS", "the most tokens for this question, children included"),
+    "max_cost": ("USD", "the most money for this question"),
+    "max_calls": ("N", "the most model calls for this question"),
+    "timeout": ("SECONDS", "the deadline for this question"),
+    "approve": ("manual|reads|auto", "which of the model's cells run without asking"),
+    "fresh": (None, "ask anew instead of replaying recorded replies"),
+}
+"""Setting to (the name of its value, or None for a switch; its help)."""
+
+
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def how_to_raise(setting: str) -> str:
+    return flag(setting) if setting in OPTIONS else f"`%rlm config {setting} VALUE`"

@@ -1,0 +1,55 @@
+"""python -m ipyrlm.harness KERNEL_PID [FOLDER READABLE…]; the last two for a confined kernel."""
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from ipyrlm.harness.server import Server
+from ipyrlm.repl.pipe import take_over_stdio
+
+_SECONDS_TO_WIND_UP = 0.3
+
+
+def main() -> NoReturn:
+    kernel_pid, *paths = sys.argv[1:]
+    folder = Path(paths[0] if paths else tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
+    readable = [Path(path).resolve() for path in paths[1:]] if paths else None
+    if sys.platform != "win32":
+        threading.Thread(target=_watch, args=(int(kernel_pid), folder), daemon=True).start()
+    try:
+        asyncio.new_event_loop().run_until_complete(_serve(int(kernel_pid), folder, readable))
+    except Exception:
+        traceback.print_exc()
+    _leave(folder)
+
+
+async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> None:
+    server = Server(*take_over_stdio(), kernel_pid, folder, readable)
+    await server.channel.closed.wait()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(server.channel.cancel_all(), _SECONDS_TO_WIND_UP)
+
+
+def _watch(kernel_pid: int, folder: Path) -> None:
+    """The pipe alone is not enough: a process that the kernel forked would keep it open."""
+    while os.getppid() == kernel_pid:
+        time.sleep(0.1)
+    time.sleep(_SECONDS_TO_WIND_UP)
+    _leave(folder)
+
+
+def _leave(folder: Path) -> NoReturn:
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)  # Not sys.exit, which would wait for llama.cpp's threads.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""The `%rlm WORD` commands. None of them calls a model."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+
+from ipyrlm import models
+from ipyrlm.agent.conversation import Conversation
+from ipyrlm.core.answer import dollars
+from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.errors import UsageError
+from ipyrlm.harness import settings
+from ipyrlm.harness.model_choice import model_name
+from ipyrlm.harness.state import State
+from ipyrlm.store import clear_all
+
+
+class Commands:
+    def __init__(self, state: State, confirm: Callable[[str], Awaitable[bool]]) -> None:
+        self._state = state
+        self._confirm = confirm
+
+    async def run(self, word: str, arguments: tuple[str, ...]) -> str:
+        command: Callable[..., Awaitable[str]] | None = getattr(self, word, None)
+        if word not in COMMANDS or command is None:
+            raise UsageError(f"There is no `%rlm {word}`. The commands: {', '.join(COMMANDS)}.")
+        try:
+            inspect.signature(command).bind(*arguments)
+        except TypeError:
+            raise UsageError(f"Usage: %rlm {word} {COMMANDS[word][0]}".strip()) from None
+        return await command(*arguments)
+
+    async def status(self) -> str:
+        state, now = self._state, self._state.resolve().settings
+        limits = (
+            f"{dollars(now.max_cost)}, {now.token_budget:,} tokens, {now.max_calls:,} calls, "
+            f"{now.timeout:g} s, depth {now.depth}"
+        )
+        return "\n".join(
+            [
+                f"model         {model_name(now)}",
+                f"conversation  {len(state.conversation)} question(s)",
+                f"per question  {limits}",
+                f"this kernel   {state.lifetime.usage} (limit {dollars(now.lifetime_cost)})",
+                f"approval      {now.approve}{', confined' if state.confined else ''}",
+            ]
+        )
+
+    async def model(self, name: str | None = None) -> str:
+        if name is not None:
+            models.key_variable(name)  # It refuses a name of the wrong form.
+            await self.config("model", name)
+        return f"The model is {model_name(self._state.resolve().settings)}."
+
+    async def config(self, name: str | None = None, value: str | None = None) -> str:
+        state = self._state
+        if name is None:
+            return state.resolve().table()
+        name, equals, joined = name.partition("=")
+        name, value = name.replace("-", "_"), joined if equals else value
+        if value is None:
+            raise UsageError("Usage: %rlm config [NAME VALUE]")
+        before = state.resolve().settings.lifetime_cost
+        state.resolve({name: value})
+        if name == "lifetime_cost":
+            limit = settings.checked(name, value, "%rlm config")
+            question = f"Let this kernel spend up to {dollars(limit)} in all?"
+            if limit > before and not await self._confirm(question):
+                raise UsageError(f"Not confirmed, so the limit stays at {dollars(before)}.")
+            state.lifetime_limit = limit
+        state.configured[name] = value
+        return f"{name} is {value} until the kernel restarts."
+
+    async def key(self, key: str) -> str:
+        now = self._state.resolve().settings
+        if not key.strip() or not (now.base_url or models.key_variable(model_name(now))):
+            raise UsageError("No key was kept. Name a hosted model first, with `%rlm model NAME`.")
+        self._state.models.remember_key(now, key.strip())
+        server = now.base_url or model_name(now).partition("/")[0]
+        return f"The key for {server} is kept in memory until the kernel restarts."
+
+    async def cost(self) -> str:
+        state = self._state
+        table = state.last_tree.table() if state.last_tree.nodes else "No run yet."
+        return f"{table}\n\nThis kernel in all: {state.lifetime.usage}"
+
+    async def reset(self) -> str:
+        self._state.conversation = Conversation()
+        return "The next question starts a new conversation. Variables are kept."
+
+    async def clear(self) -> str:
+        self._refuse_if_confined("clear")
+        return clear_all()
+
+    async def trust(self) -> str:
+        self._refuse_if_confined("trust")
+        project = settings.project_file(self._state.folder)
+        if project is None:
+            raise UsageError(f"There is no {settings.PROJECT_FILE} in or above this folder.")
+        content = project.read_bytes()
+        # It asks, because this very line may have come in someone else's notebook.
+        if not await self._confirm(f"{content.decode(errors='replace')}\nTrust {project}?"):
+            raise UsageError(f"Not confirmed, so {project} is not trusted.")
+        settings.trust(project, content)
+        return f"Trusted {project}, until it changes."
+
+    def _refuse_if_confined(self, word: str) -> None:
+        if self._state.confined:
+            raise UsageError(f"A confined kernel cannot do that. Run `ipyrlm {word}` in a shell.")

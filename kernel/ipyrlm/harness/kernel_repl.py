@@ -1,0 +1,47 @@
+"""The root REPL, which is the user's kernel at the other end of the pipe."""
+
+import asyncio
+import os
+import signal
+import sys
+from typing import Any
+
+from ipyrlm.agent.run import Task
+from ipyrlm.core.cells import CellResult
+from ipyrlm.core.protocol import Approve, RunCell, Verdict
+from ipyrlm.harness.channel import Channel
+
+_SECONDS_BETWEEN_INTERRUPTS = 0.3
+
+
+class KernelRepl:
+    def __init__(self, channel: Channel, pid: int, task: Task, *, confined: bool) -> None:
+        self.confined = confined
+        self._channel = channel
+        self._pid = pid
+        self._task = task
+
+    async def run(self, code: str, step: int) -> CellResult:
+        result: CellResult = await self._interruptible(RunCell(code=code, step=step), CellResult)
+        return result
+
+    async def approve(self, code: str, reasons: tuple[str, ...]) -> Verdict:
+        task = self._task
+        with task.run.deadline.paused():
+            question = Approve(task=task.id, step=task.step, code=code, reasons=reasons)
+            verdict: Verdict = await self._interruptible(question, Verdict)
+        return verdict
+
+    async def _interruptible(self, body: object, returns: Any) -> Any:
+        """When the run is stopped, interrupt the cell until it ends: the variables survive that."""
+        call = asyncio.ensure_future(self._channel.call(body, returns))
+        try:
+            return await asyncio.shield(call)
+        except asyncio.CancelledError:
+            await asyncio.wait([call], timeout=0.05)  # The user's own interrupt may be ending it.
+            while not call.done():
+                if sys.platform != "win32":  # There, any signal would end the process.
+                    os.kill(self._pid, signal.SIGINT)
+                await asyncio.wait([call], timeout=_SECONDS_BETWEEN_INTERRUPTS)
+            call.exception()
+            raise

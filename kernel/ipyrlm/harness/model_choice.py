@@ -1,0 +1,130 @@
+"""From settings to a model that is ready and priced. Keys never leave this process."""
+
+import asyncio
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from ipyrlm import models
+from ipyrlm.budget.prices import Price, find_price
+from ipyrlm.core.chat import Model, ModelInfo
+from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.core.settings import Settings
+from ipyrlm.core.text import keys_in
+from ipyrlm.harness.settings import Resolved
+from ipyrlm.store.replies import ReplyCache, fingerprint
+
+
+@dataclass(frozen=True)
+class Choice:
+    model: Model
+    info: ModelInfo
+    price: Price | None
+    identity: tuple[str, str | None]
+    problem: ModelError | None
+    """Why it cannot be called, although its recorded replies can still be replayed."""
+
+
+class ModelChooser:
+    def __init__(self, cache: ReplyCache) -> None:
+        self.keys: set[str] = set()
+        """Every key seen so far, to be cut out of whatever leaves the harness."""
+        self._cache = cache
+        self._typed_keys: dict[tuple[str, str | None], str] = {}
+        self._open: dict[tuple[object, ...], Model] = {}
+        self._said: set[str] = set()
+        self._lock = asyncio.Lock()
+
+    def remember_key(self, settings: Settings, key: str) -> None:
+        """A key that the user types is for the server that is named at that moment."""
+        self._typed_keys[_server(settings)] = key
+        self.keys.add(key)
+
+    async def choose(
+        self, resolved: Resolved, environment: Mapping[str, str], reporter: Reporter
+    ) -> Choice:
+        settings = resolved.settings
+        name = model_name(settings)
+        self.keys |= keys_in(environment)
+        variable = key_in_environment(settings, environment)
+        key = self._typed_keys.get(_server(settings)) or (variable and environment[variable])
+        identity, problem = (name, settings.base_url), None
+        remembered_as = fingerprint("model", identity, settings.window)
+        async with self._lock:
+            model = await self._model(name, settings, key)
+            try:
+                info = await model.prepare(reporter)
+                self._cache.put(remembered_as, info)
+            except ModelError as error:
+                if (remembered := self._cache.get(remembered_as, ModelInfo)) is None:
+                    raise
+                info, problem = remembered, error
+        price = find_price(info, settings)
+        for text in [*resolved.warnings, *_caveats(info, price, resolved)]:
+            if text not in self._said:
+                self._said.add(text)
+                reporter.say(text)
+        return Choice(model, info, price, identity, problem)
+
+    async def _model(self, name: str, settings: Settings, key: str | None) -> Model:
+        wanted = (name, settings.base_url, key, settings.window)
+        if wanted not in self._open:
+            if name.startswith("local/"):  # Each holds gigabytes.
+                for other in [o for o in self._open if str(o[0]).startswith("local/")]:
+                    await self._open.pop(other).close()
+            self._open[wanted] = models.open_model(
+                name, base_url=settings.base_url, key=key, window=settings.window
+            )
+        return self._open[wanted]
+
+
+def model_name(settings: Settings) -> str:
+    return settings.model or models.DEFAULT_MODEL
+
+
+def key_in_environment(settings: Settings, environment: Mapping[str, str]) -> str | None:
+    """The variable to take the key from. A provider's own goes elsewhere only if the user says."""
+    name = model_name(settings)
+    variables = ["IPYRLM_API_KEY"]
+    if settings.send_key_to_base_url or models.is_default_endpoint(name, settings.base_url):
+        variables.append(models.key_variable(name) or "")
+    return next((variable for variable in variables if environment.get(variable)), None)
+
+
+def _server(settings: Settings) -> tuple[str, str | None]:
+    return model_name(settings).partition("/")[0], settings.base_url
+
+
+def _caveats(info: ModelInfo, price: Price | None, resolved: Resolved) -> list[str]:
+    if price is None:
+        return [_unpriced(info, resolved)]
+    if info.small and not info.scripted:
+        return [
+            f"{info.name} is a small model that runs on this machine: check its queries. For a "
+            "stronger one, use `%rlm model deepseek/deepseek-flash`, or --model, or IPYRLM_MODEL."
+        ]
+    return []
+
+
+def _unpriced(info: ModelInfo, resolved: Resolved) -> str:
+    """No money limit can be kept, so the user must have chosen one in tokens."""
+    own_server = _is_loopback(resolved.settings.base_url) and "max_cost" not in resolved.origins
+    if "token_budget" not in resolved.origins and not own_server:
+        raise UsageError(
+            f"No price is known for {info.name}, so a money limit cannot be kept. Check the name; "
+            "then give --token-budget, or set price_input and price_output (USD per million)."
+        )
+    return (
+        f"No price is known for {info.name}, so money limits do not apply to it: "
+        f"a question stops at {resolved.settings.token_budget:,} tokens."
+    )
+
+
+def _is_loopback(url: str | None) -> bool:
+    host = urlsplit(url or "").hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

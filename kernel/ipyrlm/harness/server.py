@@ -1,0 +1,129 @@
+"""Serve one kernel: its questions, the calls that its cells make, and its commands."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from ipyrlm.agent.aids import Steering
+from ipyrlm.agent.run import Task
+from ipyrlm.agent.solving import cut_short, finish, solve
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.cells import Final
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.events import Notice, TaskStarted
+from ipyrlm.core.protocol import (
+    Ask,
+    AskTerms,
+    Body,
+    Command,
+    Confirm,
+    Query,
+    Spawn,
+    Steer,
+    Stop,
+    Surroundings,
+    Terms,
+)
+from ipyrlm.harness.channel import Channel
+from ipyrlm.harness.commands import Commands
+from ipyrlm.harness.kernel_repl import KernelRepl
+from ipyrlm.harness.runs import LiveRun
+from ipyrlm.harness.state import State
+from ipyrlm.harness.workers import WorkerPool, serve_cell
+
+
+class Server:
+    def __init__(
+        self,
+        reader: IO[bytes],
+        writer: IO[bytes],
+        kernel_pid: int,
+        folder: Path,
+        readable: Sequence[Path] | None,
+    ) -> None:
+        self._kernel_pid = kernel_pid
+        self._state = State(readable)
+        self._workers = WorkerPool(folder)
+        self._kernel_scratch = folder / "kernel"
+        self._kernel_scratch.mkdir(exist_ok=True)
+        self._question: LiveRun | None = None
+        self._steering: list[str] = []
+        self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
+
+    async def _handle(self, body: Body) -> object:
+        question = self._question
+        match body:
+            case Query() | Spawn() if question:
+                readable = self._state.readable
+                return await question.on_behalf(lambda root: serve_cell(root, body, readable))
+            case Query() | Spawn():
+                return await self._new_run().carry_out({}, partial(self._users_own_call, body))
+            case AskTerms():
+                root = question and question.root
+                depth = root.depth if root else self._state.resolve().settings.depth
+                return Terms(depth, str(self._kernel_scratch))
+            case Stop() if question:
+                question.stop("interrupted", "Interrupted.")
+            case Steer() if question:
+                self._steering.append(body.text)
+            case Surroundings() if not self._state.confined:
+                self._state.folder, self._state.environment = Path(body.folder), body.environment
+            case Ask() | Command() if question:
+                raise UsageError("A question is being answered: this must wait until it ends.")
+            case Ask():
+                return await self._ask(body)
+            case Command():
+                return await Commands(self._state, self._confirm).run(body.word, body.arguments)
+        return None
+
+    def _new_run(self) -> LiveRun:
+        return LiveRun(self._state, self._workers, self.channel.pipe.tell)
+
+    async def _ask(self, ask: Ask) -> Answer:
+        self._question = live = self._new_run()
+        self._steering.clear()
+        try:
+            return await live.carry_out(ask.options, partial(self._answer, ask, live))
+        finally:
+            self._question = None
+
+    async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
+        conversation = self._state.conversation
+        if why := conversation.restart_for(root.run.model, ask.key):
+            root.run.emit(Notice(text=f"{why}, so this question starts a new conversation."))
+        question = conversation.begin(ask.key, ask.question)
+        root.history = conversation.history
+        root.run.emit(TaskStarted(task=root.id, kind="agent", question=question.text))
+        repl = KernelRepl(self.channel, self._kernel_pid, root, confined=self._state.confined)
+        final = cut_short("blocked", "error", "The run failed.", question.text)
+        try:
+            final = await solve(
+                root,
+                repl,
+                question,
+                repl.approve,
+                live=ask.question.variables,
+                aids=[Steering(self._steering)],
+            )
+        except RlmError as error:
+            final = cut_short("blocked", "error", str(error), question.text)
+            raise
+        finally:
+            await live.wind_up()
+            answer = finish(root, final)
+        return answer
+
+    async def _users_own_call(self, body: Query | Spawn, root: Task) -> object:
+        name = "llm_query" if isinstance(body, Query) else "sub_RLM"
+        root.run.emit(TaskStarted(task=root.id, kind="user", question=f"Your call to {name}"))
+        final = Final(value=None, text="Stopped.", status="blocked", stop_reason="cancelled")
+        try:
+            outcomes = await serve_cell(root, body, self._state.readable)
+            final = Final(value=None, text="")
+            return outcomes
+        finally:
+            finish(root, final)
+
+    async def _confirm(self, text: str) -> bool:
+        return bool(await self.channel.call(Confirm(text=text), bool))

@@ -1,0 +1,58 @@
+"""What the harness remembers for as long as its kernel lives."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ipyrlm.agent.conversation import Conversation
+from ipyrlm.budget.ledger import Account
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.tree import CallTree
+from ipyrlm.harness.model_choice import ModelChooser
+from ipyrlm.harness.settings import Resolved, resolve
+from ipyrlm.store.replies import ReplyCache
+
+_FIXED_WHEN_CONFINED = ("base_url", "send_key_to_base_url", "grants")
+
+
+class State:
+    def __init__(self, readable: Sequence[Path] | None) -> None:
+        self.readable = readable
+        """What the kernel may read, if it is confined."""
+        self.folder = Path.cwd()
+        self.environment: Mapping[str, str] = dict(os.environ)
+        self.configured: dict[str, str] = {}
+        self.replies = ReplyCache()
+        self.models = ModelChooser(self.replies)
+        self.lifetime = Account.for_lifetime()
+        self.lifetime_limit: float | None = None
+        """The limit that the user last agreed to. Settings alone cannot raise it."""
+        self.conversation = Conversation()
+        self.last_tree = CallTree()
+
+    @property
+    def confined(self) -> bool:
+        return self.readable is not None
+
+    def resolve(self, options: Mapping[str, str] | None = None) -> Resolved:
+        options = options or {}
+        if self.confined:
+            _refuse_ways_out(options)
+        layers = ("%rlm config", self.configured), ("an option", options)
+        resolved = resolve(self.folder, self.environment, *layers)
+        wanted = resolved.settings.lifetime_cost
+        if self.lifetime_limit is not None and wanted > self.lifetime_limit:
+            resolved.apply({"lifetime_cost": self.lifetime_limit}, "fixed at the first question")
+        return resolved
+
+
+def _refuse_ways_out(options: Mapping[str, str]) -> None:
+    """A confined kernel runs the model's code, so it may not point the harness at things."""
+    names = [name for name in _FIXED_WHEN_CONFINED if name in options]
+    if options.get("model", "").startswith(("scripted/", "local/")):
+        names.append("a scripted or local model")
+    if names:
+        raise UsageError(
+            f"A confined kernel cannot set {names[0]}. Put it in your settings file or in an "
+            "IPYRLM_ variable, and restart the kernel."
+        )

@@ -1,0 +1,180 @@
+"""Start, watch and kill the children's REPLs."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ipyrlm.agent.children import spawn
+from ipyrlm.agent.queries import answer_queries
+from ipyrlm.agent.run import Task
+from ipyrlm.core.cells import CellResult, Question, Repl
+from ipyrlm.core.errors import Blocked, UsageError
+from ipyrlm.core.events import Notice
+from ipyrlm.core.protocol import (
+    OUT_OF_MEMORY,
+    AskTerms,
+    Body,
+    Cargo,
+    Load,
+    Query,
+    RunCell,
+    Spawn,
+    Terms,
+)
+from ipyrlm.core.source import Parcel
+from ipyrlm.core.text import one_line
+from ipyrlm.harness.channel import Channel
+from ipyrlm.repl import confinement
+from ipyrlm.repl.pipe import PipeClosed
+
+_TICK = 0.1
+
+
+async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] | None) -> object:
+    """Do what a cell asked for. `readable` is what its REPL may read, if that is limited."""
+    if isinstance(body, Query):
+        return await answer_queries(task, body)
+    if readable is not None:
+        children = [replace(c, cargo=_within(c.cargo, readable)) for c in body.children]
+        body = replace(body, children=children)
+    return await spawn(task, body)
+
+
+def _within(cargo: dict[str, Cargo], readable: Sequence[Path]) -> dict[str, Cargo]:
+    """A parent can grant only what it may read itself, whatever its parcels claim."""
+
+    def narrowed(parcel: Parcel) -> Cargo:
+        real = (Path(path).resolve() for path in parcel.paths)
+        kept = (str(path) for path in real if any(map(path.is_relative_to, readable)))
+        return Cargo(replace(parcel, paths=tuple(kept)))
+
+    return {name: narrowed(item.parcel) if item.parcel else item for name, item in cargo.items()}
+
+
+def _paths(cargo: dict[str, Cargo]) -> list[Path]:
+    parcels = [item.parcel for item in cargo.values() if item.parcel]
+    return [Path(path).resolve() for parcel in parcels for path in parcel.paths]
+
+
+class WorkerPool:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._forbidden = folder / "forbidden"
+        self._forbidden.touch()
+        self._unconfined = confinement.unavailable()
+        self._warned = False
+
+    @asynccontextmanager
+    async def open(
+        self, task: Task, cargo: dict[str, Cargo]
+    ) -> AsyncIterator[tuple[Repl, Question]]:
+        if self._unconfined and not self._warned:
+            self._warned = True
+            text = f"Children cannot be confined here ({self._unconfined}), so they will run only "
+            task.run.emit(Notice(text=text + "cells that pass the allow-list."))
+        async with task.run.level_slots(task.depth):
+            scratch = Path(tempfile.mkdtemp(dir=self._folder)).resolve()
+            try:
+                worker = Worker(task, scratch, _paths(cargo), confined=not self._unconfined)
+                try:
+                    yield worker, await worker.load(cargo, self._forbidden)
+                finally:
+                    await worker.kill()
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
+class Worker:
+    def __init__(self, task: Task, scratch: Path, granted: list[Path], *, confined: bool) -> None:
+        self.confined = confined
+        self._task = task
+        self._scratch = scratch
+        self._readable = [scratch, *granted]
+        self._stderr = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
+        try:
+            # Started from the loop's own thread: PDEATHSIG follows the thread, not the process.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "ipyrlm.repl.worker", str(os.getpid())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+                cwd=scratch,
+                env=confinement.clean_environment(scratch),
+            )
+        except OSError as error:
+            raise Blocked(f"The child's REPL could not start: {error}.", "crash") from None
+        assert self._process.stdout and self._process.stdin
+        self._channel = Channel(
+            self._process.stdout, self._process.stdin, self._handle, task.run.keys
+        )
+
+    async def load(self, cargo: dict[str, Cargo], forbidden: Path) -> Question:
+        memory = self._task.run.settings.child_memory_mb << 20
+        load = Load(
+            cargo=cargo, confine=self.confined, memory_bytes=memory, forbidden=str(forbidden)
+        )
+        contents: Question = await self._watched(load, Question)
+        return contents
+
+    async def run(self, code: str, step: int) -> CellResult:
+        result: CellResult = await self._watched(RunCell(code=code, step=step), CellResult)
+        return result
+
+    async def kill(self) -> None:
+        self._process.kill()
+        try:
+            await self._channel.cancel_all()
+            await self._channel.closed.wait()
+        finally:
+            self._process.wait()
+            self._stderr.close()
+
+    async def _handle(self, body: Body) -> object:
+        if isinstance(body, AskTerms):
+            return Terms(self._task.depth, str(self._scratch))
+        if isinstance(body, Query | Spawn):
+            return await serve_cell(self._task, body, self._readable)
+        raise UsageError("A child cannot do that.")
+
+    async def _watched(self, body: Body, returns: Any) -> Any:
+        """Time spent waiting for a model does not count; and the parent is left time to go on."""
+        run = self._task.run
+        allowed = min(run.settings.child_cell_timeout, run.deadline.remaining / 2)
+        call = asyncio.ensure_future(self._channel.call(body, returns))
+        try:
+            used = 0.0
+            while used < allowed:
+                if (await asyncio.wait([call], timeout=_TICK))[0]:
+                    return call.result()
+                used += 0 if self._channel.busy else _TICK
+        except (PipeClosed, msgspec.ValidationError):
+            raise await self._post_mortem() from None
+        finally:
+            call.cancel()
+        raise Blocked(
+            f"The child's cell was stopped after {allowed:.0f} s (child_cell_timeout).",
+            "child_cell_timeout",
+        )
+
+    async def _post_mortem(self) -> Blocked:
+        await asyncio.sleep(0.02)  # Its pipe closes a moment before its exit code is there.
+        self._process.kill()
+        code = self._process.wait()
+        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 2_000, 0))
+        said = self._stderr.read().decode(errors="replace").strip()
+        if code == OUT_OF_MEMORY or "memory allocation" in said or "MemoryError" in said:
+            limit = self._task.run.settings.child_memory_mb
+            message = f"The child ran out of memory: it may use {limit:,} MB (child_memory_mb)."
+            return Blocked(message, "child_memory_mb")
+        last_words = one_line(said.rpartition("\n")[2], 300)
+        return Blocked(f"The child's REPL died with code {code}. {last_words}".strip(), "crash")

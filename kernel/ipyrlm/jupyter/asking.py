@@ -1,0 +1,133 @@
+"""One `%%rlm` cell: put the question to the harness, and run what it sends until it answers."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.cells import CellResult
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.protocol import Approve, Ask, RunCell, Stop
+from ipyrlm.jupyter.prompts import ask_approval
+from ipyrlm.jupyter.question import read_question
+from ipyrlm.jupyter.tap import tapped
+from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.link import IN_RUN, link
+from ipyrlm.repl.pipe import Frame, Pipe, take
+
+if TYPE_CHECKING:
+    from ipyrlm.jupyter.notebook import ExecuteReply, Notebook
+
+
+class Asking:
+    def __init__(self, notebook: "Notebook", request: dict[str, Any]) -> None:
+        self._notebook = notebook
+        self._shell = notebook.shell
+        self._view = notebook.view
+        self._request = request
+
+    async def run(self, code: str, silent: bool) -> "ExecuteReply":
+        reply = await self._enter_in_history(code, silent)
+        try:
+            answer = await self._ask(code)
+        except (Exception, KeyboardInterrupt) as error:
+            return reply | self._fail(error)
+        # An error, so that Run All stops here as it does for any interrupted cell.
+        stopped = answer.stop_reason == "interrupted"
+        return reply | self._fail(KeyboardInterrupt()) if stopped else reply
+
+    async def _enter_in_history(self, code: str, silent: bool) -> "ExecuteReply":
+        """The question takes an execution count like any cell, before the model's cells do."""
+        transformers = self._shell.input_transformers_cleanup
+        transformers.insert(0, lambda lines: ["pass\n"])
+        try:
+            reply: ExecuteReply = await self._notebook.execute_python(code, silent, **self._request)
+            return reply
+        finally:
+            del transformers[0]
+
+    async def _ask(self, code: str) -> Answer:
+        cell, workspace = read_question(code), self._notebook.workspace
+        pipe = link.pipe  # The harness starts while the cards are made.
+        for name in cell.mentions:
+            if name not in workspace.namespace:
+                self._view.say(f"There is no variable `{name}`, so @{name} is only text.")
+        question = workspace.question(cell.text, workspace.context_for(cell.mentions))
+        key = self._request.get("cell_id") or cell.text
+        with workspace.model_working():
+            answer = await self._serve(pipe, Ask(question=question, key=key, options=cell.options))
+            if cell.keep_as:
+                workspace.namespace[cell.keep_as] = answer
+        self._view.answer(answer)
+        return answer
+
+    async def _serve(self, pipe: Pipe, ask: Ask) -> Answer:
+        ending: list[Frame] = []
+
+        def on_end(frame: Frame) -> None:
+            ending.append(frame)
+            link.calls.put(Frame())  # Only to end the wait below.
+
+        def give_up() -> None:
+            pipe.tell(Stop())
+            for call in list(pipe.owed):
+                pipe.fail(call, RlmError("The kernel did not finish the cell."))
+
+        try:
+            pipe.start_call(ask, on_end)
+            while not ending:
+                try:
+                    frame = take(link.calls)
+                    if frame.call is not None and frame.call in pipe.owed:
+                        pipe.reply(frame.call, await self._do(pipe, frame.body))
+                except KeyboardInterrupt:
+                    give_up()
+        finally:
+            if not ending:
+                give_up()
+        answer: Answer = ending[0].result(Answer)
+        return answer
+
+    async def _do(self, pipe: Pipe, body: object) -> object:
+        order = msgspec.convert(body, RunCell | Approve)
+        if isinstance(order, Approve):
+            self._view.awaiting_approval(order.step)
+            return ask_approval(
+                self._notebook.kernel, order, self._request.get("allow_stdin", False)
+            )
+        return await self._run_cell(pipe, order)
+
+    async def _run_cell(self, pipe: Pipe, order: RunCell) -> CellResult:
+        shell, step = self._shell, self._view.running(order.step, self._shell.execution_count)
+        automagic, shell.automagic = shell.automagic, False  # Else `rm -f` would be a magic.
+        shell.ask_exit = lambda: None
+        os.environ[IN_RUN] = "1"
+        try:
+            with Cell(order.code) as cell, tapped(shell, cell, step):
+                reply = await self._notebook.execute_python(
+                    order.code, False, allow_stdin=self._request.get("allow_stdin", False)
+                )
+        finally:
+            shell.automagic = automagic
+            del shell.ask_exit
+            os.environ.pop(IN_RUN, None)
+        outcome, error = shell.last_execution_result, None
+        if reply["status"] != "ok":
+            error = outcome.error_before_exec or outcome.error_in_exec or RlmError(reply["evalue"])
+        if reply.get("ename") in ("KeyboardInterrupt", "CancelledError"):
+            pipe.tell(Stop())
+        return cell.result(shell.user_ns, error)
+
+    def _fail(self, error: BaseException) -> dict[str, Any]:
+        self._view.close()
+        name = type(error).__name__
+        if isinstance(error, RlmError | KeyboardInterrupt):
+            lines = [f"{name}: {error}" if str(error) else name]
+        else:
+            lines = self._shell.InteractiveTB.structured_traceback(
+                type(error), error, error.__traceback__
+            )
+        content = {"ename": name, "evalue": str(error), "traceback": lines}
+        self._view.publish("error", content)
+        return {"status": "error", **content}

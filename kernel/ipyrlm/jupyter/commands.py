@@ -1,0 +1,70 @@
+"""`%rlm WORD`: the kernel's side, which is the talking to the user."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.protocol import Command, Confirm
+from ipyrlm.core.settings import OPTIONS, flag
+from ipyrlm.jupyter.prompts import confirm
+from ipyrlm.repl.link import link
+from ipyrlm.repl.pipe import take
+
+if TYPE_CHECKING:
+    from ipyrlm.jupyter.notebook import Notebook
+
+
+def run_command(notebook: "Notebook", line: str) -> None:
+    try:
+        word, *arguments = shlex.split(line, comments=True) or ["status"]
+    except ValueError as error:
+        raise UsageError(f"{error}. To ask a question, use %%rlm, with two signs.") from None
+    if word not in COMMANDS:
+        raise UsageError(
+            f"There is no `%rlm {word}`. The commands are {', '.join(COMMANDS)}. "
+            "To ask a question, use %%rlm, with two signs."
+        )
+    if word == "help":
+        print(_help())
+        return
+    if word == "key":
+        arguments = [_read_key(notebook, arguments)]
+    print(_call(notebook, Command(word=word, arguments=tuple(arguments))))
+    if word == "status":
+        print(f"sources       {', '.join(notebook.workspace.sources()) or 'none: use rlm_open'}")
+
+
+def _read_key(notebook: "Notebook", arguments: list[str]) -> str:
+    if arguments:
+        raise UsageError(
+            "A key on this line would be saved with the notebook, so it was not used. Delete it, "
+            "and run `%rlm key` alone: it asks at a hidden prompt."
+        )
+    try:
+        return str(notebook.kernel.getpass("Key (hidden, and kept only in memory): "))
+    except NotImplementedError:
+        raise UsageError("This front end has no prompt. Put the key in the environment.") from None
+
+
+def _call(notebook: "Notebook", command: Command) -> str:
+    pipe = link.pipe
+    call = pipe.start_call(command, link.calls.put)
+    try:
+        while (frame := take(link.calls)).reply_to != call:
+            if frame.call is not None:
+                question = msgspec.convert(frame.body, Confirm)
+                pipe.reply(frame.call, confirm(notebook.kernel, question.text))
+        return str(frame.result(str))
+    finally:
+        pipe.cancel(call)
+
+
+def _help() -> str:
+    rows = [("%%rlm [OPTIONS] QUESTION", "ask about the open sources, or those named with @")]
+    rows += [("  -o NAME", "keep the Answer in a variable")]
+    rows += [(f"  {flag(name)} {value or ''}", text) for name, (value, text) in OPTIONS.items()]
+    rows += [(f"%rlm {word} {arguments}", text) for word, (arguments, text) in COMMANDS.items()]
+    return "\n".join(f"{usage:<32}{text}" for usage, text in rows)

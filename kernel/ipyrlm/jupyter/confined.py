@@ -1,0 +1,92 @@
+"""The `rlm-confined` kernel: it starts the harness, then gives up keys, files and the network."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import NoReturn
+
+from ipyrlm.core.errors import RlmError
+from ipyrlm.repl import confinement
+from ipyrlm.repl.link import link, start_harness
+
+_HANDOVER = "IPYRLM_HANDOVER"
+
+
+def main() -> None:
+    if handover := os.environ.pop(_HANDOVER, None):
+        _serve(**json.loads(handover))
+        return
+    parser = argparse.ArgumentParser(prog="python -m ipyrlm.jupyter.confined")
+    parser.add_argument("-f", dest="connection_file", type=Path, required=True)
+    parser.add_argument("--grant", nargs="*", type=Path, help="in place of the current folder")
+    options, _ = parser.parse_known_args()
+    if reason := confinement.unavailable():
+        sys.exit(f"This machine cannot confine a kernel ({reason}). Use Python (RLM) instead.")
+    try:
+        _launch(options.connection_file, [Path.cwd()] if options.grant is None else options.grant)
+    except RlmError as error:
+        sys.exit(str(error))
+
+
+def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
+    from ipyrlm.harness.settings import resolve
+
+    settings = resolve(Path.cwd(), os.environ).settings
+    folder = Path(tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
+    scratch = folder / "kernel"
+    scratch.mkdir()
+    (folder / "forbidden").touch()
+    # A copy, because the original's folder holds the keys of every other kernel.
+    shutil.copyfile(connection_file, scratch / "connection.json")
+    readable = [str(p.expanduser().resolve()) for p in granted + list(map(Path, settings.grants))]
+    harness = start_harness(str(folder), str(scratch), *readable)
+    assert harness.stdout and harness.stdin
+    pipe = [harness.stdout.fileno(), harness.stdin.fileno()]
+    for descriptor in pipe:
+        os.set_inheritable(descriptor, True)
+    environment = confinement.clean_environment(scratch)
+    environment[_HANDOVER] = json.dumps({"readable": readable, "pipe": pipe})
+    environment["JPY_PARENT_PID"] = os.environ.get("JPY_PARENT_PID", "0")
+    # A new image of the process: clearing os.environ would leave the keys in its memory.
+    os.execve(sys.executable, [sys.executable, "-P", "-m", "ipyrlm.jupyter.confined"], environment)
+
+
+def _serve(readable: list[str], pipe: list[int]) -> None:
+    scratch = Path(os.environ["IPYRLM_SCRATCH"])
+    confinement.limit_resources(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    confinement.restrict_files(map(Path, readable), scratch)
+    link.adopt(os.fdopen(pipe[0], "rb"), os.fdopen(pipe[1], "wb"), on_close=lambda: None)
+
+    # The debugger needs a process and a socket; psutil would search /proc at shutdown.
+    sys.modules["debugpy"] = sys.modules["psutil"] = None  # type: ignore[assignment]
+    from ipykernel import heartbeat, kernelapp
+
+    from ipyrlm.jupyter.kernel import RlmKernel
+
+    bound = threading.Event()
+
+    class Heartbeat(heartbeat.Heartbeat):
+        """The one socket that is bound in a thread, perhaps after `initialize` has returned."""
+
+        def _bind_socket(self) -> None:
+            super()._bind_socket()  # type: ignore[no-untyped-call]
+            bound.set()
+
+    vars(kernelapp)["Heartbeat"] = Heartbeat
+    app = kernelapp.IPKernelApp.instance(kernel_class=RlmKernel)
+    app.initialize(["-f", str(scratch / "connection.json"), "--HistoryManager.hist_file=:memory:"])
+    app.debug_shell_socket.close(linger=0)  # It would try to connect ten times a second.
+    if not bound.wait(10):
+        sys.exit("The heartbeat's port could not be bound.")
+    confinement.restrict_calls(serving=True)
+    confinement.self_test(scratch, scratch.parent / "forbidden")
+    app.start()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""Ask the user through `input()`, which every front end that has a user supports."""
+
+from typing import Any
+
+from ipyrlm.core.protocol import Approve, Verdict
+
+_VERDICTS: dict[str, Verdict] = {"y": "yes", "yes": "yes", "a": "all", "all": "all"}
+
+
+def ask_approval(kernel: Any, order: Approve, can_ask: bool) -> Verdict:
+    if not can_ask:
+        return "nobody"
+    why = f" It {', '.join(order.reasons)}." if order.reasons else ""
+    prompt = f"Run step {order.step}?{why}\n[y]es, [n]o, or [a]pprove the rest of this run: "
+    try:
+        typed = kernel.raw_input(prompt).strip().lower()
+    except EOFError:
+        return "no"
+    return "all" if typed.startswith("approve") else _VERDICTS.get(typed, "no")
+
+
+def confirm(kernel: Any, text: str) -> bool:
+    try:
+        return kernel.raw_input(f"{text} [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, NotImplementedError):
+        return False

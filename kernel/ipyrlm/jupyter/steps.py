@@ -1,0 +1,67 @@
+"""One of the model's steps, as a notebook cell: its code, its outputs and how it went."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ipyrlm.core.text import clip
+
+_TEXT_KEPT = 5_000
+"""Characters of one output. The rest is in its handle: a notebook must not hold the corpus."""
+_MARKUP_KEPT = 200_000
+_OUTPUTS_KEPT = 40
+_BINARY = ("image/png", "image/jpeg")
+
+
+@dataclass
+class Step:
+    number: int
+    reason: str = ""
+    code: str = ""
+    status: Literal["writing", "waiting", "running", "ok", "error", "not_run"] = "writing"
+    execution_count: int | None = None
+    outputs: list[dict[str, Any]] = field(default_factory=list)
+    """In nbformat's form."""
+    notes: tuple[str, ...] = ()
+    replayed: bool = False
+    _displays: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _stream_left_out: int = 0
+
+    def add_output(self, kind: str, content: dict[str, Any]) -> None:
+        display_id = (content.get("transient") or {}).get("display_id")
+        last = self.outputs[-1] if self.outputs else {}
+        if kind == "clear_output":
+            self.outputs.clear()
+        elif kind == "update_display_data":
+            self._displays.get(display_id or "", {})["data"] = _shortened(content["data"])
+        elif kind == "stream" and last.get("name") == content["name"]:
+            last["text"] = self._join(last["text"], content["text"])
+        elif len(self.outputs) < _OUTPUTS_KEPT or kind in ("error", "execute_result"):
+            output = {"output_type": kind} | {k: v for k, v in content.items() if k != "transient"}
+            if kind == "stream":
+                self._stream_left_out = 0
+                output["text"] = self._join("", content["text"])
+            elif kind == "error":
+                output["evalue"] = clip(content["evalue"], _TEXT_KEPT)
+                output["traceback"] = [clip(part, _TEXT_KEPT) for part in content["traceback"]]
+            else:
+                output["data"] = _shortened(content["data"])
+            self.outputs.append(output)
+            if display_id:
+                self._displays[display_id] = output
+
+    def _join(self, kept: str, more: str) -> str:
+        text = kept[:_TEXT_KEPT] + more
+        self._stream_left_out += max(len(text) - _TEXT_KEPT, 0)
+        if not self._stream_left_out:
+            return text
+        return f"{text[:_TEXT_KEPT]}\n… and {self._stream_left_out:,} more characters\n"
+
+
+def _shortened(data: dict[str, Any]) -> dict[str, Any]:
+    kept = {
+        mime: b64encode(value).decode() if isinstance(value, bytes) else value
+        for mime, value in data.items()
+        if mime in _BINARY or len(str(value)) <= _MARKUP_KEPT
+    }
+    return kept | {"text/plain": clip(str(data.get("text/plain", "")), _TEXT_KEPT)}

@@ -1,0 +1,79 @@
+"""What the user has in the notebook, and what of it a question is about."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakValueDictionary
+
+from ipyrlm.core.cells import Question
+from ipyrlm.core.source import Source
+from ipyrlm.repl import functions
+from ipyrlm.repl.contexts import card_of
+from ipyrlm.repl.variables import describe_namespace, is_frame
+
+_FRAMES_BY_DEFAULT = 4
+_USER_CELLS_KEPT = 20
+
+
+class Workspace:
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+        self._opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
+        self._model_made: dict[str, int] = {}
+        self._user_cells: list[str] = []
+
+    def opened(self, source: Source) -> None:
+        self._opened[id(source)] = source
+
+    def user_ran(self, code: str) -> None:
+        self._user_cells = [*self._user_cells[-_USER_CELLS_KEPT:], code]
+
+    @contextmanager
+    def model_working(self) -> Iterator[None]:
+        before = {name: id(value) for name, value in self.namespace.items()}
+        try:
+            yield
+        finally:
+            after = {name: id(value) for name, value in self.namespace.items()}
+            self._model_made.update(after.items() - before.items())
+
+    def users_own(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in self.namespace.items()
+            if not name.startswith("_") and self._model_made.get(name) != id(value)
+        }
+
+    def sources(self) -> dict[str, Any]:
+        """The open sources by name, each once."""
+        own = self.users_own().items()
+        names = {id(value): name for name, value in reversed(own) if id(value) in self._opened}
+        return {name: value for name, value in own if names.get(id(value)) == name}
+
+    def context_for(self, mentions: Sequence[str]) -> dict[str, Any]:
+        if named := {name: self.namespace[name] for name in mentions if name in self.namespace}:
+            return named
+        own = self.users_own()
+        found = ({"context": own["context"]} if "context" in own else {}) | self.sources()
+        if found:
+            return found
+        if unnamed := [self._opened[id(v)] for v in self._shown() if id(v) in self._opened]:
+            return {"context": unnamed[-1]}
+        frames = [(name, value) for name, value in own.items() if is_frame(value)]
+        return dict(frames[-_FRAMES_BY_DEFAULT:])
+
+    def question(self, text: str, parts: dict[str, Any]) -> Question:
+        functions.provide(parts)
+        question = Question(
+            text=text,
+            cards={name: card_of(part, functions.services()) for name, part in parts.items()},
+            variables=describe_namespace(self.namespace),
+            user_cells=tuple(self._user_cells),
+            model_made=frozenset(self._model_made.keys() - self.users_own().keys()),
+        )
+        self._user_cells = []
+        return question
+
+    def _shown(self) -> list[Any]:
+        """The results of cells, among which is a source that was opened and given no name."""
+        return list(self.namespace.get("_oh", {}).values())

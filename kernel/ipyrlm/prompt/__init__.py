@@ -1,0 +1,1 @@
+"""What the model sees. Nothing here holds a clock time or a random id."""

@@ -1,0 +1,71 @@
+"""What a kernel and a worker have in common when they run one of the model's cells."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.repl.handles import handles
+from ipyrlm.repl.variables import describe_namespace
+
+MAX_OUTPUT_CHARS = 16 << 20
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])")
+
+
+class Cell:
+    """Collects a running cell's output, and what its calls to the RLM functions mean for it."""
+
+    current: ClassVar["Cell | None"] = None
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self.final: Final | None = None
+        self.read_a_handle = False
+        self._parts: list[str] = []
+        self._size = 0
+
+    def __enter__(self) -> "Cell":
+        Cell.current = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        Cell.current = None
+
+    def write(self, text: str) -> int:
+        if self._size < MAX_OUTPUT_CHARS:
+            self._parts.append(text[: MAX_OUTPUT_CHARS - self._size])
+        self._size += len(text)
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+    def isatty(self) -> bool:
+        return False
+
+    def result(self, namespace: Mapping[str, Any], error: BaseException | None) -> CellResult:
+        output = uncoloured("".join(self._parts)).rstrip()
+        if self._size > MAX_OUTPUT_CHARS:
+            output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
+        output = _ADDRESS.sub("", output)  # They differ from run to run, which prevents a replay.
+        limit = DELIBERATE_CHARS if self.read_a_handle else OUTPUT_CHARS
+        return CellResult(
+            output=clip(output, limit),
+            handle=handles.keep(output).name if len(output) > limit else None,
+            error=None if error is None else _ADDRESS.sub("", self._explain(error)),
+            final=self.final,
+            variables=describe_namespace(namespace),
+        )
+
+    def _explain(self, error: BaseException) -> str:
+        """The exception and the cell's own line: a library's frames only distract a model."""
+        name = "Error" if type(error) is RlmError else type(error).__name__
+        summary = clip(uncoloured(f"{name}: {error}").removesuffix(": "), 1_200)
+        lines, trace = self.code.split("\n"), error.__traceback__
+        while trace is not None and trace.tb_frame.f_code.co_name != "<module>":
+            trace = trace.tb_next
+        if trace is None or not 0 < trace.tb_lineno <= len(lines):
+            return summary
+        return f"{summary}\non line {trace.tb_lineno}: {lines[trace.tb_lineno - 1].strip()[:160]}"

@@ -1,0 +1,97 @@
+"""A question's data: carded for the model, put into a prompt, or packed for a child."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ipyrlm.core.cells import INLINE_CHARS
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.protocol import Cargo
+from ipyrlm.core.source import Card, Services, Source
+from ipyrlm.core.text import one_line
+from ipyrlm.repl.values import plain
+from ipyrlm.repl.variables import is_frame
+from ipyrlm.sources import as_source, unpack
+
+
+class Parts(dict[str, Any]):
+    """Several contexts by name, as opposed to one context that is a dict."""
+
+
+def card_of(value: Any, services: Services) -> Card:
+    if (source := as_source(value, services)) is not None:
+        return source._card_()
+    import reprlib
+
+    facts = {"type": type(value).__name__}
+    if isinstance(value, list | tuple | set | dict):
+        facts["length"] = f"{len(value):,}"
+    preview = (one_line(reprlib.repr(value), 200),)
+    return Card(kind="text", title="a Python value", size_bytes=0, facts=facts, preview=preview)
+
+
+def text_of(context: Any, services: Services) -> str:
+    if (source := as_source(context, services)) is not None:
+        return source._text_(INLINE_CHARS)
+    if _holds_sources(context):
+        parts = _parts(context).items()
+        text = "\n\n".join(f"{name}:\n{text_of(part, services)}" for name, part in parts)
+    else:
+        text = json.dumps(plain(context), ensure_ascii=False)
+    if len(text) > INLINE_CHARS:
+        raise UsageError(
+            f"The context has {len(text):,} characters, and one call takes {INLINE_CHARS:,}. "
+            "Split it, and use llm_query_batched."
+        )
+    return text
+
+
+class Packer:
+    """Packs each object once, however many children are given it."""
+
+    def __init__(self, folder: Path, services: Services) -> None:
+        self._folder = folder
+        self._services = services
+        self._packed: dict[int, Cargo] = {}
+
+    def pack(self, context: Any) -> dict[str, Cargo]:
+        for part in _parts(context).values():
+            if id(part) not in self._packed:
+                self._packed[id(part)] = self._cargo(part)
+        return {name: self._packed[id(part)] for name, part in _parts(context).items()}
+
+    def _cargo(self, part: Any) -> Cargo:
+        source = as_source(part, self._services)
+        if source is None:
+            return Cargo(value=plain(part))
+        return Cargo(parcel=source._pack_(Path(tempfile.mkdtemp(dir=self._folder))))
+
+
+def unpack_all(cargo: Mapping[str, Cargo], services: Services) -> dict[str, Any]:
+    return {
+        name: item.value if item.parcel is None else unpack(item.parcel, services)
+        for name, item in cargo.items()
+    }
+
+
+def _holds_sources(context: Any) -> bool:
+    items = context.values() if isinstance(context, dict) else context
+    if isinstance(context, Parts):
+        return True
+    return isinstance(context, dict | list | tuple) and any(
+        isinstance(item, Source) or is_frame(item) for item in items
+    )
+
+
+def _parts(context: Any) -> dict[str, Any]:
+    if context is None:
+        return {}
+    if not _holds_sources(context):
+        return {"context": context}
+    named = context.items() if isinstance(context, dict) else enumerate(context, start=1)
+    return {
+        name if isinstance(name, str) and name.isidentifier() else f"context_{position}": part
+        for position, (name, part) in enumerate(named, start=1)
+    }

@@ -1,0 +1,247 @@
+"""The functions that cells call. They ask the harness; none of them talks to a provider."""
+
+import builtins
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from ipyrlm.core.answer import Answer, Failure, Status
+from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final
+from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
+from ipyrlm.core.protocol import AskTerms, Child, Outcome, Query, Spawn, Terms
+from ipyrlm.core.source import Services, Source
+from ipyrlm.core.text import quoted
+from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.contexts import Packer, Parts, text_of
+from ipyrlm.repl.handles import handles
+from ipyrlm.repl.link import link
+from ipyrlm.repl.values import MAX_VALUE_CHARS, in_words, plain
+from ipyrlm.repl.variables import is_frame
+from ipyrlm.sources import as_source, open_source
+
+on_open: list[Callable[[Source], None]] = []
+"""Told of every source that `rlm_open` returns."""
+_question_parts = Parts()
+
+
+def provide(parts: Mapping[str, Any]) -> None:
+    """Make the functions and the context builtins, so that a user's own names always win."""
+    _question_parts.clear()
+    _question_parts.update(parts)
+    first = next(iter(parts.values()), None)
+    vars(builtins).update({name: globals()[name] for name in FUNCTIONS})
+    vars(builtins).update(context=first, ctx=first, contexts=dict(parts))
+
+
+def services() -> Services:
+    return Services(llm_query_batched, link.reporter)
+
+
+def rlm_open(
+    location: Any,
+    *,
+    kind: str | None = None,
+    rev: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    tz: str | None = None,
+    year: int | None = None,
+) -> Any:
+    """Open a log, text or table lazily: a path, glob, list of paths, folder, URL or DataFrame.
+
+    `kind`, `format` (a name, or a pattern with named groups), `encoding`, `tz` and `year`
+    override what would be inferred.
+    """
+    source = None if isinstance(location, str) else as_source(location, services())
+    if source is not None:
+        return source
+    source = open_source(
+        location, services(), kind=kind, rev=rev, format=format, encoding=encoding, tz=tz, year=year
+    )
+    for listener in on_open:
+        listener(source)
+    return source
+
+
+def llm_query(prompt: str, context: Any = None, *, schema: Any = None) -> Any:
+    """Make one plain model call, on `context` (a string, view or frame) if it is given.
+
+    Returns text or, with a `schema` (a pydantic model or JSON Schema), a value that fits it.
+    """
+    prompt = _words(prompt, "prompt")
+    if context is not None:
+        # The data goes first, so that further questions about it are served from cache.
+        prompt = f"{quoted(text_of(context, services()), 'context')}\n\n{prompt}"
+    return _or_raise(llm_query_batched([prompt], schema=schema)[0])
+
+
+def llm_query_batched(prompts: Iterable[str], *, schema: Any = None) -> list[Any]:
+    """Make many plain calls at once. Results are in order; one that failed is a falsy `Failure`."""
+    if isinstance(prompts, str):
+        raise UsageError("llm_query_batched takes a list of prompts. For one, use llm_query.")
+    query = Query(prompts=[_words(p, "prompt") for p in prompts], schema=_json_schema(schema))
+    outcomes: list[Outcome] = link.call(query, list[Outcome]) if query.prompts else []
+    return [_typed(o.value, schema) if o.failure is None else o.failure for o in outcomes]
+
+
+def sub_RLM(
+    question: str,
+    context: Any = None,
+    *,
+    schema: Any = None,
+    fork_context: bool = False,
+    expect: str = "",
+    stop_when: str = "",
+) -> Answer:
+    """Have a child agent answer `question`, in a REPL of its own that holds only `context`.
+
+    `fork_context` starts it from this conversation, and on this question's data unless `context`
+    is given. `expect` and `stop_when` tell it what to learn and when to stop.
+    """
+    if context is None and fork_context:
+        context = _question_parts
+    order = Spawn(children=[], fork=fork_context, expect=expect, stop_when=stop_when)
+    answer: Answer = _or_raise(_spawn(order, [question], [context], schema)[0])
+    return answer
+
+
+rlm_query = sub_RLM
+
+
+def sub_RLM_batched(
+    questions: str | Iterable[str],
+    contexts: Any,
+    *,
+    schema: Any = None,
+    expect: str = "",
+    stop_when: str = "",
+) -> list[Answer | Failure]:
+    """Run many children at once: one for each pair, or one question or context for them all.
+
+    Results are in order. One that failed is falsy: a `Failure`, or an `Answer` that is blocked.
+    """
+    single = contexts is None or isinstance(contexts, str | dict | Source) or is_frame(contexts)
+    asked = [questions] if isinstance(questions, str) else list(questions)
+    given = [contexts] * len(asked) if single else list(contexts)
+    if isinstance(questions, str):
+        asked *= len(given)
+    if len(asked) != len(given):
+        raise UsageError(f"{len(asked)} questions and {len(given)} contexts do not pair up.")
+    order = Spawn(children=[], expect=expect, stop_when=stop_when)
+    return _spawn(order, asked, given, schema) if asked else []
+
+
+def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
+    """Read `length` characters of a long output from `start`, which may be negative."""
+    text = handles.find(handle).text
+    if start >= len(text):
+        raise UsageError(f"That output ends at {len(text):,} characters.")
+    if Cell.current:
+        Cell.current.read_a_handle = True
+    return _Excerpt(text[start:][: max(length, 0)])
+
+
+def FINAL(value: Any, *, status: Status = "complete", unresolved: Iterable[str] = ()) -> None:
+    """End the run with `value` as its answer. Outside a run, only show it."""
+    if status not in ("complete", "partial", "blocked"):
+        raise UsageError(f"status is complete, partial or blocked, not {status!r}.")
+    open_questions = [unresolved] if isinstance(unresolved, str) else list(map(str, unresolved))
+    # Handing on a child's answer hands on its caveats.
+    for answer in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(answer, Answer):
+            open_questions += answer.unresolved
+            status = "partial" if status == "complete" != answer.status else status
+    data = plain(value)
+    final = Final(value=data, text=in_words(data), status=status, unresolved=tuple(open_questions))
+    if final.size > MAX_VALUE_CHARS:
+        raise UsageError(f"An answer may have {MAX_VALUE_CHARS:,} characters. Summarise it.")
+    if Cell.current is None:
+        print(final.text)
+    elif Cell.current.final is None:
+        Cell.current.final = final
+
+
+class _Excerpt(str):
+    """Shown as it is: quotes and escapes would make it longer than was asked for."""
+
+    __repr__ = str.__str__
+
+
+def _spawn(
+    order: Spawn, questions: Sequence[str], contexts: Sequence[Any], schema: Any
+) -> list[Any]:
+    order = replace(order, schema=_json_schema(schema))
+    terms: Terms = link.call(AskTerms(), Terms)
+    with tempfile.TemporaryDirectory(dir=terms.folder) as folder:
+        packer = Packer(Path(folder), services())
+        items = [
+            _child(_words(question, "question"), context, packer if terms.depth else None)
+            for question, context in zip(questions, contexts, strict=True)
+        ]
+        order = replace(order, children=[item for item in items if isinstance(item, Child)])
+        outcomes = iter(link.call(order, list[Outcome]) if order.children else [])
+    return [_answer(next(outcomes), schema) if isinstance(i, Child) else i for i in items]
+
+
+def _child(question: str, context: Any, packer: Packer | None) -> Child | Failure:
+    try:
+        if packer is not None:
+            return Child(question=question, cargo=packer.pack(context))
+        return Child(
+            question=question, text="" if context is None else text_of(context, services())
+        )
+    except RlmError as error:
+        return Failure("input", str(error))
+
+
+def _answer(outcome: Outcome, schema: Any) -> Answer | Failure | None:
+    answer = outcome.answer
+    if answer is None or answer.value is None or answer.status == "blocked":
+        return outcome.failure if answer is None else answer
+    value = _typed(answer.value, schema)
+    if isinstance(value, Failure):
+        return replace(
+            answer, status="blocked", stop_reason="schema", value=None, text=value.reason
+        )
+    return replace(answer, value=value)
+
+
+def _words(text: object, what: str) -> str:
+    if not isinstance(text, str):
+        raise UsageError(f"A {what} is a string, not a {type(text).__name__}.")
+    if not text.strip():
+        raise UsageError(f"A {what} cannot be empty.")
+    return str(text)
+
+
+def _json_schema(schema: Any) -> dict[str, Any] | None:
+    if schema is None or isinstance(schema, dict):
+        return schema
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(schema).json_schema()
+    except Exception:
+        raise UsageError("`schema` is a pydantic model or a JSON Schema as a dict.") from None
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    if schema is None or isinstance(schema, dict):
+        return value
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(schema).validate_python(value)
+    except pydantic.ValidationError as error:
+        return Failure("schema", str(error))
+
+
+def _or_raise(result: Any) -> Any:
+    if isinstance(result, Failure):
+        raise {"limit": LimitReached, "input": UsageError}.get(result.kind, ModelError)(
+            result.reason
+        )
+    return result

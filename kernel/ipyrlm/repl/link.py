@@ -1,0 +1,114 @@
+"""This process's one line to the harness, which is started when it is first needed."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, TYPE_CHECKING, Any
+
+import msgspec
+
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.progress import Reporter, Silent
+from ipyrlm.core.protocol import Surroundings
+from ipyrlm.repl.pipe import Frame, Pipe
+
+if TYPE_CHECKING:
+    import subprocess
+
+    from ipyrlm.core.events import Event
+
+IN_RUN = "IPYRLM_IN_RUN"
+"""Set while the model's cell runs, so that a process it starts cannot open a budget of its own."""
+
+
+def start_harness(*arguments: str) -> "subprocess.Popen[bytes]":
+    import subprocess
+
+    # -P keeps the notebook's folder off the path of the process that holds the keys. A session of
+    # its own keeps Jupyter's interrupt, which goes to the kernel's whole group, from killing it.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "ipyrlm.harness", str(os.getpid()), *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+class Link:
+    def __init__(self) -> None:
+        self.calls: SimpleQueue[Frame] = SimpleQueue()
+        """What the harness asks of this REPL, for the thread that runs cells."""
+        self.on_event: Callable[[Event], None] = _print_notice
+        self.reporter: Reporter = Silent()
+        self._pipe: Pipe | None = None
+        self._owner = os.getpid()
+        self._adopted = False
+        self._told: Surroundings | None = None
+        self._lock = threading.Lock()
+
+    def adopt(self, reader: IO[bytes], writer: IO[bytes], on_close: Callable[[], object]) -> None:
+        """Use a pipe that was there before this process was confined."""
+        self._adopted = True
+        self._pipe = Pipe(reader, writer, self._receive, on_close)
+
+    @property
+    def pipe(self) -> Pipe:
+        if self._pipe is not None and os.getpid() != self._owner:
+            raise RlmError("A forked process cannot call a model. Use llm_query_batched instead.")
+        with self._lock:
+            if self._adopted and self._pipe is not None:
+                if self._pipe.closed:
+                    raise RlmError("The ipyrlm harness has stopped. Restart the kernel.")
+                return self._pipe
+            if self._pipe is None or self._pipe.closed:
+                self._pipe, self._told, self._owner = self._start(), None, os.getpid()
+            if (now := _surroundings()) != self._told:
+                self._pipe.tell(now)
+                self._told = now
+            return self._pipe
+
+    def call(self, body: object, returns: Any) -> Any:
+        return self.pipe.call(body, returns)
+
+    def _start(self) -> Pipe:
+        if os.environ.get(IN_RUN):
+            raise RlmError("A new allowance cannot be opened from inside a run.")
+        harness = start_harness()
+        assert harness.stdout and harness.stdin
+        return Pipe(harness.stdout, harness.stdin, self._receive, harness.wait)
+
+    def _receive(self, frame: Frame) -> None:
+        if frame.call is not None:
+            self.calls.put(frame)
+        elif frame.body is not None:
+            from ipyrlm.core.events import Event
+
+            try:
+                self.on_event(msgspec.convert(frame.body, Event))
+            except Exception:  # A fault in a view must not end the run that it shows.
+                sys.excepthook(*sys.exc_info())
+
+
+def _surroundings() -> Surroundings:
+    folder = ""
+    with suppress(FileNotFoundError):
+        folder = os.getcwd()  # noqa: PTH109
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if (name.startswith("IPYRLM_") and name != IN_RUN) or name.endswith("_API_KEY")
+    }
+    return Surroundings(folder=folder, environment=environment)
+
+
+def _print_notice(event: "Event") -> None:
+    from ipyrlm.core.events import Notice
+
+    if isinstance(event, Notice):
+        print(event.text, file=sys.stderr)
+
+
+link = Link()

@@ -1,0 +1,48 @@
+"""Describe a namespace without reading, computing or revealing any of its data."""
+
+import re
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from ipyrlm.core.cells import Variable
+
+_IPYTHON_HISTORY = re.compile(r"_+|_i+|_i?\d+|_[dio]h|In|Out|__\w+__|get_ipython|exit|quit|open")
+_MAX_COLUMNS = 500
+
+
+def describe_namespace(namespace: Mapping[str, Any]) -> tuple[Variable, ...]:
+    return tuple(
+        _describe(name, value)
+        for name, value in list(namespace.items())
+        if isinstance(name, str) and not _IPYTHON_HISTORY.fullmatch(name)
+    )
+
+
+def is_frame(value: object) -> bool:
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith(("pandas", "polars"))
+        for kind in type(value).__mro__
+    )
+
+
+def _describe(name: str, value: Any) -> Variable:
+    kind = type(value)
+    package = str(kind.__module__).partition(".")[0]
+    origin = f"{kind.__module__}.{kind.__name__}"
+    if issubclass(kind, ModuleType):
+        module = str(vars(value).get("__name__"))
+        return Variable(name, f"module {module}", "module", module)
+    if callable(value):
+        if package == "builtins":  # A function or a class, whose attributes run no code.
+            origin = f"{getattr(value, '__module__', None)}.{getattr(value, '__name__', '')}"
+        return Variable(name, "class" if issubclass(kind, type) else "function", "callable", origin)
+    if is_frame(value):
+        columns = tuple(map(str, value.columns[:_MAX_COLUMNS]))
+        shown = ", ".join(columns[:12]) + (", …" if len(columns) > 12 else "")
+        summary = f"{package} DataFrame, {len(value):,} rows; columns {shown}"
+        return Variable(name, summary, "object", origin, columns)
+    if kind in (str, bytes, list, tuple, set, dict):
+        return Variable(name, f"{kind.__name__} of length {len(value):,}", "object", origin)
+    prefix = f"{package} " if package in ("pandas", "polars", "numpy") else ""
+    return Variable(name, prefix + kind.__name__, "object", origin)

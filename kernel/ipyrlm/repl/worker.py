@@ -1,0 +1,81 @@
+"""A child's REPL: a fresh interpreter that confines itself before it reads anything else."""
+
+import ast
+import builtins
+import json
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ipyrlm.core.cells import CellResult, Question
+from ipyrlm.core.protocol import OUT_OF_MEMORY, Load, RunCell
+from ipyrlm.repl import confinement, contexts, functions
+from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.link import link
+from ipyrlm.repl.pipe import Frame, take, take_over_stdio
+from ipyrlm.repl.variables import describe_namespace
+
+
+class Namespace:
+    def __init__(self, load: Load) -> None:
+        parts = contexts.unpack_all(load.cargo, functions.services())
+        functions.provide(parts)
+        vars(builtins)["display"] = print
+        self._globals: dict[str, Any] = {"__name__": "__main__", **parts}
+        cards = {name: contexts.card_of(part, functions.services()) for name, part in parts.items()}
+        self.contents = Question(text="", cards=cards, variables=describe_namespace(self._globals))
+
+    def run(self, code: str) -> CellResult:
+        error = None
+        with Cell(code) as cell, redirect_stdout(cell), redirect_stderr(cell):
+            try:
+                self._execute(code)
+            except MemoryError:
+                os._exit(OUT_OF_MEMORY)
+            except BaseException as raised:
+                error = raised
+        return cell.result(self._globals, error)
+
+    def _execute(self, code: str) -> None:
+        """As in a notebook, the value of the last expression is shown."""
+        tree = ast.parse(code, "<cell>")
+        last = tree.body[-1] if tree.body else None
+        if isinstance(last, ast.Expr):
+            tree.body.pop()
+        exec(compile(tree, "<cell>", "exec"), self._globals)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), "<cell>", "eval"), self._globals)
+            if value is not None:
+                print(repr(value))
+
+
+def _confine(load: Load) -> None:
+    scratch = Path.cwd()
+    confinement.limit_resources(load.memory_bytes)
+    if load.confine:
+        parcels = [cargo.parcel for cargo in load.cargo.values() if cargo.parcel]
+        confinement.restrict_files([Path(p) for parcel in parcels for p in parcel.paths], scratch)
+        confinement.restrict_calls()
+        confinement.self_test(scratch, Path(load.forbidden))
+
+
+def main() -> None:
+    confinement.die_with_parent(int(sys.argv[1]))
+    reader, writer = take_over_stdio()
+    first = msgspec.convert(json.loads(reader.readline()), Frame)
+    load = msgspec.convert(first.body, Load)
+    _confine(load)  # Before the pipe's threads start: Landlock binds only those that come later.
+    link.adopt(reader, writer, on_close=lambda: os._exit(0))
+    namespace = Namespace(load)
+    link.pipe.reply(first.call or 0, namespace.contents)
+    while True:
+        frame = take(link.calls)
+        link.pipe.reply(frame.call or 0, namespace.run(msgspec.convert(frame.body, RunCell).code))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+"""What is kept on disk: private to the user, versioned and bounded in size."""
+
+
+def clear_all() -> str:
+    from ipyrlm.store.journal import clear_journals
+    from ipyrlm.store.replies import ReplyCache
+
+    ReplyCache().clear()
+    return f"Deleted the recorded replies and {clear_journals()} journal(s)."

@@ -1,0 +1,71 @@
+import collections
+import os
+import pathlib
+
+import pandas as pd
+import pytest
+
+from ipyrlm.agent.allow_list import reasons_to_ask
+from ipyrlm.repl.variables import describe_namespace
+
+NAMESPACE = {
+    "df": pd.DataFrame({"price": [1], "unlink": [2]}),
+    "pd": pd,
+    "shell": os,
+    "Counter": collections.Counter,
+    "cleanup": lambda: None,
+    "path": pathlib.Path("x"),
+    "_hidden": os.remove,
+}
+VARIABLES = {variable.name: variable for variable in describe_namespace(NAMESPACE)}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "rows = context.grep('ERROR').frame()\nprint(rows['text'].to_list()[:3])",
+        "import re, json\nfrom collections import Counter\nCounter(re.findall('a', 'b')).most_common(1)",
+        "def f(line):\n    return line.split()[0]\nFINAL(sorted(map(f, context.head(5))))",
+        "df.groupby('price').size().sort_values().plot.bar()\ndf.price.sum()",
+        "import matplotlib.pyplot as plt\nplt.plot([1]); plt.show()",
+        "print(df.to_string(index=False), df.query('price > 1'), pd.concat([df]), Counter())",
+        "try:\n    llm_query('x')\nexcept Exception as e:\n    print(type(e).__name__)",
+        "never_defined + 1",
+    ],
+)
+def test_reading_needs_no_approval(code):
+    assert reasons_to_ask(code, VARIABLES) == ()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('x', 'w')",
+        "import os",
+        "from subprocess import run",
+        "from pandas import read_csv",
+        "from pandas import *",
+        "shell.remove('x')",
+        "list(map(_hidden, ['x']))",
+        "cleanup()",
+        "path.rename('y')",
+        "df.unlink()",
+        "df.to_csv('out.csv')",
+        "df.to_json(path_or_buf='x')",
+        "df.to_parquet('x')",
+        "df.query('@shell.remove(1)')",
+        "pd.read_csv('http://example.test/x')",
+        "import matplotlib.pyplot as plt\nplt.savefig('x.png')",
+        "import polars as pl\npl.sql(\"SELECT * FROM read_csv('x')\")",
+        "rlm_open('https://example.test/x.log')",
+        "eval('1')",
+        "getattr(df, 'to_csv')('x')",
+        "().__class__",
+        "__import__('os')",
+        "get_ipython()",
+        "!rm x",
+        "%%bash\nls",
+    ],
+)
+def test_anything_else_does(code):
+    assert reasons_to_ask(code, VARIABLES)

@@ -1,0 +1,139 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from driving import LOG, cell, in_turn, pointed_at, wait_until
+from ipyrlm.cli import main
+from ipyrlm.cli.paths import opening_cell
+from loopback import Loopback, Send
+
+COMMAND = [sys.executable, "-m", "ipyrlm"]
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    (tmp_path / "app.log").write_text(LOG)
+    monkeypatch.chdir(tmp_path)
+    with Loopback() as server:
+        for name, value in pointed_at(server).items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def ipyrlm(*arguments):
+    return subprocess.run(
+        [*COMMAND, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+
+
+def test_steps_go_to_stderr_and_the_notebook_runs_again_with_no_model(server, tmp_path):
+    server.respond = in_turn(
+        cell("n = log.count('ERROR')\nprint('\\x1b]0;title\\x07', n)", "Count them."),
+        cell("1 / 0"),
+        cell("context = 'never run'"),
+        cell("FINAL(llm_query(f'{n} errors'))"),
+    )
+    done = ipyrlm("ask", "--how {many}?", "app.log", "--notebook", "run.ipynb")
+    assert (done.returncode, done.stdout) == (0, "echo 3 errors\n"), done.stderr
+    assert done.stderr.startswith("Step 1: Count them.")
+    assert "ZeroDivisionError" in done.stderr
+    assert "\x1b" not in done.stderr
+    assert server.calls[0].prompt.endswith("Question: --how {many}?")
+
+    notebook = nbformat.read(tmp_path / "run.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    code = [c for c in notebook.cells if c.cell_type == "code"]
+    assert ["raises-exception" in c.metadata.get("tags", []) for c in code] == [0, 0, 1, 0]
+    assert "3" in code[1].outputs[0].text
+    assert "echo 3 errors" in notebook.cells[-1].source
+    server.calls.clear()
+    NotebookClient(notebook, resources={"metadata": {"path": "/"}}).execute()
+    assert server.calls == []
+    assert code[-1].outputs[-1].text == "echo 3 errors\n"
+
+
+def test_json_holds_the_whole_answer_and_a_partial_one_exits_3(server):
+    server.respond = in_turn(cell("FINAL({'n': 3}, status='partial', unresolved=['why'])"))
+    done = ipyrlm("ask", "How many?", "--json", "app.log")
+    answer = json.loads(done.stdout)
+    assert done.returncode == 3
+    assert " ".join(answer) == (
+        "schema_version task_id status stop_reason value text corpus_revision unresolved claims usage"
+    )
+    assert (answer["value"], answer["unresolved"]) == ({"n": 3}, ["why"])
+    assert answer["usage"]["input_tokens"] == server.billed.input
+    assert answer["usage"]["cost"] > 0
+
+
+def test_a_dead_server_is_one_line_and_exits_1(server, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("IPYRLM_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}")
+        done = ipyrlm("ask", "Why?", "app.log")
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "127.0.0.1" in line
+
+
+def test_a_scripted_model_is_labelled(server, tmp_path, monkeypatch):
+    monkeypatch.delenv("IPYRLM_BASE_URL")
+    (tmp_path / "script.py").write_text("def reply(messages):\n    return 'FINAL(len(log))'")
+    done = ipyrlm("ask", "How long?", "app.log", "--model", "scripted/script.py:reply")
+    assert done.stdout == "6\n"
+    assert "scripted, not a real model" in done.stderr
+
+
+def test_ctrl_c_gives_what_there_is(server):
+    server.respond = in_turn(cell("print('so far')"), Send(delay=600))
+    asking = subprocess.Popen(
+        [*COMMAND, "ask", "Why?", "app.log"], stdout=subprocess.PIPE, text=True
+    )
+    wait_until(lambda: len(server.calls) == 2)
+    asking.send_signal(signal.SIGINT)
+    assert "so far" in asking.communicate()[0]
+    assert asking.returncode == 130
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["Why?", "missing.log"], "no file or folder missing.log"),
+        ([" ", "app.log"], "question is empty"),
+        (["Why?", "app.log", "--depth", "4"], "depth cannot be"),
+        (["Why?", "app.log", "--notebook", "no/where.ipynb"], "does not exist"),
+    ],
+)
+def test_wrong_usage_exits_2(server, capsys, arguments, message):
+    assert main(["ask", *arguments]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_rotated_files_are_one_log_and_odd_names_stay_text():
+    opened = {}
+    paths = ["/x/app.log", "/x/app.log.1", "/x/app.log.2.gz", "/x/it's\n; odd.log", "/y/app.log"]
+    exec(opening_cell(paths), {"rlm_open": lambda location: location}, opened)
+    assert list(opened.values()) == [paths[:3], paths[3], paths[4]]
+
+
+def test_doctor_gives_each_settings_origin_and_no_key(server, tmp_path, monkeypatch, capsys):
+    (tmp_path / "ipyrlm.toml").write_text("depth = 0\nmax_cost = 50")
+    monkeypatch.setenv("IPYRLM_API_KEY", "sk-planted-0123456789")
+    assert main(["doctor"]) == 0
+    said = capsys.readouterr().out
+    rows = {line.split()[0]: line.split()[1:] for line in said.splitlines() if line}
+    assert rows["depth"] == ["0", str(tmp_path / "ipyrlm.toml")]
+    assert rows["max_cost"] == ["1.0", "default"]
+    assert "not trusted" in said
+    assert "sk-planted" not in said
+
+
+def test_install_names_this_interpreter(tmp_path):
+    assert main(["install", "--prefix", str(tmp_path)]) == 0
+    spec = json.loads((tmp_path / "share/jupyter/kernels/rlm/kernel.json").read_text())
+    assert (spec["argv"][0], spec["display_name"]) == (sys.executable, "Python (RLM)")

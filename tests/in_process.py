@@ -1,0 +1,87 @@
+"""A run with no processes: the real agent, ledger and model client, and a REPL made of `exec`."""
+
+import asyncio
+import builtins
+from contextlib import asynccontextmanager
+
+from ipyrlm.agent.approval import nobody
+from ipyrlm.agent.children import spawn
+from ipyrlm.agent.queries import answer_queries
+from ipyrlm.agent.run import Replays, Run, Task
+from ipyrlm.agent.solving import finish, solve
+from ipyrlm.budget.deadline import Deadline
+from ipyrlm.budget.ledger import Account
+from ipyrlm.budget.meter import Meter
+from ipyrlm.budget.prices import find_price
+from ipyrlm.core.cells import Question
+from ipyrlm.core.events import ROOT, TaskStarted
+from ipyrlm.core.progress import Silent
+from ipyrlm.core.protocol import Child, Query, Spawn
+from ipyrlm.core.settings import Settings
+from ipyrlm.models import open_model
+from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.functions import FINAL
+
+
+class ExecRepl:
+    """Cells may also be `queries PROMPT…` or `children QUESTION…`."""
+
+    def __init__(self, task, confined):
+        self.task, self.confined = task, confined
+        self.namespace = {"__builtins__": vars(builtins) | {"FINAL": FINAL}}
+
+    async def run(self, code, step):
+        words, error = code.removeprefix("# ").split(), None
+        if words[0] == "queries":
+            await answer_queries(self.task, Query(prompts=words[1:]))
+        elif words[0] == "children":
+            await spawn(self.task, Spawn(children=[Child(question=word) for word in words[1:]]))
+        with Cell(code) as cell:
+            self.namespace["__builtins__"]["print"] = lambda *values: print(*values, file=cell)
+            try:
+                exec(code, self.namespace)
+            except Exception as raised:
+                error = raised
+        return cell.result(self.namespace, error)
+
+
+class ExecWorkers:
+    def __init__(self, confined):
+        self.confined = confined
+
+    @asynccontextmanager
+    async def open(self, task, cargo):
+        yield ExecRepl(task, self.confined), Question(text="")
+
+
+@asynccontextmanager
+async def root_task(server, events=None, model="deepseek/deepseek-flash", confined=True, **given):
+    settings = Settings(**given)
+    client = open_model(model, base_url=server.url)
+    info = await client.prepare(Silent())
+    run = Run(
+        settings=settings,
+        model=info,
+        meter=Meter(client, find_price(info, settings), settings.concurrency),
+        replays=Replays(None, None, fresh=True),
+        deadline=Deadline(settings.timeout, lambda: None),
+        emit=(events if events is not None else []).append,
+        workers=ExecWorkers(confined),
+    )
+    try:
+        yield Task(run, ROOT, Account.for_lifetime().for_run(settings), settings.depth)
+    finally:
+        await client.close()
+
+
+async def answer_with(root, question="Root"):
+    root.run.emit(TaskStarted(task=ROOT, kind="agent", question=question))
+    return finish(root, await solve(root, ExecRepl(root, True), Question(text=question), nobody))
+
+
+def ask(server, **options):
+    async def main():
+        async with root_task(server, **options) as root:
+            return await answer_with(root)
+
+    return asyncio.run(main())
