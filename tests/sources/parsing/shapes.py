@@ -58,6 +58,7 @@ SHAPES = {
     "gunicorn": "[" + ISO + " +0000] [{pid}] [{LL}] {m}",
     "celery": "[" + ISO + ",{ms}: {LL}/MainProcess] {m}",
     "airflow": "[" + T + ".{ms}+0000] {{{word}:{pid}}} {LL} - {m}",
+    "game server": "[" + ISO + "] [{thread}/{L}]: {m}",
     "uvicorn": "{LL}:     {m}",
     "openstack": "api.log.2024-03-14_01:02:03 "
     + ISO

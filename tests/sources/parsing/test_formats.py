@@ -185,3 +185,21 @@ def test_formats_by_name(format, name):
 def test_bad_options_say_what_to_do(options, advice):
     with pytest.raises(SourceError, match=advice):
         detect(write(SHAPES["log4j"])[0], **options)
+
+
+def test_levels_of_a_logs_own_making_are_still_header():
+    words = ["LOG", "ERROR", "STATEMENT", "DETAIL"] * 3
+    _, found = records([f"2024-03-14 10:00:00 UTC [7] {word}:  a b" for word in words])
+    assert found["level"].to_list() == ["INFO", "ERROR", None, None] * 3
+    assert set(found["message"]) == {"a b"}
+
+
+def test_the_start_of_a_repeated_message_is_not_a_header():
+    _, found = records([f"2024-03-14 10:00:0{n} Connection refused: port {n}" for n in range(9)])
+    assert found["message"][0] == "Connection refused: port 0"
+
+
+def test_a_rare_json_key_is_a_column():
+    lines = ['{"msg":"a","ms":1}'] * 2000
+    lines[1001] = '{"msg":"b","ms":1.5,"cause":"disk"}'
+    assert records(lines)[0].fields == {"ms": "DOUBLE", "cause": "VARCHAR"}

@@ -51,6 +51,13 @@ def test_shortcuts_change_nothing():
     assert rows(layout, lines) == rows(replace(layout, level_windows={}, time_at=None), lines)
 
 
+def test_a_level_in_the_message_is_not_the_records():
+    layout, _ = detected("logback")
+    assert layout.usual_level
+    lines = [f"2024-03-14 10:00:00.000 [{'t' * n}] WARN  a.B - [x] INFO  y" for n in range(1, 30)]
+    assert set(parse(layout, pl.Series(lines), ["level"])["level"]) == {"WARN"}
+
+
 PARTS = ["2024-03-14 10:00:00", "Mar 14 10:00:00", "1710410293", "INFO", "a=b", "time", '{"a":1}']
 
 

@@ -1,6 +1,5 @@
 """Choosing a layout from a sample."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
@@ -8,7 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.parsing import header, known, levels, options, stamps, structured
+from ipyrlm.sources.parsing import header, known, levels, options, shortcuts, stamps, structured
 from ipyrlm.sources.parsing.layout import STANDARD, Layout
 from ipyrlm.sources.parsing.records import CONTAINERS, parse, record_starts, texts_of, typed
 from ipyrlm.sources.parsing.regexes import capturing, for_python, groups
@@ -16,6 +15,8 @@ from ipyrlm.sources.parsing.regexes import capturing, for_python, groups
 _PLAIN = Layout("plain text")
 _LINES = 300  # Enough to judge a header by; dates and levels are judged on the whole sample.
 _HEADER_CHARS = 400
+_JSON_CHARS = 1_000_000
+_CELLS = 15_000
 _LINE_CHARS = 20_000
 
 
@@ -33,6 +34,9 @@ def detect(
     lines = [line[:_LINE_CHARS] for line in sample if line.strip()]
     few = _thinned(lines)
     layout = _recognise(few) if format is None else _as_told(format, few)
+    if layout.syntax == "json":
+        # Rare keys matter, and cost little to find.
+        layout = structured.json_lines(lines[:: sum(map(len, lines)) // _JSON_CHARS + 1]) or layout
     series = pl.Series(lines, dtype=pl.String)
     layout = _with_clock(_fitted(layout, series), series, tz, year, modified)
     return replace(layout, assumptions=layout.assumptions + _unparsed(layout, series))
@@ -102,14 +106,15 @@ def _fitted(layout: Layout, lines: pl.Series, nested: bool = False) -> Layout:
         keys = {group: (group,) for group in groups("".join(layout.pieces))}
         layout = replace(layout, keys=keys, start="^" + capturing(layout.pieces[0]))
     records = lines.filter(record_starts(layout, lines))
-    few = records.gather_every(len(records) // _LINES + 1)
-    fields = {name: _type(layout, few, name) for name in layout.keys if name not in STANDARD}
+    many = records.gather_every(len(records) * len(layout.keys) // _CELLS + 1)
+    fields = {name: _type(layout, many, name) for name in layout.keys if name not in STANDARD}
     layout = replace(layout, fields={name: kind for name, kind in fields.items() if kind})
     if layout.syntax == "header" and "level" in layout.keys:
-        layout = _with_level_windows(layout, records)
+        layout = shortcuts.for_levels(layout, records.str.head(_HEADER_CHARS))
     if layout.syntax == "pattern" and "level" in layout.keys:
         layout = replace(layout, levels=levels.scale("", texts_of(layout, records, "level")))
     if "message" in layout.keys and layout.syntax != "pattern" and not nested:
+        few = records.gather_every(len(records) // _LINES + 1)
         layout = _with_payload(layout, records if layout.name in CONTAINERS else few)
     return layout
 
@@ -127,34 +132,6 @@ def _type(layout: Layout, records: pl.Series, name: str) -> str | None:
         return "VARCHAR"
     kinds = ("BIGINT", "DOUBLE", "BOOLEAN")
     return next((kind for kind in kinds if not typed(values, kind).has_nulls()), "VARCHAR")
-
-
-def _with_level_windows(layout: Layout, records: pl.Series) -> Layout:
-    """Learn where the level usually stands, and how it looks there with its neighbours."""
-    last = next(i for i, piece in enumerate(layout.pieces) if "<level>" in piece)
-    pattern = for_python("".join(layout.pieces[: last + 1]))
-    heads = records.gather_every(len(records) // 1000 + 1).str.head(_HEADER_CHARS)
-    found = [match for head in heads if (match := pattern.match(head)) and match["level"]]
-    if not found:
-        return layout
-    start, _ = Counter(match.start("level") for match in found).most_common(1)[0]
-    found = [match for match in found if abs(match.start("level") - start) <= 1]
-    at = max(start - 1, 0)
-    width = start - at + min(len(match["level"]) for match in found) + 1
-    meanings = defaultdict(set)
-    words = levels.read(pl.Series([match["level"] for match in found]), layout.levels)
-    for match, level in zip(found, words, strict=True):
-        meanings[match.string[at : at + width]].add(level)
-    windows = {
-        text: level
-        for text, (level, *others) in meanings.items()
-        if level and not others and len(text) == width
-    }
-    # A single letter proves too little unless nothing before it can move.
-    safe = width > 4 or start == 0
-    if safe and not layout.levels and len(found) > len(heads) / 2 and len(windows) < 50:
-        return replace(layout, level_at=at, level_windows=windows)
-    return layout
 
 
 def _with_payload(layout: Layout, records: pl.Series) -> Layout:

@@ -224,7 +224,8 @@ class _Walk:
         if self.share(host + tag) < _MOST or self.share(rf"{host}(?:{_CAPITALS}):") > 0.5:
             return False
         hosts = {rest.partition(" ")[0] for rest in self.rests}
-        if self.share(host + r"[^ ]+\[\d+\]") < 0.1 and len(hosts) > 1 + len(self.rests) / 10:
+        prose = len(hosts) > 1 + len(self.rests) / 10 or self.share("[A-Z][a-z]+ ") > 0.5
+        if prose and self.share(host + r"[^ ]+\[\d+\]") < 0.1:
             return False
         self.take(r"(?P<host>[^ ]+) +")
         self._level()
@@ -289,6 +290,7 @@ def _level_piece(texts: Sequence[str], strict: bool = False) -> str | None:
     """The piece that reads a level at the start of these texts, if that is what they have."""
     forms = (
         r"\[ *(?P<level>{}) *\]:? *",
+        r"\[(?P<cell>[^\[\]]+)[/:](?P<level>{})\]:? *",
         r"[<(](?P<level>{})[>)]:? *",
         r"(?P<level>{})\b *",
         r"(?P<cell>[a-z]\w*)\.(?P<level>{}):? +",
@@ -297,7 +299,8 @@ def _level_piece(texts: Sequence[str], strict: bool = False) -> str | None:
         any_word = form.format("[A-Za-z]+[1-5]?")
         words = [found["level"] for text in texts if (found := for_python(any_word).match(text))]
         known = [word for word in words if word.lower() in NAMES]
-        if len(known) < len(texts) * (_MOST if strict else 0.6):
+        shouted = sum(map(str.isupper, words)) >= len(texts) * _NEARLY_ALL
+        if len(known) < len(texts) * (_MOST if strict else 0.3 if shouted else 0.6):
             continue
         letters = {word for word in known if len(word) == 1}
         if letters and not (letters <= set("TVDIWEFC") and letters & set("DIWE")):

@@ -18,8 +18,10 @@ SYSLOG_TAG = (
 )
 
 
-def _format(name: str, *pieces: str, levels: dict[str, str] | None = None) -> Layout:
-    return Layout(name, pieces=pieces, levels=levels or {})
+def _format(
+    name: str, *pieces: str, levels: dict[str, str] | None = None, time_at: int | None = None
+) -> Layout:
+    return Layout(name, pieces=pieces, levels=levels or {}, time_at=time_at)
 
 
 FORMATS = (
@@ -39,25 +41,29 @@ FORMATS = (
         r"\[(?:(?P<component>[\w-]*):)?(?P<level>[a-z]+)\d?\] ",
         r"(?:\[pid (?P<pid>\d+)(?::tid (?P<tid>\d+))?\] )?",
         REST,
+        time_at=1,
     ),
     _format(
         "nginx-error",
         rf"(?P<time>\d{{4}}/\d\d/\d\d {_CLOCK}) \[(?P<level>[a-z]+)\] (?P<pid>\d+)#(?P<tid>\d+): ",
         r"(?:\*(?P<connection>\d+) )?",
         REST,
+        time_at=0,
     ),
-    _format("cri", rf"(?P<time>{_RFC3339}) (?P<stream>stdout|stderr) [FP](?: |$)", REST),
+    _format("cri", rf"(?P<time>{_RFC3339}) (?P<stream>stdout|stderr) [FP](?: |$)", REST, time_at=0),
     _format(
         "glog",
         rf"(?P<level>[IWEF])(?P<time>(?:\d{{4}})?\d{{4}} {_CLOCK}) ",
         r"(?: *(?P<thread>\w+) +(?P<component>[^ :\]]+):(?P<source_line>\d+)\] ?)?",
         REST,
+        time_at=1,
     ),
     _format(
         "logcat",
         rf"{_LOGCAT} +(?P<pid>\d+) +(?P<tid>\d+) (?P<level>[VDIWEFA]) ",
         r"(?:(?P<component>.*?) *:(?: |$))?",
         REST,
+        time_at=0,
     ),
     _format(
         "logcat",

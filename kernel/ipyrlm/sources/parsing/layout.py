@@ -53,6 +53,8 @@ class Layout(msgspec.Struct, frozen=True):
     level_at: int = 0
     level_windows: dict[str, str] = {}
     """Texts of one width that, found at `level_at`, settle the level with no further search."""
+    usual_level: tuple[str, str] | None = None
+    """A pattern that only lines of the commonest level match, and that level."""
 
 
 def field_names(wanted: Iterable[str]) -> list[str]:

@@ -41,7 +41,7 @@ def parse(layout: Layout, lines: pl.Series, columns: Collection[str]) -> pl.Data
         if name not in inherited:
             frame[name] = _column(layout, lines, name)
         elif own and name in STANDARD:
-            frame[name] = inherited[name].fill_null(_column(layout, lines, name))
+            frame[name] = _column(layout, lines, name).fill_null(inherited[name])
         else:
             frame[name] = _column(layout, lines, name) if own else inherited[name]
     return pl.DataFrame(frame) if frame else pl.DataFrame(height=len(lines))
@@ -85,10 +85,15 @@ def _time(layout: Layout, lines: pl.Series) -> pl.Series:
 
 
 def _level(layout: Layout, lines: pl.Series) -> pl.Series:
-    if not layout.level_windows:
+    if layout.level_windows:
+        width = len(next(iter(layout.level_windows)))
+        found = levels.look_up(lines.str.slice(layout.level_at, width), layout.level_windows)
+    elif layout.usual_level:
+        pattern, level = layout.usual_level
+        usual = lines.str.contains(for_polars(pattern)).cast(pl.UInt32)
+        found = pl.Series([None, level]).gather(usual)
+    else:
         return levels.read(texts_of(layout, lines, "level"), layout.levels)
-    width = len(next(iter(layout.level_windows)))
-    found = levels.look_up(lines.str.slice(layout.level_at, width), layout.level_windows)
     if found.has_nulls():
         missed = found.is_null()
         words = texts_of(layout, lines.filter(missed), "level")

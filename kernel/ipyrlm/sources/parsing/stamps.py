@@ -99,10 +99,10 @@ def narrowed(shape: str, stamps: Sequence[re.Match[str]]) -> str:
 
     if share("p") < 0.5:
         shape = shape.replace(_HALF, "")
-    if share("z", " ") < 0.5:
+    if share("z", " ") < 0.1:
         shape = shape.replace(_ZONE, _ATTACHED_ZONE)
     if share("ms") < 0.5:
-        marks = ".," if share("f", ",") >= 0.5 else "."
+        marks = ".," if share("f", ",") else "."
         shape = shape.replace(_FRACTION, rf"(?:[{marks}](?P<f>\d{{1,9}}))?")
     return shape
 

@@ -4,18 +4,17 @@
 runs once, on the distinct results, and decides which of their other words are variables too.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
 from ipyrlm.sources.parsing import grouping
 
-MAX_KEYS = 200_000
+MAX_KEYS = 100_000
 MAX_CHARS = 500
 """Only this much of a message decides its template."""
 
 VARIABLE = "<*>"
+_CACHED_BYTES = 1 << 16  # Passes over so few bytes stay in the processor's cache.
 
 _JOINED = r"[0-9A-Za-z_]"
 # A word with a digit in it, with the sign before it and the dots, colons and dashes within it.
@@ -41,39 +40,59 @@ def mask(messages: pl.Series) -> pl.Series:
 
 def _zeroed(messages: pl.Series) -> pl.Series:
     """The first line of each message, with 0 for every digit but a lone one after a letter."""
-    text = np.frombuffer(b"\n%b\n" % messages.str.join("\n").cast(pl.Binary).item(), np.uint8)
-    values = text - np.uint8(ord("0"))
-    digits = values < 10
-    kept = (text[:-2] >= ord("A")) > digits[2:]
-    digits[1:-1] &= ~kept
-    values *= digits
-    zeroed = pl.Series([(text - values)[1:-1].tobytes()]).cast(pl.String).str.split("\n").explode()
+    joined = bytearray(messages.str.join("\n").cast(pl.Binary).item())
+    joined += b"\n"
+    text = np.frombuffer(joined, np.uint8)
+    if text[0] in b"123456789":
+        text[0] = ord("0")
+    for start in range(0, len(text), _CACHED_BYTES):
+        part = text[start : start + _CACHED_BYTES + 2]
+        values = part - np.uint8(ord("0"))
+        digits = values < 10
+        lone = (part[:-2] >= ord("A")) > digits[2:]
+        part[1:-1] -= values[1:-1] * (digits[1:-1] > lone).view(np.uint8)
+    zeroed = pl.Series([str(text[:-1].data, "utf-8")]).str.split("\n").explode()
     if len(zeroed) > len(messages):
         return _zeroed(messages.str.replace(r"(?s)\n.*", ""))
     return zeroed
 
 
 def cluster(keys: pl.Series, counts: pl.Series) -> pl.Series:
-    """The template of each distinct masked message. Their order makes no difference."""
-    frame = pl.DataFrame({"key": keys.cast(pl.String).fill_null("")})
+    """The template of each distinct masked message. Their order makes no difference.
+
+    Nor do their `counts`: a rare variant of a statement belongs with the common one.
+    """
+    frame = pl.DataFrame({"key": keys.cast(pl.String).fill_null("").str.head(2 * MAX_CHARS)})
     frame = frame.with_columns(outline=grouping.outlines(frame["key"]))
     outlines = frame["outline"].unique().sort()
     groups = pl.DataFrame({"outline": outlines, "group": grouping.groups(outlines)})
     frame = frame.join(groups, on="outline", maintain_order="left")
-    members = frame.group_by("group").agg("key", pl.col("outline").unique())
+    tidy = pl.col("key").str.replace_all(r"\s\s+|\t", " ").str.strip_chars()
+    members = frame.group_by("group").agg(tidy, pl.col("outline").unique())
     written = [
-        _common(keys) or _common(outlines) or "" for _, keys, outlines in members.iter_rows()
+        _common(keys) or _common(outlines) or ""
+        for keys, outlines in zip(members["key"], members["outline"], strict=True)
     ]
     templates = frame["group"].replace_strict(members["group"], written, return_dtype=pl.String)
     return templates.alias(keys.name).set(keys.is_null(), None)
 
 
-def _common(texts: Iterable[str]) -> str | None:
+def _common(texts: pl.Series) -> str | None:
     """The texts with `<*>` for each word in which they differ, if they differ in words only."""
+    if len(texts) == 1:
+        return str(texts[0])
     shared: list[str] = []
-    for text in texts:
-        parts = grouping.WORD.split(" ".join(text.split()))
-        if shared and parts[::2] != shared[::2]:
-            return None
-        shared = [a if a == b else VARIABLE for a, b in zip(parts, shared or parts, strict=True)]
+    while len(texts):
+        for text in texts.gather_every(len(texts) // 20 + 1):
+            parts = grouping.WORD.split(text)
+            if shared and parts[::2] != shared[::2]:
+                return None
+            shared = [
+                a if a == b else VARIABLE for a, b in zip(parts, shared or parts, strict=True)
+            ]
+        if len(texts) < 20:
+            break
+        # Only the texts that this template does not yet cover can change it.
+        words = (grouping.WORD.pattern if p == VARIABLE else pl.escape_regex(p) for p in shared)
+        texts = texts.filter(~texts.str.contains(f"^{''.join(words)}$"))
     return "".join(shared)
