@@ -1,7 +1,7 @@
 """Each provider as data: the wire format it speaks, where it is, and how it differs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from ipyrlm.core.chat import Thinking
 from ipyrlm.core.errors import UsageError
+
+Fields = Mapping[str, Any]
 
 
 class Endpoint(Struct, frozen=True, kw_only=True):
@@ -37,12 +39,12 @@ class Quirks(Struct, frozen=True, kw_only=True):
     """Assumed when the server is not asked, or does not say."""
     cache_primers: int = 0
     output_field: str = "max_tokens"
-    thinking: Mapping[Thinking, Mapping[str, Any]] = {}
+    thinking: Mapping[Thinking, Fields] = {}
     """The fields that select each level."""
     temperature_while_thinking: bool = True
     json: Literal["schema", "object"] = "schema"
     grammars: bool = False
-    always: Mapping[str, Any] = {}
+    always: Fields = {}
     wishes: tuple[str, ...] = ()
     """Fields that only some of the provider's models take. One that is rejected is left out."""
 
@@ -55,21 +57,22 @@ class Provider(Struct, frozen=True):
     """How to ask the server about its window and its model's size."""
 
 
-_LEVELS: tuple[Thinking, ...] = get_args(Thinking)[1:]
+def _levels(off: Fields, on: Callable[[str], Fields]) -> Mapping[Thinking, Fields]:
+    return {level: off if level == "off" else on(level) for level in get_args(Thinking)}
+
 
 _OPENAI = Quirks(
     cache_primers=1,
     # Reasoning models reject max_tokens, and this one counts their reasoning too.
     output_field="max_completion_tokens",
-    thinking={"off": {"reasoning_effort": "none"}}
-    | {level: {"reasoning_effort": level} for level in _LEVELS},
+    thinking=_levels({"reasoning_effort": "none"}, lambda level: {"reasoning_effort": level}),
     temperature_while_thinking=False,
     # Older models have no effort, some cannot turn it off, and a deployment's name tells nothing.
     wishes=("reasoning_effort", "temperature", "response_format"),
 )
 
 # These servers leave thinking to the model's chat template.
-_BY_TEMPLATE: Mapping[Thinking, Mapping[str, Any]] = {
+_BY_TEMPLATE: Mapping[Thinking, Fields] = {
     level: {"chat_template_kwargs": {"enable_thinking": level != "off"}}
     for level in get_args(Thinking)
 }
@@ -138,8 +141,9 @@ PROVIDERS: Mapping[str, Provider] = {
         Quirks(
             cache_primers=1,
             # One switch stands for every upstream's own.
-            thinking={"off": {"reasoning": {"effort": "none"}}}
-            | {level: {"reasoning": {"effort": level}} for level in _LEVELS},
+            thinking=_levels(
+                {"reasoning": {"effort": "none"}}, lambda level: {"reasoning": {"effort": level}}
+            ),
             temperature_while_thinking=False,
             # Some upstreams cannot turn reasoning off.
             wishes=("reasoning", "temperature", "response_format"),
@@ -185,11 +189,13 @@ PROVIDERS: Mapping[str, Provider] = {
             window=200_000,
             # An entry can be read once the response that wrote it has begun.
             cache_primers=1,
-            thinking={"off": {"thinking": {"type": "disabled"}}}
-            | {
-                level: {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
-                for level in _LEVELS
-            },
+            thinking=_levels(
+                {"thinking": {"type": "disabled"}},
+                lambda level: {
+                    "thinking": {"type": "adaptive"},
+                    "output_config": {"effort": level},
+                },
+            ),
             # The kinds of thinking vary by model, and only part of JSON Schema can be enforced.
             wishes=("thinking", "output_config"),
         ),

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Kind
 from numpy.typing import NDArray
 
-Kind = gguf.GGMLQuantizationType
 # Few enough rows to stay in the CPU's cache through numpy's many passes over them.
 _ROWS = 64
 
