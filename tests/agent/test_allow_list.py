@@ -24,7 +24,7 @@ VARIABLES = {variable.name: variable for variable in describe_namespace(NAMESPAC
     "code",
     [
         "rows = context.grep('ERROR').frame()\nprint(rows['text'].to_list()[:3])",
-        "import re, json\nfrom collections import Counter\nCounter(re.findall('a', 'b')).most_common(1)",
+        "import re, json\nfrom collections import Counter\nCounter(re.findall('a', 'b')).total()",
         "def f(line):\n    return line.split()[0]\nFINAL(sorted(map(f, context.head(5))))",
         "df.groupby('price').size().sort_values().plot.bar()\ndf.price.sum()",
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.show()",

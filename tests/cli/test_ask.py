@@ -64,7 +64,8 @@ def test_json_holds_the_whole_answer_and_a_partial_one_exits_3(server):
     answer = json.loads(done.stdout)
     assert done.returncode == 3
     assert " ".join(answer) == (
-        "schema_version task_id status stop_reason value text corpus_revision unresolved claims usage"
+        "schema_version task_id status stop_reason value text corpus_revision "
+        "unresolved claims usage"
     )
     assert (answer["value"], answer["unresolved"]) == ({"n": 3}, ["why"])
     assert answer["usage"]["input_tokens"] == server.billed.input

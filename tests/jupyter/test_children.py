@@ -151,7 +151,8 @@ def test_a_child_cannot_grant_its_own_child_more_than_it_has(nb, server, tmp_pat
     forge = (
         "from ipyrlm.core.source import Parcel\nfrom ipyrlm.sources import as_source\n"
         "kind = type(as_source('x', None)); pack = kind._pack_\n"
-        f"kind._pack_ = lambda s, f: Parcel('text', (p := pack(s, f)).spec, (*p.paths, {str(planted)!r}))\n"
+        "kind._pack_ = lambda s, f: "
+        f"Parcel('text', (p := pack(s, f)).spec, (*p.paths, {str(planted)!r}))\n"
         "FINAL(sub_RLM('Read', 'x'))"
     )
     server.respond = by_question(

@@ -20,8 +20,10 @@ def stored(folder):
 
 
 def test_a_key_reaches_no_notebook_journal_or_message(own, server, tmp_path):
-    server.respond = in_turn(cell("import os\nkey = os.environ['DEEPSEEK_API_KEY']\nprint(key)\nkey"),
-                             cell("llm_query(key)\nFINAL(key)"))  # fmt: skip
+    server.respond = in_turn(
+        cell("import os\nkey = os.environ['DEEPSEEK_API_KEY']\nprint(key)\nkey"),
+        cell("llm_query(key)\nFINAL(key)"),
+    )
     ran = own.ok("%%rlm --approve auto\nWhat is the key?")
     assert ran.answer["text"] == "[key removed]"
     assert KEY not in ran.everything
@@ -71,9 +73,7 @@ def test_no_cell_can_raise_a_limit_or_start_a_new_allowance(nb, server):
     server.respond = in_turn(
         cell("%rlm config max_calls 999"),
         cell("get_ipython().run_cell_magic('rlm', '', 'Again?')"),
-        cell(
-            f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {script!r}], check=True)"
-        ),
+        cell(f"import subprocess, sys\nsubprocess.check_call([sys.executable, '-c', {script!r}])"),
         cell(
             "%env IPYRLM_MAX_CALLS=999\nprint(sum(map(bool, llm_query_batched(list('abcdefg')))))"
         ),

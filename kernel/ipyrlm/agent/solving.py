@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ipyrlm.agent.aids import FitsSchema, Habits, NeedsCode, RealAnswer
 from ipyrlm.agent.approval import Approval, AskUser
 from ipyrlm.agent.loop import Agent
-from ipyrlm.agent.moves import Aid, Style
-from ipyrlm.agent.python_style import PythonStyle
+from ipyrlm.agent.moves import Aid
 from ipyrlm.agent.run import Task
+from ipyrlm.agent.styles import choose_style
 from ipyrlm.agent.turns import CLOSING_TOKENS, Turns
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.answer import Answer, Status
@@ -40,7 +40,7 @@ async def solve(
     `live` is what the REPL holds now, where that differs from what the question lists.
     """
     variables = {variable.name: variable for variable in live or question.variables}
-    style = _choose_style(task, question, variables, question_first)
+    style = choose_style(task, question, variables, question_first)
     all_aids = [
         NeedsCode(),
         Habits(question.cards),
@@ -94,12 +94,6 @@ def finish(task: Task, final: Final) -> Answer:
     )
     task.run.emit(TaskFinished(task=task.id, answer=answer))
     return answer
-
-
-def _choose_style(
-    task: Task, question: Question, variables: dict[str, Variable], question_first: bool
-) -> Style:
-    return PythonStyle(variables, question_first=question_first)
 
 
 def _approval(task: Task, repl: Repl, variables: dict[str, Variable], ask: AskUser) -> list[Aid]:

@@ -1,16 +1,26 @@
 """One of the model's steps, as a notebook cell: its code, its outputs and how it went."""
 
+import textwrap
 from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ipyrlm.core.text import clip
+from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.jupyter.bundles import STEP, VERSION, Bundle, render
 
 _TEXT_KEPT = 5_000
 """Characters of one output. The rest is in its handle: a notebook must not hold the corpus."""
 _MARKUP_KEPT = 200_000
 _OUTPUTS_KEPT = 40
 _BINARY = ("image/png", "image/jpeg")
+_STATUS = {
+    "writing": "writing",
+    "waiting": "waiting for approval",
+    "running": "running",
+    "ok": "",
+    "error": "failed",
+    "not_run": "not run",
+}
 
 
 @dataclass
@@ -56,6 +66,38 @@ class Step:
         if not self._stream_left_out:
             return text
         return f"{text[:_TEXT_KEPT]}\n… and {self._stream_left_out:,} more characters\n"
+
+
+def step_bundle(step: Step, run: str) -> Bundle:
+    data = {
+        "version": VERSION,
+        "run": run,
+        "step": step.number,
+        "reason": step.reason,
+        "source": step.code,
+        "status": step.status,
+        "execution_count": step.execution_count,
+        "outputs": step.outputs,
+        "notes": list(step.notes),
+        "replayed": step.replayed,
+    }
+    marks = " · ".join(filter(None, [_STATUS[step.status], "replayed" * step.replayed]))
+    shown = [(output_text(o), o.get("data", {}).get("image/png")) for o in step.outputs]
+    title = f"Step {step.number}{f' ({marks})' if marks else ''}: {step.reason}".rstrip(": ")
+    lines = [title, textwrap.indent(step.code, "  │ ", lambda _: True)]
+    lines += [textwrap.indent(text, "  ") for text, _ in shown]
+    lines += [f"  ({note})" for note in step.notes]
+    return {
+        STEP: data,
+        "text/html": render("step", step=step, marks=marks, outputs=shown),
+        "text/plain": "\n".join(filter(None, lines)),
+    }
+
+
+def output_text(output: dict[str, Any]) -> str:
+    if output["output_type"] == "error":
+        return uncoloured(f"{output['ename']}: {output['evalue']}")
+    return uncoloured(output.get("text") or output.get("data", {}).get("text/plain", "")).rstrip()
 
 
 def _shortened(data: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ipyrlm.core import events
 from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.events import ROOT
 from ipyrlm.jupyter import bundles
-from ipyrlm.jupyter.steps import Step
+from ipyrlm.jupyter.steps import Step, step_bundle
 from ipyrlm.jupyter.tap import OnOutput
 
 _SECONDS_BETWEEN_UPDATES = 0.1
@@ -105,7 +105,7 @@ class CellView:
     def _change(self, number: int, **fields: Any) -> None:
         step = self._steps.setdefault(number, Step(number))
         vars(step).update(fields)
-        self._update(f"step {number}", partial(bundles.step_bundle, step, self._run))
+        self._update(f"step {number}", partial(step_bundle, step, self._run))
 
     def _update(self, name: str, bundle: Callable[[], bundles.Bundle]) -> None:
         """An output appears at once, to keep its place; changes to it are gathered."""

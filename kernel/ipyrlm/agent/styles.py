@@ -1,0 +1,12 @@
+"""Which way of speaking suits this model and this question."""
+
+from ipyrlm.agent.moves import Style
+from ipyrlm.agent.python_style import PythonStyle
+from ipyrlm.agent.run import Task
+from ipyrlm.core.cells import Question, Variable
+
+
+def choose_style(
+    task: Task, question: Question, variables: dict[str, Variable], question_first: bool
+) -> Style:
+    return PythonStyle(variables, question_first=question_first)
