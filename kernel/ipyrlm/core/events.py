@@ -32,6 +32,8 @@ class TaskStarted(_Event, frozen=True, kw_only=True):
     question: str
     expect: str = ""
     stop_when: str = ""
+    opening: str = ""
+    """For a child agent: a cell that rebuilds its context in a notebook of its own."""
 
 
 class Drafting(_Event, frozen=True, kw_only=True):

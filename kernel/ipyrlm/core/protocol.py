@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ipyrlm.core.answer import Answer, Failure
 from ipyrlm.core.cells import Question
-from ipyrlm.core.source import Parcel
+from ipyrlm.core.source import Anchor, Parcel
 
 OUT_OF_MEMORY = 12
 """A worker's exit code."""
@@ -23,6 +23,7 @@ class Cargo(Struct, frozen=True):
 
     parcel: Parcel | None = None
     value: Any = None
+    anchor: Anchor | None = None
 
 
 class Child(Struct, frozen=True, kw_only=True):

@@ -90,6 +90,19 @@ class Parcel(Struct, frozen=True):
     paths: tuple[str, ...] = ()
 
 
+class Anchor(Struct, frozen=True, kw_only=True):
+    """Where a source's lines live, so that another process can open them for itself."""
+
+    kind: Kind
+    revision: str
+    files: dict[str, str] = {}
+    """For a log: each document's absolute path or URL, by the name that its rows give it."""
+    root: str = ""
+    """For a repository: its absolute path. Its documents are named by their paths in it."""
+    options: dict[str, str | int] = {}
+    """The keywords for `rlm_open`. A `rev` is the whole id of a commit."""
+
+
 class Source(ABC):
     """Data that stays in a variable. The underscores keep plumbing out of tab completion."""
 
@@ -107,6 +120,10 @@ class Source(ABC):
     @abstractmethod
     def _page_(self, start: int, count: int) -> list[Line]:
         """The lines at positions `start` (from 0) onward, for a pager."""
+
+    def _anchor_(self) -> Anchor | None:
+        """None for data that is only in memory, or a child's copy. A view gives its whole's."""
+        return None
 
 
 class BatchQuery(Protocol):
