@@ -1,0 +1,223 @@
+"""One Jupyter server with JupyterLab and Notebook 7, a loopback model, and Chromium.
+
+A test takes `open_notebook` and `model`. It runs in JupyterLab, or with `each_app` in both.
+"""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from driving import LOG, pointed_at, wait_until
+from loopback import Loopback
+
+EXTENSION = Path(__file__).parents[2] / "extension" / "labextension"
+KERNEL = {"name": "rlm", "display_name": "Python (RLM)", "language": "python"}
+PANEL = "window.jupyterapp.shell.currentWidget"
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+SETTINGS = {
+    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
+    "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
+}
+expect.set_options(timeout=30_000)
+
+
+class Jupyter:
+    """`root` is the folder of the notebooks, and holds `app.log`."""
+
+    def __init__(self, folder, url, token):
+        self.folder, self.root, self.url, self.token = folder, folder / "root", url, token
+        self.api = httpx.Client(base_url=f"{url}api/", params={"token": token}, timeout=60)
+
+    def reset(self):
+        for session in self.api.get("sessions").json():
+            self.api.delete(f"sessions/{session['id']}")
+        for kept in ("home", "settings", "workspaces"):
+            shutil.rmtree(self.folder / kept, ignore_errors=True)
+        for plugin, values in SETTINGS.items():
+            path = self.folder / "settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+
+
+class OpenNotebook:
+    """A notebook in a page. `remote` lists the requests, all refused, that left this machine."""
+
+    def __init__(self, page, jupyter, path, remote):
+        self.page, self.jupyter, self.path, self.remote = page, jupyter, path, remote
+
+    def js(self, body, argument=None):
+        """Evaluate an expression, in which `panel` is the notebook's widget."""
+        return self.page.evaluate(f"arg => {{ const panel = {PANEL}; return {body} }}", argument)
+
+    def until(self, condition, argument=None):
+        script = f"arg => {{ const panel = window.jupyterapp && {PANEL}; return {condition} }}"
+        self.page.wait_for_function(script, arg=argument, polling=50)
+
+    def command(self, name, wait=True, **arguments):
+        call = "window.jupyterapp.commands.execute(...arg)"
+        self.js(f"{call}.then(() => null)" if wait else f"void {call}", [name, arguments])
+
+    def cell(self, index):
+        return self.page.locator(f".jp-Notebook .jp-Cell[data-windowed-list-index='{index}']")
+
+    def cells(self):
+        """As they would be saved."""
+        return nbformat.from_dict(self.js("panel.model.sharedModel.toJSON()")).cells
+
+    def select(self, index):
+        self.js("(panel.content.activeCellIndex = arg, panel.content.deselectAll())", index)
+
+    def run(self, index, wait=True):
+        self.select(index)
+        self.command("notebook:run-cell", wait)
+
+    def run_all(self, wait=True):
+        self.command("notebook:run-all-cells", wait)
+
+    def wait_for_kernel(self):
+        self.until("panel?.sessionContext?.session?.kernel?.status === 'idle'")
+
+    def reload(self):
+        self.page.reload()
+        self.until("panel?.sessionContext?.session?.kernel?.connectionStatus === 'connected'")
+
+    def save(self):
+        self.js("panel.context.save()")
+        return nbformat.read(self.path, as_version=4)
+
+    def reopen_on_a_fresh_kernel(self):
+        self.save()
+        self.js("panel.sessionContext.shutdown()")
+        self.reload()
+        self.wait_for_kernel()
+
+    def theme(self, name):
+        """`name` is "Light" or "Dark"."""
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        expect(self.page.locator("body")).to_have_attribute(
+            "data-jp-theme-name", f"JupyterLab {name}"
+        )
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+
+@pytest.fixture(scope="session")
+def shared_model():
+    with Loopback() as server:
+        yield server
+
+
+@pytest.fixture
+def model(shared_model):
+    shared_model.calls.clear()
+    return shared_model
+
+
+@pytest.fixture(scope="session")
+def jupyter(tmp_path_factory, shared_model):
+    folder, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex(16)
+    (folder / "root").mkdir()
+    (folder / "root" / "app.log").write_text(LOG)
+    # An editable install holds a copy of the extension, which may be older than the checkout's.
+    (folder / "data" / "labextensions").mkdir(parents=True)
+    if EXTENSION.exists():
+        (folder / "data" / "labextensions" / "ipyrlm").symlink_to(EXTENSION)
+    places = {
+        "IPYRLM_HOME": "home",
+        "IPYTHONDIR": "ipython",
+        "JUPYTER_CONFIG_DIR": "config",
+        "JUPYTER_DATA_DIR": "data",
+        "JUPYTER_PATH": "data",
+        "JUPYTER_RUNTIME_DIR": "runtime",
+        "JUPYTERLAB_SETTINGS_DIR": "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+    }
+    environment = os.environ | pointed_at(shared_model) | {"JUPYTER_TOKEN": token}
+    environment |= {name: str(folder / place) for name, place in places.items()}
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--ServerApp.jpserver_extensions=jupyter_lsp=False",
+        "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    with (folder / "server.log").open("w") as log:
+        command = [sys.executable, "-m", "jupyterlab", *options]
+        process = subprocess.Popen(
+            command, cwd=folder / "root", env=environment, stdout=log, stderr=log
+        )
+    try:
+        started = folder / "runtime" / f"jpserver-{process.pid}.json"
+        wait_until(lambda: started.exists() and started.read_text().endswith("}"), seconds=90)
+        yield Jupyter(folder, json.loads(started.read_text())["url"], token)
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "The browser tests need `chromium` on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(params=["lab", "notebook"])
+def each_app(request):
+    return request.param
+
+
+@pytest.fixture
+def open_notebook(request, jupyter, chromium, model):
+    """Opens a notebook of these cells (code, or nbformat's), and waits for its kernel."""
+    app = request.getfixturevalue("each_app") if "each_app" in request.fixturenames else "lab"
+    jupyter.reset()
+    context, remote = chromium.new_context(viewport={"width": 1200, "height": 1400}), []
+    context.set_default_timeout(60_000)
+
+    def refuse(route):
+        remote.append(route.request.url)
+        route.abort()
+
+    def without_extension(route):
+        route.fulfill(content_type="text/javascript", body="")
+
+    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
+
+    def open_(*cells, extension=True):
+        path = jupyter.root / f"{secrets.token_hex(4)}.ipynb"
+        cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), path)
+        page = context.new_page()
+        if not extension:
+            page.route("**/extensions/ipyrlm/**", without_extension)
+        view = "doc/tree" if app == "lab" else "notebooks"
+        page.goto(f"{jupyter.url}{view}/{path.name}?token={jupyter.token}")
+        notebook = OpenNotebook(page, jupyter, path, remote)
+        notebook.wait_for_kernel()
+        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+        return notebook
+
+    yield open_
+    context.close()
