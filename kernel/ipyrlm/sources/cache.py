@@ -96,6 +96,12 @@ def used(entry: Path) -> Path:
     return entry
 
 
+def discard(entry: Path) -> None:
+    with suppress(OSError):
+        # Renamed first, so that nobody finds half of a folder.
+        _remove(entry.replace(entry.with_name(f"draft-{os.urandom(8).hex()}")))
+
+
 @contextmanager
 def spill_folder() -> Iterator[Path]:
     """A name for a folder that DuckDB creates only if a query outgrows its memory."""
@@ -119,10 +125,9 @@ def trim(root: Path, max_bytes: int) -> None:
     for last_used, size, entry in sorted(entries):
         if excess <= 0 or last_used > time.time() - IN_USE_SECONDS:
             break
+        discard(entry)
+        excess -= size
         with suppress(OSError):
-            # Renamed first, so that nobody finds half of a folder.
-            _remove(entry.replace(entry.with_name(f"draft-{os.urandom(8).hex()}")))
-            excess -= size
             entry.parent.rmdir()
 
 

@@ -18,6 +18,9 @@ MAX_RESULT_ROWS = 2_000_000
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_THREADS = 4
 
+_UNNAMED_COLUMNS = re.compile(
+    r'"(STAR|SHOW_REF|POSITIONAL_REFERENCE|NATURAL)"|"column_name_alias":\["|^\{"error":true'
+)
 _FIXED_WIDTH = re.compile(r"BOOLEAN|U?\w*INT(EGER)?|FLOAT|DOUBLE|DATE|TIME[\w ]*|DECIMAL\([\d,]*\)")
 
 
@@ -88,8 +91,12 @@ class Database:
 
     def selects_everything(self, query: str) -> bool:
         """Whether a query may use columns that it does not name."""
-        row = self._connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchone()
-        return row is None or bool(re.search(r'"(STAR|SHOW_REF|POSITIONAL_REFERENCE)"', row[0]))
+        [(tree,)] = self._connection.execute(
+            f"SELECT json_serialize_sql({literal(query)})"
+        ).fetchall()
+        tables = re.findall(r'"(?:BASE_TABLE","alias|table_name)":("[^"]+")', tree)
+        whole_rows = (f'"column_names":[{table}]'.lower() in tree.lower() for table in tables)
+        return bool(_UNNAMED_COLUMNS.search(tree)) or any(whole_rows)
 
     def ask(self, query: str, table: str) -> pl.DataFrame:
         """The result of a user's query, refused if it is too large to hold."""

@@ -200,7 +200,9 @@ def _csv(frame: "pl.DataFrame") -> str:
 
 
 def _has_labels(frame: Any) -> bool:
-    return bool(frame.index.names != [None] or frame.index.dtype.kind not in "iu")
+    import pandas as pd  # type: ignore[import-untyped]
+
+    return frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame)))
 
 
 def _flat(frame: Any) -> Any:
@@ -228,7 +230,7 @@ def _pandas_shape(frame: Any) -> dict[str, Any]:
 
 
 def _to_pandas(frame: "pl.DataFrame", shape: dict[str, Any]) -> object:
-    import pandas as pd  # type: ignore[import-untyped]
+    import pandas as pd
 
     columns = []
     for column, dtype in zip(frame, shape["dtypes"], strict=True):

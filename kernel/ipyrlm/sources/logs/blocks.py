@@ -1,6 +1,7 @@
 """The unit of work: some pages of one file, and how their bytes become clean lines."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from pathlib import Path
@@ -76,7 +77,7 @@ class Block(Struct, frozen=True):
         if all(page.wanted == page.stored for page in self.pages):
             return series
         flags = b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
-        return series.filter(pl.Series(list(flags), dtype=pl.UInt8).cast(pl.Boolean))
+        return series.filter(_mask(flags))
 
     def numbers(self) -> "pl.Series":
         import numpy as np
@@ -98,18 +99,36 @@ class Block(Struct, frozen=True):
         lines = pl.DataFrame({"line": self.numbers(), "text": self.series()})
         return lines.select(pl.lit(self.name).alias("file"), "line", "text")
 
-    def pick(self, flags: Sequence[bool]) -> LineSet:
-        """The numbers of the wanted lines whose flag is set."""
-        picked, start, packed = [], 0, bytes(flags)
+    def where(self, mask: "pl.Series") -> LineSet:
+        """The numbers of the wanted lines for which `mask` is true."""
+        return self.pick(mask.to_numpy().tobytes() if _has_numpy() else bytes(mask.to_list()))
+
+    def pick(self, flags: bytes) -> LineSet:
+        picked, start = [], 0
         for page in self.pages:
             stop = start + len(page.wanted)
-            picked.append(page.wanted.pick(packed[start:stop]))
+            picked.append(page.wanted.pick(flags[start:stop]))
             start = stop
         return LineSet.join(picked)
 
     def _expect(self, indexed: int, found: int) -> None:
         if indexed != found:
             raise changed(self.name, "was rewritten")
+
+
+def _has_numpy() -> bool:
+    """It is faster, but not worth importing for a file so small that indexing did without it."""
+    return "numpy" in sys.modules
+
+
+def _mask(flags: bytes) -> "pl.Series":
+    import polars as pl
+
+    if not _has_numpy():
+        return pl.Series(list(flags), dtype=pl.UInt8).cast(pl.Boolean)
+    import numpy as np
+
+    return pl.Series(np.frombuffer(flags, np.bool_))
 
 
 def clean(data: bytes, encoding: str) -> bytes:

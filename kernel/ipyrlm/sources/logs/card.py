@@ -13,7 +13,7 @@ from ipyrlm.sources.logs.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.intervals import interval_for
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import COLUMNS, KEY, LEVELS, fields, rows_of
+from ipyrlm.sources.logs.records import COLUMNS, KEY, LEVELS, rows_of
 from ipyrlm.sources.table import common
 
 MAX_FILES = 6
@@ -42,8 +42,8 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
     sampled = shown < len(filled) or not all(one.whole for one in seen)
     records = pl.concat([_records(one) for one in seen], how="diagonal_relaxed")
     kinds = dict(COLUMNS)
-    for layout in (one.file.reading.layout for one in seen):
-        kinds |= {name: layout.fields[field] for name, field in fields(layout).items()}
+    for one in seen:
+        kinds |= one.file.reading.layout.fields
     size = sum(part.file.origin.size if part.chosen is None else part.size() for part in filled)
     facts = {"size": _size(filled, seen, size, len(records), sampled)}
     if len(filled) > 1:
@@ -51,9 +51,8 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
         listed = names if len(names) <= 5 else [*names[:3], "…", names[-1]]
         facts["files"] = f"{len(names):,}: {', '.join(listed)}"
     facts["format"] = ", ".join(dict.fromkeys(one.file.reading.layout.name for one in seen))
-    first, last = records["time"].min(), records["time"].max()
-    timed = isinstance(first, datetime) and isinstance(last, datetime)
-    if timed:
+    first, last = records.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    if timed := first is not None:
         zones = {one.file.reading.layout.zone for one in seen}
         zone = f" ({zones.pop()})" if len(zones) == 1 and None not in zones else ""
         name = "time span in the sample" if sampled else "time span"
@@ -116,7 +115,7 @@ def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
 
 def _records(seen: _Seen) -> pl.DataFrame:
     reading = seen.file.reading
-    columns = ["time", "level", "component", KEY, *fields(reading.layout)]
+    columns = ["time", "level", "component", KEY, *reading.layout.fields]
     numbers, lines = pl.Series(seen.numbers or [1]), pl.Series(seen.lines or [""])
     return rows_of(reading, columns, numbers, lines).frame
 
@@ -173,10 +172,9 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
     where = " in the sample" if sampled else ""
     if sampled:
         unread = any(one.file.copied and one.total is None for one in seen)
-        notes.append(
-            f"This card is drawn from {wording.counted(sum(len(one.lines) for one in seen), 'line')}"
-            f"{' at the head' if unread else ' spread over the log'}. Queries read all of it."
-        )
+        lines = wording.counted(sum(len(one.lines) for one in seen), "line")
+        place = "at the head" if unread else "spread over the log"
+        notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")
     for one in seen:
         file, reading = one.file, one.file.reading
         notes += reading.layout.assumptions
@@ -186,12 +184,10 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
             above = wording.counted(reading.first_record - 1, "line")
             notes.append(f"The table leaves out {above} of header or banner at the top.")
         if len(one.lines) == 1 and "\r" in one.lines[0]:
-            notes.append(
-                "Lines end in CR alone, so all is one line. Convert it with tr '\\r' '\\n'."
-            )
+            notes.append("Lines end in CR alone, so all is one line. Use tr '\\r' '\\n'.")
     if replaced := sum("\ufffd" in line for one in seen for line in one.lines):
         notes.append(
-            f"Invalid bytes were replaced with \ufffd in {wording.counted(replaced, 'line')}{where}. "
+            f"Invalid bytes became \ufffd in {wording.counted(replaced, 'line')}{where}. "
             "If the file has another encoding, pass encoding=."
         )
     if len({one.file.reading.layout.zone for one in seen} - {None}) > 1:

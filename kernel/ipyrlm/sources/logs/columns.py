@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from ipyrlm.sources.cache import digest, used
+from ipyrlm.sources.cache import digest, discard, used
 from ipyrlm.sources.database import Database, connect, literal, parquet_scan
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import COLUMNS, KEY, fields, records, rows_of
+from ipyrlm.sources.logs.records import COLUMNS, KEY, records, rows_of
 
 ALWAYS = frozenset({"line", "end_line", "time", "level"})
 FILE_BYTES = 24 * 2**20
@@ -26,9 +26,8 @@ def schema(parts: Sequence[Part]) -> dict[str, str]:
     columns = dict(COLUMNS)
     spellings: dict[str, str] = {}
     for part in parts:
-        layout = part.file.reading.layout
-        for name, field in fields(layout).items():
-            name, kind = spellings.setdefault(name.lower(), name), layout.fields[field]
+        for field, kind in part.file.reading.layout.fields.items():
+            name = spellings.setdefault(field.lower(), field)
             columns[name] = kind if columns.get(name, kind) == kind else "VARCHAR"
     return columns
 
@@ -37,15 +36,16 @@ def stored(part: Part, wanted: Collection[str]) -> list[Path]:
     """Parquet files that hold a part's records in order, with at least the wanted columns."""
     file, chosen = part.file, part.chosen
     file.origin.verify(file.name)
-    known = {*COLUMNS, KEY, *fields(file.reading.layout)} - {"file", "template"}
+    known = {*COLUMNS, KEY, *file.reading.layout.fields} - {"file", "template"}
     lowered = {name.lower() for name in wanted}
     columns = sorted(ALWAYS | {name for name in known if name.lower() in lowered})
     lines = () if chosen is None else (chosen.start, chosen.packed)
     prefix = f"rows-{digest(_parser(), file.encoding, msgspec.json.encode(file.reading), *lines)}-"
     for entry in file.cache.find(prefix):
-        with suppress(OSError, ValueError):
-            if set(columns) <= set(json.loads((entry / "columns.json").read_bytes())):
-                return sorted(used(entry).glob("*.parquet"))
+        if (held := _columns_in(entry)) is None:
+            discard(entry)
+        elif set(columns) <= set(held):
+            return sorted(used(entry).glob("*.parquet"))
     entry = file.cache.entry(prefix + digest(columns), lambda draft: _write(part, columns, draft))
     return sorted(entry.glob("*.parquet"))
 
@@ -77,12 +77,25 @@ def _parser() -> str:
 
 def _write(part: Part, columns: list[str], folder: Path) -> None:
     folder.mkdir()
-    (folder / "columns.json").write_text(json.dumps(columns))
     for number, frame in enumerate(_batches(part, columns)):
         # Through memory, so that a full disk is an OSError that says so.
         data = BytesIO()
         frame.write_parquet(data, compression="lz4", statistics=True)
         (folder / f"{number:06}.parquet").write_bytes(data.getbuffer())
+    (folder / "contents.json").write_text(json.dumps({"columns": columns, "sizes": _sizes(folder)}))
+
+
+def _sizes(entry: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in entry.glob("*.parquet")}
+
+
+def _columns_in(entry: Path) -> list[str] | None:
+    """None if a file is missing or cut, as after a power failure, which would shorten counts."""
+    try:
+        contents = json.loads((entry / "contents.json").read_bytes())
+        return list(contents["columns"]) if contents["sizes"] == _sizes(entry) else None
+    except (OSError, ValueError):
+        return None
 
 
 def _batches(part: Part, columns: list[str]) -> Iterator[pl.DataFrame]:

@@ -1,5 +1,8 @@
 """What to tell someone who treats a log as a string or a DataFrame."""
 
+from abc import ABCMeta
+from typing import Any
+
 _ADVICE = {
     "find rfind index search match findall finditer startswith endswith contains filter": (
         "To search, use .grep(pattern), or .count(pattern) for the number of matching lines."
@@ -18,6 +21,22 @@ _CALLS = (
     "It has lines, head, tail, sample, grep, count, records, between, chunks, frame, sql, "
     "templates, timeline, diff, label and refresh."
 )
+
+
+class NamesTheCall(ABCMeta):
+    """Puts advice into errors that Python words itself, such as that of `re.findall(p, log)`.
+
+    Those name only the argument's type, and take the name from a slot that no other code reads.
+    """
+
+    def __init__(cls, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        name = "Log (not a string: use .grep(pattern), or iterate over its lines)"
+        vars(type)["__name__"].__set__(cls, name)
+
+    @property
+    def __name__(cls) -> str:  # type: ignore[override]
+        return "Log"
 
 
 def advice(attribute: str) -> str:

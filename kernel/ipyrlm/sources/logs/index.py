@@ -65,7 +65,7 @@ def build_index(name: str, path: Path, size: int, advance: Callable[[int], None]
             if done - index.offsets[-1] > MAX_LINE_BYTES:
                 raise SourceError(
                     f"Line {index.firsts[-1]:,} of {name} is over the limit of "
-                    f"{MAX_LINE_BYTES >> 20} MiB. Break it into lines first: for a JSON array, jq -c '.[]'."
+                    f"{MAX_LINE_BYTES >> 20} MiB. Break it up (for a JSON array: jq -c '.[]')."
                 )
             advance(done)
     if index.offsets[-1] < size:

@@ -27,7 +27,7 @@ MAX_HELD_BYTES = 256 * 2**20
 SHOWN_LINES = 20
 
 
-class Log(Source):
+class Log(Source, metaclass=habits.NamesTheCall):
     """Lines of one or more files, read only when asked for. A view of a log is a log.
 
     Line numbers start at 1 and are always those of the original file.

@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
 from ipyrlm.core.source import Line
 from ipyrlm.sources.logs.blocks import Block
-from ipyrlm.sources.logs.file import LogFile
+from ipyrlm.sources.logs.file import BLOCK_BYTES, LogFile
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.progress import progress
 
@@ -56,6 +57,7 @@ class Part:
     def scan(self, verb: str, work: Callable[[Block], T]) -> Iterator[T]:
         """The result of `work` on each block, in order."""
         file = self.file
+        _keep_freed_memory()
         blocks = file.blocks(self.chosen)
         results = (
             _on_cluster(self.client, work, blocks)
@@ -67,6 +69,16 @@ class Part:
                 advance(block.pages[-1].offset)
                 yield result
         file.origin.verify(file.name)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Without this, faulting in fresh pages for each block costs five times as much as reading.
+
+    glibc keeps freed memory up to twice the largest allocation it has seen freed. This one is
+    never touched, so it costs nothing, and other allocators ignore it.
+    """
+    bytes(2 * BLOCK_BYTES)
 
 
 def _on_cluster(

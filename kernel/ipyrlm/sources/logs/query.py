@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.database import MEMORY_LIMIT, connect, empty_table, literal, quoted
 from ipyrlm.sources.logs.columns import rows, schema
 from ipyrlm.sources.logs.grouping import OTHER
@@ -20,17 +19,9 @@ def run(parts: Sequence[Part], query: str, templates: Callable[[], pl.DataFrame]
     with connect() as trial:
         trial.define("log", empty_table(columns))
         trial.check(query, "log")
-        named = {
-            name: kind for name, kind in columns.items() if name == "line" or _names(query, name)
-        }
-        if not trial.selects_everything(query):
-            trial.define("log", empty_table(named))
-            try:
-                trial.check(query, "log")
-                columns = named
-            except SourceError:
-                pass  # It uses columns in some way that does not spell their names.
-    return _ask(parts, query, columns, templates() if "template" in columns else None)
+        everything = trial.selects_everything(query)
+    used = [name for name in columns if everything or _names(query, name)] or ["line"]
+    return _ask(parts, query, used, templates() if "template" in used else None)
 
 
 def _names(query: str, column: str) -> bool:

@@ -42,18 +42,6 @@ class Rows(Struct, frozen=True):
     open_end: bool
 
 
-def fields(layout: parsing.Layout) -> dict[str, str]:
-    """Each field by its column's name, which gets an underscore if that name is taken."""
-    taken, named = {*COLUMNS, KEY}, {}
-    for field in layout.fields:
-        name = field
-        while not name or name.lower() in taken:
-            name += "_"
-        taken.add(name.lower())
-        named[name] = field
-    return named
-
-
 def rows_of(
     reading: Reading, columns: Collection[str], numbers: pl.Series, lines: pl.Series
 ) -> Rows:
@@ -142,7 +130,7 @@ def _spread(bits: int, tied: int) -> int:
 
 
 def _starts(reading: Reading, block: Block) -> LineSet:
-    return block.pick(parsing.record_starts(reading.layout, block.series()).to_list())
+    return block.where(parsing.record_starts(reading.layout, block.series()))
 
 
 def _block_rows(reading: Reading, columns: Collection[str], block: Block) -> Rows:
@@ -150,7 +138,7 @@ def _block_rows(reading: Reading, columns: Collection[str], block: Block) -> Row
 
 
 def _parse(layout: parsing.Layout, columns: Collection[str], lines: pl.Series) -> list[pl.Series]:
-    sources = {name: name for name in _PARSED} | fields(layout) | {KEY: "message"}
+    sources = {name: name for name in (*_PARSED, *layout.fields)} | {KEY: "message"}
     wanted = {name: source for name, source in sources.items() if name in columns}
     if not wanted:
         return []

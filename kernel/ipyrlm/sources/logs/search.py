@@ -53,7 +53,7 @@ class Search(Struct, frozen=True):
 
 
 def _holding(word: str, block: Block) -> LineSet:
-    return block.pick([word in line for line in block.lines()])
+    return block.pick(bytes(word in line for line in block.lines()))
 
 
 def _matching(regex: str, block: Block) -> LineSet:
@@ -71,7 +71,7 @@ def _matching(regex: str, block: Block) -> LineSet:
         block = replace(block, pages=list(compress(block.pages, hits)))
     if not pages:
         return LineSet()
-    return block.pick(block.series(pages).str.contains(regex).to_list())
+    return block.where(block.series(pages).str.contains(regex))
 
 
 def _check(regex: str, pattern: str) -> None:

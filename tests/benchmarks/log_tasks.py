@@ -1,0 +1,116 @@
+"""One measurement of bench_logs.py, in a process of its own: TASK PATH [ARGUMENT].
+
+It prints JSON: the CPU seconds of the work, the process's peak memory, and the work's result. The
+peers' tasks run in their own environments, so nothing is imported until a task is chosen.
+"""
+
+import json
+import re
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+
+BY_LEVEL_AND_HOUR = "SELECT level, date_trunc('hour', time) AS hour, count(*) FROM log GROUP BY ALL"
+
+
+def opened(path):
+    from ipyrlm.core.progress import Silent
+    from ipyrlm.core.source import Services
+    from ipyrlm.sources import open_source
+
+    return open_source(path, Services(lambda prompts, schema=None: [], Silent()))
+
+
+def warmed(path):
+    """The log as it is once its card has been shown: libraries loaded, nothing scanned."""
+    import duckdb  # noqa: F401
+    import numpy  # noqa: F401
+
+    log = opened(path)
+    repr(log)
+    return log
+
+
+def card(path):
+    return lambda: len(repr(opened(path)))
+
+
+def index(path):
+    return warmed(path).__len__
+
+
+def grep(path, pattern):
+    log = warmed(path)
+    return lambda: log.grep(pattern)
+
+
+def grep_text(path, pattern):
+    log = warmed(path)
+    return lambda: len(log.grep(pattern).frame())
+
+
+def by_level_and_hour(path):
+    log = warmed(path)
+    return lambda: log.sql(BY_LEVEL_AND_HOUR)["count_star()"].sum()
+
+
+def templates(path):
+    log = warmed(path)
+    return lambda: [len(log.templates()), len(log)]
+
+
+def drain(path, count):
+    from drain3 import TemplateMiner
+    from drain3.template_miner_config import TemplateMinerConfig
+
+    miner = TemplateMiner(config=TemplateMinerConfig())
+
+    def work():
+        with Path(path).open() as lines:
+            done = sum(1 for line in islice(lines, int(count)) if miner.add_log_message(line))
+        return [len(miner.drain.clusters), done]
+
+    return work
+
+
+def rlms(path):
+    """As far as its first request, which goes to a loopback server that ends the process."""
+    import os
+    import threading
+    from http.server import BaseHTTPRequestHandler, HTTPServer
+
+    class FirstRequest(BaseHTTPRequestHandler):
+        def do_POST(self):
+            report(time.process_time(), time.perf_counter() - started, None)
+            os._exit(0)
+
+    server = HTTPServer(("127.0.0.1", 0), FirstRequest)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    from rlm import RLM
+
+    started = time.perf_counter()
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    model = RLM(
+        backend="openai", backend_kwargs={"model_name": "m", "base_url": url, "api_key": "none"}
+    )
+    return lambda: model.completion(Path(path).read_text(), root_prompt="How many errors?")
+
+
+def report(cpu, wall, result):
+    # Not getrusage, whose peak is inherited from the parent.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    if hasattr(result, "_ranges_"):
+        runs = [(first, last) for _, first, last in result._ranges_()] if len(result) < 2e7 else []
+        result = [
+            len(result),
+            sum((first + last) * (last - first + 1) // 2 for first, last in runs),
+        ]
+    print(json.dumps({"cpu": cpu, "wall": wall, "peak": peak, "result": result}), flush=True)
+
+
+if __name__ == "__main__":
+    work = globals()[sys.argv[1]](*sys.argv[2:])
+    cpu, wall = time.process_time(), time.perf_counter()
+    result = work()
+    report(time.process_time() - cpu, time.perf_counter() - wall, result)

@@ -1,0 +1,75 @@
+import gzip
+import os
+
+import pytest
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Line
+from ipyrlm.sources import as_source, open_source
+
+
+@pytest.mark.parametrize(
+    ("location", "options", "message"),
+    [
+        ("ap.log", {}, r"no file or folder 'ap\.log'\. Did you mean 'app\.log'"),
+        ("*.txt", {}, "No files were found"),
+        ("one\ntwo", {}, "@variable"),
+        (42, {}, "takes a path"),
+        ([], {}, "takes a path"),
+        ("pipe", {}, "not a regular file"),
+        ("nosuch://x/y", {}, "nosuch"),
+        ("app.log", {"kind": "sheet"}, "kind must be"),
+        ("app.log", {"kind": "table"}, "not a Parquet file"),
+        ("app.log", {"rev": "main"}, "Repositories"),
+        ("app.log", {"encoding": "klingon"}, "encoding='klingon'"),
+        ("app.log", {"tz": "Mars/Olympus"}, "Mars/Olympus"),
+    ],
+)
+def test_a_wrong_location_or_option_is_explained(
+    write, tmp_path, monkeypatch, services, location, options, message
+):
+    write(["hello"])
+    os.mkfifo(tmp_path / "pipe")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SourceError, match=message):
+        open_source(location, services, **options)
+
+
+def test_refresh_finds_new_files_from_any_working_folder(write, tmp_path, monkeypatch, services):
+    write(["one"], "a.log")
+    monkeypatch.chdir(tmp_path)
+    log = open_source("*.log", services)
+    write(["two"], "b.log")
+    monkeypatch.chdir(tmp_path.parent)
+    assert list(log.refresh()) == ["one", "two"]
+
+
+def test_urls_are_sources(services, shop, tmp_path):
+    store = pytest.importorskip("fsspec").filesystem("memory")
+    root = f"memory://{tmp_path.name}"
+    store.pipe(f"{root}/app.log.1.gz", gzip.compress("\n".join(shop[:48]).encode()))
+    store.pipe(f"{root}/app.log", "\n".join(shop[48:]).encode())
+    for location in (root, f"{root}/app.*"):
+        log = open_source(location, services)
+        assert list(log) == shop
+    assert log.grep("charge 9 ").frame().row(0)[:2] == ("app.log.1.gz", 10)
+    with pytest.raises(SourceError, match=r"Cannot open gone\.log"):
+        open_source(f"{root}/gone.log", services)
+
+
+def test_a_string_is_a_text_source(services, hand_over):
+    source = as_source("one\r\n\nthree \udcff", services)
+    assert source._card_().facts == {"size": "13 characters, 3 lines"}
+    assert source._page_(1, 5) == [Line("text", 2, ""), Line("text", 3, "three \udcff")]
+    assert hand_over(source) == source._text_(13) == "one\r\n\nthree \udcff"
+    with pytest.raises(SourceError, match="sub_RLM"):
+        source._text_(12)
+    assert as_source(source, services) is source
+    assert as_source(42, services) is None
+
+
+def test_a_file_opened_as_text_is_a_string_that_shows_its_card(log_of, services):
+    text = log_of("café\r\n".encode("utf-16"), "notes.txt", kind="text")
+    assert text.split() == ["café"]
+    assert repr(text).startswith("text: notes.txt")
+    assert as_source(text, services)._card_().title == "notes.txt"
