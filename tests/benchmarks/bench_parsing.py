@@ -109,7 +109,7 @@ def ripgrep(lines):
         file.write("\n".join(lines))
         file.flush()
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(["rg", "-ci", "error", file.name], capture_output=True, check=False)
+        subprocess.run(["rg", "-c", "ERROR", file.name], capture_output=True, check=False)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / len(lines)
 

@@ -36,7 +36,7 @@ def test_each_shape_gives_its_rows(name):
 )
 def test_banners_and_stack_traces_begin_no_record(name):
     lines, rows = write(SHAPES[name])
-    noisy = ["*** Shop server, build 7 ***", ""]
+    noisy = ["Shop server, nightly build", ""]
     for index, line in enumerate(lines):
         noisy += [line, *(TRACE if index % 5 == 4 else [])]
     layout, found = records(noisy)

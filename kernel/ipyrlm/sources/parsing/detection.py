@@ -44,7 +44,7 @@ def detect(
 
 def _thinned(lines: list[str]) -> list[str]:
     """The head and an even share of the rest, less the indented lines that no header begins."""
-    flush = [line for line in lines if line[0] not in " \t"]
+    flush = [line for line in lines if not line.startswith(("\t", "  "))]
     lines = flush if len(flush) > len(lines) / 200 else lines
     return lines[:25] + lines[25 :: len(lines) // _LINES + 1]
 

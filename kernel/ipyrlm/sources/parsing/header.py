@@ -40,6 +40,8 @@ _BRACKETS = (
     r"<(?P<cell>[^<> ]*)>:? +",
 )
 _MARKS = (r"\] *", r"[-:]+(?: +|$)", r"[,;>–—] +", "/")
+# Zones that the clock does not convert are still no part of the message, nor a component.
+_OTHER_ZONE = r"(?:(?:A|AC|AK|AW|B|C|H|I|N|NZ|SA)[SD]T|BRT|HKT|ICT|SGT)\b *"
 _LEAD_MARKS = (r"[\]|] *", r"[A-Z], ", r"\t+", '"', " +")
 _NAMES = (
     r"(?P<named>[A-Za-z_][^ \t:\[]*(?:::?[A-Za-z_<][^ \t:\[]*)*)"
@@ -77,8 +79,10 @@ def _lead(shape: str, found: list[re.Match[str]]) -> tuple["_Walk", str, list[re
     usual, _ = Counter(len(lead.split()) for lead in leads).most_common(1)[0]
     # Some of these lines may be continuations that quote a time, so try the usual ones first.
     for texts in ([lead for lead in leads if len(lead.split()) == usual], leads):
-        walk = _Walk(texts)
+        walk = _Walk([text.removeprefix(" ") for text in texts])
         lead = walk.through_lead()
+        if any(text.startswith(" ") for text in leads):
+            lead = " ?" + lead  # A first column that is aligned to the right.
         fitting = [stamp for stamp in found if for_python(lead + shape).match(stamp.string)]
         if len(fitting) >= _MOST * len(found):
             break
@@ -87,7 +91,9 @@ def _lead(shape: str, found: list[re.Match[str]]) -> tuple["_Walk", str, list[re
 
 def _without_time(lines: Sequence[str]) -> Layout | None:
     level = rf"(?:[\[<(] *|\b)(?P<level>{_ANY_CASE})(?: *[\]>)]:?|:|\[\d+\]| +[|-]) *"
-    for first in (level, rf"(?P<level>{_CAPITALS}) +"):
+    capitals = rf"(?P<level>{_CAPITALS}) +"
+    elapsed = r"(?P<elapsed>\d+) +\[(?P<thread>[^\]]*)\] +"
+    for first in (level, " ?" + capitals, elapsed + capitals):
         heads = [head for line in lines if (head := for_python(first).match(line))]
         if len(heads) > len(lines) / 2:
             walk = _Walk([head.string[head.end() :] for head in heads], has_level=True)
@@ -204,7 +210,7 @@ class _Walk:
             if self.share(f"[{mark}]{tight}") >= _NEARLY_ALL:
                 self.delimiter = mark
                 return self.take(f"[{mark}]+ *")
-        return self._first(_MARKS)
+        return self._first((*_MARKS, _OTHER_ZONE) if len(self.pieces) == 1 else _MARKS)
 
     def _words_before_level(self) -> bool:
         if self.has_level:
@@ -292,7 +298,7 @@ def _level_piece(texts: Sequence[str], strict: bool = False) -> str | None:
         r"\[ *(?P<level>{}) *\]:? *",
         r"\[(?P<cell>[^\[\]]+)[/:](?P<level>{})\]:? *",
         r"[<(](?P<level>{})[>)]:? *",
-        r"(?P<level>{})\b *",
+        r"(?P<level>{})\b(?:: +| *)",
         r"(?P<cell>[a-z]\w*)\.(?P<level>{}):? +",
     )
     for form in forms:

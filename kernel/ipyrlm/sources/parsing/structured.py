@@ -29,6 +29,7 @@ _ROLES = {
 }
 _PAIR = re.compile(rf'([^ ="]+)=({cells.QUOTED}|[^ ]*) *')
 _HEADING = re.compile(r"[^\W\d].{0,60}|[@_#].{0,60}|")
+_COMMA_TIME = re.compile(r'[^"]*:\d\d,\d{3}[] :]')
 _W3C = re.compile(r"#[Ff]ields:?([ \t])")
 _MAX_DEPTH = 4
 
@@ -127,6 +128,9 @@ def _names_columns(names: list[str], rows: Sequence[str], delimiter: str) -> boo
     roles = {role for role, usual in _ROLES.items() for n in names if _plain(n) in usual.split()}
     if len(roles) >= 2:
         return True
+    # A banner with a comma in it, above times with a comma in them, only looks like a table.
+    if any(name.count(" ") > 2 for name in names) or any(map(_COMMA_TIME.match, rows[:20])):
+        return False
     below = [_split(row, delimiter) for row in rows[:20]]
     columns = zip(*(row for row in below if len(row) == len(names)), strict=True)
     return any(all(cell[:1].isdigit() for cell in column) for column in columns)
