@@ -15,7 +15,7 @@ from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.folders import cache_folder
 from ipyrlm.core.progress import Reporter
 
-QUANTISATIONS = ("Q8_0", "Q5_0", "Q4_0")
+QUANTISATIONS = ("Q4_0", "Q8_0")
 DEFAULT_QUANTISATION = "Q4_0"
 _FORMAT = "v1"
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
