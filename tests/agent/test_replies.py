@@ -118,7 +118,8 @@ def test_what_cannot_run_gets_advice(text, fields, advice):
 
 
 PIECES = ["```", "```repl\n", "~~~", "\n", "<repl>", "</repl>", "<think>", "</think>", "FINAL(",
-          ")", "<tool_call>", "{", "}", '"', "'''", "x", " ", "\x00", "(", '"code":', "[]"]  # fmt: skip
+          ")", "<tool_call>", "{", "}", '"', "'''", "x", " ", "\x00", "(",
+          '"code":', "[]"]  # fmt: skip
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25))

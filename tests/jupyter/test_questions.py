@@ -124,6 +124,12 @@ def test_long_output_becomes_a_handle_that_can_be_read(nb, server):
     assert "a" * 2000 + "MIDDLE" + "z" * 2090 + "\n" in read
 
 
+def test_a_frame_reaches_the_model_whole_and_without_padding(nb, server):
+    server.respond = in_turn(cell("log.sql('SELECT text FROM log LIMIT 2')"), cell("FINAL('ok')"))
+    nb.ok("%%rlm\nLook.")
+    assert "| 2026-03-01 10:00:00,000 INFO api: started |" in server.calls[1].prompt
+
+
 def test_an_exception_is_shown_after_long_output(nb, server):
     server.respond = in_turn(cell("print('a' * 9000)\n{}['missing']"), cell("FINAL('ok')"))
     ran = nb.ok("%%rlm\nLook.")

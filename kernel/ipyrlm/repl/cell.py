@@ -1,5 +1,6 @@
 """What a kernel and a worker have in common when they run one of the model's cells."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -12,6 +13,16 @@ from ipyrlm.repl.variables import describe_namespace
 
 MAX_OUTPUT_CHARS = 16 << 20
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])")
+_COMPACT_FRAMES = {
+    # By default Polars cuts values at 30 characters, and spends the output's room on borders.
+    "POLARS_FMT_STR_LEN": "160",
+    "POLARS_FMT_MAX_COLS": "20",
+    "POLARS_FMT_MAX_ROWS": "20",
+    "POLARS_FMT_TABLE_FORMATTING": "ASCII_MARKDOWN",
+    "POLARS_FMT_TABLE_HIDE_COLUMN_DATA_TYPES": "1",
+    "POLARS_TABLE_WIDTH": "-1",
+}
+_PADDING = re.compile(r"(?<! ) {2,}(?=\|)|(?<=\|---)-+(?=\|)")
 
 
 class Cell:
@@ -28,10 +39,14 @@ class Cell:
 
     def __enter__(self) -> "Cell":
         Cell.current = self
+        self._unset = _COMPACT_FRAMES.keys() - os.environ.keys()
+        os.environ.update({name: _COMPACT_FRAMES[name] for name in self._unset})
         return self
 
     def __exit__(self, *_: object) -> None:
         Cell.current = None
+        for name in self._unset:
+            os.environ.pop(name, None)
 
     def write(self, text: str) -> int:
         if self._size < MAX_OUTPUT_CHARS:
@@ -50,6 +65,8 @@ class Cell:
         if self._size > MAX_OUTPUT_CHARS:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
         output = _ADDRESS.sub("", output)  # They differ from run to run, which prevents a replay.
+        if "\n|--" in output:
+            output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
         limit = DELIBERATE_CHARS if self.read_a_handle else OUTPUT_CHARS
         return CellResult(
             output=clip(output, limit),
