@@ -124,9 +124,11 @@ def counting(bench, log):
     peer = bench.peer("rg", "-c", "ERROR", log)
     first = bench.task("by_level_and_hour", log)
     again = bench.task("by_level_and_hour", log, cached=True)
-    assert first["result"] == again["result"]
+    other = bench.task("by_level_and_hour", log, "reworded", cached=True)
+    assert first["result"] == again["result"] == other["result"]
     bench.compare("by level and hour / rg -c", first, peer, at_most=6)
     bench.compare("  again, in a new process", again, peer, at_most=0.5)
+    bench.compare("  a new query on those columns", other, peer)
 
 
 def templates(bench, log):
@@ -146,7 +148,7 @@ def templates(bench, log):
 
 
 def peaks(bench, log):
-    tasks = [("grep", log, "INFO"), ("by_level_and_hour", log), ("templates", log)]
+    tasks = [("count", log, "INFO"), ("by_level_and_hour", log), ("templates", log)]
     found = {task[0]: bench.task(*task, repeats=1)["peak"] / 1e6 for task in tasks}
     return max(found.values()), ", ".join(f"{name} {peak:.0f} MB" for name, peak in found.items())
 

@@ -45,14 +45,15 @@ def grep(path, pattern):
     return lambda: log.grep(pattern)
 
 
-def grep_text(path, pattern):
+def count(path, pattern):
     log = warmed(path)
-    return lambda: len(log.grep(pattern).frame())
+    return lambda: log.count(pattern)
 
 
-def by_level_and_hour(path):
+def by_level_and_hour(path, reworded=""):
     log = warmed(path)
-    return lambda: log.sql(BY_LEVEL_AND_HOUR)["count_star()"].sum()
+    query = f"{BY_LEVEL_AND_HOUR} -- {time.time_ns()}" if reworded else BY_LEVEL_AND_HOUR
+    return lambda: log.sql(query)["count_star()"].sum()
 
 
 def templates(path):
@@ -101,7 +102,7 @@ def report(cpu, wall, result):
     # Not getrusage, whose peak is inherited from the parent.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
     if hasattr(result, "_ranges_"):
-        runs = [(first, last) for _, first, last in result._ranges_()] if len(result) < 2e7 else []
+        runs = (run[1:] for run in result._ranges_())
         result = [
             len(result),
             sum((first + last) * (last - first + 1) // 2 for first, last in runs),

@@ -12,7 +12,7 @@ def test_a_files_cache_is_private_and_versioned(log, tmp_path):
     log.sql("SELECT count(*) FROM log")
     [folder] = cache_paths([tmp_path / "app.log"])
     assert folder.stat().st_mode & 0o077 == 0
-    assert [entry.name[:3] for entry in folder.iterdir()] == ["v1-"]
+    assert {entry.name[:3] for entry in folder.iterdir()} == {"v1-"}
 
 
 def test_two_builders_of_one_entry_agree(tmp_path):
@@ -55,8 +55,8 @@ def test_damaged_entries_are_built_again(log_of, shop, tmp_path, services, home)
     log = log_of(shop * 300)
     query = "SELECT count(*) FROM log"
     log.sql(query)
-    damaged = [*home.rglob("*.index"), *home.rglob("*.parquet")]
-    assert len(damaged) == 2
+    damaged = [*home.rglob("*.index"), *home.rglob("*.parquet"), *home.rglob("*result-*")]
+    assert len(damaged) == 3
     for path in damaged:
         os.truncate(path, 16)
     again = open_source(tmp_path / "app.log", services)

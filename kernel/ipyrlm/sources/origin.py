@@ -128,7 +128,9 @@ def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
     from charset_normalizer import from_bytes
 
     guess = None
-    if not asked and not head.isascii():
+    # A few stray bytes do not make UTF-8 into something else.
+    text = head.decode(errors="replace")
+    if not asked and 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
         candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
         guess = from_bytes(head, cp_isolation=candidates, threshold=1.0).best()
     try:

@@ -222,10 +222,15 @@ def _pandas_shape(frame: Any) -> dict[str, Any]:
     def plain(name: object) -> object:
         return name if isinstance(name, str | int | None) else str(name)
 
+    def described(dtype: Any) -> object:
+        if str(dtype) == "category" and dtype.categories.inferred_type in ("string", "integer"):
+            return {"categories": dtype.categories.tolist(), "ordered": dtype.ordered}
+        return str(dtype)
+
     return {
         "index": [plain(name) for name in frame.index.names] if _has_labels(frame) else [],
         "columns": [plain(name) for name in frame.columns],
-        "dtypes": [str(dtype) for dtype in _flat(frame).dtypes],
+        "dtypes": [described(dtype) for dtype in _flat(frame).dtypes],
     }
 
 
@@ -239,7 +244,9 @@ def _to_pandas(frame: "pl.DataFrame", shape: dict[str, Any]) -> object:
             column.to_numpy() if exact else column.to_list(), dtype=None if exact else object
         )
         with suppress(TypeError, ValueError):
-            values = values.astype(dtype)
+            values = values.astype(
+                dtype if isinstance(dtype, str) else pd.CategoricalDtype(**dtype)
+            )
         columns.append(values)
     result = pd.concat(columns, axis="columns", ignore_index=True)
     if levels := shape["index"]:

@@ -13,7 +13,22 @@ pytestmark = pytest.mark.usefixtures("tiny_blocks")
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 FORMAT = r"^(?P<level>INFO|ERROR) (?P<message>.*)"
-PATTERNS = ["a", "ab", "^a", "b$", r"\Aa", "^$", r"a\sb", "[^a]b", "é|x", "(?i)A", r"x\^", ""]
+PATTERNS = [
+    "a",
+    "ab",
+    "^a",
+    "b$",
+    r"\Aa",
+    "^$",
+    r"a\sb",
+    "[^a]b",
+    "é|x",
+    "(?i)A",
+    r"x\^",
+    "",
+    "$",
+    "[\t-\r]a",
+]
 
 text = st.text("ab é\t\x0c\u2028^x", max_size=12) | st.just("ab" * 70) | st.just("x^")
 line = st.tuples(st.sampled_from(["INFO ", "ERROR ", "", ""]), text).map("".join)

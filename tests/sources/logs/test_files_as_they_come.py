@@ -42,7 +42,7 @@ def test_zstandard(tmp_path, services, shop):
 
 
 def test_invalid_bytes_are_replaced_and_the_card_says_so(log_of, shop):
-    log = log_of("\n".join(shop).encode().replace(b"order 3 ", b"order 3\xff "), encoding="utf-8")
+    log = log_of("\n".join(shop).encode().replace(b"order 3 ", b"order 3\xff "))
     assert log.grep("3\ufffd at the caf.$").frame()["line"].to_list() == [4]
     assert any("Invalid bytes" in note for note in log._card_().assumptions)
 

@@ -113,10 +113,26 @@ def test_columns_are_parsed_once_and_only_when_used(log, tmp_path, services, mon
     parse, asked = parsing.parse, []
     monkeypatch.setattr(parsing, "parse", lambda *given: asked.append(given[2]) or parse(*given))
     query = "SELECT count(*) FROM log WHERE level = 'WARN'"
-    assert (
-        log.sql(query).item() == open_source(tmp_path / "app.log", services).sql(query).item() == 54
-    )
+    assert log.sql(query).item() == 54
+    again = open_source(tmp_path / "app.log", services)
+    assert again.sql(query.replace("WARN", "ERROR")).item() == 12
     assert asked == [["time", "level"]]
+
+
+def test_a_result_is_kept_unless_it_could_differ(log, monkeypatch):
+    query = "SELECT count(*) FROM log"
+    assert [view.sql(query).item() for view in (log, log[:3], log[:5])] == [120, 3, 5]
+    assert log.sql("SELECT random()").item() != log.sql("SELECT random()").item()
+    monkeypatch.setattr(database.Database, "ask", lambda *_: pytest.fail("computed again"))
+    assert log[:3].sql(query).item() == 3
+
+
+def test_a_view_has_the_anchor_of_its_whole(log_of, shop, tmp_path, hand_over):
+    log = log_of(shop, tz="UTC")
+    anchor = log.head(0)._anchor_()
+    assert (anchor.files, anchor.options) == ({"app.log": str(tmp_path / "app.log")}, {"tz": "UTC"})
+    assert hand_over(log)._anchor_() is None
+    assert log._anchor_().revision == anchor.revision != log_of(shop[1:])._anchor_().revision
 
 
 def test_between_takes_whole_records_in_any_order(log, log_of, shop):

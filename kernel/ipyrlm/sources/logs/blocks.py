@@ -72,7 +72,7 @@ class Block(Struct, frozen=True):
             lines = pl.read_lines(data)
         except pl.exceptions.ComputeError:
             lines = pl.read_lines(data.decode(errors="replace").encode())
-        series = lines.to_series().slice(1)
+        series = lines.to_series().slice(1).rechunk()
         self._expect(sum(len(page.stored) for page in self.pages), len(series))
         if all(page.wanted == page.stored for page in self.pages):
             return series

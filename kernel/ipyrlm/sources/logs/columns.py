@@ -32,15 +32,22 @@ def schema(parts: Sequence[Part]) -> dict[str, str]:
     return columns
 
 
+def identity(part: Part) -> str:
+    """A digest of everything that decides a part's rows."""
+    file, chosen = part.file, part.chosen
+    lines = () if chosen is None else (chosen.start, chosen.packed)
+    reading = msgspec.json.encode(file.reading)
+    return digest(_code(), file.origin.revision, file.encoding, reading, *lines)
+
+
 def stored(part: Part, wanted: Collection[str]) -> list[Path]:
     """Parquet files that hold a part's records in order, with at least the wanted columns."""
-    file, chosen = part.file, part.chosen
+    file = part.file
     file.origin.verify(file.name)
     known = {*COLUMNS, KEY, *file.reading.layout.fields} - {"file", "template"}
     lowered = {name.lower() for name in wanted}
     columns = sorted(ALWAYS | {name for name in known if name.lower() in lowered})
-    lines = () if chosen is None else (chosen.start, chosen.packed)
-    prefix = f"rows-{digest(_parser(), file.encoding, msgspec.json.encode(file.reading), *lines)}-"
+    prefix = f"rows-{identity(part)}-"
     for entry in file.cache.find(prefix):
         if (held := _columns_in(entry)) is None:
             discard(entry)
@@ -68,10 +75,10 @@ def rows(
 
 
 @cache
-def _parser() -> str:
+def _code() -> str:
     """Changes whenever the code that makes columns does, so that no upgrade meets stale ones."""
     here = Path(__file__).parent
-    code = [here / "records.py", here / "blocks.py", *sorted(here.parent.glob("parsing/*.py"))]
+    code = sorted([*here.glob("*.py"), *here.parent.glob("parsing/*.py")])
     return digest(*(path.read_bytes() for path in code))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Card, Line, Parcel, Services, Source
+from ipyrlm.core.source import Anchor, Card, Line, Parcel, Services, Source
 from ipyrlm.sources import wording
 from ipyrlm.sources.logs import habits, packing, selection
 from ipyrlm.sources.logs.blocks import Block
@@ -33,7 +33,10 @@ class Log(Source, metaclass=habits.NamesTheCall):
     Line numbers start at 1 and are always those of the original file.
     """
 
-    def __init__(self, title: str, parts: Sequence[Part], services: Services) -> None:
+    def __init__(
+        self, title: str, parts: Sequence[Part], services: Services, whole: Sequence[Part]
+    ) -> None:
+        self._whole = whole
         self._title = title
         self._parts = parts
         self._services = services
@@ -172,7 +175,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
         if client is not None and not hasattr(client, "nthreads"):
             raise SourceError("using takes a dask.distributed.Client: pip install 'ipyrlm[dask]'.")
         parts = [replace(part, client=client) for part in self._parts]
-        return Log(self._title, parts, self._services)
+        return self._view(parts)
 
     def split(self, sep: str | None = None) -> list[str]:
         """The lines as a list, as for a string. Iterating over the log needs no such copy."""
@@ -247,6 +250,9 @@ class Log(Source, metaclass=habits.NamesTheCall):
         parts = selection.span(self._parts, start, start + count)
         return [line for part in parts for line in part.read()]
 
+    def _anchor_(self) -> Anchor | None:
+        return packing.anchor(self._whole)
+
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
         """Each unbroken run of lines as its file, first and last, which `lines` reads again."""
         for part in self._parts:
@@ -267,7 +273,9 @@ class Log(Source, metaclass=habits.NamesTheCall):
 
     def _view(self, parts: Sequence[Part]) -> "Log":
         # Even a view of no lines has a part, from which its table takes its columns.
-        return Log(self._title, parts or [self._parts[0].only(LineSet())], self._services)
+        return Log(
+            self._title, parts or [self._parts[0].only(LineSet())], self._services, self._whole
+        )
 
     def _verify(self) -> None:
         for part in self._parts:

@@ -38,20 +38,20 @@ class OpenedLog(Log):
     @cached_property
     def _parts(self) -> Sequence[Part]:  # type: ignore[override]
         # Put off, because it reads the head of every file, which the card need not wait for.
-        return _in_time_order(self._files) if self._found.gathered else self._files
+        return _in_time_order(self._whole) if self._found.gathered else self._whole
 
     @cached_property
     def _card(self) -> Card:
         from ipyrlm.sources.logs.card import MAX_FILES, describe
 
-        card = describe(self._title, self._parts if len(self._files) <= MAX_FILES else self._files)
+        card = describe(self._title, self._parts if len(self._whole) <= MAX_FILES else self._whole)
         notes = [f"Left out: {reason}" for reason in self._skipped[:3]]
         if len(self._skipped) > 3:
             notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
         return replace(card, assumptions=(*notes, *card.assumptions))
 
     def _pin(self, found: Found) -> None:
-        self._files, self._skipped = _open_files(found, self._options, self._services.reporter)
+        self._whole, self._skipped = _open_files(found, self._options, self._services.reporter)
         self._found = found
         for stale in ("_parts", "_card", "_grouping"):
             vars(self).pop(stale, None)
@@ -59,7 +59,7 @@ class OpenedLog(Log):
 
 def unpack_log(parcel: Parcel, services: Services) -> Log:
     parts, card = packing.unpack(parcel, services.reporter)
-    log = Log(card.title.removeprefix("part of "), parts, services)
+    log = Log(card.title.removeprefix("part of "), parts, services, parts)
     log._card = card
     return log
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from ipyrlm.core.progress import Reporter
-from ipyrlm.core.source import Card, Parcel
-from ipyrlm.sources.cache import Cache, granted
+from ipyrlm.core.source import Anchor, Card, Parcel
+from ipyrlm.sources.cache import Cache, digest, granted
 from ipyrlm.sources.logs.file import LogFile, Options, Reading
 from ipyrlm.sources.logs.index import PAGE_BYTES, Index
 from ipyrlm.sources.logs.lineset import LineSet
@@ -28,6 +28,7 @@ class _Part(msgspec.Struct):
     name: str
     origin: Origin
     encoding: str
+    options: Options
     reading: Reading
     cache: str
     chosen: _Lines | None
@@ -57,13 +58,28 @@ def pack(parts: Sequence[Part], card: Card, folder: Path) -> Parcel:
     return Parcel("log", msgspec.json.decode(msgspec.json.encode(spec)), tuple(map(str, paths)))
 
 
+def anchor(parts: Sequence[Part]) -> Anchor | None:
+    files = [part.file for part in parts]
+    if any(file.excerpt is not None for file in files):
+        return None
+    options = msgspec.structs.asdict(files[0].options)
+    return Anchor(
+        kind="log",
+        revision=digest(*((file.name, file.origin.size, file.origin.edges) for file in files)),
+        files={file.name: file.origin.location for file in files},
+        options={name: value for name, value in options.items() if value is not None},
+    )
+
+
 def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
     spec = msgspec.convert(parcel.spec, _Log)
     parts = []
     for part in spec.parts:
-        file = LogFile(part.name, part.origin, part.encoding, Options(), reporter)
+        file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
         file.cache = Cache(Path(part.cache), part.origin.revision)
         file.reading, file.excerpt = part.reading, _inflated(part.excerpt)
+        if part.origin.remote:
+            file.head = []  # A child has no network, and reads the copy in the cache.
         if part.index:
             file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
         parts.append(Part(file, _inflated(part.chosen)))
@@ -92,7 +108,17 @@ def _described(part: Part) -> _Part:
     index = None if file.excerpt is None else (list(file.index.offsets), list(file.index.firsts))
     chosen, excerpt = _deflated(part.chosen), _deflated(file.excerpt)
     cache = str(file.cache.folder)
-    return _Part(file.name, file.origin, file.encoding, file.reading, cache, chosen, excerpt, index)
+    return _Part(
+        file.name,
+        file.origin,
+        file.encoding,
+        file.options,
+        file.reading,
+        cache,
+        chosen,
+        excerpt,
+        index,
+    )
 
 
 def _deflated(lines: LineSet | None) -> _Lines | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -46,34 +47,29 @@ def rows_of(
     reading: Reading, columns: Collection[str], numbers: pl.Series, lines: pl.Series
 ) -> Rows:
     """One row a record. Lines cut off from the start of their record make a row of their own."""
-    starts = parsing.record_starts(reading.layout, lines)
-    first, last = numbers[0], numbers[-1]
-    frame = pl.DataFrame({"line": numbers, "end_line": numbers, "text": lines})
-    open_start, open_end = False, True
-    if not starts.all():
-        # A blank line, a banner or a header belongs to no record.
-        line, record = pl.col("line"), pl.col("record")
-        filled = pl.col("text").str.contains(r"\S") & (line >= reading.first_record)
-        frame = frame.with_columns(start=starts).with_columns(
-            record=(pl.col("start") | (line.diff() > 1).fill_null(False)).cum_sum()
-        )
-        final = frame["record"][-1]
-        frame = frame.filter(pl.col("start") | filled)
-        open_start = frame.is_empty() or frame["record"][0] == 0
-        open_end = final == (0 if frame.is_empty() else frame["record"][-1])
-        heads = frame.select(
-            line.filter(record.ne_missing(record.shift())),
-            pl.col("end_line").filter(record.ne_missing(record.shift(-1))),
-            pl.col("text").filter(record.ne_missing(record.shift())),
-        )
-        lines = heads["text"]
-        if "text" in columns:
-            whole = frame.group_by(record, maintain_order=True).agg("text")
-            heads = heads.with_columns(whole["text"].list.join("\n"))
-        frame = heads
-    kept = frame.drop([] if "text" in columns else ["text"])
-    parsed = _parse(reading.layout, columns, lines)
-    return Rows(kept.hstack(parsed), first, last, open_start, open_end)
+    line = numbers.to_numpy()
+    starts = parsing.record_starts(reading.layout, lines).to_numpy()
+    begins = starts.copy()
+    begins[1:] |= np.diff(line) > 1
+    # A blank line, a banner or a header belongs to no record.
+    others = np.flatnonzero(~starts)
+    kept = np.ones(len(line), np.bool_)
+    kept[others] = lines.gather(others).str.contains(r"\S").to_numpy() & (
+        line[others] >= reading.first_record
+    )
+    record = begins.cumsum(dtype=np.int32)
+    final = record[-1]
+    if not kept.all():
+        line, record, lines = line[kept], record[kept], lines.filter(kept)
+    heads, tails = np.ones((2, len(line)), np.bool_)
+    heads[1:] = tails[:-1] = record[1:] != record[:-1]
+    firsts = lines if heads.all() else lines.filter(heads)
+    frame = pl.DataFrame({"line": line[heads], "end_line": line[tails]})
+    if "text" in columns:
+        frame = frame.with_columns(text=firsts if heads.all() else _joined(lines, record))
+    frame = frame.hstack(_parse(reading.layout, columns, firsts))
+    opening, closing = (record[0], record[-1]) if len(record) else (0, 0)
+    return Rows(frame, numbers[0], numbers[-1], bool(opening == 0), bool(closing == final))
 
 
 def records(part: Part, columns: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -117,6 +113,13 @@ def starts_and_lengths(reading: Reading, block: Block) -> pl.DataFrame:
     lines = block.series()
     starts = parsing.record_starts(reading.layout, lines)
     return pl.DataFrame({"line": block.numbers(), "start": starts, "length": lines.str.len_chars()})
+
+
+def _joined(lines: pl.Series, record: np.ndarray) -> pl.Series:
+    grouped = pl.DataFrame({"text": lines, "record": record}).group_by(
+        "record", maintain_order=True
+    )
+    return grouped.agg("text")["text"].list.join("\n")
 
 
 def _spread(bits: int, tied: int) -> int:

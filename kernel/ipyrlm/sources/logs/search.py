@@ -3,7 +3,8 @@
 import re
 import sys
 from functools import partial
-from itertools import compress
+from itertools import accumulate, compress, islice
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,9 +16,15 @@ from ipyrlm.sources.logs.file import SMALL_BYTES
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.logs.parts import Part
 
+if TYPE_CHECKING:
+    import polars as pl
+
+FEW_IN_A_PAGE = 150
+
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 # With these, a pattern that matches a line may fail on the page that holds it.
 _NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+_MAY_CROSS_LINES = re.compile(r"\[[:^]|\\[sWDPpnxuU]|\(\?[a-zA-Z]*[sx]")
 _FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
 
 
@@ -66,12 +73,39 @@ def _matching(regex: str, block: Block) -> LineSet:
             texts = pl.Series(pages, dtype=pl.Binary).cast(pl.String)
         except pl.exceptions.PolarsError:
             texts = pl.Series([page.decode(errors="replace") for page in pages])
-        hits = texts.str.contains(f"(?m){regex}").to_list()
+        hits = texts.str.contains(f"(?m){regex}")
+        if not hits.any():
+            return LineSet()
         pages = list(compress(pages, hits))
         block = replace(block, pages=list(compress(block.pages, hits)))
-    if not pages:
-        return LineSet()
+        if (found := _few_matching(regex, block, texts.filter(hits))) is not None:
+            return found
     return block.where(block.series(pages).str.contains(regex))
+
+
+def _few_matching(regex: str, block: Block, texts: "pl.Series") -> LineSet | None:
+    """Cut pages at their matches, not at every line, and count the newlines in between.
+
+    None if that would be slower, or if a match took in a newline.
+    """
+    to_line_end = f"(?m)(?:{regex}).*"
+    if (
+        _MAY_CROSS_LINES.search(regex)
+        or texts[:1].str.count_matches(to_line_end)[0] > FEW_IN_A_PAGE
+    ):
+        return None
+    pieces = texts.str.split(to_line_end, literal=False)
+    newlines = iter(pieces.explode().str.count_matches("\n").to_list())
+    found = []
+    for page, count in zip(block.pages, pieces.list.len(), strict=True):
+        *positions, total = accumulate(islice(newlines, count))
+        if total != len(page.stored):
+            return None
+        flags = bytearray(total + 1)
+        for position in positions:
+            flags[position] = 1
+        found.append(page.stored.pick(bytes(flags[:total])) & page.wanted)
+    return LineSet.join(found)
 
 
 def _check(regex: str, pattern: str) -> None:

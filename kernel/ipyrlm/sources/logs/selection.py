@@ -24,7 +24,7 @@ def span(parts: Sequence[Part], start: int, stop: int) -> list[Part]:
     for part in parts:
         if stop <= 0:
             break
-        if part.chosen is None and stop <= len(part.file.head):
+        if part.chosen is None and (stop <= len(part.file.head) or stop <= len(part)):
             chosen.append(part.only(LineSet.span(max(start, 0) + 1, stop + 1)))
             break
         chosen.append(part.only(part.lines.slice(start, stop)))
