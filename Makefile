@@ -3,11 +3,19 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo lab test test-slow lint format bench
+NPM := npm --prefix extension
+NODE_READY := extension/node_modules/.ready
 
-$(READY): pyproject.toml
+.PHONY: demo lab test test-slow test-browser lint format bench extension check-extension
+
+# Even an editable install copies the built extension, so a new build is installed again.
+$(READY): pyproject.toml extension/labextension/package.json
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(NODE_READY): extension/package.json extension/package-lock.json
+	$(NPM) ci --no-audit --no-fund
 	touch $@
 
 demo: $(READY)
@@ -20,9 +28,13 @@ lab: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# These need the network, or a browser.
+# These need the network.
 test-slow: $(READY)
-	$(BIN)/pytest -m "real_model or packaging or browser" --timeout 1200
+	$(BIN)/pytest -m "real_model or packaging" --timeout 1200
+
+# These need `chromium` on PATH.
+test-browser: $(READY)
+	$(BIN)/pytest -m browser --timeout 300
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -33,6 +45,19 @@ lint: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# The build is committed, so that installing needs no Node.
+extension: $(NODE_READY)
+	$(NPM) run format
+	$(NPM) run build
+
+check-extension: $(NODE_READY)
+	$(NPM) run lint
+	@before=$$(mktemp -d) && trap 'rm -r "$$before"' EXIT && \
+		cp -R extension/labextension "$$before" && $(NPM) run build && \
+		if ! diff -rq "$$before/labextension" extension/labextension; then \
+			echo "extension/labextension was stale. It is now rebuilt: commit it."; exit 1; \
+		fi
 
 bench: $(READY)
 	@missed=0; for benchmark in tests/benchmarks/bench_*.py; do \

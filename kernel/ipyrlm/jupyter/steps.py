@@ -1,18 +1,29 @@
 """One of the model's steps, as a notebook cell: its code, its outputs and how it went."""
 
 import textwrap
-from base64 import b64encode
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
+
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token
 
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.jupyter.bundles import STEP, VERSION, Bundle, render
+from ipyrlm.jupyter.cells import step_cell
 
 _TEXT_KEPT = 5_000
 """Characters of one output. The rest is in its handle: a notebook must not hold the corpus."""
 _MARKUP_KEPT = 200_000
 _OUTPUTS_KEPT = 40
 _BINARY = ("image/png", "image/jpeg")
+_COLOURS = {
+    Token.Keyword: "var(--jp-mirror-editor-keyword-color, #2e8b3d)",
+    Token.Operator.Word: "var(--jp-mirror-editor-keyword-color, #2e8b3d)",
+    Token.String: "var(--jp-mirror-editor-string-color, #d1493f)",
+    Token.Number: "var(--jp-mirror-editor-number-color, #2e8b3d)",
+    Token.Comment: "var(--jp-mirror-editor-comment-color, #5b8c8c)",
+}
 _STATUS = {
     "writing": "writing",
     "waiting": "waiting for approval",
@@ -31,7 +42,7 @@ class Step:
     status: Literal["writing", "waiting", "running", "ok", "error", "not_run"] = "writing"
     execution_count: int | None = None
     outputs: list[dict[str, Any]] = field(default_factory=list)
-    """In nbformat's form."""
+    """In nbformat's form. Their HTML is shown as it is: the tap has made the model's harmless."""
     notes: tuple[str, ...] = ()
     replayed: bool = False
     _displays: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -53,7 +64,7 @@ class Step:
                 output["text"] = self._join("", content["text"])
             elif kind == "error":
                 output["evalue"] = clip(content["evalue"], _TEXT_KEPT)
-                output["traceback"] = [clip(part, _TEXT_KEPT) for part in content["traceback"]]
+                output["traceback"] = _own_frames(content["traceback"])
             else:
                 output["data"] = _shortened(content["data"])
             self.outputs.append(output)
@@ -82,14 +93,14 @@ def step_bundle(step: Step, run: str) -> Bundle:
         "replayed": step.replayed,
     }
     marks = " · ".join(filter(None, [_STATUS[step.status], "replayed" * step.replayed]))
-    shown = [(output_text(o), o.get("data", {}).get("image/png")) for o in step.outputs]
     title = f"Step {step.number}{f' ({marks})' if marks else ''}: {step.reason}".rstrip(": ")
     lines = [title, textwrap.indent(step.code, "  │ ", lambda _: True)]
-    lines += [textwrap.indent(text, "  ") for text, _ in shown]
+    lines += [textwrap.indent(output_text(output), "  ") for output in step.outputs]
     lines += [f"  ({note})" for note in step.notes]
+    html = render("step", step=step, marks=marks, code=_coloured(step.code), text_of=output_text)
     return {
-        STEP: data,
-        "text/html": render("step", step=step, marks=marks, outputs=shown),
+        STEP: data | {"cell": step_cell(data)},
+        "text/html": html,
         "text/plain": "\n".join(filter(None, lines)),
     }
 
@@ -100,9 +111,25 @@ def output_text(output: dict[str, Any]) -> str:
     return uncoloured(output.get("text") or output.get("data", {}).get("text/plain", "")).rstrip()
 
 
+def _coloured(code: str) -> list[tuple[str, str]]:
+    """Pieces of the code, each with its colour in the editor's theme."""
+
+    def colour(token: tuple[Any, str]) -> str:
+        return next((value for kind, value in _COLOURS.items() if token[0] in kind), "")
+
+    pieces = groupby(PythonLexer(ensurenl=False, stripnl=False).get_tokens(code), colour)
+    return [("".join(text for _, text in tokens), value) for value, tokens in pieces]
+
+
+def _own_frames(traceback: list[str]) -> list[str]:
+    """A library's frames would push the next step off the screen. Running the cell shows them."""
+    own = [part for part in traceback if not uncoloured(part).startswith("File ")]
+    return [clip(part, _TEXT_KEPT) for part in own]
+
+
 def _shortened(data: dict[str, Any]) -> dict[str, Any]:
     kept = {
-        mime: b64encode(value).decode() if isinstance(value, bytes) else value
+        mime: value
         for mime, value in data.items()
         if mime in _BINARY or len(str(value)) <= _MARKUP_KEPT
     }

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from ipyrlm.core.text import keys_in, redact
+from ipyrlm.jupyter.outputs import harmless
 from ipyrlm.repl.cell import Cell
 
-_OUTPUTS = {
+OUTPUTS = {
     "stream",
     "display_data",
     "update_display_data",
@@ -40,11 +41,11 @@ def tapped(shell: Any, cell: Cell, on_output: OnOutput) -> Iterator[None]:
                 "content": given.get("content"),
                 "parent_header": header.get("header", header),
             }
-        if whole["msg_type"] not in _OUTPUTS or whole["parent_header"].get("msg_id") != own_id:
+        if whole["msg_type"] not in OUTPUTS or whole["parent_header"].get("msg_id") != own_id:
             return send(stream, message, *arguments, **options)
         content = _redacted(whole["content"], keys)
         cell.write(_as_text(whole["msg_type"], content))
-        on_output(whole["msg_type"], content)
+        on_output(whole["msg_type"], harmless(content) if "data" in content else content)
         return None
 
     session.send = tap

@@ -9,9 +9,10 @@ from typing import Any
 from ipyrlm.core import events
 from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.events import ROOT
-from ipyrlm.jupyter import bundles
+from ipyrlm.jupyter import bundles, reruns
+from ipyrlm.jupyter.cells import answer_cell
 from ipyrlm.jupyter.steps import Step, step_bundle
-from ipyrlm.jupyter.tap import OnOutput
+from ipyrlm.jupyter.tap import OUTPUTS, OnOutput
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 """Jupyter's server drops messages above a thousand a second."""
@@ -23,7 +24,15 @@ class CellView:
     def __init__(self, kernel: Any, parent: dict[str, Any]) -> None:
         self._kernel = kernel
         self._parent = parent
-        self._run = str(parent["header"]["msg_id"])
+        self.run = str(parent["header"]["msg_id"])
+        self.closed_at = 0.0
+        cell_id = (parent.get("metadata") or {}).get("cellId")
+        self._question = cell_id and {"id": cell_id, "source": parent["content"].get("code", "")}
+        self._execution_count = kernel.shell.execution_count
+        self._own = Step(0)
+        """The outputs that stay under the question when the steps become cells."""
+        self._answer: dict[str, Any] | None = None
+        self._users_own_run = False
         self._lock = threading.RLock()
         self._steps: dict[int, Step] = {}
         self._shown: set[str] = set()
@@ -39,11 +48,14 @@ class CellView:
             match event:
                 case events.RunStarted():
                     self._model = event.model.label
+                case events.TaskStarted(task=task, kind="user") if task == ROOT:
+                    self._users_own_run = True  # A question has the run panel instead.
                     self._update("status", self._status)
                 case events.ModelCalled():
                     self._usage += event.usage
                     self._replayed += event.replayed
-                    self._update("status", self._status)
+                    if self._users_own_run:
+                        self._update("status", self._status)
                 case events.Notice():
                     self.say(event.text)
                 case events.Progress():
@@ -75,9 +87,15 @@ class CellView:
     def answer(self, answer: Answer) -> None:
         with self._lock:
             footer = f"{self._summary()} · {time.monotonic() - self._started:.1f} s"
-            self._update("status", lambda: {"text/plain": ""})
             self.close()
-            self._update("answer", partial(bundles.answer_bundle, answer, footer, self._run))
+            bundle = bundles.answer_bundle(answer, footer, self.run)
+            # Citations open only in the bundle's HTML, so with claims that stays in view too.
+            data, inline = bundle[bundles.ANSWER], bool(answer.claims)
+            cell = answer_cell(data, details=not inline)
+            data.update(question=self._question, cell=cell, inline=inline)
+            self._answer = data
+            self._supersede()
+            self._update("answer", lambda: bundle)
 
     def say(self, text: str) -> None:
         self.publish("display_data", {"data": bundles.notice_bundle(text), "metadata": {}})
@@ -88,11 +106,29 @@ class CellView:
     def close(self) -> None:
         with self._lock:
             for step in self._steps.values():
-                if step.status == "writing":
-                    self._change(step.number, status="not_run")
+                if step.status in ("writing", "waiting", "running"):
+                    ran = step.execution_count is not None
+                    self._change(step.number, status="error" if ran else "not_run")
             self._flush()
+            self.closed_at = time.time()
+
+    def recap(self) -> dict[str, Any]:
+        """The whole run, for a page that missed some of it."""
+        with self._lock:
+            steps = [self._step_bundle(step)[bundles.STEP] for step in self._steps.values()]
+            return {
+                "run": self.run,
+                "question": self._question,
+                "execution_count": self._execution_count,
+                "outputs": self._own.outputs,
+                "parts": [*steps, self._answer] if self._answer else steps,
+            }
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
+        data = content.get("data", {})
+        is_cell = bundles.STEP in data or not data.get(bundles.ANSWER, {}).get("inline", True)
+        if kind in OUTPUTS and not is_cell:
+            self._own.add_output(kind, content)
         self._kernel.session.send(self._kernel.iopub_socket, kind, content, parent=self._parent)
 
     def _summary(self) -> str:
@@ -103,9 +139,20 @@ class CellView:
         return bundles.note_bundle(self._summary())
 
     def _change(self, number: int, **fields: Any) -> None:
+        self._supersede()
         step = self._steps.setdefault(number, Step(number))
         vars(step).update(fields)
-        self._update(f"step {number}", partial(step_bundle, step, self._run))
+        self._update(f"step {number}", partial(self._step_bundle, step))
+
+    def _step_bundle(self, step: Step) -> bundles.Bundle:
+        bundle = step_bundle(step, self.run)
+        bundle[bundles.STEP]["question"] = self._question
+        return bundle
+
+    def _supersede(self) -> None:
+        """Only once there is something to show: a question that fails keeps its earlier cells."""
+        if self._question:
+            reruns.supersede(self._question["id"], self)
 
     def _update(self, name: str, bundle: Callable[[], bundles.Bundle]) -> None:
         """An output appears at once, to keep its place; changes to it are gathered."""
@@ -129,5 +176,5 @@ class CellView:
                 self._send("update_display_data", name, bundle())
 
     def _send(self, kind: str, name: str, bundle: bundles.Bundle) -> None:
-        transient = {"display_id": f"{self._run} {name}"}
+        transient = {"display_id": f"{self.run} {name}"}
         self.publish(kind, {"data": bundle, "metadata": {}, "transient": transient})
