@@ -3,10 +3,16 @@
 from ipyrlm.agent.moves import Style
 from ipyrlm.agent.python_style import PythonStyle
 from ipyrlm.agent.run import Task
+from ipyrlm.agent.small.pieces import chosen_pieces
+from ipyrlm.agent.small.style import PlainStyle, QueryStyle
 from ipyrlm.core.cells import Question, Variable
 
 
 def choose_style(
     task: Task, question: Question, variables: dict[str, Variable], question_first: bool
 ) -> Style:
-    return PythonStyle(variables, question_first=question_first)
+    if not task.run.model.small:
+        return PythonStyle(variables, question_first=question_first)
+    if not question.cards:
+        return PlainStyle(question, chosen_pieces())
+    return QueryStyle(question, variables, chosen_pieces())

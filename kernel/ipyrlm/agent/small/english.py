@@ -1,0 +1,89 @@
+"""Words: how a question splits into them, and what their forms have in common."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+_WORD = re.compile(r"\w+(?:[-./:$@']\w+)*")
+_QUOTE = re.compile(r"""(?<!\w)(?:'(.+?)'|"(.+?)"|`(.+?)`|\u2018(.+?)’|“(.+?)”)(?!\w)""")
+_ENDING = re.compile(
+    r"(?<=[a-z]{4})(ications?|ations?|ions?|ures?|ments?|ly|ie[sd]|es|e|y)$"
+    r"|(?<=[a-z]{3})(ings?|ed|(?<![su])s)$"
+)
+_PLURAL = re.compile(r"(?<=[a-z]{3})(ies|(?<=sh|ch|ss)es|(?<![sui])s)$")
+_DOUBLED = re.compile(r"([bgmnprt])\1$")
+_SHORT = 3
+
+
+@cache
+def _lists() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "english.toml").read_text("utf-8"))
+
+
+@cache
+def listed(name: str) -> tuple[str, ...]:
+    return tuple(_lists()[name].split())
+
+
+@cache
+def meanings(name: str) -> dict[str, str]:
+    """One of the tables in english.toml, from each word to its key."""
+    return {word: key for key, words in _lists()[name].items() for word in words.split()}
+
+
+def split(question: str) -> tuple[list[str], list[str]]:
+    """The words outside quotation marks, and the quotations."""
+    quotes = [match[match.lastindex or 0] for match in _QUOTE.finditer(question)]
+    words = _WORD.findall(_QUOTE.sub(" ", question).replace("’", "'"))
+    return [word.removesuffix("'s") for word in words], quotes
+
+
+def singular(text: str) -> str:
+    """What the singular and the plural both begin with."""
+    return _PLURAL.sub("", text)
+
+
+def stem(word: str) -> str:
+    """What a word's forms begin with: `retr` for retry, retries and retried."""
+    lower = word.lower()
+    cut = _ENDING.sub("", lower)
+    return cut if cut == lower else _DOUBLED.sub(r"\1", cut)
+
+
+def look_up(word: str, name: str) -> str | None:
+    table, lower = meanings(name), word.lower()
+    return table.get(lower) or table.get(singular(lower))
+
+
+def forms(word: str) -> str:
+    """A regular expression, to be matched without case, for the word in any of its forms."""
+    if irregular := look_up(word, "irregular"):
+        return irregular
+    if any(character.isdigit() for character in word):
+        return whole(word)
+    if len(word) <= _SHORT:
+        return f"(^|[^a-z]){re.escape(word.lower())}"
+    return ".?".join(map(re.escape, re.split(r"[-_]", stem(word))))
+
+
+def whole(text: str) -> str:
+    """A regular expression for the text, in which 10.0.0.1 does not find 10.0.0.12."""
+    escaped = re.sub(r"[\\.+*?()|[\]{}^$]", r"\\\g<0>", text)
+    return r"(^|\D)" * text[:1].isdigit() + escaped + r"(\D|$)" * text[-1:].isdigit()
+
+
+def is_filler(word: str) -> bool:
+    return word.lower() in listed("filler")
+
+
+def is_vague(word: str) -> bool:
+    return stem(word) in map(stem, listed("vague"))
+
+
+def cue(word: str) -> str | None:
+    """The pattern that a query must match to have heeded this word, if it is such a word."""
+    lower = word.lower()
+    superlative = "ORDER BY|max\\(|min\\(" if re.fullmatch(r"[a-z]{3,}iest", lower) else None
+    return meanings("cues").get(lower, superlative)

@@ -1,0 +1,137 @@
+"""GBNF for the queries that make sense here: real columns, and only values that were asked about.
+
+Which query to write is left to the model: every shape is on offer for every question.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from ipyrlm.agent.small import english
+from ipyrlm.agent.small.mentions import Mentions
+from ipyrlm.agent.small.query import Query, literal
+
+_COMPARISON = '(" = " | " > " | " < " | " >= " | " <= ")'
+_PARTICLES = {"in", "on", "up"}
+
+
+def for_question(tables: Sequence[Mentions]) -> str:
+    rules = [f"root ::= {' | '.join(f't{n}-query' for n in range(len(tables)))}"]
+    for number, mentions in enumerate(tables):
+        prefix = f"t{number}-"
+        rules += _queries(mentions, prefix)
+        rules += _filters(mentions, prefix, mentions.content)
+    return "\n".join(rules)
+
+
+def for_repair(query: Query, mentions: Mentions, words: Collection[str]) -> str:
+    """The same query with another WHERE, whose phrases are made of `words`."""
+    root = f"root ::= {_text(query.opening)} where {_text(query.ending)}"
+    return "\n".join([root, *_filters(mentions, "", words)])
+
+
+def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
+    names = mentions.names
+    # A log's numbers are mostly ids, which are not to be added up unless someone asks.
+    amounts = [
+        name
+        for name, column in names.items()
+        if (column.sort == "number" or not column.listed)
+        and name != "line"
+        and (column in mentions.columns.values() or not mentions.table.has_lines)
+    ]
+    times = [name for name, column in names.items() if column.sort == "time"]
+    ordered = _one_of([*times, *amounts] + ["line"] * ("line" in names and not times))
+    measures = ['"count(*)"', f'"count(DISTINCT " {_one_of(names)} ")"']
+    if amounts:
+        measures.append(f'("sum(" | "avg(" | "median(") {_one_of(amounts)} ")"')
+    if times or amounts:
+        measures.append(f'("min(" | "max(") {ordered} ")"')
+    counts = ["1", *(n for n in mentions.numbers if n.isdigit() and 0 < int(n) <= 100)]
+    source = f"{_text(' FROM ' + mentions.table.name)} {prefix}where?"
+    shapes = [f"{prefix}measure {source}", f'"DISTINCT " {_one_of(names)} {source}']
+    for name in names:
+        group = _text(f" GROUP BY {name}")
+        endings = [f'{group} " ORDER BY " {prefix}measure {prefix}top']
+        if ordered != '""':
+            endings.append(f'" ORDER BY " {ordered} {prefix}top')
+        shapes.append(f"{_text(name)} {source} ({' | '.join(endings)})?")
+        ranking = f'(" ORDER BY " {prefix}measure {prefix}top)?'
+        shapes.append(f"{_text(name + ', ')} {prefix}measure {source} {group} {ranking}")
+    yield f'{prefix}query ::= "SELECT " ({" | ".join(shapes)})'
+    yield f"{prefix}measure ::= {' | '.join(measures)}"
+    yield f'{prefix}top ::= (" DESC" | " ASC") " LIMIT " {_one_of(counts)}'
+
+
+def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterator[str]:
+    negated = any("NOT" in (english.cue(word) or "") for word in mentions.words)
+    equals = '(" = " | " != ")' if negated else '" = "'
+    like = '(" LIKE " | " NOT LIKE ")' if negated else '" LIKE "'
+    phrases = list(_phrases(mentions, prefix, words))
+    conditions = []
+    for column in dict.fromkeys(value.column for value in mentions.values):
+        values = list(
+            dict.fromkeys(literal(v.value) for v in mentions.values if v.column == column)
+        )
+        conditions.append(f"{_text(column.name)} {equals} {_one_of(values)}")
+        if len(values) > 1:
+            conditions.append(_text(f"{column.name} IN ({', '.join(values)})"))
+    for name, column in mentions.names.items():
+        named = column in mentions.columns.values() or not mentions.table.has_lines
+        if column.sort == "time" and mentions.moments:
+            conditions.append(_compared(name, map(literal, mentions.moments)))
+        elif column.sort == "flag" and named:
+            conditions.append(f'{_text(name)} " = " ("true" | "false")')
+        elif mentions.numbers and named and (column.sort == "number" or not column.listed):
+            conditions += [_compared(name, mentions.numbers)] * (name != "line")
+        elif column.sort == "text" and phrases and not mentions.table.has_lines:
+            conditions.append(f"""{_text(name)} {equals} "'" {prefix}phrase "'" """)
+    if phrases and mentions.table.has_lines:
+        conditions.append(f""""message" {like} "'%" {prefix}phrase "%'" """)
+    if not conditions:
+        yield f'{prefix}where ::= ""'
+        return
+    yield f'{prefix}where ::= " WHERE " {prefix}condition (" AND " {prefix}condition){{0,2}}'
+    yield f"{prefix}condition ::= {' | '.join(conditions)}"
+    yield from phrases
+
+
+def _phrases(mentions: Mentions, prefix: str, content: Collection[str]) -> Iterator[str]:
+    """A phrase is a quotation, or some of the question's words in their order."""
+    words = [word for word in mentions.words if word in content or word not in mentions.content]
+    levels = {value.word for value in mentions.values}
+    starts = [f"{prefix}w{n}" for n, word in enumerate(words) if word in content or word == "not"]
+    starts += [_text(literal(quote)[1:-1]) for quote in mentions.quotes]
+    if not (content or mentions.quotes):
+        return
+    yield f"{prefix}phrase ::= {' | '.join(starts)}"
+    weighty = [
+        n for n, w in enumerate(words) if w in content or w in levels or w in mentions.columns
+    ]
+    for position, word in enumerate(words):
+        # Small words stay only where they were: "out of memory", "logged in".
+        following = {later for later in weighty if later > position}
+        neighbour = words[position + 1 : position + 2]
+        if neighbour and (following or neighbour[0].lower() in _PARTICLES):
+            following.add(position + 1)
+        if word.lower() in _PARTICLES or position in weighty:
+            optional = "?"
+        else:
+            optional, following = "", following & {position + 1}
+        rest = " | ".join(f"{prefix}w{later}" for later in sorted(following))
+        yield f"{prefix}w{position} ::= {_text(literal(word)[1:-1])}" + (
+            f' (" " ({rest})){optional}' if rest else ""
+        )
+
+
+def _compared(name: str, values: Iterable[str]) -> str:
+    value = _one_of(values)
+    return f'{_text(name)} ({_COMPARISON} {value} | " BETWEEN " {value} " AND " {value})'
+
+
+def _one_of(texts: Iterable[str]) -> str:
+    choices = list(map(_text, dict.fromkeys(texts)))
+    return f"({' | '.join(choices)})" if choices else '""'
+
+
+def _text(text: str) -> str:
+    plain = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text)
+    return f'"{"".join(plain)}"'

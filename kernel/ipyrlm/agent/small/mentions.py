@@ -1,0 +1,129 @@
+"""What a question's words could stand for in one table: columns, values, or text to look for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ipyrlm.agent.small import english
+from ipyrlm.agent.small.tables import Column, Table, identifier
+
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?")
+_NUMBER = re.compile(r"(?<![\w.:-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\w:-]|\.\d)")
+_MOST_WORDS = 40
+
+
+@dataclass(frozen=True)
+class Value:
+    column: Column
+    value: str
+    word: str
+
+
+@dataclass(frozen=True)
+class Mentions:
+    table: Table
+    words: tuple[str, ...]
+    quotes: tuple[str, ...]
+    columns: dict[str, Column]
+    """By the word that names each."""
+    values: tuple[Value, ...]
+    numbers: tuple[str, ...]
+    moments: tuple[str, ...]
+    content: tuple[str, ...]
+    """The words that could pick out rows by their text."""
+
+    @property
+    def names(self) -> dict[str, Column]:
+        """Every name by which a query may call a column."""
+        own = {name: c for name, c in self.table.columns.items() if c.listed or name == "line"}
+        own |= {column.name: column for column in self.columns.values()}
+        return {identifier(english.singular(w.lower())): c for w, c in self.columns.items()} | own
+
+    @property
+    def names_the_table(self) -> bool:
+        return any(_is_table_name(word, self.table) for word in self.words)
+
+
+def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
+    untimed = MOMENT.sub(" ", question)
+    words, quotes = english.split(untimed if _has_time(table) else question)
+    words = [part for word in words[:_MOST_WORDS] for part in _unhyphenated(word)]
+    quotes = english.split(question)[1]
+    values = tuple(_values(question, words, table))
+    columns = {word: column for word in words if (column := _column(word, table, synonyms))}
+    spelled = [
+        str(english.listed("numbers").index(word.lower()))
+        for word in words
+        if word.lower() in english.listed("numbers")
+    ]
+    levels = {value.word for value in values if value.column.name == "level"}
+    content = [
+        word
+        for word in words
+        if not (english.is_filler(word) or english.cue(word) or word in levels)
+        and not (table.has_lines and word in columns and columns[word].listed)
+        and word.lower() not in english.listed("numbers")
+        and not _is_table_name(word, table)
+    ]
+    return Mentions(
+        table=table,
+        words=tuple(words),
+        quotes=tuple(quotes),
+        columns=columns,
+        values=values,
+        numbers=(*(number.replace(",", "") for number in _NUMBER.findall(untimed)), *spelled),
+        moments=tuple(MOMENT.findall(question)) if _has_time(table) else (),
+        content=tuple(dict.fromkeys(content)),
+    )
+
+
+def _has_time(table: Table) -> bool:
+    return any(column.sort == "time" for column in table.columns.values())
+
+
+def _unhyphenated(word: str) -> list[str]:
+    """`error-level` is two words, and `read-only` one."""
+    first, _, rest = word.partition("-")
+    splits = rest and (english.look_up(first, "levels") or english.cue(first))
+    return [first, rest] if splits else [word]
+
+
+def _is_table_name(word: str, table: Table) -> bool:
+    title = table.card.title if table.card.kind == "log" else ""
+    parts = re.findall(r"[a-z]{3,}", f"{table.variable} {title}".lower())
+    names = {*parts, table.variable.lower(), title.lower()} - {"log", "context"}
+    return word.lower() in names or english.singular(word.lower()) in map(english.singular, names)
+
+
+def _column(word: str, table: Table, synonyms: bool) -> Column | None:
+    if table.has_lines and english.is_filler(word):
+        return None
+    lower = "ip" if word == "IPs" else word.lower()
+    for column in table.columns.values():
+        if english.singular(column.name.rstrip("_")) == english.singular(lower):
+            return column
+    if not synonyms or english.is_filler(word) or english.cue(word):
+        return None
+    for column in table.columns.values():
+        parts = map(english.stem, column.name.split("_"))
+        if not column.derived and english.stem(word) in parts:
+            return column
+    meaning = english.look_up(word, "synonyms")
+    others = [name for name, key in english.meanings("synonyms").items() if key == meaning]
+    found = (table.columns.get(name) for name in [meaning or "", *others])
+    return next((column for column in found if column and column.listed), None)
+
+
+def _values(question: str, words: list[str], table: Table) -> Iterator[Value]:
+    for column in table.columns.values():
+        if column.name == "level" and table.card.kind == "log":
+            for word in [*words, *english.split(question)[1]]:
+                if level := english.look_up(word, "levels"):
+                    yield Value(column, level, word)
+        elif column.sort == "text":
+            for value in filter(str.isprintable, column.values):
+                # A value such as GET or A is also a word that any question might use.
+                flags = re.NOFLAG if english.is_filler(value) else re.IGNORECASE
+                found = re.search(rf"(?<![\w.]){re.escape(value)}s?(?!\w|\.\w)", question, flags)
+                if found and value.strip() and not value.isdigit():
+                    yield Value(column, value, found[0])
