@@ -29,6 +29,11 @@ def test_every_table_answers_alike(table):
         table.sql("SELECT town FROM data")
 
 
+def test_frames_with_nothing_in_them_have_cards(services):
+    assert as_source(pd.DataFrame(), services)._card_().facts == {"size": "no columns"}
+    assert as_source(pl.DataFrame({"note": [None]}), services)._card_().columns[0].name == "note"
+
+
 def test_a_folder_of_parquet_files_is_one_table(tmp_path, services, hand_over):
     for name in ("a", "b"):
         pl.DataFrame(DATA).write_parquet(tmp_path / f"{name}.parquet")

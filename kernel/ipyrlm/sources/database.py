@@ -1,7 +1,8 @@
 """DuckDB, fenced in: bounded memory and results, and no files or network but what it is given."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ class Database:
         return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def keep(self, name: str, query: str) -> None:
-        self._connection.execute(f"CREATE OR REPLACE TABLE {name} AS {query}")
+        self._interruptibly(self._connection.execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
 
     def fetch(self, query: str) -> pl.DataFrame:
         """The result of a query of our own, whose size the caller has bounded."""
@@ -102,7 +103,8 @@ class Database:
         """The result of a user's query, refused if it is too large to hold."""
         self.check(query, table)
         with self._explained(table):
-            self._connection.sql(query).limit(MAX_RESULT_ROWS + 1).to_table("_result")
+            limited = self._connection.sql(query).limit(MAX_RESULT_ROWS + 1)
+            self._interruptibly(limited.to_table, "_result")
             widths = [
                 "8"
                 if _FIXED_WIDTH.fullmatch(kind)
@@ -118,6 +120,19 @@ class Database:
                     "select fewer columns or add LIMIT."
                 )
             return self._export()
+
+    def _interruptibly(self, run: Callable[[str], object], argument: str) -> None:
+        """On another thread, because DuckDB does not always notice a signal on its own."""
+        with ThreadPoolExecutor(1) as pool:
+            work = pool.submit(run, argument)
+            try:
+                while not wait([work], 0.1).done:
+                    pass
+            finally:
+                while not work.done():
+                    self._connection.interrupt()
+                    wait([work], 0.1)
+            work.result()
 
     def _export(self) -> pl.DataFrame:
         kinds = self.columns("FROM _result")
@@ -188,7 +203,7 @@ def connect(files: Sequence[Path] = (), memory: str = MEMORY_LIMIT) -> Iterator[
                 raise SourceError(_cause(error)) from None
             except RuntimeError as error:
                 # This is how DuckDB passes on an interrupt.
-                if isinstance(error.__cause__, KeyboardInterrupt):
+                if "interrupted" in str(error):
                     raise KeyboardInterrupt from None
                 raise
 

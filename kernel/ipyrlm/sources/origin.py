@@ -112,8 +112,14 @@ def pin(location: str, name: str) -> Origin:
         with _open(location) as file:
             first = file.read(_EDGE)
             edges = digest(first) if is_url(location) else _edges(file, size)
-    except OSError as error:
-        raise SourceError(f"Cannot open {name}: {error.strerror or repr(error)}.") from error
+    except SourceError:
+        raise
+    except Exception as error:
+        # Each remote store has exceptions of its own, whose text may repeat a signed URL.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise SourceError(
+            f"Cannot open {name}: {cause}. Check its location and your access."
+        ) from error
     return Origin(location, size, modified, identity, edges, bool(_COMPRESSED.match(first)))
 
 
@@ -125,12 +131,12 @@ def changed(name: str, how: str) -> SourceError:
 
 def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
     """The codec for a file that starts with `head`, which must turn out to be text."""
-    from charset_normalizer import from_bytes
-
     guess = None
     # A few stray bytes do not make UTF-8 into something else.
     text = head.decode(errors="replace")
     if not asked and 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
+        from charset_normalizer import from_bytes
+
         candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
         guess = from_bytes(head, cp_isolation=candidates, threshold=1.0).best()
     try:
@@ -140,7 +146,8 @@ def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
         raise SourceError(
             f"Cannot read {name} with encoding={asked!r}: {error}. Try 'utf-16' or 'cp1252'."
         ) from None
-    if not asked and len(_CONTROLS.findall(text)) > 3 + len(text) // 25:
+    is_tar = head[257:263] in (b"ustar\0", b"ustar ")
+    if not asked and (is_tar or len(_CONTROLS.findall(text)) > 3 + len(text) // 25):
         raise SourceError(
             f"{name} is a binary file, not text. Unpack or export it first (an archive, a journal, "
             "an event log), or pass encoding= to read it as text anyway."

@@ -84,6 +84,8 @@ class Table(Source):
 
     @cached_property
     def _card(self) -> Card:
+        if not isinstance(self._rows, list) and not len(self._rows.columns):
+            return Card(kind="table", title=self._title, size_bytes=0, facts={"size": "no columns"})
         with self._database() as database:
             kinds = database.columns("FROM data")
             sample = database.fetch(f"FROM data LIMIT {SAMPLE_ROWS}")
@@ -119,7 +121,10 @@ class Table(Source):
             elif not len(rows.columns):
                 raise SourceError("This DataFrame has no columns, so there is nothing to read.")
             elif isinstance(rows, pl.DataFrame):
-                database.register("data", rows.drop(pl.selectors.object()))
+                # DuckDB can read neither Python objects nor a column that has no type.
+                database.register(
+                    "data", rows.drop(pl.selectors.object()).cast({pl.Null: pl.String})
+                )
             else:
                 database.register("data", _flat(rows))
             yield database

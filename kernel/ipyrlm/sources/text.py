@@ -1,18 +1,22 @@
 """A string as a source."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Card, Line, Parcel, Source
+from ipyrlm.core.evidence import content_hash
+from ipyrlm.core.source import Anchor, Card, Line, Parcel, Source
 from ipyrlm.sources import wording
 
 if TYPE_CHECKING:
     from ipyrlm.sources.locations import Found
 
 MAX_TEXT_BYTES = 256 * 2**20
+MAX_CITED_CHARS = 4_000_000
+"""The harness checks citations of a string against a copy of its own."""
 
 
 class Text(Source):
@@ -49,6 +53,22 @@ class Text(Source):
             Line(self._title, number, line[0].rstrip("\r\n"))
             for number, line in enumerate(lines, start + 1)
         ]
+
+    def _anchor_(self) -> Anchor | None:
+        if len(self._text) > MAX_CITED_CHARS:
+            return None
+        text = str.__str__(self._text)
+        return Anchor(kind="text", revision=content_hash([text])[7:23], texts={self._title: text})
+
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
+        if count := self._text.count("\n") + (self._text[-1:] not in ("", "\n")):
+            yield self._title, 1, count
+
+    def _read_(self, document: str, first: int, last: int) -> list[str]:
+        lines = self._page_(first - 1, last + 1 - first) if 1 <= first <= last else []
+        if document != self._title or not lines or lines[-1].number != last:
+            raise SourceError(f"{document} does not have all these lines.")
+        return [line.text for line in lines]
 
 
 class Document(str, Text):

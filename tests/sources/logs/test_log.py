@@ -1,4 +1,7 @@
+import os
 import re
+import signal
+import threading
 from datetime import UTC, datetime, timedelta
 
 import matplotlib
@@ -93,6 +96,11 @@ def test_sql_results_have_plain_types(log):
     assert log.head(1).sql("SELECT log FROM log").item()["component"] == "shop.web"
 
 
+def test_a_result_goes_to_pandas_in_one_call(log):
+    pytest.importorskip("pyarrow")
+    assert log.sql("SELECT level FROM log").to_pandas()["level"].value_counts()["ERROR"] == 12
+
+
 def test_sql_cannot_touch_files(log, tmp_path):
     for query in (f"FROM read_text('{tmp_path}/app.log')", f"FROM glob('{tmp_path}/*')"):
         with pytest.raises(SourceError, match="cannot touch files"):
@@ -117,6 +125,18 @@ def test_columns_are_parsed_once_and_only_when_used(log, tmp_path, services, mon
     again = open_source(tmp_path / "app.log", services)
     assert again.sql(query.replace("WARN", "ERROR")).item() == 12
     assert asked == [["time", "level"]]
+
+
+def test_a_query_can_be_interrupted(log):
+    log.sql("SELECT 1")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            log.sql("SELECT count(*) FROM range(1000000000000) WHERE hash(range) = 7")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert log.sql("SELECT count(*) FROM log").item() == 120
 
 
 def test_a_result_is_kept_unless_it_could_differ(log, monkeypatch):

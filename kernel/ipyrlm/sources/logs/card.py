@@ -82,7 +82,7 @@ def _look(part: Part, most: int) -> _Seen:
     if part.chosen is None and file.excerpt is None:
         sample = file.sample()
         count = sum(map(len, sample.runs))
-        total = None if file.copied else count * file.origin.size / max(sample.size, 1)
+        total = None if file.copied or not sample.size else count * file.origin.size / sample.size
         runs = sample.runs if count <= most else _thinned(sample.runs, most)
         numbers: list[int] = []
         for run in runs:
@@ -171,7 +171,7 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
     notes: list[str] = []
     where = " in the sample" if sampled else ""
     if sampled:
-        unread = any(one.file.copied and one.total is None for one in seen)
+        unread = any(one.total is None for one in seen)
         lines = wording.counted(sum(len(one.lines) for one in seen), "line")
         place = "at the head" if unread else "spread over the log"
         notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")

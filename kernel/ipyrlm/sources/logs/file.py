@@ -129,19 +129,13 @@ class LogFile:
 
     def sample(self) -> Sample:
         """Lines from all over the file, or from its head if it must be read from the start."""
-        size = self.origin.size
-        if self.copied or size <= SMALL_BYTES:
-            return self._head(SMALL_BYTES)
-        head = self._head(2 * RUN_BYTES)
-        runs, sampled = head.runs, head.size
-        with self.path().open("rb") as file:
-            for run in range(1, SAMPLE_RUNS + 1):
-                file.seek(size * run // SAMPLE_RUNS - RUN_BYTES)
-                data = file.read(RUN_BYTES).partition(b"\n")[2]
-                data = data if run == SAMPLE_RUNS else data[: data.rfind(b"\n") + 1]
-                runs.append(decoded(data, self.encoding))
-                sampled += len(data)
-        return Sample(runs, sampled, whole=False)
+        whole_head = self.copied or self.origin.size <= SMALL_BYTES
+        sample = self._head(SMALL_BYTES) if whole_head else self._spread()
+        if sample.whole or any(sample.runs):
+            return sample
+        # No line is short enough to have been seen whole, so the first one's start must do.
+        start, _ = next(self._content(RUN_BYTES))
+        return Sample([decoded(start, self._stored_encoding)], 0, whole=False)
 
     def path(self) -> Path:
         """A plain file with these lines, having checked that they are still what was opened."""
@@ -192,6 +186,19 @@ class LogFile:
         if not whole:
             data = data[: data.rfind(b"\n") + 1]
         return Sample([decoded(data, self._stored_encoding)], len(data), whole)
+
+    def _spread(self) -> Sample:
+        size = self.origin.size
+        head = self._head(2 * RUN_BYTES)
+        runs, sampled = head.runs, head.size
+        with self.path().open("rb") as file:
+            for run in range(1, SAMPLE_RUNS + 1):
+                file.seek(size * run // SAMPLE_RUNS - RUN_BYTES)
+                data = file.read(RUN_BYTES).partition(b"\n")[2]
+                data = data if run == SAMPLE_RUNS else data[: data.rfind(b"\n") + 1]
+                runs.append(decoded(data, self.encoding))
+                sampled += len(data)
+        return Sample(runs, sampled, whole=False)
 
     def _copy(self, path: Path) -> None:
         label = f"{'Fetching' if self.origin.remote else 'Unpacking'} {self.name}"

@@ -258,6 +258,15 @@ class Log(Source, metaclass=habits.NamesTheCall):
         for part in self._parts:
             yield from ((part.file.name, run.start, run.stop - 1) for run in part.lines.runs())
 
+    def _read_(self, document: str, first: int, last: int) -> list[str]:
+        lines = list(self.lines(first, last, document))
+        if len(lines) != last + 1 - first:
+            raise SourceError(f"{document} does not have all these lines.")
+        return lines
+
+    def _anchor_(self) -> Anchor | None:
+        return packing.anchor([part.file for part in self._parts])
+
     @cached_property
     def _card(self) -> Card:
         from ipyrlm.sources.logs.card import describe

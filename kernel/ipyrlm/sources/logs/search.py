@@ -88,13 +88,15 @@ def _few_matching(regex: str, block: Block, texts: "pl.Series") -> LineSet | Non
 
     None if that would be slower, or if a match took in a newline.
     """
+    import polars as pl
+
     to_line_end = f"(?m)(?:{regex}).*"
     if (
         _MAY_CROSS_LINES.search(regex)
         or texts[:1].str.count_matches(to_line_end)[0] > FEW_IN_A_PAGE
     ):
         return None
-    pieces = texts.str.split(to_line_end, literal=False)
+    pieces = pl.select(pl.lit(texts).str.split(to_line_end, literal=False)).to_series()
     newlines = iter(pieces.explode().str.count_matches("\n").to_list())
     found = []
     for page, count in zip(block.pages, pieces.list.len(), strict=True):
