@@ -140,11 +140,9 @@ def templates(bench, log):
         ours = bench.task("templates", path, repeats=1)
         peer = bench.task("drain", path, DRAIN_LINES, python=drain, repeats=1)
         rates = [run["result"][1] / run["cpu"] for run in (ours, peer)]
-        detail = (
-            f"{rates[0]:,.0f} lines/s against {rates[1]:,.0f}, "
-            f"{ours['result'][0]} templates, {ours['peak'] / 1e6:.0f} MB"
-        )
+        detail = f"{rates[0]:,.0f} lines/s against {rates[1]:,.0f}, {ours['result'][0]} templates"
         bench.show(f"{name} / Drain3", detail, rates[0] / rates[1], at_least=target)
+        bench.show("  peak memory", "", ours["peak"] / 1e6, at_most=400, unit=" MB")
 
 
 def peaks(bench, log):

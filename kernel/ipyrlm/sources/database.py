@@ -177,10 +177,12 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def connect(files: Sequence[Path] = (), memory: str = MEMORY_LIMIT) -> Iterator[Database]:
+    # Each thread needs buffers of its own, which a tighter limit has no room for.
+    threads = min(pl.thread_pool_size(), MAX_THREADS if memory == MEMORY_LIMIT else 2)
     with spill_folder() as spill:
         settings: dict[str, Any] = {
             "memory_limit": memory,
-            "threads": min(pl.thread_pool_size(), MAX_THREADS),
+            "threads": threads,
             "temp_directory": str(spill),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

@@ -17,7 +17,7 @@ from ipyrlm.sources.logs.records import COLUMNS, KEY, records, rows_of
 
 ALWAYS = frozenset({"line", "end_line", "time", "level"})
 FILE_BYTES = 24 * 2**20
-OWN_MEMORY = "160MB"
+OWN_MEMORY = "120MB"
 """For our own queries, all of which can spill to disk."""
 
 

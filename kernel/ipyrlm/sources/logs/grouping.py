@@ -16,6 +16,8 @@ from ipyrlm.sources.wording import shortened
 MAX_SHAPES = 2_000_000
 """Distinct masked messages that get a template. The rarest beyond these count as `OTHER`."""
 MAX_TEMPLATES = 50_000
+BATCH_KEYS = 25_000
+"""Clustering takes about a kilobyte for each key."""
 OTHER = "<other: too many distinct messages to group>"
 EXAMPLE_CHARS = 1000
 SURGE = 3
@@ -112,12 +114,11 @@ def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
 
 def _cluster(database: Database) -> pl.DataFrame:
     """Cluster the keys a batch at a time, the commonest first; then the batches' templates."""
-    batch = parsing.templates.MAX_KEYS
+    batch = min(BATCH_KEYS, parsing.templates.MAX_KEYS)
     database.keep(
         "_ranked",
-        f"""SELECT key, sum(count) AS count FROM _keys GROUP BY key
-            QUALIFY row_number() OVER (ORDER BY sum(count) DESC, hash(key)) <= {MAX_SHAPES}
-            ORDER BY count DESC, hash(key)""",
+        """SELECT key, sum(count)::BIGINT AS count FROM _keys
+           GROUP BY key ORDER BY count DESC, hash(key)""",
     )
     numbered: dict[str, int] = {}
     batches = []

@@ -8,6 +8,7 @@ import polars as pl
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Services
+from ipyrlm.sources.database import MEMORY_LIMIT
 from ipyrlm.sources.logs.columns import rows
 from ipyrlm.sources.logs.grouping import OTHER, PLACE, Grouping, located, with_examples
 from ipyrlm.sources.logs.parts import Part
@@ -46,7 +47,7 @@ def label(
     if not each_record:
         return kinds.select("label", by, "count", "file", "line", "example")
     known = kinds.select(kind=by, label="label")
-    with rows(parts, [KEY if by == "template" else by]) as database:
+    with rows(parts, [KEY if by == "template" else by], MEMORY_LIMIT) as database:
         database.register("_labels", known)
         source = "_rows LEFT JOIN _labels ON kind = coalesce(message, '')"
         if by == "template":
@@ -67,7 +68,7 @@ def _choices(labels: Iterable[str]) -> list[str]:
 
 
 def _messages(parts: Sequence[Part]) -> pl.DataFrame:
-    with rows(parts, ["message"]) as database:
+    with rows(parts, ["message"], MEMORY_LIMIT) as database:
         messages = database.fetch(
             f"""SELECT coalesce(message, '') AS message, count(*) AS count, min({PLACE}) AS place
                 FROM _rows GROUP BY ALL ORDER BY count DESC, place LIMIT {MAX_QUESTIONS + 1}"""

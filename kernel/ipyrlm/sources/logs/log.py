@@ -264,9 +264,6 @@ class Log(Source, metaclass=habits.NamesTheCall):
             raise SourceError(f"{document} does not have all these lines.")
         return lines
 
-    def _anchor_(self) -> Anchor | None:
-        return packing.anchor([part.file for part in self._parts])
-
     @cached_property
     def _card(self) -> Card:
         from ipyrlm.sources.logs.card import describe
