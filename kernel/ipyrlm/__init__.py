@@ -7,11 +7,14 @@ if TYPE_CHECKING:
     from ipyrlm.core.errors import RlmError
     from ipyrlm.repl.functions import (
         FINAL,
+        cite,
+        claim,
         handle_read,
         llm_query,
         llm_query_batched,
         rlm_open,
         rlm_query,
+        rlm_session_objects,
         sub_RLM,
         sub_RLM_batched,
     )
@@ -22,11 +25,14 @@ __all__ = [
     "Answer",
     "Failure",
     "RlmError",
+    "cite",
+    "claim",
     "handle_read",
     "llm_query",
     "llm_query_batched",
     "rlm_open",
     "rlm_query",
+    "rlm_session_objects",
     "sub_RLM",
     "sub_RLM_batched",
 ]

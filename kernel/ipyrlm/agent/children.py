@@ -10,7 +10,7 @@ from ipyrlm.agent.aids import ShortAnswer
 from ipyrlm.agent.approval import nobody
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
 from ipyrlm.agent.queries import ask_once
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.run import Report, Task
 from ipyrlm.agent.schemas import check_schema
 from ipyrlm.agent.solving import cut_short, finish, solve
 from ipyrlm.budget.ledger import Amount
@@ -21,6 +21,8 @@ from ipyrlm.core.protocol import Child, Outcome, Spawn
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.prompt.compose import section
 from ipyrlm.prompt.transcript import Transcript
+from ipyrlm.sources.documents import identity
+from ipyrlm.store.replies import fingerprint
 
 _FLOOR_CALLS = 6
 _FLOOR_INPUT_TOKENS = 8_000
@@ -59,6 +61,7 @@ class _Brood:
             floor += Amount.of(run.meter.at_worst(2 * len(self._prompt(child).encode()), 0))
         task = self._parent.child(self._parent.account.carve(self.lanes, floor))
         task.answered = answered
+        task.corpus = self._parent.corpus.for_child(child.cargo)
         run.emit(
             TaskStarted(
                 task=task.id,
@@ -66,6 +69,7 @@ class _Brood:
                 question=child.question,
                 expect=order.expect,
                 stop_when=order.stop_when,
+                opening=task.corpus.recipe(child.cargo) if self._as_agents else "",
             )
         )
         final = cut_short("blocked", "cancelled", "Cancelled.", child.question)
@@ -80,6 +84,7 @@ class _Brood:
             raise
         finally:
             answer = finish(task, _capped(final))
+            self._parent.reports.append(Report(_assignment(child), answer))
         return Outcome(answer=answer)
 
     async def _agent(self, task: Task, child: Child) -> Final:
@@ -125,13 +130,20 @@ class _Brood:
         return "\n\n".join(filter(None, data + task if self._same_data else task + data))
 
 
+def _assignment(child: Child) -> str:
+    """Packing the same data twice gives other paths, so parcels are told apart by content."""
+    parts = [identity(item.parcel) if item.parcel else item.value for item in child.cargo.values()]
+    return fingerprint(child.question, child.text, parts)
+
+
 def _capped(final: Final) -> Final:
     """A child must not refill its parent's window."""
-    unresolved = tuple(clip(question, 500) for question in final.unresolved[:10])
+    unresolved = tuple(clip(question, 500) for question in final.unresolved[:20])
     if final.size <= ANSWER_CHARS:
         return replace(final, unresolved=unresolved)
     text = clip(final.text, ANSWER_CHARS)
-    return Final(
+    return replace(
+        final,
         value=text if isinstance(final.value, str) else None,
         text=text,
         status="blocked" if final.status == "blocked" else "partial",

@@ -1,11 +1,12 @@
 """A notebook's questions as one transcript, which asking a question again rewinds."""
 
 import re
+from copy import copy
 
 from msgspec.structs import replace
 
 from ipyrlm.core.cells import Question
-from ipyrlm.core.chat import Message, ModelInfo
+from ipyrlm.core.chat import ModelInfo
 from ipyrlm.prompt.transcript import Transcript
 
 _CHARS_PER_TOKEN_FREE = 2
@@ -15,7 +16,7 @@ _CHARS_PER_TOKEN_FREE = 2
 class Conversation:
     def __init__(self) -> None:
         self.history = Transcript()
-        self._before: dict[str, tuple[Message, ...]] = {}
+        self._before: dict[str, Transcript] = {}
         self._asked: dict[str, Question] = {}
         self._small = False
 
@@ -24,7 +25,7 @@ class Conversation:
 
     def restart_for(self, model: ModelInfo, key: str) -> str | None:
         """Forget the earlier questions if this model cannot go on from them, and say why."""
-        kept = self._before.get(key, self.history.messages)
+        kept = self._before.get(key, self.history).messages
         why = None
         if kept and model.small != self._small:
             why = "The model has changed"
@@ -35,17 +36,20 @@ class Conversation:
         self._small = model.small
         return why
 
+    def starts_with(self, key: str) -> bool:
+        return next(iter(self._before), key) == key
+
     def begin(self, key: str, question: Question) -> Question:
         """Make room for a question, and return it as it is to be put."""
         if key in self._before:
-            self.history = Transcript(self._before[key])
+            self.history = copy(self._before[key])
             while self._before.popitem()[0] != key:
                 pass
         if not self._before:
             question = replace(question, user_cells=())
         if key in self._asked and _is_the_same(self._asked[key], question):
             question = self._asked[key]
-        self._before[key] = self.history.messages
+        self._before[key] = copy(self.history)
         self._asked[key] = question
         return question
 
@@ -55,5 +59,7 @@ def _is_the_same(earlier: Question, now: Question) -> bool:
     new = {variable.name for variable in set(now.variables) - set(earlier.variables)}
     mentioned = set(re.findall(r"\w+", now.text))
     still_there = {v.name for v in earlier.variables} <= {v.name for v in now.variables}
-    same_words = (earlier.text, earlier.cards) == (now.text, now.cards)
+    same_words = all(
+        getattr(earlier, part) == getattr(now, part) for part in ("text", "cards", "memories")
+    )
     return same_words and still_there and not (new - now.model_made) & mentioned

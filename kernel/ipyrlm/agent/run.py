@@ -10,10 +10,11 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.corpus import Corpus
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Attempt, Counted, Meter
-from ipyrlm.core.answer import Usage
+from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import Question, Repl
 from ipyrlm.core.chat import Message, ModelInfo, Reply, Request
 from ipyrlm.core.errors import ModelError
@@ -21,6 +22,7 @@ from ipyrlm.core.events import Emit, ModelCalled
 from ipyrlm.core.protocol import Cargo
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import redact
+from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.store.replies import ReplyCache, fingerprint
 
@@ -77,9 +79,14 @@ class Run:
     model_problem: ModelError | None = None
     """Why the model cannot be called. Replays do without it."""
     keys: Collection[str] = ()
+    masker: Masker | None = None
     stopped: tuple[str, str] | None = None
     """The stop reason and its wording, once the run has been cut short from outside."""
     _slots: dict[int, asyncio.Semaphore] = field(default_factory=dict)
+
+    def fit_to_send(self, text: str) -> str:
+        text = redact(text, self.keys)
+        return self.masker.mask(text) if self.masker else text
 
     def level_slots(self, depth: int) -> asyncio.Semaphore:
         """Workers are limited level by level, so a waiting parent never starves its children."""
@@ -94,6 +101,13 @@ class Run:
         return min(self.settings.concurrency, self.model.parallel or self.settings.concurrency)
 
 
+@dataclass(frozen=True)
+class Report:
+    assignment: str
+    """The same for children that were given the same question and the same data."""
+    answer: Answer
+
+
 class Task:
     """One node of the call tree."""
 
@@ -103,6 +117,8 @@ class Task:
         self.account = account
         self.depth = depth
         self.history = Transcript()
+        self.corpus = Corpus()
+        self.reports: list[Report] = []
         self.step = 0
         self.replayed = False
         self.shared_chars = 0
@@ -118,7 +134,7 @@ class Task:
     def request(self, messages: tuple[Message, ...]) -> Request:
         run = self.run
         return Request(
-            messages=tuple(Message(m.role, redact(m.content, run.keys)) for m in messages),
+            messages=tuple(Message(m.role, run.fit_to_send(m.content)) for m in messages),
             max_output_tokens=run.max_output_tokens,
             thinking=run.settings.thinking,
             shared_chars=self.shared_chars,

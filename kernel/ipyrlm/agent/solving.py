@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.aids import FitsSchema, Habits, NeedsCode, RealAnswer
 from ipyrlm.agent.approval import Approval, AskUser
+from ipyrlm.agent.delegation import Disagreements, with_caveats
+from ipyrlm.agent.evidence import CheckedReferences
 from ipyrlm.agent.loop import Agent
 from ipyrlm.agent.moves import Aid
 from ipyrlm.agent.run import Task
@@ -47,10 +49,17 @@ async def solve(
         *style.aids(),
         *_approval(task, repl, variables, ask_user),
         RealAnswer() if question.schema is None else FitsSchema(question.schema),
+        Disagreements(task.reports),
         *aids,
+        CheckedReferences(task),
     ]
     turns = Turns(task, repl, style, all_aids, variables)
     agent = Agent(turns.model, turns.repl, style, task.history, task.run.settings.max_turns)
+    task.history.question = question.text
+    return with_caveats(await _to_an_end(task, agent, question, turns), task.reports)
+
+
+async def _to_an_end(task: Task, agent: Agent, question: Question, turns: Turns) -> Final:
     try:
         try:
             return await agent.solve(question)
@@ -89,7 +98,9 @@ def finish(task: Task, final: Final) -> Answer:
         stop_reason=final.stop_reason,
         value=final.value,
         text=final.text,
+        corpus_revision=task.corpus.revision,
         unresolved=list(final.unresolved),
+        claims=list(final.claims),
         usage=task.account.usage,
     )
     task.run.emit(TaskFinished(task=task.id, answer=answer))

@@ -102,6 +102,7 @@ class Turns:
         await task.account.reserve(Amount.of(_ONE_CELL))
         task.account.settle(Amount.of(_ONE_CELL), _ONE_CELL)
         self.cells_run += 1
+        task.history.cells += (move.code,)
         if task.id == ROOT:
             task.run.replays.next_cell()
         cell = await self._repl.run(move.code, task.step)

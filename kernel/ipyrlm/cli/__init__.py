@@ -48,11 +48,18 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("paths", metavar="PATH", nargs="+", help="a file, folder, glob or URL")
     ask.add_argument("--json", action="store_true", help="print the whole Answer as JSON")
     ask.add_argument("--notebook", metavar="OUT.ipynb", help="save the run as a notebook")
+    ask.add_argument("--rev", help="read a repository at this commit, branch or tag")
     for name, (value, text) in OPTIONS.items():
         if value is None:
             ask.add_argument(flag(name), action="store_const", const="true", help=text)
         else:
             ask.add_argument(flag(name), metavar=value, help=text)
+
+    verify = command("verify", "verify", "check a saved answer's references against the files")
+    verify.epilog = "Exits 0 if they all hold, and 3 if one does not or there are none."
+    verify.add_argument("answer", metavar="ANSWER.json", help="the output of `ask --json`")
+    verify.add_argument("paths", metavar="PATH", nargs="+", help="what the question was about")
+    verify.add_argument("--rev", help="read a repository at this commit, branch or tag")
 
     command("lab", "setup", "start JupyterLab, passing on any other arguments")
     install = command("install", "setup", "offer the kernels to a Jupyter in another environment")

@@ -32,7 +32,7 @@ def ask(options: Namespace) -> int:
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
     locations = locate(options.paths)
-    opening, terminal = opening_cell(locations), Terminal()
+    opening, terminal = opening_cell(locations, options.rev), Terminal()
 
     # Options travel as variables, which a confined kernel's harness reads before it is confined.
     environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}

@@ -29,11 +29,18 @@ def locate(paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def opening_cell(locations: Sequence[str]) -> str:
+def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
     """Files whose names differ only in their numbers are one rotated log; any other is its own."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for location in locations:
-        groups[_ROTATION.sub("", location)].append(location)
+        groups[location if Path(location).is_dir() else _ROTATION.sub("", location)].append(
+            location
+        )
+    return groups
+
+
+def opening_cell(locations: Sequence[str], rev: str | None = None) -> str:
+    groups, pinned = grouped(locations), f", rev={rev!r}" if rev else ""
     lines: dict[str, str] = {}
     for stem, group in groups.items():
         kind = "table" if stem.endswith(".parquet") else "log"
@@ -41,5 +48,5 @@ def opening_cell(locations: Sequence[str]) -> str:
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:
             name += "_"
-        lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r})"
+        lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r}{pinned})"
     return "\n".join(lines.values())

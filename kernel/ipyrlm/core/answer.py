@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ipyrlm.core.evidence import Claim
+
 Status = Literal["complete", "partial", "blocked"]
 
 
@@ -54,7 +56,7 @@ class Answer(Struct, frozen=True, kw_only=True):
     text: str
     corpus_revision: str | None = None
     unresolved: list[str] = []
-    claims: list[Any] = []
+    claims: list[Claim] = []
     usage: Usage = Usage()
 
     def __bool__(self) -> bool:
@@ -69,7 +71,8 @@ class Answer(Struct, frozen=True, kw_only=True):
         # Printed answers enter prompts, so usage stays out: it differs on a replay.
         shown = f"text={self.text!r}" if self.value is None else f"value={self.value!r}"
         caveats = f", unresolved={self.unresolved!r}" if self.unresolved else ""
-        return f"Answer(status={self.status!r}, {shown}{caveats})"
+        claims = f", claims={self.claims!r}" if self.claims else ""
+        return f"Answer(status={self.status!r}, {shown}{caveats}{claims})"
 
 
 class Failure(Struct, frozen=True):

@@ -6,7 +6,8 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from ipyrlm.core.answer import Status
-from ipyrlm.core.source import Card
+from ipyrlm.core.evidence import Assertion, Claim
+from ipyrlm.core.source import Anchor, Card
 
 OUTPUT_CHARS = 1_000
 """Longer output becomes a handle."""
@@ -26,6 +27,9 @@ FUNCTIONS = (
     "rlm_query",
     "sub_RLM_batched",
     "handle_read",
+    "rlm_session_objects",
+    "cite",
+    "claim",
     "FINAL",
 )
 CONTEXT_NAMES = ("context", "ctx", "contexts")
@@ -46,6 +50,9 @@ class Question(Struct, frozen=True, kw_only=True):
     text: str
     cards: dict[str, Card] = {}
     """The context, by the name of the variable that holds each part."""
+    anchors: tuple[Anchor, ...] = ()
+    """Where the harness finds the lines that an answer may cite."""
+    memories: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
     user_cells: tuple[str, ...] = ()
     """What the user ran since the last question."""
@@ -62,6 +69,9 @@ class Final(Struct, frozen=True, kw_only=True):
     status: Status = "complete"
     unresolved: tuple[str, ...] = ()
     stop_reason: str = "final"
+    assertions: tuple[Assertion, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    """What the harness made of the assertions."""
 
     @property
     def size(self) -> int:

@@ -6,6 +6,7 @@ COMMANDS = {
     "key": ("", "type the model's key at a hidden prompt"),
     "config": ("[NAME VALUE]", "show every setting and its origin, or change one"),
     "cost": ("", "show tokens, cache hits and money for each node of the last run"),
+    "memory": ("[save | forget ID|all]", "list, add to or delete this project's findings"),
     "reset": ("", "start a new conversation"),
     "trust": ("", "trust this project's ipyrlm.toml"),
     "clear": ("", "delete the journals and the recorded replies"),

@@ -62,6 +62,12 @@ class AskTerms(_Body, frozen=True):
     """Returns `Terms`."""
 
 
+class ReadSession(_Body, frozen=True, kw_only=True):
+    """Returns the text of a `session://` object, or of them all, by name."""
+
+    name: str | None = None
+
+
 class Spawn(_Body, frozen=True, kw_only=True):
     """Returns an `Outcome` for each child."""
 
@@ -145,6 +151,7 @@ class Confirm(_Body, frozen=True, kw_only=True):
 Body = (
     Query
     | AskTerms
+    | ReadSession
     | Spawn
     | Ask
     | Command

@@ -38,7 +38,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     approve: Approval = "reads"
     grants: tuple[str, ...] = ()
+    mask_patterns: tuple[str, ...] = ()
     fresh: bool = False
+    check_support: bool = False
+    remember: bool = False
 
 
 OPTIONS = {
@@ -50,6 +53,8 @@ OPTIONS = {
     "timeout": ("SECONDS", "the deadline for this question"),
     "approve": ("manual|reads|auto", "which of the model's cells run without asking"),
     "fresh": (None, "ask anew instead of replaying recorded replies"),
+    "check_support": (None, "ask a second call whether the cited lines support each claim"),
+    "remember": (None, "keep the answer's checked claims in this project's memory"),
 }
 """Setting to (the name of its value, or None for a switch; its help)."""
 

@@ -1,12 +1,13 @@
 """What every kind of data has in common: it describes itself, and can be handed to a child."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.text import one_line
 
@@ -101,6 +102,15 @@ class Anchor(Struct, frozen=True, kw_only=True):
     """For a repository: its absolute path. Its documents are named by their paths in it."""
     options: dict[str, str | int] = {}
     """The keywords for `rlm_open`. A `rev` is the whole id of a commit."""
+    texts: dict[str, str] = {}
+    """For a string, which has no file: the text itself, by the name of its variable."""
+
+    @property
+    def places(self) -> list[str]:
+        return [self.root] if self.root else list(self.files.values())
+
+    def may_hold(self, document: str) -> bool:
+        return bool(self.root) or document in self.files or document in self.texts
 
 
 class Source(ABC):
@@ -124,6 +134,14 @@ class Source(ABC):
     def _anchor_(self) -> Anchor | None:
         """None for data that is only in memory, or a child's copy. A view gives its whole's."""
         return None
+
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
+        """Each unbroken run of its lines, as the document and the first and last numbers."""
+        return iter(())
+
+    def _read_(self, document: str, first: int, last: int) -> list[str]:
+        """Exactly these lines, or a `SourceError` that says why not."""
+        raise SourceError("This has no lines to cite.")
 
 
 class BatchQuery(Protocol):

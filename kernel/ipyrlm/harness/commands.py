@@ -1,5 +1,6 @@
 """The `%rlm WORD` commands. None of them calls a model."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 
@@ -9,6 +10,7 @@ from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
 from ipyrlm.harness import settings
+from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.model_choice import model_name
 from ipyrlm.harness.state import State
 from ipyrlm.store import clear_all
@@ -82,6 +84,17 @@ class Commands:
         state = self._state
         table = state.last_tree.table() if state.last_tree.nodes else "No run yet."
         return f"{table}\n\nThis kernel in all: {state.lifetime.usage}"
+
+    async def memory(self, action: str = "list", id: str | None = None) -> str:
+        memory = ProjectMemory(self._state.folder)
+        match action, id:
+            case "list", None:
+                return await asyncio.to_thread(memory.listing)
+            case "save", None:
+                return memory.save(self._state.last_findings)
+            case "forget", str():
+                return memory.forget(id)
+        raise UsageError(f"Usage: %rlm memory {COMMANDS['memory'][0]}")
 
     async def reset(self) -> str:
         self._state.conversation = Conversation()

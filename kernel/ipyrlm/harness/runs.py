@@ -12,6 +12,7 @@ from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.channel import cancel_and_wait
 from ipyrlm.harness.state import State
+from ipyrlm.prompt.masking import Masker
 from ipyrlm.store.journal import Journal
 
 T = TypeVar("T")
@@ -45,6 +46,10 @@ class LiveRun:
         except asyncio.CancelledError:
             raise self._why_stopped() from None
         finally:
+            masker = self.root and self.root.run.masker
+            if masker and masker.secrets:
+                count = len(masker.secrets)
+                self._emit(Notice(text=f"Masked before sending: {count:,} likely secret(s)."))
             if self._journal:
                 self._journal.close()
 
@@ -114,6 +119,7 @@ class LiveRun:
             emit=self._emit,
             workers=self._workers,
             keys=state.models.keys,
+            masker=Masker(settings.mask_patterns) if choice.info.hosted else None,
         )
         limits = {name: getattr(settings, name) for name in _METERED}
         self._emit(RunStarted(model=choice.info, limits=limits))

@@ -75,6 +75,8 @@ def checked(name: str, value: Any, origin: str) -> Any:
         raise UsageError(f"There is no setting {name!r} ({origin}). {hint}")
     if name == "grants" and isinstance(value, str):
         value = value.split(os.pathsep)
+    elif name == "mask_patterns" and isinstance(value, str):
+        value = [value]
     elif name in _LIMITS.split() and isinstance(value, str):
         value = value.replace("_", "").removeprefix("$")
     try:
@@ -147,4 +149,4 @@ def _only_stricter(values: dict[str, Any], resolved: Resolved, path: Path) -> di
 def _shown(name: str, value: Any) -> str:
     if name == "model" and value is None:
         return "(the embedded model)"
-    return "-" if value in (None, ()) else ", ".join(value) if name == "grants" else str(value)
+    return "-" if value in (None, ()) else ", ".join(value) if type(value) is tuple else str(value)

@@ -10,9 +10,10 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.harness.settings import Resolved, resolve
+from ipyrlm.store.memory import Finding
 from ipyrlm.store.replies import ReplyCache
 
-_FIXED_WHEN_CONFINED = ("base_url", "send_key_to_base_url", "grants")
+_FIXED_WHEN_CONFINED = ("base_url", "send_key_to_base_url", "grants", "mask_patterns")
 
 
 class State:
@@ -29,6 +30,7 @@ class State:
         """The limit that the user last agreed to. Settings alone cannot raise it."""
         self.conversation = Conversation()
         self.last_tree = CallTree()
+        self.last_findings: list[Finding] = []
 
     @property
     def confined(self) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -27,13 +27,15 @@ from ipyrlm.core.protocol import (
     Cargo,
     Load,
     Query,
+    ReadSession,
     RunCell,
     Spawn,
     Terms,
 )
-from ipyrlm.core.source import Parcel
+from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line
 from ipyrlm.harness.channel import Channel
+from ipyrlm.harness.objects import session_objects
 from ipyrlm.repl import confinement
 from ipyrlm.repl.pipe import PipeClosed
 
@@ -53,12 +55,30 @@ async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] |
 def _within(cargo: dict[str, Cargo], readable: Sequence[Path]) -> dict[str, Cargo]:
     """A parent can grant only what it may read itself, whatever its parcels claim."""
 
-    def narrowed(parcel: Parcel) -> Cargo:
-        real = (Path(path).resolve() for path in parcel.paths)
-        kept = (str(path) for path in real if any(map(path.is_relative_to, readable)))
-        return Cargo(replace(parcel, paths=tuple(kept)))
+    def narrowed(item: Cargo) -> Cargo:
+        if item.parcel is None:
+            return Cargo(value=item.value)
+        real = (Path(path).resolve() for path in item.parcel.paths)
+        kept = tuple(str(path) for path in real if any(map(path.is_relative_to, readable)))
+        anchor = next(iter(anchors_within([item.anchor], readable)), None)
+        return Cargo(replace(item.parcel, paths=kept), anchor=anchor)
 
-    return {name: narrowed(item.parcel) if item.parcel else item for name, item in cargo.items()}
+    return {name: narrowed(item) for name, item in cargo.items()}
+
+
+def anchors_within(
+    anchors: Iterable[Anchor | None], readable: Sequence[Path] | None
+) -> tuple[Anchor, ...]:
+    """The harness opens anchors itself, so a confined REPL's must lie in what it was granted.
+
+    The first readable folder is its scratch, where it could have written anything: that is out.
+    """
+
+    def is_granted(place: str) -> bool:
+        path = Path(place).resolve()
+        return Path(place).is_absolute() and any(map(path.is_relative_to, (readable or [])[1:]))
+
+    return tuple(a for a in anchors if a and (readable is None or all(map(is_granted, a.places))))
 
 
 def _paths(cargo: dict[str, Cargo]) -> list[Path]:
@@ -144,6 +164,8 @@ class Worker:
             return Terms(self._task.depth, str(self._scratch))
         if isinstance(body, Query | Spawn):
             return await serve_cell(self._task, body, self._readable)
+        if isinstance(body, ReadSession):
+            return session_objects(self._task.history, body.name)
         raise UsageError("A child cannot do that.")
 
     async def _watched(self, body: Body, returns: Any) -> Any:

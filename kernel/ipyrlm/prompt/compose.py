@@ -21,7 +21,7 @@ def section(name: str) -> str:
 def describe_context(question: Question, already_said: str) -> list[str]:
     """The guide to each kind of source, then the cards; neither is repeated unless it changed."""
     shown = list(question.cards.items())[:_CARDS_SHOWN]
-    guides = [section(kind) for kind in ("log", "table") if any(c.kind == kind for _, c in shown)]
+    guides = [section(k) for k in ("log", "repo", "table") if any(c.kind == k for _, c in shown)]
     cards = [f"`{name}`:\n{quoted(card.describe(), 'card')}" for name, card in shown]
     parts = [part for part in guides + cards if part not in already_said]
     if names := list(question.cards):
@@ -33,6 +33,8 @@ def describe_context(question: Question, already_said: str) -> list[str]:
 
 def describe_notebook(question: Question) -> list[str]:
     parts = []
+    if question.memories:
+        parts += [section("memory"), quoted("\n".join(question.memories), "memory")]
     if question.user_cells:
         recent = question.user_cells[-_USER_CELLS_SHOWN:]
         cells = "\n\n".join(clip(cell, 400) for cell in recent)

@@ -8,6 +8,9 @@ from ipyrlm.core.chat import Message
 class Transcript:
     def __init__(self, messages: tuple[Message, ...] = ()) -> None:
         self._messages = messages
+        self.question = ""
+        self.cells: tuple[str, ...] = ()
+        """The code that has really run."""
 
     @property
     def messages(self) -> tuple[Message, ...]:

@@ -3,21 +3,49 @@
 import json
 import tempfile
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from ipyrlm.core.cells import INLINE_CHARS
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.protocol import Cargo
-from ipyrlm.core.source import Card, Services, Source
+from ipyrlm.core.source import Anchor, Card, Services, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.repl.values import plain
 from ipyrlm.repl.variables import is_frame
 from ipyrlm.sources import as_source, unpack
+from ipyrlm.sources.text import Text
 
 
 class Parts(dict[str, Any]):
     """Several contexts by name, as opposed to one context that is a dict."""
+
+
+class Given:
+    """What this REPL's agent may cite: the question's context, and the sources opened here."""
+
+    def __init__(self) -> None:
+        self.parts = Parts()
+        self.opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
+
+    def readable(self) -> list[Source]:
+        named = (Text(p, name) if type(p) is str else p for name, p in self.parts.items())
+        return [part for part in named if isinstance(part, Source)] + list(self.opened.values())
+
+    def only_document(self) -> str | None:
+        """For rows that give a line and no file."""
+        ranges = (run for p in self.parts.values() if isinstance(p, Source) for run in p._ranges_())
+        documents = {document for document, _, _ in islice(ranges, 1_000)}
+        return documents.pop() if len(documents) == 1 else None
+
+    def anchors(self) -> tuple[Anchor, ...]:
+        found = [anchor for source in self.readable() if (anchor := source._anchor_())]
+        return tuple(anchor for n, anchor in enumerate(found) if anchor not in found[:n])
+
+
+given = Given()
 
 
 def card_of(value: Any, services: Services) -> Card:
@@ -66,7 +94,8 @@ class Packer:
         source = as_source(part, self._services)
         if source is None:
             return Cargo(value=plain(part))
-        return Cargo(parcel=source._pack_(Path(tempfile.mkdtemp(dir=self._folder))))
+        parcel = source._pack_(Path(tempfile.mkdtemp(dir=self._folder)))
+        return Cargo(parcel=parcel, anchor=None if parcel.kind == "text" else source._anchor_())
 
 
 def unpack_all(cargo: Mapping[str, Cargo], services: Services) -> dict[str, Any]:

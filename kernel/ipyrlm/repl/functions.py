@@ -15,22 +15,25 @@ from ipyrlm.core.protocol import AskTerms, Child, Outcome, Query, Spawn, Terms
 from ipyrlm.core.source import Services, Source
 from ipyrlm.core.text import quoted
 from ipyrlm.repl.cell import Cell
-from ipyrlm.repl.contexts import Packer, Parts, text_of
+from ipyrlm.repl.claims import assertions
+from ipyrlm.repl.claims import cite as cite
+from ipyrlm.repl.claims import claim as claim
+from ipyrlm.repl.contexts import Packer, Parts, given, text_of
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import link
+from ipyrlm.repl.objects import rlm_session_objects as rlm_session_objects
+from ipyrlm.repl.objects import saved_copy
 from ipyrlm.repl.values import MAX_VALUE_CHARS, in_words, plain
 from ipyrlm.repl.variables import is_frame
 from ipyrlm.sources import as_source, open_source
 
 on_open: list[Callable[[Source], None]] = []
 """Told of every source that `rlm_open` returns."""
-_question_parts = Parts()
 
 
 def provide(parts: Mapping[str, Any]) -> None:
     """Make the functions and the context builtins, so that a user's own names always win."""
-    _question_parts.clear()
-    _question_parts.update(parts)
+    given.parts = Parts(parts)
     first = next(iter(parts.values()), None)
     vars(builtins).update({name: globals()[name] for name in FUNCTIONS})
     vars(builtins).update(context=first, ctx=first, contexts=dict(parts))
@@ -50,17 +53,20 @@ def rlm_open(
     tz: str | None = None,
     year: int | None = None,
 ) -> Any:
-    """Open a log, text or table lazily: a path, glob, list of paths, folder, URL or DataFrame.
+    """Open a log, repository, text or table: a path, glob, list, folder, URL or DataFrame.
 
     `kind`, `format` (a name, or a pattern with named groups), `encoding`, `tz` and `year`
-    override what would be inferred.
+    override what would be inferred. `rev` pins a repository to a commit.
     """
     source = None if isinstance(location, str) else as_source(location, services())
     if source is not None:
         return source
+    if isinstance(location, str) and location.startswith("session://"):
+        return open_source(saved_copy(location), services(), kind=kind or "log", format=format)
     source = open_source(
         location, services(), kind=kind, rev=rev, format=format, encoding=encoding, tz=tz, year=year
     )
+    given.opened[id(source)] = source
     for listener in on_open:
         listener(source)
     return source
@@ -102,7 +108,7 @@ def sub_RLM(
     is given. `expect` and `stop_when` tell it what to learn and when to stop.
     """
     if context is None and fork_context:
-        context = _question_parts
+        context = given.parts
     order = Spawn(children=[], fork=fork_context, expect=expect, stop_when=stop_when)
     answer: Answer = _or_raise(_spawn(order, [question], [context], schema)[0])
     return answer
@@ -125,13 +131,13 @@ def sub_RLM_batched(
     """
     single = contexts is None or isinstance(contexts, str | dict | Source) or is_frame(contexts)
     asked = [questions] if isinstance(questions, str) else list(questions)
-    given = [contexts] * len(asked) if single else list(contexts)
+    data = [contexts] * len(asked) if single else list(contexts)
     if isinstance(questions, str):
-        asked *= len(given)
-    if len(asked) != len(given):
-        raise UsageError(f"{len(asked)} questions and {len(given)} contexts do not pair up.")
+        asked *= len(data)
+    if len(asked) != len(data):
+        raise UsageError(f"{len(asked)} questions and {len(data)} contexts do not pair up.")
     order = Spawn(children=[], expect=expect, stop_when=stop_when)
-    return _spawn(order, asked, given, schema) if asked else []
+    return _spawn(order, asked, data, schema) if asked else []
 
 
 def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
@@ -144,18 +150,22 @@ def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
     return _Excerpt(text[start:][: max(length, 0)])
 
 
-def FINAL(value: Any, *, status: Status = "complete", unresolved: Iterable[str] = ()) -> None:
-    """End the run with `value` as its answer. Outside a run, only show it."""
+def FINAL(
+    value: Any, *, claims: Any = (), status: Status = "complete", unresolved: Iterable[str] = ()
+) -> None:
+    """End the run with `value` as its answer, backed by `claims`. Outside a run, only show it."""
     if status not in ("complete", "partial", "blocked"):
         raise UsageError(f"status is complete, partial or blocked, not {status!r}.")
     open_questions = [unresolved] if isinstance(unresolved, str) else list(map(str, unresolved))
-    # Handing on a child's answer hands on its caveats.
-    for answer in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(answer, Answer):
-            open_questions += answer.unresolved
-            status = "partial" if status == "complete" != answer.status else status
     data = plain(value)
-    final = Final(value=data, text=in_words(data), status=status, unresolved=tuple(open_questions))
+    text = in_words(data)
+    final = Final(
+        value=data,
+        text=text,
+        status=status,
+        unresolved=tuple(open_questions),
+        assertions=assertions(claims, value, text),
+    )
     if final.size > MAX_VALUE_CHARS:
         raise UsageError(f"An answer may have {MAX_VALUE_CHARS:,} characters. Summarise it.")
     if Cell.current is None:

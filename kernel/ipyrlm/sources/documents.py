@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Anchor, Parcel, Services, Source
+from ipyrlm.sources.cache import digest
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.opening import open_source
 from ipyrlm.sources.text import Text
@@ -36,6 +37,13 @@ def scope_of(parcel: Parcel) -> Scope:
 
         return Scope(scope_of_repo(parcel))
     return Scope({})
+
+
+def identity(parcel: Parcel) -> str:
+    """Equal for parcels of the same lines or the same short text; otherwise, only for the same."""
+    if lines := scope_of(parcel).lines:
+        return digest([(name, held and (held.start, held.packed)) for name, held in lines.items()])
+    return _written_out(parcel) or digest(parcel.paths)
 
 
 def reopen(anchor: Anchor, document: str) -> Source:

@@ -83,7 +83,7 @@ def _local(location: str) -> tuple[list[str], bool]:
 
 def _remote(url: str) -> tuple[list[str], bool]:
     if url.startswith("session://"):
-        raise SourceError("session:// objects cannot be opened in this version.")
+        raise SourceError("A session:// object is opened on its own, not in a list.")
     if url.startswith(("http://", "https://")):
         return [url], False
     system, path = filesystem(url)

@@ -41,8 +41,10 @@ class Log(Source, metaclass=habits.NamesTheCall):
         self._parts = parts
         self._services = services
 
-    def lines(self, first: int, last: int | None = None, file: str | None = None) -> "Log":
-        """The lines numbered `first` to `last`, inclusive."""
+    def lines(self, first: Any, last: int | None = None, file: str | None = None) -> "Log":
+        """The lines numbered `first` to `last`, inclusive; or a list of (file, first, last)."""
+        if isinstance(first, list):
+            return self._view(selection.in_ranges(self._parts, first))
         last = first if last is None else last
         return self._view(selection.numbered(self._parts, first, last, file))
 

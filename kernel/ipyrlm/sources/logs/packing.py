@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Anchor, Card, Parcel
 from ipyrlm.sources.cache import Cache, digest, granted
@@ -84,6 +85,13 @@ def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
             file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
         parts.append(Part(file, _inflated(part.chosen)))
     return parts, spec.card
+
+
+def lines_in(parcel: Parcel) -> dict[str, LineSet | None]:
+    try:
+        return {p.name: _inflated(p.chosen) for p in msgspec.convert(parcel.spec, _Log).parts}
+    except (msgspec.ValidationError, zlib.error) as error:
+        raise SourceError(f"That is not a packed log: {error}") from None
 
 
 def _excerpt(part: Part, path: Path) -> Part:

@@ -86,3 +86,17 @@ def numbered(parts: Sequence[Part], first: int, last: int, file: str | None) -> 
     if part.chosen is None:
         return span(named, first - 1, last)
     return [part.only(part.chosen.within(first, last + 1))]
+
+
+def in_ranges(parts: Sequence[Part], ranges: Sequence[tuple[str, int, int]]) -> list[Part]:
+    spans: dict[str, list[LineSet]] = {part.file.name: [] for part in parts}
+    stops = {part.file.name: part.lines.stop for part in parts}
+    try:
+        for name, first, last in sorted(ranges):
+            after = spans[name][-1].stop if spans[name] else 1
+            if span := LineSet.span(max(first, after), min(last + 1, stops[name])):
+                spans[name].append(span)
+    except (KeyError, TypeError, ValueError):
+        names = ", ".join(map(repr, list(spans)[:10]))
+        raise SourceError(f"Each range is (file, first, last), with file one of {names}.") from None
+    return [part.only(LineSet.join(spans[part.file.name]) & part.lines) for part in parts]

@@ -1,0 +1,47 @@
+"""`ipyrlm verify`: are the lines that a saved answer cites still there, and still the same?"""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from ipyrlm.agent.corpus import Checker, Corpus
+from ipyrlm.cli import EXIT_INCOMPLETE
+from ipyrlm.cli.paths import grouped, locate
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.text import one_line, printable
+from ipyrlm.repl.functions import rlm_open
+
+
+def verify(options: Namespace) -> int:
+    answer = _read(Path(options.answer))
+    groups = grouped(locate(options.paths)).values()
+    opened = [rlm_open(group if len(group) > 1 else group[0], rev=options.rev) for group in groups]
+    corpus = Corpus(tuple(filter(None, (source._anchor_() for source in opened))))
+    checker, verdicts = Checker(corpus), []
+    for claim in answer.claims:
+        print(printable(one_line(claim.statement, 300)))
+        for evidence in map(checker.check_again, claim.references):
+            verdicts.append(evidence.reference_ok)
+            print(printable(f"  {'ok ' if evidence.reference_ok else 'BAD'} {evidence!r}"))
+    if corpus.revision != answer.corpus_revision:
+        print("The data is at another revision than when the answer was given.")
+    if not verdicts:
+        print("This answer cites no lines, so nothing could be verified.")
+        return EXIT_INCOMPLETE
+    print(f"{sum(verdicts)} of {len(verdicts)} references hold. That does not show support.")
+    return 0 if all(verdicts) else EXIT_INCOMPLETE
+
+
+def _read(path: Path) -> Answer:
+    try:
+        answer = msgspec.convert(json.loads(path.read_bytes()), Answer)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise UsageError(f"{path} is not an answer from `ipyrlm ask --json`: {error}.") from None
+    if answer.schema_version != 1:
+        raise UsageError(f"{path} was written by a newer ipyrlm. Upgrade to verify it.")
+    return answer

@@ -1,0 +1,56 @@
+"""A project's memory, as the user and the start of a conversation meet it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ipyrlm.agent.corpus import Corpus
+from ipyrlm.agent.recall import MOST_OFFERED, describe, recall, why_stale
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.harness.settings import PROJECT_FILE
+from ipyrlm.store.memory import Finding, Memory
+
+
+class ProjectMemory:
+    def __init__(self, folder: Path) -> None:
+        folder = folder.resolve()
+        self._memory = Memory(next(filter(_is_a_project, (folder, *folder.parents)), folder))
+
+    def offer(self, corpus: Corpus, reporter: Reporter) -> tuple[str, ...]:
+        fresh, stale = recall(self._memory.load()[0], corpus)
+        if fresh:
+            reporter.say(
+                f"Offered {len(fresh[:MOST_OFFERED])} of this project's remembered finding(s): "
+                "the lines that they cite were read again, and their hashes are unchanged."
+            )
+        if stale:
+            reporter.say("\n".join(["Remembered, but stale and not offered:", *stale[:10]]))
+        return tuple(fresh[:MOST_OFFERED])
+
+    def save(self, findings: Sequence[Finding]) -> str:
+        for finding in findings:
+            self._memory.save(finding)
+        if not findings:
+            return "Nothing was remembered: the last answer has no claim with checked lines."
+        return f"Remembered {len(findings)} finding(s) for this project."
+
+    def forget(self, id: str) -> str:
+        count = self._memory.forget(id)
+        if not count and id != "all":
+            raise UsageError(f"There is no finding {id}. `%rlm memory` lists them.")
+        return f"Forgot {count} finding(s)."
+
+    def listing(self) -> str:
+        findings, unreadable = self._memory.load()
+        lines = []
+        for finding in findings:
+            problem = why_stale(finding)
+            state = f"STALE: {problem}" if problem else "holds: its lines have the same hash"
+            lines.append(f"{finding.id}  {describe(finding)}\n          {state}")
+        lines += [f"Cannot be read, and is not used: {path}" for path in unreadable]
+        return "\n".join(lines) or "Nothing is remembered for this project."
+
+
+def _is_a_project(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in (PROJECT_FILE, ".git"))  # noqa: PTH110

@@ -1,0 +1,79 @@
+"""Hide what looks like a key or a token before a request leaves for a hosted model.
+
+The rules are detect-secrets' own for known services, with a few general ones and the user's.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+
+from ipyrlm.core.errors import UsageError
+
+MASK = "[masked secret]"
+_GENERAL = re.compile(
+    r"(?<=PRIVATE KEY-----)(?:[\w+/=\s]|\\n|(?<=\d):)+(?<=[\w=])"
+    r"|\b(?:sk-|github_pat_|glpat-|hf_|AIza)(?=[\w-]{0,200}\d)[\w-]{20,}"
+    r"|(?i:\b(?:bearer|authorization: basic) )(?P<bearer>(?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,})"
+    r"|(?i:(?:password|passwd|secret|token|(?:api|access)[_-]?key)[\"']?"
+    r"(?:=|: ?| = (?=[\"']))[\"']?)"
+    r"(?P<value>(?=[^\s\"'&,;(\[]{0,200}\d)[^\s\"'&,;(){}\[\]]{8,}+(?![(\[]))"
+)
+# The services' rules are slow, and each needs one of these nearby.
+_CANDIDATE = re.compile(r"(?=[A-Za-z0-9]{16})(?=[A-Za-z0-9]{0,60}?[A-Z0-9])[\w+/=.-]+|://[^/\s]+@")
+_AROUND = 120
+
+
+class Masker:
+    def __init__(self, patterns: Sequence[str]) -> None:
+        try:
+            self._own = [re.compile(pattern) for pattern in patterns]
+        except re.error as error:
+            raise UsageError(
+                f"mask_patterns has a bad pattern, {error.pattern!r}: {error}."
+            ) from None
+        self.secrets: set[str] = set()
+        # A transcript is sent again on every turn.
+        self.mask = lru_cache(maxsize=512)(self._mask)
+
+    def _mask(self, text: str) -> str:
+        pieces, position = [], 0
+        for start, end in sorted(self._spans(text)):
+            if start >= position and end > start:
+                pieces += [text[position:start], MASK]
+                self.secrets.add(text[start:end])
+            position = max(position, end) if end > start else position
+        return "".join(pieces) + text[position:]
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        yield from (match.span(match.lastgroup or 0) for match in _GENERAL.finditer(text))
+        yield from (match.span() for rule in self._own for match in rule.finditer(text))
+        for start, end in _windows(text):
+            for rule in _service_rules():
+                for match in rule.finditer(text, start, end):
+                    # A rule's group is the secret in its context, unless it is only a prefix.
+                    is_prefix = match.lastindex and match.start(match.lastindex) == match.start()
+                    yield match.span(0 if is_prefix else match.lastindex or 0)
+
+
+def _windows(text: str) -> Iterator[tuple[int, int]]:
+    start = end = 0
+    for match in _CANDIDATE.finditer(text):
+        if match.start() - _AROUND > end:
+            yield from [(start, end)] * (end > 0)
+            start = match.start() - _AROUND
+        end = match.end() + _AROUND
+    yield from [(start, end)] * (end > 0)
+
+
+@cache
+def _service_rules() -> list[re.Pattern[str]]:
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+
+    # The keyword and entropy detectors have no rules of this kind; they would mask every hash.
+    detectors = get_mapping_from_secret_type_to_class()
+    return [
+        rule
+        for name, detector in detectors.items()
+        if not name.startswith(("Public IP", "Private Key"))
+        for rule in getattr(detector, "denylist", ())
+    ]
