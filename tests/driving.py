@@ -151,6 +151,7 @@ def kernel(folder, name="rlm", **environment):
     Path(folder, "app.log").write_text(LOG)
     home = {"IPYRLM_HOME": f"{folder}-home", "IPYTHONDIR": f"{folder}-ipython"}
     manager = KernelManager(kernel_name=name, kernel_spec_manager=Specs())
+    manager.transport_encryption = "auto"
     manager.start_kernel(cwd=str(folder), env=os.environ | home | environment)
     client = manager.client()
     try:

@@ -70,7 +70,9 @@ def respond(call):
 def model_server():
     command = [sys.executable, __file__, "serve"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
-        yield own.stdout.readline().strip()
+        url = own.stdout.readline().strip()
+        assert url, "the loopback server did not start"
+        yield url
 
 
 @contextmanager
@@ -132,7 +134,7 @@ def seconds_to_stop(url, how):
         driver.ok("llm_query('warm')")
         driver.start(f"%%rlm --timeout {3 if how == 'deadline' else 60}\nWait")
         began = time.perf_counter()
-        driving.wait_until(lambda: len(driver.descendants()) == 3)
+        driving.wait_until(lambda: len(driver.descendants()) == 4)
         time.sleep(1)
         harness, *workers = driver.descendants()
         began = began + 3 if how == "deadline" else time.perf_counter()

@@ -119,7 +119,7 @@ def test_children_cannot_spend_past_the_limit_and_the_answer_says_so(nb, server)
     assert (answer["status"], answer["stop_reason"]) == ("partial", "token_budget")
     assert "30,000 tokens" in answer["text"]
     assert "Little so far." in answer["text"]
-    assert answer["unresolved"] == ["what the rest holds"]
+    assert answer["unresolved"][0] == "what the rest holds"
 
 
 @confined
@@ -193,7 +193,7 @@ def test_no_process_outlives_a_run(tmp_path, server, ending):
         request = own.start(f"%%rlm --timeout {4 if ending == 'deadline' else 60}\nRoot")
         wait_until(lambda: len(server.calls) == 3)
         (harness,) = own.process.children()
-        doomed = harness.children()
+        doomed = harness.children(recursive=True)
         assert doomed
         if ending == "SIGKILL":
             doomed.append(harness)

@@ -1,6 +1,7 @@
 """What children report cannot be lost on the way up: their doubts and their disagreements."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -49,7 +50,7 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     claims += [c for c in doubted + ([] if claims else inherited) if c not in claims]
     claims = [c for number, c in enumerate(claims[:MAX_CLAIMS]) if c not in claims[:number]]
 
-    caveats = list(dict.fromkeys(_caveats(standing, final.unresolved)))
+    caveats = _caveats(standing, final.unresolved)
     if len(caveats) > _MOST_SHOWN:
         caveats[_MOST_SHOWN:] = [f"Children left {len(caveats) - _MOST_SHOWN:,} more open."]
     final = replace(final, claims=tuple(claims), unresolved=(*final.unresolved, *caveats))
@@ -63,15 +64,17 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     return final
 
 
-def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> Iterator[str]:
+def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> list[str]:
+    """Each once, with the children that it came from."""
+    children: defaultdict[str, list[str]] = defaultdict(list)
     for answer in (report.answer for report in reports):
-        if answer.stop_reason != "final" and answer.value is None:
-            yield f"Child {answer.task_id} ended {answer.status}: {one_line(answer.text, 200)}"
-        elif answer.status != "complete" and not answer.unresolved:
-            yield f"Child {answer.task_id} ended {answer.status}."
+        ending = "" if answer.stop_reason == "final" else f" ({answer.stop_reason})"
+        if answer.status != "complete" and not answer.unresolved:
+            children[f"ended {answer.status}{ending}."].append(answer.task_id)
         for question in answer.unresolved:
             if question not in already_open:
-                yield f"Child {answer.task_id} left open: {question}"
+                children[f"left open{ending}: {question}"].append(answer.task_id)
+    return [f"Child {one_line(', '.join(ids), 60)} {caveat}" for caveat, ids in children.items()]
 
 
 def _disagreements(reports: Sequence[Report]) -> Iterator[str]:

@@ -1,18 +1,21 @@
 """What tokens cost. An unknown price is None, never zero."""
 
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from ipyrlm.core.chat import ModelInfo, Tokens
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import Settings
 
-_LONGEST_CALL = timedelta(minutes=10)
+_LONGEST_CALL = timedelta(minutes=11)
 
 
 class Price:
     def __init__(self, at: Callable[[Tokens, datetime], float]) -> None:
         self._at = at
+        self._at_worst = lru_cache(maxsize=1_024)(self._worst)
 
     @classmethod
     def per_million(cls, uncached: float, cached: float, output: float) -> "Price":
@@ -27,7 +30,11 @@ class Price:
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> float:
         """No cache hit, a surcharge for writing the cache, and peak hours beginning meanwhile."""
-        now = datetime.now(UTC)
+        # Rounded, so that a batch of like calls is priced once: the price list is slow.
+        minute = datetime.now(UTC).replace(second=0, microsecond=0)
+        return self._at_worst(math.ceil(input_tokens / 128) * 128, output_tokens, minute)
+
+    def _worst(self, input_tokens: int, output_tokens: int, now: datetime) -> float:
         return max(
             self._at(Tokens(input=input_tokens, cache_written=written, output=output_tokens), when)
             for written in (0, input_tokens)

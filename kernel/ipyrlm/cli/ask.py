@@ -36,7 +36,7 @@ def ask(options: Namespace) -> int:
 
     # Options travel as variables, which a confined kernel's harness reads before it is confined.
     environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}
-    with running_kernel(*_kernel_for(locations), environment) as kernel:
+    with running_kernel(*_kernel_for(locations, options.rev), environment) as kernel:
         _check(kernel.execute(opening, terminal.keep))
         reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
 
@@ -61,13 +61,17 @@ def ask(options: Namespace) -> int:
     return 0 if answer.status == "complete" else EXIT_INCOMPLETE
 
 
-def _kernel_for(locations: list[str]) -> tuple[str, list[str]]:
+def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
     reason = "a URL needs the network" if any(map(is_url, locations)) else confinement.unavailable()
     if reason:
         print(f"The kernel is not confined ({reason}), so cells need approval.", file=sys.stderr)
         return "rlm", []
-    caches = cache_paths([path for path in map(Path, locations) if path.is_file()])
-    return "rlm-confined", ["--grant", *locations, *map(str, caches)]
+    paths = [Path(location) for location in locations]
+    more = cache_paths(paths)
+    if rev:  # The commits of a folder are kept at the top of its work tree.
+        tops = ([above / ".git" for above in path.parents] for path in paths)
+        more += [git for above in tops if (git := next(filter(Path.exists, above), None))]
+    return "rlm-confined", ["--grant", *locations, *map(str, more)]
 
 
 def _check(reply: dict[str, Any]) -> None:

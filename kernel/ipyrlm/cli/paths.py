@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ipyrlm.core.errors import UsageError
+from ipyrlm.sources.repos import is_repository
 
 _ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
 
@@ -44,6 +45,7 @@ def opening_cell(locations: Sequence[str], rev: str | None = None) -> str:
     lines: dict[str, str] = {}
     for stem, group in groups.items():
         kind = "table" if stem.endswith(".parquet") else "log"
+        kind = "repo" if rev or is_repository(group[0]) else kind
         word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:

@@ -8,8 +8,6 @@ from ipyrlm.core.answer import Answer, Failure
 from ipyrlm.core.cells import Question
 from ipyrlm.core.source import Anchor, Parcel
 
-OUT_OF_MEMORY = 12
-"""A worker's exit code."""
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
 

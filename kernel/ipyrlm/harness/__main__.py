@@ -1,6 +1,7 @@
 """python -m ipyrlm.harness KERNEL_PID [FOLDER READABLE…]; the last two for a confined kernel."""
 
 import asyncio
+import gc
 import os
 import shutil
 import sys
@@ -33,9 +34,10 @@ def main() -> NoReturn:
 
 async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> None:
     server = Server(*take_over_stdio(), kernel_pid, folder, readable)
+    gc.freeze()  # Collections need not walk the imported modules again and again.
     await server.channel.closed.wait()
     with suppress(TimeoutError):
-        await asyncio.wait_for(server.channel.cancel_all(), _SECONDS_TO_WIND_UP)
+        await asyncio.wait_for(server.channel.hang_up(), _SECONDS_TO_WIND_UP)
 
 
 def _watch(kernel_pid: int, folder: Path) -> None:

@@ -24,6 +24,7 @@ class Channel:
         self._loop = asyncio.get_running_loop()
         self._handle = handle
         self._serving: dict[asyncio.Task[None], int | None] = {}
+        self._listening = True
         self.closed = asyncio.Event()
         self.pipe = Pipe(
             reader,
@@ -47,7 +48,9 @@ class Channel:
         self.pipe.start_call(body, lambda frame: self._soon(deliver, frame))
         return (await reply).result(returns)
 
-    async def cancel_all(self) -> None:
+    async def hang_up(self) -> None:
+        """Cancel the calls being served, and take no more."""
+        self._listening = False
         await cancel_and_wait(list(self._serving))
 
     def _soon(self, function: Callable[..., object], *arguments: object) -> None:
@@ -55,6 +58,8 @@ class Channel:
             self._loop.call_soon_threadsafe(function, *arguments)
 
     def _receive(self, frame: Frame) -> None:
+        if not self._listening:
+            return
         if frame.cancel is None:
             task = self._loop.create_task(self._serve(frame))
             self._serving[task] = frame.call

@@ -3,13 +3,11 @@
 import asyncio
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +19,6 @@ from ipyrlm.core.cells import CellResult, Question, Repl
 from ipyrlm.core.errors import Blocked, UsageError
 from ipyrlm.core.events import Notice
 from ipyrlm.core.protocol import (
-    OUT_OF_MEMORY,
     AskTerms,
     Body,
     Cargo,
@@ -35,6 +32,7 @@ from ipyrlm.core.protocol import (
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line
 from ipyrlm.harness.channel import Channel
+from ipyrlm.harness.launching import Nursery, Streams, fresh_interpreter
 from ipyrlm.harness.objects import session_objects
 from ipyrlm.repl import confinement
 from ipyrlm.repl.pipe import PipeClosed
@@ -92,6 +90,7 @@ class WorkerPool:
         self._forbidden = folder / "forbidden"
         self._forbidden.touch()
         self._unconfined = confinement.unavailable()
+        self._launch = fresh_interpreter if self._unconfined else Nursery(folder).fork
         self._warned = False
 
     @asynccontextmanager
@@ -102,41 +101,31 @@ class WorkerPool:
             self._warned = True
             text = f"Children cannot be confined here ({self._unconfined}), so they will run only "
             task.run.emit(Notice(text=text + "cells that pass the allow-list."))
-        async with task.run.level_slots(task.depth):
-            scratch = Path(tempfile.mkdtemp(dir=self._folder)).resolve()
+        async with task.run.level_slots(task.depth), AsyncExitStack() as stack:
             try:
-                worker = Worker(task, scratch, _paths(cargo), confined=not self._unconfined)
-                try:
-                    yield worker, await worker.load(cargo, self._forbidden)
-                finally:
-                    await worker.kill()
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                scratch = Path(tempfile.mkdtemp(dir=self._folder)).resolve()
+                stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+                stderr = stack.enter_context(tempfile.TemporaryFile(dir=scratch))  # noqa: SIM115
+                streams = await stack.enter_async_context(self._launch(scratch, stderr))
+            except OSError as error:
+                raise Blocked(f"The child's REPL could not start: {error}.", "crash") from None
+            readable = [scratch, *_paths(cargo)]
+            worker = Worker(task, streams, stderr, readable, confined=not self._unconfined)
+            stack.push_async_callback(worker.hang_up)
+            yield worker, await worker.load(cargo, self._forbidden)
 
 
 class Worker:
-    def __init__(self, task: Task, scratch: Path, granted: list[Path], *, confined: bool) -> None:
+    """`readable` begins with its scratch folder."""
+
+    def __init__(
+        self, task: Task, streams: Streams, stderr: IO[bytes], readable: list[Path], confined: bool
+    ) -> None:
         self.confined = confined
         self._task = task
-        self._scratch = scratch
-        self._readable = [scratch, *granted]
-        self._stderr = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
-        try:
-            # Started from the loop's own thread: PDEATHSIG follows the thread, not the process.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "ipyrlm.repl.worker", str(os.getpid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._stderr,
-                cwd=scratch,
-                env=confinement.clean_environment(scratch),
-            )
-        except OSError as error:
-            raise Blocked(f"The child's REPL could not start: {error}.", "crash") from None
-        assert self._process.stdout and self._process.stdin
-        self._channel = Channel(
-            self._process.stdout, self._process.stdin, self._handle, task.run.keys
-        )
+        self._stderr = stderr
+        self._readable = readable
+        self._channel = Channel(*streams, self._handle, task.run.keys)
 
     async def load(self, cargo: dict[str, Cargo], forbidden: Path) -> Question:
         memory = self._task.run.settings.child_memory_mb << 20
@@ -150,18 +139,12 @@ class Worker:
         result: CellResult = await self._watched(RunCell(code=code, step=step), CellResult)
         return result
 
-    async def kill(self) -> None:
-        self._process.kill()
-        try:
-            await self._channel.cancel_all()
-            await self._channel.closed.wait()
-        finally:
-            self._process.wait()
-            self._stderr.close()
+    async def hang_up(self) -> None:
+        await self._channel.hang_up()
 
     async def _handle(self, body: Body) -> object:
         if isinstance(body, AskTerms):
-            return Terms(self._task.depth, str(self._scratch))
+            return Terms(self._task.depth, str(self._readable[0]))
         if isinstance(body, Query | Spawn):
             return await serve_cell(self._task, body, self._readable)
         if isinstance(body, ReadSession):
@@ -180,7 +163,7 @@ class Worker:
                     return call.result()
                 used += 0 if self._channel.busy else _TICK
         except (PipeClosed, msgspec.ValidationError):
-            raise await self._post_mortem() from None
+            raise self._post_mortem() from None
         finally:
             call.cancel()
         raise Blocked(
@@ -188,15 +171,13 @@ class Worker:
             "child_cell_timeout",
         )
 
-    async def _post_mortem(self) -> Blocked:
-        await asyncio.sleep(0.02)  # Its pipe closes a moment before its exit code is there.
-        self._process.kill()
-        code = self._process.wait()
-        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 2_000, 0))
-        said = self._stderr.read().decode(errors="replace").strip()
-        if code == OUT_OF_MEMORY or "memory allocation" in said or "MemoryError" in said:
+    def _post_mortem(self) -> Blocked:
+        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 20_000, 0))
+        said = self._stderr.read(20_000).decode(errors="replace").strip()
+        if "memory allocation" in said or "MemoryError" in said:
             limit = self._task.run.settings.child_memory_mb
             message = f"The child ran out of memory: it may use {limit:,} MB (child_memory_mb)."
             return Blocked(message, "child_memory_mb")
-        last_words = one_line(said.rpartition("\n")[2], 300)
-        return Blocked(f"The child's REPL died with code {code}. {last_words}".strip(), "crash")
+        lines = said.splitlines() or [""]
+        cause = next((line for line in lines if line.startswith("Fatal Python error")), lines[-1])
+        return Blocked(f"The child's REPL died. {one_line(cause, 300)}".strip(), "crash")

@@ -51,7 +51,7 @@ class Link:
 
     def adopt(self, reader: IO[bytes], writer: IO[bytes], on_close: Callable[[], object]) -> None:
         """Use a pipe that was there before this process was confined."""
-        self._adopted = True
+        self._adopted, self._owner = True, os.getpid()
         self._pipe = Pipe(reader, writer, self._receive, on_close)
 
     @property

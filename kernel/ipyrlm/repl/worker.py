@@ -1,7 +1,8 @@
-"""A child's REPL: a fresh interpreter that confines itself before it reads anything else."""
+"""A child's REPL: a process that confines itself before it reads anything else."""
 
 import ast
 import builtins
+import faulthandler
 import json
 import os
 import sys
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from ipyrlm.core.cells import CellResult, Question
-from ipyrlm.core.protocol import OUT_OF_MEMORY, Load, RunCell
+from ipyrlm.core.protocol import Load, RunCell
 from ipyrlm.repl import confinement, contexts, functions
 from ipyrlm.repl.cell import Cell
 from ipyrlm.repl.link import link
@@ -35,7 +36,8 @@ class Namespace:
             try:
                 self._execute(code)
             except MemoryError:
-                os._exit(OUT_OF_MEMORY)
+                os.write(2, b"MemoryError")
+                os._exit(1)
             except BaseException as raised:
                 error = raised
         return cell.result(self._globals, error)
@@ -63,8 +65,9 @@ def _confine(load: Load) -> None:
         confinement.self_test(scratch, Path(load.forbidden))
 
 
-def main() -> None:
-    confinement.die_with_parent(int(sys.argv[1]))
+def serve(parent_pid: int) -> None:
+    confinement.die_with_parent(parent_pid)
+    faulthandler.enable()  # The harness reads the cause of a crash from stderr.
     reader, writer = take_over_stdio()
     first = msgspec.convert(json.loads(reader.readline()), Frame)
     load = msgspec.convert(first.body, Load)
@@ -78,4 +81,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(int(sys.argv[1]))

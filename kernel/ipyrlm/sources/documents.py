@@ -11,6 +11,7 @@ from ipyrlm.core.source import Anchor, Parcel, Services, Source
 from ipyrlm.sources.cache import digest
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.opening import open_source
+from ipyrlm.sources.repos import scope_of_repo
 from ipyrlm.sources.text import Text
 
 _MOST_WRITTEN_OUT = 100_000
@@ -33,8 +34,6 @@ def scope_of(parcel: Parcel) -> Scope:
 
         return Scope(lines_in(parcel))
     if parcel.kind == "repo":
-        from ipyrlm.sources.repos import scope_of_repo
-
         return Scope(scope_of_repo(parcel))
     return Scope({})
 
@@ -77,9 +76,7 @@ def recipe(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
     )
     opened = f"rlm_open({location!r}{keywords})"
     if anchor.root:
-        from ipyrlm.sources.repos import narrowing
-
-        return opened + narrowing(parcel)
+        return opened
     if len(lines) == len(files) and all(held is None for held in lines.values()):
         return opened
     runs = [

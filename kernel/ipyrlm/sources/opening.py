@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel, Services, Source
+from ipyrlm.sources.repos import is_repository, open_repo, unpack_repo
 from ipyrlm.sources.text import Text, open_text, unpack_text
 
 if TYPE_CHECKING:
@@ -28,11 +29,15 @@ def open_source(
     from ipyrlm.sources.logs.opening import OpenedLog
     from ipyrlm.sources.table import is_parquet, open_table
 
-    if kind == "repo" or rev is not None:
-        raise SourceError(
-            "Repositories cannot be opened in this version. To search the files of one, leave out "
-            "kind and rev, and give a glob such as 'src/**/*.py'."
-        )
+    if rev is not None and kind not in (None, "repo"):
+        raise SourceError(f"rev pins a repository, and this was asked for as a {kind}.")
+    reads_as_log = format or encoding or tz or year
+    if (
+        kind == "repo"
+        or rev is not None
+        or (not (kind or reads_as_log) and is_repository(location))
+    ):
+        return open_repo(location, rev, services)
     found = find(location)
     match kind or ("table" if is_parquet(found) else "log"):
         case "log":
@@ -72,4 +77,5 @@ def unpack(parcel: Parcel, services: Services) -> object:
             from ipyrlm.sources.table import unpack_table
 
             return unpack_table(parcel)
-    raise SourceError(f"A source of kind {parcel.kind!r} cannot be handed to a child.")
+        case "repo":
+            return unpack_repo(parcel, services)
