@@ -1,0 +1,105 @@
+"""From a file's bytes to its lines, or to the reason why it has none."""
+
+import codecs
+import posixpath
+from typing import NamedTuple
+
+import msgspec
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.origin import choose_encoding
+
+MAX_BYTES = 4 * 2**20
+MAX_NOTEBOOK_BYTES = 64 * 2**20
+"""Most of a notebook is outputs, which are not read."""
+
+_LFS = b"version https://git-lfs.github.com/spec/"
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+class Document(NamedTuple):
+    file: str
+    blob: str
+    """Equal for equal content: git's id for the bytes."""
+    bytes: int
+    text: str | None = None
+    """Every line ends in a bare newline."""
+    skipped: str | None = None
+
+    @property
+    def lines(self) -> int | None:
+        return None if self.text is None else self.text.count("\n")
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str]
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+def name_of(path: bytes) -> str:
+    return path.decode(errors="backslashreplace")
+
+
+def size_limit(path: str) -> int:
+    return MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_BYTES
+
+
+def too_large(path: str, blob: str, size: int) -> Document:
+    return Document(path, blob, size, skipped="too large")
+
+
+def link(path: str, target: bytes) -> Document:
+    """Links are never followed. What one leads to inside is listed under its own name."""
+    leads = posixpath.normpath(posixpath.join(posixpath.dirname(path), name_of(target)))
+    outside = leads.split("/")[0] in ("", "..")
+    reason = "link that leads outside" if outside else f"link to {leads}"
+    return Document(path, name_of(target), 0, skipped=reason)
+
+
+def decode(path: str, blob: str, data: bytes) -> Document:
+    if data.startswith(_LFS):
+        return Document(path, blob, len(data), skipped="LFS pointer")
+    text = _text(path, data)
+    if text is None:
+        return Document(path, blob, len(data), skipped="binary")
+    if path.endswith(".ipynb"):
+        text = _cells(text)
+    if len(text) > MAX_BYTES:
+        return too_large(path, blob, len(data))
+    if text and not text.endswith("\n"):
+        text += "\n"
+    if "\r" in text:
+        text = "\n".join([line.rstrip("\r") for line in text.split("\n")])
+    return Document(path, blob, len(data), text)
+
+
+def _text(path: str, data: bytes) -> str | None:
+    # Git's own test for a binary file.
+    if b"\0" in data[:8000] and not data.startswith(_WIDE_MARKS):
+        return None
+    try:
+        encoding = "ascii" if data.isascii() else choose_encoding(data, None, path)
+    except SourceError:
+        return None
+    return data.decode(encoding, "replace").removeprefix("\ufeff")
+
+
+def _cells(text: str) -> str:
+    """A notebook as a script with a marker above each cell. A damaged one stays as it is."""
+    try:
+        cells = msgspec.json.decode(text, type=_Notebook).cells
+    except (msgspec.MsgspecError, RecursionError):
+        return text
+    lines = []
+    for number, cell in enumerate(cells, 1):
+        source = "".join(cell.source).removesuffix("\n").split("\n")
+        if cell.cell_type == "code":
+            lines += [f"# %% cell {number}", *source]
+        else:
+            lines.append(f"# %% cell {number} [{cell.cell_type}]")
+            lines += [f"# {line}".rstrip() for line in source]
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,99 @@
+"""Frames of `file`, `line` and `text`, in the order of paths and lines: making and searching."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.repos.corpus import Corpus
+
+MAX_LINES = 10_000_000
+
+Runs = Mapping[str, Sequence[tuple[int, int]]]
+"""The first and last of each unbroken run of lines, by file."""
+
+# With these, a pattern that matches a line may fail on the file that holds it.
+_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+
+
+def split(documents: pl.LazyFrame) -> pl.LazyFrame:
+    return (
+        documents.filter(pl.col("lines") > 0)
+        .select(
+            "file",
+            line=pl.int_ranges(1, pl.col("lines") + 1),
+            text=pl.col("text").str.strip_suffix("\n").str.split("\n"),
+        )
+        .explode("line", "text")
+    )
+
+
+def all_of(corpus: Corpus, paths: Sequence[str], runs: Runs | None = None) -> pl.DataFrame:
+    frames = (split(batch.lazy()).collect() for batch in corpus.batches(paths))
+    return _gathered(frames if runs is None else (within(f, runs).drop("last") for f in frames))
+
+
+def grep(corpus: Corpus, paths: Sequence[str], regex: str, around: int) -> pl.DataFrame:
+    return _gathered(searched(corpus, paths, regex, around))
+
+
+def searched(
+    corpus: Corpus, paths: Sequence[str], regex: str, around: int
+) -> Iterator[pl.DataFrame]:
+    for batch in corpus.batches(paths, "Searching"):
+        documents = batch.lazy()
+        if not _NEEDS_ONE_LINE.search(regex):
+            # Splitting costs more than searching, so only files with a match are split.
+            documents = documents.filter(pl.col("text").str.contains(f"(?m){regex}"))
+        yield matching(split(documents), regex, around)
+
+
+def matching(lines: pl.LazyFrame, regex: str, around: int) -> pl.DataFrame:
+    hit = pl.col("text").str.contains(regex)
+    if not around:
+        return lines.filter(hit).collect()
+    line, reach = pl.col("line"), min(around, MAX_LINES)
+    at = pl.col("hit")
+    near = (line - at.forward_fill() <= reach) | (at.backward_fill() - line <= reach)
+    marked = lines.with_columns(hit=pl.when(hit).then(line))
+    return marked.filter(near.over("file")).drop("hit").collect()
+
+
+def starts_run() -> pl.Expr:
+    file, line = pl.col("file"), pl.col("line")
+    return ((file != file.shift()) | (line != line.shift() + 1)).fill_null(True)
+
+
+def runs_of(lines: pl.DataFrame) -> Runs:
+    ends_run = starts_run().shift(-1, fill_value=True)
+    firsts = lines.select("file", "line").filter(starts_run())
+    runs: dict[str, list[tuple[int, int]]] = {}
+    for (file, first), last in zip(firsts.rows(), lines.filter(ends_run)["line"], strict=True):
+        runs.setdefault(file, []).append((first, last))
+    return runs
+
+
+def within(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
+    """The rows whose `line` is in a run, each with the `last` line of that run."""
+    spans = pl.DataFrame(
+        [(file, *run) for file, own in runs.items() for run in own],
+        {"file": pl.String, "first": pl.Int64, "last": pl.Int64},
+        orient="row",
+    )
+    joined = rows.join_asof(
+        spans, left_on="line", right_on="first", by="file", check_sortedness=False
+    )
+    return joined.filter(pl.col("line") <= pl.col("last")).drop("first")
+
+
+def _gathered(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    kept, count = [], 0
+    for frame in frames:
+        kept.append(frame)
+        if (count := count + len(frame)) > MAX_LINES:
+            raise SourceError(
+                f"That is over {MAX_LINES:,} lines, too many to hold. Use count(), a narrower "
+                "pattern or glob, or one part of partition(n)."
+            )
+    return pl.concat(kept)

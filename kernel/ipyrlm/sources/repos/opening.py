@@ -1,0 +1,92 @@
+"""A repository as it comes from `rlm_open` or from a parent, rather than from another one."""
+
+import os
+from pathlib import Path
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Parcel, Services, Source
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.repos.corpus import Corpus, Shard
+from ipyrlm.sources.repos.documents import name_of
+from ipyrlm.sources.repos.recognition import folder_at, is_bare
+from ipyrlm.sources.repos.repo import Repo
+from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.spec import read_spec
+
+
+class OpenedRepo(Repo):
+    """All the files of a revision, as they were on opening or at the last `refresh`."""
+
+    def __init__(self, location: object, rev: str | None, services: Services) -> None:
+        folder = folder_at(location)
+        if folder is None:
+            raise SourceError(
+                f"A repository is one folder on this machine, and {one_line(repr(location), 200)} "
+                "is not one. Check the path, or clone the repository first."
+            )
+        self._asked = folder, rev, services
+        self.refresh()
+
+    def refresh(self) -> Repo:
+        """Take in new edits, or a branch's new commits. Earlier views and parts keep theirs."""
+        snapshot, notes = _pin(*self._asked)
+        paths = sorted(snapshot.tree.versions if snapshot.tree else ())
+        super().__init__(snapshot, paths, snapshot.name, notes)
+        for stale in ("_card", "_graph", "_symbols"):
+            vars(self).pop(stale, None)
+        return self
+
+
+def _pin(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, list[str]]:
+    # A child never needs dulwich.
+    from ipyrlm.sources.repos.git import Git
+    from ipyrlm.sources.repos.trees import CommitTree, Tree, WorkingTree
+
+    name, notes = name_of(os.fsencode(folder.name)), []
+    rev = "HEAD" if rev is None and is_bare(folder) else rev
+    tree: Tree
+    if rev is None:
+        try:
+            tree = WorkingTree(folder, Git.around(folder))
+        except SourceError:
+            tree = WorkingTree(folder, None)
+            notes.append("Its git data cannot be read from here, so it is read as a plain folder.")
+        revision, label = None, "working tree" if tree.git else "a plain folder"
+        label += f", on commit {tree.commit.id[:12].decode()}" if tree.commit else ""
+    elif git := Git.around(folder):
+        tree = CommitTree(folder, git, commit := git.resolve(rev))
+        revision = commit.id.decode()
+        label = f"commit {revision[:12]}"
+    else:
+        raise SourceError(
+            f"{name} is not in a git repository, so it has no {rev!r}. Leave out rev."
+        )
+    if not tree.versions:
+        where = f"at {rev}" if rev else "that are not ignored"
+        raise SourceError(f"{name} is empty: it has no files {where}. Check the path and rev.")
+    cache = Cache(folder_of(str(folder)), "repo")
+    corpus = Corpus.of(tree, cache, services.reporter)
+    return Snapshot(name, label, corpus, tree=tree, cache=cache, revision=revision), notes
+
+
+def unpacked(parcel: Parcel, services: Services) -> Source:
+    spec = read_spec(parcel)
+    corpus = Corpus([Shard(first, Path(path)) for first, path in spec.shards], services.reporter)
+    snapshot = Snapshot(
+        spec.card.title.removeprefix("some lines of "),
+        spec.card.facts.get("revision", spec.revision),
+        corpus,
+        revision=spec.revision,
+        given_outlines=Path(spec.outlines),
+    )
+    paths = sorted([*spec.files, *spec.skipped])
+    if spec.is_view:
+        from ipyrlm.sources.repos import lines
+        from ipyrlm.sources.repos.view import View
+
+        runs = {path: own or [(1, lines.MAX_LINES)] for path, own in spec.files.items()}
+        return View(snapshot, lines.all_of(corpus, paths, runs))
+    repo = Repo(snapshot, paths, spec.card.title)
+    repo._card = spec.card
+    return repo

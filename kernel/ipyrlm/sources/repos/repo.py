@@ -1,0 +1,201 @@
+"""The repository that users and models hold. Each method checks its arguments and hands work on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Card, Line, Parcel
+from ipyrlm.sources import wording
+from ipyrlm.sources.logs.search import Search
+from ipyrlm.sources.logs.selection import whole_number
+from ipyrlm.sources.repos.card import describe
+from ipyrlm.sources.repos.code import Code, Pattern
+from ipyrlm.sources.repos.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.repos.git import Git
+    from ipyrlm.sources.repos.globs import Glob
+    from ipyrlm.sources.repos.graph import Graph
+    from ipyrlm.sources.repos.parts import Partition
+    from ipyrlm.sources.repos.trees import Tree
+    from ipyrlm.sources.repos.view import View
+
+
+class Repo(Code):
+    """The files of one revision, read only when asked for. A part of a repository is one too.
+
+    Paths start at the folder that was opened, and line numbers at 1.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, paths: Sequence[str], title: str, notes: Sequence[str] = ()
+    ) -> None:
+        self._snapshot = snapshot
+        self._paths = paths
+        self._title = title
+        self._notes = notes
+
+    def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
+        from ipyrlm.sources.repos import lines
+
+        name = self._named(path)
+        [file] = self._snapshot.corpus.batches([name])
+        if reason := file["skipped"].item():
+            raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
+        return self._view(lines.split(file.lazy()).collect())._between(first, last)
+
+    def grep(
+        self,
+        pattern: Pattern,
+        glob: "Glob" = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+        around: int = 0,
+    ) -> "View":
+        from ipyrlm.sources.repos import lines
+
+        regex, around = (
+            Search.of(pattern, ignore_case, literal).regex,
+            whole_number(around, "around"),
+        )
+        return self._view(lines.grep(self._snapshot.corpus, self._searched(glob), regex, around))
+
+    def count(
+        self,
+        pattern: Pattern,
+        glob: "Glob" = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+    ) -> int:
+        from ipyrlm.sources.repos import lines
+
+        regex = Search.of(pattern, ignore_case, literal).regex
+        return sum(map(len, lines.searched(self._snapshot.corpus, self._searched(glob), regex, 0)))
+
+    def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
+        """An outline of the files and definitions that the rest depend on most."""
+        from ipyrlm.sources.repos.ranking import outline
+        from ipyrlm.sources.repos.rows import Shown
+
+        limit = whole_number(max_chars, "max_chars", 1)
+        return Shown(
+            outline(self._graph, self.files(self._searched(glob) if glob else None), limit)
+        )
+
+    def partition(self, n: int) -> "Partition":
+        """`n` repositories of like size that keep dependent files together. See its `cut`."""
+        from ipyrlm.sources.repos.parts import Partition
+
+        return Partition.of(self, whole_number(n, "n", 1))
+
+    def history(self, path: str = "", limit: int = 20) -> "pl.DataFrame":
+        """The commits that changed a file or folder, newest first, through its renames."""
+        from ipyrlm.sources.repos.globs import cleaned
+        from ipyrlm.sources.repos.history import HISTORY, commits
+        from ipyrlm.sources.repos.rows import Rows, rows
+
+        (tree, git), limit = self._versioned(), whole_number(limit, "limit", 1)
+        name = "" if path in (None, ".") else cleaned(path).strip("/")
+        with git.reading():
+            found = rows(
+                islice(commits(git, tree.commit, name) if tree.commit else (), limit), HISTORY
+            )
+        if name and found.is_empty() and not self._matching(name):
+            raise self._missing(name)
+        return Rows(found)
+
+    def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
+        """What changed from `rev` to this revision: a row for each hunk, at its lines here."""
+        from ipyrlm.sources.repos.globs import matching
+        from ipyrlm.sources.repos.history import difference
+        from ipyrlm.sources.repos.rows import Changes
+        from ipyrlm.sources.repos.trees import CommitTree
+
+        (tree, git), corpus = self._versioned(), self._snapshot.corpus
+        base = CommitTree(tree.folder, git, git.resolve(rev))
+        before = matching(sorted(base.versions), glob)
+        if len(self._paths) < len(tree.versions):
+            before = list(filter(self._has, before))
+        blobs = dict(corpus.listing(self._matching(glob)).select("file", "blob").rows())
+        return Changes(difference(base, before, corpus, blobs))
+
+    def __repr__(self) -> str:
+        return self._card.describe()
+
+    def _card_(self) -> Card:
+        return self._card
+
+    def _text_(self, max_chars: int) -> str:
+        length = 0
+        for batch in self._snapshot.corpus.batches(self._paths):
+            if (length := length + int(batch["text"].str.len_chars().sum())) > max_chars:
+                break
+        else:
+            with suppress(SourceError):
+                return self._view(self._lines())._text_(max_chars)
+        advice = "Narrow it with read() or grep(), or give the parts of partition(n) to sub_RLM."
+        raise wording.too_long("This repository", max_chars, advice)
+
+    def _pack_(self, folder: Path) -> Parcel:
+        from ipyrlm.sources.repos.packing import pack
+
+        return pack(self._snapshot, self._paths, None, self._card, folder)
+
+    def _page_(self, start: int, count: int) -> list[Line]:
+        page: list[Line] = []
+        for batch in self._snapshot.corpus.batches(self._paths):
+            for path, length in batch.drop_nulls("lines").select("file", "lines").rows():
+                if start < length:
+                    page += self.read(path)._page_(start, count - len(page))
+                    if len(page) >= count:
+                        return page
+                start = max(start - length, 0)
+        return page
+
+    @cached_property
+    def _card(self) -> Card:
+        shared = self._snapshot
+        return describe(self._title, shared.label, self._paths, shared.sample, self._notes)
+
+    @cached_property
+    def _graph(self) -> "Graph":
+        from ipyrlm.sources.repos.graph import Graph
+
+        return Graph(self._snapshot.outlines, self._paths)
+
+    def _beyond(self, own: "View") -> str:
+        return f"are not a valid range: it has {wording.counted(len(own), 'line')}"
+
+    def _lines(self) -> "pl.DataFrame":
+        from ipyrlm.sources.repos import lines
+
+        return lines.all_of(self._snapshot.corpus, self._paths)
+
+    def _own(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
+        from ipyrlm.sources.repos.rows import Rows
+
+        return Rows(found)
+
+    def _versioned(self) -> "tuple[Tree, Git]":
+        tree = self._snapshot.tree
+        if tree is None:
+            raise SourceError(
+                "A child is given files without their history. Its parent can call history() or "
+                "diff() and pass on the result."
+            )
+        if tree.git is None:
+            raise SourceError(f"{self._snapshot.name} is a plain folder, with no git history.")
+        return tree, tree.git
+
+    def _view(self, frame: "pl.DataFrame") -> "View":
+        from ipyrlm.sources.repos.view import View
+
+        return View(self._snapshot, frame)

@@ -1,0 +1,80 @@
+"""Results that are ordinary Polars frames, lists and strings, but print their paths whole."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from ipyrlm.core.text import clip
+from ipyrlm.sources import wording
+
+SHOWN = 20
+
+
+class Rows(pl.DataFrame):
+    """Polars would cut each path and signature at 30 characters."""
+
+    def __str__(self) -> str:
+        with _uncut():
+            return super().__str__()
+
+    def _repr_html_(self, *, _from_series: bool = False) -> str:
+        with _uncut():
+            return super()._repr_html_(_from_series=_from_series)
+
+
+class Changes(Rows):
+    """Hunks print as a patch, which a table's cell would mangle."""
+
+    def __str__(self) -> str:
+        if self.is_empty() or not {"file", "line", "change", "patch"} <= set(self.columns):
+            return super().__str__()
+        shown = [
+            f"{file}{f':{line}' if line else ''} ({change})\n{clip(patch or '', 1500)}"
+            for file, line, change, patch in self.head(SHOWN)[
+                "file", "line", "change", "patch"
+            ].rows()
+        ]
+        files = wording.counted(self["file"].n_unique(), "file")
+        return listed(f"{wording.counted(len(self), 'change')} in {files}", shown, len(self))
+
+    def _repr_html_(self, *, _from_series: bool = False) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+class Paths(list[str]):
+    def __repr__(self) -> str:
+        return listed(wording.counted(len(self), "file"), self[: 2 * SHOWN], len(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+class Shown(str):
+    """Text that a notebook shows without quotes and escapes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def rows(data: Iterable[Sequence[object]], columns: Mapping[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame(list(data), dict(columns), orient="row")
+
+
+def listed(heading: str, shown: Sequence[str], total: int) -> str:
+    rest = [f"… and {total - len(shown):,} more: narrow this, or slice it"]
+    return "\n".join([heading, *shown, *(rest if total > len(shown) else [])])
+
+
+def _uncut() -> pl.Config:
+    return pl.Config(
+        fmt_str_lengths=250,
+        tbl_rows=SHOWN,
+        tbl_cols=20,
+        tbl_width_chars=-1,
+        tbl_formatting="ASCII_MARKDOWN",
+        tbl_hide_column_data_types=True,
+    )

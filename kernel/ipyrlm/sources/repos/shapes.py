@@ -1,0 +1,87 @@
+"""Finding code by its shape, with ast-grep."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from ast_grep_py import SgNode, SgRoot
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.repos.corpus import Corpus
+from ipyrlm.sources.repos.languages import GRAMMARS, grammar_of, language_of
+from ipyrlm.sources.repos.names import SPAN, brief, holding
+from ipyrlm.sources.repos.rows import rows
+
+_HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
+_CALL = re.compile(r"[\w$.>-]+\(.*\)", re.DOTALL)
+# Outside a function, these languages take a call for a conversion or a declaration.
+_AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }"}
+_ADVICE = (
+    "Write one whole expression, statement or definition, with $NAME for any one node and $$$ for "
+    "any number, as in 'db.execute($QUERY, $$$)'."
+)
+
+
+def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | None) -> pl.DataFrame:
+    if not isinstance(pattern, str):
+        raise SourceError(f"A code pattern is a string. {_ADVICE}")
+    if language is not None:
+        paths = _written_in(paths, language)
+    pattern = pattern.strip()
+    rules = _rules(pattern, sorted({grammar for path in paths if (grammar := grammar_of(path))}))
+    holes = {name: len(signs) > 2 for signs, name in _HOLE.findall(pattern) if name[:1].isalpha()}
+    words = re.findall(r"[^\W\d]\w*", _HOLE.sub(" ", pattern))
+    candidates = holding(corpus, [path for path in paths if grammar_of(path) in rules], words)
+    found = []
+    for document in corpus.documents(candidates, "Matching"):
+        grammar, text = grammar_of(document.file) or "", document.text or ""
+        for node in SgRoot(text, grammar).root().find_all(pattern=rules[grammar]):
+            start, end = node.range().start, node.range().end
+            last = max(end.line + (end.column > 0), start.line + 1)
+            filled = [_filling(node, name, many, text) for name, many in holes.items()]
+            found.append((document.file, start.line + 1, last, brief(node.text()), *filled))
+    columns = SPAN | dict.fromkeys(["text", *holes], pl.String)
+    return rows(found, columns).sort("file", "line", maintain_order=True)
+
+
+def _written_in(paths: Sequence[str], language: object) -> list[str]:
+    name = str(language).lower()
+    name = name if name in GRAMMARS else language_of(f".{name}") or name
+    if name not in GRAMMARS:
+        raise SourceError(f"language must be one of {', '.join(GRAMMARS)}, not {language!r}.")
+    return [path for path in paths if name in (language_of(path), grammar_of(path))]
+
+
+def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
+    """The pattern as ast-grep takes it, for each language in which it is valid."""
+    if not grammars:
+        raise SourceError(
+            f"None of these files is in a language that match knows ({', '.join(GRAMMARS)}). "
+            "Use grep()."
+        )
+    rules = {}
+    cause = "its brackets are not balanced"
+    bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
+    if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
+        for grammar in grammars:
+            rule: Any = pattern
+            if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
+                rule = {"context": _AROUND_A_CALL[grammar] % pattern, "selector": "call_expression"}
+            try:
+                SgRoot("", grammar).root().find(pattern=rule)
+                rules[grammar] = rule
+            except RuntimeError:
+                cause = f"it is not one piece of {' or '.join(grammars)} code"
+    if not rules:
+        raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
+    return rules
+
+
+def _filling(node: SgNode, name: str, many: bool, text: str) -> str | None:
+    if not many:
+        one = node.get_match(name)
+        return brief(one.text()) if one else None
+    nodes = node.get_multiple_matches(name)
+    return brief(text[nodes[0].range().start.index : nodes[-1].range().end.index]) if nodes else ""

@@ -1,0 +1,64 @@
+"""One revision, and all that a repository shares with its parts and views."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.source import Anchor
+from ipyrlm.sources.cache import Cache, digest
+from ipyrlm.sources.repos.corpus import Corpus
+from ipyrlm.sources.repos.documents import Document
+
+if TYPE_CHECKING:
+    from ipyrlm.sources.repos.outlines import Outlines
+    from ipyrlm.sources.repos.trees import Tree
+
+
+class Snapshot:
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        corpus: Corpus,
+        *,
+        tree: "Tree | None" = None,
+        cache: Cache | None = None,
+        revision: str | None = None,
+        given_outlines: Path | None = None,
+    ) -> None:
+        self.name = name
+        self.label = label
+        """The revision, in words for a card."""
+        self.corpus = corpus
+        self.tree = tree
+        """None in a child."""
+        self._cache = cache
+        self._revision = revision
+        self._given_outlines = given_outlines
+
+    @cached_property
+    def revision(self) -> str:
+        """For a working tree, a digest of every file's path and content."""
+        if self._revision:
+            return self._revision
+        listing = self.corpus.listing(sorted(self.tree.versions if self.tree else ()))
+        return "tree-" + digest(listing.select("file", "blob").rows())
+
+    @cached_property
+    def outlines(self) -> "Outlines":
+        from ipyrlm.sources.repos.outlines import Outlines
+
+        return Outlines(self.corpus, self._cache, self._given_outlines)
+
+    def anchor(self) -> Anchor | None:
+        if self.tree is None:
+            return None
+        options: dict[str, str | int] = {"rev": self._revision} if self._revision else {}
+        return Anchor(
+            kind="repo", revision=self.revision, root=str(self.tree.folder), options=options
+        )
+
+    def sample(self, paths: Sequence[str]) -> Iterable[Document]:
+        """Files from all over, without reading the shard around each."""
+        return map(self.tree.read, paths) if self.tree else self.corpus.documents(paths)

@@ -1,0 +1,55 @@
+"""What a parcel of kind "repo" says. The harness reads this too, and trusts none of it."""
+
+import msgspec
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Card, Parcel
+from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.repos.documents import MAX_BYTES
+
+VERSION = 1
+_MAX_SPANNED_LINES = 2**30
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True):
+    version: int
+    card: Card
+    revision: str
+    is_view: bool
+    files: dict[str, list[tuple[int, int]] | None]
+    """The first and last of each run of lines, in order; None for a whole file."""
+    skipped: list[str]
+    shards: list[tuple[str, str]]
+    """The first path in each, and where it is."""
+    outlines: str
+
+    def scope(self) -> dict[str, LineSet | None]:
+        return {
+            file: None
+            if runs is None
+            else LineSet.join(LineSet.span(first, last + 1) for first, last in runs)
+            for file, runs in self.files.items()
+        }
+
+
+def read_spec(parcel: Parcel) -> Spec:
+    try:
+        spec = msgspec.convert(parcel.spec, Spec)
+    except msgspec.MsgspecError as error:
+        raise _malformed(str(error)) from None
+    if parcel.kind != "repo" or spec.version != VERSION:
+        raise _malformed(f"it is a {parcel.kind} of version {spec.version}")
+    spanned = 0
+    for file, runs in spec.files.items():
+        previous = 0
+        for first, last in runs or ():
+            if not previous < first <= last <= MAX_BYTES:
+                raise _malformed(f"the lines of {file[:200]!r} are out of order or range")
+            previous = last
+        if (spanned := spanned + previous) > _MAX_SPANNED_LINES:
+            raise _malformed("it spans too many lines")
+    return spec
+
+
+def _malformed(cause: str) -> SourceError:
+    return SourceError(f"This is not a packed repository: {cause}.")
