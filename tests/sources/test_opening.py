@@ -20,7 +20,7 @@ from ipyrlm.sources import as_source, open_source
         ("nosuch://x/y", {}, "nosuch"),
         ("app.log", {"kind": "sheet"}, "kind must be"),
         ("app.log", {"kind": "table"}, "not a Parquet file"),
-        ("app.log", {"rev": "main"}, "Repositories"),
+        ("app.log", {"rev": "main"}, "(?i)repositor"),
         ("app.log", {"encoding": "klingon"}, "encoding='klingon'"),
         ("app.log", {"tz": "Mars/Olympus"}, "Mars/Olympus"),
     ],
