@@ -77,7 +77,7 @@ class Git:
             raise SourceError(f"A revision is a string, such as 'main' or 'HEAD~2', not {rev!r}.")
         name, *_ = re.split(r"[~^]", plain := _PEELED.sub("", rev.strip()))
         steps = plain[len(name) :]
-        if _STEP.sub("", steps):
+        if not name or _STEP.sub("", steps):
             raise self._unknown(rev)
         with self.reading():
             try:
@@ -173,7 +173,7 @@ class Git:
 
     def _unknown(self, rev: str) -> SourceError:
         names = sorted(
-            name_of(ref).split("/", 2)[-1] for ref in self._repo.refs.allkeys() if b"/" in ref
+            name_of(ref).split("/", 2)[-1] for ref in self._repo.refs.allkeys() if ref != b"HEAD"
         )
         if not names and self.head() is None:
             return SourceError(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ipyrlm.sources.repos.imports import Module, Modules, family_of, module_of
+from ipyrlm.sources.repos.languages import suffix_of
 from ipyrlm.sources.repos.outlines import Outlines
 from ipyrlm.sources.repos.syntax import Outline, Symbol
 
@@ -44,9 +45,15 @@ class Graph:
         lines: dict[str, int] = {}
         names: dict[str, list[str]] = defaultdict(list)
         visible: set[Module] = set()
+        picked: dict[str, set[Module]] = {}
         for imported, line in sorted(outline.imports.items(), key=lambda item: item[1]):
             if (module := self._modules.resolve(path, imported)) is not None:
-                visible.add(module)
+                member = imported.partition(" ")[2]
+                # `from a import b` shows nothing else of a, unless b is itself the module.
+                if family == "python" and member and module[-1:] != (member,):
+                    picked[member] = {module}
+                else:
+                    visible.add(module)
                 # Go imports a whole folder, and only the names used say which of its files.
                 for target in () if family == "go" else self._modules.files(family, module):
                     lines.setdefault(target, line)
@@ -55,7 +62,7 @@ class Graph:
         for name, line in outline.uses.items():
             definers = self._definers.get((family, name))
             if definers and path not in definers:
-                for target in _meant(definers, visible, family):
+                for target in _meant(definers, picked.get(name, visible), family):
                     lines.setdefault(target, line)
                     names[target].append(name)
         lines.pop(path, None)
@@ -74,11 +81,16 @@ def _is_shared(symbol: Symbol, family: str) -> bool:
 def _meant(definers: dict[str, Module], visible: set[Module], family: str) -> list[str]:
     if len(definers) > 50:
         return []
-    if family == "c" and len(definers) <= 2:
-        # A header declares it, and the linker finds the file that defines it.
-        return list(definers) if any(module in visible for module in definers.values()) else []
     found = [path for path, module in definers.items() if module in visible]
-    if not found and family != "go":
+    if family == "c":
+        # A header declares it, and the linker finds the file that defines it.
+        if found or sum(map(_is_header, definers)) == 1:
+            found += [path for path in definers if not (path in found or _is_header(path))]
+    elif not found and family != "go":
         # A package passes on the names of the modules in it.
         found = [path for path, module in definers.items() if module[:-1] in visible]
     return found if len(found) <= MAX_DEFINERS else []
+
+
+def _is_header(path: str) -> bool:
+    return suffix_of(path).startswith("h")

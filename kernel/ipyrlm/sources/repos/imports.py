@@ -62,7 +62,7 @@ class Modules:
                     return base + words[:length]
             elif found := self._nearest(family, words[:length], folder):
                 return found
-        return self._opened_inside(family, words) if base is None else None
+        return None if base is not None else self._under_its_name(family, words, folder)
 
     def _base(self, path: str, imported: str, words: Module) -> Module | None:
         """Where a relative import starts from."""
@@ -78,11 +78,16 @@ class Modules:
             return own[: max(len(own) - words.count("super"), 0)]
         return None
 
-    def _opened_inside(self, family: str, words: Module) -> Module | None:
-        """If a package itself was opened, its imports start with a name that no path has."""
-        if family != "python" or (family, ()) not in self._exact:
+    def _under_its_name(self, family: str, words: Module, folder: Module) -> Module | None:
+        """For an import that starts with the name of a sibling crate, or of the opened package."""
+        root: Module | None = () if family == "python" and (family, ()) in self._exact else None
+        if family == "rust" and words:
+            names = (words[0], words[0].replace("_", "-"))
+            crates = (self._nearest(family, (name, "src"), folder) for name in names)
+            root = next(filter(None, crates), None)
+        if root is None:
             return None
-        inner = (words[1:length] for length in range(len(words), 1, -1))
+        inner = (root + words[1:length] for length in range(len(words), 0 if root else 1, -1))
         return next((module for module in inner if (family, module) in self._exact), None)
 
     def _by_path(self, family: str, folder: Module, imported: str) -> Module | None:

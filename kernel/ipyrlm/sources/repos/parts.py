@@ -8,6 +8,7 @@ import polars as pl
 from ipyrlm.core.text import one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.repos.graph import Edge
+from ipyrlm.sources.repos.languages import is_code
 from ipyrlm.sources.repos.names import PLACE
 from ipyrlm.sources.repos.partitioning import divide
 from ipyrlm.sources.repos.repo import Repo
@@ -15,8 +16,9 @@ from ipyrlm.sources.repos.rows import SHOWN, Rows, listed, rows
 
 CUT = PLACE | {"target": pl.String, "names": pl.String, "part": pl.Int64, "target_part": pl.Int64}
 _EDGES_SHOWN = 5
-_MOST_WEIGHT = 100_000
-"""A lock file or a table of data is not a hundred times the work of a module."""
+_MOST_FOR_CODE = 100_000
+_MOST_FOR_DATA = 10_000
+"""In bytes. A lock file or a table is not a hundred times the work of a module."""
 
 
 class Partition(list[Repo]):
@@ -26,7 +28,7 @@ class Partition(list[Repo]):
     @staticmethod
     def of(repo: Repo, count: int) -> "Partition":
         listing = repo._snapshot.corpus.listing(repo._paths).drop_nulls("lines")
-        sizes = dict(listing.select("file", pl.col("bytes").clip(1, _MOST_WEIGHT)).rows())
+        sizes = {path: _weight(path, size) for path, size in listing["file", "bytes"].rows()}
         groups = divide(sizes, repo._graph.edges, count)
         homes = {path: number for number, paths in enumerate(groups) for path in paths}
         cut = [edge for edge in repo._graph.edges if homes[edge.file] != homes[edge.target]]
@@ -58,6 +60,10 @@ class Partition(list[Repo]):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
+
+
+def _weight(path: str, size: int) -> int:
+    return 1 + min(size, _MOST_FOR_CODE if is_code(path) else _MOST_FOR_DATA)
 
 
 def _notes(outward: Sequence[Edge], inward: Sequence[Edge]) -> list[str]:

@@ -42,7 +42,7 @@ def _entry(symbol: Symbol) -> str:
 
 def _candidates(graph: Graph, paths: Sequence[str]) -> Iterator[tuple[str, Symbol | None]]:
     ranks, passed = _ranks(graph)
-    scored = []
+    scored: list[tuple[float, str, Symbol]] = []
     for path in filter(graph.symbols.__contains__, paths):
         scored += _scored(path, graph.symbols[path], ranks[path], passed[path])
     scored.sort(key=lambda item: (-round(item[0], 12), item[1], item[2].line))
@@ -56,7 +56,8 @@ def _scored(
     """A member ranks below its class, and each one of many for less, so that files take turns."""
     owners: dict[str | None, float] = {}
     seen = Counter[str | None]()
-    for symbol in symbols:
+    # Overloads and the branches of an #if define one name many times.
+    for symbol in {(each.parent, each.name): each for each in symbols}.values():
         owner = None if symbol.exported else symbol.parent
         seen[owner] += 1
         if symbol.exported:

@@ -30,7 +30,8 @@ def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | No
     if language is not None:
         paths = _written_in(paths, language)
     pattern = pattern.strip()
-    rules = _rules(pattern, sorted({grammar for path in paths if (grammar := grammar_of(path))}))
+    grammars = sorted({grammar for path in paths if (grammar := grammar_of(path))})
+    rules = _rules(pattern, grammars) if paths else {}
     holes = {name: len(signs) > 2 for signs, name in _HOLE.findall(pattern) if name[:1].isalpha()}
     words = re.findall(r"[^\W\d]\w*", _HOLE.sub(" ", pattern))
     candidates = holding(corpus, [path for path in paths if grammar_of(path) in rules], words)

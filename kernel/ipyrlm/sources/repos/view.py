@@ -19,6 +19,7 @@ from ipyrlm.sources.repos import lines, packing
 from ipyrlm.sources.repos.card import TABLES
 from ipyrlm.sources.repos.code import Code, Pattern
 from ipyrlm.sources.repos.globs import Glob
+from ipyrlm.sources.repos.lines import Runs
 from ipyrlm.sources.repos.rows import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
 
@@ -176,7 +177,7 @@ class View(Code):
         return self._frame["file"].unique(maintain_order=True).to_list()
 
     @cached_property
-    def _runs(self) -> "lines.Runs":
+    def _runs(self) -> Runs:
         return lines.runs_of(self._frame)
 
     def _beyond(self, own: "View") -> str:
@@ -197,8 +198,8 @@ class View(Code):
         first = 1 if first is None else whole_number(first, "first", 1)
         if last is not None and whole_number(last, "last", 1) < first:
             raise SourceError(f"Give the first and last numbers: {last} is before {first}.")
-        bounds = (min(number, lines.MAX_LINES) for number in (first, last or lines.MAX_LINES))
-        return self._view(self._frame.filter(pl.col("line").is_between(*bounds)))
+        low, high = (min(number, lines.MAX_LINES) for number in (first, last or lines.MAX_LINES))
+        return self._view(self._frame.filter(pl.col("line").is_between(low, high)))
 
     def _located(self, count: int) -> list[str]:
         return [

@@ -65,6 +65,9 @@ def _walk(
         if b".gitignore" in entries:
             rules = _rules(entries[b".gitignore"].path, folder) + rules
         entries.pop(b".git", None)
+        if tracked is None:
+            # Or merely importing a plain folder's code would change its revision.
+            entries.pop(b"__pycache__", None)
         for base, entry in entries.items():
             path, is_folder = folder + base, entry.is_dir(follow_symlinks=False)
             # A tracked file is never ignored, so most files need no rule at all.
