@@ -1,6 +1,8 @@
 """One `%%rlm` cell: put the question to the harness, and run what it sends until it answers."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -8,11 +10,14 @@ import msgspec
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.protocol import Approve, Ask, RunCell, Stop
+from ipyrlm.core.protocol import Approve, Ask, RunCell, Steer, Stop, Verdict
 from ipyrlm.jupyter.prompts import ask_approval
 from ipyrlm.jupyter.question import read_question
 from ipyrlm.jupyter.tap import tapped
+from ipyrlm.jupyter.widgets.pager import Pager
+from ipyrlm.jupyter.widgets.run_panel import Controls, RunPanel
 from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import IN_RUN, link
 from ipyrlm.repl.pipe import Frame, Pipe, take
 
@@ -53,16 +58,30 @@ class Asking:
         for name in cell.mentions:
             if name not in workspace.namespace:
                 self._view.say(f"There is no variable `{name}`, so @{name} is only text.")
-        question = workspace.question(cell.text, workspace.context_for(cell.mentions))
+        parts = workspace.context_for(cell.mentions)
+        question = workspace.question(cell.text, parts)
         key = self._request.get("cell_id") or cell.text
+        ask = Ask(question=question, key=key, options=cell.options)
         with workspace.model_working():
-            answer = await self._serve(pipe, Ask(question=question, key=key, options=cell.options))
+            with self._panel(pipe, parts) as panel:
+                answer = await self._serve(pipe, ask, panel)
             if cell.keep_as:
                 workspace.namespace[cell.keep_as] = answer
         self._view.answer(answer)
         return answer
 
-    async def _serve(self, pipe: Pipe, ask: Ask) -> Answer:
+    @contextmanager
+    def _panel(self, pipe: Pipe, parts: dict[str, Any]) -> Iterator[RunPanel]:
+        notebook = self._notebook
+        controls = Controls(lambda: pipe.tell(Stop()), lambda text: pipe.tell(Steer(text=text)))
+        try:
+            panel = notebook.runs.begin_question(notebook.front_end, controls)
+            yield panel
+        finally:
+            notebook.runs.end_question()
+        notebook.source_views.count_what_was_seen(parts.values(), panel.tree)
+
+    async def _serve(self, pipe: Pipe, ask: Ask, panel: RunPanel) -> Answer:
         ending: list[Frame] = []
 
         def on_end(frame: Frame) -> None:
@@ -80,7 +99,7 @@ class Asking:
                 try:
                     frame = take(link.calls)
                     if frame.call is not None and frame.call in pipe.owed:
-                        pipe.reply(frame.call, await self._do(pipe, frame.body))
+                        pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
                 except KeyboardInterrupt:
                     give_up()
         finally:
@@ -89,14 +108,19 @@ class Asking:
         answer: Answer = ending[0].result(Answer)
         return answer
 
-    async def _do(self, pipe: Pipe, body: object) -> object:
+    async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
         order = msgspec.convert(body, RunCell | Approve)
         if isinstance(order, Approve):
-            self._view.awaiting_approval(order.step)
-            return ask_approval(
-                self._notebook.kernel, order, self._request.get("allow_stdin", False)
-            )
+            return self._approve(order, panel)
         return await self._run_cell(pipe, order)
+
+    def _approve(self, order: Approve, panel: RunPanel) -> Verdict:
+        self._view.awaiting_approval(order.step)
+        with panel.waiting():
+            can_ask = self._request.get("allow_stdin", False)
+            if can_ask and self._notebook.front_end.shows(panel):
+                return panel.ask(order)
+            return ask_approval(self._notebook.kernel, order, can_ask)
 
     async def _run_cell(self, pipe: Pipe, order: RunCell) -> CellResult:
         shell, step = self._shell, self._view.running(order.step, self._shell.execution_count)
@@ -117,7 +141,11 @@ class Asking:
             error = outcome.error_before_exec or outcome.error_in_exec or RlmError(reply["evalue"])
         if reply.get("ename") in ("KeyboardInterrupt", "CancelledError"):
             pipe.tell(Stop())
-        return cell.result(shell.user_ns, error)
+        result = cell.result(shell.user_ns, error)
+        if result.handle is not None:
+            pager = Pager.of_handle(handles.find(result.handle), folded=True)
+            step("display_data", {"data": pager.bundle(), "metadata": {}})
+        return result
 
     def _fail(self, error: BaseException) -> dict[str, Any]:
         self._view.close()

@@ -1,12 +1,12 @@
 """What is published: data under a MIME type of ours, with HTML and text beside it."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.source import Source
 
 STEP = "application/vnd.ipyrlm.step+json"
 ANSWER = "application/vnd.ipyrlm.answer+json"
@@ -14,17 +14,14 @@ PROGRESS = "application/vnd.ipyrlm.progress+json"
 NOTICE = "application/vnd.ipyrlm.notice+json"
 VERSION = 1
 Bundle = dict[str, Any]
-
-
-def source_bundle(source: Source) -> Bundle:
-    return {"text/html": render("card", card=source._card_()), "text/plain": repr(source)}
+_FOLDER = Path(__file__).parent
 
 
 def answer_bundle(answer: Answer, footer: str, run: str) -> Bundle:
     data = {"version": VERSION, "run": run, "answer": msgspec.to_builtins(answer), "footer": footer}
     return {
         ANSWER: data,
-        "text/html": render("answer", answer=answer, footer=footer),
+        "text/html": styled(render("answer", answer=answer, footer=footer), "answer"),
         "text/plain": f"{answer}\n({footer})",
     }
 
@@ -51,14 +48,31 @@ def render(template: str, **values: object) -> str:
     return str(_templates().get_template(f"{template}.html").render(values))
 
 
+def styled(html: str, sheet: str) -> str:
+    """Each output carries its styles, and must read well where they are stripped."""
+    classes = "rlm mathjax_ignore tex2jax_ignore"
+    return f'<style>{stylesheet(sheet)}</style><div class="{classes}">{html}</div>'
+
+
+@cache
+def stylesheet(name: str) -> str:
+    sheets = (_FOLDER / "templates" / f"{sheet}.css" for sheet in ("base", name))
+    return " ".join(word for sheet in sheets for word in sheet.read_text("utf-8").split())
+
+
 @cache
 def _templates() -> Any:
     import jinja2
 
-    return jinja2.Environment(
+    from ipyrlm.jupyter.widgets.figures import FILTERS
+
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ipyrlm.jupyter"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
+    environment.filters.update(FILTERS)
+    return environment

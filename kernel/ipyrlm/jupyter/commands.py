@@ -10,6 +10,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.protocol import Command, Confirm
 from ipyrlm.core.settings import OPTIONS, flag
 from ipyrlm.jupyter.prompts import confirm
+from ipyrlm.jupyter.widgets.commands import SHOWN, show
 from ipyrlm.repl.link import link
 from ipyrlm.repl.pipe import take
 
@@ -29,6 +30,9 @@ def run_command(notebook: "Notebook", line: str) -> None:
         )
     if word == "help":
         print(_help())
+        return
+    if word in SHOWN:
+        show(notebook, word, arguments)
         return
     if word == "key":
         arguments = [_read_key(notebook, arguments)]

@@ -1,10 +1,15 @@
 """Turn a running ipykernel into an RLM kernel. It stays light: the rest loads at first use."""
 
 import builtins
+import threading
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Source
+from ipyrlm.jupyter import reruns
+from ipyrlm.jupyter.front_end import FrontEnd
 from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.workspace import Workspace
 from ipyrlm.repl import functions
@@ -14,6 +19,8 @@ from ipyrlm.repl.link import link
 if TYPE_CHECKING:
     from ipyrlm.core.events import Event
     from ipyrlm.jupyter.view import CellView
+    from ipyrlm.jupyter.widgets.runs import Runs
+    from ipyrlm.jupyter.widgets.sources import SourceViews
 
 ExecuteReply = dict[str, Any]
 
@@ -31,28 +38,49 @@ class Notebook:
         self.kernel = shell.kernel
         self.workspace = Workspace(shell.user_ns)
         self.execute_python = self.kernel.do_execute
-        self._view: CellView | None = None
+        self.front_end = FrontEnd(self.kernel, _cell_now_running(self.kernel))
+        """Of the cell that is running or, between cells, of the last."""
+        self._complete_python = self.kernel.do_complete
+        self._folder = Path.cwd()
+        self._runs: Runs | None = None
+        self._lock = threading.Lock()
         self._just_opened: list[Source] = []
 
-        self.kernel.do_execute = self.do_execute
+        self.kernel.do_execute, self.kernel.do_complete = self.do_execute, self.do_complete
         functions.provide(getattr(builtins, "contexts", {}))
         functions.on_open += [self.workspace.opened, self._just_opened.append]
         link.on_event, link.reporter = self._on_event, self
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
-        shell.display_formatter.mimebundle_formatter.for_type(Source, _source_bundle)
+        shell.display_formatter.mimebundle_formatter.for_type(Source, self._source_bundle)
 
     @property
     def view(self) -> "CellView":
         """Where the events of the cell that is now running are shown."""
-        if self._view is None:
-            from ipyrlm.jupyter.view import CellView
+        return self.front_end.view
 
-            self._view = CellView(self.kernel, self.kernel.get_parent("shell"))
-        return self._view
+    @property
+    def runs(self) -> "Runs":
+        with self._lock:
+            if self._runs is None:
+                from ipyrlm.jupyter.widgets.runs import Runs
+
+                self._runs = Runs(self._folder)
+            return self._runs
+
+    @cached_property
+    def source_views(self) -> "SourceViews":
+        from ipyrlm.jupyter.widgets.sources import SourceViews
+
+        return SourceViews()
 
     async def do_execute(self, code: str, silent: bool, **request: Any) -> ExecuteReply:
+        if (reply := await reruns.intercept(self, code, silent, request)) is not None:
+            return reply
+        front_end = FrontEnd(self.kernel, request.get("cell_id"))
+        if code.strip():  # Front ends send empty cells of their own, which show nothing.
+            self.front_end = front_end
         try:
             if MAGIC.match(code):
                 from ipyrlm.jupyter.asking import Asking
@@ -60,21 +88,36 @@ class Notebook:
                 return await Asking(self, request).run(code, silent)
             if not silent and code.strip() and not code.lstrip().startswith("%rlm"):
                 self.workspace.user_ran(code)
-            reply: ExecuteReply = await self.execute_python(code, silent, **request)
-            return reply
+            executed: ExecuteReply = await self.execute_python(code, silent, **request)
+            return executed
         finally:
-            view, self._view = self._view, None
-            if view is not None:
-                view.close()
+            front_end.finish()
+            if self._runs is not None:
+                self._runs.end_cell()
+
+    def do_complete(self, code: str, cursor_pos: int | None) -> Any:
+        from ipyrlm.jupyter.completion import complete
+
+        before = code[:cursor_pos]
+        if (found := complete(before, self.workspace)) is None:
+            return self._complete_python(code, cursor_pos)
+        word, matches = found
+        span = {"cursor_start": len(before) - len(word), "cursor_end": len(before)}
+        return {"status": "ok", "matches": matches, "metadata": {}, **span}
 
     def say(self, text: str) -> None:
         self.view.say(text)
 
     def progress(self, label: str, done: int, total: int) -> None:
-        self.view.progress(label, done, total)
+        from ipyrlm.jupyter.widgets.live import THREADS
+
+        if not threading.current_thread().name.startswith(THREADS):  # A pager is no cell's work.
+            self.view.progress(label, done, total)
 
     def _on_event(self, event: "Event") -> None:
-        self.view.show(event)
+        front_end = self.front_end
+        self.runs.apply(event, front_end)
+        front_end.view.show(event)
 
     def _line_magic(self, line: str) -> None:
         """Show the state of the RLM, or run a command: `%rlm help` lists them."""
@@ -87,15 +130,18 @@ class Notebook:
         raise UsageError("%%rlm must be the first line of a cell. From code, call sub_RLM.")
 
     def _show_new_cards(self, result: Any) -> None:
-        from IPython.display import display
-
         for source in self._just_opened[:5]:
             if Cell.current is None and source is not getattr(result, "result", None):
-                display(source)
+                self.source_views.show_card(source)
         self._just_opened.clear()
 
+    def _source_bundle(self, source: Source) -> dict[str, Any]:
+        if Cell.current is not None:  # Only the text of the model's outputs is shown.
+            return {"text/plain": repr(source)}
+        return self.source_views.bundle(source, self.front_end)
 
-def _source_bundle(source: Source) -> dict[str, Any]:
-    from ipyrlm.jupyter.bundles import source_bundle
 
-    return source_bundle(source)
+def _cell_now_running(kernel: Any) -> str | None:
+    """Under `%load_ext`, the extension is attached in the middle of a cell."""
+    cell_id: str | None = (kernel.get_parent("shell").get("metadata") or {}).get("cellId")
+    return cell_id

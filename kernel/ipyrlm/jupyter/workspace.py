@@ -50,6 +50,16 @@ class Workspace:
         names = {id(value): name for name, value in reversed(own) if id(value) in self._opened}
         return {name: value for name, value in own if names.get(id(value)) == name}
 
+    def all_sources(self) -> dict[str, Source]:
+        """Views too, and those that the model made."""
+        named = list(self.namespace.items())
+        return {n: v for n, v in named if isinstance(v, Source) and not n.startswith("_")}
+
+    def data_names(self) -> list[str]:
+        """The variables that a question might be about."""
+        described = describe_namespace(self.namespace)
+        return [v.name for v in described if v.kind == "object" and not v.name.startswith("_")]
+
     def context_for(self, mentions: Sequence[str]) -> dict[str, Any]:
         if named := {name: self.namespace[name] for name in mentions if name in self.namespace}:
             return named

@@ -1,0 +1,56 @@
+"""Where one request came from, and so where its outputs go. Any thread may use it."""
+
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ipyrlm.jupyter.view import CellView
+    from ipyrlm.jupyter.widgets.live import LiveView
+
+_SECONDS_TO_LOAD = 6.0
+_SECONDS_TO_SHOW = 2.0
+
+
+class FrontEnd:
+    def __init__(self, kernel: Any, cell_id: str | None) -> None:
+        self.is_running = True
+        self.isolates_outputs = (cell_id or "").startswith("vscode")
+        """Its outputs are out of reach of a widget's script, which must have one of its own."""
+        self._kernel = kernel
+        self._parent = kernel.get_parent("shell")
+        self._has_a_page = cell_id is not None  # nbclient and terminals name no cell.
+        self._view: CellView | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def view(self) -> "CellView":
+        with self._lock:
+            if self._view is None:
+                from ipyrlm.jupyter.view import CellView
+
+                self._view = CellView(self._kernel, self._parent)
+            return self._view
+
+    def connect(self) -> None:
+        """Let the page bring views to life."""
+        if self._has_a_page:
+            from ipyrlm.jupyter.widgets.bridge import connect
+
+            connect(self._kernel)
+
+    def shows(self, view: "LiveView") -> bool:
+        """Whether the view is alive on a page, given a moment for that."""
+        if not self._has_a_page:
+            return False
+        from ipyrlm.jupyter.widgets.bridge import connect
+
+        expected = max(
+            connect(self._kernel).opened_at + _SECONDS_TO_LOAD, view.made_at + _SECONDS_TO_SHOW
+        )
+        return view.on_a_page.wait(max(expected - time.monotonic(), 0))
+
+    def finish(self) -> None:
+        self.is_running = False
+        if self._view is not None:
+            self._view.close()

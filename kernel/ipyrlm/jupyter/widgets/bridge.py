@@ -1,0 +1,76 @@
+"""The widget that carries live.js to the page, and the page's actions back to their views.
+
+It has no output of its own, so a saved notebook never refers to a widget that is gone.
+"""
+
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from ipyrlm.jupyter.bundles import stylesheet
+from ipyrlm.jupyter.widgets.live import KERNEL, LiveView
+
+_bridges: dict[str, "Bridge"] = {}
+
+
+class Bridge(anywidget.AnyWidget):
+    _esm = Path(__file__).with_name("live.js").read_text(encoding="utf-8")
+    kernel_class = traitlets.Unicode(KERNEL).tag(sync=True)
+    view = traitlets.Unicode().tag(sync=True)
+    """The one view to show as an ordinary widget, where outputs are out of a script's reach."""
+    sheet = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, view: LiveView | None = None) -> None:
+        super().__init__(**({"view": view.id, "sheet": stylesheet(view.sheet)} if view else {}))
+        self.opened_at = time.monotonic()
+        _bridges[self.model_id] = self
+        self.on_msg(lambda _, content, buffers: self.deliver(content))
+
+    def deliver(self, content: dict[str, Any]) -> None:
+        if view := LiveView.by_id.get(content["view"]):
+            view.receive(content["action"], str(content.get("value", "")), self.send)
+
+    def close(self) -> None:
+        if self.comm is not None:
+            _bridges.pop(self.model_id, None)
+        super().close()
+
+
+@cache
+def connect(kernel: Any) -> Bridge:
+    _answer_while_busy(kernel)
+    return Bridge()
+
+
+def _answer_while_busy(kernel: Any) -> None:
+    """Take our messages off the shell channel, where they would queue behind the running cell."""
+    if kernel.shell_channel_thread is None:
+        return
+    session, stream, route = kernel.session, kernel.shell_stream, kernel.shell_channel_thread_main
+
+    def is_delivered(frames: list[Any]) -> bool:
+        _, parts = session.feed_identities(frames, copy=False)
+        message = session.deserialize(parts, content=False, copy=False)  # Checks the signature.
+        if message["msg_type"] != "comm_msg":
+            return False
+        content = session.unpack(message["content"])
+        bridge = _bridges.get(content["comm_id"])
+        if bridge is None or content["data"].get("method") != "custom":
+            return False
+        session.deserialize(parts, copy=False)  # In full, so that a replay of it is refused.
+        bridge.deliver(content["data"]["content"])
+        return True
+
+    async def receive(frames: list[Any]) -> None:
+        try:
+            if is_delivered(frames):
+                return
+        except (ValueError, KeyError, TypeError):
+            pass  # The kernel reports a malformed message in its own way.
+        await route(frames)
+
+    stream.io_loop.add_callback(stream.on_recv, receive, copy=False)

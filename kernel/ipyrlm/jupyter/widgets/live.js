@@ -1,0 +1,196 @@
+// Brings a kernel's saved views to life. The kernel holds their state and renders their HTML;
+// this sends it what the user does, and patches its answers into the page.
+
+const PATIENCE_MS = 5000;
+
+/** Make `old`'s children like `fresh`'s, keeping the focus, the scroll and what is being typed. */
+function patch(old, fresh) {
+  const keyOf = (node) => node.dataset?.key;
+  const wanted = [...fresh.childNodes];
+  const keys = new Set(wanted.map(keyOf));
+  const keyed = new Map();
+  for (const node of [...old.childNodes].filter(keyOf)) {
+    if (keys.has(keyOf(node))) keyed.set(keyOf(node), node);
+    else node.remove();
+  }
+  let next = old.firstChild;
+  for (const node of wanted) {
+    const alike = next?.nodeName === node.nodeName && !keyOf(next) ? next : null;
+    const match = keyOf(node) ? keyed.get(keyOf(node)) : alike;
+    if (!match) {
+      old.insertBefore(node, next);
+      continue;
+    }
+    while (next && next !== match && !keyOf(next)) {
+      next = next.nextSibling;
+      (next ? next.previousSibling : old.lastChild).remove();
+    }
+    if (next === match) next = next.nextSibling;
+    else old.insertBefore(match, next);
+    if (!match.isEqualNode(node)) update(match, node);
+  }
+  while (next) {
+    const stale = next;
+    next = next.nextSibling;
+    stale.remove();
+  }
+}
+
+function update(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.nodeName === "INPUT" && old.defaultValue !== fresh.defaultValue) {
+    old.value = fresh.defaultValue;
+  }
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  patch(old, fresh);
+}
+
+class Mount {
+  constructor(host, view, model) {
+    Object.assign(this, { host, view, model });
+    this.saved = host.querySelector(":scope > .rlm");
+    this.live = document.createElement("div");
+    this.live.className = "rlm mathjax_ignore tex2jax_ignore";
+    this.live.tabIndex = -1;
+    // Else the notebook takes Enter, the arrows and single letters for its own commands.
+    this.live.dataset.lmSuppressShortcuts = "true";
+    this.live.addEventListener("click", (event) => this.click(event));
+    this.live.addEventListener("submit", (event) => this.submit(event));
+    this.live.addEventListener("keydown", (event) => this.press(event));
+    this.live.addEventListener("input", ({ target }) => {
+      if (target.type === "search" && !target.value) target.form.requestSubmit();
+    });
+    this.send("show");
+  }
+
+  send(action, value = "") {
+    this.live.setAttribute("aria-busy", "true");
+    // A kernel that has gone says nothing, and the saved view needs none.
+    this.timer ??= setTimeout(() => this.rest(), PATIENCE_MS);
+    this.model.send({ view: this.view, action, value });
+  }
+
+  rest() {
+    if (this.live.isConnected && this.saved) this.live.replaceWith(this.saved);
+  }
+
+  receive({ html, error, notebook }) {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    if (notebook) openNotebook(notebook, this.model);
+    if (html === undefined && error === undefined) return;
+    this.live.removeAttribute("aria-busy");
+    if (error !== undefined) {
+      const note = Object.assign(document.createElement("div"), { textContent: error });
+      Object.assign(note, { className: "rlm-problem", role: "alert" });
+      this.live.append(note);
+      return;
+    }
+    const focused = this.live.contains(document.activeElement);
+    const asked = this.live.querySelector(".rlm-ask");
+    const fresh = Object.assign(document.createElement("template"), { innerHTML: html });
+    patch(this.live, fresh.content);
+    if (this.saved?.parentNode) this.saved.replaceWith(this.live);
+    else if (!this.live.parentNode) this.host.append(this.live);
+    const asking = this.live.querySelector(".rlm-ask");
+    if (asking !== asked) asking?.scrollIntoView({ block: "nearest" });
+    if (focused && !this.live.contains(document.activeElement)) {
+      this.live.focus({ preventScroll: true });
+    }
+  }
+
+  click(event) {
+    const control = event.target.closest("summary[data-action], button[data-action]");
+    if (!control) return;
+    event.preventDefault();
+    this.send(control.dataset.action, control.dataset.value);
+  }
+
+  submit(event) {
+    event.preventDefault();
+    const input = event.target.querySelector("input");
+    this.send(event.target.dataset.action, input.value);
+    if ("clear" in event.target.dataset) input.value = "";
+  }
+
+  press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Escape") return this.host.closest(".jp-Cell")?.focus();
+    if (event.key !== "Tab") event.stopPropagation();
+    if (event.target.matches("input")) return;
+    const shortcut = this.live.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+    const rows = [...this.live.querySelectorAll("summary")];
+    const row = rows.indexOf(event.target);
+    if (shortcut?.matches("input")) shortcut.select();
+    else if (shortcut) shortcut.click();
+    else if (row < 0 || !event.key.startsWith("Arrow")) return;
+    else if (event.key === "ArrowDown") rows[row + 1]?.focus();
+    else if (event.key === "ArrowUp") rows[row - 1]?.focus();
+    else if (rows[row].parentNode.open === (event.key === "ArrowLeft")) rows[row].click();
+    event.preventDefault();
+  }
+}
+
+/** A kernel that may not write files sends the content, for the browser to save. */
+function openNotebook({ name, content }, model) {
+  const link = document.createElement("a");
+  const beside = model.widget_manager?.context?.path;
+  if (content) {
+    link.download = name;
+    link.href = URL.createObjectURL(new Blob([content], { type: "application/x-ipynb+json" }));
+  } else if (beside) {
+    link.dataset.commandlinkerCommand = "docmanager:open";
+    link.dataset.commandlinkerArgs = JSON.stringify({ path: beside.replace(/[^/]*$/, name) });
+  }
+  document.body.append(link);
+  link.click();
+  link.remove();
+}
+
+function initialize({ model }) {
+  if (model.get("view")) return;
+  const hosts = document.getElementsByClassName(model.get("kernel_class"));
+  const seen = new WeakSet();
+  const mounts = new Set();
+  const mountNew = () => {
+    for (const host of [...hosts].filter((each) => !seen.has(each))) {
+      seen.add(host);
+      mounts.add(new Mount(host, host.dataset.view, model));
+    }
+  };
+  model.on("msg:custom", (message) => {
+    for (const mount of [...mounts].filter((each) => each.view === message.view)) {
+      if (mount.host.isConnected) {
+        mount.receive(message);
+      } else {
+        // Replaced, or scrolled far away. Should it return, it is mounted anew.
+        if (mount.saved && mount.live.parentNode) mount.live.replaceWith(mount.saved);
+        mounts.delete(mount);
+        seen.delete(mount.host);
+      }
+    }
+  });
+  const observer = new MutationObserver(mountNew);
+  observer.observe(document.body, { childList: true, subtree: true });
+  mountNew();
+  return () => {
+    observer.disconnect();
+    for (const mount of mounts) mount.rest();
+  };
+}
+
+function render({ model, el }) {
+  el.append(Object.assign(document.createElement("style"), { textContent: model.get("sheet") }));
+  const mount = new Mount(el, model.get("view"), model);
+  model.on("msg:custom", (message) => mount.receive(message));
+}
+
+export default { initialize, render };

@@ -1,0 +1,75 @@
+"""A view that a page can operate: the page sends actions, and is sent the view's HTML."""
+
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+from ipyrlm.core.text import keys_in, redact
+from ipyrlm.jupyter.bundles import Bundle, styled
+
+KERNEL = f"rlm-{uuid4().hex[:12]}"
+"""The class of this kernel's views, on a page that may hold other kernels' too."""
+THREADS = "ipyrlm-view"
+Send = Callable[[dict[str, Any]], None]
+
+
+class LiveView(ABC):
+    by_id: ClassVar["WeakValueDictionary[str, LiveView]"] = WeakValueDictionary()
+    sheet: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.id = uuid4().hex[:12]
+        self.made_at = time.monotonic()
+        self.on_a_page = threading.Event()
+        self._send: Send | None = None
+        self._sending = threading.Lock()
+        # A thread for each view, so that Stop never waits behind another view's search.
+        self._worker = ThreadPoolExecutor(1, THREADS)
+        self.by_id[self.id] = self
+
+    @abstractmethod
+    def html(self, *, live: bool) -> str:
+        """Unless `live`, it is saved with the notebook: bounded in size, and with no controls."""
+
+    @abstractmethod
+    def text(self) -> str: ...
+
+    @abstractmethod
+    def act(self, action: str, value: str) -> None: ...
+
+    def bundle(self) -> Bundle:
+        saved = styled(self.html(live=False), self.sheet)
+        html = f'<div class="{KERNEL}" data-view="{self.id}">{saved}</div>'
+        return {"text/html": _keyless(html), "text/plain": self.text()}
+
+    def receive(self, action: str, value: str, send: Send) -> None:
+        self._send = send
+        self.on_a_page.set()
+        self.send(heard=True)
+        self._worker.submit(self._answer, action, value)
+
+    def redraw(self) -> None:
+        if self._send is not None:
+            with self._sending:
+                self.send(html=_keyless(self.html(live=True)))
+
+    def send(self, **message: object) -> None:
+        if self._send is not None:
+            self._send({"view": self.id, **message})
+
+    def _answer(self, action: str, value: str) -> None:
+        try:
+            self.act(action, value)
+            self.redraw()
+        except Exception as error:  # No cell is running for it, so the view must say so itself.
+            self.send(error=str(error) or type(error).__name__)
+
+
+def _keyless(html: str) -> str:
+    return redact(html, keys_in(os.environ))

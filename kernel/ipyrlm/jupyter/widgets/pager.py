@@ -1,0 +1,135 @@
+"""Pages through a long output or a source. Only the page in view ever leaves the kernel."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.source import Line, Source
+from ipyrlm.core.text import printable
+from ipyrlm.jupyter.bundles import render
+from ipyrlm.jupyter.widgets.live import LiveView
+from ipyrlm.repl.handles import VarHandle
+
+PAGE_LINES = 15
+_LINE_CHARS = 2_000
+_SAVED_LINE_CHARS = 200
+_recent: "deque[Pager]" = deque(maxlen=100)
+"""Older pagers let go of their data, and stay as they were saved."""
+
+
+class Lines(Protocol):
+    def __len__(self) -> int: ...
+
+    def _page_(self, start: int, count: int) -> list[Line]: ...
+
+
+class TextLines:
+    """A long line is cut into several rows of one number, so that all of it can be reached."""
+
+    def __init__(self, rows: Sequence[tuple[int, str]]) -> None:
+        self._rows = rows
+
+    @classmethod
+    def of(cls, text: str) -> "TextLines":
+        return cls(
+            [
+                (number, line[start : start + _LINE_CHARS])
+                for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)
+                for start in range(0, len(line) or 1, _LINE_CHARS)
+            ]
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def _page_(self, start: int, count: int) -> list[Line]:
+        return [Line("", *row) for row in self._rows[start : start + count]]
+
+    def grep(self, text: str, **_: bool) -> "TextLines":
+        text = text.lower()
+        return TextLines([row for row in self._rows if text in row[1].lower()])
+
+
+class Pager(LiveView):
+    sheet = "pager"
+
+    def __init__(self, title: str, lines: Lines, caption: str = "", *, folded: bool = False):
+        super().__init__()
+        self._title, self._caption = title, caption
+        self._all = self._found = lines
+        self._folded = self._starts_folded = folded
+        self._query = ""
+        self._start = 0
+        _recent.append(self)
+
+    @classmethod
+    def of_handle(cls, handle: VarHandle, *, folded: bool = False) -> "Pager":
+        caption = f"var_handle · {len(handle.text):,} characters"
+        return cls(handle.name, TextLines.of(handle.text), caption, folded=folded)
+
+    @classmethod
+    def of_source(cls, source: Any) -> "Pager":
+        title = getattr(source, "_title", "text")
+        if isinstance(source, str):
+            return cls(title, TextLines.of(source))
+        if not isinstance(source, Source) or not hasattr(source, "__len__"):
+            raise UsageError(f"A {type(source).__name__} has no lines to page through.")
+        return cls(title, source)
+
+    def text(self) -> str:
+        if self._starts_folded:
+            return f"({self._caption}: `%rlm show {self._title}` pages through it)"
+        lines = self._all._page_(0, PAGE_LINES)
+        rows = (f"{line.number}: {printable(line.text[:_SAVED_LINE_CHARS])}" for line in lines)
+        return "\n".join([f"{self._title}, {len(self._all):,} lines", *rows])
+
+    def html(self, *, live: bool) -> str:
+        lines, start = (self._found, self._start) if live else (self._all, 0)
+        folded = self._folded if live else self._starts_folded
+        page = [] if folded else lines._page_(start, PAGE_LINES)
+        query, limit = (self._query, _LINE_CHARS) if live else ("", _SAVED_LINE_CHARS)
+        return render(
+            "pager",
+            live=live,
+            title=self._title,
+            caption=self._caption,
+            folded=folded,
+            rows=[(line, _marked(line.text, query, limit)) for line in page],
+            several_files=any(line.file not in ("", self._title) for line in page),
+            query=query,
+            searchable=hasattr(self._all, "grep"),
+            start=start,
+            count=len(lines),
+            total=len(self._all),
+        )
+
+    def act(self, action: str, value: str) -> None:
+        if action == "unfold":
+            self._folded = False
+        elif action == "search":
+            grep = getattr(self._all, "grep")  # noqa: B009 (only what has it shows the box)
+            self._found = grep(value, ignore_case=True, literal=True) if value else self._all
+            self._query, self._start = value, 0
+        elif action == "go":
+            if not (digits := re.sub(r"[,_\s]", "", value)).isdecimal():
+                raise UsageError(f"Type a number from 1 to {len(self._found):,}.")
+            self._move_to(int(digits) - 1)
+        elif action == "turn":
+            pages = {"first": -len(self._found), "back": -1, "on": 1, "last": len(self._found)}
+            self._move_to(self._start + pages[value] * PAGE_LINES)
+
+    def _move_to(self, position: int) -> None:
+        self._start = max(min(position, len(self._found) - PAGE_LINES), 0)
+
+
+def _marked(text: str, query: str, limit: int) -> list[str]:
+    """Plain pieces and matches in turn. A line that is too long is cut around its first match."""
+    pattern = re.compile(f"({re.escape(query)})", re.IGNORECASE) if query else None
+    if len(text) > limit:
+        match = pattern.search(text) if pattern else None
+        start = match.start() - 80 if match and match.end() > limit and match.start() > 80 else 0
+        text = f"{'… ' * bool(start)}{text[start : start + limit]}… ({len(text):,} characters)"
+    text = printable(text)
+    return pattern.split(text) if pattern else [text]

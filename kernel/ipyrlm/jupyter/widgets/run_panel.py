@@ -1,0 +1,235 @@
+"""The run panel: the call tree as it grows, meters against the limits, and the controls."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, cast, get_args
+
+from ipyrlm.core import events
+from ipyrlm.core.events import ROOT
+from ipyrlm.core.protocol import Approve, Verdict
+from ipyrlm.core.tree import CallTree, Node
+from ipyrlm.jupyter.bundles import Bundle, render
+from ipyrlm.jupyter.widgets.figures import duration, price, short, tokens
+from ipyrlm.jupyter.widgets.live import LiveView
+from ipyrlm.jupyter.widgets.look import Look
+from ipyrlm.repl.pipe import POLL_SECONDS
+
+Publish = Callable[[str, dict[str, Any]], None]
+_SECONDS_BETWEEN_DRAWINGS = 0.2
+_SECONDS_BETWEEN_OUTPUTS = 1.0
+_SHARE_OF_A_CORE = 0.15
+_TEXT_ROWS = 30
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass(frozen=True)
+class Controls:
+    stop: Callable[[], object]
+    steer: Callable[[str], object] | None = None
+
+
+@dataclass(frozen=True)
+class _Meter:
+    name: str
+    used: str
+    limit: str
+    fraction: float
+
+
+class RunPanel(LiveView):
+    sheet = "run"
+
+    def __init__(self, tree: CallTree, controls: Controls, folder: Path) -> None:
+        super().__init__()
+        self.tree = tree
+        self.run: events.RunStarted | None = None
+        self.note = ""
+        self._controls = controls
+        self.folder = folder
+        self._lock = threading.RLock()
+        self._chosen: dict[str, bool] = {}
+        self._changed = False
+        self._stopping = False
+        self._messages: list[str] = []
+        self._approval: Approve | None = None
+        self._verdicts: SimpleQueue[Verdict] = SimpleQueue()
+        self._waiting_since: float | None = None
+        self._seconds_waited = 0.0
+        self._ended = threading.Event()
+        self._publish: Publish | None = None
+        self._widget: Any = None
+
+    def apply(self, event: events.Event) -> None:
+        with self._lock:
+            if isinstance(event, events.RunStarted):
+                self.run = event
+            elif isinstance(event, events.StepFinished) and event.task == ROOT:
+                told = "\n".join(event.notes)
+                self._messages = [text for text in self._messages if text not in told]
+            self.tree.apply(event, time.monotonic())
+            self._changed = True
+
+    def display(self, publish: Publish, *, as_widget: bool = False) -> None:
+        self._publish = publish
+        if as_widget:
+            from ipyrlm.jupyter.widgets.bridge import Bridge
+
+            self._widget = Bridge(self)
+        self._output("display_data")
+        threading.Thread(target=self._keep_current, daemon=True).start()
+
+    def freeze(self) -> None:
+        with self._lock:
+            if self._ended.is_set():
+                return
+            self._ended.set()
+            self.tree.abandon(time.monotonic())
+            widget, self._widget = self._widget, None
+            self._output("update_display_data")
+            self._publish = None
+        if widget is not None:
+            self._send = None
+            widget.close()
+
+    def ask(self, order: Approve) -> Verdict:
+        """Wait for one of the buttons. An interrupt ends the wait."""
+        self._verdicts, self._approval = SimpleQueue(), order
+        try:
+            self.redraw()
+            while True:
+                with suppress(Empty):
+                    return self._verdicts.get(timeout=POLL_SECONDS)
+        finally:
+            self._approval, self._changed = None, True
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """For the user, which does not count toward the deadline."""
+        self._waiting_since, self._changed = time.monotonic(), True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._seconds_waited = self._waited(time.monotonic())
+                self._waiting_since, self._changed = None, True
+
+    def act(self, action: str, value: str) -> None:
+        running = not self._ended.is_set()
+        if action in ("open", "close"):
+            self._choose(value, action == "open")
+        elif action == "notebook":
+            self._open_as_notebook(value)
+        elif action == "stop" and running:
+            self._stopping = True
+            self._controls.stop()
+        elif action == "steer" and running and self._controls.steer and value.strip():
+            with self._lock:
+                self._messages.append(value.strip())
+            self._controls.steer(value.strip())
+        # A verdict names its step, so that a second click cannot approve the next one unseen.
+        elif action in get_args(Verdict) and (order := self._approval) and value == str(order.step):
+            self._approval = None
+            self._verdicts.put(cast(Verdict, action))
+
+    def text(self) -> str:
+        with self._lock:
+            return self.tree.table(_TEXT_ROWS) if self.tree.nodes else "Starting"
+
+    def html(self, *, live: bool) -> str:
+        with self._lock:
+            root, ended, now = self.tree.nodes.get(ROOT), self._ended.is_set(), time.monotonic()
+            state = self._state(root)
+            return render(
+                "run",
+                look=Look(
+                    live=live, chosen=self._chosen, detailed=ended, waiting=state == "waiting"
+                ),
+                root=root,
+                now=now,
+                model=self.run.model.label if self.run else "",
+                state=state,
+                meters=self._meters(root, now) if root else [],
+                controls=self._controls if live and not ended else None,
+                approval=self._approval if live else None,
+                messages=self._messages,
+                ended=ended,
+                note=self.note,
+            )
+
+    def _choose(self, key: str, is_open: bool) -> None:
+        # A child closes when it ends, but not under a reader who has opened a part of it.
+        task = key.split()[0]
+        while task:
+            self._chosen[task], task = True, task.rpartition(".")[0]
+        self._chosen[key] = is_open
+
+    def _waited(self, now: float) -> float:
+        since = self._waiting_since
+        return self._seconds_waited + (0 if since is None else now - since)
+
+    def _state(self, root: Node | None) -> str:
+        if self._ended.is_set() or (root and root.answer):
+            stopped = root and root.answer and root.answer.stop_reason == "interrupted"
+            return "stopped" if stopped or root is None else root.status
+        if self._stopping:
+            return "stopping"
+        return "waiting" if self._waiting_since else "running" if root else "starting"
+
+    def _meters(self, root: Node, now: float) -> list[_Meter]:
+        used, limits = root.total, self.run.limits if self.run else {}
+        readings: list[tuple[str, str, float | None, Callable[[float], str]]] = [
+            ("Cost", "max_cost", used.cost, price),
+            ("Tokens", "token_budget", tokens(used), short),
+            ("Calls", "max_calls", used.model_calls, short),
+            ("Time", "timeout", root.seconds(now) - self._waited(now), duration),
+        ]
+        return [
+            _Meter(name, show(value), show(limit), min(value / limit, 1) if limit else 0)
+            for name, setting, value, show in readings
+            if value is not None and (limit := limits.get(setting)) is not None
+        ]
+
+    def _keep_current(self) -> None:
+        """Events only mark the panel as changed, so no number of them can flood the page."""
+        pause, drawn = _SECONDS_BETWEEN_DRAWINGS, time.monotonic()
+        while not self._ended.wait(pause):
+            began = time.monotonic()
+            due, live = began - drawn >= _SECONDS_BETWEEN_OUTPUTS, self.on_a_page.is_set()
+            if (self._changed or due) if live else (self._changed and due and not self._widget):
+                self._changed, drawn = False, began
+                if live:
+                    self.redraw()
+                else:
+                    self._output("update_display_data")
+                pause = max(
+                    (time.monotonic() - began) / _SHARE_OF_A_CORE, _SECONDS_BETWEEN_DRAWINGS
+                )
+
+    def _output(self, kind: str) -> None:
+        with self._lock:
+            if self._publish is None:
+                return
+            data: Bundle = self.bundle()
+            if self._widget is not None:
+                model = self._widget.model_id
+                data[_WIDGET] = {"version_major": 2, "version_minor": 1, "model_id": model}
+            content = {"data": data, "metadata": {}, "transient": {"display_id": self.id}}
+            self._publish(kind, content)
+
+    def _open_as_notebook(self, task: str) -> None:
+        from ipyrlm.jupyter.widgets.child_notebook import child_notebook, save_new
+
+        with self._lock:
+            content = child_notebook(self.tree, task, self.id)
+        try:
+            name = save_new(content, self.folder, task)
+        except OSError:
+            self.send(notebook={"name": f"child-{task}.ipynb", "content": content})
+        else:
+            self.note = f"Saved {task} as {name}, beside this notebook."
+            self.send(notebook={"name": name})
