@@ -1,0 +1,256 @@
+import json
+import re
+import threading
+from html import unescape
+
+import nbformat
+import pytest
+
+import driving
+from driving import by_question, cell, in_turn, wait_until
+from ipyrlm.repl import confinement
+from loopback import Send
+from paging import Page, view_in, words
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+WRITE = cell("open('made', 'w').close()")
+FAMILY = {
+    "Go": [cell("FINAL(sub_RLM('Count them.', log.grep('ERROR')).value)")],
+    "Count": [cell("n = len(context)\nn", "Measure it."), cell("FINAL(n)")],
+}
+
+
+def panels(ran):
+    """The last form of each, which is what a notebook would be saved with."""
+    last = {
+        message["content"]["transient"]["display_id"]: message["content"]["data"]["text/html"]
+        for message in ran.messages
+        if ".rlm-meters" in message["content"].get("data", {}).get("text/html", "")
+    }
+    return list(last.values())
+
+
+@pytest.fixture(scope="module")
+def shared_page(shared_kernel):
+    page = Page(shared_kernel)
+    page.start("rlm_open('app.log').head(1)")
+    page.finish()
+    return page
+
+
+@pytest.fixture
+def page(shared_page, nb):
+    return shared_page
+
+
+@pytest.mark.parametrize("name", ["rlm", "rlm-confined", "python3"])
+def test_the_controls_work_while_a_cell_runs(page, server, tmp_path, name):
+    if name == "rlm-confined" and confinement.unavailable():
+        pytest.skip(confinement.unavailable())
+    server.respond = in_turn(cell("1"), cell("2"), cell("kept = 3\nwhile True: pass"))
+    with driving.kernel(tmp_path, name, **driving.pointed_at(server)) as kernel:
+        kernel.ok("%load_ext ipyrlm")
+        page = Page(kernel)
+        view = page.start("%%rlm --approve manual\nGo")
+        page.act(view, "show")
+        page.read("Run step 1?")
+        page.act(view, "steer", "Mind the cache.")
+        page.read("next turn: Mind the cache.")
+        page.act(view, "no", "1")
+        assert "Mind the cache" not in page.read("Run step 2?")
+        assert "declined" in server.calls[1].prompt
+        assert "The user says: Mind the cache." in server.calls[1].prompt
+        page.act(view, "all", "2")
+        page.until(lambda: len(page.ran.steps) == 3 and page.ran.steps[2]["execution_count"])
+        page.act(view, "stop")
+        assert page.finish().answer["stop_reason"] == "interrupted"
+        assert [step["status"] for step in page.ran.steps[:2]] == ["not_run", "ok"]
+        assert not kernel.client.stdin_channel.msg_ready()
+
+
+def test_a_second_click_does_not_approve_the_next_step(page, nb, server):
+    server.respond = in_turn(cell("1"), WRITE, cell("FINAL('ok')"))
+    view = page.start("%%rlm --approve manual\nGo")
+    page.act(view, "show")
+    page.read("Run step 1?")
+    page.act(view, "yes", "1")
+    page.read("Run step 2?")
+    page.act(view, "yes", "1")
+    page.read("Run step 2?")
+    nb.manager.interrupt_kernel()
+    assert page.finish().steps[1]["status"] == "not_run"
+    assert not (nb.folder / "made").exists()
+
+
+def test_a_front_end_that_shows_no_widget_is_asked_through_input(page, nb, server):
+    server.respond = in_turn(cell("FINAL('ok')"))
+    ran = nb.ok("%%rlm --approve manual\nGo", cell_id="a", typed=["y"])
+    assert len(ran.prompts) == 1
+    assert ran.answer["text"] == "ok"
+
+
+def test_what_the_model_saw_is_the_exact_request(page, server):
+    server.respond = in_turn(cell("print('a  <b>')"), cell("FINAL('ok')"))
+    view = page.start("%%rlm\nGo")
+    page.finish()
+    page.act(view, "open", "0 step 2")
+    before = sum(len(text) for _, text in server.calls[0].messages)
+    assert f"Cacheable prefix · {before:,} characters" in page.read("What the model saw")
+    page.act(view, "open", "0 step 2 call 1")
+    page.read("system")
+    shown = re.findall(r'">(\w+)</span><pre>\n(.*?)</pre>', page.drawings[-1]["html"], re.DOTALL)
+    assert [(role, unescape(text)) for role, text in shown[:-1]] == server.calls[1].messages
+
+
+def test_the_saved_panel_has_the_tree_and_no_widget(page, nb, server):
+    server.respond = by_question(**FAMILY)
+    ran = nb.ok("%%rlm\nGo", cell_id="a")
+    (panel,) = panels(ran)
+    for expected in ("Complete", "0.1 Count them. · 2 calls", "n = len(context)", "Answer 3"):
+        assert expected in words(panel)
+    assert "Question: Count them." in words(panel)
+    assert "<button" not in panel
+    assert ran.bundles(WIDGET) == []
+    assert words(nb.ok("%rlm tree").bundles("text/html")[0]) == words(panel)
+
+
+def test_a_front_end_with_isolated_outputs_gets_a_widget_until_the_run_ends(page, nb, server):
+    server.respond = in_turn(cell("FINAL('ok')"))
+    ran = nb.ok("%%rlm\nGo", cell_id="vscode-notebook-cell:a")
+    forms = [m["content"]["data"] for m in ran.messages if "display_data" in m["msg_type"]]
+    forms = [data for data in forms if ".rlm-meters" in data["text/html"]]
+    assert WIDGET in forms[0]
+    assert WIDGET not in forms[-1]
+    assert "Complete" in words(forms[-1]["text/html"])
+
+
+def test_a_saved_panel_does_not_hold_the_corpus(page, nb, server):
+    nb.ok("text = ''.join(f'line {n} of the corpus\\n' for n in range(60_000))")
+    code = "for n in range(20): llm_query_batched([text[n * 60_000 + i :][:9_000] for i in (0, 9)])"
+    script = in_turn(cell(f"{code}\nFINAL('ok')"))
+    server.respond = lambda call: script(call) if call.messages[0][0] == "system" else "ok"
+    ran = nb.ok("%%rlm\nGo", cell_id="a")
+    assert sum(call.prompt.count("of the corpus") for call in server.calls) > 10_000
+    assert panels(ran)[0].count("of the corpus") < 300
+    assert len(panels(ran)[0]) < 100_000
+
+
+def test_a_child_opens_as_a_notebook_that_runs(page, nb, server):
+    server.respond = by_question(**FAMILY)
+    nb.ok("%%rlm\nGo")
+    assert "Its children are 0.1" in nb.run("%rlm tree 0.7").error
+    nb.ok("%rlm tree 0.1\n%rlm tree 0.1\n%reset -f")
+    child = nbformat.read(nb.folder / "child-0.1-2.ipynb", as_version=4)
+    nbformat.validate(child)
+    runs = [nb.ok(each.source) for each in child.cells if each.cell_type == "code"]
+    assert runs[-1].stdout == "3\n"
+
+
+def test_a_cells_own_children_share_a_panel_and_its_queries_have_none(page, nb, server):
+    server.respond = by_question(**FAMILY)
+    assert panels(nb.ok("for word in 'abc': llm_query(word)")) == []
+    (panel,) = panels(nb.ok("for n in (1, 2): sub_RLM(f'Count {n}', log); llm_query('a')"))
+    assert re.findall(r"(0\.\d) (Count \d) ·", words(panel)) == [
+        ("0.1", "Count 1"),
+        ("0.2", "Count 2"),
+    ]
+    assert words(panel).startswith("Complete")
+
+
+def test_stop_ends_a_users_own_call(page, server):
+    server.respond = lambda call: Send(delay=600)
+    view = page.start("sub_RLM('Count them.', log)")
+    page.act(view, "stop")
+    assert page.finish().reply["ename"] == "KeyboardInterrupt"
+    wait_until(lambda: server.active == 0)
+
+
+def test_a_background_run_stays_with_its_panel_while_other_cells_run(page, nb, server):
+    gate, script = threading.Event(), by_question(**FAMILY)
+    server.respond = lambda call: gate.wait(30) and script(call)
+    start = "t = __import__('threading').Thread(target=sub_RLM, args=['Count', log]); t.start()"
+    view = page.start(start)
+    asked_in = page.request
+    page.finish()
+    gate.set()
+    page.start("t.join(); log.head(1)")
+    page.until(lambda: any(words(panel).startswith("Complete") for panel in panels(page.ran)))
+    (panel,) = panels(page.ran)
+    assert view_in(panel) == view
+    updates = [m for m in page.ran.messages if view in json.dumps(m["content"])]
+    assert {message["parent_header"]["msg_id"] for message in updates} == {asked_in}
+    page.finish()
+
+
+def test_a_view_is_paged_and_searched_with_its_own_line_numbers(page, nb):
+    (nb.folder / "long.log").write_text("".join(f"entry {n}.\n" for n in range(1, 2001)))
+    view = page.start("rlm_open('long.log').grep('[02468][.]')")
+    assert "entry 100." not in page.finish().everything
+    page.act(view, "turn", "last")
+    assert "2000entry 2000." in page.read("to 1,000 of 1,000")
+    page.act(view, "go", "501")
+    assert "1002entry 1002." in page.read("to 515 of")
+    page.act(view, "search", "Y 12.")
+    assert "12entry 12." in page.read("1 of 1 that match")
+    page.act(view, "go", "soon")
+    page.read("Type a number")
+    (nb.folder / "long.log").write_text("replaced\n")
+    page.act(view, "search", "entry")
+    page.read("long.log")
+    assert "error" in page.drawings[-1]
+
+
+def test_all_of_a_handle_can_be_reached_and_none_of_it_is_saved_again(page, nb, server):
+    server.respond = in_turn(cell("print('a' * 90_000 + 'NEEDLE'.lower() + 'z' * 9_000)\nFINAL(1)"))
+    ran = nb.ok("%%rlm\nGo", cell_id="a")
+    assert "needle" not in ran.everything
+    pager = ran.steps[0]["outputs"][-1]["data"]["text/html"]
+    page.act(view_in(pager), "unfold")
+    page.act(view_in(pager), "search", "needle")
+    assert "needlez" in page.read("that match")
+    name = re.search(r"h_\w+", pager)[0]
+    (listing,) = nb.ok("%rlm vars").bundles("text/plain")
+    assert re.search(rf"^log +log +app.log .*^{name} +handle +99,006", listing, re.S | re.M)
+    assert name in nb.ok(f"%rlm show {name}").bundles("text/html")[0]
+
+
+def test_the_card_counts_what_the_model_has_seen(page, nb, server):
+    def seen(ran):
+        (card,) = [html for html in ran.bundles("text/html") if ".rlm-bars" in html]
+        return int(re.search(r": ([\d,]+) characters", words(card))[1].replace(",", ""))
+
+    before = seen(nb.ok("log = rlm_open('app.log')"))
+    server.respond = in_turn(cell("print('x' * 700)"), cell("FINAL('ok')"))
+    assert seen(nb.ok("%%rlm @log Go")) == before + 700
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("%rlm show", "Usage: %rlm show NAME"),
+        ("%rlm show nothing", "no variable or handle `nothing`"),
+        ("n = 1\n%rlm show n", "has no lines"),
+    ],
+)
+def test_wrong_usage_is_explained(page, nb, code, message):
+    assert message in nb.run(code).error
+
+
+@pytest.mark.parametrize(
+    ("code", "word", "expected"),
+    [
+        ("%%rlm\nWhy is @l", "@l", ["@log", "@limit"]),
+        ("%%rlm --fresh --max-", "--max-", ["--max-cost", "--max-calls"]),
+        ("%%rlm --depth 0 --approve r", "r", ["reads"]),
+        ("%%rlm\nMail me@l", "", []),
+        ("x = 1\n%rlm va", "va", ["vars"]),
+        ("%rlm config max_co", "max_co", ["max_cost"]),
+        ("%rlm show l", "l", ["log"]),
+        ("limi", "limi", ["limit"]),
+    ],
+)
+def test_tab_completes(page, nb, code, word, expected):
+    nb.ok("limit = 3")
+    reply = nb.client.complete(f"{code} and on", len(code), reply=True, timeout=30)["content"]
+    assert reply["matches"] == expected
+    assert code[reply["cursor_start"] : reply["cursor_end"]] == word
