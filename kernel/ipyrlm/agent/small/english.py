@@ -87,3 +87,8 @@ def cue(word: str) -> str | None:
     lower = word.lower()
     superlative = "ORDER BY|max\\(|min\\(" if re.fullmatch(r"[a-z]{3,}iest", lower) else None
     return meanings("cues").get(lower, superlative)
+
+
+def can_be_heeded(word: str) -> bool:
+    """Not so for "why" or "percentage", which take more than one plain query."""
+    return cue(word) != "(?!)"

@@ -3,7 +3,9 @@
 Which query to write is left to the model: every shape is on offer for every question.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.mentions import Mentions
@@ -17,18 +19,36 @@ def for_question(tables: Sequence[Mentions]) -> str:
     rules = [f"root ::= {' | '.join(f't{n}-query' for n in range(len(tables)))}"]
     for number, mentions in enumerate(tables):
         prefix = f"t{number}-"
-        rules += _queries(mentions, prefix)
+        rules += _queries(mentions, prefix, list(mentions.names))
+        rules += [f"{prefix}filter ::= {prefix}where?"]
         rules += _filters(mentions, prefix, mentions.content)
     return "\n".join(rules)
 
 
-def for_repair(query: Query, mentions: Mentions, words: Collection[str]) -> str:
+def for_other_filters(query: Query, mentions: Mentions, words: Collection[str]) -> str:
     """The same query with another WHERE, whose phrases are made of `words`."""
     root = f"root ::= {_text(query.opening)} where {_text(query.ending)}"
     return "\n".join([root, *_filters(mentions, "", words)])
 
 
-def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
+def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
+    """The same query with a further condition, if one can be made of what it left unused."""
+    # A number left over may as well be a LIMIT.
+    _, *rules = _filters(replace(unused, numbers=()), "", ())
+    start = query.opening + query.where + (" AND " if query.conditions else " WHERE ")
+    root = f"root ::= {_text(start)} condition {_text(query.ending)}"
+    return "\n".join([root, *rules]) if rules else None
+
+
+def for_another_shape(query: Query, mentions: Mentions, keys: Sequence[str]) -> str:
+    """The same WHERE in a query about one of `keys`; with none, in any other kind of query."""
+    shapes = _queries(mentions, "", keys or list(mentions.names), None if keys else query)
+    return "\n".join(["root ::= query", f"filter ::= {_text(query.where)}", *shapes])
+
+
+def _queries(
+    mentions: Mentions, prefix: str, keys: Sequence[str], unlike: Query | None = None
+) -> Iterator[str]:
     names = mentions.names
     # A log's numbers are mostly ids, which are not to be added up unless someone asks.
     amounts = [
@@ -39,26 +59,36 @@ def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
         and (column in mentions.columns.values() or not mentions.table.has_lines)
     ]
     times = [name for name, column in names.items() if column.sort == "time"]
-    ordered = _one_of([*times, *amounts] + ["line"] * ("line" in names and not times))
-    measures = ['"count(*)"', f'"count(DISTINCT " {_one_of(names)} ")"']
-    if amounts:
-        measures.append(f'("sum(" | "avg(" | "median(") {_one_of(amounts)} ")"')
-    if times or amounts:
-        measures.append(f'("min(" | "max(") {ordered} ")"')
+    ordered = [*times, *amounts] + ["line"] * ("line" in names and not times)
+    groups = [name for name in keys if name not in times and name != "line"]
+    measures = ["count(*)", *(f"count(DISTINCT {name})" for name in groups)]
+    measures += [f"{function}({name})" for function in ("sum", "avg", "median") for name in amounts]
+    measures += [f"{function}({name})" for function in ("min", "max") for name in times + amounts]
+    totals = [m for m in measures if len(keys) == len(names) or re.findall(r"\w+", m)[-1] in keys]
+    totals = [total for total in totals if not unlike or total != unlike.select]
     counts = ["1", *(n for n in mentions.numbers if n.isdigit() and 0 < int(n) <= 100)]
-    source = f"{_text(' FROM ' + mentions.table.name)} {prefix}where?"
-    shapes = [f"{prefix}measure {source}", f'"DISTINCT " {_one_of(names)} {source}']
-    for name in names:
-        group = _text(f" GROUP BY {name}")
-        endings = [f'{group} " ORDER BY " {prefix}measure {prefix}top']
-        if ordered != '""':
-            endings.append(f'" ORDER BY " {ordered} {prefix}top')
-        shapes.append(f"{_text(name)} {source} ({' | '.join(endings)})?")
-        ranking = f'(" ORDER BY " {prefix}measure {prefix}top)?'
-        shapes.append(f"{_text(name + ', ')} {prefix}measure {source} {group} {ranking}")
+    source = f"{_text(' FROM ' + mentions.table.name)} {prefix}filter"
+
+    def ranked(by: str, tried: bool) -> str:
+        was = unlike.order.rpartition(" ")[2] if unlike and tried else ""
+        ways = _one_of(f" {way} LIMIT " for way in ("DESC", "ASC") if way != was)
+        return f'" ORDER BY " {by} {ways} {_one_of(counts)}'
+
+    by_measure = ranked(f"{prefix}measure", bool(unlike and unlike.group))
+    by_column = ranked(_one_of(ordered), bool(unlike and not unlike.group))
+    unordered = "" if unlike and not unlike.order else "?"
+    shapes = [f"{_one_of(totals)} {source}"] if totals else []
+    for name in keys:
+        endings = [by_column] if ordered else []
+        if name in groups:
+            group = _text(f" GROUP BY {name}")
+            endings.append(f"{group} {by_measure}")
+            shapes.append(f"{_text('DISTINCT ' + name)} {source}")
+            shapes.append(f"{_text(name + ', ')} {prefix}measure {source} {group} ({by_measure})?")
+        ending = f" ({' | '.join(endings)}){unordered}" if endings else ""
+        shapes.append(f"{_text(name)} {source}{ending}")
     yield f'{prefix}query ::= "SELECT " ({" | ".join(shapes)})'
-    yield f"{prefix}measure ::= {' | '.join(measures)}"
-    yield f'{prefix}top ::= (" DESC" | " ASC") " LIMIT " {_one_of(counts)}'
+    yield f"{prefix}measure ::= {_one_of(measures)}"
 
 
 def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterator[str]:

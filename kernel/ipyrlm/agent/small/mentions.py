@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.tables import Column, Table, identifier
@@ -37,7 +38,20 @@ class Mentions:
         """Every name by which a query may call a column."""
         own = {name: c for name, c in self.table.columns.items() if c.listed or name == "line"}
         own |= {column.name: column for column in self.columns.values()}
-        return {identifier(english.singular(w.lower())): c for w, c in self.columns.items()} | own
+        return {_as_name(w): c for w, c in self.columns.items()} | own
+
+    @property
+    def literals(self) -> list[str]:
+        """What the question gives that a query could compare with, in the question's words."""
+        return [*(value.word for value in self.values), *self.quotes, *self.moments, *self.numbers]
+
+    def describe(self) -> str:
+        """The table as the model is told of it, with a synonym in place of its column."""
+        shown = {name: name for name, column in self.table.columns.items() if column.listed}
+        for word, column in self.columns.items():
+            is_synonym = english.look_up(word, "synonyms") and word.lower() not in column.name
+            shown[column.name] = _as_name(word) if is_synonym else column.name
+        return f"Table {self.table.name}({', '.join(shown.values())})"
 
     @property
     def names_the_table(self) -> bool:
@@ -57,11 +71,12 @@ def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
         if word.lower() in english.listed("numbers")
     ]
     levels = {value.word for value in values if value.column.name == "level"}
+    about_the_file = {b for a, b in pairwise(words) if a == "log" and b in english.listed("edges")}
     content = [
         word
         for word in words
-        if not (english.is_filler(word) or english.cue(word) or word in levels)
-        and not (table.has_lines and word in columns and columns[word].listed)
+        if not (english.is_filler(word) or english.cue(word) or word in levels | about_the_file)
+        and not (word in columns and columns[word].listed)
         and word.lower() not in english.listed("numbers")
         and not _is_table_name(word, table)
     ]
@@ -75,6 +90,10 @@ def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
         moments=tuple(MOMENT.findall(question)) if _has_time(table) else (),
         content=tuple(dict.fromkeys(content)),
     )
+
+
+def _as_name(word: str) -> str:
+    return "ip" if word.lower() == "ips" else identifier(english.singular(word.lower()))
 
 
 def _has_time(table: Table) -> bool:
@@ -98,9 +117,9 @@ def _is_table_name(word: str, table: Table) -> bool:
 def _column(word: str, table: Table, synonyms: bool) -> Column | None:
     if table.has_lines and english.is_filler(word):
         return None
-    lower = "ip" if word == "IPs" else word.lower()
+    lower = _as_name(word).rstrip("_")
     for column in table.columns.values():
-        if english.singular(column.name.rstrip("_")) == english.singular(lower):
+        if english.singular(column.name.rstrip("_")) == lower:
             return column
     if not synonyms or english.is_filler(word) or english.cue(word):
         return None

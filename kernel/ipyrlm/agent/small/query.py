@@ -49,7 +49,7 @@ class Query:
 
     @property
     def literals(self) -> list[str]:
-        return [unquoted(text).strip("%") for text in re.findall(LITERAL, self.where)]
+        return [_unwrapped(text) for text in re.findall(LITERAL, self.where)]
 
     @property
     def skeleton(self) -> str:
@@ -78,7 +78,7 @@ def parse(reply: str) -> Query | None:
 
 def phrase_in(condition: str) -> Phrase | None:
     match = _PHRASE.fullmatch(condition)
-    return match and Phrase(match[1], unquoted(match[3]).strip("%"), bool(match[2]))
+    return match and Phrase(match[1], _unwrapped(match[3]), bool(match[2]))
 
 
 def literal(text: str) -> str:
@@ -87,6 +87,10 @@ def literal(text: str) -> str:
 
 def unquoted(text: str) -> str:
     return text[1:-1].replace("''", "'")
+
+
+def _unwrapped(text: str) -> str:
+    return unquoted(text).removeprefix("%").removesuffix("%")
 
 
 def _masked(sql: str) -> str:

@@ -1,22 +1,22 @@
 """Decides what a result is worth: an answer, a reason to try again, or an admitted miss."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
 from ipyrlm.agent.moves import Aid, Move, Result
-from ipyrlm.agent.small import answers, doubts, english
+from ipyrlm.agent.small import answers, doubts, english, grammar
 from ipyrlm.agent.small.cells import Sighting, sightings
 from ipyrlm.agent.small.mentions import Mentions
 from ipyrlm.agent.small.pieces import Pieces
 from ipyrlm.agent.small.query import Query
-from ipyrlm.agent.small.rewriting import MOST_ROWS
+from ipyrlm.agent.small.rewriting import MOST_ROWS, TIES_SHOWN
 from ipyrlm.core.cells import Final
 from ipyrlm.core.text import inert, one_line
 
-TRIES = 4
+TRIES = 5
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Progress:
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """By their cells."""
     loose: bool = False
-    repair: tuple[Attempt, Sequence[str]] | None = None
-    """A query of which only the WHERE needs another try, and the words to try with."""
+    repair: str | None = None
+    """A grammar for the next try, in which only the faulty part of the last is left open."""
 
 
 class Review(Aid):
@@ -46,6 +46,7 @@ class Review(Aid):
         self._tries = 0
         self._said: set[str] = set()
         self._best: Final | None = None
+        self._faults_of_best = (True, 0)
 
     async def after(self, move: Move, result: Result) -> None:
         self._tries += 1
@@ -59,8 +60,7 @@ class Review(Aid):
             seen = sightings(result.output, attempt.looked_up)
             value = result.final.value
             final = self._judged(attempt, value, seen)
-            if not answers.is_nothing(value) or self._best is None:
-                self._best = final
+            self._keep_if_best(final, len(_ignored(attempt, seen)))
             if self._tries < TRIES and (advice := self._advice(attempt, value, seen)):
                 result.withdraw(advice)
             else:
@@ -68,25 +68,43 @@ class Review(Aid):
         if result.final and result.final.value is None and self._schema is not None:
             result.final = replace(result.final, status="blocked")
 
+    def _keep_if_best(self, final: Final, words_ignored: int) -> None:
+        faults = (final.value is None, words_ignored)
+        if self._best is None or faults < self._faults_of_best or final.status == "complete":
+            self._best, self._faults_of_best = final, faults
+
     def _advice(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> str | None:
-        query, mentions, progress = attempt.query, attempt.mentions, self._progress
-        best = seen[0] if seen else Sighting((), 0, "")
-        example = f"Lines with {_listed(best.words)} look like: {inert(best.example)}"
-        left = doubts.unsearched(query, mentions)
-        if answers.is_nothing(value) and _guesses(attempt):
-            if self._pieces.phrases and not progress.loose:
-                progress.loose, progress.repair = True, (attempt, mentions.content)
-                return f"No row has {_listed(_guesses(attempt))} as written. Try again."
-            if seen and self._is_new(example):
-                progress.repair = attempt, best.words
-                return f"No row has all of those words. {example}"
-        elif (missed := [word for word in best.words if word in left]) and self._is_new(example):
-            # If every line that the query found has these words too, they change nothing.
-            wanted = set(attempt.looked_up) - set(left)
-            if not wanted or (wanted <= set(best.words) and _has_others(seen, wanted, missed)):
-                progress.repair = attempt, best.words
-                return f"The query leaves out {_listed(missed)}. {example}"
+        """What to tell the model, if there is something that it has not been told yet."""
+        empty = answers.is_nothing(value) and _guesses(attempt)
+        repairs = self._for_nothing(attempt, seen) if empty else self._for_doubts(attempt, seen)
+        for advice, rules in repairs:
+            if self._is_new(advice):
+                self._progress.repair = rules
+                return advice
         return None
+
+    def _for_nothing(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
+        query, mentions = attempt.query, attempt.mentions
+        guesses = _listed(_guesses(attempt))
+        if self._pieces.phrases and not self._progress.loose:
+            self._progress.loose = True
+            rules = grammar.for_other_filters(query, mentions, mentions.content)
+            yield f"No row has {guesses} as written. Try again.", rules
+        if seen:
+            rules = grammar.for_other_filters(query, mentions, seen[0].words)
+            yield f"No row has all of those words. {_example(seen[0])}", rules
+        # A count of everything is no answer to a question about something that is not there.
+        elif self._pieces.lookup and (query.order or query.group):
+            rules = grammar.for_other_filters(query, mentions, ())
+            yield f"No row has {guesses} in any form. Leave that out.", rules
+
+    def _for_doubts(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
+        query, mentions = attempt.query, attempt.mentions
+        if self._pieces.doubts:
+            yield from _reminders(query, mentions)
+        if seen and (missed := [w for w in _narrowing(attempt, seen) if w in seen[0].words]):
+            rules = grammar.for_other_filters(query, mentions, seen[0].words)
+            yield f"The query leaves out {_listed(missed)}. {_example(seen[0])}", rules
 
     def _judged(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> Final:
         caveats = list(attempt.caveats)
@@ -110,6 +128,23 @@ class Review(Aid):
         return new
 
 
+def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
+    unused = doubts.unused(query, mentions)
+    if unused.literals and (more := grammar.for_one_more_filter(query, unused)):
+        yield f"The query leaves out {_listed(unused.literals)}.", more
+    if missed := doubts.columns_missed(query, mentions):
+        wanted = [mentions.columns[word] for word in missed]
+        keys = [name for name, column in mentions.names.items() if column in wanted]
+        rules = grammar.for_another_shape(query, mentions, keys)
+        yield f"The question is about {_listed(missed)}.", rules
+    if missed := [w for w in doubts.cues_missed(query, mentions) if english.can_be_heeded(w)]:
+        rules = grammar.for_another_shape(query, mentions, ())
+        yield f"The question says {_listed(missed)}.", rules
+    if doubts.counts_unasked(query, mentions):
+        rules = grammar.for_another_shape(query, mentions, ())
+        yield "The question does not ask for different values.", rules
+
+
 def _guesses(attempt: Attempt) -> list[str]:
     """What the query looks for without knowing that the data words it so."""
     mentions = attempt.mentions
@@ -117,29 +152,50 @@ def _guesses(attempt: Attempt) -> list[str]:
     return [text for text in attempt.query.literals if text not in known]
 
 
-def _has_others(seen: list[Sighting], wanted: set[str], missed: list[str]) -> bool:
-    return any(wanted <= set(s.words) and not set(missed) <= set(s.words) for s in seen)
+def _leftovers(attempt: Attempt, seen: list[Sighting]) -> list[set[str]]:
+    """For each kind of line that the query finds, the unsearched words that it has as well."""
+    left = set(doubts.unsearched(attempt.query, attempt.mentions))
+    searched = set(attempt.looked_up) - left
+    found = [left & set(s.words) for s in seen if searched <= set(s.words)]
+    return found if searched else [*found, set()]
 
 
-def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> list[str]:
+def _narrowing(attempt: Attempt, seen: list[Sighting]) -> list[str]:
+    """Unsearched words that some of the lines found have, and others do not."""
+    found = _leftovers(attempt, seen)
+    return [w for w in attempt.looked_up if 0 < sum(w in words for words in found) < len(found)]
+
+
+def _ignored(attempt: Attempt, seen: list[Sighting]) -> list[str]:
     query, mentions = attempt.query, attempt.mentions
-    left = doubts.unsearched(query, mentions)
-    wanted = set(attempt.looked_up) - set(left)
-    matching = [set(s.words) for s in seen if wanted and wanted <= set(s.words)]
-    implied = set.intersection(*matching) if matching else set()
-    narrowing = [word for word in left if any(word in words for words in matching)]
-    ignored = [*doubts.ignored(query, mentions), *narrowing]
-    if not query.conditions and not query.group:
-        ignored += filter(english.is_vague, left)
-    found = []
-    if ignored := [word for word in dict.fromkeys(ignored) if word not in implied]:
-        found.append(f"The query takes no account of {_listed(ignored)}.")
-    for column in dict.fromkeys(doubts.columns_used(query, mentions)):
+    found = _leftovers(attempt, seen)
+    # A word that every line found has anyway changes nothing.
+    implied = set.intersection(*found) if found else set()
+    words = [word for word in doubts.words_missed(query, mentions) if word not in implied]
+    if not query.conditions and not query.group and mentions.table.has_lines:
+        words += doubts.unsearched(query, mentions)
+    words += _narrowing(attempt, seen)
+    words += [word for word in doubts.unused(query, mentions).literals if word not in implied]
+    words += doubts.columns_missed(query, mentions) + doubts.cues_missed(query, mentions)
+    return list(dict.fromkeys(words))
+
+
+def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> Iterator[str]:
+    query = attempt.query
+    if ignored := _ignored(attempt, seen):
+        yield f"The query takes no account of {_listed(ignored)}."
+    if doubts.counts_unasked(query, attempt.mentions):
+        yield "The query counts different values, which the question does not ask for."
+    for column in dict.fromkeys(doubts.columns_used(query, attempt.mentions)):
         if column.guessed:
-            found.append(f"Only lines that say '{column.name}' before the value were counted.")
-    if isinstance(value, list) and len(value) == MOST_ROWS != query.limit:
-        found.append(f"These are only the first {MOST_ROWS} rows.")
-    return found
+            yield f"Only lines that say '{column.name}' just before the value were read."
+    most = query.limit + TIES_SHOWN if query.limit else MOST_ROWS
+    if isinstance(value, list) and len(value) == most:
+        yield f"These are only the first {most} rows."
+
+
+def _example(sighting: Sighting) -> str:
+    return f"Lines with {_listed(sighting.words)} look like: {inert(sighting.example)}"
 
 
 def _listed(words: Sequence[str]) -> str:

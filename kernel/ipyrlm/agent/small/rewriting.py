@@ -9,7 +9,7 @@ from ipyrlm.agent.small.query import LITERAL, Phrase, Query, literal, phrase_in,
 from ipyrlm.agent.small.tables import Column
 
 MOST_ROWS = 50
-_TIES_SHOWN = 4
+TIES_SHOWN = 4
 _MEASURE = re.compile(r"(count|sum|avg|median|min|max)\((?:DISTINCT )?(\w+|\*)\)", re.IGNORECASE)
 _COMPARISON = re.compile(r"(\w+) (=|!=|[<>]=?|BETWEEN) (.+)", re.IGNORECASE)
 _NAME = re.compile(rf"{LITERAL}|\b[A-Za-z_]\w*\b(?!\()")
@@ -41,6 +41,7 @@ class Rewriter:
         ]
         scalar = bool(_MEASURE.fullmatch(query.select)) and not query.group
         key = self._names.get((query.group or query.select.removeprefix("DISTINCT ")).lower())
+        ending: list[str]
         if scalar:
             select, ending = self._expression(query.select), []
         elif key and (query.group or query.select.startswith("DISTINCT ")):
@@ -68,7 +69,7 @@ class Rewriter:
         ending = [f"GROUP BY {name}"]
         if query.limit:
             ending.append(f"QUALIFY rank() OVER (ORDER BY {measure} {direction}) <= {query.limit}")
-        limit = query.limit + _TIES_SHOWN if query.limit else MOST_ROWS
+        limit = query.limit + TIES_SHOWN if query.limit else MOST_ROWS
         ending.append(f"ORDER BY 2 {direction}, 1 LIMIT {limit}")
         return f'{self._selected(key)}, {measure} AS "{label}"', ending
 

@@ -74,7 +74,7 @@ class QueryStyle:
         if earlier and {word.lower() for word in mentions[0].words} & {*english.listed("pointers")}:
             both = f"{earlier[-1]} {text}"
             self._with_earlier = [self._find(both, found.table) for found in self._mentions]
-        tables = "".join(f"{found.table.describe()}\n" for found in self._mentions)
+        tables = "".join(f"{found.describe()}\n" for found in self._mentions)
         described = [
             message.partition(_ASKED)[0] for message in said if message.startswith("Table")
         ]
@@ -87,8 +87,7 @@ class QueryStyle:
     def shape(self, request: Request) -> Request:
         rules = None
         if self._pieces.grammar and self._progress.repair:
-            attempt, words = self._progress.repair
-            rules = grammar.for_repair(attempt.query, attempt.mentions, words)
+            rules = self._progress.repair
         elif self._pieces.grammar:
             rules = grammar.for_question(self._with_earlier)
         most = min(request.max_output_tokens, _QUERY_TOKENS)

@@ -65,10 +65,6 @@ class Table:
     def name(self) -> str:
         return "data" if self.variable == "table" else identifier(self.variable)
 
-    def describe(self) -> str:
-        names = [column.name for column in self.columns.values() if column.listed]
-        return f"Table {self.name}({', '.join(names)})"
-
 
 def table_of(name: str, card: Card, variable: Variable | None, derive: bool) -> Table | None:
     """None if a small model cannot query this kind of thing."""

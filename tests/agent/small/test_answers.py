@@ -1,0 +1,204 @@
+import pandas as pd
+import polars as pl
+import pytest
+
+from ipyrlm.core.errors import UsageError
+
+COUNT = "SELECT count(*) FROM log"
+TOP = "SELECT {0} FROM log{1} GROUP BY {0} ORDER BY count(*) DESC LIMIT 1".format
+ERRORS = " WHERE level = 'ERROR'"
+
+
+def saying(phrase):
+    return f"{COUNT} WHERE message LIKE '%{phrase}%'"
+
+
+@pytest.mark.parametrize(
+    ("question", "query", "text"),
+    [
+        ("Number of errors?", COUNT + ERRORS, "3"),
+        ("Number of fatal lines?", f"{COUNT} WHERE level = 'FATAL'", "0"),
+        ("Count the valves", saying("valves"), "4"),
+        ("Count lines with 10.0.0.1", saying("10.0.0.1"), "1"),
+        ('Count "no such thing"', saying("no such thing"), "0"),
+        ("Count lines after 10:01", f"{COUNT} WHERE time > '10:01'", "4"),
+        ("Count lines at 10:00", f"{COUNT} WHERE time = '10:00'", "3"),
+        ("Count lines on 2026-03-01", f"{COUNT} WHERE time = '2026-03-01'", "7"),
+        ("Top module for errors", TOP("module", ERRORS), "tank (2 lines)"),
+        ("Top error", TOP("message", ERRORS), "pressure lost in line <*> (2 lines)"),
+        ("Top address", TOP("address", ""), "10.0.0.12 (2 lines)"),
+        ("Top user", TOP("user", ""), "bo (2 lines)"),
+        (
+            "Top minute",
+            TOP("minute", ""),
+            "- 2026-03-01 10:00 (3 lines)\n- 2026-03-01 10:01 (3 lines)",
+        ),
+        ("Count distinct IPs", "SELECT count(DISTINCT ip) FROM log", "2"),
+        ("Most recent error", f"SELECT max(time) FROM log{ERRORS}", "2026-03-01 10:01:04"),
+        (
+            "@log Show the warning",
+            "SELECT message FROM log WHERE level = 'WARN'",
+            "2026-03-01 10:00:02,000 WARN pump: valve is slow",
+        ),
+    ],
+)
+def test_a_sound_query_is_answered_from_its_result_in_one_step(ask, question, query, text):
+    asked = ask(question, query)
+    assert asked.outcome == ("complete", text)
+    assert len(asked.cells) == 1
+
+
+def test_a_phrase_that_matches_nothing_is_looked_for_in_any_form_and_order(ask):
+    asked = ask("Count the losses of pressure", saying("losses of pressure"))
+    assert asked.outcome == ("complete", "2")
+    assert "ILIKE '%press%'" in asked.cells[1]
+    assert "any form and order" in asked.notes
+
+
+def test_the_nearest_lines_are_shown_and_a_dropped_word_is_admitted(ask):
+    asked = ask("Count valve explosions", *[saying("valve explosions")] * 2, saying("valve"))
+    assert "look like: valve is slow" in asked.requests[2].messages[-1].content
+    assert not asked.allows(saying("valve explosions"))
+    assert asked.outcome == ("partial", "4")
+    assert "'explosions'" in asked.final.unresolved[0]
+
+
+def test_nothing_found_is_a_miss_and_not_a_zero(ask):
+    asked = ask("Count the fires", saying("fires"))
+    assert (asked.final.status, asked.final.value, len(asked.cells)) == ("partial", None, 2)
+    assert "'fires'" in asked.final.text
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "second", "text"),
+    [
+        ("Count slow valves", saying("valves"), saying("slow"), "1"),
+        ("Top module for errors", TOP("module", ""), TOP("module", ERRORS), "tank (2 lines)"),
+        ("How many errors?", TOP("message", ERRORS), COUNT + ERRORS, "3"),
+        ("Count errors", f"SELECT count(DISTINCT hour) FROM log{ERRORS}", COUNT + ERRORS, "3"),
+        ("Who has errors?", COUNT + ERRORS, TOP("component", ERRORS), "tank (2 lines)"),
+        ("Top module", TOP("message", ""), TOP("module", ""), "tank (4 lines)"),
+        ("Top user", TOP("component", ""), TOP("user", ""), "bo (2 lines)"),
+        (
+            "Latest time",
+            "SELECT min(time) FROM log",
+            "SELECT max(time) FROM log",
+            "2026-03-01 11:00:06",
+        ),
+    ],
+)
+def test_a_query_that_ignores_part_of_the_question_goes_back(ask, question, first, second, text):
+    assert ask(question, first, second).outcome == ("complete", text)
+    stubborn = ask(question, first, obedient=False)
+    assert (stubborn.final.status, stubborn.final.stop_reason) == ("partial", "doubt")
+
+
+@pytest.mark.parametrize("question", ["Why the errors?", "What percentage are errors?"])
+def test_what_one_query_cannot_answer_is_never_complete(ask, question):
+    asked = ask(question, COUNT + ERRORS)
+    assert (asked.final.status, len(asked.cells)) == ("partial", 1)
+
+
+def test_the_grammar_offers_only_real_columns_and_values_that_were_asked_about(ask):
+    asked = ask("Count errors about the seal", f"{COUNT}{ERRORS} AND message LIKE '%seal%'")
+    assert asked.outcome == ("complete", "1")
+    assert asked.allows(TOP("hour", ERRORS))
+    for query in (TOP("host", ""), saying("valve"), f"{COUNT} WHERE level = 'WARN'"):
+        assert not asked.allows(query)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["I think 3.", "", "SELECT nonsense FROM log", "SELECT 'open FROM log", "DROP VIEW log"],
+)
+def test_a_model_without_grammars_that_writes_no_query_soon_gives_up(ask, reply):
+    asked = ask("Number of errors?", reply, obedient=False)
+    assert (asked.final.status, asked.final.value, len(asked.requests)) == ("partial", None, 2)
+
+
+def test_a_model_without_grammars_may_wrap_its_query(ask):
+    reply = "Sure:\n```sql\nselect COUNT(*)\nfrom log\nwhere level = 'ERROR';\n```\nIt is 9."
+    assert ask("Number of errors?", reply, obedient=False).outcome == ("complete", "3")
+
+
+def test_a_follow_up_extends_the_transcript_and_may_use_the_earlier_words(ask):
+    first = ask("Number of errors?", COUNT + ERRORS)
+    second = ask("Which module has most of them?", TOP("module", ERRORS), after=first)
+    assert second.outcome == ("complete", "tank (2 lines)")
+    before = first.requests[0].messages
+    assert second.requests[0].messages[: len(before)] == before
+    assert not ask("Count all lines", COUNT, after=second).allows(COUNT + ERRORS)
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_frames_are_queried_and_the_head_is_the_same_as_for_logs(ask, library):
+    frame = library.DataFrame({"Town": ["Ayr", "Ayr", "Rye"], "Unit Price": [1.5, 2, 9]})
+    query = "SELECT avg(unit_price) FROM df WHERE town = 'ayr'"
+    asked = ask("Average price in ayr?", query, data={"df": frame})
+    assert (asked.final.status, asked.final.value) == ("complete", 1.75)
+    assert asked.cells[0].startswith("FINAL(rlm_open(df).sql(")
+    assert asked.requests[0].messages[:-1] == ask("Count", COUNT).requests[0].messages[:-1]
+
+
+def test_a_long_result_reads_short_and_is_whole_in_the_value(ask):
+    frame = pl.DataFrame({"note": [f"{n} {'x' * 90}" for n in range(30)]})
+    final = ask("List the notes", "SELECT note FROM df", data={"df": frame}).final
+    assert len(final.text) < 600
+    assert final.text.endswith("26 more, in the answer's value")
+    assert len(final.value) == 30
+
+
+def test_of_several_logs_an_answer_says_which_it_leaves_out(ask, log):
+    both = {"east": log, "west": log.head(2)}
+    query = f"SELECT count(*) FROM west{ERRORS}"
+    assert ask("Number of errors in west?", query, data=both).outcome == ("complete", "1")
+    final = ask("Number of errors?", query, data=both).final
+    assert (final.status, final.unresolved) == (
+        "partial",
+        ("Only `west` was queried, not `east`.",),
+    )
+
+
+def test_a_string_is_a_table_of_lines(ask):
+    text = "hay\n" * 2_000 + "the password is otter\n"
+    query = "SELECT message FROM context WHERE message LIKE '%password%'"
+    asked = ask("What is the password?", query, data={"context": text})
+    assert asked.outcome == ("complete", "the password is otter")
+
+
+def test_with_no_data_the_reply_is_marked_as_unchecked(ask):
+    asked = ask("Capital of Peru?", "It's Lima.", data={})
+    assert asked.outcome == ("partial", "It's Lima.")
+
+
+def test_data_that_cannot_be_queried_is_refused_without_a_call(ask):
+    asked = ask("Largest?", COUNT, data={"numbers": [1, 2]})
+    assert (asked.final.status, asked.requests) == ("blocked", [])
+    assert "stronger model" in asked.final.text
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"type": "string"}, "tank"),
+        ({"type": "array", "items": {"type": "string"}}, ["tank"]),
+        (
+            {"type": "object", "properties": {"n": {"type": "integer"}, "who": {"type": "string"}}},
+            {"n": 4, "who": "tank"},
+        ),
+        ({"type": "boolean"}, None),
+    ],
+)
+def test_a_result_is_arranged_to_fit_a_schema_or_else_blocked(ask, schema, value):
+    final = ask("Top module", TOP("module", ""), schema=schema).final
+    assert (final.status, final.value) == ("complete" if value else "blocked", value)
+
+
+def test_pieces_can_be_switched_off(ask, monkeypatch):
+    monkeypatch.setenv("IPYRLM_SMALL_OFF", "grammar,examples,phrases,lookup")
+    asked = ask("Count the valves", saying("valves"))
+    assert (asked.requests[0].grammar, len(asked.requests[0].messages)) == (None, 2)
+    assert asked.final.value is None
+    monkeypatch.setenv("IPYRLM_SMALL_OFF", "grammer")
+    with pytest.raises(UsageError, match="Choose from examples"):
+        ask("Count", COUNT)
