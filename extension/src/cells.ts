@@ -158,13 +158,10 @@ export class RunCells {
 export function showOutputs(cell: ICodeCellModel, outputs: IOutput[]): void {
   const area = cell.outputs;
   const shown = area.toJSON();
-  // Those that have not changed stay, so that a widget keeps its state.
-  const changed = shown.findIndex((output, i) => !JSONExt.deepEqual(output, outputs[i] ?? null));
-  const kept = changed < 0 ? shown.length : changed;
-  while (area.length > kept) {
-    area.remove(area.length - 1);
+  if (!shown.every((output, i) => JSONExt.deepEqual(output, outputs[i] ?? null))) {
+    area.clear(); // Removing single outputs does not reach the saved file.
   }
-  for (const output of outputs.slice(kept)) {
+  for (const output of outputs.slice(area.length)) {
     area.add(JSONExt.deepCopy(output));
   }
 }
