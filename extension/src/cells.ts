@@ -47,7 +47,8 @@ export class RunCells {
     }
     if (!cell) {
       cell = this.insert(this.indexFor(part, question), part, trusted);
-      question.setMetadata(KEY, { version: VERSION, run: part.run, placed: [...placed, id] });
+      const now = { version: VERSION, run: part.run, placed: [...placed, id] };
+      this.quietly(() => question.setMetadata(KEY, now));
     } else if (!isFinished(cell) && cell.type !== cell_type) {
       const index = this.all.indexOf(cell);
       this.remove([cell], () => this.insert(index, part, trusted));

@@ -11,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from driving import cell, in_turn
-from ipyrlm.jupyter.bundles import ANSWER
+from ipyrlm.jupyter.bundles import ANSWER, STEP
 from ipyrlm.jupyter.cells import FORMAT, answer_cell
 from ipyrlm.jupyter.export import run_as_notebook
 from ipyrlm.jupyter.outputs import harmless
@@ -65,7 +65,7 @@ def test_an_edited_step_and_a_copy_are_the_users_own(nb, asked):
 
 
 def test_a_step_is_guarded_at_every_moment_until_it_is_approved(nb, asked):
-    states = [s for s in asked.bundles("application/vnd.ipyrlm.step+json") if s["step"] == 2]
+    states = [s for s in asked.bundles(STEP) if s["step"] == 2]
     assert states[-1]["cell"]["cell_type"] == "markdown"
     assert len(states) > 1
     for state in states[:-1]:
@@ -95,6 +95,15 @@ def test_an_export_has_the_format_of_the_sample(asked):
         mark, stored = notebook.cells[index].metadata.ipyrlm, sample.cells[index].metadata.ipyrlm
         assert mark.version == stored.version == FORMAT
         assert mark.keys() == stored.keys() - {"question"}
+
+
+@pytest.mark.parametrize("claims", ["[]", "[claim('It failed.', log.grep('ERROR'))]"])
+def test_the_open_questions_and_the_cost_have_one_place(nb, server, claims):
+    server.respond = in_turn(cell(f"FINAL('ok', unresolved=['Why'], claims={claims})"))
+    (answer,) = nb.ok(ASK, cell_id="q").bundles(ANSWER)
+    assert answer["inline"] == (claims != "[]")
+    for detail in ("Why", "model call"):
+        assert (detail in answer["cell"]["source"]) != answer["inline"]
 
 
 def test_only_the_users_own_call_has_a_status_line(nb, server, asked):

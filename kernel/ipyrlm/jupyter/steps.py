@@ -8,12 +8,15 @@ from typing import Any, Literal
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token
 
+from ipyrlm.core.cells import OUTPUT_CHARS
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.jupyter.bundles import STEP, VERSION, Bundle, render
 from ipyrlm.jupyter.cells import step_cell
 
 _TEXT_KEPT = 5_000
 """Characters of one output. The rest is in its handle: a notebook must not hold the corpus."""
+_STREAM_KEPT = OUTPUT_CHARS + 200
+"""Longer output has a pager below it, and would only push the next step off the screen."""
 _MARKUP_KEPT = 200_000
 _OUTPUTS_KEPT = 40
 _BINARY = ("image/png", "image/jpeg")
@@ -72,11 +75,11 @@ class Step:
                 self._displays[display_id] = output
 
     def _join(self, kept: str, more: str) -> str:
-        text = kept[:_TEXT_KEPT] + more
-        self._stream_left_out += max(len(text) - _TEXT_KEPT, 0)
+        text = kept[:_STREAM_KEPT] + more
+        self._stream_left_out += max(len(text) - _STREAM_KEPT, 0)
         if not self._stream_left_out:
             return text
-        return f"{text[:_TEXT_KEPT]}\n… and {self._stream_left_out:,} more characters\n"
+        return f"{text[:_STREAM_KEPT]}\n… and {self._stream_left_out:,} more characters\n"
 
 
 def step_bundle(step: Step, run: str) -> Bundle:

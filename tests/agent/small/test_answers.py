@@ -77,6 +77,7 @@ def test_nothing_found_is_a_miss_and_not_a_zero(ask):
         ("How many errors?", TOP("message", ERRORS), COUNT + ERRORS, "3"),
         ("Count errors", f"SELECT count(DISTINCT hour) FROM log{ERRORS}", COUNT + ERRORS, "3"),
         ("Who has errors?", COUNT + ERRORS, TOP("component", ERRORS), "tank (2 lines)"),
+        ("When first?", TOP("message", ""), "SELECT min(time) FROM log", "2026-03-01 10:00:00"),
         ("Top module", TOP("message", ""), TOP("module", ""), "tank (4 lines)"),
         ("Top user", TOP("component", ""), TOP("user", ""), "bo (2 lines)"),
         (

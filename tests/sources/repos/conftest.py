@@ -33,7 +33,9 @@ SHOP = {
     ),
     "web/api.ts": "export function fetchOrders(page: number) {\n  return get('/orders', page);\n}\n"
     + "// Nothing is cached here.\n" * 8,
-    "web/page.ts": "import { fetchOrders } from './api';\n\nexport const show = () => fetchOrders(1);\n",
+    "web/page.ts": (
+        "import { fetchOrders } from './api';\n\nexport const show = () => fetchOrders(1);\n"
+    ),
     "README.md": "# Shop\n\nOrders need a tenant.\n",
 }
 

@@ -125,7 +125,8 @@ def test_a_subfolder_is_its_own_root(project, services, rev):
 
 def test_the_working_tree_is_what_git_lists(project, services):
     project.commit({"build/kept.py": "k\n", "forced.log": "f\n"})
-    rules = "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top.txt\r\ndocs/**/*.gen\r\nout/*\r\n!out/in\r\n[\r\n\\#x\r\n"
+    rules = "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top.txt\r\ndocs/**/*.gen\r\n"
+    rules += "out/*\r\n!out/in\r\n[\r\n\\#x\r\n"
     names = (
         "a.log keep.log sub/b.log build/new.py sub/build/c.py top.txt sub/top.txt docs/a.gen "
         "docs/x/y/b.gen out/a out/in/b sub/c.log sub/own.py own.py private.py #x new.py"
@@ -237,6 +238,7 @@ CODE = "# Größe à la carte, déjà vu\ndef café():\n    return 1\n"
         CODE.replace("\n", "\r\n").encode("utf-8-sig"),
         CODE.replace("\n", "\r\n").encode("utf-16"),
         ("\ufeff" + CODE).encode("utf-16-be"),
+        CODE.replace("\n", "\r").encode(),
         CODE.encode("utf-32"),
         CODE.encode("latin-1"),
     ],
@@ -294,7 +296,9 @@ def test_the_package_and_a_card_import_nothing_heavy(project):
     script = (
         "import sys; from ipyrlm.sources import repos; assert 'dulwich' not in sys.modules;"
         "from ipyrlm.core.source import Services;"
-        "repr(repos.open_repo(sys.argv[1], None, Services(None, None)));"
+        "repr(repo := repos.open_repo(sys.argv[1], None, Services(None, None)));"
         "print([m for m in ('polars', 'numpy', 'duckdb', 'tree_sitter') if m in sys.modules])"
     )
-    assert subprocess.check_output([sys.executable, "-c", script, project.path]).strip() == b"[]"
+    project.git("gc", "-q")
+    command = [sys.executable, "-c", script, project.path]
+    assert subprocess.check_output(command, stderr=subprocess.STDOUT).strip() == b"[]"

@@ -111,6 +111,24 @@ def test_a_call_is_matched_in_each_language(repo_of, name, code):
         assert repo.match(pattern).select("line", "A").rows() == [(2, "1")]
 
 
+@pytest.mark.parametrize(
+    ("name", "code", "pattern"),
+    [
+        ("a.py", "def f(): pass\nasync def g(a) -> int: pass", "def $F($$$): $$$"),
+        ("a.ts", "function f() {}\nfunction g(a: T): T { a }", "function $F($$$) { $$$ }"),
+        ("a.rs", "fn f() {}\npub fn g(a: T) -> T { a }", "fn $F($$$) { $$$ }"),
+        ("a.go", "func f() {}\nfunc g(a T) (T, error) { h() }", "func $F($$$) { $$$ }"),
+    ],
+)
+def test_a_function_matches_with_or_without_a_result_type(repo_of, name, code, pattern):
+    assert repo_of({name: code}).match(pattern)["F"].to_list() == ["f", "g"]
+
+
+def test_a_generated_line_is_one_reference(repo_of):
+    found = repo_of({"a.js": "f(" * 1000 + ")" * 1000 + "\nx = f"}).references("f")
+    assert found.select("line", "role").rows() == [(1, "call"), (2, "use")]
+
+
 @pytest.mark.parametrize("pattern", ["", "save((", "$$$", "a\nb", None])
 def test_a_bad_shape_is_explained(repo, pattern):
     with pytest.raises(SourceError, match="one whole expression"):

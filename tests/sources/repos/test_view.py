@@ -160,7 +160,8 @@ def test_lines_are_read_back_exactly_or_not_at_all(repo):
 
 
 def test_sql_reads_only_the_tables_that_it_names(repo, monkeypatch):
-    query = "SELECT name FROM symbols JOIN lines l USING (file) WHERE l.line BETWEEN symbols.line AND end_line AND text LIKE '%purge()%'"
+    query = "SELECT name FROM symbols JOIN lines l USING (file) "
+    query += "WHERE l.line BETWEEN symbols.line AND end_line AND text LIKE '%purge()%'"
     assert repo.sql(query).item() == "wipe"
     monkeypatch.setattr(lines, "MAX_LINES", 5)
     assert repo.sql("SELECT sum(lines) FROM files WHERE language = 'python'").item() == 25

@@ -85,7 +85,8 @@ def columns_used(query: Query, mentions: Mentions) -> list[Column]:
 def _unheeded(word: str, query: Query, mentions: Mentions) -> bool:
     words = [other.lower() for other in mentions.words]
     if word.lower() in english.listed("openers"):
-        return word.lower() in words[:2] and query.select.lower().startswith("count(")
+        timeless = word.lower() == "when" and query.group in ("message", "component", "level")
+        return word.lower() in words[:2] and (timeless or query.select.lower().startswith("count("))
     pattern = english.cue(word)
     if pattern is None or re.search(pattern, query.skeleton, re.IGNORECASE):
         return False

@@ -40,14 +40,20 @@ def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
     return "\n".join([root, *rules]) if rules else None
 
 
-def for_another_shape(query: Query, mentions: Mentions, keys: Sequence[str]) -> str:
+def for_another_shape(
+    query: Query, mentions: Mentions, keys: Sequence[str], grouped: bool = True
+) -> str:
     """The same WHERE in a query about one of `keys`; with none, in any other kind of query."""
-    shapes = _queries(mentions, "", keys or list(mentions.names), None if keys else query)
+    shapes = _queries(mentions, "", keys or list(mentions.names), None if keys else query, grouped)
     return "\n".join(["root ::= query", f"filter ::= {_text(query.where)}", *shapes])
 
 
 def _queries(
-    mentions: Mentions, prefix: str, keys: Sequence[str], unlike: Query | None = None
+    mentions: Mentions,
+    prefix: str,
+    keys: Sequence[str],
+    unlike: Query | None = None,
+    grouped: bool = True,
 ) -> Iterator[str]:
     names = mentions.names
     # A log's numbers are mostly ids, which are not to be added up unless someone asks.
@@ -80,7 +86,7 @@ def _queries(
     shapes = [f"{_one_of(totals)} {source}"] if totals else []
     for name in keys:
         endings = [by_column] if ordered else []
-        if name in groups:
+        if grouped and name in groups:
             group = _text(f" GROUP BY {name}")
             endings.append(f"{group} {by_measure}")
             shapes.append(f"{_text('DISTINCT ' + name)} {source}")

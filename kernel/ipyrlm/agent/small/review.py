@@ -1,5 +1,6 @@
 """Decides what a result is worth: an answer, a reason to try again, or an admitted miss."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -138,11 +139,18 @@ def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
         rules = grammar.for_another_shape(query, mentions, keys)
         yield f"The question is about {_listed(missed)}.", rules
     if missed := [w for w in doubts.cues_missed(query, mentions) if english.can_be_heeded(w)]:
-        rules = grammar.for_another_shape(query, mentions, ())
+        rules = grammar.for_another_shape(query, mentions, (), _may_group(query, mentions))
         yield f"The question says {_listed(missed)}.", rules
     if doubts.counts_unasked(query, mentions):
         rules = grammar.for_another_shape(query, mentions, ())
         yield "The question does not ask for different values.", rules
+
+
+def _may_group(query: Query, mentions: Mentions) -> bool:
+    """A ranking is worth another try only if turning it round would settle the doubt."""
+    by, _, way = query.order.rpartition(" ")
+    turned = dataclasses.replace(query, order=f"{by} {'ASC' if way == 'DESC' else 'DESC'}")
+    return not query.group or not doubts.cues_missed(turned, mentions)
 
 
 def _guesses(attempt: Attempt) -> list[str]:

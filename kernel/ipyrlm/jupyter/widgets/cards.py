@@ -41,7 +41,7 @@ def card_html(card: Card, seen: Seen) -> str:
 def variables_bundle(
     sources: Mapping[str, tuple[Card, Seen]], handles: Mapping[str, VarHandle]
 ) -> Bundle:
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (name, card.kind, card.title, card.facts.get("size") or size(card.size_bytes))
         for name, (card, _) in sources.items()
     ]

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
     from ipyrlm.sources.repos.trees import Tree
 
-FORMAT = 1
+FORMAT = 2
+"""Changes whenever the same bytes would give another document."""
 SHARD_FILES = 256
 """On average."""
 BATCH_BYTES = 64 * 2**20

@@ -70,6 +70,8 @@ def decode(path: str, blob: str, data: bytes) -> Document:
         text = _cells(text)
     if len(text) > MAX_BYTES:
         return too_large(path, blob, len(data))
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     if text and not text.endswith("\n"):
         text += "\n"
     if "\r" in text:

@@ -5,6 +5,7 @@ Nothing here goes through a checkout, a filter or a hook, and the user's setting
 
 import os
 import re
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,6 +39,8 @@ class Git:
             self._repo = Repo(root)
             self.store = self._repo.object_store
             self._packs = self.store.packs
+        # dulwich complains at exit of any pack left open.
+        weakref.finalize(self, self.store.close)
 
     @staticmethod
     def around(folder: Path) -> "Git | None":

@@ -18,7 +18,7 @@ from ipyrlm.sources.repos.languages import grammar_of, suffix_of
 from ipyrlm.sources.repos.syntax import Outline
 
 MAX_ENTRIES = 32
-_PREFIX = "outlines-1-"
+_PREFIX = "outlines-2-"
 """The number changes whenever the same text would give another outline."""
 
 

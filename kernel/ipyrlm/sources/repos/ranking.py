@@ -57,7 +57,11 @@ def _scored(
     owners: dict[str | None, float] = {}
     seen = Counter[str | None]()
     # Overloads and the branches of an #if define one name many times.
-    for symbol in {(each.parent, each.name): each for each in symbols}.values():
+    firsts: dict[tuple[str | None, str], Symbol] = {}
+    for symbol in symbols:
+        if symbol.kind != "module":
+            firsts.setdefault((symbol.parent, symbol.name), symbol)
+    for symbol in firsts.values():
         owner = None if symbol.exported else symbol.parent
         seen[owner] += 1
         if symbol.exported:

@@ -18,6 +18,14 @@ _HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
 _CALL = re.compile(r"[\w$.>-]+\(.*\)", re.DOTALL)
 # Outside a function, these languages take a call for a conversion or a declaration.
 _AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }"}
+# A pattern for a function that names no result type is meant to match those that have one too.
+_RESULT_TYPES = {
+    "python": ("def", ":", " -> $_"),
+    "typescript": ("function", " {", ": $_"),
+    "tsx": ("function", " {", ": $_"),
+    "rust": ("fn", " {", " -> $_"),
+    "go": ("func", " {", " $_"),
+}
 _ADVICE = (
     "Write one whole expression, statement or definition, with $NAME for any one node and $$$ for "
     "any number, as in 'db.execute($QUERY, $$$)'."
@@ -38,7 +46,7 @@ def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | No
     found = []
     for document in corpus.documents(candidates, "Matching"):
         grammar, text = grammar_of(document.file) or "", document.text or ""
-        for node in SgRoot(text, grammar).root().find_all(pattern=rules[grammar]):
+        for node in SgRoot(text, grammar).root().find_all(**rules[grammar]):
             start, end = node.range().start, node.range().end
             last = max(end.line + (end.column > 0), start.line + 1)
             filled = [_filling(node, name, many, text) for name, many in holes.items()]
@@ -67,17 +75,25 @@ def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
     bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
     if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
         for grammar in grammars:
-            rule: Any = pattern
-            if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
-                rule = {"context": _AROUND_A_CALL[grammar] % pattern, "selector": "call_expression"}
+            rule: Any = {"any": [{"pattern": each} for each in _spellings(pattern, grammar)]}
             try:
-                SgRoot("", grammar).root().find(pattern=rule)
+                SgRoot("", grammar).root().find(**rule)
                 rules[grammar] = rule
             except RuntimeError:
                 cause = f"it is not one piece of {' or '.join(grammars)} code"
     if not rules:
         raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
     return rules
+
+
+def _spellings(pattern: str, grammar: str) -> list[object]:
+    if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
+        return [{"context": _AROUND_A_CALL[grammar] % pattern, "selector": "call_expression"}]
+    keyword, body, result = _RESULT_TYPES.get(grammar, ("", "", ""))
+    head, found, rest = pattern.partition(f"){body}")
+    if keyword and found and keyword in head.split():
+        return [pattern, f"{head}){result}{body}{rest}"]
+    return [pattern]
 
 
 def _filling(node: SgNode, name: str, many: bool, text: str) -> str | None:

@@ -6,6 +6,7 @@ capture one name, the earlier wins.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -19,7 +20,7 @@ from ipyrlm.sources.repos.languages import GRAMMARS
 
 _IDENTIFIERS = (
     "identifier type_identifier field_identifier property_identifier namespace_identifier "
-    "private_property_identifier shorthand_property_identifier package_identifier "
+    "private_property_identifier shorthand_property_identifier "
     "shorthand_property_identifier_pattern shorthand_field_identifier"
 )
 _OWNERS = {"class", "struct", "interface", "enum"}
@@ -30,6 +31,9 @@ _CALLS = re.compile(
 _CALLED_FIELDS = ("function", "constructor", "name", "type", "macro")
 _DECORATORS = {"decorator", "annotation", "marker_annotation", "attribute_item"}
 _SIGNATURE_CHARS = 240
+# Finding a node's parent costs its depth, which in generated code has no bound.
+_MOST_ANCESTORS = 8
+_MOST_MENTIONS_IN_A_LINE = 20
 
 
 class Symbol(Struct, frozen=True, array_like=True, gc=False):
@@ -82,7 +86,7 @@ def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
     """The line of each use of a name in code, and whether it is a call, an import or another."""
     source, word = text.encode(), name.encode()
     root = Parser(_language(grammar)).parse(source).root_node
-    start = source.find(word)
+    start, counts = source.find(word), Counter[int]()
     while start >= 0:
         stop = start + len(word)
         node = root.descendant_for_byte_range(start, stop)
@@ -91,14 +95,19 @@ def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
             and node.byte_range == (start, stop)
             and node.type.endswith(("identifier", "_identifier_pattern"))
         ):
-            yield _line(node), _role(node)
+            yield (line := _line(node)), _role(node)
+            counts[line] += 1
+            if counts[line] == _MOST_MENTIONS_IN_A_LINE:
+                stop = source.index(b"\n", stop)
         start = source.find(word, stop)
 
 
 def _role(node: Node) -> str:
     """In `a.b.c(x)`, c is called: it ends what is called, or is the whole of it."""
-    inner, outer = node, node.parent
-    while outer:
+    inner = node
+    for _ in range(_MOST_ANCESTORS):
+        if not (outer := inner.parent):
+            break
         if _IMPORTS.fullmatch(outer.type):
             return "import"
         if inner.end_byte == node.end_byte:
@@ -109,7 +118,7 @@ def _role(node: Node) -> str:
                 return "call"
         if outer.type.endswith(("statement", "block", "definition")):
             break
-        inner, outer = outer, outer.parent
+        inner = outer
     return "use"
 
 
