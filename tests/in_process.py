@@ -4,11 +4,13 @@ import asyncio
 import builtins
 from contextlib import asynccontextmanager
 
-from ipyrlm.agent.approval import nobody
+from driving import NAGGING
 from ipyrlm.agent.children import spawn
+from ipyrlm.agent.endings import finish
+from ipyrlm.agent.moves import User
 from ipyrlm.agent.queries import answer_queries
-from ipyrlm.agent.run import Replays, Run, Task
-from ipyrlm.agent.solving import finish, solve
+from ipyrlm.agent.run import Replays, Run, Task, Voice
+from ipyrlm.agent.solving import solve
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
@@ -19,6 +21,7 @@ from ipyrlm.core.progress import Silent
 from ipyrlm.core.protocol import Child, Query, Spawn
 from ipyrlm.core.settings import Settings
 from ipyrlm.models import open_model
+from ipyrlm.prompt.masking import Masker
 from ipyrlm.repl.cell import Cell
 from ipyrlm.repl.functions import FINAL
 
@@ -56,27 +59,34 @@ class ExecWorkers:
 
 @asynccontextmanager
 async def root_task(server, events=None, model="deepseek/deepseek-flash", confined=True, **given):
-    settings = Settings(**given)
-    client = open_model(model, base_url=server.url)
+    settings = Settings(**{"off": NAGGING} | given)
+    client = open_model(model, base_url=server.url, window=settings.window)
     info = await client.prepare(Silent())
+    voice = Voice(
+        info=info,
+        meter=Meter(client, find_price(info, settings), asyncio.Semaphore(settings.concurrency)),
+        max_output_tokens=min(settings.max_output_tokens, info.window // 8),
+        lanes=settings.concurrency,
+    )
     run = Run(
         settings=settings,
-        model=info,
-        meter=Meter(client, find_price(info, settings), settings.concurrency),
-        replays=Replays(None, None, fresh=True),
+        voices={"root": voice},
+        open_voice=None,
+        masker=Masker([]),
+        replays=Replays(None, fresh=True),
         deadline=Deadline(settings.timeout, lambda: None),
         emit=(events if events is not None else []).append,
         workers=ExecWorkers(confined),
     )
     try:
-        yield Task(run, ROOT, Account.for_lifetime().for_run(settings), settings.depth)
+        yield Task(run, ROOT, Account.for_lifetime().for_run(settings), settings.depth, voice)
     finally:
         await client.close()
 
 
 async def answer_with(root, question="Root"):
     root.run.emit(TaskStarted(task=ROOT, kind="agent", question=question))
-    return finish(root, await solve(root, ExecRepl(root, True), Question(text=question), nobody))
+    return finish(root, await solve(root, ExecRepl(root, True), Question(text=question), User()))
 
 
 def ask(server, **options):

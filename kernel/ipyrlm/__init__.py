@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ipyrlm.core.errors import RlmError
     from ipyrlm.repl.functions import (
         FINAL,
+        ask_user,
         cite,
         claim,
         handle_read,
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
         rlm_session_objects,
         sub_RLM,
         sub_RLM_batched,
+        task_list,
     )
 
 __version__ = "0.1.0"
@@ -25,6 +27,7 @@ __all__ = [
     "Answer",
     "Failure",
     "RlmError",
+    "ask_user",
     "cite",
     "claim",
     "handle_read",
@@ -35,6 +38,7 @@ __all__ = [
     "rlm_session_objects",
     "sub_RLM",
     "sub_RLM_batched",
+    "task_list",
 ]
 
 _MODULES = {"Answer": "core.answer", "Failure": "core.answer", "RlmError": "core.errors"}

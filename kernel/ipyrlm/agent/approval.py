@@ -1,29 +1,25 @@
 """Which cells run without asking, and what the model is told when one does not run."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 from ipyrlm.agent.allow_list import reasons_to_ask
-from ipyrlm.agent.moves import Aid, Move
+from ipyrlm.agent.moves import Aid, Move, User
 from ipyrlm.agent.syntax import assigned_names
 from ipyrlm.core.cells import Variable
-from ipyrlm.core.protocol import Verdict
 
-AskUser = Callable[[str, tuple[str, ...]], Awaitable[Verdict]]
 _WHAT_PASSES = (
     "Plain Python, the RLM functions, operations on frames in memory and plotting need no approval."
 )
 
 
-async def nobody(code: str, reasons: tuple[str, ...]) -> Verdict:
-    return "nobody"
-
-
 class Approval(Aid):
+    is_a_gate = True
+
     def __init__(
-        self, variables: Mapping[str, Variable], ask: AskUser, *, every_cell: bool = False
+        self, variables: Mapping[str, Variable], user: User, *, every_cell: bool = False
     ) -> None:
         self._variables = variables
-        self._ask = ask
+        self._user = user
         self._every_cell = every_cell
         self._rest_approved = False
         self._vetted: set[str] = set()
@@ -38,7 +34,7 @@ class Approval(Aid):
             self._vetted |= bound - self._variables.keys()
             return None
         self._vetted -= bound
-        verdict = await self._ask(move.code, reasons)
+        verdict = await self._user.approve(move.code, reasons)
         self._rest_approved = verdict == "all"
         if verdict in ("yes", "all"):
             return None

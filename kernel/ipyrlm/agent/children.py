@@ -7,19 +7,21 @@ from functools import partial
 from msgspec.structs import replace
 
 from ipyrlm.agent.aids import ShortAnswer
-from ipyrlm.agent.approval import nobody
+from ipyrlm.agent.endings import cut_short, finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
+from ipyrlm.agent.moves import User
 from ipyrlm.agent.queries import ask_once
-from ipyrlm.agent.run import Report, Task
+from ipyrlm.agent.run import Report, Task, Voice
 from ipyrlm.agent.schemas import check_schema
-from ipyrlm.agent.solving import cut_short, finish, solve
+from ipyrlm.agent.solving import solve
 from ipyrlm.budget.ledger import Amount
-from ipyrlm.core.cells import ANSWER_CHARS, Final
-from ipyrlm.core.errors import Blocked, LimitReached, RlmError
+from ipyrlm.core.cells import ANSWER_CHARS, Final, Persona, Question
+from ipyrlm.core.errors import Blocked, LimitReached, RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Child, Outcome, Spawn
 from ipyrlm.core.text import clip, quoted
-from ipyrlm.prompt.compose import section
+from ipyrlm.prompt.library import head, section
+from ipyrlm.prompt.personas import personas
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.sources.documents import identity
 from ipyrlm.store.replies import fingerprint
@@ -31,20 +33,32 @@ _FLOOR_INPUT_TOKENS = 8_000
 async def spawn(parent: Task, order: Spawn) -> list[Outcome]:
     if order.schema is not None:
         check_schema(order.schema)
-    brood = _Brood(parent, order)
+    known = personas() if order.agent else {}
+    if order.agent and order.agent not in known:
+        raise UsageError(f"There is no agent {order.agent!r}. There are {', '.join(known)}.")
+    persona = known.get(order.agent or "")
+    # A fork is worth having for its parent's cache, which only the same model has.
+    voice = parent.voice if order.fork else parent.run.voice("child")
+    if persona is not None:
+        order = replace(order, stop_when=order.stop_when or persona.stop_when)
+        voice = await parent.run.open_voice(persona.model) if persona.model else voice
+    brood = _Brood(parent, order, voice, persona)
     jobs = [partial(brood.raise_one, child) for child in order.children]
-    return await fan_out(parent, jobs, prime=brood.shared > 0, lanes=brood.lanes)
+    return await fan_out(voice, jobs, prime=brood.shared > 0)
 
 
 class _Brood:
     """The children of one call."""
 
-    def __init__(self, parent: Task, order: Spawn) -> None:
+    def __init__(self, parent: Task, order: Spawn, voice: Voice, persona: Persona | None) -> None:
+        self._voice = voice
+        self._persona = persona
+        self._guidance = (persona.prompt,) if persona and persona.prompt else ()
         self._parent = parent
         self._order = order
         self._inherited = parent.history.messages if order.fork else ()
         self._as_agents = parent.depth > 0
-        self.lanes = min(parent.run.lanes, len(order.children))
+        self._lanes = min(voice.lanes, len(order.children))
         # Whichever the children have in common, the question or the data, is put first.
         first = order.children[0]
         self._same_data = all(
@@ -54,12 +68,13 @@ class _Brood:
         self.shared = 0 if self._as_agents and self._same_data else shared_prefix(leading)
 
     async def raise_one(self, child: Child, answered: asyncio.Event) -> Outcome:
-        order, run = self._order, self._parent.run
-        one_call = run.meter.at_worst(_FLOOR_INPUT_TOKENS, run.max_output_tokens)
+        order, run, voice = self._order, self._parent.run, self._voice
+        one_call = voice.meter.at_worst(_FLOOR_INPUT_TOKENS, voice.max_output_tokens)
         floor = Amount.of(one_call).scaled(_FLOOR_CALLS) + Amount(tool_calls=_FLOOR_CALLS)
         if not self._as_agents:  # One call on a long text needs more than a share.
-            floor += Amount.of(run.meter.at_worst(2 * len(self._prompt(child).encode()), 0))
-        task = self._parent.child(self._parent.account.carve(self.lanes, floor))
+            floor += Amount.of(voice.meter.at_worst(2 * len(self._prompt(child).encode()), 0))
+        task = self._parent.child(self._parent.account.carve(self._lanes, floor), voice)
+        task.persona = self._persona
         task.answered = answered
         task.corpus = self._parent.corpus.for_child(child.cargo)
         run.emit(
@@ -95,11 +110,13 @@ class _Brood:
             task.history.add("assistant", "Understood.")
             task.shared_chars = sum(len(message.content) for message in self._inherited)
         elif self.shared:
-            task.shared_chars = len(section("head")) + self.shared
+            task.shared_chars = len(head()) + self.shared
         async with task.run.workers.open(task, child.cargo) as (repl, holding):
-            question = replace(
-                holding,
+            question = Question(
+                cards=holding.cards,
+                variables=holding.variables,
                 text=child.question,
+                guidance=self._guidance,
                 schema=order.schema,
                 expect=order.expect,
                 stop_when=order.stop_when,
@@ -108,7 +125,7 @@ class _Brood:
                 task,
                 repl,
                 question,
-                nobody,
+                User(),
                 aids=[ShortAnswer()],
                 question_first=not self._same_data,
             )
@@ -125,7 +142,7 @@ class _Brood:
 
     def _prompt(self, child: Child) -> str:
         expect = self._order.expect and f"What you are expected to learn: {self._order.expect}"
-        task = [child.question, expect]
+        task = [*self._guidance, child.question, expect]
         data = [child.text and quoted(child.text, "context")]
         return "\n\n".join(filter(None, data + task if self._same_data else task + data))
 

@@ -64,6 +64,13 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     return final
 
 
+def open_points(reports: Sequence[Report]) -> list[str]:
+    claims = [claim for report in reports for claim in report.answer.claims]
+    return _caveats(reports, ()) + [
+        repr(c) for c in claims if c.counterevidence or c.bad_references
+    ]
+
+
 def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> list[str]:
     """Each once, with the children that it came from."""
     children: defaultdict[str, list[str]] = defaultdict(list)

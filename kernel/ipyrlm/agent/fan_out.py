@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.run import Voice
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError
 from ipyrlm.core.protocol import Outcome
@@ -21,10 +21,10 @@ def shared_prefix(texts: Sequence[str]) -> int:
     return shared if shared >= _WORTH_CACHING else 0
 
 
-async def fan_out(parent: Task, jobs: Sequence[Job], *, prime: bool, lanes: int) -> list[Outcome]:
+async def fan_out(voice: Voice, jobs: Sequence[Job], *, prime: bool) -> list[Outcome]:
     """Results in order. One job's failure is its own: the others go on."""
-    primers = parent.run.model.cache_primers if prime else 0
-    free_lanes = asyncio.Semaphore(lanes)
+    primers = voice.info.cache_primers if prime else 0
+    free_lanes = asyncio.Semaphore(voice.lanes)
 
     async def attempt(job: Job, answered: asyncio.Event) -> Outcome:
         try:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ipyrlm.core.cells import Final, Question, Variable
+from ipyrlm.core.cells import Final, Question, UserQuestion, Variable
 from ipyrlm.core.chat import Message, Reply, Request
+from ipyrlm.core.protocol import Verdict
 from ipyrlm.prompt.transcript import Transcript
 
 
@@ -27,8 +28,12 @@ class Result:
     ran: bool
     output: str = ""
     handle: str | None = None
+    gist: str = ""
     error: str | None = None
     final: Final | None = None
+    ask: UserQuestion | None = None
+    tasks: dict[str, bool] | None = None
+    declined: bool = False
     notes: list[str] = field(default_factory=list)
     assigned: tuple[Variable, ...] = ()
 
@@ -37,8 +42,21 @@ class Result:
         self.notes.append(why)
 
 
+class User:
+    """Whoever an agent can ask. This one is nobody, which is all that a child has."""
+
+    async def approve(self, code: str, reasons: tuple[str, ...]) -> Verdict:
+        return "nobody"
+
+    async def choose(self, text: str, options: tuple[str, ...]) -> str | None:
+        return None
+
+
 class Aid:
     """Watches each move. Either method may end the run by raising `Blocked`."""
+
+    is_a_gate = False
+    """Its objection is a refusal, and not advice."""
 
     async def before(self, move: Move) -> str | None:
         """Return what to tell the model, if the cell must not run."""

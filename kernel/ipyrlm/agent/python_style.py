@@ -8,6 +8,7 @@ from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.text import quoted
 from ipyrlm.prompt import compose
+from ipyrlm.prompt.library import head
 from ipyrlm.prompt.transcript import Transcript
 
 
@@ -22,8 +23,8 @@ class PythonStyle:
         data += compose.describe_notebook(question)
         task = compose.describe_task(question)
         opening = Message("user", "\n\n".join(task + data if self._question_first else data + task))
-        head = () if history.messages else (Message("system", compose.section("head")),)
-        return (*head, opening)
+        fixed = () if history.messages else (Message("system", head()),)
+        return (*fixed, opening)
 
     def shape(self, request: Request) -> Request:
         return request
@@ -35,6 +36,8 @@ class PythonStyle:
         parts = []
         if result.output:
             parts.append(quoted(result.output, "cell output"))
+        if result.gist:
+            parts.append(quoted(f"In all: {result.gist}", "cell output"))
         if result.handle:
             parts.append(
                 f'The whole output is a var_handle: handle_read("{result.handle}", start).'

@@ -7,27 +7,28 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.endings import finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
 from ipyrlm.agent.run import Task
 from ipyrlm.agent.schemas import check_schema, read_json
-from ipyrlm.agent.solving import finish
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import INLINE_CHARS, Final
 from ipyrlm.core.chat import Message
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Outcome, Query
+from ipyrlm.core.settings import Role
 from ipyrlm.core.text import clip, one_line
 
 _CHARS_PER_TOKEN = 3
 
 
-async def answer_queries(parent: Task, query: Query) -> list[Outcome]:
+async def answer_queries(parent: Task, query: Query, role: Role = "child") -> list[Outcome]:
     """A batch is one node of the call tree, however many prompts it has."""
     if query.schema is not None:
         check_schema(query.schema)
     prompts = query.prompts
-    task = parent.child(parent.account.tally())
+    task = parent.child(parent.account.tally(), parent.run.voice(role))
     task.shared_chars = shared_prefix(prompts)
     title = f"{len(prompts):,} queries: " if len(prompts) > 1 else ""
     ending = one_line(prompts[0].rstrip().rpartition("</data>")[2][:1_000] or prompts[0], 200)
@@ -35,7 +36,7 @@ async def answer_queries(parent: Task, query: Query) -> list[Outcome]:
     final = Final(value=None, text="Cancelled.", status="blocked", stop_reason="cancelled")
     try:
         jobs = [partial(ask_once, task, prompt, query.schema) for prompt in prompts]
-        outcomes = await fan_out(task, jobs, prime=task.shared_chars > 0, lanes=task.run.lanes)
+        outcomes = await fan_out(task.voice, jobs, prime=task.shared_chars > 0)
         final = _summary(outcomes)
         return outcomes
     finally:
@@ -50,8 +51,8 @@ async def ask_once(
     inherited: tuple[Message, ...] = (),
 ) -> Outcome:
     """One completion, and one more if the first does not fit the schema."""
-    run = task.run
-    room = min(INLINE_CHARS, (run.model.window - run.max_output_tokens) * _CHARS_PER_TOKEN)
+    voice = task.voice
+    room = min(INLINE_CHARS, (voice.info.window - voice.max_output_tokens) * _CHARS_PER_TOKEN)
     if len(prompt) > room:
         raise UsageError(
             f"The prompt has {len(prompt):,} characters, and one call takes {room:,}. "

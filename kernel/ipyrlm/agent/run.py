@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from itertools import count
@@ -15,12 +15,12 @@ from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Attempt, Counted, Meter
 from ipyrlm.core.answer import Answer, Usage
-from ipyrlm.core.cells import Question, Repl
+from ipyrlm.core.cells import Persona, Question, Repl
 from ipyrlm.core.chat import Message, ModelInfo, Reply, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Emit, ModelCalled
 from ipyrlm.core.protocol import Cargo
-from ipyrlm.core.settings import Settings
+from ipyrlm.core.settings import Piece, Role, Settings
 from ipyrlm.core.text import redact
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
@@ -41,9 +41,8 @@ class Replays:
     again with every root cell, so a cell that failed after paying for replies gets them back.
     """
 
-    def __init__(self, cache: ReplyCache | None, scope: object, fresh: bool) -> None:
+    def __init__(self, cache: ReplyCache | None, fresh: bool) -> None:
         self._cache = cache
-        self._scope = scope
         self._fresh = fresh
         self._asked: Counter[str] = Counter()
         self._from_this_run: set[str] = set()
@@ -51,54 +50,62 @@ class Replays:
     def next_cell(self) -> None:
         self._asked.clear()
 
-    def key(self, request: Request) -> str:
-        digest = fingerprint(self._scope, replace(request, shared_chars=0))
+    def key(self, voice: "Voice", request: Request) -> str | None:
+        if voice.info.scripted:  # A script may be edited between runs, and is free to run again.
+            return None
+        digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
         self._asked[digest] += 1
         return f"{digest}-{self._asked[digest]}"
 
-    def get(self, key: str) -> Reply | None:
-        if self._cache is None or (self._fresh and key not in self._from_this_run):
+    def get(self, key: str | None) -> Reply | None:
+        if not (self._cache and key) or (self._fresh and key not in self._from_this_run):
             return None
         return self._cache.get(key, Reply)
 
-    def put(self, key: str, reply: Reply) -> None:
-        if self._cache is not None:
+    def put(self, key: str | None, reply: Reply) -> None:
+        if self._cache and key:
             self._cache.put(key, reply)
             self._from_this_run.add(key)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voice:
+    """One model, as a run uses it."""
+
+    info: ModelInfo
+    meter: Meter
+    max_output_tokens: int
+    lanes: int
+    base_url: str | None = None
+    problem: ModelError | None = None
+    """Why it cannot be called. Replays do without it."""
 
 
 @dataclass(kw_only=True)
 class Run:
     settings: Settings
-    model: ModelInfo
-    meter: Meter
+    voices: dict[str, Voice]
+    """By role. `root` is always there."""
+    open_voice: Callable[[str], Awaitable[Voice]]
     replays: Replays
     deadline: Deadline
     emit: Emit
     workers: Workers
-    model_problem: ModelError | None = None
-    """Why the model cannot be called. Replays do without it."""
+    masker: Masker
     keys: Collection[str] = ()
-    masker: Masker | None = None
     stopped: tuple[str, str] | None = None
     """The stop reason and its wording, once the run has been cut short from outside."""
     _slots: dict[int, asyncio.Semaphore] = field(default_factory=dict)
 
-    def fit_to_send(self, text: str) -> str:
-        text = redact(text, self.keys)
-        return self.masker.mask(text) if self.masker else text
+    def voice(self, role: Role) -> Voice:
+        return self.voices.get(role, self.voices["root"])
+
+    def uses(self, piece: Piece) -> bool:
+        return piece not in self.settings.off
 
     def level_slots(self, depth: int) -> asyncio.Semaphore:
         """Workers are limited level by level, so a waiting parent never starves its children."""
-        return self._slots.setdefault(depth, asyncio.Semaphore(self.lanes))
-
-    @property
-    def max_output_tokens(self) -> int:
-        return min(self.settings.max_output_tokens, self.model.window // 4)
-
-    @property
-    def lanes(self) -> int:
-        return min(self.settings.concurrency, self.model.parallel or self.settings.concurrency)
+        return self._slots.setdefault(depth, asyncio.Semaphore(self.settings.concurrency))
 
 
 @dataclass(frozen=True)
@@ -111,11 +118,14 @@ class Report:
 class Task:
     """One node of the call tree."""
 
-    def __init__(self, run: Run, id: str, account: Account, depth: int) -> None:
+    def __init__(self, run: Run, id: str, account: Account, depth: int, voice: Voice) -> None:
         self.run = run
         self.id = id
         self.account = account
         self.depth = depth
+        self.voice = voice
+        self.persona: Persona | None = None
+        self.chars_per_token = 3.0
         self.history = Transcript()
         self.corpus = Corpus()
         self.reports: list[Report] = []
@@ -128,17 +138,21 @@ class Task:
         self._counted: tuple[tuple[Message, ...], int] = ((), 0)
         self._children = count(1)
 
-    def child(self, account: Account) -> "Task":
-        return Task(self.run, f"{self.id}.{next(self._children)}", account, max(self.depth - 1, 0))
+    def child(self, account: Account, voice: Voice) -> "Task":
+        id = f"{self.id}.{next(self._children)}"
+        return Task(self.run, id, account, max(self.depth - 1, 0), voice)
 
     def request(self, messages: tuple[Message, ...]) -> Request:
-        run = self.run
         return Request(
-            messages=tuple(Message(m.role, run.fit_to_send(m.content)) for m in messages),
-            max_output_tokens=run.max_output_tokens,
-            thinking=run.settings.thinking,
+            messages=tuple(Message(m.role, self._fit_to_send(m.content)) for m in messages),
+            max_output_tokens=self.voice.max_output_tokens,
+            thinking=self.run.settings.thinking,
             shared_chars=self.shared_chars,
         )
+
+    def _fit_to_send(self, text: str) -> str:
+        text = redact(text, self.run.keys)
+        return self.run.masker.mask(text) if self.voice.info.hosted else text
 
     def counted(self, messages: tuple[Message, ...]) -> Counted:
         prefix, tokens = self._counted
@@ -152,15 +166,15 @@ class Task:
             if on_text:
                 on_text(text)
 
-        key = self.run.replays.key(request)
+        key = self.run.replays.key(self.voice, request)
         reply = self.run.replays.get(key)
         self.replayed = reply is not None
         if reply is not None:
             self._record(request, Attempt(Usage(), 0.0, reply, ""), replayed=True)
-        elif self.run.model_problem is not None:
-            raise self.run.model_problem
+        elif self.voice.problem is not None:
+            raise self.voice.problem
         else:
-            reply = await self.run.meter.call(
+            reply = await self.voice.meter.call(
                 self.account,
                 request,
                 self.counted(request.messages),
@@ -170,6 +184,8 @@ class Task:
             self.run.replays.put(key, reply)
         if reply.tokens is not None and reply.tokens.input:
             self._counted = (request.messages, reply.tokens.input)
+            ratio = sum(len(m.content) for m in request.messages) / reply.tokens.input
+            self.chars_per_token = min(max(ratio, 1.0), 5.0)
         self.answered.set()
         return reply
 

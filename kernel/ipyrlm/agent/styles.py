@@ -11,7 +11,7 @@ from ipyrlm.core.cells import Question, Variable
 def choose_style(
     task: Task, question: Question, variables: dict[str, Variable], question_first: bool
 ) -> Style:
-    if not task.run.model.small:
+    if not task.voice.info.small:
         return PythonStyle(variables, question_first=question_first)
     if not question.cards:
         return PlainStyle(question, chosen_pieces())

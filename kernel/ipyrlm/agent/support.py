@@ -12,7 +12,7 @@ from ipyrlm.core.cells import Final
 from ipyrlm.core.evidence import Claim, Evidence, Support
 from ipyrlm.core.protocol import Query
 from ipyrlm.core.text import clip, quoted
-from ipyrlm.prompt.compose import section
+from ipyrlm.prompt.library import section
 
 _SCHEMA = {
     "type": "object",
@@ -27,10 +27,10 @@ async def with_support(task: Task, final: Final) -> Final:
     cited = [n for n, claim in enumerate(claims) if any(e.reference_ok for e in claim.evidence)]
     if not cited:
         return final
-    checker, room = Checker(task.corpus), min(task.run.model.window, 20_000)
+    checker, room = Checker(task.corpus), min(task.run.voice("critic").info.window, 20_000)
     prompts = await asyncio.to_thread(lambda: [_prompt(checker, claims[n], room) for n in cited])
     unresolved, status = list(final.unresolved), final.status
-    outcomes = await answer_queries(task, Query(prompts=prompts, schema=_SCHEMA))
+    outcomes = await answer_queries(task, Query(prompts=prompts, schema=_SCHEMA), "critic")
     for number, outcome in zip(cited, outcomes, strict=True):
         statement = claims[number].statement
         if outcome.failure is not None:

@@ -39,10 +39,11 @@ class Turns:
         self._variables = variables
         self.last_output = ""
         self.cells_run = 0
+        self._steps_played = task.step
 
     async def model(self, history: Transcript) -> Reply:
         task = self._task
-        task.step += 1
+        task.step = self._steps_played + 1  # A request that is tried again is the same step.
         draft: list[str] = []
         shown = time.monotonic()
 
@@ -63,6 +64,7 @@ class Turns:
 
     async def repl(self, move: Move) -> Result:
         task, emit = self._task, self._task.run.emit
+        self._steps_played = task.step
         emit(
             StepStarted(
                 task=task.id,
@@ -97,7 +99,7 @@ class Turns:
     async def _play(self, move: Move) -> Result:
         for aid in self._aids:
             if objection := await aid.before(move):
-                return Result(ran=False, notes=[objection])
+                return Result(ran=False, notes=[objection], declined=aid.is_a_gate)
         task = self._task
         await task.account.reserve(Amount.of(_ONE_CELL))
         task.account.settle(Amount.of(_ONE_CELL), _ONE_CELL)
@@ -113,6 +115,9 @@ class Turns:
             ran=True,
             output=clip(cell.output, DELIBERATE_CHARS),
             handle=cell.handle and cell.handle[:40],
+            gist=cell.gist[:400] if task.run.uses("gists") else "",
+            ask=cell.ask,
+            tasks=cell.tasks,
             error=cell.error and clip(cell.error, _ERROR_CHARS),
             final=None if cell.error else cell.final,
             notes=[move.note] if move.note else [],
@@ -124,5 +129,5 @@ class Turns:
     def _hold_back_for_closing(self, history: Transcript) -> None:
         task = self._task
         so_far = most_input_tokens(history.messages, task.counted(history.messages))
-        worst = task.run.meter.at_worst(so_far + _GROWTH_IN_A_TURN, CLOSING_TOKENS)
+        worst = task.voice.meter.at_worst(so_far + _GROWTH_IN_A_TURN, CLOSING_TOKENS)
         task.account.hold_back(Amount.of(worst))

@@ -77,6 +77,12 @@ class Account:
         limits = Amount(settings.token_budget, nanos, settings.max_calls, settings.max_tool_calls)
         return Account(limits, self)
 
+    @property
+    def share_used(self) -> float:
+        """Of whichever limit is nearest."""
+        pairs = zip(self.spent.parts, self.ceiling.parts, strict=True)
+        return max(spent / max(ceiling, 1) for spent, ceiling in pairs)
+
     def tally(self) -> "Account":
         """An account with no limit of its own, which only keeps its usage apart."""
         return Account(_BOUNDLESS, self)

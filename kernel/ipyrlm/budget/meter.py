@@ -45,10 +45,10 @@ def most_input_tokens(messages: tuple[Message, ...], counted: Counted) -> int:
 
 
 class Meter:
-    def __init__(self, model: Model, price: Price | None, concurrency: int) -> None:
+    def __init__(self, model: Model, price: Price | None, slots: asyncio.Semaphore) -> None:
         self._model = model
         self._price = price
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = slots
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> Usage:
         cost = self._price.at_worst(input_tokens, output_tokens) if self._price else None

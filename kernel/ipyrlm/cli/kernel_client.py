@@ -14,6 +14,7 @@ from jupyter_client.manager import KernelManager
 
 from ipyrlm.cli.setup import kernel_spec
 from ipyrlm.core.errors import RlmError
+from ipyrlm.core.text import printable
 
 Message = dict[str, Any]
 
@@ -51,7 +52,11 @@ class Kernel:
                 raise RlmError("The kernel died. It may have run out of memory.") from None
         # Only now, so that a cell is on the screen before the question about it.
         if self._client.stdin_channel.msg_ready():
-            print(self._client.get_stdin_msg()["content"]["prompt"], end="", file=sys.stderr)
+            print(
+                printable(self._client.get_stdin_msg()["content"]["prompt"]),
+                end="",
+                file=sys.stderr,
+            )
             sys.stderr.flush()
             self._client.input(sys.stdin.readline())
         return None

@@ -28,6 +28,8 @@ FUNCTIONS = (
     "sub_RLM_batched",
     "handle_read",
     "rlm_session_objects",
+    "ask_user",
+    "task_list",
     "cite",
     "claim",
     "FINAL",
@@ -53,6 +55,15 @@ class Question(Struct, frozen=True, kw_only=True):
     anchors: tuple[Anchor, ...] = ()
     """Where the harness finds the lines that an answer may cite."""
     memories: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    """Which of the prompt's conditional sections apply, beside those for the cards."""
+    guidance: tuple[str, ...] = ()
+    """Directions from the harness, the user or the project. Never text from the data."""
+    direction: str = ""
+    """As guidance, but for this question alone."""
+    tasks: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
+    """Variables that the conversation knows of, and that a restart took."""
     variables: tuple[Variable, ...] = ()
     user_cells: tuple[str, ...] = ()
     """What the user ran since the last question."""
@@ -61,6 +72,26 @@ class Question(Struct, frozen=True, kw_only=True):
     schema: dict[str, Any] | None = None
     expect: str = ""
     stop_when: str = ""
+
+
+class Persona(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A kind of agent."""
+
+    name: str
+    version: Literal[1] = 1
+    description: str = ""
+    prompt: str = ""
+    model: str | None = None
+    functions: tuple[Literal["llm_query", "sub_RLM"], ...] = ("llm_query", "sub_RLM")
+    """The ways of spending that it has. Each brings its batched form, and `llm_query` `label`."""
+    reads_only: bool = False
+    stop_when: str = ""
+    max_turns: int | None = None
+
+
+class UserQuestion(Struct, frozen=True):
+    text: str
+    options: tuple[str, ...] = ()
 
 
 class Final(Struct, frozen=True, kw_only=True):
@@ -83,8 +114,11 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str = ""
     """Already short enough for the model: long output is its handle's head and tail."""
     handle: str | None = None
+    gist: str = ""
     error: str | None = None
     final: Final | None = None
+    ask: UserQuestion | None = None
+    tasks: dict[str, bool] | None = None
     variables: tuple[Variable, ...] = ()
 
 

@@ -23,6 +23,7 @@ class RunStarted(_Event, frozen=True, kw_only=True):
     model: ModelInfo
     limits: dict[str, float]
     """By the name of the setting."""
+    folder: str = ""
 
 
 class TaskStarted(_Event, frozen=True, kw_only=True):
@@ -34,6 +35,9 @@ class TaskStarted(_Event, frozen=True, kw_only=True):
     stop_when: str = ""
     opening: str = ""
     """For a child agent: a cell that rebuilds its context in a notebook of its own."""
+    earlier_cells: tuple[str, ...] = ()
+    earlier_caveats: tuple[str, ...] = ()
+    """For the root: what resuming needs from the conversation's earlier runs."""
 
 
 class Drafting(_Event, frozen=True, kw_only=True):

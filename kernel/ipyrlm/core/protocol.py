@@ -72,6 +72,7 @@ class Spawn(_Body, frozen=True, kw_only=True):
     children: list[Child]
     schema: dict[str, Any] | None = None
     fork: bool = False
+    agent: str | None = None
     expect: str = ""
     stop_when: str = ""
 
@@ -140,6 +141,13 @@ class Approve(_Body, frozen=True, kw_only=True):
     reasons: tuple[str, ...]
 
 
+class Choose(_Body, frozen=True, kw_only=True):
+    """Returns an option or the user's own words, or None if there is no one to ask."""
+
+    text: str
+    options: tuple[str, ...]
+
+
 class Confirm(_Body, frozen=True, kw_only=True):
     """Returns whether the user agreed."""
 
@@ -159,5 +167,6 @@ Body = (
     | Load
     | RunCell
     | Approve
+    | Choose
     | Confirm
 )

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from ipyrlm.core.chat import Thinking
 
 Approval = Literal["manual", "reads", "auto"]
+Role = Literal["root", "child", "thinker", "critic", "summariser"]
+Piece = Literal["repeats", "advice", "reminders", "tasks", "gists", "compaction", "agents_md"]
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
@@ -15,6 +17,10 @@ Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
     """None is the embedded model."""
+    child_model: str | None = None
+    thinker_model: str | None = None
+    critic_model: str | None = None
+    summariser_model: str | None = None
     base_url: str | None = None
     send_key_to_base_url: bool = False
     window: Count | None = None
@@ -42,6 +48,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fresh: bool = False
     check_support: bool = False
     remember: bool = False
+    plan: bool = False
+    think_first: Thinking = "off"
+    playbook: bool = False
+    off: tuple[Piece, ...] = ()
 
 
 OPTIONS = {
@@ -52,6 +62,8 @@ OPTIONS = {
     "max_calls": ("N", "the most model calls for this question"),
     "timeout": ("SECONDS", "the deadline for this question"),
     "approve": ("manual|reads|auto", "which of the model's cells run without asking"),
+    "plan": (None, "have a plan written, for you to approve first"),
+    "think_first": ("off|low|medium|high", "think before acting; high adds a critic"),
     "fresh": (None, "ask anew instead of replaying recorded replies"),
     "check_support": (None, "ask a second call whether the cited lines support each claim"),
     "remember": (None, "keep the answer's checked claims in this project's memory"),

@@ -6,14 +6,19 @@ from collections.abc import Awaitable, Callable
 
 from ipyrlm import models
 from ipyrlm.agent.conversation import Conversation
+from ipyrlm.agent.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.text import one_line
 from ipyrlm.harness import settings
 from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.model_choice import model_name
+from ipyrlm.harness.resuming import resume
 from ipyrlm.harness.state import State
+from ipyrlm.prompt.compaction import size
 from ipyrlm.store import clear_all
+from ipyrlm.store.playbook import Playbook
 
 
 class Commands:
@@ -95,6 +100,31 @@ class Commands:
             case "forget", str():
                 return memory.forget(id)
         raise UsageError(f"Usage: %rlm memory {COMMANDS['memory'][0]}")
+
+    async def compact(self) -> str:
+        conversation = self._state.conversation
+        history = conversation.history
+        before = size(history.messages)
+        how, shorter = without_a_model(
+            history, describe_state(history, conversation.variables, []), before // 2
+        )
+        if not history.preamble or size(shorter) >= before:
+            return "There is nothing to compact yet: the last six exchanges are always kept."
+        history.restart(shorter)
+        return f"Compacted from {before:,} to {size(shorter):,} characters: {how}."
+
+    async def resume(self) -> str:
+        if self._state.conversation.history.messages:
+            raise UsageError("This kernel has a conversation. `%rlm reset` ends it first.")
+        conversation = self._state.conversation = resume(self._state.folder)
+        return f"The next question goes on from: {one_line(conversation.history.question, 200)}"
+
+    async def playbook(self) -> str:
+        playbook = Playbook()
+        rows = [f"+{s.helpful} -{s.harmful}  {text}" for text, s in playbook.strategies().items()]
+        on = self._state.resolve().settings.playbook
+        state = "It is in use." if on else "It is off: `%rlm config playbook true` turns it on."
+        return "\n".join([*rows, f"Edit it in {playbook.path}. {state}"])
 
     async def reset(self) -> str:
         self._state.conversation = Conversation()

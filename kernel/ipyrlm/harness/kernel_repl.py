@@ -6,15 +6,16 @@ import signal
 import sys
 from typing import Any
 
+from ipyrlm.agent.moves import User
 from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import CellResult
-from ipyrlm.core.protocol import Approve, RunCell, Verdict
+from ipyrlm.core.protocol import Approve, Choose, RunCell, Verdict
 from ipyrlm.harness.channel import Channel
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.3
 
 
-class KernelRepl:
+class KernelRepl(User):
     def __init__(self, channel: Channel, pid: int, task: Task, *, confined: bool) -> None:
         self.confined = confined
         self._channel = channel
@@ -31,6 +32,13 @@ class KernelRepl:
             question = Approve(task=task.id, step=task.step, code=code, reasons=reasons)
             verdict: Verdict = await self._interruptible(question, Verdict)
         return verdict
+
+    async def choose(self, text: str, options: tuple[str, ...]) -> str | None:
+        with self._task.run.deadline.paused():
+            reply: str | None = await self._interruptible(
+                Choose(text=text, options=options), str | None
+            )
+        return reply
 
     async def _interruptible(self, body: object, returns: Any) -> Any:
         """When the run is stopped, interrupt the cell until it ends: the variables survive that."""

@@ -1,6 +1,5 @@
 """A project's memory, as the user and the start of a conversation meet it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,14 +7,13 @@ from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.recall import MOST_OFFERED, describe, recall, why_stale
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.harness.settings import PROJECT_FILE
+from ipyrlm.harness.settings import project_folder
 from ipyrlm.store.memory import Finding, Memory
 
 
 class ProjectMemory:
     def __init__(self, folder: Path) -> None:
-        folder = folder.resolve()
-        self._memory = Memory(next(filter(_is_a_project, (folder, *folder.parents)), folder))
+        self._memory = Memory(project_folder(folder))
 
     def offer(self, corpus: Corpus, reporter: Reporter) -> tuple[str, ...]:
         fresh, stale = recall(self._memory.load()[0], corpus)
@@ -50,7 +48,3 @@ class ProjectMemory:
             lines.append(f"{finding.id}  {describe(finding)}\n          {state}")
         lines += [f"Cannot be read, and is not used: {path}" for path in unreadable]
         return "\n".join(lines) or "Nothing is remembered for this project."
-
-
-def _is_a_project(folder: Path) -> bool:
-    return any(os.path.exists(folder / mark) for mark in (PROJECT_FILE, ".git"))  # noqa: PTH110

@@ -2,9 +2,11 @@
 
 import asyncio
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from ipyrlm import models
 from ipyrlm.budget.prices import Price, find_price
@@ -22,7 +24,6 @@ class Choice:
     model: Model
     info: ModelInfo
     price: Price | None
-    identity: tuple[str, str | None]
     problem: ModelError | None
     """Why it cannot be called, although its recorded replies can still be replayed."""
 
@@ -53,7 +54,7 @@ class ModelChooser:
         identity, problem = (name, settings.base_url), None
         remembered_as = fingerprint("model", identity, settings.window)
         async with self._lock:
-            model = await self._model(name, settings, key)
+            model = self._model(name, settings, key)
             try:
                 info = await model.prepare(reporter)
                 self._cache.put(remembered_as, info)
@@ -66,14 +67,17 @@ class ModelChooser:
             if text not in self._said:
                 self._said.add(text)
                 reporter.say(text)
-        return Choice(model, info, price, identity, problem)
+        return Choice(model, info, price, problem)
 
-    async def _model(self, name: str, settings: Settings, key: str | None) -> Model:
+    async def close_local_models_but(self, names: Collection[str]) -> None:
+        """Each holds gigabytes."""
+        for wanted in list(self._open):
+            if str(wanted[0]).startswith("local/") and wanted[0] not in names:
+                await self._open.pop(wanted).close()
+
+    def _model(self, name: str, settings: Settings, key: str | None) -> Model:
         wanted = (name, settings.base_url, key, settings.window)
         if wanted not in self._open:
-            if name.startswith("local/"):  # Each holds gigabytes.
-                for other in [o for o in self._open if str(o[0]).startswith("local/")]:
-                    await self._open.pop(other).close()
             self._open[wanted] = models.open_model(
                 name, base_url=settings.base_url, key=key, window=settings.window
             )
@@ -82,6 +86,24 @@ class ModelChooser:
 
 def model_name(settings: Settings) -> str:
     return settings.model or models.DEFAULT_MODEL
+
+
+def for_another_model(resolved: Resolved, name: str) -> Resolved:
+    """The window and the prices are the root model's, and the base URL is its provider's."""
+    settings = resolved.settings
+    if name == model_name(settings):
+        return resolved
+    same_provider = name.partition("/")[0] == _server(settings)[0]
+    settings = replace(
+        settings,
+        model=name,
+        base_url=settings.base_url if same_provider else None,
+        window=None,
+        price_input=None,
+        price_cached=None,
+        price_output=None,
+    )
+    return Resolved(settings, resolved.origins, resolved.warnings)
 
 
 def key_in_environment(settings: Settings, environment: Mapping[str, str]) -> str | None:

@@ -10,7 +10,7 @@ PREFIX = "session://active/"
 
 def session_objects(history: Transcript, wanted: str | None) -> dict[str, str]:
     """The text of the object that is wanted or, with None, of all but the single messages."""
-    messages = history.messages
+    messages = history.record
     summary = {"messages": len(messages), "cells": len(history.cells), "question": history.question}
     objects = {
         "system_prompt": messages[0].content if messages else "",

@@ -2,15 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, get_args
 
-from ipyrlm.agent.run import Replays, Run, Task, Workers
+from ipyrlm.agent.run import Replays, Run, Task, Voice, Workers
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
 from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted
+from ipyrlm.core.settings import Role
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.channel import cancel_and_wait
+from ipyrlm.harness.model_choice import for_another_model, model_name
+from ipyrlm.harness.settings import Resolved
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.store.journal import Journal
@@ -98,29 +102,47 @@ class LiveRun:
         state = self._state
         resolved = state.resolve(options)
         settings = resolved.settings
-        choice = await state.models.choose(resolved, state.environment, self)
+        names = {role: getattr(settings, f"{role}_model", None) for role in get_args(Role)}
+        names = {role: name for role, name in names.items() if name} | {
+            "root": model_name(settings)
+        }
+        await state.models.close_local_models_but(names.values())
+        open_voice = partial(self._open_voice, resolved, asyncio.Semaphore(settings.concurrency))
+        voices = {role: await open_voice(name) for role, name in names.items()}
         state.lifetime_limit = settings.lifetime_cost
         state.last_tree = self._tree
         self._journal = Journal(state.models.keys)
         late = f"Reached the deadline of {settings.timeout:g} s. Raise it with --timeout."
-        # A script may be edited between runs, and costs nothing to run again.
-        cache = None if choice.info.scripted else state.replies
         run = Run(
             settings=settings,
-            model=choice.info,
-            model_problem=choice.problem,
-            meter=Meter(
-                choice.model,
-                choice.price,
-                min(settings.concurrency, choice.info.parallel or 1 << 30),
-            ),
-            replays=Replays(cache, choice.identity, settings.fresh),
+            voices=voices,
+            open_voice=open_voice,
+            replays=Replays(state.replies, settings.fresh),
             deadline=Deadline(settings.timeout, lambda: self.stop("timeout", late)),
             emit=self._emit,
             workers=self._workers,
             keys=state.models.keys,
-            masker=Masker(settings.mask_patterns) if choice.info.hosted else None,
+            masker=Masker(settings.mask_patterns),
         )
         limits = {name: getattr(settings, name) for name in _METERED}
-        self._emit(RunStarted(model=choice.info, limits=limits))
-        return Task(run, ROOT, state.lifetime.for_run(settings), settings.depth)
+        self._emit(RunStarted(model=voices["root"].info, limits=limits, folder=str(state.folder)))
+        return Task(run, ROOT, state.lifetime.for_run(settings), settings.depth, voices["root"])
+
+    async def _open_voice(self, resolved: Resolved, slots: asyncio.Semaphore, name: str) -> Voice:
+        state, own = self._state, for_another_model(resolved, name)
+        # IPYRLM_API_KEY is for the root model's server, and for no other provider.
+        environment = dict(state.environment)
+        if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
+            environment.pop("IPYRLM_API_KEY", None)
+        choice = await state.models.choose(own, environment, self)
+        settings, info = own.settings, choice.info
+        if info.scripted and own is not resolved:
+            self.say(f"This run also uses {info.label}.")
+        return Voice(
+            info=info,
+            meter=Meter(choice.model, choice.price, slots),
+            max_output_tokens=min(settings.max_output_tokens, info.window // 8),
+            lanes=min(settings.concurrency, info.parallel or settings.concurrency),
+            base_url=settings.base_url,
+            problem=choice.problem,
+        )

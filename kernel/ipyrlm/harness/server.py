@@ -1,23 +1,16 @@
 """Serve one kernel: its questions, the calls that its cells make, and its commands."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from msgspec.structs import replace
-
-from ipyrlm.agent.aids import Steering
-from ipyrlm.agent.corpus import Corpus
-from ipyrlm.agent.recall import findings_in
+from ipyrlm.agent.endings import finish
 from ipyrlm.agent.run import Task
-from ipyrlm.agent.solving import cut_short, finish, solve
-from ipyrlm.agent.support import with_support
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
-from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.events import Notice, TaskStarted
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import (
     Ask,
     AskTerms,
@@ -35,11 +28,11 @@ from ipyrlm.core.protocol import (
 from ipyrlm.harness.channel import Channel
 from ipyrlm.harness.commands import Commands
 from ipyrlm.harness.kernel_repl import KernelRepl
-from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.objects import session_objects
+from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import WorkerPool, anchors_within, serve_cell
+from ipyrlm.harness.workers import WorkerPool, serve_cell
 
 
 class Server:
@@ -100,39 +93,8 @@ class Server:
             self._question = None
 
     async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
-        conversation = self._state.conversation
-        if why := conversation.restart_for(root.run.model, ask.key):
-            root.run.emit(Notice(text=f"{why}, so this question starts a new conversation."))
-        root.corpus = Corpus(anchors_within(ask.question.anchors, self._state.readable))
-        memory = ProjectMemory(self._state.folder)
-        starting = conversation.starts_with(ask.key)
-        memories = await asyncio.to_thread(memory.offer, root.corpus, live) if starting else ()
-        question = conversation.begin(ask.key, replace(ask.question, memories=memories))
-        root.history = conversation.history
-        root.run.emit(TaskStarted(task=root.id, kind="agent", question=question.text))
         repl = KernelRepl(self.channel, self._kernel_pid, root, confined=self._state.confined)
-        final = cut_short("blocked", "error", "The run failed.", question.text)
-        try:
-            final = await solve(
-                root,
-                repl,
-                question,
-                repl.approve,
-                live=ask.question.variables,
-                aids=[Steering(self._steering)],
-            )
-            if root.run.settings.check_support and not root.run.stopped:
-                final = await with_support(root, final)
-        except RlmError as error:
-            final = cut_short("blocked", "error", str(error), question.text)
-            raise
-        finally:
-            await live.wind_up()
-            answer = finish(root, final)
-        self._state.last_findings = findings_in(question.text, answer, root.corpus.anchors)
-        if root.run.settings.remember:
-            live.say(memory.save(self._state.last_findings))
-        return answer
+        return await answer_question(self._state, ask, live, root, repl, self._steering)
 
     async def _users_own_call(self, body: Query | Spawn, root: Task) -> object:
         name = "llm_query" if isinstance(body, Query) else "sub_RLM"

@@ -8,13 +8,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
-from ipyrlm.core.settings import Settings
+from ipyrlm.core.settings import Piece, Settings
 from ipyrlm.store.files import write_atomically
 
 PROJECT_FILE = "ipyrlm.toml"
@@ -75,6 +75,8 @@ def checked(name: str, value: Any, origin: str) -> Any:
         raise UsageError(f"There is no setting {name!r} ({origin}). {hint}")
     if name == "grants" and isinstance(value, str):
         value = value.split(os.pathsep)
+    elif name == "off" and isinstance(value, str):
+        value = value.replace(",", " ").split()
     elif name == "mask_patterns" and isinstance(value, str):
         value = [value]
     elif name in _LIMITS.split() and isinstance(value, str):
@@ -84,7 +86,7 @@ def checked(name: str, value: Any, origin: str) -> Any:
     except msgspec.ValidationError as error:
         problem = str(error).partition(" - at ")[0].replace(", got `str`", "")
         if problem.startswith("Invalid enum"):
-            choices = Settings.__annotations__[name].__args__
+            choices = get_args(Piece if name == "off" else Settings.__annotations__[name])
             problem = f"Choose one of {', '.join(choices)}"
         raise UsageError(f"{name} cannot be {value!r} ({origin}). {problem}.") from None
 
@@ -97,6 +99,12 @@ def project_file(folder: Path) -> Path | None:
     folder = folder.resolve()
     candidates = (parent / PROJECT_FILE for parent in (folder, *folder.parents))
     return next((path for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113
+
+
+def project_folder(folder: Path) -> Path:
+    folder = folder.resolve()
+    marks = (above / mark for above in (folder, *folder.parents) for mark in (PROJECT_FILE, ".git"))
+    return next((mark.parent for mark in filter(os.path.exists, marks)), folder)
 
 
 def trust(project: Path, content: bytes) -> None:

@@ -51,7 +51,7 @@ class State:
 def _refuse_ways_out(options: Mapping[str, str]) -> None:
     """A confined kernel runs the model's code, so it may not point the harness at things."""
     names = [name for name in _FIXED_WHEN_CONFINED if name in options]
-    if options.get("model", "").startswith(("scripted/", "local/")):
+    if any(v.startswith(("scripted/", "local/")) for n, v in options.items() if "model" in n):
         names.append("a scripted or local model")
     if names:
         raise UsageError(

@@ -42,6 +42,9 @@ _TICK = 0.1
 
 async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] | None) -> object:
     """Do what a cell asked for. `readable` is what its REPL may read, if that is limited."""
+    function = "llm_query" if isinstance(body, Query) else "sub_RLM"
+    if task.persona and function not in task.persona.functions:
+        raise UsageError(f"The {task.persona.name} has no {function}. Do this with code.")
     if isinstance(body, Query):
         return await answer_queries(task, body)
     if readable is not None:

@@ -10,8 +10,8 @@ import msgspec
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.protocol import Approve, Ask, RunCell, Steer, Stop, Verdict
-from ipyrlm.jupyter.prompts import ask_approval
+from ipyrlm.core.protocol import Approve, Ask, Choose, RunCell, Steer, Stop, Verdict
+from ipyrlm.jupyter.prompts import ask_approval, ask_choice
 from ipyrlm.jupyter.question import read_question
 from ipyrlm.jupyter.tap import tapped
 from ipyrlm.jupyter.widgets.pager import Pager
@@ -109,7 +109,10 @@ class Asking:
         return answer
 
     async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
-        order = msgspec.convert(body, RunCell | Approve)
+        order = msgspec.convert(body, RunCell | Approve | Choose)
+        if isinstance(order, Choose):
+            can_ask = self._request.get("allow_stdin", False)
+            return ask_choice(self._notebook.kernel, order) if can_ask else None
         if isinstance(order, Approve):
             return self._approve(order, panel)
         return await self._run_cell(pipe, order)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ipyrlm.core.protocol import Approve, Verdict
+from ipyrlm.core.protocol import Approve, Choose, Verdict
 
 _VERDICTS: dict[str, Verdict] = {"y": "yes", "yes": "yes", "a": "all", "all": "all"}
 
@@ -17,6 +17,18 @@ def ask_approval(kernel: Any, order: Approve, can_ask: bool) -> Verdict:
     except EOFError:
         return "no"
     return "all" if typed.startswith("approve") else _VERDICTS.get(typed, "no")
+
+
+def ask_choice(kernel: Any, order: Choose) -> str | None:
+    """An option, by its number or its name; anything else is the user's own words."""
+    options = {str(number): option for number, option in enumerate(order.options, start=1)}
+    listed = "".join(f"\n[{number}] {option}" for number, option in options.items())
+    try:
+        typed = str(kernel.raw_input(f"{order.text}{listed}\n> ")).strip()
+    except EOFError:
+        return None
+    options |= {option.lower(): option for option in order.options}
+    return options.get(typed.lower(), typed) or None
 
 
 def confirm(kernel: Any, text: str) -> bool:

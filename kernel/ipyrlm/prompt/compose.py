@@ -2,26 +2,23 @@
 
 import json
 from collections.abc import Iterable
-from functools import cache
-from importlib.resources import files
 
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.text import clip, inert, one_line, quoted
+from ipyrlm.prompt.library import section, sections_for
 
 _CARDS_SHOWN = 6
 _VARIABLES_SHOWN = 40
 _USER_CELLS_SHOWN = 8
 
 
-@cache
-def section(name: str) -> str:
-    return (files("ipyrlm.prompt") / "sections" / f"{name}.md").read_text("utf-8").strip()
-
-
 def describe_context(question: Question, already_said: str) -> list[str]:
     """The guide to each kind of source, then the cards; neither is repeated unless it changed."""
     shown = list(question.cards.items())[:_CARDS_SHOWN]
-    guides = [section(k) for k in ("log", "repo", "table") if any(c.kind == k for _, c in shown)]
+    guides = sections_for({*question.conditions, *(card.kind for _, card in shown)})
+    guides += question.guidance
+    if question.memories:
+        guides.append(section("memory") + "\n" + quoted("\n".join(question.memories), "memory"))
     cards = [f"`{name}`:\n{quoted(card.describe(), 'card')}" for name, card in shown]
     parts = [part for part in guides + cards if part not in already_said]
     if names := list(question.cards):
@@ -33,12 +30,15 @@ def describe_context(question: Question, already_said: str) -> list[str]:
 
 def describe_notebook(question: Question) -> list[str]:
     parts = []
-    if question.memories:
-        parts += [section("memory"), quoted("\n".join(question.memories), "memory")]
     if question.user_cells:
         recent = question.user_cells[-_USER_CELLS_SHOWN:]
         cells = "\n\n".join(clip(cell, 400) for cell in recent)
         parts.append(f"Since the last question the user ran:\n{quoted(cells, 'user cells')}")
+    if question.gone:
+        gone = one_line(", ".join(question.gone), 600)
+        parts.append(
+            f"The kernel was restarted. These variables are gone, as are all handles: {gone}"
+        )
     others = [v for v in question.variables if v.name not in question.cards]
     if listed := describe_variables(others):
         parts.append(f"Other live variables: {listed}")
@@ -55,6 +55,8 @@ def describe_variables(variables: Iterable[Variable]) -> str:
 
 def describe_task(question: Question) -> list[str]:
     parts = [f"Question: {question.text}"]
+    if question.direction:
+        parts.append(question.direction)
     if question.expect:
         parts.append(f"What you are expected to learn: {question.expect}")
     if question.stop_when:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final
+from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.repl.gist import gist
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.variables import describe_namespace
 
@@ -33,6 +34,8 @@ class Cell:
     def __init__(self, code: str) -> None:
         self.code = code
         self.final: Final | None = None
+        self.ask: UserQuestion | None = None
+        self.tasks: dict[str, bool] | None = None
         self.read_a_handle = False
         self._parts: list[str] = []
         self._size = 0
@@ -72,7 +75,10 @@ class Cell:
             output=clip(output, limit),
             handle=handles.keep(output).name if len(output) > limit else None,
             error=None if error is None else _ADDRESS.sub("", self._explain(error)),
+            gist=gist(output) if len(output) > limit else "",
             final=self.final,
+            ask=self.ask,
+            tasks=self.tasks,
             variables=describe_namespace(namespace),
         )
 

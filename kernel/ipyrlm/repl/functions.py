@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ipyrlm.core.answer import Answer, Failure, Status
-from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final
+from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
 from ipyrlm.core.protocol import AskTerms, Child, Outcome, Query, Spawn, Terms
 from ipyrlm.core.source import Services, Source
@@ -99,17 +99,19 @@ def sub_RLM(
     *,
     schema: Any = None,
     fork_context: bool = False,
+    agent: str | None = None,
     expect: str = "",
     stop_when: str = "",
 ) -> Answer:
     """Have a child agent answer `question`, in a REPL of its own that holds only `context`.
 
     `fork_context` starts it from this conversation, and on this question's data unless `context`
-    is given. `expect` and `stop_when` tell it what to learn and when to stop.
+    is given. `expect` and `stop_when` tell it what to learn and when to stop, and `agent`
+    names a kind of child, such as "explorer" or "reviewer".
     """
     if context is None and fork_context:
         context = given.parts
-    order = Spawn(children=[], fork=fork_context, expect=expect, stop_when=stop_when)
+    order = Spawn(children=[], fork=fork_context, agent=agent, expect=expect, stop_when=stop_when)
     answer: Answer = _or_raise(_spawn(order, [question], [context], schema)[0])
     return answer
 
@@ -122,6 +124,7 @@ def sub_RLM_batched(
     contexts: Any,
     *,
     schema: Any = None,
+    agent: str | None = None,
     expect: str = "",
     stop_when: str = "",
 ) -> list[Answer | Failure]:
@@ -136,7 +139,7 @@ def sub_RLM_batched(
         asked *= len(data)
     if len(asked) != len(data):
         raise UsageError(f"{len(asked)} questions and {len(data)} contexts do not pair up.")
-    order = Spawn(children=[], expect=expect, stop_when=stop_when)
+    order = Spawn(children=[], agent=agent, expect=expect, stop_when=stop_when)
     return _spawn(order, asked, data, schema) if asked else []
 
 
@@ -172,6 +175,22 @@ def FINAL(
         print(final.text)
     elif Cell.current.final is None:
         Cell.current.final = final
+
+
+def ask_user(question: str, options: Iterable[str] = ()) -> None:
+    """Put a question to the user when this cell ends. Outside a run, do nothing."""
+    choices = (options,) if isinstance(options, str) else tuple(map(str, options))
+    if Cell.current:
+        Cell.current.ask = UserQuestion(_words(question, "question"), choices)
+
+
+def task_list(tasks: Mapping[str, bool] | Iterable[str]) -> None:
+    """Add tasks, or say which are done. Outside a run, do nothing."""
+    if not isinstance(tasks, Mapping):
+        tasks = dict.fromkeys([tasks] if isinstance(tasks, str) else tasks, False)
+    if Cell.current:
+        changes = {str(name): bool(done) for name, done in tasks.items()}
+        Cell.current.tasks = (Cell.current.tasks or {}) | changes
 
 
 class _Excerpt(str):

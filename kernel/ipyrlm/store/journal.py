@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -33,7 +34,7 @@ class Journal:
     def __init__(self, keys: Collection[str] = ()) -> None:
         folder = private_folder(journal_folder())
         _prune(folder)
-        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
+        stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
         self.path = folder / f"{stamp}-{secrets.token_hex(4)}.jsonl"
         self._keys = keys
         self._file = open(self.path, "ab", buffering=0, opener=private_opener)  # noqa: SIM115

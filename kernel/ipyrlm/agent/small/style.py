@@ -19,7 +19,7 @@ from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.errors import Blocked
 from ipyrlm.core.text import inert, one_line
-from ipyrlm.prompt.compose import section
+from ipyrlm.prompt.library import section
 from ipyrlm.prompt.transcript import Transcript
 
 _ASKED = "Question: "

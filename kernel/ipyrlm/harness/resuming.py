@@ -1,0 +1,42 @@
+"""Take up a conversation from its journal, after the kernel has restarted."""
+
+from pathlib import Path
+
+from ipyrlm.agent.conversation import Conversation, caveats_of
+from ipyrlm.core import events
+from ipyrlm.core.chat import Message
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.events import ROOT
+from ipyrlm.prompt.transcript import Transcript
+from ipyrlm.store.journal import journal_folder, read_journal
+
+
+def resume(folder: Path) -> Conversation:
+    """The conversation of the latest question that was asked in this folder."""
+    for path in sorted(journal_folder().glob("*.jsonl"), reverse=True):
+        journal = read_journal(path)
+        start = next(journal, None)
+        if isinstance(start, events.RunStarted) and start.folder == str(folder):
+            history = _rebuilt([event for event in journal if getattr(event, "task", "") == ROOT])
+            if history.messages:
+                return Conversation(history, small=start.model.small)
+    raise UsageError("No question has been asked in this folder, or its journal was deleted.")
+
+
+def _rebuilt(journal: list[events.Event]) -> Transcript:
+    history, reply = Transcript(), ""
+    messages: tuple[Message, ...] = ()
+    for event in journal:
+        match event:
+            case events.TaskStarted():
+                history.question = event.question
+                history.cells, history.caveats = event.earlier_cells, event.earlier_caveats
+            case events.ModelCalled():
+                messages, reply = messages[: event.kept] + event.added, event.reply
+            case events.StepStarted(code=code) if code:
+                history.cells += (code,)
+            case events.TaskFinished():
+                history.caveats += caveats_of(event.answer)
+    history.extend(messages)
+    history.end_turn(reply or "(The kernel stopped here.)")
+    return history

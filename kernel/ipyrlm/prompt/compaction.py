@@ -1,0 +1,78 @@
+"""Shorter forms of a conversation. Each is made from the whole record, never from another."""
+
+from collections.abc import Iterator, Sequence
+
+from ipyrlm.core.chat import Message
+from ipyrlm.core.text import clip, one_line, quoted
+from ipyrlm.prompt.transcript import Transcript
+
+EXCHANGES_KEPT = 6
+_SHORT = 300
+Messages = tuple[Message, ...]
+
+
+def size(messages: Sequence[Message]) -> int:
+    return sum(len(message.content) for message in messages)
+
+
+def with_old_outputs_as_handles(history: Transcript) -> Messages:
+    """The first stage: every turn stays, and old output is left where it can be opened."""
+    start = _tail_start(history, EXCHANGES_KEPT)
+    return (*map(_as_handle, range(start), history.record), *history.record[start:])
+
+
+def outline(history: Transcript, room: int | None = None) -> str:
+    """The turns before the last few, a line each; or with `room`, as fully as that allows."""
+    old = history.record[1 : _tail_start(history, EXCHANGES_KEPT)]
+    width = 160 if room is None else max(room // max(len(old), 1) - 8, 24)
+    lines = "\n".join(_outline(old, width, outputs=room is not None))
+    return lines if room is None else clip(lines, room)
+
+
+def restarted(history: Transcript, earlier: str, state: str, room: int) -> Messages:
+    """The later stages: the question, an account of the earlier turns, and the last few whole."""
+    parts = [
+        "Earlier turns were compacted. All of them stay open as session://active/transcript.",
+        quoted(earlier, "earlier turns") if earlier else "",
+        state,
+        "The latest turns follow.",
+    ]
+    recap = Message("user", "\n\n".join(filter(None, parts)))
+    opening = (*history.preamble, Message("assistant", "(Working on it.)"), recap)
+    start = _tail_start(history, EXCHANGES_KEPT)
+    tail = list(history.record[start:])
+    for position in range(len(tail) - 2):  # Only if even the last few do not fit.
+        if size(opening) + size(tail) > room:
+            tail[position] = _as_handle(start + position, tail[position])
+    while len(tail) > 3 and size(opening) + size(tail) > room:
+        del tail[:2]
+    return (*opening, *tail)
+
+
+def _tail_start(history: Transcript, exchanges: int) -> int:
+    replies = [index for index, message in enumerate(history.record) if message.role == "assistant"]
+    return replies[-exchanges:][0] if replies else len(history.record)
+
+
+def _is_output(message: Message) -> bool:
+    return message.role == "user" and message.content.startswith(('<data from="cell', "The cell"))
+
+
+def _as_handle(index: int, message: Message) -> Message:
+    if not _is_output(message) or len(message.content) <= _SHORT:
+        return message
+    # What follows the data is the harness's own word, or the user's, and stays.
+    notes = message.content.rpartition("</data>")[2]
+    return Message("user", f"(Output kept as session://active/messages/{index}.){notes}")
+
+
+def _outline(messages: Sequence[Message], width: int, outputs: bool) -> Iterator[str]:
+    for message in messages:
+        _, asks, question = message.content.rpartition("Question: ")
+        if message.role == "assistant":
+            yield f"Step: {one_line(message.content, width)}"
+        elif asks and not _is_output(message):
+            yield f"Question: {one_line(question, 300)}"
+        elif outputs:
+            shown = message.content.replace('<data from="cell output">', "").replace("</data>", "")
+            yield f"Gave: {one_line(shown, width)}"

@@ -1,0 +1,39 @@
+"""The prompt's sections: files that each say when they apply, and in what order.
+
+`always` makes the fixed head. `called` is for a section that code asks for by name. Any other
+condition adds the section to the conversation's part, so the head is the same in every mode.
+"""
+
+import tomllib
+from collections.abc import Collection
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+
+class _Section(NamedTuple):
+    priority: int
+    when: str
+    text: str
+
+
+@cache
+def _sections() -> dict[str, _Section]:
+    found = {}
+    for file in (files("ipyrlm.prompt") / "sections").iterdir():
+        _, header, text = file.read_text("utf-8").split("+++\n", 2)
+        found[file.name.removesuffix(".md")] = _Section(**tomllib.loads(header), text=text.strip())
+    return found
+
+
+def section(name: str) -> str:
+    return _sections()[name].text
+
+
+def sections_for(conditions: Collection[str]) -> list[str]:
+    return [found.text for found in sorted(_sections().values()) if found.when in conditions]
+
+
+@cache
+def head() -> str:
+    return "\n\n".join(sections_for({"always"}))

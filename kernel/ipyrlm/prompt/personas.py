@@ -1,0 +1,29 @@
+"""Named children, as data: ours, and the user's own in the settings folder."""
+
+import tomllib
+from importlib.resources import files
+
+import msgspec
+
+from ipyrlm.core.cells import Persona
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.folders import config_folder
+
+
+def personas() -> dict[str, Persona]:
+    found = {}
+    own = sorted((config_folder() / "agents").glob("*.toml"))
+    for file in (*sorted((files("ipyrlm.prompt") / "agents").iterdir(), key=str), *own):
+        name = file.name.removesuffix(".toml")
+        try:
+            found[name] = msgspec.convert(
+                tomllib.loads(file.read_text("utf-8-sig")) | {"name": name}, Persona
+            )
+        except ValueError as error:
+            raise UsageError(f"{file} does not describe an agent: {error}.") from None
+    return found
+
+
+def describe_personas(known: dict[str, Persona]) -> str:
+    listed = "; ".join(f"{name} {persona.description}".strip() for name, persona in known.items())
+    return f'`sub_RLM(…, agent="name")` starts a child of a set kind: {listed}.'

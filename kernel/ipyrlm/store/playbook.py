@@ -1,0 +1,86 @@
+"""Short strategies, scored by how the runs that used them ended.
+
+Their words are ours or the user's. A run changes only scores, so no text from data can get in.
+"""
+
+import re
+import time
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.folders import config_folder, state_folder
+from ipyrlm.store.files import private_folder, write_atomically
+
+CHOSEN = 3
+_HALF_LIFE = 30 * 24 * 3600
+_SHORTEST_WORD = 4
+
+
+class Score(msgspec.Struct):
+    helpful: int = 0
+    harmful: int = 0
+    last_used: float = 0.0
+
+
+class _Scores(msgspec.Struct):
+    version: int = 1
+    strategies: dict[str, Score] = {}
+
+
+class Playbook:
+    def __init__(self) -> None:
+        self.path = config_folder() / "playbook.md"
+        self._scores_path = state_folder() / "playbook.json"
+
+    def strategies(self) -> dict[str, Score]:
+        if not self.path.exists():
+            write_atomically(self.path, (files("ipyrlm") / "prompt/strategies.md").read_bytes())
+        lines = self.path.read_text("utf-8-sig", errors="replace").splitlines()
+        scores = _read(self._scores_path).strategies
+        texts = (line[2:].strip() for line in lines if line.startswith("- "))
+        return {text: scores.get(text, Score()) for text in texts if text}
+
+    def choose(self, question: str) -> list[str]:
+        worth = {text: _worth(text, score, question) for text, score in self.strategies().items()}
+        return sorted(worth, key=worth.__getitem__, reverse=True)[:CHOSEN]
+
+    def mark(self, used: Sequence[str], *, helpful: bool) -> None:
+        from filelock import FileLock
+
+        with FileLock(private_folder(state_folder()) / "playbook.lock"):
+            scores = _read(self._scores_path)
+            for text in used:
+                score = scores.strategies.setdefault(text, Score())
+                score.helpful, score.harmful = (
+                    score.helpful + helpful,
+                    score.harmful + (not helpful),
+                )
+                score.last_used = time.time()
+            write_atomically(self._scores_path, msgspec.json.format(msgspec.json.encode(scores)))
+
+
+def _read(path: Path) -> _Scores:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Scores)
+    except FileNotFoundError:
+        return _Scores()
+    except ValueError as error:
+        raise UsageError(f"{path} is damaged ({error}). Delete it to reset the scores.") from None
+
+
+def _worth(text: str, score: Score, question: str) -> float:
+    effectiveness = (score.helpful + 1) / (score.helpful + score.harmful + 2)
+    # One never used counts as recent, or the first three chosen would be chosen for ever.
+    age = time.time() - score.last_used if score.last_used else 0
+    asked = _words(question)
+    likeness = len(asked & _words(text)) / max(len(asked), 1)
+    return float(0.5 * effectiveness + 0.3 * 0.5 ** (age / _HALF_LIFE) + 0.2 * likeness)
+
+
+def _words(text: str) -> set[str]:
+    words = re.findall(r"\w+", text.lower())
+    return {word.removesuffix("s") for word in words if len(word) >= _SHORTEST_WORD}
