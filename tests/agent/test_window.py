@@ -1,5 +1,6 @@
 import os
 import random
+from itertools import pairwise
 
 from driving import cell
 from in_process import ask
@@ -44,13 +45,11 @@ def test_200_turns_fit_a_small_window_with_their_prefix_reused():
     assert all(len(text_of(call)) / 4 + call.max_tokens <= WINDOW for call in calls)
 
     texts = [text_of(call) for call in played]
-    reused = sum(len(os.path.commonprefix(pair)) for pair in zip(texts, texts[1:], strict=False))  # noqa: RUF071
+    reused = sum(len(os.path.commonprefix(pair)) for pair in pairwise(texts))  # noqa: RUF071
     print(f"reused: {reused / sum(len(text_of(call)) for call in calls):.1%}")
     assert reused / sum(len(text_of(call)) for call in calls) >= 0.85
 
-    restarts = sum(
-        not after.startswith(before) for before, after in zip(texts, texts[1:], strict=False)
-    )
+    restarts = sum(not after.startswith(before) for before, after in pairwise(texts))
     assert restarts == sum("was compacted" in notice for notice in notices)
     assert "%rlm compact" in notices[0]
     for stage in ("handles", "pruned", "summarised"):
@@ -58,7 +57,7 @@ def test_200_turns_fit_a_small_window_with_their_prefix_reused():
 
 
 def test_a_summary_is_made_from_the_record_and_keeps_what_matters():
-    _, calls, played, _ = converse(150, first="# children Child")
+    _, calls, played, _ = converse(300, first="# children Child")
     summaries = [call for call in calls if "Summarise it" in call.prompt]
     assert len(summaries) > 1
     assert "A summary." not in summaries[-1].prompt

@@ -130,9 +130,9 @@ def test_a_child_reaches_nothing_that_it_was_not_given(nb, server, tmp_path):
         f"open({str(tmp_path / 'planted')!r}).read()",
         f"open({str(nb.folder / 'app.log')!r}).read()",
         f"open({str(tmp_path / 'written')!r}, 'w')",
+        "__import__('os').environ['IPYRLM_BASE_URL']",
         f"__import__('socket').create_connection({listener.getsockname()!r})",
         "__import__('subprocess').run(['true'])",
-        "__import__('os').environ['IPYRLM_BASE_URL']",
         "planted",
     ]
     server.respond = by_question(Try=[*map(cell, attempts), cell("FINAL(len(context))")])
@@ -140,7 +140,7 @@ def test_a_child_reaches_nothing_that_it_was_not_given(nb, server, tmp_path):
         nb.ok("planted = 'secret'")
         assert nb.value("sub_RLM('Try', log.head(2)).value") == 2
     errors = [call.prompt.splitlines()[2].partition(":")[0] for call in server.calls[1:]]
-    assert errors == ["PermissionError"] * 5 + ["KeyError", "NameError"]
+    assert errors == [*["PermissionError"] * 3, "KeyError", *["PermissionError"] * 2, "NameError"]
     assert not (tmp_path / "written").exists()
 
 

@@ -22,9 +22,12 @@ PLAN = {
 def env(nb):
     """Set IPYRLM_ variables in the kernel for one test."""
     saved = nb.value("dict(__import__('os').environ)")
-    yield lambda **values: nb.ok(
-        f"__import__('os').environ.update({ {f'IPYRLM_{k.upper()}': v for k, v in values.items()} })"
-    )
+
+    def set_variables(**values):
+        named = {f"IPYRLM_{name.upper()}": value for name, value in values.items()}
+        nb.ok(f"__import__('os').environ.update({named})")
+
+    yield set_variables
     nb.ok(f"import os; os.environ.clear(); os.environ.update({saved})")
 
 

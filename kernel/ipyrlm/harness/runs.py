@@ -102,10 +102,10 @@ class LiveRun:
         state = self._state
         resolved = state.resolve(options)
         settings = resolved.settings
-        names = {role: getattr(settings, f"{role}_model", None) for role in get_args(Role)}
-        names = {role: name for role, name in names.items() if name} | {
-            "root": model_name(settings)
-        }
+        names = {"root": model_name(settings)}
+        for role in get_args(Role):
+            if name := getattr(settings, f"{role}_model", None):
+                names[role] = name
         await state.models.close_local_models_but(names.values())
         open_voice = partial(self._open_voice, resolved, asyncio.Semaphore(settings.concurrency))
         voices = {role: await open_voice(name) for role, name in names.items()}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from in_process import ExecRepl, ExecWorkers
-from ipyrlm.agent.approval import nobody
-from ipyrlm.agent.run import Replays, Run, Task
+from ipyrlm.agent.moves import User
+from ipyrlm.agent.run import Replays, Run, Task, Voice
 from ipyrlm.agent.solving import solve
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
@@ -16,6 +16,7 @@ from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import ModelInfo, Reply, Tokens
 from ipyrlm.core.events import ROOT, StepFinished, StepStarted
 from ipyrlm.core.settings import Settings
+from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.repl.contexts import card_of
 from ipyrlm.repl.functions import rlm_open, services
@@ -111,21 +112,24 @@ def ask(log):
         )
 
         async def main():
+            meter = Meter(asked, find_price(info, settings), asyncio.Semaphore(1))
+            voice = Voice(info=info, meter=meter, max_output_tokens=1_024, lanes=1)
             run = Run(
                 settings=settings,
-                model=info,
-                meter=Meter(asked, find_price(info, settings), 1),
-                replays=Replays(None, None, fresh=True),
+                voices={"root": voice},
+                open_voice=None,
+                masker=Masker([]),
+                replays=Replays(None, fresh=True),
                 deadline=Deadline(settings.timeout, lambda: None),
                 emit=asked.events.append,
                 workers=ExecWorkers(False),
             )
-            task = Task(run, ROOT, Account.for_lifetime().for_run(settings), 0)
+            task = Task(run, ROOT, Account.for_lifetime().for_run(settings), 0, voice)
             task.history = asked.history
             repl = ExecRepl(task, False)
             repl.namespace |= data
             repl.namespace["__builtins__"]["rlm_open"] = rlm_open
-            return await solve(task, repl, question, nobody)
+            return await solve(task, repl, question, User())
 
         asked.final = asyncio.run(main())
         return asked
