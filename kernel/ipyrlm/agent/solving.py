@@ -38,7 +38,7 @@ async def solve(
 
     `variables` is what the REPL really holds, and is kept up to date.
     """
-    run, history = task.run, task.history
+    run = task.run
     if variables is None:
         variables = {variable.name: variable for variable in question.variables}
     style = choose_style(task, question, variables, question_first)
@@ -61,8 +61,7 @@ async def solve(
         model = Window(task, model, variables)
     if run.settings.think_first != "off" and not task.voice.info.small:
         model = Thinking(task, model)
-    history.question, history.preamble = question.text, style.introduce(question, Transcript())
-    agent = Agent(model, turns.repl, style, history, max_turns)
+    agent = Agent(model, turns.repl, style, task.history, max_turns)
     return with_caveats(await _to_an_end(task, agent, question, turns), task.reports)
 
 
@@ -97,6 +96,8 @@ def _approval(task: Task, repl: Repl, variables: dict[str, Variable], user: User
 
 async def _to_an_end(task: Task, agent: Agent, question: Question, turns: Turns) -> Final:
     try:
+        task.history.question = question.text
+        task.history.preamble = agent.style.introduce(question, Transcript())
         try:
             return await agent.solve(question)
         except LimitReached as limit:
