@@ -117,10 +117,13 @@ def test_a_call_is_matched_in_each_language(repo_of, name, code):
         ("a.py", "def f(): pass\nasync def g(a) -> int: pass", "def $F($$$): $$$"),
         ("a.ts", "function f() {}\nfunction g(a: T): T { a }", "function $F($$$) { $$$ }"),
         ("a.rs", "fn f() {}\npub fn g(a: T) -> T { a }", "fn $F($$$) { $$$ }"),
+        ("a.rs", "fn f<T>(a: T) {}\npub(crate) async fn g() {}", "fn $F($$$) { $$$ }"),
+        ("a.rs", "async fn f() {}\npub async fn g() {}\nfn h() {}", "async fn $F($$$) { $$$ }"),
+        ("a.ts", "function f<T>() {}\nexport async function g() {}", "function $F($$$) { $$$ }"),
         ("a.go", "func f() {}\nfunc g(a T) (T, error) { h() }", "func $F($$$) { $$$ }"),
     ],
 )
-def test_a_function_matches_with_or_without_a_result_type(repo_of, name, code, pattern):
+def test_a_function_matches_whatever_its_pattern_leaves_out(repo_of, name, code, pattern):
     assert repo_of({name: code}).match(pattern)["F"].to_list() == ["f", "g"]
 
 

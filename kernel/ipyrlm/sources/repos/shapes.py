@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import polars as pl
@@ -18,13 +19,19 @@ _HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
 _CALL = re.compile(r"[\w$.>-]+\(.*\)", re.DOTALL)
 # Outside a function, these languages take a call for a conversion or a declaration.
 _AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }"}
-# A pattern for a function that names no result type is meant to match those that have one too.
-_RESULT_TYPES = {
-    "python": ("def", ":", " -> $_"),
-    "typescript": ("function", " {", ": $_"),
-    "tsx": ("function", " {", ": $_"),
-    "rust": ("fn", " {", " -> $_"),
-    "go": ("func", " {", " $_"),
+_FUNCTION = re.compile(r"(.*?)\b(def|function|fn|func) ([\w$]+)(\(.*?\))( ?[:{].*)", re.DOTALL)
+# What a function may have besides what its pattern names. ast-grep would pass over such a
+# function in silence. In order: modifiers, type parameters and the result's type.
+_OPTIONAL = {
+    "python": ([], ["[$$$]"], [" -> $_"]),
+    "typescript": ([], ["<$$$>"], [": $_"]),
+    "tsx": ([], ["<$$$>"], [": $_"]),
+    "go": ([], ["[$_ $_]"], [" $_"]),
+    "rust": (
+        [f"{pub}{kind}" for pub in ("", "pub ") for kind in ("", "async ", "const ", "unsafe ")],
+        ["<$$$>"],
+        [" -> $_"],
+    ),
 }
 _ADVICE = (
     "Write one whole expression, statement or definition, with $NAME for any one node and $$$ for "
@@ -75,25 +82,35 @@ def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
     bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
     if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
         for grammar in grammars:
-            rule: Any = {"any": [{"pattern": each} for each in _spellings(pattern, grammar)]}
-            try:
-                SgRoot("", grammar).root().find(**rule)
-                rules[grammar] = rule
-            except RuntimeError:
-                cause = f"it is not one piece of {' or '.join(grammars)} code"
+            spellings = [{"pattern": each} for each in _spellings(pattern, grammar)]
+            if _is_valid(spellings[0], grammar):
+                rules[grammar] = {"any": [each for each in spellings if _is_valid(each, grammar)]}
+        cause = f"it is not one piece of {' or '.join(grammars)} code"
     if not rules:
         raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
     return rules
 
 
+def _is_valid(rule: Any, grammar: str) -> bool:
+    try:
+        SgRoot("", grammar).root().find(**rule)
+    except RuntimeError:
+        return False
+    return True
+
+
 def _spellings(pattern: str, grammar: str) -> list[object]:
+    """The pattern as it was written comes first."""
     if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
         return [{"context": _AROUND_A_CALL[grammar] % pattern, "selector": "call_expression"}]
-    keyword, body, result = _RESULT_TYPES.get(grammar, ("", "", ""))
-    head, found, rest = pattern.partition(f"){body}")
-    if keyword and found and keyword in head.split():
-        return [pattern, f"{head}){result}{body}{rest}"]
-    return [pattern]
+    if grammar not in _OPTIONAL or not (function := _FUNCTION.fullmatch(pattern)):
+        return [pattern]
+    before, keyword, name, parameters, body = function.groups()
+    choices = product(*(dict.fromkeys(["", *optional]) for optional in _OPTIONAL[grammar]))
+    return [
+        f"{modifiers}{before}{keyword} {name}{generics}{parameters}{result}{body}"
+        for modifiers, generics, result in choices
+    ]
 
 
 def _filling(node: SgNode, name: str, many: bool, text: str) -> str | None:
