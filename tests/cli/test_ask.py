@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import signal
 import socket
 import subprocess
@@ -138,3 +140,14 @@ def test_install_names_this_interpreter(tmp_path):
     assert main(["install", "--prefix", str(tmp_path)]) == 0
     spec = json.loads((tmp_path / "share/jupyter/kernels/rlm/kernel.json").read_text())
     assert (spec["argv"][0], spec["display_name"]) == (sys.executable, "Python (RLM)")
+
+
+def test_a_person_at_a_terminal_can_be_the_model(server):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n = log.count('ERROR')\nFINAL(n)\n")
+    command = [*COMMAND, "ask", "--model", "human", "How many?", "app.log"]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True)
+    for descriptor in (keyboard, terminal):
+        os.close(descriptor)
+    assert (done.returncode, done.stdout, server.calls) == (0, "3\n", []), done.stderr
+    assert done.stderr.index("Question: How many?") < done.stderr.index("cell> ")

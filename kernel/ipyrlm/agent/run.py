@@ -51,7 +51,7 @@ class Replays:
         self._asked.clear()
 
     def key(self, voice: "Voice", request: Request) -> str | None:
-        if voice.info.scripted:  # A script may be edited between runs, and is free to run again.
+        if voice.info.scripted or voice.info.human:  # Both are free, and may change their minds.
             return None
         digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
         self._asked[digest] += 1

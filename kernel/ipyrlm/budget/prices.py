@@ -43,6 +43,8 @@ class Price:
 
 
 def find_price(model: ModelInfo, settings: Settings) -> Price | None:
+    if model.human:
+        return Price.per_million(0, 0, 0)
     given = (settings.price_input, settings.price_output)
     if settings.price_input is not None and settings.price_output is not None:
         cached = settings.price_input if settings.price_cached is None else settings.price_cached

@@ -61,7 +61,10 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("paths", metavar="PATH", nargs="+", help="what the question was about")
     verify.add_argument("--rev", help="read a repository at this commit, branch or tag")
 
-    command("lab", "setup", "start JupyterLab, passing on any other arguments")
+    lab = command("lab", "setup", "start JupyterLab, passing on any other arguments")
+    lab.add_argument(
+        "--lessons", action="store_true", help="copy the lessons here, and open the first"
+    )
     install = command("install", "setup", "offer the kernels to a Jupyter in another environment")
     install.add_argument("--prefix", help="install under this environment, not for the user")
     command("doctor", "doctor", "show each setting and where it came from, and check the set-up")

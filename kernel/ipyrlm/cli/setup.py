@@ -39,10 +39,13 @@ def install(options: Namespace) -> None:
 def lab(options: Namespace) -> None:
     if find_spec("jupyterlab") is None:
         raise RlmError(f"JupyterLab is missing. Run: {sys.executable} -m pip install jupyterlab")
-    default = "--MappingKernelManager.default_kernel_name=rlm"
-    os.execv(
-        sys.executable, [sys.executable, "-P", "-m", "jupyterlab", default, *options.arguments]
-    )
+    arguments = ["--MappingKernelManager.default_kernel_name=rlm", *options.arguments]
+    if options.lessons:
+        from ipyrlm.cli.lessons import copy_lessons
+
+        arguments.insert(0, str(copy_lessons(Path.cwd())))
+    sys.stdout.flush()
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *arguments])
 
 
 def trust(options: Namespace) -> None:

@@ -60,6 +60,7 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     small: bool = False
     """Too small to drive a REPL unaided."""
     scripted: bool = False
+    human: bool = False
     grammars: bool = False
     parallel: int | None = None
     """The most requests that it can serve at once."""
@@ -68,6 +69,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
+        if self.human:
+            return "human (a person, not a model)"
         return f"{self.name} (scripted, not a real model)" if self.scripted else self.name
 
 

@@ -1,11 +1,13 @@
 """What a REPL and the harness say to each other. Each docstring names what is returned."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from ipyrlm.core.answer import Answer, Failure
 from ipyrlm.core.cells import Question
+from ipyrlm.core.chat import Message
 from ipyrlm.core.source import Anchor, Parcel
 
 Verdict = Literal["yes", "all", "no", "nobody"]
@@ -148,6 +150,17 @@ class Choose(_Body, frozen=True, kw_only=True):
     options: tuple[str, ...]
 
 
+class PlayModel(_Body, frozen=True, kw_only=True):
+    """Returns the reply that the user types to a request, or None if there is no one to ask."""
+
+    messages: tuple[Message, ...]
+    seen: int
+    """How many of the first messages they were shown the last time."""
+
+
+Person = Callable[[PlayModel], Awaitable[str | None]]
+
+
 class Confirm(_Body, frozen=True, kw_only=True):
     """Returns whether the user agreed."""
 
@@ -168,5 +181,6 @@ Body = (
     | RunCell
     | Approve
     | Choose
+    | PlayModel
     | Confirm
 )

@@ -13,6 +13,7 @@ from ipyrlm.budget.prices import Price, find_price
 from ipyrlm.core.chat import Model, ModelInfo
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
+from ipyrlm.core.protocol import Person
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
 from ipyrlm.harness.settings import Resolved
@@ -44,7 +45,11 @@ class ModelChooser:
         self.keys.add(key)
 
     async def choose(
-        self, resolved: Resolved, environment: Mapping[str, str], reporter: Reporter
+        self,
+        resolved: Resolved,
+        environment: Mapping[str, str],
+        reporter: Reporter,
+        person: Person | None = None,
     ) -> Choice:
         settings = resolved.settings
         name = model_name(settings)
@@ -54,7 +59,7 @@ class ModelChooser:
         identity, problem = (name, settings.base_url), None
         remembered_as = fingerprint("model", identity, settings.window)
         async with self._lock:
-            model = self._model(name, settings, key)
+            model = self._model(name, settings, key, person)
             try:
                 info = await model.prepare(reporter)
                 self._cache.put(remembered_as, info)
@@ -75,7 +80,11 @@ class ModelChooser:
             if str(wanted[0]).startswith("local/") and wanted[0] not in names:
                 await self._open.pop(wanted).close()
 
-    def _model(self, name: str, settings: Settings, key: str | None) -> Model:
+    def _model(
+        self, name: str, settings: Settings, key: str | None, person: Person | None
+    ) -> Model:
+        if name == models.HUMAN:  # Not kept: it asks on behalf of one run.
+            return models.open_model(name, window=settings.window, person=person)
         wanted = (name, settings.base_url, key, settings.window)
         if wanted not in self._open:
             self._open[wanted] = models.open_model(

@@ -10,6 +10,7 @@ from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
 from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted
+from ipyrlm.core.protocol import Person, PlayModel
 from ipyrlm.core.settings import Role
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.channel import cancel_and_wait
@@ -24,11 +25,14 @@ _METERED = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout"
 
 
 class LiveRun:
-    def __init__(self, state: State, workers: Workers, show: Emit) -> None:
+    def __init__(
+        self, state: State, workers: Workers, show: Emit, person: Person | None = None
+    ) -> None:
         self.root: Task | None = None
         self._state = state
         self._workers = workers
         self._show = show
+        self._person = person
         self._tree = CallTree()
         self._journal: Journal | None = None
         self._stopped: tuple[str, str] | None = None
@@ -94,6 +98,12 @@ class LiveRun:
             self._journal.append(event)
         self._show(event)
 
+    async def _ask_person(self, turn: PlayModel) -> str | None:
+        if self._person is None or self.root is None:
+            return None
+        with self.root.run.deadline.paused():
+            return await self._person(turn)
+
     def _why_stopped(self) -> RlmError:
         reason, why = self._stopped or ("", "The call was cancelled.")
         return LimitReached(why, reason) if reason == "timeout" else RlmError(why)
@@ -134,7 +144,7 @@ class LiveRun:
         environment = dict(state.environment)
         if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
             environment.pop("IPYRLM_API_KEY", None)
-        choice = await state.models.choose(own, environment, self)
+        choice = await state.models.choose(own, environment, self, self._ask_person)
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:
             self.say(f"This run also uses {info.label}.")

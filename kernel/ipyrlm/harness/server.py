@@ -82,7 +82,8 @@ class Server:
         return None
 
     def _new_run(self) -> LiveRun:
-        return LiveRun(self._state, self._workers, self.channel.pipe.tell)
+        person = partial(self.channel.call, returns=str | None)
+        return LiveRun(self._state, self._workers, self.channel.pipe.tell, person)
 
     async def _ask(self, ask: Ask) -> Answer:
         self._question = live = self._new_run()

@@ -1,6 +1,7 @@
 """One `%%rlm` cell: put the question to the harness, and run what it sends until it answers."""
 
 import os
+from _thread import interrupt_main
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -73,7 +74,14 @@ class Asking:
     @contextmanager
     def _panel(self, pipe: Pipe, parts: dict[str, Any]) -> Iterator[RunPanel]:
         notebook = self._notebook
-        controls = Controls(lambda: pipe.tell(Stop()), lambda text: pipe.tell(Steer(text=text)))
+
+        def stop() -> None:
+            if link.is_asking_person:  # Only an interrupt closes the prompt.
+                interrupt_main()
+            else:
+                pipe.tell(Stop())
+
+        controls = Controls(stop, lambda text: pipe.tell(Steer(text=text)))
         try:
             panel = notebook.runs.begin_question(notebook.front_end, controls)
             yield panel
@@ -97,7 +105,7 @@ class Asking:
             pipe.start_call(ask, on_end)
             while not ending:
                 try:
-                    frame = take(link.calls)
+                    frame = take(link.calls, link.serve_turn)
                     if frame.call is not None and frame.call in pipe.owed:
                         pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
                 except KeyboardInterrupt:

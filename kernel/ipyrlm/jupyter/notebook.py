@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.protocol import PlayModel
 from ipyrlm.core.source import Source
 from ipyrlm.jupyter import reruns
 from ipyrlm.jupyter.front_end import FrontEnd
@@ -49,7 +50,7 @@ class Notebook:
         self.kernel.do_execute, self.kernel.do_complete = self.do_execute, self.do_complete
         functions.provide(getattr(builtins, "contexts", {}))
         functions.on_open += [self.workspace.opened, self._just_opened.append]
-        link.on_event, link.reporter = self._on_event, self
+        link.on_event, link.on_turn, link.reporter = self._on_event, self._play_model, self
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
@@ -118,6 +119,12 @@ class Notebook:
         front_end = self.front_end
         self.runs.apply(event, front_end)
         front_end.view.show(event)
+
+    def _play_model(self, turn: PlayModel) -> str | None:
+        from ipyrlm.jupyter.human import play_model
+
+        with self.runs.waiting():
+            return play_model(self.kernel, self.view, turn)
 
     def _line_magic(self, line: str) -> None:
         """Show the state of the RLM, or run a command: `%rlm help` lists them."""

@@ -2,21 +2,32 @@
 
 from ipyrlm.core.chat import Model
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.protocol import Person
 from ipyrlm.models.providers import PROVIDERS, clean_key, clean_url
 
-__all__ = ["DEFAULT_MODEL", "is_default_endpoint", "key_variable", "open_model"]
+__all__ = ["DEFAULT_MODEL", "HUMAN", "is_default_endpoint", "key_variable", "open_model"]
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+HUMAN = "human"
 _IN_PROCESS = ("local", "scripted")
 
 
 def open_model(
-    name: str, *, base_url: str | None = None, key: str | None = None, window: int | None = None
+    name: str,
+    *,
+    base_url: str | None = None,
+    key: str | None = None,
+    window: int | None = None,
+    person: Person | None = None,
 ) -> Model:
     """The model called `provider/model`. `window` overrides the known or discovered one."""
     prefix, model = _split(name)
     if window is not None and window < 1:
         raise UsageError(f"A window of {window} tokens holds nothing. Give a positive number.")
+    if name == HUMAN:
+        from ipyrlm.models.human import HumanModel
+
+        return HumanModel(person, window)
     if prefix in _IN_PROCESS and base_url:
         raise UsageError(
             f"{name} runs in this process, so a base URL would be ignored. Unset IPYRLM_BASE_URL "
@@ -61,7 +72,7 @@ def is_default_endpoint(name: str, base_url: str | None) -> bool:
 def _split(name: str) -> tuple[str, str]:
     prefix, _, model = name.partition("/")
     known = [*PROVIDERS, *_IN_PROCESS]
-    if prefix not in known or not model.strip():
+    if name != HUMAN and (prefix not in known or not model.strip()):
         raise UsageError(
             f"{name!r} is not a model's name. Write provider/model, as in "
             f"deepseek/deepseek-flash. The providers are {', '.join(known)}."

@@ -39,7 +39,7 @@ class ScriptedModel:
         return ModelInfo(name=self._name, window=self._window, scripted=True, small=small)
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        size = _tokens(sum(len(message.content) for message in request.messages))
+        size = estimate_tokens(sum(len(message.content) for message in request.messages))
         if size > self._window:
             raise ModelError(
                 f"About {size:,} tokens do not fit the {self._window:,}-token window of "
@@ -53,7 +53,7 @@ class ScriptedModel:
             reply = replace(reply, text=reply.text[:room], finish="length")
         if reply.text:
             on_text(reply.text)
-        estimate = Tokens(input=size, cached=cached, output=_tokens(len(reply.text)))
+        estimate = Tokens(input=size, cached=cached, output=estimate_tokens(len(reply.text)))
         return replace(reply, tokens=reply.tokens or estimate)
 
     async def close(self) -> None:
@@ -121,5 +121,5 @@ def _shared(one: str, other: str) -> int:
     return bisect_left(range(len(one)), True, key=lambda n: not other.startswith(one[: n + 1]))
 
 
-def _tokens(chars: int) -> int:
+def estimate_tokens(chars: int) -> int:
     return -(-chars // CHARS_PER_TOKEN)

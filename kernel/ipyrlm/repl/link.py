@@ -5,14 +5,14 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.progress import Reporter, Silent
-from ipyrlm.core.protocol import Surroundings
+from ipyrlm.core.protocol import PlayModel, Surroundings
 from ipyrlm.repl.pipe import Frame, Pipe
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ class Link:
         self.calls: SimpleQueue[Frame] = SimpleQueue()
         """What the harness asks of this REPL, for the thread that runs cells."""
         self.on_event: Callable[[Event], None] = _print_notice
+        self.on_turn: Callable[[PlayModel], str | None] = lambda turn: None
+        """Has the user play the model."""
+        self.is_asking_person = False
+        self._turns: SimpleQueue[Frame] = SimpleQueue()
         self.reporter: Reporter = Silent()
         self._pipe: Pipe | None = None
         self._owner = os.getpid()
@@ -71,7 +75,20 @@ class Link:
             return self._pipe
 
     def call(self, body: object, returns: Any) -> Any:
-        return self.pipe.call(body, returns)
+        return self.pipe.call(body, returns, self.serve_turn)
+
+    def serve_turn(self) -> None:
+        """A `human` model is asked by whichever thread is waiting, even in the middle of a cell."""
+        try:
+            frame = self._turns.get_nowait()
+        except Empty:
+            return
+        self.is_asking_person = True
+        try:
+            reply = self.on_turn(msgspec.convert(frame.body, PlayModel))
+        finally:
+            self.is_asking_person = False
+        self.pipe.reply(frame.call or 0, reply)
 
     def _start(self) -> Pipe:
         if os.environ.get(IN_RUN):
@@ -82,7 +99,7 @@ class Link:
 
     def _receive(self, frame: Frame) -> None:
         if frame.call is not None:
-            self.calls.put(frame)
+            (self._turns if frame.body["type"] == "PlayModel" else self.calls).put(frame)
         elif frame.body is not None:
             from ipyrlm.core.events import Event
 

@@ -77,12 +77,14 @@ class Pipe:
             self._fail_waiting()
         return call
 
-    def call(self, body: object, returns: Any) -> Any:
+    def call(
+        self, body: object, returns: Any, meanwhile: Callable[[], object] | None = None
+    ) -> Any:
         """Wait for the reply. An interrupt meanwhile cancels the work on the other side."""
         replies: SimpleQueue[Frame] = SimpleQueue()
         call = self.start_call(body, replies.put)
         try:
-            return take(replies).result(returns)
+            return take(replies, meanwhile).result(returns)
         finally:
             self.cancel(call)
 
@@ -143,10 +145,12 @@ class Pipe:
                 on_reply(Frame(reply_to=call, error=("PipeClosed", message, "")))
 
 
-def take(queue: "SimpleQueue[Frame]") -> Frame:
+def take(queue: "SimpleQueue[Frame]", meanwhile: Callable[[], object] | None = None) -> Frame:
     while True:
         with suppress(Empty):
             return queue.get(timeout=POLL_SECONDS)
+        if meanwhile:
+            meanwhile()
 
 
 def take_over_stdio() -> tuple[IO[bytes], IO[bytes]]:

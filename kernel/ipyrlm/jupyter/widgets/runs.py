@@ -4,6 +4,7 @@ import _thread
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,6 +46,9 @@ class Runs:
             panel, self._question = self._question, None
         if panel is not None:
             panel.freeze()
+
+    def waiting(self) -> AbstractContextManager[None]:
+        return self._question.waiting() if self._question else nullcontext()
 
     def end_cell(self) -> None:
         with self._lock:

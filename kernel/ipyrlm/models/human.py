@@ -1,0 +1,47 @@
+"""The model that is a person, who is shown each request and types the reply."""
+
+import asyncio
+from collections.abc import Callable
+
+from ipyrlm.core.chat import Message, ModelInfo, Reply, Request, Tokens
+from ipyrlm.core.errors import ModelError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.core.protocol import Person, PlayModel
+from ipyrlm.models.scripted import estimate_tokens
+
+
+class HumanModel:
+    def __init__(self, person: Person | None, window: int | None) -> None:
+        self._person = person
+        self._window = window or 128_000
+        self._shown: tuple[Message, ...] = ()
+        self._one_at_a_time = asyncio.Lock()
+
+    async def prepare(self, reporter: Reporter) -> ModelInfo:
+        return ModelInfo(name="human", window=self._window, human=True, parallel=1)
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        async with self._one_at_a_time:
+            messages = request.messages
+            seen = self._already_shown(messages)
+            turn = PlayModel(messages=messages, seen=seen)
+            text = await self._person(turn) if self._person else None
+            if text is None:
+                raise ModelError(
+                    "The model is `human`, and there is no one to ask here. Run this in a "
+                    "notebook or a terminal, or name another model.",
+                    tokens=Tokens(),
+                )
+            self._shown = (*messages, Message("assistant", text))
+        on_text(text)
+        read = estimate_tokens(sum(len(message.content) for message in messages))
+        return Reply(text=text, tokens=Tokens(input=read, output=estimate_tokens(len(text))))
+
+    async def close(self) -> None:
+        self._shown = ()
+
+    def _already_shown(self, messages: tuple[Message, ...]) -> int:
+        """How many leading messages the person has just read. The last is always shown."""
+        pairs = enumerate(zip(self._shown, messages[:-1], strict=False))
+        shorter = min(len(self._shown), len(messages) - 1)
+        return next((index for index, (old, new) in pairs if old != new), shorter)
