@@ -50,7 +50,7 @@ export class Follower {
     const request = message.parent_header as KernelMessage.IHeader;
     const ours = request.session === this.kernel?.clientId;
     if (ours && message.header.msg_type === 'execute_input') {
-      this.kernel?.registerMessageHook(request.msg_id, output => this.staysInline(output));
+      this.kernel?.registerMessageHook(request.msg_id, output => !partOf(output)?.question);
     }
     const part = partOf(message);
     if (!part?.question) {
@@ -63,11 +63,6 @@ export class Follower {
     if (question) {
       this.cells.place(part, question, true);
     }
-  }
-
-  private staysInline(message: Message): boolean {
-    const part = partOf(message);
-    return !part?.question || part.inline === true;
   }
 
   private join(run: string, asked: Question): void {
@@ -130,7 +125,7 @@ export class Follower {
     for (const question of this.cells.all.filter(isQuestion).filter(placedBy)) {
       const outputs = question.outputs.toJSON();
       const parts = outputs.map(output => partIn(output.data as IMimeBundle | undefined));
-      const staying = outputs.filter((_, i) => !parts[i] || parts[i].inline);
+      const staying = outputs.filter((_, i) => !parts[i]);
       for (const part of parts.filter(each => each !== undefined)) {
         this.cells.place(part, question, question.trusted);
       }

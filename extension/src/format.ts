@@ -45,8 +45,6 @@ export type Part = {
   };
   outputs?: IOutput[];
   execution_count?: number | null;
-  /** Whether the output is to stay under the question as well. */
-  inline?: boolean;
 };
 
 export type Recap = {

@@ -63,6 +63,17 @@ class Header extends Widget {
     };
     // Else the notebook takes the focus, and Enter, from the buttons.
     this.node.dataset.lmSuppressShortcuts = 'true';
+    // An answer's claims open on Enter or a click, neither of which is meant to edit the cell.
+    cell.node.addEventListener('focusin', ({ target }) => {
+      if (isClaim(target)) {
+        target.dataset.lmSuppressShortcuts = 'true';
+      }
+    });
+    cell.node.addEventListener('dblclick', event => {
+      if (isClaim(event.target)) {
+        event.stopPropagation();
+      }
+    });
     const layout = cell.layout as PanelLayout;
     layout.insertWidget(0, this);
     layout.addWidget(new Widget({ node: this.notes }));
@@ -104,6 +115,10 @@ class Header extends Widget {
       this.draw(mark);
     }
   }
+}
+
+function isClaim(target: EventTarget | null): target is HTMLElement {
+  return target instanceof HTMLElement && target.closest('.jp-MarkdownOutput summary') !== null;
 }
 
 function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, role: string, text = '') {

@@ -97,15 +97,6 @@ def test_an_export_has_the_format_of_the_sample(asked):
         assert mark.keys() == stored.keys() - {"question"}
 
 
-@pytest.mark.parametrize("claims", ["[]", "[claim('It failed.', log.grep('ERROR'))]"])
-def test_the_open_questions_and_the_cost_have_one_place(nb, server, claims):
-    server.respond = in_turn(cell(f"FINAL('ok', unresolved=['Why'], claims={claims})"))
-    (answer,) = nb.ok(ASK, cell_id="q").bundles(ANSWER)
-    assert answer["inline"] == (claims != "[]")
-    for detail in ("Why", "model call"):
-        assert (detail in answer["cell"]["source"]) != answer["inline"]
-
-
 def test_only_the_users_own_call_has_a_status_line(nb, server, asked):
     assert "1 model call" in nb.ok("llm_query('a')").everything
     assert " status" not in "".join(
@@ -160,7 +151,7 @@ def test_an_answer_keeps_its_words_and_its_formatting():
 
 
 def test_an_answer_that_is_data_is_shown_as_it_is():
-    answer = {"status": "complete", "text": '["*a*", "b"]', "unresolved": []}
+    answer = {"task_id": "0", "status": "complete", "stop_reason": "final", "text": '["*a*", "b"]'}
     source = answer_cell({"answer": answer, "footer": "", "run": "r"})["source"]
     assert '["*a*", "b"]' in Page(mistune.html(source)).text
 

@@ -56,11 +56,11 @@ def test_the_controls_work_while_a_cell_runs(page, server, tmp_path, name):
         page.read("Run step 1?")
         page.act(view, "steer", "Mind the cache.")
         page.read("next turn: Mind the cache.")
-        page.act(view, "no", "1")
+        page.act(view, "press 1", "2")
         assert "Mind the cache" not in page.read("Run step 2?")
         assert "declined" in server.calls[1].prompt
         assert "The user says: Mind the cache." in server.calls[1].prompt
-        page.act(view, "all", "2")
+        page.act(view, "press 2", "1")
         page.until(lambda: len(page.ran.steps) == 3 and page.ran.steps[2]["execution_count"])
         page.act(view, "stop")
         assert page.finish().answer["stop_reason"] == "interrupted"
@@ -73,13 +73,27 @@ def test_a_second_click_does_not_approve_the_next_step(page, nb, server):
     view = page.start("%%rlm --approve manual\nGo")
     page.act(view, "show")
     page.read("Run step 1?")
-    page.act(view, "yes", "1")
+    page.act(view, "press 1", "0")
     page.read("Run step 2?")
-    page.act(view, "yes", "1")
+    page.act(view, "press 1", "0")
     page.read("Run step 2?")
     nb.manager.interrupt_kernel()
     assert page.finish().steps[1]["status"] == "not_run"
     assert not (nb.folder / "made").exists()
+
+
+def test_the_models_questions_take_a_button_or_the_users_words(page, server):
+    asks = cell("ask_user('Which <day>?', ['Monday', 'Friday'])")
+    server.respond = in_turn(asks, asks, cell("FINAL('ok')"))
+    view = page.start("%%rlm\nGo")
+    page.act(view, "show")
+    assert "Waiting for you" in page.read("Which <day>? Monday Friday")
+    page.act(view, "press 1", "1")
+    page.until(lambda: any("say 2" in sent.get("html", "") for sent in page.drawings))
+    page.act(view, "say 2", "Neither.")
+    page.finish()
+    assert "The user says: Friday" in server.calls[1].prompt
+    assert "The user says: Neither." in server.calls[2].prompt
 
 
 def test_a_front_end_that_shows_no_widget_is_asked_through_input(page, nb, server):
@@ -246,6 +260,16 @@ def test_wrong_usage_is_explained(page, nb, code, message):
         ("x = 1\n%rlm va", "va", ["vars"]),
         ("%rlm config max_co", "max_co", ["max_cost"]),
         ("%rlm show l", "l", ["log"]),
+        ("%%rlm --approve=r", "r", ["reads"]),
+        ("%%rlm --plan --think-first m", "m", ["medium"]),
+        ("%%rlm --model 'a b' --che", "--che", ["--check-support"]),
+        ("%%rlm --model anth", "anth", ["anthropic/"]),
+        ("%rlm model oll", "oll", ["ollama/"]),
+        ("%rlm memory ", "", ["save", "forget"]),
+        ("%rlm memory forget ", "", ["all"]),
+        ("%rlm config approve a", "a", ["auto"]),
+        ("%rlm config playbook ", "", ["true", "false"]),
+        ("%rlm config off gi", "gi", ["gists"]),
         ("limi", "limi", ["limit"]),
     ],
 )

@@ -18,6 +18,7 @@ from ipyrlm.core.settings import OPTIONS
 from ipyrlm.core.text import printable
 from ipyrlm.harness.settings import resolve
 from ipyrlm.jupyter import bundles
+from ipyrlm.jupyter.citations import evidence_text
 from ipyrlm.repl import confinement
 from ipyrlm.sources import cache_paths
 
@@ -107,7 +108,9 @@ class Terminal:
                 _say(data["text/plain"] + "\n")
         elif bundles.ANSWER in data:
             self.answer = data[bundles.ANSWER]
-            _say(data[bundles.ANSWER]["footer"])
+            if evidence := evidence_text(msgspec.convert(self.answer["answer"], Answer)):
+                _say(evidence)
+            _say(self.answer["footer"])
         elif progress := data.get(bundles.PROGRESS):
             self._show_progress(progress, data["text/plain"])
         elif notice := data.get(bundles.NOTICE):

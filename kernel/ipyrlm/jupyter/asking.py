@@ -119,8 +119,7 @@ class Asking:
     async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
         order = msgspec.convert(body, RunCell | Approve | Choose)
         if isinstance(order, Choose):
-            can_ask = self._request.get("allow_stdin", False)
-            return ask_choice(self._notebook.kernel, order) if can_ask else None
+            return self._choose(order, panel)
         if isinstance(order, Approve):
             return self._approve(order, panel)
         return await self._run_cell(pipe, order)
@@ -132,6 +131,14 @@ class Asking:
             if can_ask and self._notebook.front_end.shows(panel):
                 return panel.ask(order)
             return ask_approval(self._notebook.kernel, order, can_ask)
+
+    def _choose(self, order: Choose, panel: RunPanel) -> str | None:
+        if not self._request.get("allow_stdin", False):
+            return None
+        with panel.waiting():
+            if self._notebook.front_end.shows(panel):
+                return panel.choose(order)
+            return ask_choice(self._notebook.kernel, order)
 
     async def _run_cell(self, pipe: Pipe, order: RunCell) -> CellResult:
         shell, step = self._shell, self._view.running(order.step, self._shell.execution_count)

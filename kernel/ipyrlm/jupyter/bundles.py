@@ -7,6 +7,9 @@ from typing import Any
 import msgspec
 
 from ipyrlm.core.answer import Answer
+from ipyrlm.core.text import printable
+from ipyrlm.jupyter.citations import caveat, evidence_text, shown_claims
+from ipyrlm.jupyter.prose import is_data
 
 STEP = "application/vnd.ipyrlm.step+json"
 ANSWER = "application/vnd.ipyrlm.answer+json"
@@ -19,11 +22,14 @@ _FOLDER = Path(__file__).parent
 
 def answer_bundle(answer: Answer, footer: str, run: str) -> Bundle:
     data = {"version": VERSION, "run": run, "answer": msgspec.to_builtins(answer), "footer": footer}
-    return {
-        ANSWER: data,
-        "text/html": styled(render("answer", answer=answer, footer=footer), "answer"),
-        "text/plain": f"{answer}\n({footer})",
-    }
+    text = "\n".join(filter(None, [printable(str(answer)), evidence_text(answer), f"({footer})"]))
+    return {ANSWER: data, "text/html": answer_html(answer, footer), "text/plain": text}
+
+
+def answer_html(answer: Answer, footer: str) -> str:
+    evidence = {"claims": shown_claims(answer), "caveat": caveat(answer)}
+    html = render("answer", answer=answer, is_data=is_data(answer.text), footer=footer, **evidence)
+    return styled(html, "answer")
 
 
 def note_bundle(text: str) -> Bundle:

@@ -4,11 +4,14 @@ The extension and `export` both take their cells from here. Each function is giv
 bundle, and returns a cell in nbformat's form, without outputs.
 """
 
-import json
 import re
 from typing import Any
 
-from ipyrlm.jupyter.prose import formatted, literal, verbatim
+import msgspec
+
+from ipyrlm.core.answer import Answer
+from ipyrlm.jupyter.citations import ShownClaim, caveat, shown_claims
+from ipyrlm.jupyter.prose import formatted, is_data, literal, verbatim
 
 KEY = "ipyrlm"
 FORMAT = 1
@@ -32,22 +35,42 @@ def step_cell(step: dict[str, Any]) -> NotebookCell:
     return cell
 
 
-def answer_cell(data: dict[str, Any], *, details: bool = True) -> NotebookCell:
-    """`details` are the open questions and the cost."""
-    answer = data["answer"]
-    title = "Answer" if answer["status"] == "complete" else f"Answer ({answer['status']})"
-    text = answer["text"]
-    blocks = [f"**{title}**", verbatim(text) if _is_data(text) else formatted(text)]
-    if details and answer["unresolved"]:
-        blocks += ["**Still open**", "\n".join(f"- {literal(q)}" for q in answer["unresolved"])]
-    if details:
-        blocks.append(f"<small>{literal(data['footer'])}</small>")
+def answer_cell(data: dict[str, Any]) -> NotebookCell:
+    answer = msgspec.convert(data["answer"], Answer)
+    title = "Answer" if answer.status == "complete" else f"Answer ({answer.status})"
+    text = answer.text
+    blocks = [f"**{title}**", verbatim(text) if is_data(text) else formatted(text)]
+    if answer.unresolved:
+        blocks += ["**Still open**", "\n".join(f"- {literal(q)}" for q in answer.unresolved)]
+    if answer.claims:
+        blocks += ["**Evidence**", *map(_claim, shown_claims(answer))]
+    small_print = (literal(line) for line in (caveat(answer), data["footer"]) if line)
+    blocks.append(f"<small>{'<br>'.join(small_print)}</small>")
     source = "\n\n".join(filter(None, blocks))
-    return _cell("markdown", source, data["run"], {"step": "answer", "status": answer["status"]})
+    return _cell("markdown", source, data["run"], {"step": "answer", "status": answer.status})
+
+
+def _claim(claim: ShownClaim) -> str:
+    """Jupyter, nbconvert and GitHub all keep `details`, so a citation opens with no kernel."""
+    about = [f"<code>{literal(claim.places)}</code>"] if claim.places else []
+    about += [f"<b>{v}</b>" if tone in ("error", "partial") else v for v, tone in claim.verdicts]
+    summary = f"{literal(claim.statement)}<br><small>{' · '.join(about)}</small>"
+    blocks = [f"<details><summary>{summary}</summary>"]
+    for passage in claim.passages:
+        title = f"{'<b>Against:</b> ' * passage.against}<code>{literal(passage.title)}</code>"
+        problem = passage.problem and f" <b>is not valid:</b> {literal(passage.problem)}"
+        blocks.append(f"<small>{title}{problem}</small>")
+        if passage.rows:
+            blocks.append(verbatim(passage.text))
+    if claim.more:
+        blocks.append(f"<small>{claim.more}</small>")
+    if claim.code:
+        blocks.append(f"<small>Made by task {literal(claim.made_by)}, with this code</small>")
+        blocks.append(verbatim(claim.code, "python"))
+    return "\n\n".join([*blocks, "</details>"])
 
 
 def _cell_id(run: str, step: int | str) -> str:
-
     return re.sub(r"[^A-Za-z0-9_-]", "_", f"{run}-{step}")[-64:]
 
 
@@ -72,10 +95,3 @@ def _not_run(step: dict[str, Any]) -> str:
     if not step["source"]:
         return f"**No code.** {why}"
     return f"**Not run.** {why}\n\n{verbatim(step['source'], 'python')}"
-
-
-def _is_data(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except (ValueError, RecursionError):
-        return False

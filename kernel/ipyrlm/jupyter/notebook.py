@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.protocol import PlayModel
 from ipyrlm.core.source import Source
@@ -54,7 +55,9 @@ class Notebook:
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
-        shell.display_formatter.mimebundle_formatter.for_type(Source, self._source_bundle)
+        formatter = shell.display_formatter.mimebundle_formatter
+        formatter.for_type(Source, self._source_bundle)
+        formatter.for_type(Answer, _answer_bundle)
 
     @property
     def view(self) -> "CellView":
@@ -100,7 +103,7 @@ class Notebook:
         from ipyrlm.jupyter.completion import complete
 
         before = code[:cursor_pos]
-        if (found := complete(before, self.workspace)) is None:
+        if (found := complete(before, self)) is None:
             return self._complete_python(code, cursor_pos)
         word, matches = found
         span = {"cursor_start": len(before) - len(word), "cursor_end": len(before)}
@@ -146,6 +149,13 @@ class Notebook:
         if Cell.current is not None:  # Only the text of the model's outputs is shown.
             return {"text/plain": repr(source)}
         return self.source_views.bundle(source, self.front_end)
+
+
+def _answer_bundle(answer: Answer) -> dict[str, Any]:
+    from ipyrlm.jupyter.bundles import answer_html
+
+    rich = {} if Cell.current else {"text/html": answer_html(answer, str(answer.usage))}
+    return {"text/plain": repr(answer), **rich}
 
 
 def _cell_now_running(kernel: Any) -> str | None:

@@ -4,6 +4,7 @@ Renderers disagree on where code begins and ends, so nothing here depends on the
 is left as it is only in fences that this module opens itself, between blank lines.
 """
 
+import json
 import re
 
 from ipyrlm.core.text import printable
@@ -33,6 +34,13 @@ def literal(text: str) -> str:
 def verbatim(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def is_data(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _paragraphs(text: str) -> str:

@@ -89,10 +89,8 @@ class CellView:
             footer = f"{self._summary()} · {time.monotonic() - self._started:.1f} s"
             self.close()
             bundle = bundles.answer_bundle(answer, footer, self.run)
-            # Citations open only in the bundle's HTML, so with claims that stays in view too.
-            data, inline = bundle[bundles.ANSWER], bool(answer.claims)
-            cell = answer_cell(data, details=not inline)
-            data.update(question=self._question, cell=cell, inline=inline)
+            data = bundle[bundles.ANSWER]
+            data.update(question=self._question, cell=answer_cell(data))
             self._answer = data
             self._supersede()
             self._update("answer", lambda: bundle)
@@ -126,7 +124,7 @@ class CellView:
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
         data = content.get("data", {})
-        is_cell = bundles.STEP in data or not data.get(bundles.ANSWER, {}).get("inline", True)
+        is_cell = bundles.STEP in data or bundles.ANSWER in data
         if kind in OUTPUTS and not is_cell:
             self._own.add_output(kind, content)
         self._kernel.session.send(self._kernel.iopub_socket, kind, content, parent=self._parent)

@@ -4,14 +4,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from ipyrlm.core import events
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.protocol import Approve, Verdict
+from ipyrlm.core.protocol import Approve, Choose, Verdict
 from ipyrlm.core.tree import CallTree, Node
 from ipyrlm.jupyter.bundles import Bundle, render
 from ipyrlm.jupyter.widgets.figures import duration, price, short, tokens
@@ -24,6 +25,7 @@ _SECONDS_BETWEEN_DRAWINGS = 0.2
 _SECONDS_BETWEEN_OUTPUTS = 1.0
 _SHARE_OF_A_CORE = 0.15
 _TEXT_ROWS = 30
+_VERDICTS = [("yes", "Approve"), ("all", "Approve the rest"), ("no", "Decline")]
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -41,6 +43,21 @@ class _Meter:
     fraction: float
 
 
+@dataclass(frozen=True)
+class _Prompt:
+    """What the run is waiting for. Replies give its number, so a second click answers nothing."""
+
+    number: int
+    order: Approve | Choose
+    buttons: list[tuple[str, str]]
+    """Each one's reply and label."""
+    replies: SimpleQueue[str] = field(default_factory=SimpleQueue)
+
+    @property
+    def takes_words(self) -> bool:
+        return isinstance(self.order, Choose)
+
+
 class RunPanel(LiveView):
     sheet = "run"
 
@@ -56,8 +73,8 @@ class RunPanel(LiveView):
         self._changed = False
         self._stopping = False
         self._messages: list[str] = []
-        self._approval: Approve | None = None
-        self._verdicts: SimpleQueue[Verdict] = SimpleQueue()
+        self._prompt: _Prompt | None = None
+        self._prompts = count(1)
         self._waiting_since: float | None = None
         self._seconds_waited = 0.0
         self._ended = threading.Event()
@@ -97,15 +114,11 @@ class RunPanel(LiveView):
             widget.close()
 
     def ask(self, order: Approve) -> Verdict:
-        """Wait for one of the buttons. An interrupt ends the wait."""
-        self._verdicts, self._approval = SimpleQueue(), order
-        try:
-            self.redraw()
-            while True:
-                with suppress(Empty):
-                    return self._verdicts.get(timeout=POLL_SECONDS)
-        finally:
-            self._approval, self._changed = None, True
+        return cast(Verdict, self._wait_for(order, _VERDICTS))
+
+    def choose(self, order: Choose) -> str:
+        """An option, or the user's own words."""
+        return self._wait_for(order, [(option, option) for option in order.options])
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -121,7 +134,7 @@ class RunPanel(LiveView):
     def act(self, action: str, value: str) -> None:
         running = not self._ended.is_set()
         if action in ("open", "close"):
-            self._choose(value, action == "open")
+            self._fold(value, action == "open")
         elif action == "notebook":
             self._open_as_notebook(value)
         elif action == "stop" and running:
@@ -131,10 +144,12 @@ class RunPanel(LiveView):
             with self._lock:
                 self._messages.append(value.strip())
             self._controls.steer(value.strip())
-        # A verdict names its step, so that a second click cannot approve the next one unseen.
-        elif action in get_args(Verdict) and (order := self._approval) and value == str(order.step):
-            self._approval = None
-            self._verdicts.put(cast(Verdict, action))
+        elif (prompt := self._prompt) and action == f"press {prompt.number}":
+            self._prompt = None
+            prompt.replies.put(prompt.buttons[int(value)][0])
+        elif prompt and prompt.takes_words and action == f"say {prompt.number}" and value.strip():
+            self._prompt = None
+            prompt.replies.put(value.strip())
 
     def text(self) -> str:
         with self._lock:
@@ -155,13 +170,24 @@ class RunPanel(LiveView):
                 state=state,
                 meters=self._meters(root, now) if root else [],
                 controls=self._controls if live and not ended else None,
-                approval=self._approval if live else None,
+                prompt=self._prompt if live else None,
                 messages=self._messages,
                 ended=ended,
                 note=self.note,
             )
 
-    def _choose(self, key: str, is_open: bool) -> None:
+    def _wait_for(self, order: Approve | Choose, buttons: list[tuple[str, str]]) -> str:
+        """An interrupt ends the wait."""
+        prompt = self._prompt = _Prompt(next(self._prompts), order, buttons)
+        try:
+            self.redraw()
+            while True:
+                with suppress(Empty):
+                    return prompt.replies.get(timeout=POLL_SECONDS)
+        finally:
+            self._prompt, self._changed = None, True
+
+    def _fold(self, key: str, is_open: bool) -> None:
         # A child closes when it ends, but not under a reader who has opened a part of it.
         task = key.split()[0]
         while task:

@@ -1,0 +1,156 @@
+"""An answer's claims, arranged for a reader. Its HTML, Markdown and text all start from here.
+
+Whether a reference is valid, and whether its lines support the claim, are always said apart.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.evidence import Claim, Evidence, place
+from ipyrlm.core.text import clip, one_line, printable
+
+_QUOTED_CHARS = 40_000
+"""Shared among an answer's claims, because a notebook must not hold the corpus."""
+_CODE_CHARS = 1_500
+_PLACES_NAMED = 3
+
+Tone = Literal["ok", "error", "partial", "none"]
+_SUPPORT: dict[str | None, tuple[str, Tone]] = {
+    None: ("support not checked", "none"),
+    "supported": ("a second call finds it supported", "ok"),
+    "insufficient": ("a second call finds the lines insufficient", "partial"),
+    "contradicted": ("a second call finds it contradicted", "error"),
+}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The cited lines of one document, or one reference that is not valid."""
+
+    title: str
+    against: bool
+    problem: str
+    rows: list[tuple[str, str]]
+    """Each line's number and text. Lines that are left out have a row with no number."""
+
+    @property
+    def text(self) -> str:
+        width = max((len(number) for number, _ in self.rows), default=0)
+        return "\n".join(f"{number:>{width}}  {line}" for number, line in self.rows)
+
+
+@dataclass(frozen=True)
+class ShownClaim:
+    statement: str
+    places: str
+    verdicts: list[tuple[str, Tone]]
+    passages: list[Passage]
+    more: str
+    made_by: str
+    code: str
+
+
+def shown_claims(answer: Answer) -> list[ShownClaim]:
+    return [_shown(claim, _QUOTED_CHARS // len(answer.claims)) for claim in answer.claims]
+
+
+def caveat(answer: Answer) -> str:
+    """What the reader must not take for granted."""
+    if not answer.claims:
+        answered = answer.status != "blocked" and answer.stop_reason != "interrupted"
+        return "No evidence: this answer cites no lines." if answered else ""
+    if not any(claim.references for claim in answer.claims):
+        return "No lines are cited: this answer rests on the code that made it."
+    if any(claim.references and claim.support is None for claim in answer.claims):
+        return "A valid reference shows that the lines exist, not that they support the claim."
+    return ""
+
+
+def evidence_text(answer: Answer) -> str:
+    """For a terminal, where nothing opens: each claim with its first cited line."""
+    lines = []
+    for number, claim in enumerate(shown_claims(answer), 1):
+        about = filter(None, [claim.places, *(verdict for verdict, _ in claim.verdicts)])
+        lines += [f"[{number}] {claim.statement}", f"    {' · '.join(about)}"]
+        lines += [f"    {p.title} is not valid: {p.problem}" for p in claim.passages if p.problem]
+        quoted = (p for p in claim.passages if p.rows and not p.against)
+        lines += [f"    {line}: {text}" for p in quoted for line, text in p.rows][:1]
+    return "\n".join(filter(None, [*lines, caveat(answer)]))
+
+
+def _shown(claim: Claim, room: int) -> ShownClaim:
+    each = room // max(len(claim.references), 1)
+    against = _passages(claim.counterevidence, each, against=True)
+    return ShownClaim(
+        statement=one_line(printable(claim.statement), 1_000),
+        places=_places(claim),
+        verdicts=_verdicts(claim),
+        passages=[*_passages(claim.evidence, each, against=False), *against],
+        more=f"and {_counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
+        made_by=claim.made_by,
+        code=clip(printable(claim.cell), _CODE_CHARS),
+    )
+
+
+def _places(claim: Claim) -> str:
+    named = claim.evidence[:_PLACES_NAMED]
+    documents = (
+        f"{_name(document)}:{', '.join(_span(each.start_line, each.end_line) for each in same)}"
+        for document, same in groupby(named, lambda each: each.document_id)
+    )
+    rest = len(claim.evidence) - len(named) + claim.omitted
+    return "; ".join(documents) + (f" and {rest:,} more" if rest and named else "")
+
+
+def _verdicts(claim: Claim) -> list[tuple[str, Tone]]:
+    count, bad = len(claim.references), len(claim.bad_references)
+    if not count:
+        return [("cites no lines", "none")]
+    verdicts: list[tuple[str, Tone]] = [
+        (f"{bad} of {_counted(count, 'reference')} not valid", "error")
+        if bad
+        else (_counted(count, "valid reference"), "ok"),
+        _SUPPORT[claim.support],
+    ]
+    return [*verdicts, ("has counterevidence", "partial")] if claim.counterevidence else verdicts
+
+
+def _passages(references: list[Evidence], room: int, *, against: bool) -> list[Passage]:
+    passages = [
+        Passage(
+            place(_name(each.document_id), each.start_line, each.end_line),
+            against,
+            printable(each.problem) or "no reason was kept",
+            _rows(each, room) if each.excerpt else [],
+        )
+        for each in references
+        if not each.reference_ok
+    ]
+    valid = (each for each in references if each.reference_ok)
+    for document, same in groupby(valid, lambda each: each.document_id):
+        rows = [row for each in same for row in _rows(each, room)]
+        passages.append(Passage(_name(document), against, "", rows))
+    return passages
+
+
+def _rows(evidence: Evidence, room: int) -> list[tuple[str, str]]:
+    quoted = evidence.excerpt if len(evidence.excerpt) <= room else evidence.excerpt[:room] + "…"
+    lines = enumerate(quoted.split("\n"), evidence.start_line)
+    rows = [(str(number), printable(line)) for number, line in lines]
+    if evidence.start_line + len(rows) <= evidence.end_line:
+        rows.append(("", f"… on to line {evidence.end_line}"))
+    return rows
+
+
+def _name(document: str) -> str:
+    return one_line(printable(document), 200)
+
+
+def _span(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}-{last}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
