@@ -30,7 +30,7 @@ class Disagreements(Aid):
         if len(self._reports) == self._seen:
             return
         self._seen = len(self._reports)
-        new = [found for found in _disagreements(self._reports) if found not in self._told]
+        new = [found for found in disagreements(self._reports) if found not in self._told]
         self._told.update(new)
         if new:
             listed = quoted("\n".join(new[:_MOST_SHOWN]), "children")
@@ -84,7 +84,7 @@ def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> list[str
     return [f"Child {one_line(', '.join(ids), 60)} {caveat}" for caveat, ids in children.items()]
 
 
-def _disagreements(reports: Sequence[Report]) -> Iterator[str]:
+def disagreements(reports: Sequence[Report]) -> Iterator[str]:
     answered = [report for report in reports if report.answer.value is not None][-_MOST_COMPARED:]
     for one, other in combinations(answered, 2):
         a, b = one.answer, other.answer

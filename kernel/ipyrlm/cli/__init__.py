@@ -61,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("paths", metavar="PATH", nargs="+", help="what the question was about")
     verify.add_argument("--rev", help="read a repository at this commit, branch or tag")
 
+    compare = command("eval", "eval", "find out whether recursion earns its cost on your data")
+    compare.epilog = "Exits 0 whatever the verdict. Run it again to resume after an interruption."
+    compare.add_argument("tasks", metavar="TASKS.jsonl", help="the plan, then a task on each line")
+    compare.add_argument("--model", metavar=OPTIONS["model"][0], help=OPTIONS["model"][1])
+    compare.add_argument("--out", metavar="FOLDER", help="where to keep the result and the plot")
+    compare.add_argument("--yes", action="store_true", help="agree to the largest possible cost")
+
     lab = command("lab", "setup", "start JupyterLab, passing on any other arguments")
     lab.add_argument(
         "--lessons", action="store_true", help="copy the lessons here, and open the first"

@@ -1,0 +1,107 @@
+"""`ipyrlm eval`: the cost and the progress go to stderr, and the report to stdout."""
+
+import asyncio
+import re
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ipyrlm.budget.prices import Price
+from ipyrlm.core.answer import dollars
+from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.text import one_line, printable
+from ipyrlm.evals import plot, report
+from ipyrlm.evals.comparison import Comparison
+from ipyrlm.evals.results import STRATEGIES, Result, Trial
+from ipyrlm.evals.tasks import read_tasks
+from ipyrlm.evals.trials import Harness
+from ipyrlm.repl import confinement
+from ipyrlm.sources.wording import counted
+
+_RESUME = "Finished trials are kept. The same command resumes."
+
+
+def eval(options: Namespace) -> None:
+    task_file = Path(options.tasks).expanduser()
+    plan, entries = read_tasks(task_file)
+    with tempfile.TemporaryDirectory(prefix="ipyrlm-") as made, asyncio.Runner() as runner:
+        scratch = Path(made).resolve()
+        harness = Harness(plan, {"model": options.model} if options.model else {}, scratch)
+        model = re.sub(r"[^\w.-]+", "-", str(harness.settings.model).rpartition("/")[2])
+        folder = Path(options.out or task_file.with_name(f"{task_file.stem}-{model}")).expanduser()
+        comparison = Comparison(plan, entries, task_file, folder)
+        try:
+            with FileLock(folder / ".lock", timeout=0):
+                choice = runner.run(harness.prepare(_Terminal()))
+                result = comparison.begin(choice.info, harness.settings)
+                _agree(result, len(comparison.left(result)), choice.price, options.yes)
+                runner.run(_run(comparison, result, harness, scratch))
+        except Timeout:
+            raise UsageError(f"Another comparison is running in {folder}.") from None
+        finally:
+            runner.run(harness.close())
+    print(printable(report.report(result)))
+    plot.draw(result, folder / "result.png")
+    _say(f"\nThe trials are in {comparison.path}, and the plot is beside it.")
+
+
+def _agree(result: Result, left: int, price: Price | None, agreed: bool) -> None:
+    plan, done = result.plan, len(result.trials)
+    _say(f"{report.title(result)}, {len(STRATEGIES)} strategies. {report.threshold(result)}")
+    if not left:
+        return
+    if reason := confinement.unavailable():
+        _say(f"Nothing can be confined here ({reason}), so only allow-listed cells will run.")
+    free = price is not None and not price.at_worst(plan.token_budget, plan.token_budget)
+    money = "an unknown sum" if price is None else dollars(0 if free else left * plan.max_cost)
+    most = f"{money}, {left * plan.token_budget:,} tokens and {left * plan.timeout / 3600:,.1f} h"
+    resumed = f", after {done:,} already done" if done else ""
+    _say(f"{counted(left, 'trial')} to run{resumed}. At the very most: {most}.")
+    if free or agreed:
+        return
+    if sys.stdin is None or not sys.stdin.isatty():
+        raise UsageError("Nothing was spent. Add --yes to agree to that cost.")
+    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UsageError("Nothing was spent.")
+
+
+async def _run(comparison: Comparison, result: Result, harness: Harness, scratch: Path) -> None:
+    total = len(result.trials) + len(comparison.left(result))
+    try:
+        async for trial in comparison.run(result, harness, scratch):
+            _say(f"{len(result.trials):>{len(str(total))}}/{total} {_progress(trial, result)}")
+    except (asyncio.CancelledError, ModelError):
+        _say(_RESUME)
+        raise
+
+
+def _progress(trial: Trial, result: Result) -> str:
+    costs = [each.usage.cost for each in result.trials]
+    spent = f"  {dollars(sum(filter(None, costs)))} so far" if any(costs) else ""
+    tokens = trial.usage.input_tokens + trial.usage.output_tokens
+    return (
+        f"{trial.strategy:<9} {trial.outcome:<6} {tokens:>7,} tokens {trial.seconds:5.1f} s{spent}"
+        f"  {one_line(trial.task, 40)}"
+    )
+
+
+class _Terminal:
+    def __init__(self) -> None:
+        self._tenths: dict[str, int] = {}
+
+    def say(self, text: str) -> None:
+        _say(text)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        tenths = 10 * done // max(total, 1)
+        if self._tenths.get(label) != tenths:
+            self._tenths[label] = tenths
+            _say(f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,166 @@
+"""The three ways to answer from a corpus with no REPL, each as a careful user would build it."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.fan_out import fan_out
+from ipyrlm.agent.run import Task
+from ipyrlm.budget.ledger import Amount
+from ipyrlm.core.cells import Final
+from ipyrlm.core.errors import Blocked, LimitReached, ModelError
+from ipyrlm.core.protocol import Outcome
+from ipyrlm.core.text import clip, quoted
+from ipyrlm.evals.bench import Bench
+from ipyrlm.evals.library import Passage, fitting
+from ipyrlm.evals.reading import Reader, affordable_bytes, window_bytes, worst_call
+
+_ANSWER = ("reasoning", "answer", "lines", "against")
+_SEARCHES = 4
+_PASSAGES_IN_A_SEARCH = 20
+_BATCH_BYTES = 32_000
+"""Models count and recall worse in longer inputs, so batches grow only when calls are short."""
+_WAVES = 4
+_NOTE = (
+    "This is one part of a larger corpus, and your notes will be joined with the other parts'. "
+    "Note whatever bears on the question, even as one link of a chain. If it asks for a count, "
+    "count in this part. If nothing bears on it, leave the notes and the lines empty."
+)
+_JOIN = "These notes are on separate parts of the corpus. Add up their counts, follow their links"
+
+
+async def one_call(task: Task, bench: Bench) -> Final:
+    """The whole corpus if it fits, and otherwise as many of the best passages as do."""
+    problem, library = bench.problem, bench.library
+    ranked, shown = library.ranked(problem.question), None
+    # How a text tokenises is known only to the provider, and an overflow costs nothing.
+    for bytes_per_token in (4, 3, 2.5, 2, 1.5, 1):
+        room = min(window_bytes(task, bytes_per_token), affordable_bytes(task, problem))
+        tried, shown = shown, fitting(ranked, room)
+        if shown == tried:
+            continue
+        whole = len(shown) == len(library.passages)
+        what = "the whole corpus" if whole else "the part of the corpus that best fits the question"
+        reader = Reader(task, problem, bench.source)
+        try:
+            reply = await reader.ask(library.show(shown), f"This is {what}.", *_ANSWER)
+        except ModelError as error:
+            if error.fault != "overflow":
+                raise
+        else:
+            return await reader.conclude(reply)
+    raise Blocked("The question does not fit the model's window.", "window")
+
+
+async def retrieval(task: Task, bench: Bench) -> Final:
+    """Search for the question, then for whatever the model asks, so that it can follow links."""
+    problem, library = bench.problem, bench.library
+    reader = Reader(task, problem, bench.source)
+    # Each call repeats those before it, so four searches are paid for ten times over.
+    room = min(window_bytes(task, 1.5) // _SEARCHES, affordable_bytes(task, problem) // 10)
+    seen: set[Passage] = set()
+
+    def find(query: str) -> list[Passage]:
+        unseen = (passage for passage in library.search(query) if passage not in seen)
+        best = list(islice(unseen, _PASSAGES_IN_A_SEARCH))
+        seen.update(found := fitting(best, room) or best[:1])
+        return found
+
+    fields = ("reasoning", "search", "answer", "lines", "against")
+    direction = "A keyword search found these lines. Give your best answer so far."
+    reply = await reader.ask(library.show(find(problem.question)), direction, *fields)
+    for _ in range(_SEARCHES - 1):
+        if not (found := find(reply["search"])):
+            break
+        try:
+            reply = await reader.ask(library.show(found), direction, *fields)
+        except (Blocked, LimitReached):
+            break
+        except ModelError as error:
+            if error.fault != "overflow":
+                raise
+            break
+    return await reader.conclude(reply)
+
+
+async def batches(task: Task, bench: Bench) -> Final:
+    """Take notes on every part, the most promising first, and then answer from the notes."""
+    problem = bench.problem
+    room = min(window_bytes(task, 1), affordable_bytes(task, problem) // 4)
+    parts = _parts(task, bench, room)
+    room = min(room, _BATCH_BYTES)
+    task.account.hold_back(worst_call(task, problem, room))
+    notes: list[str] = []
+    read = 0
+    for wave in _groups(parts, _WAVES * task.voice.lanes):
+        taken = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
+        read += len(taken)
+        notes = await _condensed(task, bench, [*notes, *filter(None, taken)], room)
+        if not taken:
+            break
+    task.account.hold_back(Amount())
+
+    reader, unread = Reader(task, problem, bench.source), len(parts) - read
+    gap = f"{unread:,} of the {len(parts):,} parts could not be read."
+    shown = quoted(clip("\n\n".join(notes), max(room, 200)) or "(nothing)", "notes")
+    reply = await reader.ask(shown, f"{_JOIN}, and answer. {gap if unread else ''}", *_ANSWER)
+    final = await reader.conclude(reply)
+    if unread:
+        return replace(final, status="partial", stop_reason="unread", unresolved=(gap,))
+    return final
+
+
+def _parts(task: Task, bench: Bench, room: int) -> list[list[Passage]]:
+    """Two at least, for one would be `one_call` over again."""
+    library = bench.library
+    calls = max(task.run.settings.max_calls * 3 // 4, 1)
+    size = min(room, max(_BATCH_BYTES, library.size // calls), library.size * 3 // 5)
+    parts, start = [], 0
+    while start < len(library.passages):
+        rest = map(library.passages.__getitem__, range(start, len(library.passages)))
+        parts.append(fitting(rest, size) or [library.passages[start]])
+        start += len(parts[-1])
+    rank = {passage: place for place, passage in enumerate(library.ranked(bench.problem.question))}
+    return sorted(parts, key=lambda part: min(map(rank.__getitem__, part)))
+
+
+async def _take_notes(task: Task, bench: Bench, texts: Sequence[str], direction: str) -> list[str]:
+    """A note, with the lines that it cites, for each text that the budget and the model allowed."""
+    faults: list[ModelError] = []
+
+    async def note(text: str, answered: asyncio.Event) -> Outcome:
+        reader = Reader(task, bench.problem, bench.source)
+        try:
+            reply = await reader.ask(text, direction, "notes", "lines")
+        except ModelError as error:
+            faults.append(error)
+            raise
+        return Outcome(value="\n".join([reply["notes"], *reader.cited_text(reply)]).strip())
+
+    outcomes = await fan_out(task.voice, [partial(note, text) for text in texts], prime=False)
+    if down := next(
+        (error for error in faults if error.fault not in ("overflow", "refused")), None
+    ):
+        raise down
+    return [outcome.value for outcome in outcomes if outcome.failure is None]
+
+
+async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> list[str]:
+    """Fold the first notes into one until they all fit a call, or no more can be folded."""
+    while sum(len(note.encode()) + 2 for note in notes) > room and len(notes) > 1:
+        count = 2
+        while sum(len(note.encode()) + 2 for note in notes[: count + 1]) <= room:
+            count += 1
+        shown = quoted(clip("\n\n".join(notes[:count]), max(room, 200)), "notes")
+        folded = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
+        if not folded:
+            break
+        notes = [*notes[count:], *folded]
+    return notes
+
+
+def _groups(parts: list[list[Passage]], size: int) -> Iterator[list[list[Passage]]]:
+    return (parts[start : start + size] for start in range(0, len(parts), size))

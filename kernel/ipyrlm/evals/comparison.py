@@ -1,0 +1,118 @@
+"""A whole comparison: which trials it has, which are left, and running those."""
+
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import groupby, zip_longest
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ipyrlm import __version__
+from ipyrlm.core.chat import ModelInfo
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.protocol import Cargo
+from ipyrlm.core.settings import Settings
+from ipyrlm.evals import results, summary
+from ipyrlm.evals.bench import Bench, Corpora
+from ipyrlm.evals.generators import generate
+from ipyrlm.evals.library import Library
+from ipyrlm.evals.results import STRATEGIES, Asked, Result, Strategy, Trial
+from ipyrlm.evals.tasks import Plan, Problem, Recipe
+from ipyrlm.evals.trials import Harness
+from ipyrlm.store.replies import fingerprint
+
+_SHAPING = ("window", "thinking", "think_first", "depth", "max_turns", "max_output_tokens", "off")
+"""The settings, beside the plan's, that change what a trial does."""
+
+
+class Comparison:
+    def __init__(
+        self, plan: Plan, entries: Sequence[Problem | Recipe], task_file: Path, folder: Path
+    ) -> None:
+        self.plan, self.path = plan, folder / "result.json"
+        self._problems = _in_turn_by_kind(list(_written_out(entries, folder.absolute() / "corpus")))
+        ids = Counter(problem.id for problem in self._problems)
+        if twice := next((name for name, count in ids.items() if count > 1), None):
+            raise UsageError(f"{task_file} has the task {twice} twice. Each needs its own id.")
+        corpora = Corpora(task_file, self.path)
+        self._corpora = {problem.id: corpora.open(problem) for problem in self._problems}
+
+    def begin(self, model: ModelInfo, settings: Settings) -> Result:
+        """A new result, or the one so far. A threshold cannot be moved once trials are seen."""
+        tasks = [replace(p, corpus=self._corpora[p.id][1].revision) for p in self._problems]
+        shaping = [getattr(settings, name) for name in _SHAPING]
+        mark = fingerprint(self.plan, tasks, model.name, shaping)[:16]
+        if not self.path.exists():
+            return Result(
+                ipyrlm=__version__,
+                model=model.name,
+                scripted=model.scripted,
+                small=model.small,
+                fingerprint=mark,
+                plan=self.plan,
+                tasks=[
+                    Asked(id=p.id, kind=p.kind, question=p.question, answer=p.answer) for p in tasks
+                ],
+            )
+        result = results.load(self.path)
+        if result.fingerprint != mark:
+            raise UsageError(
+                f"{self.path} is from another plan, other tasks or data, or another model or "
+                "settings. Put them back to resume it, or start anew with --out FOLDER."
+            )
+        return result
+
+    def left(self, result: Result) -> list[tuple[Problem, Strategy, int]]:
+        """Strategies take turns at going first, because a provider's cache favours the later."""
+        done = {(trial.task, trial.strategy, trial.repeat) for trial in result.trials}
+        return [
+            (problem, strategy, repeat)
+            for repeat in range(1, self.plan.repeats + 1)
+            for number, problem in enumerate(self._problems)
+            for strategy in _rotated(number + repeat - 1)
+            if (problem.id, strategy, repeat) not in done
+        ]
+
+    async def run(self, result: Result, harness: Harness, scratch: Path) -> AsyncIterator[Trial]:
+        """Each trial is saved before it is reported."""
+        for _, group in groupby(self.left(result), key=lambda item: item[0].corpus):
+            trials = list(group)
+            source, anchor = self._corpora[trials[0][0].id]
+            library = Library(source)
+            library.index  # noqa: B018 (built now, so that no trial's time includes it)
+            with tempfile.TemporaryDirectory(dir=scratch) as packed:
+                cargo = {str(anchor.kind): Cargo(source._pack_(Path(packed)), anchor=anchor)}
+                for problem, strategy, repeat in trials:
+                    bench = Bench(problem, source, library, cargo)
+                    result.trials.append(await harness.run(strategy, bench, repeat))
+                    results.save(result, self.path)
+                    yield result.trials[-1]
+        result.scores = summary.scores(result.trials)
+        result.verdicts = summary.verdicts(result.trials, self.plan.adopt)
+        results.save(result, self.path)
+
+
+def _written_out(entries: Sequence[Problem | Recipe], folder: Path) -> Iterator[Problem]:
+    for entry in entries:
+        if isinstance(entry, Problem):
+            yield entry
+            continue
+        for problem, files in generate(entry, folder):
+            for path, content in files.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if not path.exists() or path.read_bytes() != content:
+                    path.write_bytes(content)
+            yield problem
+
+
+def _in_turn_by_kind(problems: list[Problem]) -> list[Problem]:
+    """So that a slow hour at the provider falls on every kind alike."""
+    kinds = dict.fromkeys(problem.kind for problem in problems)
+    rounds = zip_longest(*([p for p in problems if p.kind == kind] for kind in kinds))
+    return [problem for each in rounds for problem in each if problem]
+
+
+def _rotated(steps: int) -> tuple[Strategy, ...]:
+    steps %= len(STRATEGIES)
+    return STRATEGIES[steps:] + STRATEGIES[:steps]
