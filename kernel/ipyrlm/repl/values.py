@@ -51,7 +51,7 @@ def _plain_object(value: Any) -> Any:
     if getattr(value, "shape", ()) and isinstance(value, Sized) and len(value) > _MAX_ROWS:
         raise UsageError(f"That has {len(value):,} rows; the most is {_MAX_ROWS:,}. Summarise it.")
     if is_frame(value):
-        if package == "polars":
+        if hasattr(type(value), "to_dicts"):  # Polars, or a subclass such as a repository's rows.
             return plain(value.to_dicts())
         labelled = any(value.index.names) or value.index.dtype.kind != "i"
         return plain((value.reset_index() if labelled else value).to_dict("records"))
