@@ -103,8 +103,8 @@ class Driver:
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
 
-    def finish(self, request, typed=()):
-        ran, typed, give_up = Ran(), list(typed), time.monotonic() + 90
+    def finish(self, request, typed=(), seconds=90):
+        ran, typed, give_up = Ran(), list(typed), time.monotonic() + seconds
         while time.monotonic() < give_up:
             if self.client.stdin_channel.msg_ready():
                 ran.prompts.append(self.client.get_stdin_msg()["content"])

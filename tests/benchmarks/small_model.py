@@ -48,9 +48,9 @@ def through_one_kernel(folder, environment):
 
         def ask(path, question):
             opener = "pl.read_parquet" if path.suffix == ".parquet" else "rlm_open"
-            name = "table" if path.suffix == ".parquet" else "log"
+            name = "table" if path.suffix == ".parquet" else "repo" if path.is_dir() else "log"
             driver.ok(f"import polars as pl\n{name} = {opener}({str(path)!r})\n%rlm reset")
-            ran = driver.run(f"%%rlm @{name}\n{question}")
+            ran = driver.finish(driver.start(f"%%rlm @{name}\n{question}"), seconds=900)
             return ran.answer, [step["reason"].partition(": ")[2] for step in ran.steps]
 
         yield ask
@@ -94,6 +94,8 @@ def main():
     parser.add_argument("--replay", metavar="HOME", help="reuse the replies recorded in HOME")
     parser.add_argument("--only", default=":", metavar="FROM:TO", help="a slice of the questions")
     parser.add_argument("--seed", type=int, default=2, help="for the generated logs")
+    parser.add_argument("--off", default="", metavar="PIECES", help="the `off` setting")
+    parser.add_argument("--model", help="another model than the default")
     options = parser.parse_args()
     part = slice(*(int(end) if end else None for end in options.only.split(":")))
     with tempfile.TemporaryDirectory() as temporary:
@@ -104,6 +106,8 @@ def main():
             "IPYRLM_HOME": options.replay or str(Path(temporary, "home")),
             "IPYRLM_FRESH": "false" if options.replay else "true",
         }
+        chosen = {"IPYRLM_OFF": options.off, "IPYRLM_MODEL": options.model}
+        environment |= {name: value for name, value in chosen.items() if value}
         file = question_file(options.questions, folder, options.seed)
         route = through_one_kernel if options.warm else through_the_command
         with route(folder, environment) as ask:

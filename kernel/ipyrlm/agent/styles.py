@@ -3,7 +3,6 @@
 from ipyrlm.agent.moves import Style
 from ipyrlm.agent.python_style import PythonStyle
 from ipyrlm.agent.run import Task
-from ipyrlm.agent.small.pieces import chosen_pieces
 from ipyrlm.agent.small.style import PlainStyle, QueryStyle
 from ipyrlm.core.cells import Question, Variable
 
@@ -14,5 +13,5 @@ def choose_style(
     if not task.voice.info.small:
         return PythonStyle(variables, question_first=question_first)
     if not question.cards:
-        return PlainStyle(question, chosen_pieces())
-    return QueryStyle(question, variables, chosen_pieces())
+        return PlainStyle(question, task.run.uses)
+    return QueryStyle(question, variables, task.run.uses)

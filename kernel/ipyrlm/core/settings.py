@@ -8,7 +8,11 @@ from ipyrlm.core.chat import Thinking
 
 Approval = Literal["manual", "reads", "auto"]
 Role = Literal["root", "child", "thinker", "critic", "summariser"]
-Piece = Literal["repeats", "advice", "reminders", "tasks", "gists", "compaction", "agents_md"]
+QueryPiece = Literal["examples", "grammar", "columns", "phrases", "lookup", "doubts"]
+"""The kinds of help that only a small model gets."""
+Piece = Literal[
+    QueryPiece, "repeats", "advice", "reminders", "tasks", "gists", "compaction", "agents_md"
+]
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]

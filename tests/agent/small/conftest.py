@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from in_process import ExecRepl, ExecWorkers
+from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.moves import User
 from ipyrlm.agent.run import Replays, Run, Task, Voice
 from ipyrlm.agent.solving import solve
@@ -16,6 +17,7 @@ from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import ModelInfo, Reply, Tokens
 from ipyrlm.core.events import ROOT, StepFinished, StepStarted
 from ipyrlm.core.settings import Settings
+from ipyrlm.core.source import Source
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.repl.contexts import card_of
@@ -99,11 +101,11 @@ def ask(log):
     Nobody is there to approve a cell, so one that is off the allow-list does not run.
     """
 
-    def put(text, *replies, data=None, cards=None, schema=None, obedient=True, after=None):
+    def put(text, *replies, data=None, cards=None, schema=None, obedient=True, after=None, off=()):
         data = {"log": log} if data is None else data
         asked = Asked(replies, obedient, after.history if after else Transcript())
         info = ModelInfo(name="scripted/small", window=8192, small=True, scripted=True)
-        settings = Settings()
+        settings = Settings(off=off)
         question = Question(
             text=text,
             cards=cards or {name: card_of(value, services()) for name, value in data.items()},
@@ -125,6 +127,8 @@ def ask(log):
                 workers=ExecWorkers(False),
             )
             task = Task(run, ROOT, Account.for_lifetime().for_run(settings), 0, voice)
+            sources = (value for value in data.values() if isinstance(value, Source))
+            task.corpus = Corpus(tuple(filter(None, (source._anchor_() for source in sources))))
             task.history = asked.history
             repl = ExecRepl(task, False)
             repl.namespace |= data

@@ -2,8 +2,6 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from ipyrlm.core.errors import UsageError
-
 COUNT = "SELECT count(*) FROM log"
 TOP = "SELECT {0} FROM log{1} GROUP BY {0} ORDER BY count(*) DESC LIMIT 1".format
 ERRORS = " WHERE level = 'ERROR'"
@@ -38,7 +36,7 @@ def saying(phrase):
         (
             "@log Show the warning",
             "SELECT message FROM log WHERE level = 'WARN'",
-            "2026-03-01 10:00:02,000 WARN pump: valve is slow",
+            "2026-03-01 10:00:02,000 WARN pump: valve is slow (line: 3)",
         ),
     ],
 )
@@ -76,9 +74,21 @@ def test_nothing_found_is_a_miss_and_not_a_zero(ask):
         ("Top module for errors", TOP("module", ""), TOP("module", ERRORS), "tank (2 lines)"),
         ("How many errors?", TOP("message", ERRORS), COUNT + ERRORS, "3"),
         ("Count errors", f"SELECT count(DISTINCT hour) FROM log{ERRORS}", COUNT + ERRORS, "3"),
-        ("Who has errors?", COUNT + ERRORS, TOP("component", ERRORS), "tank (2 lines)"),
+        ("Who has most errors?", COUNT + ERRORS, TOP("component", ERRORS), "tank (2 lines)"),
         ("When first?", TOP("message", ""), "SELECT min(time) FROM log", "2026-03-01 10:00:00"),
         ("Top module", TOP("message", ""), TOP("module", ""), "tank (4 lines)"),
+        (
+            "How many different IPs?",
+            TOP("ip", ""),
+            "SELECT count(DISTINCT ip) FROM log",
+            "2",
+        ),
+        (
+            "What time was the last error?",
+            f"SELECT component FROM log{ERRORS} ORDER BY time DESC LIMIT 1",
+            f"SELECT max(time) FROM log{ERRORS}",
+            "2026-03-01 10:01:04",
+        ),
         ("Top user", TOP("component", ""), TOP("user", ""), "bo (2 lines)"),
         (
             "Latest time",
@@ -94,10 +104,14 @@ def test_a_query_that_ignores_part_of_the_question_goes_back(ask, question, firs
     assert (stubborn.final.status, stubborn.final.stop_reason) == ("partial", "doubt")
 
 
-@pytest.mark.parametrize("question", ["Why the errors?", "What percentage are errors?"])
+@pytest.mark.parametrize(
+    "question", ["Why the errors?", "How do the errors arise?", "What percentage are errors?"]
+)
 def test_what_one_query_cannot_answer_is_never_complete(ask, question):
     asked = ask(question, COUNT + ERRORS)
     assert (asked.final.status, len(asked.cells)) == ("partial", 1)
+    assert asked.final.value is None
+    assert "cannot answer" in asked.final.text
 
 
 def test_the_grammar_offers_only_real_columns_and_values_that_were_asked_about(ask):
@@ -120,6 +134,11 @@ def test_a_model_without_grammars_that_writes_no_query_soon_gives_up(ask, reply)
 def test_a_model_without_grammars_may_wrap_its_query(ask):
     reply = "Sure:\n```sql\nselect COUNT(*)\nfrom log\nwhere level = 'ERROR';\n```\nIt is 9."
     assert ask("Number of errors?", reply, obedient=False).outcome == ("complete", "3")
+
+
+def test_a_ranking_that_nobody_asked_for_hides_no_group(ask):
+    asked = ask("Which modules have errors?", TOP("module", ERRORS))
+    assert asked.outcome == ("complete", "- tank (2 lines)\n- pump (1 line)")
 
 
 def test_a_follow_up_extends_the_transcript_and_may_use_the_earlier_words(ask):
@@ -164,7 +183,7 @@ def test_a_string_is_a_table_of_lines(ask):
     text = "hay\n" * 2_000 + "the password is otter\n"
     query = "SELECT message FROM context WHERE message LIKE '%password%'"
     asked = ask("What is the password?", query, data={"context": text})
-    assert asked.outcome == ("complete", "the password is otter")
+    assert asked.outcome == ("complete", "the password is otter (line: 2001)")
 
 
 def test_with_no_data_the_reply_is_marked_as_unchecked(ask):
@@ -195,11 +214,9 @@ def test_a_result_is_arranged_to_fit_a_schema_or_else_blocked(ask, schema, value
     assert (final.status, final.value) == ("complete" if value else "blocked", value)
 
 
-def test_pieces_can_be_switched_off(ask, monkeypatch):
-    monkeypatch.setenv("IPYRLM_SMALL_OFF", "grammar,examples,phrases,lookup")
-    asked = ask("Count the valves", saying("valves"))
+def test_pieces_can_be_switched_off(ask):
+    off = ("grammar", "examples", "phrases", "lookup")
+    asked = ask("Count the valves", saying("valves"), off=off)
     assert (asked.requests[0].grammar, len(asked.requests[0].messages)) == (None, 2)
     assert asked.final.value is None
-    monkeypatch.setenv("IPYRLM_SMALL_OFF", "grammer")
-    with pytest.raises(UsageError, match="Choose from examples"):
-        ask("Count", COUNT)
+    assert ask("Why the errors?", COUNT, off=("doubts",)).outcome == ("complete", "7")

@@ -42,7 +42,7 @@ def _row(row: dict[str, Any]) -> str:
 
 
 def _detail(name: str, value: Any) -> str:
-    if name in ("lines", "rows"):
+    if name in ("lines", "rows", "definitions"):
         return f"{_cell(value)} {name[:-1] if value == 1 else name}"
     return f"{name.replace('_', ' ')}: {_cell(value)}"
 

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.mentions import Mentions
 from ipyrlm.agent.small.query import Query
-from ipyrlm.agent.small.tables import Column
+from ipyrlm.agent.small.tables import PERIODS, Column
 
 
 def unsearched(query: Query, mentions: Mentions) -> list[str]:
@@ -28,6 +29,7 @@ def words_missed(query: Query, mentions: Mentions) -> list[str]:
 def columns_missed(query: Query, mentions: Mentions) -> list[str]:
     """Words for columns that the query leaves alone. One read from messages may be a mere word."""
     used = columns_used(query, mentions)
+    used += [mentions.table.columns[column.implies] for column in used if column.implies]
     asks_for_another = any(
         column not in mentions.columns.values() and column.name not in ("message", "time")
         for column in columns_used(replace(query, conditions=()), mentions)
@@ -48,12 +50,30 @@ def cues_missed(query: Query, mentions: Mentions) -> list[str]:
     return [word for word in unheeded if not _used(word, query, mentions)]
 
 
+def beyond_one_query(query: Query, mentions: Mentions) -> list[str]:
+    """Words that ask for an explanation, a judgement or arithmetic on two results."""
+    words = [word for word in cues_missed(query, mentions) if not english.can_be_heeded(word)]
+    first, second, *_ = [*(word.lower() for word in mentions.words), "", ""]
+    asks_how = first == "how" and second in english.listed("auxiliaries")
+    return [f"how {second}"] if asks_how else words
+
+
+def of_shape(query: Query, mentions: Mentions) -> list[str]:
+    """What is amiss in a query whichever rows it picks out."""
+    unasked = ["the question"] * counts_unasked(query, mentions)
+    return columns_missed(query, mentions) + cues_missed(query, mentions) or unasked
+
+
 def counts_unasked(query: Query, mentions: Mentions) -> bool:
-    """Whether it counts the different values of a column that the question never brought up."""
-    counted = re.fullmatch(r"count\(DISTINCT (\w+)\)", query.select, re.IGNORECASE)
-    if counted is None or mentions.names.get(counted[1]) in mentions.columns.values():
+    """Whether it counts the different values of a column, when something else is to be counted."""
+    counted = re.search(r"count\(DISTINCT (\w+)\)", query.skeleton, re.IGNORECASE)
+    if counted is None:
         return False
-    return not any("DISTINCT" in (english.cue(word) or "") for word in mentions.words)
+    column = mentions.names.get(counted[1])
+    named = [word for word, other in mentions.columns.items() if other == column]
+    if any("DISTINCT" in (english.cue(word) or "") for word in mentions.words):
+        return False
+    return not any(word.lower().endswith(("s", "ple")) for word in named)
 
 
 def unused(query: Query, mentions: Mentions) -> Mentions:
@@ -83,20 +103,36 @@ def columns_used(query: Query, mentions: Mentions) -> list[Column]:
 
 
 def _unheeded(word: str, query: Query, mentions: Mentions) -> bool:
-    words = [other.lower() for other in mentions.words]
-    if word.lower() in english.listed("openers"):
-        timeless = word.lower() == "when" and query.group in ("message", "component", "level")
-        return word.lower() in words[:2] and (timeless or query.select.lower().startswith("count("))
-    pattern = english.cue(word)
+    word, said = word.lower(), " ".join(mentions.words).lower()
+    if word == "time" and "what time" in said:
+        return not _tells_the_time(query, mentions)
+    if word in english.listed("openers"):
+        return word in said.split()[:2] and not _fits_opener(word, query, mentions)
+    asks_how_often = word in ("often", "frequently") and f"how {word}" in said
+    pattern = english.cue("many" if asks_how_often else word)
     if pattern is None or re.search(pattern, query.skeleton, re.IGNORECASE):
         return False
     # In "most recent" and "at least", the word does not stand alone.
-    if word in ("most", "least") and re.search(r"most recent|at (least|most)", " ".join(words)):
+    if word in ("most", "least") and re.search(r"most recent|at (least|most)", said):
         return False
     # Groups are shown with their counts, so "the largest number" asks for nothing more.
-    if query.group and "count" in pattern:
-        return len(set(filter(None, map(english.cue, words)))) == 1
-    return word not in mentions.columns
+    if query.group and "count" in pattern and not re.search(r"^\w* ?how (many|often)", said):
+        return not mentions.asks_for_a_ranking
+    return word not in map(str.lower, mentions.columns)
+
+
+def _fits_opener(word: str, query: Query, mentions: Mentions) -> bool:
+    if word == "when":
+        return _tells_the_time(query, mentions)
+    is_a_figure = re.match(r"\w+\(", query.select)
+    return not is_a_figure or _tells_the_time(query, mentions)
+
+
+def _tells_the_time(query: Query, mentions: Mentions) -> bool:
+    selected = columns_used(Query(query.select, ""), mentions)
+    whole_lines = query.select == "message" and not query.group
+    timed = any(column.sort == "time" or column.name in PERIODS for column in selected)
+    return whole_lines or (timed and not query.select.lower().startswith("count("))
 
 
 def _used(word: str, query: Query, mentions: Mentions) -> bool:
@@ -105,8 +141,9 @@ def _used(word: str, query: Query, mentions: Mentions) -> bool:
         return True
     if word in mentions.columns and mentions.columns[word] in columns_used(query, mentions):
         return True
-    # In "the mailer service", the name says it all.
-    before = dict(zip(mentions.words[1:], mentions.words, strict=False)).get(word, "")
-    if word in mentions.columns and before in mentions.content and before in searched:
-        return True
+    # In "the mailer service" or "user ana", the name says it all.
+    labels = word in mentions.columns and not mentions.columns[word].takes_words
+    for pair in pairwise(mentions.words if labels else ()):
+        if word in pair and any(other in mentions.content and other in searched for other in pair):
+            return True
     return word.replace(",", "") in re.findall(r"[\d.]+", query.skeleton)

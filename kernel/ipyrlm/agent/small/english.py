@@ -9,12 +9,13 @@ from typing import Any
 _WORD = re.compile(r"\w+(?:[-./:$@']\w+)*")
 _QUOTE = re.compile(r"""(?<!\w)(?:'(.+?)'|"(.+?)"|`(.+?)`|\u2018(.+?)’|“(.+?)”)(?!\w)""")
 _ENDING = re.compile(
-    r"(?<=[a-z]{4})(ications?|ations?|ions?|ures?|ments?|ly|ie[sd]|es|e|y)$"
+    r"(?<=[a-z]{4})(ications?|ations?|ions?|ures?|ments?|ful(ly)?|ly|ie[sd]|es|e|y)$"
     r"|(?<=[a-z]{3})(ings?|ed|(?<![su])s)$"
 )
 _PLURAL = re.compile(r"(?<=[a-z]{3})(ies|(?<=sh|ch|ss)es|(?<![sui])s)$")
 _DOUBLED = re.compile(r"([bgmnprt])\1$")
 _SHORT = 3
+_ROOT = 5
 
 
 @cache
@@ -65,7 +66,13 @@ def forms(word: str) -> str:
         return whole(word)
     if len(word) <= _SHORT:
         return f"(^|[^a-z]){re.escape(word.lower())}"
-    return ".?".join(map(re.escape, re.split(r"[-_]", stem(word))))
+    return ".?".join(map(re.escape, re.split(r"[-_]", _root(word))))
+
+
+def _root(word: str) -> str:
+    """A long stem less two letters, since related words part just there: refuse and refusal."""
+    cut = stem(word)
+    return cut[: max(len(cut) - 2, _ROOT)]
 
 
 def whole(text: str) -> str:
@@ -87,6 +94,11 @@ def cue(word: str) -> str | None:
     lower = word.lower()
     superlative = "ORDER BY|max\\(|min\\(" if re.fullmatch(r"[a-z]{3,}iest", lower) else None
     return meanings("cues").get(lower, superlative)
+
+
+def ranks(word: str) -> bool:
+    """Whether it picks out the first of something, as "most" and "earliest" do."""
+    return bool(re.search(r"DESC|ASC|ORDER BY|^count", cue(word) or ""))
 
 
 def can_be_heeded(word: str) -> bool:

@@ -3,13 +3,14 @@
 Which query to write is left to the model: every shape is on offer for every question.
 """
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.mentions import Mentions
-from ipyrlm.agent.small.query import Query, literal
+from ipyrlm.agent.small.query import Query, literal, phrase_in
+from ipyrlm.agent.small.shapes import WAYS, parts_for
+from ipyrlm.agent.small.tables import Column
 
 _COMPARISON = '(" = " | " > " | " < " | " >= " | " <= ")'
 _PARTICLES = {"in", "on", "up"}
@@ -19,7 +20,7 @@ def for_question(tables: Sequence[Mentions]) -> str:
     rules = [f"root ::= {' | '.join(f't{n}-query' for n in range(len(tables)))}"]
     for number, mentions in enumerate(tables):
         prefix = f"t{number}-"
-        rules += _queries(mentions, prefix, list(mentions.names))
+        rules += _queries(mentions, prefix)
         rules += [f"{prefix}filter ::= {prefix}where?"]
         rules += _filters(mentions, prefix, mentions.content)
     return "\n".join(rules)
@@ -40,61 +41,39 @@ def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
     return "\n".join([root, *rules]) if rules else None
 
 
-def for_another_shape(
-    query: Query, mentions: Mentions, keys: Sequence[str], grouped: bool = True
-) -> str:
-    """The same WHERE in a query about one of `keys`; with none, in any other kind of query."""
-    shapes = _queries(mentions, "", keys or list(mentions.names), None if keys else query, grouped)
-    return "\n".join(["root ::= query", f"filter ::= {_text(query.where)}", *shapes])
+def for_a_filter_on(query: Query, mentions: Mentions, column: Column) -> str:
+    """The same query, with a condition on this column in place of its phrases."""
+    kept = [f"{condition} AND " for condition in query.conditions if not phrase_in(condition)]
+    start = _text(f"{query.opening} WHERE {''.join(kept)}")
+    condition = "".join(_named(column.name, column, mentions, mentions.content))
+    return f"root ::= {start} {condition} {_text(query.ending)}"
 
 
-def _queries(
-    mentions: Mentions,
-    prefix: str,
-    keys: Sequence[str],
-    unlike: Query | None = None,
-    grouped: bool = True,
-) -> Iterator[str]:
-    names = mentions.names
-    # A log's numbers are mostly ids, which are not to be added up unless someone asks.
-    amounts = [
-        name
-        for name, column in names.items()
-        if (column.sort == "number" or not column.listed)
-        and name != "line"
-        and (column in mentions.columns.values() or not mentions.table.has_lines)
-    ]
-    times = [name for name, column in names.items() if column.sort == "time"]
-    ordered = [*times, *amounts] + ["line"] * ("line" in names and not times)
-    groups = [name for name in keys if name not in times and name != "line"]
-    measures = ["count(*)", *(f"count(DISTINCT {name})" for name in groups)]
-    measures += [f"{function}({name})" for function in ("sum", "avg", "median") for name in amounts]
-    measures += [f"{function}({name})" for function in ("min", "max") for name in times + amounts]
-    totals = [m for m in measures if len(keys) == len(names) or re.findall(r"\w+", m)[-1] in keys]
-    totals = [total for total in totals if not unlike or total != unlike.select]
-    counts = ["1", *(n for n in mentions.numbers if n.isdigit() and 0 < int(n) <= 100)]
+def for_any_of(queries: Iterable[Query]) -> str:
+    return f"root ::= {_one_of(map(str, queries))}"
+
+
+def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
+    parts = parts_for(mentions)
     source = f"{_text(' FROM ' + mentions.table.name)} {prefix}filter"
 
-    def ranked(by: str, tried: bool) -> str:
-        was = unlike.order.rpartition(" ")[2] if unlike and tried else ""
-        ways = _one_of(f" {way} LIMIT " for way in ("DESC", "ASC") if way != was)
-        return f'" ORDER BY " {by} {ways} {_one_of(counts)}'
+    def ranked(by: str) -> str:
+        ways = _one_of(f" {way} LIMIT " for way in WAYS)
+        return f'" ORDER BY " {by} {ways} {_one_of(map(str, parts.limits))}'
 
-    by_measure = ranked(f"{prefix}measure", bool(unlike and unlike.group))
-    by_column = ranked(_one_of(ordered), bool(unlike and not unlike.group))
-    unordered = "" if unlike and not unlike.order else "?"
-    shapes = [f"{_one_of(totals)} {source}"] if totals else []
-    for name in keys:
-        endings = [by_column] if ordered else []
-        if grouped and name in groups:
+    by_measure = ranked(f"{prefix}measure")
+    shapes = [f"{_one_of(parts.measures)} {source}"]
+    for name in mentions.names:
+        endings = [ranked(_one_of(parts.orders))] if parts.orders else []
+        if name in parts.groups:
             group = _text(f" GROUP BY {name}")
             endings.append(f"{group} {by_measure}")
             shapes.append(f"{_text('DISTINCT ' + name)} {source}")
             shapes.append(f"{_text(name + ', ')} {prefix}measure {source} {group} ({by_measure})?")
-        ending = f" ({' | '.join(endings)}){unordered}" if endings else ""
+        ending = f" ({' | '.join(endings)})?" if endings else ""
         shapes.append(f"{_text(name)} {source}{ending}")
     yield f'{prefix}query ::= "SELECT " ({" | ".join(shapes)})'
-    yield f"{prefix}measure ::= {_one_of(measures)}"
+    yield f"{prefix}measure ::= {_one_of(parts.measures)}"
 
 
 def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterator[str]:
@@ -114,6 +93,8 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
         named = column in mentions.columns.values() or not mentions.table.has_lines
         if column.sort == "time" and mentions.moments:
             conditions.append(_compared(name, map(literal, mentions.moments)))
+        elif column.takes_words:
+            conditions += _named(name, column, mentions, words)
         elif column.sort == "flag" and named:
             conditions.append(f'{_text(name)} " = " ("true" | "false")')
         elif mentions.numbers and named and (column.sort == "number" or not column.listed):
@@ -128,6 +109,16 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
     yield f'{prefix}where ::= " WHERE " {prefix}condition (" AND " {prefix}condition){{0,2}}'
     yield f"{prefix}condition ::= {' | '.join(conditions)}"
     yield from phrases
+
+
+def _named(name: str, column: Column, mentions: Mentions, words: Collection[str]) -> list[str]:
+    choices = [*words, *mentions.quotes]
+    # A function may be called `find` or `count`, like the words that carry a question.
+    if not mentions.content and column.name == "defines" and column in mentions.columns.values():
+        taken = {*mentions.columns, *mentions.literals}
+        choices += [word for word in mentions.words[1:] if word not in taken]
+    offered = choices and name == column.name
+    return [f'{_text(name)} " = " {_one_of(map(literal, choices))}'] if offered else []
 
 
 def _phrases(mentions: Mentions, prefix: str, content: Collection[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.tables import Column, Table, identifier
+from ipyrlm.sources.repos.languages import language_of
 
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?")
 _NUMBER = re.compile(r"(?<![\w.:-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\w:-]|\.\d)")
@@ -54,6 +55,10 @@ class Mentions:
         return f"Table {self.table.name}({', '.join(shown.values())})"
 
     @property
+    def asks_for_a_ranking(self) -> bool:
+        return any(map(english.ranks, self.words))
+
+    @property
     def names_the_table(self) -> bool:
         return any(_is_table_name(word, self.table) for word in self.words)
 
@@ -65,17 +70,19 @@ def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
     quotes = english.split(question)[1]
     values = tuple(_values(question, words, table))
     columns = {word: column for word in words if (column := _column(word, table, synonyms))}
+    if "file" in table.columns and (word := _asking_for_files(words)):
+        columns[word] = table.columns["file"]
     spelled = [
         str(english.listed("numbers").index(word.lower()))
         for word in words
         if word.lower() in english.listed("numbers")
     ]
-    levels = {value.word for value in values if value.column.name == "level"}
+    exact = {value.word for value in values if value.column.name == "level" or table.is_code}
     about_the_file = {b for a, b in pairwise(words) if a == "log" and b in english.listed("edges")}
     content = [
         word
         for word in words
-        if not (english.is_filler(word) or english.cue(word) or word in levels | about_the_file)
+        if not (english.is_filler(word) or english.cue(word) or word in exact | about_the_file)
         and not (word in columns and columns[word].listed)
         and word.lower() not in english.listed("numbers")
         and not _is_table_name(word, table)
@@ -96,6 +103,15 @@ def _as_name(word: str) -> str:
     return "ip" if word.lower() == "ips" else identifier(english.singular(word.lower()))
 
 
+def _asking_for_files(words: list[str]) -> str | None:
+    """The word, unless it only says where to look, as in "across all files"."""
+    for position, word in enumerate(words):
+        before = {other.lower() for other in words[max(position - 2, 0) : position]}
+        if word.lower() in ("file", "files") and not before & {*english.listed("places")}:
+            return word
+    return None
+
+
 def _has_time(table: Table) -> bool:
     return any(column.sort == "time" for column in table.columns.values())
 
@@ -108,6 +124,8 @@ def _unhyphenated(word: str) -> list[str]:
 
 
 def _is_table_name(word: str, table: Table) -> bool:
+    if table.is_code and word.lower() in english.listed("code"):
+        return True
     title = table.card.title if table.card.kind == "log" else ""
     parts = re.findall(r"[a-z]{3,}", f"{table.variable} {title}".lower())
     names = {*parts, table.variable.lower(), title.lower()} - {"log", "context"}
@@ -139,10 +157,14 @@ def _values(question: str, words: list[str], table: Table) -> Iterator[Value]:
             for word in [*words, *english.split(question)[1]]:
                 if level := english.look_up(word, "levels"):
                     yield Value(column, level, word)
+        elif column.name == "file" and table.is_code:
+            paths = (word for word in words if "/" in word or ("." in word and language_of(word)))
+            yield from (Value(column, path, path) for path in paths)
         elif column.sort == "text":
             for value in filter(str.isprintable, column.values):
                 # A value such as GET or A is also a word that any question might use.
                 flags = re.NOFLAG if english.is_filler(value) else re.IGNORECASE
-                found = re.search(rf"(?<![\w.]){re.escape(value)}s?(?!\w|\.\w)", question, flags)
+                alone = rf"(?<![\w./]){re.escape(value)}(e?s)?(?!\w|[./]\w)"
+                found = re.search(alone, question, flags)
                 if found and value.strip() and not value.isdigit():
                     yield Value(column, value, found[0])

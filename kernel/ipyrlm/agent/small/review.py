@@ -1,23 +1,24 @@
 """Decides what a result is worth: an answer, a reason to try again, or an admitted miss."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
 from ipyrlm.agent.moves import Aid, Move, Result
-from ipyrlm.agent.small import answers, doubts, english, grammar
+from ipyrlm.agent.small import answers, doubts, grammar
 from ipyrlm.agent.small.cells import Sighting, sightings
 from ipyrlm.agent.small.mentions import Mentions
-from ipyrlm.agent.small.pieces import Pieces
 from ipyrlm.agent.small.query import Query
-from ipyrlm.agent.small.rewriting import MOST_ROWS, TIES_SHOWN
+from ipyrlm.agent.small.shapes import with_the_same_filter
 from ipyrlm.core.cells import Final
+from ipyrlm.core.settings import QueryPiece
 from ipyrlm.core.text import inert, one_line
 
 TRIES = 5
+Uses = Callable[[QueryPiece], bool]
+_STRONGER = "Name a stronger model with `%rlm model` or --model."
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Attempt:
     query: Query
     mentions: Mentions
     looked_up: tuple[str, ...]
-    caveats: tuple[str, ...] = ()
+    most_rows: int
+    caveats: tuple[str, ...]
 
 
 @dataclass
@@ -40,9 +42,9 @@ class Progress:
 
 
 class Review(Aid):
-    def __init__(self, progress: Progress, pieces: Pieces, schema: dict[str, Any] | None) -> None:
+    def __init__(self, progress: Progress, uses: Uses, schema: dict[str, Any] | None) -> None:
         self._progress = progress
-        self._pieces = pieces
+        self._uses = uses
         self._schema = schema
         self._tries = 0
         self._said: set[str] = set()
@@ -60,7 +62,7 @@ class Review(Aid):
         elif attempt is not None:
             seen = sightings(result.output, attempt.looked_up)
             value = result.final.value
-            final = self._judged(attempt, value, seen)
+            final = _with_claims(self._judged(attempt, value, seen), result.final, attempt)
             self._keep_if_best(final, len(_ignored(attempt, seen)))
             if self._tries < TRIES and (advice := self._advice(attempt, value, seen)):
                 result.withdraw(advice)
@@ -76,6 +78,8 @@ class Review(Aid):
 
     def _advice(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> str | None:
         """What to tell the model, if there is something that it has not been told yet."""
+        if doubts.beyond_one_query(attempt.query, attempt.mentions):
+            return None
         empty = answers.is_nothing(value) and _guesses(attempt)
         repairs = self._for_nothing(attempt, seen) if empty else self._for_doubts(attempt, seen)
         for advice, rules in repairs:
@@ -87,7 +91,7 @@ class Review(Aid):
     def _for_nothing(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
         query, mentions = attempt.query, attempt.mentions
         guesses = _listed(_guesses(attempt))
-        if self._pieces.phrases and not self._progress.loose:
+        if self._uses("phrases") and not self._progress.loose:
             self._progress.loose = True
             rules = grammar.for_other_filters(query, mentions, mentions.content)
             yield f"No row has {guesses} as written. Try again.", rules
@@ -95,13 +99,13 @@ class Review(Aid):
             rules = grammar.for_other_filters(query, mentions, seen[0].words)
             yield f"No row has all of those words. {_example(seen[0])}", rules
         # A count of everything is no answer to a question about something that is not there.
-        elif self._pieces.lookup and (query.order or query.group):
+        elif self._uses("lookup") and (query.order or query.group):
             rules = grammar.for_other_filters(query, mentions, ())
             yield f"No row has {guesses} in any form. Leave that out.", rules
 
     def _for_doubts(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
         query, mentions = attempt.query, attempt.mentions
-        if self._pieces.doubts:
+        if self._uses("doubts"):
             yield from _reminders(query, mentions)
         if seen and (missed := [w for w in _narrowing(attempt, seen) if w in seen[0].words]):
             rules = grammar.for_other_filters(query, mentions, seen[0].words)
@@ -109,11 +113,16 @@ class Review(Aid):
 
     def _judged(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> Final:
         caveats = list(attempt.caveats)
+        if self._uses("doubts") and (
+            words := doubts.beyond_one_query(attempt.query, attempt.mentions)
+        ):
+            why = f"A small model writes one plain query, which cannot answer {_listed(words)}."
+            return _miss(why, _STRONGER)
         if answers.is_nothing(value) and (guesses := _guesses(attempt)):
             return _miss(f"No row matches {_listed(guesses)}; the data may word it otherwise.")
         if value is None or value == []:
             return _miss("The query found no rows.")
-        if self._pieces.doubts:
+        if self._uses("doubts"):
             caveats += _doubts(attempt, value, seen)
         return Final(
             value=value if self._schema is None else answers.fitted(value, self._schema),
@@ -129,34 +138,34 @@ class Review(Aid):
         return new
 
 
+def _with_claims(final: Final, of_the_cell: Final, attempt: Attempt) -> Final:
+    """The claim that the cell's value made, in our words. A frame's `line` is no citation."""
+    if final.value is None or attempt.mentions.table.card.kind not in ("log", "repo"):
+        return final
+    claims = (replace(claim, statement=final.text) for claim in of_the_cell.assertions)
+    return replace(final, assertions=tuple(claims))
+
+
 def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
     unused = doubts.unused(query, mentions)
     if unused.literals and (more := grammar.for_one_more_filter(query, unused)):
         yield f"The query leaves out {_listed(unused.literals)}.", more
-    if missed := doubts.columns_missed(query, mentions):
-        wanted = [mentions.columns[word] for word in missed]
-        keys = [name for name, column in mentions.names.items() if column in wanted]
-        rules = grammar.for_another_shape(query, mentions, keys)
-        yield f"The question is about {_listed(missed)}.", rules
-    if missed := [w for w in doubts.cues_missed(query, mentions) if english.can_be_heeded(w)]:
-        rules = grammar.for_another_shape(query, mentions, (), _may_group(query, mentions))
-        yield f"The question says {_listed(missed)}.", rules
-    if doubts.counts_unasked(query, mentions):
-        rules = grammar.for_another_shape(query, mentions, ())
-        yield "The question does not ask for different values.", rules
-
-
-def _may_group(query: Query, mentions: Mentions) -> bool:
-    """A ranking is worth another try only if turning it round would settle the doubt."""
-    by, _, way = query.order.rpartition(" ")
-    turned = dataclasses.replace(query, order=f"{by} {'ASC' if way == 'DESC' else 'DESC'}")
-    return not query.group or not doubts.cues_missed(turned, mentions)
+    named = [mentions.columns[word] for word in doubts.columns_missed(query, mentions)]
+    wanted = [column for column in named if column.name == "defines"]
+    if wanted and query.phrases:
+        rules = grammar.for_a_filter_on(query, mentions, wanted[0])
+        yield f"The question is about '{wanted[0].name}'.", rules
+    if faults := doubts.of_shape(query, mentions):
+        shapes = with_the_same_filter(query, mentions)
+        if sound := [other for other in shapes if not doubts.of_shape(other, mentions)]:
+            yield f"That does not fit {_listed(faults)}.", grammar.for_any_of(sound)
 
 
 def _guesses(attempt: Attempt) -> list[str]:
     """What the query looks for without knowing that the data words it so."""
     mentions = attempt.mentions
-    known = {*mentions.quotes, *mentions.moments, *(value.value for value in mentions.values)}
+    known = {*mentions.quotes, *mentions.moments}
+    known |= {value.value for value in mentions.values if not value.column.takes_words}
     return [text for text in attempt.query.literals if text not in known]
 
 
@@ -197,9 +206,8 @@ def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> Iterator[str]
     for column in dict.fromkeys(doubts.columns_used(query, attempt.mentions)):
         if column.guessed:
             yield f"Only lines that say '{column.name}' just before the value were read."
-    most = query.limit + TIES_SHOWN if query.limit else MOST_ROWS
-    if isinstance(value, list) and len(value) == most:
-        yield f"These are only the first {most} rows."
+    if isinstance(value, list) and len(value) == attempt.most_rows:
+        yield f"These are only the first {attempt.most_rows} rows."
 
 
 def _example(sighting: Sighting) -> str:
@@ -210,11 +218,11 @@ def _listed(words: Sequence[str]) -> str:
     return inert(one_line(", ".join(f"'{word}'" for word in words), 100))
 
 
-def _miss(why: str) -> Final:
+def _miss(why: str, advice: str = "Use the data's own words, or name a stronger model.") -> Final:
     return Final(
         value=None,
         text=why,
         status="partial",
         stop_reason="no_answer",
-        unresolved=("Use the data's own words, or name a stronger model.",),
+        unresolved=(advice,),
     )

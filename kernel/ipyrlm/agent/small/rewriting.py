@@ -1,7 +1,7 @@
 """From the short query that the model wrote to the DuckDB query that it meant."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.mentions import MOMENT, Mentions
@@ -22,6 +22,7 @@ class Rewritten:
     filters: list[str]
     """The conditions other than phrases."""
     notes: list[str]
+    most_rows: int
 
 
 class Rewriter:
@@ -35,6 +36,10 @@ class Rewriter:
         self._notes: dict[str, None] = {}
 
     def rewrite(self, query: Query) -> Rewritten:
+        counted = query.group and "count(" in query.order and query.limit == 1
+        if counted and self._forgiving and not self._mentions.asks_for_a_ranking:
+            self._note("Every group is shown, since the question does not ask for the first.")
+            query = replace(query, order=query.order.replace(" ASC", " DESC"), limit=None)
         conditions = [self._condition(condition) for condition in query.conditions]
         filters = [
             new for old, new in zip(query.conditions, conditions, strict=True) if not phrase_in(old)
@@ -49,8 +54,19 @@ class Rewriter:
         else:
             select, ending = self._rows(query, key, conditions)
         where = [f"{'  AND' if n else 'WHERE'} {part}" for n, part in enumerate(conditions)]
-        clauses = [f"SELECT {select}", f"FROM {self._table.real_name}", *where, *ending]
-        return Rewritten(clauses, scalar, filters, list(self._notes))
+        clauses = [f"SELECT {select}", f"FROM {self._source()}", *where, *ending]
+        most = query.limit + TIES_SHOWN if query.limit else MOST_ROWS
+        return Rewritten(clauses, scalar, filters, list(self._notes), most)
+
+    def _source(self) -> str:
+        return self._table.real_name
+
+    def _unit(self) -> str:
+        return "lines" if self._table.has_lines else "rows"
+
+    def _beside(self) -> list[str]:
+        """What to show with each row, so that it can be found and cited."""
+        return sorted({"file", "line"} & {*self._names}) if self._table.has_lines else []
 
     def _grouped(self, query: Query, key: Column, conditions: list[str]) -> tuple[str, list[str]]:
         if key.name == "message" and self._table.card.kind == "log":
@@ -59,8 +75,7 @@ class Rewriter:
         else:
             self._expression(query.group or query.select.removeprefix("DISTINCT "))
         found = _MEASURE.search(query.order) or _MEASURE.search(query.select)
-        measure = self._expression(found[0]) if found else "count(*)"
-        label = "lines" if self._table.has_lines else "rows"
+        measure, label = self._expression(found[0] if found else "count(*)"), self._unit()
         if found and found[2] != "*":
             label = f"{'distinct' if 'DISTINCT' in found[0] else found[1].lower()}_{found[2]}"
         name = key.name if key.derived else key.sql
@@ -77,11 +92,14 @@ class Rewriter:
         self, query: Query, key: Column | None, conditions: list[str]
     ) -> tuple[str, list[str]]:
         select = self._selected(key) if key else self._expression(query.select)
+        if key:
+            select = ", ".join(dict.fromkeys([select, *self._beside()]))
         if key and key.derived:
             conditions.append(f"{key.name} IS NOT NULL")
         ending = [f"GROUP BY {self._expression(query.group)}"] if query.group else []
         order = [self._expression(query.order)] if query.order else []
         if key and self._table.has_lines and not query.order.startswith("line"):
+            order += ["file"] * self._table.is_code
             order.append("line DESC" if "DESC" in query.order.upper() else "line")
         if order:
             ending.append(f"ORDER BY {', '.join(order)}")

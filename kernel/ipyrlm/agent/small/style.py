@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from ipyrlm.agent.moves import Aid, Move, Result
 from ipyrlm.agent.small import cells, doubts, english, grammar
 from ipyrlm.agent.small.mentions import Mentions, find_mentions
-from ipyrlm.agent.small.pieces import Pieces
 from ipyrlm.agent.small.query import Query, parse
-from ipyrlm.agent.small.review import Attempt, Progress, Review
+from ipyrlm.agent.small.repositories import RepositoryRewriter
+from ipyrlm.agent.small.review import Attempt, Progress, Review, Uses
 from ipyrlm.agent.small.rewriting import Rewriter
 from ipyrlm.agent.small.tables import Table, table_of
 from ipyrlm.core.cells import Question, Variable
@@ -41,16 +41,14 @@ def head(examples: bool) -> tuple[Message, ...]:
 
 
 class QueryStyle:
-    def __init__(
-        self, question: Question, variables: Mapping[str, Variable], pieces: Pieces
-    ) -> None:
+    def __init__(self, question: Question, variables: Mapping[str, Variable], uses: Uses) -> None:
         self._question = question
-        self._pieces = pieces
+        self._uses = uses
         self._progress = Progress()
         self._tables = [
             table
             for name, card in question.cards.items()
-            if (table := table_of(name, card, variables.get(name), pieces.columns))
+            if (table := table_of(name, card, variables.get(name), self._uses("columns")))
         ]
         self._mentions: list[Mentions] = []
         self._with_earlier: list[Mentions] = []
@@ -58,12 +56,12 @@ class QueryStyle:
     def introduce(self, question: Question, history: Transcript) -> tuple[Message, ...]:
         if not self._tables:
             raise Blocked(
-                "A small model can query logs, DataFrames and strings, and "
+                "A small model can query logs, repositories, DataFrames and strings, and "
                 f"{', '.join(f'`{name}`' for name in question.cards)} is none of those. "
                 "Name a stronger model with `%rlm model` or --model.",
                 "small_model",
             )
-        opening = head(self._pieces.examples)
+        opening = head(self._uses("examples"))
         said = [m.content for m in history.messages[len(opening) :] if m.role == "user"]
         text = one_line(_without_at_signs(question), 2_000)
         mentions = [self._find(text, table) for table in self._tables]
@@ -86,9 +84,9 @@ class QueryStyle:
 
     def shape(self, request: Request) -> Request:
         rules = None
-        if self._pieces.grammar and self._progress.repair:
+        if self._uses("grammar") and self._progress.repair:
             rules = self._progress.repair
-        elif self._pieces.grammar:
+        elif self._uses("grammar"):
             rules = grammar.for_question(self._with_earlier)
         most = min(request.max_output_tokens, _QUERY_TOKENS)
         return replace(request, grammar=rules, temperature=0.0, max_output_tokens=most)
@@ -99,16 +97,19 @@ class QueryStyle:
             said = one_line(reply.text, 300) or "(nothing)"
             return Move(said, note="Reply with one short SELECT on one table, and nothing else.")
         place = next((n for n, m in enumerate(self._mentions) if m.table.name == query.table), 0)
-        mentions, pieces, loose = self._mentions[place], self._pieces, self._progress.loose
+        mentions, loose = self._mentions[place], self._progress.loose
         table = mentions.table
         if self._is_for_reading(table, query):
             return Move(str(query), "The text is short enough to read.", self._reading(table))
-        rewriter = Rewriter(self._with_earlier[place], forgiving=pieces.phrases, loose=loose)
+        kind = RepositoryRewriter if table.is_code else Rewriter
+        rewriter = kind(self._with_earlier[place], forgiving=self._uses("phrases"), loose=loose)
         rewritten = rewriter.rewrite(query)
-        unsure = loose or doubts.unsearched(query, mentions)
-        look_up = mentions.content if pieces.lookup and table.has_lines and unsure else ()
+        unsure = not table.is_code and (loose or doubts.unsearched(query, mentions))
+        look_up = mentions.content if self._uses("lookup") and table.has_lines and unsure else ()
         code = cells.answering(table, rewritten, look_up)
-        self._progress.attempts[code] = Attempt(query, mentions, look_up, self._left_out(mentions))
+        self._progress.attempts[code] = Attempt(
+            query, mentions, look_up, rewritten.most_rows, self._left_out(mentions)
+        )
         return Move(str(query), f"The model wrote: {query}", code, " ".join(rewritten.notes))
 
     def account(self, result: Result) -> str:
@@ -117,10 +118,10 @@ class QueryStyle:
         return result.notes[-1] if result.notes else "Try again."
 
     def aids(self) -> list[Aid]:
-        return [Review(self._progress, self._pieces, self._question.schema)]
+        return [Review(self._progress, self._uses, self._question.schema)]
 
     def _find(self, text: str, table: Table) -> Mentions:
-        return find_mentions(text, table, self._pieces.columns)
+        return find_mentions(text, table, self._uses("columns"))
 
     def _left_out(self, mentions: Mentions) -> tuple[str, ...]:
         table = mentions.table
@@ -143,16 +144,16 @@ class QueryStyle:
 class PlainStyle:
     """With no data there is nothing to query, and nothing to check the reply against."""
 
-    def __init__(self, question: Question, pieces: Pieces) -> None:
+    def __init__(self, question: Question, uses: Uses) -> None:
         self._schema = question.schema
-        self._pieces = pieces
+        self._uses = uses
 
     def introduce(self, question: Question, history: Transcript) -> tuple[Message, ...]:
         form = (
             "in words" if self._schema is None else f"in JSON that fits {json.dumps(self._schema)}"
         )
         asked = Message("user", f"Table: none. Answer {form}.\n{_ASKED}{inert(question.text)}")
-        return (*(() if history.messages else head(self._pieces.examples)), asked)
+        return (*(() if history.messages else head(self._uses("examples"))), asked)
 
     def shape(self, request: Request) -> Request:
         most = min(request.max_output_tokens, 300)

@@ -20,7 +20,8 @@ _SLOT = re.compile(r"\b([A-Za-z][A-Za-z_]{2,})( ?=|:? )<\*>")
 _PLUMBING = {"end_line", "template", "text", "message", "line"}
 _FEW_LINES_BYTES = 10_000
 _COLUMNS_LISTED = 24
-_PERIODS = {"minute": "%Y-%m-%d %H:%M", "hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d"}
+PERIODS = {"minute": "%Y-%m-%d %H:%M", "hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d"}
+_KINDS = ("class", "enum", "function", "interface", "macro", "method", "struct", "variable")
 _IP = r"nullif(regexp_extract(text, '\b\d{1,3}(\.\d{1,3}){3}\b'), '')"
 # Either SQL reserves these, or the model's own query uses them.
 _KEYWORDS = re.compile(
@@ -45,6 +46,10 @@ class Column:
     """Read from the word that follows its name in a message, so it may miss some."""
     listed: bool = True
     """Otherwise it is on offer only to a question that names it."""
+    takes_words: bool = False
+    """Its values are too many to know, so a query may compare it with any word of the question."""
+    implies: str = ""
+    """A column that need not be named in a query that has this one."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,10 @@ class Table:
     @property
     def has_lines(self) -> bool:
         return self.card.kind != "table"
+
+    @property
+    def is_code(self) -> bool:
+        return self.card.kind == "repo"
 
     @property
     def name(self) -> str:
@@ -96,7 +105,7 @@ def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Tabl
         if present["time"]:
             columns += [
                 Column(period, f"strftime(time, '{form}')", derived=True)
-                for period, form in _PERIODS.items()
+                for period, form in PERIODS.items()
             ]
         columns += _slots(card)
     return Table(name, card, name, "log", _by_name(columns))
@@ -109,7 +118,7 @@ def _frame(name: str, card: Card, variable: Variable | None, derive: bool) -> Ta
     if derive and time:
         columns += [
             Column(period, f"strftime({time.sql}, '{form}')", derived=True, listed=False)
-            for period, form in (_PERIODS | {"month": "%Y-%m", "year": "%Y"}).items()
+            for period, form in (PERIODS | {"month": "%Y-%m", "year": "%Y"}).items()
         ]
     return Table(name, card, name if is_source else f"rlm_open({name})", "data", _by_name(columns))
 
@@ -123,8 +132,23 @@ def _text(name: str, card: Card, variable: Variable | None, derive: bool) -> Tab
     return Table(name, card, opened, "data", _by_name(columns), "import polars as pl")
 
 
+def _repo(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
+    """One row for each line of each file, with what the line defines."""
+    languages = re.findall(r"([^\s,]+) \d[\d,]*(?:, |$)", card.facts.get("languages", ""))
+    columns = [
+        Column("file", "file", takes_words=True),
+        Column("language", "language", values=tuple(languages)),
+        Column("kind", "kind", values=_KINDS, implies="defines"),
+        Column("defines", "name", takes_words=True),
+        Column("message", "text"),
+        Column("line", "line", listed=False),
+    ]
+    return Table(name, card, name, "lines", _by_name(columns))
+
+
 _BY_KIND: dict[str, Callable[[str, Card, Variable | None, bool], Table | None]] = {
     "log": _log,
+    "repo": _repo,
     "table": _frame,
     "text": _text,
 }
