@@ -285,3 +285,9 @@ def test_load_ext_gives_the_same_in_a_stock_kernel(server, tmp_path):
 def test_wrong_usage_gets_one_line(nb, code, message):
     (line,) = nb.run(code).reply["traceback"]
     assert message in line
+
+
+def test_a_module_beside_the_notebook_imports_and_hides_no_library(nb):
+    (nb.folder / "my_helpers.py").write_text("ANSWER = 42")
+    (nb.folder / "playwright.py").write_text("raise SystemError")
+    assert nb.ok("import my_helpers, playwright\nprint(my_helpers.ANSWER)").stdout == "42\n"

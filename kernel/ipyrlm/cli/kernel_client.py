@@ -80,7 +80,9 @@ def running_kernel(
     manager = KernelManager(kernel_name=name, kernel_spec_manager=OwnSpecs())
     if zmq.has("curve"):
         manager.transport_encryption = "auto"
-    manager.start_kernel(extra_arguments=list(arguments), env={**os.environ, **environment})
+    # The current folder may be the data, so nothing is imported from it.
+    environment = {**os.environ, **environment, "PYTHONSAFEPATH": "1"}
+    manager.start_kernel(extra_arguments=list(arguments), env=environment)
     client = manager.client()
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))

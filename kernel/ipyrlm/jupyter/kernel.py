@@ -1,5 +1,7 @@
 """The "Python (RLM)" kernel: ipykernel, with the extension already loaded."""
 
+import os
+import sys
 from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
@@ -15,4 +17,8 @@ class RlmKernel(IPythonKernel):
 
 
 if __name__ == "__main__":
+    # Under -P, IPython leaves out the notebook's folder. It goes last, so that the user's modules
+    # import, and a repository under inspection cannot stand in for a library that we load later.
+    if not os.environ.get("PYTHONSAFEPATH"):
+        sys.path.append("")
     IPKernelApp.launch_instance(kernel_class=RlmKernel)
