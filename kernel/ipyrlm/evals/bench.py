@@ -61,7 +61,7 @@ class Corpora:
             raise too_large()
         if not source._page_(0, 1):
             raise SourceError("The corpus is empty.")
-        places = [Path(place).resolve() for place in (*paths, *anchor.places)]
+        places = [place.resolve() for place in (*paths, *map(Path, anchor.places))]
         for file in self._with_answers:
             if any(map(file.resolve().is_relative_to, places)):
                 raise SourceError(f"{file} gives the answers away. Keep it outside the corpus.")

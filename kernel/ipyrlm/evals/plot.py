@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter, StrMethodFormatter
 
@@ -24,7 +25,7 @@ _MOST_KINDS = 6
 
 
 def draw(result: Result, path: Path) -> None:
-    figure = Figure(figsize=(11, 6), layout="constrained")
+    figure = Figure(figsize=(11, 6), layout=ConstrainedLayoutEngine(wspace=0.06, h_pad=0.08))
     above, below = figure.subfigures(2, 1)  # type: ignore[misc]
     verdict = verdict_in_words(result).replace("\n", " ")
     heading = (
@@ -83,5 +84,5 @@ def _dress(axes: Axes, heading: str) -> None:
     axes.set_title(heading, loc="left", fontsize=10, fontweight="bold", parse_math=False)
     axes.set_yticks(range(len(STRATEGIES)), STRATEGIES)
     axes.set_ylim(len(STRATEGIES) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=8)
     axes.spines[["top", "right", "left"]].set_visible(False)
