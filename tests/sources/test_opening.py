@@ -1,5 +1,8 @@
 import gzip
 import os
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 
@@ -55,6 +58,21 @@ def test_urls_are_sources(services, shop, tmp_path):
     assert log.grep("charge 9 ").frame().row(0)[:2] == ("app.log.1.gz", 10)
     with pytest.raises(SourceError, match=r"Cannot open gone\.log"):
         open_source(f"{root}/gone.log", services)
+
+
+@pytest.mark.parametrize("pack", [bytes, partial(gzip.compress, compresslevel=0)])
+def test_a_web_server_need_not_send_parts_of_a_file(services, write, shop, tmp_path, pack):
+    pytest.importorskip("aiohttp")
+    # Longer than the first part that fsspec would ask for.
+    write(pack("".join(f"{line}\n" for line in shop * 800).encode()))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            log = open_source(f"http://127.0.0.1:{server.server_port}/app.log", services)
+            assert (len(log), log[0], log[-1]) == (800 * len(shop), shop[0], shop[-1])
+        finally:
+            server.shutdown()
 
 
 def test_a_string_is_a_text_source(services, hand_over):

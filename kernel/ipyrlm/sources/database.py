@@ -11,8 +11,10 @@ import duckdb
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import spill_folder
+from ipyrlm.sources.progress import progress
 
 MEMORY_LIMIT = "1GB"
 MAX_RESULT_ROWS = 2_000_000
@@ -53,8 +55,12 @@ class _Stream:
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, size: int
+    ) -> None:
         self._connection = connection
+        self._reporter = reporter
+        self._size = size
 
     def define(self, name: str, query: str) -> None:
         self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
@@ -123,11 +129,15 @@ class Database:
 
     def _interruptibly(self, run: Callable[[str], object], argument: str) -> None:
         """On another thread, because DuckDB does not always notice a signal on its own."""
-        with ThreadPoolExecutor(1) as pool:
+        with (
+            ThreadPoolExecutor(1) as pool,
+            progress(self._reporter, "Querying", self._size) as advance,
+        ):
             work = pool.submit(run, argument)
             try:
                 while not wait([work], 0.1).done:
-                    pass
+                    percent = min(max(self._connection.query_progress(), 0), 99)
+                    advance(int(self._size * percent / 100))
             finally:
                 while not work.done():
                     self._connection.interrupt()
@@ -176,7 +186,9 @@ def _cause(error: Exception) -> str:
 
 
 @contextmanager
-def connect(files: Sequence[Path] = (), memory: str = MEMORY_LIMIT) -> Iterator[Database]:
+def connect(
+    files: Sequence[Path] = (), memory: str = MEMORY_LIMIT, reporter: Reporter | None = None
+) -> Iterator[Database]:
     # Each thread needs buffers of its own, which a tighter limit has no room for.
     threads = min(pl.thread_pool_size(), MAX_THREADS if memory == MEMORY_LIMIT else 2)
     with spill_folder() as spill:
@@ -192,10 +204,13 @@ def connect(files: Sequence[Path] = (), memory: str = MEMORY_LIMIT) -> Iterator[
             connection.execute(
                 f"SET allowed_paths = [{', '.join(allowed)}]; SET enable_external_access = false;"
                 "SET enable_external_file_cache = false; SET python_enable_replacements = false;"
-                "SET enable_progress_bar = false; SET lock_configuration = true"
+                "SET enable_progress_bar = true; SET enable_progress_bar_print = false;"
+                "SET lock_configuration = true"
             )
             try:
-                yield Database(connection)
+                yield Database(
+                    connection, reporter or Silent(), sum(path.stat().st_size for path in files)
+                )
             except duckdb.OutOfMemoryException:
                 raise SourceError(
                     f"The query needs more than its {memory} of memory. Filter first, or use "

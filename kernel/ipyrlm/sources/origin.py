@@ -6,6 +6,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 
@@ -134,10 +135,11 @@ def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
     guess = None
     # A few stray bytes do not make UTF-8 into something else.
     text = head.decode(errors="replace")
-    if not asked and 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
+    invalid = 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore"))
+    if not asked and (invalid or 8 * head.count(0) > len(head)):
         from charset_normalizer import from_bytes
 
-        candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
+        candidates = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
         guess = from_bytes(head, cp_isolation=candidates, threshold=1.0).best()
     try:
         encoding = codecs.lookup(asked or (guess.encoding if guess else "utf-8")).name
@@ -188,8 +190,10 @@ def _remote_status(url: str) -> tuple[int, float | None, str]:
 def _open(location: str) -> Iterator[IO[bytes]]:
     if is_url(location):
         system, path = filesystem(location)
-        with system.open(path, "rb") as remote:
-            yield remote
+        # As one stream: many web servers cannot send part of a file.
+        streamed = {"block_size": 0} if location.startswith(("http://", "https://")) else {}
+        with system.open(path, "rb", **streamed) as remote:
+            yield BufferedReader(remote) if streamed else remote
     else:
         with Path(location).open("rb") as local:
             yield local

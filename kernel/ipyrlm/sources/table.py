@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Card, Column, Line, Parcel, Services, Source
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import Cache, folder_of
@@ -25,10 +26,11 @@ SAMPLE_ROWS = 20_000
 class Table(Source):
     """Rows to query with SQL, as the table `data`."""
 
-    def __init__(self, rows: Any, title: str) -> None:
+    def __init__(self, rows: Any, title: str, reporter: Reporter | None = None) -> None:
         """`rows` is a pandas frame, a Polars frame or a list of Parquet files."""
         self._rows = rows
         self._title = title
+        self._reporter = reporter
 
     def sql(self, query: str) -> "pl.DataFrame":
         """Run one DuckDB SELECT over the table `data`."""
@@ -115,7 +117,7 @@ class Table(Source):
         from ipyrlm.sources.database import connect, parquet_scan
 
         rows = self._rows
-        with connect(rows if isinstance(rows, list) else ()) as database:
+        with connect(rows if isinstance(rows, list) else (), reporter=self._reporter) as database:
             if isinstance(rows, list):
                 database.define("data", f"FROM {parquet_scan(rows)}")
             elif not len(rows.columns):
@@ -150,7 +152,8 @@ def is_parquet(found: Found) -> bool:
 
 
 def open_table(found: Found, services: Services) -> Table:
-    table = Table([_parquet(*file, services) for file in _data_files(found).items()], found.title)
+    files = [_parquet(*file, services) for file in _data_files(found).items()]
+    table = Table(files, found.title, services.reporter)
     len(table)  # A file that is not Parquet is refused now, not at the first query.
     return table
 

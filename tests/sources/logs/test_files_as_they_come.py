@@ -18,6 +18,8 @@ FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "utf-16-le, no bom": lambda text: text.encode("utf-16-le"),
+    "utf-16-be, no bom": lambda text: text.encode("utf-16-be"),
     "cp1252": lambda text: text.encode("cp1252"),
     "nuls": lambda text: b"\0" * 9000 + text.replace("order", "or\0der").encode(),
     "colours": lambda text: text.replace("ERROR", "\x1b[1;31mERROR\x1b[0m").encode(),

@@ -274,6 +274,18 @@ def test_the_card_of_a_large_log_is_sampled_without_a_scan(log_of, shop, monkeyp
     assert list(log.head(2)) == shop[:2]
 
 
+def test_a_long_query_shows_progress_and_stops_with_it(write, shop, services, monkeypatch):
+    class Reporter:
+        def progress(self, label, done, total):
+            if label == "Querying" and done < total:
+                raise KeyboardInterrupt
+
+    log = open_source(write(shop), replace(services, reporter=Reporter()))
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        log.sql("SELECT sum(hash(line + range)) FROM log, range(1000000000000)")
+
+
 @pytest.mark.usefixtures("tiny_blocks")
 def test_progress_shows_only_for_slow_scans_and_survives_an_interrupt(
     write, shop, services, monkeypatch, home

@@ -39,9 +39,8 @@ def test_banners_and_stack_traces_begin_no_record(name):
     noisy = ["Shop server, nightly build", ""]
     for index, line in enumerate(lines):
         noisy += [line, *(TRACE if index % 5 == 4 else [])]
-    layout, found = records(noisy)
+    _, found = records(noisy)
     assert found.select(STANDARD).to_dicts() == rows
-    assert any("begin no record" in sentence for sentence in layout.assumptions)
 
 
 @pytest.mark.parametrize("name", ["log4j", "glog", "python basic", "cassandra"])

@@ -11,11 +11,12 @@ from msgspec import Struct
 
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.origin import changed
+from ipyrlm.sources.parsing.layout import COLOURS
 
 if TYPE_CHECKING:
     import polars as pl
 
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_ESCAPES = re.compile(COLOURS.encode())
 _BOM = "\ufeff".encode()
 
 

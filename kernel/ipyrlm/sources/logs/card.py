@@ -192,7 +192,8 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
         )
     if len({one.file.reading.layout.zone for one in seen} - {None}) > 1:
         notes.append("The files' times are in different zones. Pass tz= to bring them to one.")
-    if joined := (records["end_line"] - records["line"]).sum():
+    header_lines = 2 if any(one.file.reading.layout.two_lines for one in seen) else 1
+    if joined := (records["end_line"] - records["line"] + 1 - header_lines).clip(0).sum():
         notes.append(
             f"{wording.counted(int(joined), 'line')}{where} had no header, as in a stack trace or "
             "a broken line. Each belongs to the record above it."

@@ -68,7 +68,7 @@ def rows(
     if len(parts) > 1:
         index = f"{[index for index, _ in files]}[file_index::INTEGER + 1]"
         name = f"[{', '.join(literal(part.file.name) for part in parts)}][_part + 1]"
-    with connect(paths, memory) as database:
+    with connect(paths, memory, parts[0].file.reporter) as database:
         selected = f"{index}::BIGINT AS _part, {name} AS file, *"
         database.define("_rows", f"SELECT {selected} FROM {parquet_scan(paths)}")
         yield database

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -61,6 +61,8 @@ class LogFile:
         self.cache = Cache(folder_of(origin.location), origin.revision)
         self.excerpt: LineSet | None = None
         """The numbers of the lines, if this is a child's copy of only some of them."""
+        self.leader: LogFile | None = None
+        """The file to whose zone times are brought, as when a rotation spans a change of clocks."""
 
     @staticmethod
     def open(name: str, origin: Origin, options: Options, reporter: Reporter) -> "LogFile":
@@ -115,17 +117,22 @@ class LogFile:
         import polars as pl
 
         runs, options, modified = self.sample().runs, self.options, self.origin.modified
-        layout = parsing.detect(
+        detect = partial(
+            parsing.detect,
             [line for run in runs for line in run],
             format=options.format,
-            tz=options.tz,
             year=options.year,
             modified=datetime.fromtimestamp(modified, UTC).replace(tzinfo=None)
             if modified
             else None,
         )
-        starts = parsing.record_starts(layout, pl.Series(runs[0], dtype=pl.String)).arg_true()
-        return Reading(layout, starts[0] + 1 if len(starts) else 1)
+        layout = detect(tz=options.tz)
+        zone = self.leader.reading.layout.zone if self.leader and layout.zone else None
+        if zone not in (None, layout.zone):
+            layout = detect(tz=zone)
+        return Reading(
+            layout, parsing.banner_lines(layout, pl.Series(runs[0], dtype=pl.String)) + 1
+        )
 
     def sample(self) -> Sample:
         """Lines from all over the file, or from its head if it must be read from the start."""

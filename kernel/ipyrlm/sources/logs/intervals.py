@@ -25,3 +25,10 @@ def interval_for(span: timedelta) -> timedelta:
     """The shortest round interval that covers `span` in `BARS` bars."""
     steps = (step for step in map(parse_interval, _ROUND.split()) if span <= step * BARS)
     return next(steps, timedelta(weeks=span // timedelta(weeks=BARS) + 1))
+
+
+def written(step: timedelta) -> str:
+    """The reverse of `parse_interval`."""
+    seconds = int(step.total_seconds())
+    unit = next(unit for unit in reversed(_SECONDS) if seconds % _SECONDS[unit] == 0)
+    return f"{seconds // _SECONDS[unit]}{unit}"

@@ -76,6 +76,8 @@ def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[lis
             skipped.append(str(error))
     if not parts:
         raise SourceError(skipped[0])
+    for part in parts[1:]:
+        part.file.leader = parts[0].file
     if options.format or options.tz or options.year is not None:
         parts[0].file.reading  # noqa: B018 (a wrong option is refused now, not at the first query)
     return parts, skipped

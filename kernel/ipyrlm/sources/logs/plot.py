@@ -7,6 +7,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import polars as pl
 
+from ipyrlm.sources.logs.intervals import written
+
 # The worst come first, on the axis, where a few of them are easiest to see.
 COLOURS = {
     "FATAL": "#6a1b4d",
@@ -36,6 +38,6 @@ def draw(counts: pl.DataFrame, step: timedelta, title: str) -> None:
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     axes.set_title(title, loc="left", parse_math=False)
-    axes.set_ylabel(f"records in {str(step).removesuffix(', 0:00:00')}")
+    axes.set_ylabel(f"records per {written(step)}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, reverse=True)

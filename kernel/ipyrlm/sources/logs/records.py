@@ -41,6 +41,8 @@ class Rows(Struct, frozen=True):
     last: int
     open_start: bool
     open_end: bool
+    edges: pl.Series
+    """The text of the first line and the last."""
 
 
 def rows_of(
@@ -48,7 +50,9 @@ def rows_of(
 ) -> Rows:
     """One row a record. Lines cut off from the start of their record make a row of their own."""
     line = numbers.to_numpy()
+    edges = pl.Series([lines[0], lines[-1]])
     starts = parsing.record_starts(reading.layout, lines).to_numpy()
+    starts = starts & (line >= reading.first_record)
     begins = starts.copy()
     begins[1:] |= np.diff(line) > 1
     # A blank line, a banner or a header belongs to no record.
@@ -67,21 +71,30 @@ def rows_of(
     frame = pl.DataFrame({"line": line[heads], "end_line": line[tails]})
     if "text" in columns:
         frame = frame.with_columns(text=firsts if heads.all() else _joined(lines, record))
+    if reading.layout.two_lines:
+        both = (lines + "\n" + lines.shift(-1)).zip_with(pl.Series(~tails), lines)
+        firsts = both.filter(heads)
     frame = frame.hstack(_parse(reading.layout, columns, firsts))
     opening, closing = (record[0], record[-1]) if len(record) else (0, 0)
-    return Rows(frame, numbers[0], numbers[-1], bool(opening == 0), bool(closing == final))
+    return Rows(frame, numbers[0], numbers[-1], bool(opening == 0), bool(closing == final), edges)
 
 
 def records(part: Part, columns: Collection[str]) -> Iterator[pl.DataFrame]:
     """A part's records, a block at a time, with those that span blocks made whole."""
     held: pl.DataFrame | None = None
     reach = 0  # The line that would continue the last record held.
-    for rows in part.scan("Reading", partial(_block_rows, part.file.reading, tuple(columns))):
+    reading, above = part.file.reading, pl.Series([""])
+    for rows in part.scan("Reading", partial(_block_rows, reading, tuple(columns))):
         frame = rows.frame
         continued = rows.open_start and rows.first == reach
         reach = rows.last + 1 if rows.open_end and (continued or len(frame)) else 0
         if held is not None and continued and len(frame):
+            if reading.layout.two_lines and held["line"][-1] == rows.first - 1:
+                header = above.tail(1) + "\n" + rows.edges.head(1)
+                last = held.tail(1).with_columns(_parse(reading.layout, columns, header))
+                held = pl.concat([held.head(-1), last])
             held, frame = _extended(held, frame.row(0, named=True)), frame.slice(1)
+        above = rows.edges
         if len(frame):
             if held is not None:
                 yield held

@@ -44,6 +44,11 @@ class Search(Struct, frozen=True):
                 f"A pattern is a string, not {type(pattern).__name__}. For any of several words, "
                 "join them with |, as in 'timeout|refused'."
             )
+        if pattern == r"\n" or ("\n" in pattern and "x" not in flags and "(?x" not in pattern):
+            raise SourceError(
+                "A pattern is matched within one line, so it cannot hold a newline. len(log) "
+                "counts lines, and the column text in sql() holds whole records."
+            )
         plain = not flags and (literal or not _SPECIAL.search(pattern))
         regex = _SPECIAL.sub(r"\\\g<0>", pattern) if literal else pattern
         search = Search(f"(?{flags}){regex}" if flags else regex, pattern if plain else None)

@@ -12,11 +12,13 @@ from ipyrlm.sources.parsing.layout import Layout
 if TYPE_CHECKING:
     from ipyrlm.sources.parsing import templates
     from ipyrlm.sources.parsing.detection import detect
-    from ipyrlm.sources.parsing.records import parse, record_starts
+    from ipyrlm.sources.parsing.records import banner_lines, parse, record_starts
 
-__all__ = ["Layout", "detect", "parse", "record_starts", "templates"]
+__all__ = ["Layout", "banner_lines", "detect", "parse", "record_starts", "templates"]
 
-_HOMES = {"detect": "detection", "parse": "records", "record_starts": "records"}
+_HOMES = {"detect": "detection"} | dict.fromkeys(
+    ["banner_lines", "parse", "record_starts"], "records"
+)
 
 
 def __getattr__(name: str) -> object:

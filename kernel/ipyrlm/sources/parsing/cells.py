@@ -21,7 +21,7 @@ def read(layout: Layout, lines: pl.Series, key: str) -> pl.Series:
         case "pattern":
             return lines.str.extract_groups(layout.start).struct.field(key)
         case "json":
-            return lines.str.json_path_match(key)
+            return _from_json(lines, key)
         case "logfmt":
             return _from_logfmt(lines, key)
         case "table":
@@ -36,11 +36,22 @@ def _from_header(pieces: tuple[str, ...], lines: pl.Series, group: str) -> pl.Se
     return lines.str.extract(for_polars("^" + capturing("".join(pieces[: last + 1]), [group])))
 
 
+def _from_json(lines: pl.Series, path: str) -> pl.Series:
+    values = lines.str.json_path_match(path)
+    if not values.has_nulls():
+        return values
+    # Python writes NaN and Infinity, which JSON lacks. They should not cost the whole line.
+    rows = (values.is_null() & lines.str.contains("NaN|Infinity")).arg_true()
+    marked = lines.gather(rows).str.replace_all(f"({QUOTED})|NaN|-?Infinity", "$1\0")
+    mended = marked.str.replace_all('"\0', '"').str.replace_all("\0", "null")
+    return values.scatter(rows, mended.str.json_path_match(path))
+
+
 def _from_logfmt(lines: pl.Series, key: str) -> pl.Series:
     pairs_before = rf'(?:(?:[^ "]|{QUOTED})* )*?'
     values = lines.str.extract(rf"^{pairs_before}{pl.escape_regex(key)}=({QUOTED}|[^ ]*)")
     inside = values.str.strip_prefix('"').str.strip_suffix('"').str.replace_many(_ESCAPES)
-    return inside.zip_with(values.str.starts_with('"'), values)
+    return inside.zip_with(values.str.starts_with('"'), values.str.strip_chars("'"))
 
 
 def table_cell(delimiter: str) -> str:

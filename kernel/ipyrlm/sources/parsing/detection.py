@@ -7,7 +7,16 @@ import polars as pl
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.parsing import header, known, levels, options, shortcuts, stamps, structured
+from ipyrlm.sources.parsing import (
+    cells,
+    header,
+    known,
+    levels,
+    options,
+    shortcuts,
+    stamps,
+    structured,
+)
 from ipyrlm.sources.parsing.layout import STANDARD, Layout
 from ipyrlm.sources.parsing.records import CONTAINERS, parse, record_starts, texts_of, typed
 from ipyrlm.sources.parsing.regexes import capturing, for_python, groups
@@ -66,8 +75,10 @@ def _published(lines: Sequence[str], name: str | None = None) -> Layout | None:
     if matches(best) >= len(lines) * (0.5 if name is None else 0) and matches(best):
         return best
     # Stack traces may outnumber the records, but then no other line has a time of its own.
-    others = [head for head in heads if not for_python(best.pieces[0]).match(head)]
-    return best if matches(best) > len(lines) / 20 and not header.infer(others) else None
+    if matches(best) <= len(lines) / 20:
+        return None
+    rival = header.infer([head for head in heads if not for_python(best.pieces[0]).match(head)])
+    return best if not rival or (best.two_lines and "<time>" not in rival.pieces[0]) else None
 
 
 def _inferred(lines: Sequence[str]) -> Layout | None:
@@ -113,7 +124,7 @@ def _fitted(layout: Layout, lines: pl.Series, nested: bool = False) -> Layout:
         layout = shortcuts.for_levels(layout, records.str.head(_HEADER_CHARS))
     if layout.syntax == "pattern" and "level" in layout.keys:
         layout = replace(layout, levels=levels.scale("", texts_of(layout, records, "level")))
-    if "message" in layout.keys and layout.syntax != "pattern" and not nested:
+    if "message" in layout.keys and not (layout.syntax == "pattern" or nested or layout.two_lines):
         few = records.gather_every(len(records) // _LINES + 1)
         layout = _with_payload(layout, records if layout.name in CONTAINERS else few)
     return layout
@@ -175,11 +186,12 @@ def _own_date(layout: Layout, records: pl.Series) -> datetime | None:
 
 
 def _unparsed(layout: Layout, lines: pl.Series) -> tuple[str, ...]:
-    if layout.syntax == "json":
-        understood = lines.str.json_path_match("$").str.starts_with("{").fill_null(False)
-        fate = "are not JSON objects: each is a record with its text as the message"
-    else:
-        understood = record_starts(layout, lines) | (lines == (layout.heading or ""))
-        fate = "begin no record: each belongs to the record above it, as a stack trace does"
-    odd = len(lines.filter(~understood))
-    return (f"{odd:,} of {len(lines):,} sampled lines {fate}.",) if odd else ()
+    if layout.syntax != "json":
+        document = len(lines) > 1 and lines[0].strip() in ("[", "{", "[{")
+        advice = "This is indented JSON, not JSON Lines. For columns, rewrite it with jq -c '.[]'."
+        return (advice,) if document else ()
+    odd = len(lines) - int(cells.read(layout, lines, "$").str.starts_with("{").sum())
+    fate = "below the first record, each is a record with its text as the message"
+    return (
+        (f"{odd:,} of {len(lines):,} sampled lines are not JSON objects: {fate}.",) if odd else ()
+    )

@@ -26,7 +26,7 @@ _WORDS = sorted((word for word in NAMES if len(word) > 1), key=lambda word: (-le
 _CAPITALS = "|".join(word.upper() for word in _WORDS if word != "system")
 _ANY_CASE = f"(?i:{'|'.join(_WORDS)})"
 _LEVEL_NEARBY = rf".{{0,80}}?\b(?:{_CAPITALS})\b"
-_TOKEN_START = re.compile(r"(?:^|(?<=[\s\[(|,;<=\"]))\w")
+_TOKEN_START = re.compile(r"(?:^|(?<=[\s\[(|,;<=\"*]))\w")
 
 # In these, `cell` is renamed once its values have shown what it is.
 _NUMBER = r"#?(?P<cell>\d+)\b *"
@@ -42,7 +42,7 @@ _BRACKETS = (
 _MARKS = (r"\] *", r"[-:]+(?: +|$)", r"[,;>–—] +", "/")
 # Zones that the clock does not convert are still no part of the message, nor a component.
 _OTHER_ZONE = r"(?:(?:A|AC|AK|AW|B|C|H|I|N|NZ|SA)[SD]T|BRT|HKT|ICT|SGT)\b *"
-_LEAD_MARKS = (r"[\]|] *", r"[A-Z], ", r"\t+", '"', " +")
+_LEAD_MARKS = (r"[\]|] *", r"[A-Z], ", r"\t+", r'["*]', " +")
 _NAMES = (
     r"(?P<named>[A-Za-z_][^ \t:\[]*(?:::?[A-Za-z_<][^ \t:\[]*)*)"
     r"(?::\d+|\[(?P<pid>\d+)\])? *:(?: +|$)",

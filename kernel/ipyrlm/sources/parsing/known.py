@@ -97,5 +97,30 @@ FORMATS = (
         REST,
         levels=levels.PRIORITY,
     ),
+    _format(
+        "auditd",
+        r"(?:node=(?P<host>[^ ]+) )?type=(?P<component>[^ ]+) "
+        r"msg=audit\((?P<time>[^)]+):(?P<event>\d+)\) ?: ?",
+        REST,
+    ),
+    Layout(
+        "java-logging",
+        two_lines=True,
+        pieces=(
+            r"(?P<time>[A-Z][a-z]{2} \d\d?, \d{4} \d\d?:\d\d:\d\d [AP]M) "
+            r"(?P<component>\w+\.[\w$.]+)(?: (?P<method>[\w$<>]+))?(?:\n|$)",
+            r"(?:(?P<level>[A-Z]+): )?",
+            REST,
+        ),
+    ),
+    Layout(
+        "dotnet",
+        two_lines=True,
+        pieces=(
+            r"(?:\[?(?P<time>\d[0-9TZ:.,/+ -]*?)\]? ?)?(?P<level>trce|dbug|info|warn|fail|crit): "
+            r"(?P<component>[^ \[]+)\[(?P<event>-?\d+)\]\n? *",
+            REST,
+        ),
+    ),
     _format("python", r"(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL):(?P<component>[^ :]+):", REST),
 )

@@ -8,6 +8,8 @@ import msgspec
 STANDARD = ("time", "level", "component", "message")
 RESERVED = frozenset({"file", "line", "end_line", "template", "text", *STANDARD})
 MAX_FIELDS = 100
+COLOURS = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+"""A terminal's escape sequences."""
 
 Syntax = Literal["header", "pattern", "json", "logfmt", "table"]
 
@@ -39,6 +41,8 @@ class Layout(msgspec.Struct, frozen=True):
     """Matches the lines that begin a record."""
     pieces: tuple[str, ...] = ()
     """The header's regular expression, cut so that a column needs only those up to its own."""
+    two_lines: bool = False
+    """Whether the header runs on into a record's second line, which is then parsed with it."""
     delimiter: str = ""
     heading: str | None = None
     """The line that names a table's columns."""

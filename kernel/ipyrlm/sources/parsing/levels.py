@@ -37,9 +37,14 @@ def scale(key: str, values: pl.Series) -> dict[str, str]:
     return SYSLOG if max(numbers) < 10 else PINO if max(numbers) < 100 else MONOLOG
 
 
+def named(word: str) -> str | None:
+    # Go's slog writes the levels in between as ERROR+2.
+    return NAMES.get(word.partition("+")[0].strip().lower())
+
+
 def read(words: pl.Series, own: Mapping[str, str]) -> pl.Series:
     distinct = words.drop_nulls().unique()
-    meanings = {word: own.get(word) or NAMES.get(word.strip().lower()) for word in distinct}
+    meanings = {word: own.get(word) or named(word) for word in distinct}
     return look_up(words, {word: level for word, level in meanings.items() if level})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from ipyrlm.sources.parsing import cells, levels, times
-from ipyrlm.sources.parsing.layout import STANDARD, Layout
+from ipyrlm.sources.parsing.layout import COLOURS, STANDARD, Layout
 from ipyrlm.sources.parsing.regexes import for_polars
 
 CONTAINERS = ("docker", "cri")
@@ -24,6 +24,17 @@ def record_starts(layout: Layout, lines: pl.Series) -> pl.Series:
         broken = inner.is_null() | (inner == lines)
         starts &= broken | record_starts(layout.payload, inner)
     return starts.fill_null(False)
+
+
+def banner_lines(layout: Layout, head: pl.Series) -> int:
+    """How many lines at the top of a file come before its first record."""
+    starts = record_starts(layout, head)
+    if layout.syntax == "json":
+        starts &= head.str.contains(r"^\s*\{")
+    if layout.heading is not None:
+        below = (head == layout.heading).cum_max()
+        starts &= below | (not below.any())
+    return starts.arg_max() or 0
 
 
 def parse(layout: Layout, lines: pl.Series, columns: Collection[str]) -> pl.DataFrame:
@@ -70,7 +81,9 @@ def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
     for other in found[1:]:
         texts = texts.fill_null(other)
     if name == "message":
-        return texts.str.strip_chars_end("\r\n") if layout.syntax == "json" else texts
+        # In JSON a colour is spelt \u001b, and so outlives the cleaning of the line.
+        escaped = layout.syntax == "json"
+        return texts.str.replace_all(COLOURS, "").str.strip_chars_end("\r\n") if escaped else texts
     if name != "level" and layout.syntax in ("header", "table"):
         return texts.set(texts.is_in(["", "-"]), None)
     return texts

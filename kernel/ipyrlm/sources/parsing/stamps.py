@@ -15,6 +15,8 @@ from ipyrlm.sources.parsing.times import MONTHS, NAMED_OFFSETS
 _MONTH = r"(?P<b>[A-Za-z]{3})[a-z]*"
 _WEEKDAY = r"(?:[MTWFS][a-z]{2,8},? )?"
 _YEAR = r"(?P<Y>[12]\d{3})"
+# With no punctuation to go by, 1741003170000000 is microseconds since 1970, not a day in 1741.
+_COMPACT_DATE = r"(?P<Y>19[7-9]\d|2\d{3})(?P<m>[01]\d)(?P<d>[0-3]\d)"
 _JOIN = r'(?:"?[,;\t]"? ?|[T_:-]| +(?:- |at |@ )?)'
 _FRACTION = r"(?:[.,](?P<f>\d{1,9})|:(?P<ms>\d{1,3}))?"
 _OFFSET = r"[+-]\d\d(?::?\d\d)?"
@@ -38,8 +40,8 @@ DATED = (
     rf"{_YEAR}[-/ ]{_MONTH}[-/ ]+(?P<d>\d\d?){_JOIN}{_TIME}",
     rf"[MTWFS][a-z]{{2}} {_MONTH} +(?P<d>\d\d?) {_TIME} {_YEAR}\b",
     rf"{_PAIR}[-/.]{_YEAR}{_JOIN}{_TIME}",
-    rf"{_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d)[T _-]{_TIME}",
-    rf"{_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d)[T _-]?{_COMPACT}",
+    rf"{_COMPACT_DATE}[T _-]{_TIME}",
+    rf"{_COMPACT_DATE}[T _-]?{_COMPACT}",
     rf"{_PAIR}[-/.](?P<n3>\d\d){_JOIN}{_TIME}",
     rf"(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ](?P<y>\d\d){_JOIN}{_TIME}",
     rf"(?P<y>\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?: +|[T_-]){_COMPACT}",

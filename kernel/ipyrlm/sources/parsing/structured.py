@@ -1,12 +1,12 @@
 """Finding the columns of logs that name their own: JSON Lines, logfmt and tables."""
 
 import csv
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import msgspec
 import polars as pl
 from msgspec.structs import replace
 
@@ -64,8 +64,8 @@ def _json_type(values: list[object]) -> str:
 
 def _object(line: str) -> dict[str, Any] | None:
     try:
-        return msgspec.json.decode(line, type=dict) if line.lstrip().startswith("{") else None
-    except (msgspec.DecodeError, RecursionError):
+        return json.loads(line) if line.lstrip().startswith("{") else None
+    except (ValueError, RecursionError):
         return None
 
 
@@ -198,9 +198,9 @@ def _holds(role: str, values: pl.Series) -> bool:
     if role == "time":
         good = [text for text in few if any(stamps.found(shape, text) for shape in stamps.SHAPES)]
     elif role == "level":
-        good = [text for text in few if text.isdigit() or text.strip().lower() in levels.NAMES]
+        good = [text for text in few if text.isdigit() or levels.named(text)]
     else:
-        good = [text for text in few if not text.isdigit()]
+        good = [text for text in few if not re.fullmatch(r"\d+|\w+=\S*", text)]
     return len(good) >= len(few) / 2
 
 
