@@ -1,5 +1,6 @@
 """Sources as documents with numbered lines: what a parcel holds, and how to open it again."""
 
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from ipyrlm.core.source import Anchor, Parcel, Services, Source
 from ipyrlm.sources.cache import digest
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.opening import open_source
-from ipyrlm.sources.repos import scope_of_repo
+from ipyrlm.sources.repos.spec import read_spec
 from ipyrlm.sources.text import Text
 
 _MOST_WRITTEN_OUT = 100_000
@@ -34,15 +35,16 @@ def scope_of(parcel: Parcel) -> Scope:
 
         return Scope(lines_in(parcel))
     if parcel.kind == "repo":
-        return Scope(scope_of_repo(parcel))
+        return Scope(read_spec(parcel).scope())
     return Scope({})
 
 
 def identity(parcel: Parcel) -> str:
-    """Equal for parcels of the same lines or the same short text; otherwise, only for the same."""
+    """Equal for parcels of the same lines or the same few bytes; otherwise, only for the same."""
     if lines := scope_of(parcel).lines:
-        return digest([(name, held and (held.start, held.packed)) for name, held in lines.items()])
-    return _written_out(parcel) or digest(parcel.paths)
+        held = [(name, own and (own.start, own.packed)) for name, own in lines.items()]
+        return digest(parcel.spec.get("revision"), held)
+    return digest(_content(parcel) or parcel.paths)
 
 
 def reopen(anchor: Anchor, document: str) -> Source:
@@ -60,23 +62,33 @@ def reopen(anchor: Anchor, document: str) -> Source:
     return OpenedLog(found, Options(encoding=options.get("encoding")), _NO_SERVICES)
 
 
-def recipe(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
-    """An expression whose value is the parcel's content, if a short one exists."""
+def recipe(name: str, parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
+    """Code that assigns the parcel's content to `name`, if short code exists."""
+    if parcel.kind == "table":
+        return _table_recipe(name, parcel)
+    if parcel.kind == "text":
+        content = _content(parcel)
+        return None if content is None else f"{name} = {content.decode(errors='replace')!r}"
+    write = _repo_expression if parcel.kind == "repo" else _log_expression
+    expression = write(parcel, [anchor for anchor in anchors if anchor.kind == parcel.kind])
+    return expression and f"{name} = {expression}"
+
+
+def _repo_expression(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
+    spec = read_spec(parcel)
+    for anchor in anchors:
+        if anchor.revision == spec.revision:
+            return _opening(anchor.root, kind="repo", **anchor.options) + spec.selection()
+    return None
+
+
+def _log_expression(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
     lines = scope_of(parcel).lines
-    if not lines:
-        return _written_out(parcel)
-    anchor = next((a for a in anchors if not a.texts and all(map(a.may_hold, lines))), None)
+    anchor = next((a for a in anchors if a.files and all(map(a.may_hold, lines))), None)
     if anchor is None:
         return None
     files = list(anchor.files.values())
-    location = anchor.root or (files[0] if len(files) == 1 else files)
-    options = ({"kind": "repo"} if anchor.root else {}) | anchor.options
-    keywords = "".join(
-        f", {name}={value!r}" for name, value in options.items() if name.isidentifier()
-    )
-    opened = f"rlm_open({location!r}{keywords})"
-    if anchor.root:
-        return opened
+    opened = _opening(files[0] if len(files) == 1 else files, **anchor.options)
     if len(lines) == len(files) and all(held is None for held in lines.values()):
         return opened
     runs = [
@@ -87,14 +99,36 @@ def recipe(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
     return f"{opened}.lines({runs!r})"
 
 
-def _written_out(parcel: Parcel) -> str | None:
+def _table_recipe(name: str, parcel: Parcel) -> str | None:
+    """A frame has no file to go back to, so a small one is written into the code."""
+    if parcel.spec.get("as") == "files":
+        return f"{name} = {_opening(list(parcel.paths), kind='table')}"
+    if (content := _content(parcel)) is None:
+        return None
+    frame = f"polars.read_parquet(base64.b64decode({b64encode(content).decode()!r}))"
+    if parcel.spec.get("as") == "polars":
+        return f"import base64, polars\n{name} = {frame}"
+    columns = f"{frame}.to_dict(as_series=False)"
+    code = f"import base64, pandas, polars\n{name} = pandas.DataFrame({columns})"
+    if index := parcel.spec.get("index"):
+        levels = f"list({name}.columns[:{len(index)}])"
+        code += f"\n{name} = {name}.set_index({levels}).rename_axis({index!r})"
+    return f"{code}\n{name} = {name}.set_axis({parcel.spec.get('columns')!r}, axis='columns')"
+
+
+def _opening(location: object, /, **options: object) -> str:
+    keywords = (f", {name}={value!r}" for name, value in options.items() if name.isidentifier())
+    return f"rlm_open({location!r}{''.join(keywords)})"
+
+
+def _content(parcel: Parcel) -> bytes | None:
     """Only a parcel's own path is read, which its sender was allowed to read."""
-    if parcel.kind != "text" or len(parcel.paths) != 1:
+    if len(parcel.paths) != 1:
         return None
     path = Path(parcel.paths[0])
     if not path.is_file() or path.stat().st_size > _MOST_WRITTEN_OUT:
         return None
-    return repr(path.read_bytes().decode(errors="replace"))
+    return path.read_bytes()
 
 
 def _no_model(prompts: Sequence[str], *, schema: Any = None) -> NoReturn:

@@ -8,7 +8,8 @@ import pytest
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel
 from ipyrlm.repl import confinement
-from ipyrlm.sources.repos import corpus, packing, scope_of_repo
+from ipyrlm.sources.repos import corpus, packing
+from ipyrlm.sources.repos.spec import read_spec
 
 
 @pytest.fixture(params=["copied", "granted"])
@@ -53,13 +54,9 @@ def test_a_view_keeps_its_lines_and_no_others(repo, hand_over, pack):
     assert hand_over(child.grep("delete"))._read_("shop/store.py", 7, 7) == ['            "delete"']
     with pytest.raises(SourceError, match="outside this view"):
         child._read_("shop/store.py", 3, 4)
-    for source in (view, child):
-        scope = scope_of_repo(pack(source))
-        assert (scope.pop("README.md"), list(scope.pop("shop/store.py")), scope) == (
-            None,
-            [4, 5, 6, 7, 8],
-            {},
-        )
+    store = {"shop/store.py": [(4, 8)]}
+    assert read_spec(pack(view)).files == {"README.md": None, **store}
+    assert read_spec(pack(child)).files == {"README.md": [(1, 3)], **store}
 
 
 def test_a_copy_holds_no_other_bytes(repo, pack):
@@ -70,7 +67,7 @@ def test_a_copy_holds_no_other_bytes(repo, pack):
             parcel
         )
         assert b"purge" not in held and b"fetchOrders" not in held
-    assert scope_of_repo(parcel) == {"README.md": None}
+    assert read_spec(parcel).scope() == {"README.md": None}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def test_a_copy_holds_no_other_bytes(repo, pack):
 )
 def test_a_malformed_parcel_is_refused(repo, pack, damage):
     with pytest.raises(SourceError, match="not a packed repository"):
-        scope_of_repo(Parcel("repo", pack(repo).spec | damage))
+        read_spec(Parcel("repo", pack(repo).spec | damage))
 
 
 CONFINED = """

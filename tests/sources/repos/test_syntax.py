@@ -35,12 +35,12 @@ SAMPLES = {
     ),
     "A.java": (
         "class A {\n  int a, b;\n  A() {}\n  @Get\n  void run() { x.go(); }\n}\n",
-        "class A 1-6, variable A.a 2-2, variable A.b 2-2, method A.A 3-3, method A.run 5-5",
+        "class A 1-6, variable A.a 2-2, variable A.b 2-2, method A.A 3-3, method A.run 4-5",
     ),
     "a.c": (
         "#define N 1\ntypedef struct s { int a; } s_t;\nint *f(void);\nstatic char **\n"
         "g(int a) {\n  go();\n}\n",
-        "macro N 1-1, struct s 2-2, type s_t 2-2, declaration f 3-3, function g 5-7",
+        "macro N 1-1, struct s 2-2, type s_t 2-2, declaration f 3-3, function g 4-7",
     ),
     "a.cpp": (
         "namespace n {\nclass A {\n  void run();\n  ~A() {}\n};\n}\n"
@@ -90,6 +90,7 @@ def test_match_finds_a_shape_however_it_is_laid_out(repo):
         (3, 3, "self.db", '"insert", order'),
         (6, 8, "self.db", '"delete"'),
     ]
+    assert repo.match("$DB.execute($QUERY, $$$REST)")["REST"].to_list() == ["order", ""]
     assert repo.match("$F($A)", language="ts")["file"].to_list() == ["web/page.ts"]
     assert repo.match("@require_tenant\ndef $F($$$): $$$")["F"].to_list() == ["create"]
 
@@ -145,6 +146,12 @@ def test_a_view_finds_only_what_is_in_it(repo):
         ("purge", 5, 7),
     ]
     assert view.match("$DB.execute($$$)")["line"].to_list() == [3]
+
+
+def test_a_definition_starts_at_those_of_its_decorators_that_are_in_view(repo):
+    sources = repo, repo.read("shop/routes.py"), repo.grep("def create")
+    spans = [source.symbols("create").row(0)[1:3] for source in sources]
+    assert spans == [(5, 7), (5, 7), (6, 6)]
 
 
 def test_a_second_commit_parses_only_its_changes(project, monkeypatch, home):

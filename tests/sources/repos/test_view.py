@@ -169,3 +169,32 @@ def test_sql_reads_only_the_tables_that_it_names(repo, monkeypatch):
         repo.sql("SELECT path FROM files")
     with pytest.raises(SourceError, match="cannot touch files"):
         repo.sql("FROM read_text('README.md')")
+
+
+def test_rows_and_ranges_make_a_view(repo):
+    rows = repo.symbols(glob="store.py")
+    assert repo.lines(rows).splitlines() == repo.read("shop/store.py").splitlines()
+    assert repo.lines(repo.references("purge")).splitlines() == ["    Store().purge()"]
+    ranges = [("shop/store.py", 5, 99), ("./README.md", 1, 1), ("shop/store.py", 6, 6)]
+    for source in (repo, repo.grep("")):
+        assert list(source.lines(ranges)._ranges_()) == [
+            ("README.md", 1, 1),
+            ("shop/store.py", 5, 8),
+        ]
+    assert len(repo.lines(rows.clear())) == 0
+    for wrong in (3, ["README.md"], repo.manifest(), [("nowhere.py", 1, 2)], [("README.md", 2, 1)]):
+        with pytest.raises(SourceError):
+            repo.lines(wrong)
+
+
+def test_a_part_has_only_its_files(repo):
+    part = repo.part(["web", "README.md"])
+    assert (part.files(), part.count("execute")) == (["README.md", "web/api.ts", "web/page.ts"], 0)
+    with pytest.raises(SourceError, match="No file here matches"):
+        repo.part("*.go")
+
+
+def test_reading_past_the_end_says_where_that_is(repo):
+    assert len(repo.read("README.md", 3, 99)) == 1
+    with pytest.raises(SourceError, match="has 3 lines"):
+        repo.read("README.md", 4, 99)

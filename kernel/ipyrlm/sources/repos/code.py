@@ -78,11 +78,16 @@ class Code(Source):
         return len(self.grep(pattern, glob, ignore_case=ignore_case, literal=literal))
 
     def symbols(self, name: str | None = None, glob: "Glob" = None) -> "pl.DataFrame":
-        """The definitions of a name such as 'save', 'Store.save' or '*_handler', or of all."""
+        """The definitions of a name such as 'save', 'Store.save' or '*_handler', or of all.
+
+        Each starts at its decorators, so that a row is evidence of which ones it has.
+        """
         from ipyrlm.sources.repos.names import symbols
+        from ipyrlm.sources.repos.rows import Rows
 
         shared = self._snapshot
-        return self._own(symbols(shared.corpus, shared.outlines, self._searched(glob), name))
+        found = self._own(symbols(shared.corpus, shared.outlines, self._searched(glob), name))
+        return Rows(found.with_columns(line=found["top"]).drop("top"))
 
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
         """The lines of code that use a name, each with the definition that it is `within`."""

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos.corpus import Corpus
+from ipyrlm.sources.repos.globs import cleaned
 
 MAX_LINES = 10_000_000
 
@@ -31,7 +33,7 @@ def split(documents: pl.LazyFrame) -> pl.LazyFrame:
 
 def all_of(corpus: Corpus, paths: Sequence[str], runs: Runs | None = None) -> pl.DataFrame:
     frames = (split(batch.lazy()).collect() for batch in corpus.batches(paths))
-    return _gathered(frames if runs is None else (within(f, runs).drop("last") for f in frames))
+    return _gathered(frames if runs is None else (only(frame, runs) for frame in frames))
 
 
 def grep(corpus: Corpus, paths: Sequence[str], regex: str, around: int) -> pl.DataFrame:
@@ -74,8 +76,40 @@ def runs_of(lines: pl.DataFrame) -> Runs:
     return runs
 
 
+def runs_in(places: object) -> Runs:
+    """From rows with `file`, `line` and perhaps `end_line`, or a list of (file, first, last)."""
+    if isinstance(places, pl.DataFrame) and {"file", "line"} <= set(places.columns):
+        last = pl.coalesce(pl.col("^end_line$"), "line").alias("last")
+        places = places.drop_nulls("line").select("file", "line", last).rows()
+    if not isinstance(places, list) or not all(
+        isinstance(place, list | tuple) and len(place) == 3 for place in places
+    ):
+        raise SourceError(
+            "Give rows with `file` and `line`, or a list of (file, first, last). For one file, "
+            "use read(path, first, last)."
+        )
+    runs: dict[str, list[tuple[int, int]]] = {}
+    for file, first, end in sorted((cleaned(file), *bounds(*span)) for file, *span in places):
+        own = runs.setdefault(file, [])
+        if own and first <= own[-1][1] + 1:
+            first, end = own[-1][0], max(end, own.pop()[1])
+        own.append((first, end))
+    return runs
+
+
+def bounds(first: int | None, last: int | None) -> tuple[int, int]:
+    first = 1 if first is None else whole_number(first, "first", 1)
+    if last is not None and whole_number(last, "last", 1) < first:
+        raise SourceError(f"Give the first and last numbers: {last} is before {first}.")
+    return min(first, MAX_LINES), min(last or MAX_LINES, MAX_LINES)
+
+
+def only(lines: pl.DataFrame, runs: Runs) -> pl.DataFrame:
+    return within(lines, runs).drop("first", "last")
+
+
 def within(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
-    """The rows whose `line` is in a run, each with the `last` line of that run."""
+    """The rows whose `line` is in a run, each with the `first` and `last` line of that run."""
     spans = pl.DataFrame(
         [(file, *run) for file, own in runs.items() for run in own],
         {"file": pl.String, "first": pl.Int64, "last": pl.Int64},
@@ -84,7 +118,7 @@ def within(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
     joined = rows.join_asof(
         spans, left_on="line", right_on="first", by="file", check_sortedness=False
     )
-    return joined.filter(pl.col("line") <= pl.col("last")).drop("first")
+    return joined.filter(pl.col("line") <= pl.col("last"))
 
 
 def _gathered(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:

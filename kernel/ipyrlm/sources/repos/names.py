@@ -23,14 +23,15 @@ REFERENCES = PLACE | dict.fromkeys(("role", "within", "text"), pl.String)
 def symbols(
     corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: str | None
 ) -> pl.DataFrame:
+    """`line` is that of the name, and `top` that of the first decorator."""
     if name is None:
         return rows(
             (
-                (path, s.line, s.end_line, s.kind, s.name, s.parent, s.signature)
+                (path, s.line, s.end_line, s.kind, s.name, s.parent, s.signature, s.top)
                 for path, outline in outlines.of(paths)
                 for s in outline.symbols
             ),
-            SYMBOLS,
+            SYMBOLS | {"top": pl.Int64},
         )
     parent, own = _qualified(name)
     found = symbols(corpus, outlines, holding(corpus, paths, own.split("*")), None)

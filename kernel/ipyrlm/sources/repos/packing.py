@@ -28,10 +28,9 @@ def pack(
     listing = corpus.listing(paths)
     skipped = listing.filter(pl.col("skipped").is_not_null())["file"].to_list()
     counts = dict(listing.drop_nulls("lines").select("file", "lines").rows())
-    files = {
-        path: None if runs is None or [*runs[path]] == [(1, count)] else [*runs[path]]
-        for path, count in counts.items()
-    }
+    files = {path: None if runs is None else [*runs[path]] for path in counts}
+    if snapshot.tree:  # A child's copy of a file may stop short of its end.
+        files |= {path: None for path, own in files.items() if own == [(1, counts[path])]}
     size = card.size_bytes
     if runs is None:
         size = sum(int(batch["text"].str.len_bytes().sum()) for batch in corpus.batches(paths))
@@ -49,6 +48,7 @@ def pack(
         card=card,
         revision=snapshot.revision,
         is_view=runs is not None,
+        has_every_file=snapshot.tree is not None and len(paths) == len(snapshot.tree.versions),
         files=files,
         skipped=skipped,
         shards=shards,

@@ -37,7 +37,7 @@ def outline(graph: Graph, paths: Sequence[str], max_chars: int) -> str:
 
 def _entry(symbol: Symbol) -> str:
     indent = "  " if symbol.exported else "    "
-    return f"{indent}{symbol.line}: {one_line(symbol.signature, _LINE_CHARS)}"
+    return f"{indent}{symbol.top}: {one_line(symbol.signature, _LINE_CHARS)}"
 
 
 def _candidates(graph: Graph, paths: Sequence[str]) -> Iterator[tuple[str, Symbol | None]]:

@@ -48,7 +48,21 @@ class Repo(Code):
         [file] = self._snapshot.corpus.batches([name])
         if reason := file["skipped"].item():
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
-        return self._view(lines.split(file.lazy()).collect())._between(first, last)
+        whole = self._view(lines.split(file.lazy()).collect())
+        if lines.bounds(first, last)[0] > max(len(whole), 1):
+            raise SourceError(f"{name} has {wording.counted(len(whole), 'line')}, not {first:,}.")
+        return whole._between(first, last)
+
+    def lines(self, rows: "pl.DataFrame | list[tuple[str, int, int]]") -> "View":
+        """A view of the lines of some rows, such as `symbols` gives, or of (file, first, last)."""
+        from ipyrlm.sources.repos import lines
+
+        runs = {self._named(path): own for path, own in lines.runs_in(rows).items()}
+        return self._view(lines.all_of(self._snapshot.corpus, sorted(runs), runs))
+
+    def part(self, glob: "Glob") -> "Repo":
+        """A repository of only the files that match a glob, or a list of paths."""
+        return Repo(self._snapshot, self._searched(glob), f"some files of {self._snapshot.name}")
 
     def grep(
         self,

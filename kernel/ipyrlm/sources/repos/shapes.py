@@ -17,6 +17,7 @@ from ipyrlm.sources.repos.rows import rows
 
 _HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
 _CALL = re.compile(r"[\w$.>-]+\(.*\)", re.DOTALL)
+_FURTHER_ARGUMENTS = re.compile(r",\s*\$\$\$[A-Z0-9_]*(?=\s*\))")
 # Outside a function, these languages take a call for a conversion or a declaration.
 _AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }"}
 _FUNCTION = re.compile(r"(.*?)\b(def|function|fn|func) ([\w$]+)(\(.*?\))( ?[:{].*)", re.DOTALL)
@@ -101,8 +102,15 @@ def _is_valid(rule: Any, grammar: str) -> bool:
 
 def _spellings(pattern: str, grammar: str) -> list[object]:
     """The pattern as it was written comes first."""
+    # Any number of further arguments may be none, and then there is no comma before them.
+    patterns = dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)])
     if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
-        return [{"context": _AROUND_A_CALL[grammar] % pattern, "selector": "call_expression"}]
+        around = _AROUND_A_CALL[grammar]
+        return [{"context": around % each, "selector": "call_expression"} for each in patterns]
+    return [spelling for each in patterns for spelling in _with_optional_parts(each, grammar)]
+
+
+def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
     if grammar not in _OPTIONAL or not (function := _FUNCTION.fullmatch(pattern)):
         return [pattern]
     before, keyword, name, parameters, body = function.groups()

@@ -16,6 +16,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     card: Card
     revision: str
     is_view: bool
+    has_every_file: bool
     files: dict[str, list[tuple[int, int]] | None]
     """The first and last of each run of lines, in order; None for a whole file."""
     skipped: list[str]
@@ -24,12 +25,21 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     outlines: str
 
     def scope(self) -> dict[str, LineSet | None]:
+        """The lines of each document, with None for a whole file."""
         return {
             file: None
             if runs is None
             else LineSet.join(LineSet.span(first, last + 1) for first, last in runs)
             for file, runs in self.files.items()
         }
+
+    def selection(self) -> str:
+        """The calls that take these files or lines from the whole repository."""
+        if self.is_view:
+            whole = [(1, MAX_BYTES)]
+            runs = [(file, *run) for file, own in self.files.items() for run in own or whole]
+            return f".lines({runs!r})"
+        return "" if self.has_every_file else f".part({[*self.files, *self.skipped]!r})"
 
 
 def read_spec(parcel: Parcel) -> Spec:

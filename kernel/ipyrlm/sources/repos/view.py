@@ -6,7 +6,7 @@ from itertools import pairwise
 from operator import index
 from pathlib import Path
 from random import Random
-from typing import overload
+from typing import Any, overload
 
 import polars as pl
 
@@ -40,8 +40,10 @@ class View(Code):
         file = self._view(self._frame.filter(pl.col("file") == self._named(path)))
         return file._between(first, last)
 
-    def lines(self, first: int, last: int | None = None, file: str | None = None) -> "View":
-        """The lines numbered `first` to `last`, inclusive."""
+    def lines(self, first: Any, last: int | None = None, file: str | None = None) -> "View":
+        """The lines numbered `first` to `last`, inclusive; or those of some rows or ranges."""
+        if isinstance(first, list | pl.DataFrame):
+            return self._view(lines.only(self._frame, lines.runs_in(first)))
         if file is None and len(self._paths) > 1:
             names = ", ".join(map(repr, self._paths[:5])) + ", …" * (len(self._paths) > 5)
             raise SourceError(f"Each file has its own line numbers. Pass file= one of {names}.")
@@ -192,14 +194,13 @@ class View(Code):
             found = found.filter(pl.col("end_line") <= pl.col("last"))
         elif "end_line" in found.columns:
             found = found.with_columns(pl.min_horizontal("end_line", "last"))
-        return Rows(found.drop("last"))
+        if "top" in found.columns:
+            found = found.with_columns(pl.max_horizontal("top", "first"))
+        return Rows(found.drop("first", "last"))
 
     def _between(self, first: int | None, last: int | None) -> "View":
-        first = 1 if first is None else whole_number(first, "first", 1)
-        if last is not None and whole_number(last, "last", 1) < first:
-            raise SourceError(f"Give the first and last numbers: {last} is before {first}.")
-        low, high = (min(number, lines.MAX_LINES) for number in (first, last or lines.MAX_LINES))
-        return self._view(self._frame.filter(pl.col("line").is_between(low, high)))
+        span = lines.bounds(first, last)
+        return self._view(self._frame.filter(pl.col("line").is_between(*span)))
 
     def _located(self, count: int) -> list[str]:
         return [
