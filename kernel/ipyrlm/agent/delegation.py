@@ -46,11 +46,14 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     standing = [r for r in reports if r.answer.status == "complete" or r.assignment not in redone]
     inherited = [claim for report in standing for claim in report.answer.claims]
     doubted = [claim for claim in inherited if claim.counterevidence or claim.bad_references]
-    claims = list(final.claims)
-    claims += [c for c in doubted + ([] if claims else inherited) if c not in claims]
-    claims = [c for number, c in enumerate(claims[:MAX_CLAIMS]) if c not in claims[:number]]
+    claims = _distinct([*final.claims, *doubted])
+    rest = [] if final.claims else _distinct([c for c in inherited if c not in claims])
+    room = max(MAX_CLAIMS - len(claims), 0)
+    claims += rest[:room]
 
     caveats = _caveats(standing, final.unresolved)
+    if left_out := len(rest[room:]):
+        caveats.insert(0, f"Children made {left_out:,} more claims than an answer can hold.")
     if len(caveats) > _MOST_SHOWN:
         caveats[_MOST_SHOWN:] = [f"Children left {len(caveats) - _MOST_SHOWN:,} more open."]
     final = replace(final, claims=tuple(claims), unresolved=(*final.unresolved, *caveats))
@@ -59,7 +62,7 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     if bad := [reference for claim in claims for reference in claim.bad_references]:
         unresolved = (*final.unresolved, *(f"Bad reference: {r!r}" for r in bad[:_MOST_SHOWN]))
         return replace(final, status="partial", stop_reason="bad_reference", unresolved=unresolved)
-    if any(report.answer.status == "partial" for report in standing):
+    if any(report.answer.status != "complete" for report in standing):
         return replace(final, status="partial", stop_reason="partial_child")
     return final
 
@@ -69,6 +72,10 @@ def open_points(reports: Sequence[Report]) -> list[str]:
     return _caveats(reports, ()) + [
         repr(c) for c in claims if c.counterevidence or c.bad_references
     ]
+
+
+def _distinct(claims: Sequence[Claim]) -> list[Claim]:
+    return [claim for number, claim in enumerate(claims) if claim not in claims[:number]]
 
 
 def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.corpus import Checker, Corpus
 from ipyrlm.core.answer import Answer
+from ipyrlm.core.evidence import Claim, Evidence
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line
 from ipyrlm.store.memory import Finding
@@ -17,9 +18,10 @@ def findings_in(question: str, answer: Answer, anchors: Sequence[Anchor]) -> lis
     """Only claims whose lines can be read again, since no other can be told to be stale."""
     findings = []
     for claim in answer.claims:
-        documents = {reference.document_id for reference in claim.references}
-        held = [a for a in anchors if not a.texts and any(map(a.may_hold, documents))]
-        if claim.evidence and held and not claim.bad_references and claim.support != "contradicted":
+        held = [anchor for anchor in anchors if _resting_on(anchor, claim)]
+        in_files = held and not any(anchor.texts for anchor in held)
+        sound = claim.evidence and not claim.bad_references and claim.support != "contradicted"
+        if in_files and sound:
             findings.append(
                 Finding(
                     question=question,
@@ -32,32 +34,55 @@ def findings_in(question: str, answer: Answer, anchors: Sequence[Anchor]) -> lis
     return findings
 
 
-def recall(findings: Sequence[Finding], corpus: Corpus) -> tuple[list[str], list[str]]:
+def recall(findings: Sequence[Finding], anchors: Sequence[Anchor]) -> tuple[list[str], list[str]]:
     """The findings about these sources, in words: those that still hold, and the stale."""
-    fresh, stale = [], []
-    checkers: dict[tuple[int, ...], Checker] = {}
+    fresh, stale, sources = [], [], _Sources(anchors)
     for finding in findings:
-        places = {place for anchor in finding.anchors for place in anchor.places}
-        same = tuple(n for n, a in enumerate(corpus.anchors) if not places.isdisjoint(a.places))
-        if not same:
+        if not all(map(sources.at, finding.anchors)):
             continue
-        checker = checkers.setdefault(same, Checker(Corpus(tuple(corpus.anchors[n] for n in same))))
-        if problem := why_stale(finding, checker):
+        if problem := sources.why_stale(finding):
             stale.append(f"{one_line(finding.claim.statement, 200)} [stale: {problem}]")
         else:
             fresh.append(describe(finding))
     return fresh, stale
 
 
-def why_stale(finding: Finding, checker: Checker | None = None) -> str | None:
-    """Without a checker, against the files and working trees as they now are."""
-    now = (
-        replace(a, options={k: v for k, v in a.options.items() if k != "rev"})
+def staleness(findings: Sequence[Finding]) -> list[str | None]:
+    """Why each is stale, if it is, against the files and working trees as they now are."""
+    now = {
+        tuple(a.places): replace(a, options={k: v for k, v in a.options.items() if k != "rev"})
+        for finding in findings
         for a in finding.anchors
-    )
-    checker = checker or Checker(Corpus(tuple(now)))
-    checked = map(checker.check_again, finding.claim.references)
-    return next((repr(evidence) for evidence in checked if not evidence.reference_ok), None)
+    }
+    return list(map(_Sources(list(now.values())).why_stale, findings))
+
+
+class _Sources:
+    def __init__(self, anchors: Sequence[Anchor]) -> None:
+        self._open = [(anchor, Checker(Corpus((anchor,)))) for anchor in anchors]
+
+    def at(self, then: Anchor) -> list[tuple[Anchor, Checker]]:
+        """Those that are this source, at whatever revision."""
+        return [each for each in self._open if set(each[0].places) & set(then.places)]
+
+    def why_stale(self, finding: Finding) -> str | None:
+        """With two revisions in the context, a finding must hold in both."""
+        for then in finding.anchors:
+            for reference in _resting_on(then, finding.claim):
+                same = self.at(then)
+                holders = [each for each in same if each[0].may_hold(reference.document_id)]
+                for _, checker in holders or same:
+                    if not (checked := checker.check_again(reference)).reference_ok:
+                        return repr(checked)
+        return None
+
+
+def _resting_on(anchor: Anchor, claim: Claim) -> list[Evidence]:
+    return [
+        reference
+        for reference in claim.references
+        if reference.revision in ("", anchor.revision) and anchor.may_hold(reference.document_id)
+    ]
 
 
 def describe(finding: Finding) -> str:

@@ -1,6 +1,7 @@
 """`ipyrlm verify`: are the lines that a saved answer cites still there, and still the same?"""
 
 import json
+import re
 from argparse import Namespace
 from pathlib import Path
 
@@ -26,8 +27,14 @@ def verify(options: Namespace) -> int:
         for evidence in map(checker.check_again, claim.references):
             verdicts.append(evidence.reference_ok)
             print(printable(f"  {'ok ' if evidence.reference_ok else 'BAD'} {evidence!r}"))
+            if evidence.reference_ok:
+                print(printable(f"      {one_line(evidence.excerpt, 100)}"))
+        if claim.omitted:
+            print(f"      and {claim.omitted:,} more that the answer does not list")
     if corpus.revision != answer.corpus_revision:
         print("The data is at another revision than when the answer was given.")
+        if re.fullmatch("[0-9a-f]{40,64}", then := answer.corpus_revision or ""):
+            print(f"To check it at its own commit, add --rev {then[:12]}")
     if not verdicts:
         print("This answer cites no lines, so nothing could be verified.")
         return EXIT_INCOMPLETE

@@ -53,7 +53,9 @@ class Question(Struct, frozen=True, kw_only=True):
     cards: dict[str, Card] = {}
     """The context, by the name of the variable that holds each part."""
     anchors: tuple[Anchor, ...] = ()
-    """Where the harness finds the lines that an answer may cite."""
+    """Where the harness finds the context's lines."""
+    other_anchors: tuple[Anchor, ...] = ()
+    """Those of the other open sources, which an answer may cite too."""
     memories: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
     """Which of the prompt's conditional sections apply, beside those for the cards."""

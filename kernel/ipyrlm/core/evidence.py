@@ -54,6 +54,8 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     end_line: int
     reference_ok: bool
     """These lines exist and are as they were cited. It does not say that they support the claim."""
+    revision: str = ""
+    """That of the source in which they were found."""
     problem: str = ""
     excerpt: str = ""
     """The first few of the lines, as the harness read them."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ipyrlm.agent.corpus import Corpus
-from ipyrlm.agent.recall import MOST_OFFERED, describe, recall, why_stale
+from ipyrlm.agent.recall import MOST_OFFERED, describe, recall, staleness
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.harness.settings import project_folder
@@ -16,7 +16,7 @@ class ProjectMemory:
         self._memory = Memory(project_folder(folder))
 
     def offer(self, corpus: Corpus, reporter: Reporter) -> tuple[str, ...]:
-        fresh, stale = recall(self._memory.load()[0], corpus)
+        fresh, stale = recall(self._memory.load()[0], corpus.anchors)
         if fresh:
             reporter.say(
                 f"Offered {len(fresh[:MOST_OFFERED])} of this project's remembered finding(s): "
@@ -42,8 +42,7 @@ class ProjectMemory:
     def listing(self) -> str:
         findings, unreadable = self._memory.load()
         lines = []
-        for finding in findings:
-            problem = why_stale(finding)
+        for finding, problem in zip(findings, staleness(findings), strict=True):
             state = f"STALE: {problem}" if problem else "holds: its lines have the same hash"
             lines.append(f"{finding.id}  {describe(finding)}\n          {state}")
         lines += [f"Cannot be read, and is not used: {path}" for path in unreadable]

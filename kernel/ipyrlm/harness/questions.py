@@ -37,7 +37,10 @@ async def answer_question(
     settings, conversation = root.run.settings, state.conversation
     if settings.plan and root.voice.info.small:
         raise UsageError("A small model cannot write a plan. Name a stronger one with --model.")
-    root.corpus = Corpus(anchors_within(ask.question.anchors, state.readable))
+    root.corpus = Corpus(
+        anchors_within(ask.question.anchors, state.readable),
+        anchors_within(ask.question.other_anchors, state.readable),
+    )
     question = await _begin(state, ask, live, root)
 
     async def attempt(asked: Question, persona: Persona | None) -> Final:
@@ -96,7 +99,7 @@ def _standing(
     memories = ProjectMemory(state.folder).offer(root.corpus, live)
     guidance = [describe_personas(personas())]
     if run.uses("agents_md"):
-        guidance += project_rules(project_folder(state.folder), ask.question.anchors, live)
+        guidance += project_rules(project_folder(state.folder), root.corpus.citable, live)
     if run.settings.playbook:
         conversation.strategies = Playbook().choose(ask.question.text)
     return memories, (*guidance, *strategies_in_words(conversation.strategies, live))
@@ -104,7 +107,7 @@ def _standing(
 
 def _keep(state: State, question: Question, answer: Answer, live: LiveRun, root: Task) -> None:
     root.history.caveats += caveats_of(answer)
-    state.last_findings = findings_in(question.text, answer, root.corpus.anchors)
+    state.last_findings = findings_in(question.text, answer, root.corpus.citable)
     if root.run.settings.remember:
         live.say(ProjectMemory(state.folder).save(state.last_findings))
     used = state.conversation.strategies

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from ipyrlm.core.cells import Question
 from ipyrlm.core.source import Source
 from ipyrlm.repl import functions
-from ipyrlm.repl.contexts import card_of, given
+from ipyrlm.repl.contexts import anchors_of, card_of, given
 from ipyrlm.repl.variables import describe_namespace, is_frame
 
 _FRAMES_BY_DEFAULT = 4
@@ -77,7 +77,8 @@ class Workspace:
         question = Question(
             text=text,
             cards={name: card_of(part, functions.services()) for name, part in parts.items()},
-            anchors=given.anchors(),
+            anchors=anchors_of(given.in_context()),
+            other_anchors=anchors_of(given.elsewhere()),
             variables=describe_namespace(self.namespace),
             user_cells=tuple(self._user_cells),
             model_made=frozenset(self._model_made.keys() - self.users_own().keys()),

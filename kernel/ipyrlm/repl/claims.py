@@ -50,7 +50,8 @@ def cite(
         if len(documents) != 1:
             raise UsageError("cite needs one file. Give its name, as the `file` column has it.")
         document = documents[0]
-    return _seen((str(document), first, last), None if quote is None else str(quote))
+    place, quote = (str(document), first, last), None if quote is None else str(quote)
+    return _seen(place, quote, source if isinstance(source, Source) else None)
 
 
 def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Assertion:
@@ -78,8 +79,17 @@ def assertions(claims: Any, value: Any, text: str) -> tuple[Assertion, ...]:
     code = Cell.current.code if Cell.current else ""
     figure = hasattr(value, "__float__") and text not in code
     if not found and text.strip() and (figure or is_frame(value) or _has_lines(value)):
-        found = [claim(one_line(text, 300), value)]
+        found = [_implied(one_line(text, 300), value)]
     return tuple(found)
+
+
+def _implied(statement: str, value: Any) -> Assertion:
+    """Rows that merely have a `file` and a `line`, in no source that is here, cite nothing."""
+    with suppress(UsageError):
+        made = claim(statement, value)
+        if any(citation.content_hash for citation in made.evidence):
+            return made
+    return claim(statement)
 
 
 def _flattened(claims: Any) -> Iterator[Assertion]:
@@ -156,11 +166,23 @@ def _row_place(row: Mapping[str, Any]) -> _Range | None:
 
 def _seen(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
     """Lines that cannot be read here get no hash, and the harness says what is wrong."""
+    hashes = (
+        _hashes(place, [] if source is None else [source])
+        or _hashes(place, given.in_context())
+        or _hashes(place, given.elsewhere())[:1]
+    )
+    if len(set(hashes)) > 1:
+        raise UsageError(
+            f"More than one source here has {Citation(*place)!r}, and they differ. Give a view of "
+            "the one that you mean, such as repo.lines(rows) or repo.read(path, first, last)."
+        )
+    return Citation(*place, hashes[0] if hashes else "", quote)
+
+
+def _hashes(place: _Range, sources: Iterable[Source]) -> list[str]:
     document, first, last = place
-    for candidate in [source] if source is not None else given.readable():
+    found = []
+    for source in sources if 0 <= last - first < MAX_CITED_LINES else ():
         with suppress(SourceError):
-            if 0 <= last - first < MAX_CITED_LINES:
-                return Citation(
-                    *place, content_hash(candidate._read_(document, first, last)), quote
-                )
-    return Citation(*place, quote=quote)
+            found.append(content_hash(source._read_(document, first, last)))
+    return found

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,14 @@ class Given:
         self.parts = Parts()
         self.opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
 
-    def readable(self) -> list[Source]:
+    def in_context(self) -> list[Source]:
         named = (Text(p, name) if type(p) is str else p for name, p in self.parts.items())
-        return [part for part in named if isinstance(part, Source)] + list(self.opened.values())
+        return [part for part in named if isinstance(part, Source)]
+
+    def elsewhere(self) -> list[Source]:
+        """The newest first. An old one lives on in IPython's `Out` after its name is reused."""
+        asked = set(map(id, self.parts.values()))
+        return [source for key, source in self.opened.items() if key not in asked][::-1]
 
     def only_document(self) -> str | None:
         """For rows that give a line and no file."""
@@ -40,12 +45,13 @@ class Given:
         documents = {document for document, _, _ in islice(ranges, 1_000)}
         return documents.pop() if len(documents) == 1 else None
 
-    def anchors(self) -> tuple[Anchor, ...]:
-        found = [anchor for source in self.readable() if (anchor := source._anchor_())]
-        return tuple(anchor for n, anchor in enumerate(found) if anchor not in found[:n])
-
 
 given = Given()
+
+
+def anchors_of(sources: Sequence[Source]) -> tuple[Anchor, ...]:
+    found = [anchor for source in sources if (anchor := source._anchor_())]
+    return tuple(anchor for n, anchor in enumerate(found) if anchor not in found[:n])
 
 
 def card_of(value: Any, services: Services) -> Card:
