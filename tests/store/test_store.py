@@ -29,7 +29,18 @@ def test_a_version_1_journal_opens():
     assert (last.answer.status, last.answer.usage.model_calls) == ("complete", 3)
 
 
+@pytest.mark.parametrize("damage", [b"\0" * 9, b"\xff\xfe", b"[]", b'{"type": "Unknown"}'])
+def test_a_journal_is_read_up_to_its_damage(damage):
+    written = Journal()
+    written.append(Notice(text="before"))
+    with written.path.open("ab") as file:
+        file.write(damage + b"\n")
+    written.append(Notice(text="after"))
+    assert list(read_journal(written.path)) == [Notice(text="before")]
+
+
 def test_old_journals_make_room(monkeypatch):
+    monkeypatch.setattr(Journal, "_bytes_until_pruning", 0)
     monkeypatch.setattr(journal, "MAX_BYTES", 1_000)
     for _ in range(10):
         newest = Journal()
@@ -48,9 +59,12 @@ def test_the_least_recently_used_replies_make_room(monkeypatch):
     assert cache.get("256", Reply)
 
 
-def test_a_damaged_cache_is_set_aside():
-    replies_folder().mkdir(parents=True)
-    (replies_folder() / "v1.sqlite").write_text("not a database " * 100)
+@pytest.mark.parametrize("sound_bytes", [0, 4_096])
+def test_a_damaged_cache_is_replaced(sound_bytes):
+    cache, file = ReplyCache(), replies_folder() / "v1.sqlite"
+    cache.put("key", Reply(text="lost"))
+    cache._db.close()
+    file.write_bytes(file.read_bytes()[:sound_bytes].ljust(file.stat().st_size, b"\xff"))
     ReplyCache().put("key", Reply(text="kept"))
     assert ReplyCache().get("key", Reply).text == "kept"
 

@@ -1,25 +1,27 @@
 """Take up a conversation from its journal, after the kernel has restarted."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from ipyrlm.agent.conversation import Conversation, caveats_of
 from ipyrlm.core import events
 from ipyrlm.core.chat import Message
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.events import ROOT
 from ipyrlm.prompt.transcript import Transcript
-from ipyrlm.store.journal import journal_folder, read_journal
+from ipyrlm.store.journal import journals_newest_first, read_journal
 
 
 def resume(folder: Path) -> Conversation:
     """The conversation of the latest question that was asked in this folder."""
-    for path in sorted(journal_folder().glob("*.jsonl"), reverse=True):
-        journal = read_journal(path)
-        start = next(journal, None)
-        if isinstance(start, events.RunStarted) and start.folder == str(folder):
-            history = _rebuilt([event for event in journal if getattr(event, "task", "") == ROOT])
-            if history.messages:
-                return Conversation(history, small=start.model.small)
+    for path in journals_newest_first():
+        with suppress(RlmError, OSError):  # Another version's, or just pruned by another kernel.
+            journal = read_journal(path)
+            start = next(journal, None)
+            if isinstance(start, events.RunStarted) and start.folder == str(folder):
+                history = _rebuilt([e for e in journal if getattr(e, "task", "") == ROOT])
+                if history.messages:
+                    return Conversation(history, small=start.model.small)
     raise UsageError("No question has been asked in this folder, or its journal was deleted.")
 
 

@@ -1,15 +1,17 @@
 """One append-only JSON Lines file for each run: a header, then its events in order.
 
 Each line is one unbuffered write, so a kill can damage only the last, which the reader drops.
+A journal that cannot be written ends there, and the run goes on.
 """
 
 import json
 import secrets
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
@@ -21,7 +23,7 @@ from ipyrlm.store.files import private_folder, private_opener
 
 HEADER = {"format": "ipyrlm-journal", "version": 1}
 MAX_BYTES = 256 << 20
-MAX_JOURNALS = 1_000
+MAX_JOURNALS = 10_000
 MAX_RUN_BYTES = 64 << 20
 """Past this, a run's journal keeps its events but not the text of its requests."""
 
@@ -30,15 +32,31 @@ def journal_folder() -> Path:
     return state_folder() / "journals"
 
 
+def journals_newest_first() -> list[Path]:
+    try:
+        return sorted(journal_folder().glob("*.jsonl"), key=str, reverse=True)
+    except OSError:
+        return []
+
+
 class Journal:
+    _bytes_until_pruning = 0
+    """Each of a user's calls has a journal, and listing the folder takes longer than a call."""
+
     def __init__(self, keys: Collection[str] = ()) -> None:
-        folder = private_folder(journal_folder())
-        _prune(folder)
         stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
-        self.path = folder / f"{stamp}-{secrets.token_hex(4)}.jsonl"
+        self.path = journal_folder() / f"{stamp}-{secrets.token_hex(4)}.jsonl"
+        self.trouble: str | None = None
         self._keys = keys
-        self._file = open(self.path, "ab", buffering=0, opener=private_opener)  # noqa: SIM115
+        self._file: IO[bytes] | None = None
         self._size = 0
+        if Journal._bytes_until_pruning <= 0:
+            Journal._bytes_until_pruning = MAX_BYTES // 16
+            _prune()
+        Journal._bytes_until_pruning -= MAX_BYTES // MAX_JOURNALS
+        with self._or_do_without():
+            private_folder(self.path.parent)
+            self._file = open(self.path, "ab", buffering=0, opener=private_opener)  # noqa: SIM115
         self._write(HEADER)
 
     def append(self, event: Event) -> None:
@@ -49,15 +67,31 @@ class Journal:
         self._write({"time": round(time.time(), 3), **msgspec.to_builtins(event)})
 
     def close(self) -> None:
-        self._file.close()
+        if self._file is not None:
+            self._file.close()
+        self._file = None
 
     def _write(self, entry: object) -> None:
+        if self._file is None:
+            return
         line = redact(json.dumps(entry, ensure_ascii=False), self._keys) + "\n"
-        self._size += self._file.write(line.encode(errors="replace"))
+        with self._or_do_without():
+            written = self._file.write(line.encode(errors="replace"))
+            self._size += written
+            Journal._bytes_until_pruning -= written
+
+    @contextmanager
+    def _or_do_without(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.close()
+            self.trouble = f"No journal can be kept in {self.path.parent}: {error.strerror}."
 
 
 def read_journal(path: Path) -> Iterator[Event]:
-    with path.open("rb") as file:
+    """The events up to the first damaged line: a later one may build on what was lost."""
+    with path.open("rb") as file, suppress(ValueError, msgspec.ValidationError):
         whole_lines = (json.loads(line) for line in file if line.endswith(b"\n"))
         if next(whole_lines, HEADER) != HEADER:
             raise RlmError(f"{path} is not a journal that this version of ipyrlm can read.")
@@ -66,15 +100,15 @@ def read_journal(path: Path) -> Iterator[Event]:
 
 
 def clear_journals() -> int:
-    journals = list(journal_folder().glob("*.jsonl"))
+    journals = journals_newest_first()
     for journal in journals:
         journal.unlink(missing_ok=True)
     return len(journals)
 
 
-def _prune(folder: Path) -> None:
+def _prune() -> None:
     size = 0
-    for rank, journal in enumerate(sorted(folder.glob("*.jsonl"), reverse=True), start=1):
+    for rank, journal in enumerate(journals_newest_first(), start=1):
         with suppress(OSError):  # Another kernel may be pruning too.
             size += journal.stat().st_size
             if size > MAX_BYTES or rank >= MAX_JOURNALS:
