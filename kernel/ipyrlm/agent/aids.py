@@ -17,11 +17,14 @@ from ipyrlm.core.text import one_line
 IPYTHON_SYNTAX = re.compile(r"^\s*(?:[\w, ]+=\s*)?[!%]{1,2}[\w./]", re.MULTILINE)
 _REPLIES_WITHOUT_CODE = 3
 _EXITS = {"exit", "quit", "_exit", "SystemExit"}
-_FOREIGN_ENDING = re.compile(r"\b(FINAL_VAR|SUBMIT|final_answer)\b|answer\[['\"]ready['\"]\]")
+_FOREIGN_ENDING = re.compile(
+    r"\b(FINAL_VAR|SUBMIT|final_answer)\b|answer\[['\"]ready['\"]\]|['\"]ready['\"]: ?True"
+)
 _PLAN = re.compile(
     r"\W{0,9}(?:(?:ok(?:ay)?|sure|first|next|now|to (?:answer|find|do)[^,.]{0,80})\W{1,3}){0,3}"
     r"(?:(?:i|we)(?:['’]ll| will| am going to|['’]m going to| need to| plan to)(?! not\b)"
-    r"|let(?: me|['’]s) (?!encrypt)|(?:my|the) plan(?: is to|:)|plan:|here is my plan)",
+    r"|let(?: me|['’]s) (?!encrypt)|(?:my|the) plan(?: is to|:)|plan:|here is my plan"
+    r"|step 1\W+(?:grep|count|search|find|look|read|check|inspect|examine|filter|parse|use)\b)",
     re.IGNORECASE,
 )
 

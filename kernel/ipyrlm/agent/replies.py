@@ -5,7 +5,7 @@ import json
 import re
 import textwrap
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipyrlm.agent.moves import Move
 from ipyrlm.agent.syntax import parse
@@ -15,7 +15,7 @@ from ipyrlm.core.text import one_line
 _HOW = "Reply with one ```repl code block. To give the answer, call FINAL(value) in it."
 _PYTHON = {"", "repl", "python", "python3", "py", "ipython", "ipython3", "tool_code"}
 _THOUGHT = re.compile(r"^\s*<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
-_UNOPENED_THOUGHT = re.compile(r"\A(?:(?!```repl).)*?^</think>$", re.DOTALL | re.MULTILINE)
+_THOUGHT_TAG = re.compile(r"<(/?)think(?:ing)?>")
 _FENCE = re.compile(
     r"(?P<fence>`{3,}|^[ \t]*~{3,})[ \t]*"
     r"(?:(?P<language>[\w+-]*)[ \t]*(?:\n|\Z)|(?:repl|python)[ \t]+|(?=[^`\n]+```))",
@@ -24,7 +24,12 @@ _FENCE = re.compile(
 _TAG = re.compile(r"<(repl|python|execute)>|<(?:[^<>\s]*parameter)(?: name=\"code\"[^>]*|=code)>")
 _TOOL_CALL = re.compile(r"<tool_call>\s*(?=\{)")
 _ENDING = re.compile(r"\b(FINAL_VAR|FINAL|SUBMIT)[ \t]*\(")
-_INTENTION = re.compile(r"(?:\b(?:will|going to|then|once|until|before|not)\b|['’]ll\b)[^.:!?]*$")
+_INTENTION = re.compile(
+    r"(?:\b(?:will|should|must|going to|need to|then|once|until|before|not)\b|['’]ll\b)[^.:!?]*$"
+)
+_PLACEHOLDER = re.compile(
+    r"\.{3}|…|<[\w ]+>|(?:your|the|my) (?:final )?(?:answer|result)(?: here)?"
+)
 _MOST_CLOSERS = 20
 
 
@@ -35,14 +40,16 @@ class _Block:
     code: str
     closed: bool = True
     python: bool = True
+    labelled: bool = True
 
 
 def read_reply(reply: Reply, variables: Collection[str]) -> Move:
-    text = _UNOPENED_THOUGHT.sub("", _THOUGHT.sub("", reply.text.replace("\r\n", "\n"))).strip()
+    text = _without_thoughts(reply.text.replace("\r\n", "\n")).strip()
     if reply.finish == "refused":
         return Move(text or "(refused)", note=f"The provider refused that reply. {_HOW}")
     blocks = [*_fenced(text), *_tagged(text), *_tool_called(text)]
-    block = min((b for b in blocks if b.python and b.code), key=lambda b: b.start, default=None)
+    cells = (block for block in blocks if block.python and block.code)
+    block = min(cells, key=lambda b: (_is_quotation(b), b.start), default=None)
     if reply.finish == "length" and not (block and block.closed):
         note = "Your reply was cut off at the output limit, so nothing ran. Send a shorter cell."
         return Move(text or "(cut off)", _reason(text), note=note)
@@ -59,9 +66,31 @@ def read_reply(reply: Reply, variables: Collection[str]) -> Move:
     return _read_prose(text, variables)
 
 
+def _without_thoughts(text: str) -> str:
+    """Some chat templates write the opening tag themselves, so the reply has only the other."""
+    text = _THOUGHT.sub("", text)
+    if not _THOUGHT_TAG.search(text):
+        return text
+    cells = [block for block in (*_fenced(text), *_tagged(text)) if parse(block.code)]
+    tags = [
+        tag
+        for tag in _THOUGHT_TAG.finditer(text)
+        if not any(cell.start <= tag.start() < cell.end for cell in cells)
+    ]
+    closing = next((tag for tag in tags if tag[1]), None)
+    if closing is None:
+        return text
+    return text[: 0 if closing is tags[0] else tags[0].start()] + text[closing.end() :]
+
+
 def _reason(prose: str) -> str:
     lines = [line for line in prose.partition("```")[0].splitlines() if line.strip()]
     return one_line(next((line for line in reversed(lines) if line.strip()[0] != "<"), ""), 160)
+
+
+def _is_quotation(block: _Block) -> bool:
+    """Lines of a log in a bare fence, which give way to a cell that follows them."""
+    return not block.labelled and not parse(block.code)
 
 
 def _fenced(text: str) -> Iterator[_Block]:
@@ -70,7 +99,7 @@ def _fenced(text: str) -> Iterator[_Block]:
         fence = opening["fence"].strip()
         python = (opening["language"] or "").lower() in _PYTHON
         block = _close(text, opening, re.compile(f"{fence}{fence[0]}*"), python)
-        yield block
+        yield replace(block, labelled=bool(opening["language"]))
         position = max(block.end, opening.end() + 1)
 
 
@@ -125,7 +154,9 @@ def _read_prose(text: str, variables: Collection[str]) -> Move:
     for ending in _ENDING.finditer(text):
         argument = _balanced(text, ending.end())
         before = text[: ending.start()]
-        if argument is None or _INTENTION.search(before.rpartition("\n")[2]):
+        if argument is None or _PLACEHOLDER.fullmatch(argument):
+            continue
+        if _INTENTION.search(before.rpartition("\n")[2]):
             continue
         if ending[1] == "FINAL_VAR":
             argument = argument.strip("'\"")
