@@ -60,6 +60,22 @@ def test_steps_go_to_stderr_and_the_notebook_runs_again_with_no_model(server, tm
     assert code[-1].outputs[-1].text == "echo 3 errors\n"
 
 
+def test_a_notebook_keeps_the_depth_that_its_sub_calls_had(server, tmp_path):
+    server.respond = in_turn(cell("FINAL(sub_RLM('Look', log).text)"))
+    ipyrlm("ask", "Why?", "app.log", "--depth", "0", "--notebook", "run.ipynb")
+    NotebookClient(nbformat.read(tmp_path / "run.ipynb", as_version=4)).execute()
+    assert len(server.calls) == 2
+
+
+def test_a_home_that_cannot_be_written_costs_only_the_records(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYRLM_HOME", str(tmp_path / "app.log"))
+    server.respond = in_turn(cell("FINAL(len(log))"))
+    done = ipyrlm("ask", "How long?", "app.log")
+    assert (done.returncode, done.stdout) == (0, "6\n"), done.stderr
+    assert "No journal can be kept" in done.stderr
+    assert "recorded replies" in done.stderr
+
+
 def test_json_holds_the_whole_answer_and_a_partial_one_exits_3(server):
     server.respond = in_turn(cell("FINAL({'n': 3}, status='partial', unresolved=['why'])"))
     done = ipyrlm("ask", "How many?", "--json", "app.log")
@@ -110,6 +126,8 @@ def test_ctrl_c_gives_what_there_is(server):
         ([" ", "app.log"], "question is empty"),
         (["Why?", "app.log", "--depth", "4"], "depth cannot be"),
         (["Why?", "app.log", "--notebook", "no/where.ipynb"], "does not exist"),
+        (["Why?", "--notebook", "app.log", "app.log"], "an .ipynb file"),
+        (["Why?", "-"], "Save it to a file"),
     ],
 )
 def test_wrong_usage_exits_2(server, capsys, arguments, message):

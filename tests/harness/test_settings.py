@@ -84,3 +84,14 @@ def test_a_version_1_file_opens(tmp_path):
     shutil.copy(SAMPLES / "settings-v1.toml", user_file())
     settings = resolve(tmp_path, {}).settings
     assert (settings.model, settings.max_cost) == ("deepseek/deepseek-flash", 0.25)
+
+
+def test_a_count_may_be_written_as_the_messages_write_it(tmp_path):
+    assert resolve(tmp_path, {"IPYRLM_TOKEN_BUDGET": "20,000"}).settings.token_budget == 20_000
+    with pytest.raises(UsageError, match="Expected a number"):
+        resolve(tmp_path, {"IPYRLM_MAX_COST": "1,500"})
+
+
+def test_a_login_in_the_base_url_is_not_shown(tmp_path):
+    table = resolve(tmp_path, {"IPYRLM_BASE_URL": "http://me:hunter2@host/v1?key=hunter2"}).table()
+    assert "http://…@host/v1?…" in table

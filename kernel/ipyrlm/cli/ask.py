@@ -28,8 +28,8 @@ _SHOWN_STATUSES = ("waiting", "ok", "error", "not_run")
 def ask(options: Namespace) -> int:
     if not options.question.strip():
         raise UsageError("The question is empty.")
-    if options.notebook and not Path(options.notebook).absolute().parent.is_dir():
-        raise UsageError(f"The folder for {options.notebook} does not exist.")
+    if options.notebook:
+        _check_destination(Path(options.notebook))
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
     locations = locate(options.paths)
@@ -41,10 +41,16 @@ def ask(options: Namespace) -> int:
         _check(kernel.execute(opening, terminal.keep))
         reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
 
+    if terminal.answer is not None:  # First, so that a notebook that cannot be saved loses nothing.
+        data = terminal.answer["answer"]
+        answer = msgspec.convert(data, Answer)
+        print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
     if options.notebook and (terminal.answer or terminal.steps):
         from ipyrlm.jupyter.export import run_as_notebook, save
 
+        # These two shape the sub-calls, which are replayed only if they are the same.
         setup = f"%rlm model {settings.model}\n" if "model" in given else ""
+        setup += f"%rlm config depth {settings.depth}\n" if "depth" in given else ""
         steps = list(terminal.steps.values())
         notebook = run_as_notebook(
             options.question, setup + opening, terminal.cards, steps, terminal.answer
@@ -53,13 +59,17 @@ def ask(options: Namespace) -> int:
     if terminal.answer is None:
         _check(reply)
         raise RlmError("The kernel gave no answer.")
-    answer = msgspec.convert(terminal.answer["answer"], Answer)
-    print(
-        json.dumps(terminal.answer["answer"], indent=2) if options.json else printable(str(answer))
-    )
     if answer.stop_reason == "interrupted":
         return EXIT_INTERRUPTED
     return 0 if answer.status == "complete" else EXIT_INCOMPLETE
+
+
+def _check_destination(notebook: Path) -> None:
+    # `--notebook app.log app.log.1`, with the name forgotten, must not overwrite the log.
+    if notebook.suffix != ".ipynb" or notebook.is_dir():
+        raise UsageError(f"--notebook needs the name of an .ipynb file to write, not {notebook}.")
+    if not notebook.absolute().parent.is_dir():
+        raise UsageError(f"The folder for {notebook} does not exist.")
 
 
 def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:

@@ -23,6 +23,11 @@ def locate(paths: Sequence[str]) -> list[str]:
         local = Path(path).expanduser().absolute()
         if is_url(path):
             found.append(path)
+        elif path == "-" or local.is_fifo() or local.is_char_device():
+            raise UsageError(
+                f"{path} can be read only once, and an answer's lines are read again to check "
+                "them. Save it to a file, and name that."
+            )
         elif matches := [str(local)] if local.exists() else glob.glob(str(local), recursive=True):  # noqa: PTH207
             found += sorted(matches)
         else:

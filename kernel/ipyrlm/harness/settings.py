@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from ipyrlm.store.files import write_atomically
 PROJECT_FILE = "ipyrlm.toml"
 VERSION = 1
 NAMES = Settings.__struct_fields__
+_THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
+_URL_SECRETS = re.compile(r"[^/]*(?=@)|(?<=[?#]).*")
 _STRICTNESS = ("manual", "reads", "auto")
 _LIMITS = (
     "max_cost token_budget max_calls max_tool_calls concurrency timeout depth max_turns "
@@ -81,10 +84,15 @@ def checked(name: str, value: Any, origin: str) -> Any:
         value = [value]
     elif name in _LIMITS.split() and isinstance(value, str):
         value = value.replace("_", "").removeprefix("$")
+        # As the messages write it. In money or seconds, that comma may be a decimal one.
+        if isinstance(getattr(Settings(), name), int) and _THOUSANDS.fullmatch(value):
+            value = value.replace(",", "")
     try:
         return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
     except msgspec.ValidationError as error:
         problem = str(error).partition(" - at ")[0].replace(", got `str`", "")
+        for kind, words in (("int", "a whole number"), ("float", "a number")):
+            problem = re.sub(rf"`{kind}( \| null)?`", words, problem, count=1)
         if problem.startswith("Invalid enum"):
             choices = get_args(Piece if name == "off" else Settings.__annotations__[name])
             problem = f"Choose one of {', '.join(choices)}"
@@ -157,4 +165,6 @@ def _only_stricter(values: dict[str, Any], resolved: Resolved, path: Path) -> di
 def _shown(name: str, value: Any) -> str:
     if name == "model" and value is None:
         return "(the embedded model)"
+    if name == "base_url" and value:
+        return _URL_SECRETS.sub(lambda found: "…" * bool(found[0]), value)
     return "-" if value in (None, ()) else ", ".join(value) if type(value) is tuple else str(value)

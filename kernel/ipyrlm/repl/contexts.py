@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -112,6 +112,8 @@ def unpack_all(cargo: Mapping[str, Cargo], services: Services) -> dict[str, Any]
 
 
 def _holds_sources(context: Any) -> bool:
+    if isinstance(context, PurePath):
+        raise UsageError("A path as the context would be only its name. Use rlm_open(path).")
     items = context.values() if isinstance(context, dict) else context
     if isinstance(context, Parts):
         return True
