@@ -168,6 +168,36 @@ def test_queries_work_from_the_models_cells_and_the_users(nb, server):
     assert "db: reconnected" in nb.value("llm_query('Summarise.', log.tail(1))")
 
 
+def test_the_same_request_in_one_of_the_users_cells_is_a_vote(nb, server):
+    server.respond = lambda call: str(len(server.calls))
+    for _ in range(2):
+        assert nb.value("[llm_query('Vote.') for _ in range(3)]") == ["1", "2", "3"]
+
+
+def test_an_empty_reply_to_a_query_is_not_replayed(nb, server):
+    server.respond = lambda call: "" if len(server.calls) == 1 else "fine"
+    assert "nothing" in nb.run("llm_query('Well?')").error
+    assert nb.value("llm_query('Well?')") == "fine"
+
+
+def test_half_a_character_in_an_output_is_shown(nb, server):
+    server.respond = in_turn(cell("print('cut \\ud83d')\nFINAL('ok')"))
+    assert nb.ok("%%rlm\nLook.").steps[0]["outputs"][0]["text"] == "cut ?\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("FINAL('Step 1: grep the log. Step 2: count.')", "is a plan"),
+        ("answer = {'content': 3, 'ready': True}", "call FINAL"),
+    ],
+)
+def test_a_cell_that_only_looks_like_an_answer_gets_advice(nb, server, code, advice):
+    server.respond = in_turn(cell(code), cell("FINAL(3)"))
+    assert nb.ok("%%rlm\nHow many?").answer["value"] == 3
+    assert advice in server.calls[1].prompt
+
+
 def test_a_failed_item_is_a_falsy_failure_in_its_place(nb, server):
     server.respond = lambda call: Send(status=400) if call.prompt == "bad" else "fine"
     nb.ok("results = llm_query_batched(['good', 'bad', 'good too'])")
@@ -279,6 +309,11 @@ def test_load_ext_gives_the_same_in_a_stock_kernel(server, tmp_path):
         ("%%rlm --approve always Why?", "manual, reads, auto"),
         ("%%rlm --modle x Why?", "no option --modle"),
         ("%%rlm --model gpt Why?", "provider/model"),
+        ("%%rlm --fresh=false Why?", "takes no value"),
+        ("%%rlm -o for Why?", "a variable's name"),
+        ("# A note.\n%%rlm Why?", "first line"),
+        pytest.param("%%rlm " + "x" * 200_001, "200,000 characters", id="too long"),
+        ("sub_RLM('Why?', __import__('pathlib').Path('app.log'))", "rlm_open(path)"),
         ("%rlm How many errors?!", "two signs"),
     ],
 )

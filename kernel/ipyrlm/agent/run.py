@@ -41,10 +41,12 @@ class Replays:
     again with every root cell, so a cell that failed after paying for replies gets them back.
     """
 
-    def __init__(self, cache: ReplyCache | None, fresh: bool) -> None:
+    def __init__(
+        self, cache: ReplyCache | None, fresh: bool, asked: Counter[str] | None = None
+    ) -> None:
         self._cache = cache
         self._fresh = fresh
-        self._asked: Counter[str] = Counter()
+        self._asked = Counter[str]() if asked is None else asked
         self._from_this_run: set[str] = set()
 
     def next_cell(self) -> None:
@@ -181,7 +183,9 @@ class Task:
                 heard,
                 lambda attempt: self._record(request, attempt),
             )
-            self.run.replays.put(key, reply)
+            # An agent goes on from an empty reply. A plain call fails, and is worth trying again.
+            if reply.text.strip() or self.history.messages:
+                self.run.replays.put(key, reply)
         if reply.tokens is not None and reply.tokens.input:
             self._counted = (request.messages, reply.tokens.input)
             ratio = sum(len(m.content) for m in request.messages) / reply.tokens.input

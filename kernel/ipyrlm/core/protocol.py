@@ -105,6 +105,10 @@ class Surroundings(_Body, frozen=True, kw_only=True):
     environment: dict[str, str]
 
 
+class NextCell(_Body, frozen=True):
+    """A cell is behind the kernel: calls are the user's own again, and a new vote begins."""
+
+
 class Stop(_Body, frozen=True):
     pass
 
@@ -175,6 +179,7 @@ Body = (
     | Ask
     | Command
     | Surroundings
+    | NextCell
     | Stop
     | Steer
     | Load

@@ -60,6 +60,9 @@ class LiveRun:
                 self._emit(Notice(text=f"Masked before sending: {count:,} likely secret(s)."))
             if self._journal:
                 self._journal.close()
+                for trouble in filter(None, [self._journal.trouble, self._state.replies.trouble]):
+                    self.say(f"{trouble} Free some space there, or set IPYRLM_HOME.")
+            self._state.replies.trouble = None
 
     async def on_behalf(self, work: Callable[[Task], Awaitable[T]]) -> T:
         """Do a root cell's call, so that it is charged to this run and ends with it."""
@@ -127,7 +130,7 @@ class LiveRun:
             settings=settings,
             voices=voices,
             open_voice=open_voice,
-            replays=Replays(state.replies, settings.fresh),
+            replays=Replays(state.replies, settings.fresh, state.asked_in_this_cell),
             deadline=Deadline(settings.timeout, lambda: self.stop("timeout", late)),
             emit=self._emit,
             workers=self._workers,

@@ -9,7 +9,7 @@ from ipyrlm.agent.endings import finish
 from ipyrlm.agent.run import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import (
     Ask,
@@ -17,6 +17,7 @@ from ipyrlm.core.protocol import (
     Body,
     Command,
     Confirm,
+    NextCell,
     Query,
     ReadSession,
     Spawn,
@@ -50,6 +51,7 @@ class Server:
         self._kernel_scratch = folder / "kernel"
         self._kernel_scratch.mkdir(exist_ok=True)
         self._question: LiveRun | None = None
+        self._is_in_a_questions_cell = False
         self._steering: list[str] = []
         self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
 
@@ -59,6 +61,8 @@ class Server:
             case Query() | Spawn() if question:
                 readable = self._state.readable
                 return await question.on_behalf(lambda root: serve_cell(root, body, readable))
+            case Query() | Spawn() if self._is_in_a_questions_cell:
+                raise RlmError("The run has ended.")
             case Query() | Spawn():
                 return await self._new_run().carry_out({}, partial(self._users_own_call, body))
             case AskTerms():
@@ -67,6 +71,9 @@ class Server:
                 return Terms(depth, str(self._kernel_scratch))
             case ReadSession():
                 return session_objects(self._state.conversation.history, body.name)
+            case NextCell():
+                self._is_in_a_questions_cell = False
+                self._state.asked_in_this_cell.clear()
             case Stop() if question:
                 question.stop("interrupted", "Interrupted.")
             case Steer() if question:
@@ -87,6 +94,7 @@ class Server:
 
     async def _ask(self, ask: Ask) -> Answer:
         self._question = live = self._new_run()
+        self._is_in_a_questions_cell = True
         self._steering.clear()
         try:
             return await live.carry_out(ask.options, partial(self._answer, ask, live))

@@ -1,6 +1,7 @@
 """What the harness remembers for as long as its kernel lives."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class State:
         self.environment: Mapping[str, str] = dict(os.environ)
         self.configured: dict[str, str] = {}
         self.replies = ReplyCache()
+        self.asked_in_this_cell: Counter[str] = Counter()
+        """Each of a user's calls is a run of its own, but those of one cell make one vote."""
         self.models = ModelChooser(self.replies)
         self.lifetime = Account.for_lifetime()
         self.lifetime_limit: float | None = None

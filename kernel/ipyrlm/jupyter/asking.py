@@ -1,17 +1,22 @@
 """One `%%rlm` cell: put the question to the harness, and run what it sends until it answers."""
 
 import os
+import time
 from _thread import interrupt_main
 from collections.abc import Iterator
 from contextlib import contextmanager
+from queue import Empty
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ipyrlm.core.answer import Answer
+from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
+from ipyrlm.core.events import ROOT
 from ipyrlm.core.protocol import Approve, Ask, Choose, RunCell, Steer, Stop, Verdict
+from ipyrlm.core.text import one_line
+from ipyrlm.jupyter.interrupts import interruptible
 from ipyrlm.jupyter.prompts import ask_approval, ask_choice
 from ipyrlm.jupyter.question import read_question
 from ipyrlm.jupyter.tap import tapped
@@ -20,10 +25,13 @@ from ipyrlm.jupyter.widgets.run_panel import Controls, RunPanel
 from ipyrlm.repl.cell import Cell
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import IN_RUN, link
-from ipyrlm.repl.pipe import Frame, Pipe, take
+from ipyrlm.repl.pipe import POLL_SECONDS, Frame, Pipe
 
 if TYPE_CHECKING:
     from ipyrlm.jupyter.notebook import ExecuteReply, Notebook
+
+_SECONDS_TO_ACKNOWLEDGE = 0.5
+"""After a stop. A harness that is loading a model cannot answer for many seconds."""
 
 
 class Asking:
@@ -32,6 +40,7 @@ class Asking:
         self._shell = notebook.shell
         self._view = notebook.view
         self._request = request
+        self._stopped_at: float | None = None
 
     async def run(self, code: str, silent: bool) -> "ExecuteReply":
         reply = await self._enter_in_history(code, silent)
@@ -63,7 +72,7 @@ class Asking:
         question = workspace.question(cell.text, parts)
         key = self._request.get("cell_id") or cell.text
         ask = Ask(question=question, key=key, options=cell.options)
-        with workspace.model_working():
+        with workspace.model_working(), link.confining_threads_to_the_run():
             with self._panel(pipe, parts) as panel:
                 answer = await self._serve(pipe, ask, panel)
             if cell.keep_as:
@@ -79,7 +88,7 @@ class Asking:
             if link.is_asking_person:  # Only an interrupt closes the prompt.
                 interrupt_main()
             else:
-                pipe.tell(Stop())
+                self._stop(pipe)
 
         controls = Controls(stop, lambda text: pipe.tell(Steer(text=text)))
         try:
@@ -96,25 +105,39 @@ class Asking:
             ending.append(frame)
             link.calls.put(Frame())  # Only to end the wait below.
 
-        def give_up() -> None:
-            pipe.tell(Stop())
-            for call in list(pipe.owed):
-                pipe.fail(call, RlmError("The kernel did not finish the cell."))
-
+        pipe.start_call(ask, on_end)
         try:
-            pipe.start_call(ask, on_end)
-            while not ending:
+            while not (ending or self._has_waited_enough()):
                 try:
-                    frame = take(link.calls, link.serve_turn)
-                    if frame.call is not None and frame.call in pipe.owed:
-                        pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
+                    await self._serve_one(pipe, panel)
                 except KeyboardInterrupt:
-                    give_up()
+                    self._stop(pipe)
+                    link.refuse_what_is_owed()
         finally:
             if not ending:
-                give_up()
+                link.walk_away(ending)
+        if self._stopped_at is not None and (not ending or ending[0].error):
+            return _interrupted(ask, panel)
         answer: Answer = ending[0].result(Answer)
         return answer
+
+    async def _serve_one(self, pipe: Pipe, panel: RunPanel) -> None:
+        try:
+            frame = link.calls.get(timeout=POLL_SECONDS)
+        except Empty:
+            frame = Frame()
+        if frame.call is not None and frame.call in pipe.owed:
+            pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
+        else:
+            link.serve_turn()
+
+    def _stop(self, pipe: Pipe) -> None:
+        self._stopped_at = self._stopped_at or time.monotonic()
+        pipe.tell(Stop())
+
+    def _has_waited_enough(self) -> bool:
+        since = self._stopped_at
+        return since is not None and time.monotonic() - since > _SECONDS_TO_ACKNOWLEDGE
 
     async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
         order = msgspec.convert(body, RunCell | Approve | Choose)
@@ -146,7 +169,11 @@ class Asking:
         shell.ask_exit = lambda: None
         os.environ[IN_RUN] = "1"
         try:
-            with Cell(order.code) as cell, tapped(shell, cell, step):
+            with (
+                Cell(order.code) as cell,
+                tapped(shell, cell, step),
+                interruptible(shell, lambda: pipe.tell(Stop())),
+            ):
                 reply = await self._notebook.execute_python(
                     order.code, False, allow_stdin=self._request.get("allow_stdin", False)
                 )
@@ -177,3 +204,16 @@ class Asking:
         content = {"ename": name, "evalue": str(error), "traceback": lines}
         self._view.publish("error", content)
         return {"status": "error", **content}
+
+
+def _interrupted(ask: Ask, panel: RunPanel) -> Answer:
+    """In place of the harness's own answer, with what the kernel has heard of the run."""
+    root = panel.tree.nodes.get(ROOT)
+    return Answer(
+        task_id=ROOT,
+        status="partial",
+        stop_reason="interrupted",
+        text="Interrupted.",
+        unresolved=[one_line(ask.question.text, 300)],
+        usage=root.total if root else Usage(),
+    )

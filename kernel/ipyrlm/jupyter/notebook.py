@@ -85,6 +85,7 @@ class Notebook:
         front_end = FrontEnd(self.kernel, request.get("cell_id"))
         if code.strip():  # Front ends send empty cells of their own, which show nothing.
             self.front_end = front_end
+            link.next_cell()
         try:
             if MAGIC.match(code):
                 from ipyrlm.jupyter.asking import Asking

@@ -74,4 +74,6 @@ def _redacted(value: Any, keys: set[str]) -> Any:
         return {name: _redacted(item, keys) for name, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item, keys) for item in value]
-    return redact(value, keys) if isinstance(value, str) else value
+    if isinstance(value, str):  # Half of a surrogate pair, as in cut JSON, cannot be sent.
+        return redact(value, keys).encode(errors="replace").decode()
+    return value

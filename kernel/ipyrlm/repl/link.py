@@ -3,17 +3,19 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import msgspec
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.progress import Reporter, Silent
-from ipyrlm.core.protocol import PlayModel, Surroundings
-from ipyrlm.repl.pipe import Frame, Pipe
+from ipyrlm.core.protocol import NextCell, PlayModel, Stop, Surroundings
+from ipyrlm.repl.pipe import POLL_SECONDS, Frame, Pipe
 
 if TYPE_CHECKING:
     import subprocess
@@ -51,6 +53,8 @@ class Link:
         self._owner = os.getpid()
         self._adopted = False
         self._told: Surroundings | None = None
+        self._left_behind: list[Frame] | None = None
+        self._threads_of_past_runs: WeakSet[threading.Thread] = WeakSet()
         self._lock = threading.Lock()
 
     def adopt(self, reader: IO[bytes], writer: IO[bytes], on_close: Callable[[], object]) -> None:
@@ -62,6 +66,8 @@ class Link:
     def pipe(self) -> Pipe:
         if self._pipe is not None and os.getpid() != self._owner:
             raise RlmError("A forked process cannot call a model. Use llm_query_batched instead.")
+        while self._is_stopping:
+            time.sleep(POLL_SECONDS)
         with self._lock:
             if self._adopted and self._pipe is not None:
                 if self._pipe.closed:
@@ -75,7 +81,41 @@ class Link:
             return self._pipe
 
     def call(self, body: object, returns: Any) -> Any:
+        if threading.current_thread() in self._threads_of_past_runs:
+            raise RlmError(
+                "The question that started this thread has ended, and so has its budget."
+            )
         return self.pipe.call(body, returns, self.serve_turn)
+
+    @contextmanager
+    def confining_threads_to_the_run(self) -> Iterator[None]:
+        """A pool that outlived its question would open a new allowance with each of its calls."""
+        before = set(threading.enumerate())
+        try:
+            yield
+        finally:
+            self._threads_of_past_runs |= set(threading.enumerate()) - before
+            self.next_cell()
+
+    def next_cell(self) -> None:
+        if self._pipe is not None and not self._pipe.closed:
+            self._pipe.tell(NextCell())
+
+    def walk_away(self, ending: list[Frame]) -> None:
+        """Stop a question. Until `ending` has its reply, it is not heard and other calls wait."""
+        assert self._pipe is not None
+        self._left_behind = ending
+        self._pipe.tell(Stop())
+        self.refuse_what_is_owed()
+
+    def refuse_what_is_owed(self) -> None:
+        assert self._pipe is not None
+        for call in list(self._pipe.owed):
+            self._pipe.fail(call, RlmError("The kernel did not finish the cell."))
+
+    @property
+    def _is_stopping(self) -> bool:
+        return self._left_behind is not None and not self._left_behind
 
     def serve_turn(self) -> None:
         """A `human` model is asked by whichever thread is waiting, even in the middle of a cell."""
@@ -98,7 +138,9 @@ class Link:
         return Pipe(harness.stdout, harness.stdin, self._receive, harness.wait)
 
     def _receive(self, frame: Frame) -> None:
-        if frame.call is not None:
+        if self._is_stopping:
+            self.refuse_what_is_owed()
+        elif frame.call is not None:
             (self._turns if frame.body["type"] == "PlayModel" else self.calls).put(frame)
         elif frame.body is not None:
             from ipyrlm.core.events import Event

@@ -1,0 +1,81 @@
+"""An interrupt or the deadline ends a run, whatever its cell or the harness is doing."""
+
+import pytest
+
+import driving
+from driving import cell, in_turn, wait_until
+from ipyrlm.store.journal import journal_folder
+from loopback import Send
+
+STUBBORN = {
+    "a bare except": "import time\nwhile True:\n  try: begun(); time.sleep(600)\n  except: pass",
+    "an await": "import asyncio\nbegun()\nawait asyncio.sleep(600)",
+    "an absorbed interrupt": (
+        "import contextlib, time\nwith contextlib.suppress(BaseException): begun(); time.sleep(600)"
+    ),
+    "a pool": (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "with ThreadPoolExecutor(2) as pool:\n"
+        "    results = pool.map(llm_query, ['slow'] * 4); begun(); list(results)"
+    ),
+}
+
+
+def slowly(script):
+    return lambda call: Send(delay=600) if call.prompt == "slow" else script(call)
+
+
+@pytest.mark.parametrize("code", STUBBORN.values(), ids=STUBBORN)
+def test_a_stubborn_cell_is_interrupted(nb, server, tmp_path, code):
+    server.respond = slowly(in_turn(cell(code), cell("FINAL('went on')")))
+    nb.ok(f"begun = __import__('pathlib').Path({str(tmp_path / 'begun')!r}).touch")
+    request = nb.start("%%rlm --approve auto\nGo.")
+    wait_until((tmp_path / "begun").exists)
+    nb.manager.interrupt_kernel()
+    ran = nb.finish(request)
+    assert (ran.reply["ename"], ran.answer["stop_reason"]) == ("KeyboardInterrupt", "interrupted")
+    assert nb.value("len(log)") == 6
+
+
+def test_a_thread_that_outlives_its_question_cannot_spend(nb, server):
+    code = (
+        "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(2)\n"
+        "calls = [pool.submit(llm_query, 'slow' if n < 2 else 'late') for n in range(500)]\n"
+        "FINAL('ok')"
+    )
+    server.respond = slowly(in_turn(cell(code)))
+    nb.ok("%%rlm --approve auto\nGo.")
+    assert nb.value("all(call.exception() for call in calls)")
+    assert nb.value("llm_query('mine')") == "echo mine"
+
+
+def test_the_prompt_comes_back_while_the_harness_cannot_answer(nb, server):
+    server.respond = in_turn(cell("kept = 1"), Send(delay=600))
+    request = nb.start("%%rlm -o first\nGo.")
+    wait_until(lambda: len(server.calls) == 2)
+    (harness,) = nb.descendants()
+    harness.suspend()
+    try:
+        nb.manager.interrupt_kernel()
+        assert nb.finish(request).reply["ename"] == "KeyboardInterrupt"
+        assert nb.value("[kept, first.stop_reason, first.usage.model_calls]") == [
+            1,
+            "interrupted",
+            1,
+        ]
+        server.respond = in_turn(cell("FINAL('second')"))
+        request = nb.start("%%rlm\nGo on.")
+    finally:
+        harness.resume()
+    ran = nb.finish(request)
+    assert (ran.answer["text"], len(ran.steps)) == ("second", 1)
+
+
+def test_resume_passes_over_journals_that_it_cannot_read(server, tmp_path, monkeypatch):
+    server.respond = in_turn(cell("FINAL('ok')"))
+    monkeypatch.setenv("IPYRLM_HOME", f"{tmp_path}-home")
+    with driving.kernel(tmp_path, **driving.pointed_at(server)) as nb:
+        nb.ok("%%rlm\nThe first?")
+        (journal_folder() / "9-newer.jsonl").write_text('{"version": 2}\n')
+        (journal_folder() / "9-damaged.jsonl").write_bytes(b"\0\0\n")
+        assert "The first?" in nb.ok("%rlm reset\n%rlm resume").stdout
