@@ -2,9 +2,10 @@
 
 import glob
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
+
+from msgspec import Struct
 
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
 from ipyrlm.core.progress import Silent
@@ -15,13 +16,17 @@ from ipyrlm.evals.tasks import Problem, read_place
 from ipyrlm.sources import open_source
 
 
-@dataclass(frozen=True)
-class Bench:
+class Bench(Struct, frozen=True):
     problem: Problem
     source: Source
     library: Library
     cargo: dict[str, Cargo]
     """The corpus, packed for the RLM's REPL."""
+
+    @classmethod
+    def lay_out(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
+        cargo = {str(anchor.kind): Cargo(source._pack_(scratch), anchor=anchor)}
+        return cls(problem, source, Library(source), cargo)
 
 
 class Corpora:

@@ -11,12 +11,10 @@ from msgspec.structs import replace
 from ipyrlm import __version__
 from ipyrlm.core.chat import ModelInfo
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.protocol import Cargo
 from ipyrlm.core.settings import Settings
 from ipyrlm.evals import results, summary
 from ipyrlm.evals.bench import Bench, Corpora
 from ipyrlm.evals.generators import generate
-from ipyrlm.evals.library import Library
 from ipyrlm.evals.results import STRATEGIES, Asked, Result, Strategy, Trial
 from ipyrlm.evals.tasks import Plan, Problem, Recipe
 from ipyrlm.evals.trials import Harness
@@ -78,13 +76,11 @@ class Comparison:
         """Each trial is saved before it is reported."""
         for _, group in groupby(self.left(result), key=lambda item: item[0].corpus):
             trials = list(group)
-            source, anchor = self._corpora[trials[0][0].id]
-            library = Library(source)
-            library.index  # noqa: B018 (built now, so that no trial's time includes it)
+            first = trials[0][0]
             with tempfile.TemporaryDirectory(dir=scratch) as packed:
-                cargo = {str(anchor.kind): Cargo(source._pack_(Path(packed)), anchor=anchor)}
+                shared = Bench.lay_out(first, *self._corpora[first.id], Path(packed))
                 for problem, strategy, repeat in trials:
-                    bench = Bench(problem, source, library, cargo)
+                    bench = replace(shared, problem=problem)
                     result.trials.append(await harness.run(strategy, bench, repeat))
                     results.save(result, self.path)
                     yield result.trials[-1]

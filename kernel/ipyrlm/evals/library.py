@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 import bm25s  # type: ignore[import-untyped]
 import numpy as np
@@ -39,10 +37,13 @@ class Library:
         self.size = size_of(self.passages)
         self._places = {passage: place for place, passage in enumerate(self.passages)}
         self._stemmer = Stemmer.Stemmer("english")
+        self._index = bm25s.BM25()
+        terms = [self._terms(f"{passage.file} {passage.text}") for passage in self.passages]
+        self._index.index(terms, show_progress=False)
 
     def search(self, query: str) -> list[Passage]:
         """The passages that share a word with the query, best first."""
-        scores = self.index.get_scores(self._terms(query) or ["?"])
+        scores = self._index.get_scores(self._terms(query) or ["?"])
         best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
         return [self.passages[place] for place in best]
 
@@ -58,13 +59,6 @@ class Library:
             for file, own in groupby(ordered, key=lambda passage: passage.file)
         )
         return quoted("\n".join(files), "corpus")
-
-    @cached_property
-    def index(self) -> Any:
-        index = bm25s.BM25()
-        terms = [self._terms(f"{passage.file} {passage.text}") for passage in self.passages]
-        index.index(terms, show_progress=False)
-        return index
 
     def _terms(self, text: str) -> list[str]:
         """A name counts whole and by its parts, so that `check_tenant` is found by "tenant"."""

@@ -1,0 +1,246 @@
+"""Whole comparisons, against a model on the loopback server."""
+
+import asyncio
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from driving import LOG, by_question, cell, pointed_at, wait_until
+from ipyrlm.budget import meter
+from ipyrlm.cli import main
+from ipyrlm.evals import plot, results
+from ipyrlm.evals.bench import Bench, Corpora
+from ipyrlm.evals.tasks import read_tasks
+from ipyrlm.evals.trials import Harness
+from ipyrlm.repl import confinement
+from ipyrlm.store.replies import replies_folder
+from loopback import Loopback, Send
+
+PLAN = {"version": 1, "adopt": {"min_gain": 0.1, "max_cost_ratio": 2}, "repeats": 1}
+TASK = {"question": "Count the errors.", "corpus": "app.log", "answer": 3}
+EVIDENCE = {"evidence": ["app.log:2", "app.log:4-5"]}
+COUNT = cell("hits = log.grep('ERROR')\nFINAL(len(hits), claims=[claim('Errors', hits)])")
+COMMAND = ["eval", "tasks.jsonl", "--out", "out", "--yes"]
+RESULT = Path("out/result.json")
+
+
+def as_json(call, **fields):
+    """A baseline's reply, with the fields that it was asked for."""
+    blank = {"reasoning": "", "notes": "", "search": "", "answer": 0, "lines": [], "against": []}
+    asked = call.messages[0][1].rpartition("</data>")[2]
+    return json.dumps({k: v for k, v in (blank | fields).items() if f'"{k}": ' in asked})
+
+
+def counter(call):
+    """A faultless model: it counts the errors that it is shown, and adds up its notes."""
+    if call.messages[0][0] == "system":
+        return COUNT
+    shown = "\n".join(text for role, text in call.messages if role == "user")
+    lines = [int(n) for n in re.findall(r"(\d+): .* ERROR", shown)]
+    total = sum(map(int, re.findall(r"Found (\d+)", shown))) or len(lines)
+    cited = [{"file": "app.log", "line": line} for line in lines[:20]]
+    return as_json(call, notes=f"Found {total}", answer=total, lines=cited)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    (tmp_path / "app.log").write_text(LOG)
+    monkeypatch.chdir(tmp_path)
+    write(TASK | EVIDENCE)
+    with Loopback(counter) as server:
+        for name, value in pointed_at(server).items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    """One trial alone."""
+
+    async def run(strategy, task, plan):
+        write(task, **plan)
+        plan, (problem,) = read_tasks(Path("tasks.jsonl"))
+        harness = Harness(plan, {}, tmp_path)
+        corpus = Corpora(Path("tasks.jsonl"), RESULT).open(problem)
+        (tmp_path / "packed").mkdir()
+        return await harness.run(strategy, Bench.lay_out(problem, *corpus, tmp_path / "packed"), 1)
+
+    return lambda strategy, task=TASK, **plan: asyncio.run(run(strategy, task, plan))
+
+
+def write(*tasks, **plan):
+    Path("tasks.jsonl").write_text("\n".join(map(json.dumps, [PLAN | plan, *tasks])))
+
+
+def long_log(lines):
+    rows = (
+        f"10:00:00 {'INFO' if n % 7 else 'ERROR'} api: event {n}\n" for n in range(1, lines + 1)
+    )
+    Path("app.log").write_text("".join(rows))
+    return TASK | {"answer": lines // 7}
+
+
+def test_a_whole_comparison(server, capsys):
+    write(TASK | EVIDENCE | {"kind": "$a|b$"}, repeats=2)
+    assert main(COMMAND) == 0
+    out, err = capsys.readouterr()
+    result = results.load(RESULT)
+    assert [(t.outcome, t.coverage, t.invalid_references) for t in result.trials] == [
+        ("right", 1, 0)
+    ] * 10
+    assert [t.strategy for t in result.trials[::5]] == ["one_call", "retrieval"]
+    assert (
+        sum(t.usage.input_tokens + t.usage.output_tokens for t in result.trials)
+        == server.billed.total
+    )
+    assert all(trial.usage.model_calls and trial.usage.cost for trial in result.trials)
+    assert not any(b"FINAL" in file.read_bytes() for file in replies_folder().iterdir())
+    assert err.index("At the very most: $1.00, 2,000,000 tokens") < err.index("10/10")
+    assert r"$a\|b$" in out
+    assert "made no sub-calls" in out
+    assert Path("out/result.png").read_bytes().startswith(b"\x89PNG")
+
+    server.calls.clear()
+    assert main(COMMAND[:-1]) == 0
+    assert (capsys.readouterr().out, server.calls) == (out, [])
+
+
+def test_nothing_is_spent_without_consent(server, capsys):
+    assert main(COMMAND[:-1]) == 2
+    assert "At the very most: $0.5000" in capsys.readouterr().err
+    assert server.calls == []
+
+
+def test_an_outage_is_not_scored_and_the_run_resumes(server, capsys, monkeypatch):
+    monkeypatch.setattr(meter, "FIRST_BACKOFF", 0)
+    monkeypatch.setattr(plot, "draw", lambda *_: None)
+    down = Send(status=503, body={"error": {"message": "busy"}})
+    server.respond = lambda call: down if '"notes"' in call.prompt else counter(call)
+    assert main(COMMAND) == 1
+    assert "The same command resumes" in capsys.readouterr().err
+    kept = results.load(RESULT).trials
+    assert [trial.strategy for trial in kept] == ["one_call", "retrieval"]
+
+    write(TASK | EVIDENCE, adopt={"min_gain": -0.5, "max_cost_ratio": 2})
+    assert main(COMMAND) == 2
+    write(TASK | EVIDENCE)
+    Path("app.log").write_text(LOG + LOG)
+    assert main(COMMAND) == 2
+    assert capsys.readouterr().err.count("is from another plan") == 2
+
+    Path("app.log").write_text(LOG)
+    server.respond = counter
+    assert main(COMMAND) == 0
+    assert "3 trials to run, after 2 already done" in capsys.readouterr().err
+    trials = results.load(RESULT).trials
+    assert (trials[:2], [trial.outcome for trial in trials]) == (kept, ["right"] * 5)
+
+
+def test_ctrl_c_keeps_what_had_finished_and_a_second_run_is_kept_out(server, capsys):
+    server.respond = lambda c: Send(delay=600) if c.messages[0][0] == "system" else counter(c)
+    with subprocess.Popen([sys.executable, "-m", "ipyrlm", *COMMAND]) as running:
+        try:
+            wait_until(lambda: any(call.messages[0][0] == "system" for call in server.calls), 90)
+            assert main(COMMAND) == 2
+        finally:
+            running.send_signal(signal.SIGINT)
+    assert running.returncode == 130
+    assert "Another comparison is running" in capsys.readouterr().err
+    assert [trial.outcome for trial in results.load(RESULT).trials] == ["right"] * 3
+
+
+@pytest.mark.parametrize("strategy", results.STRATEGIES)
+def test_no_strategy_outspends_the_budget(server, run, strategy):
+    spend = cell("llm_query_batched(['\\n'.join(part) for part in log.chunks(4000)])")
+    greedy = {"search": "event", "answer": 1}
+    server.respond = lambda c: spend if c.messages[0][0] == "system" else as_json(c, **greedy)
+    trial = run(strategy, long_log(10_000), token_budget=40_000)
+    assert 0 < trial.usage.input_tokens + trial.usage.output_tokens == server.billed.total <= 40_000
+
+
+@pytest.mark.parametrize("strategy", ["batches", "rlm"])
+def test_the_deadline_is_an_outcome_and_not_an_error(server, run, strategy):
+    server.respond = lambda call: Send(delay=600)
+    assert run(strategy, timeout=0.2).outcome == "limit"
+
+
+def test_one_call_shows_the_best_passages_and_fewer_after_an_overflow(server, run, monkeypatch):
+    monkeypatch.setenv("IPYRLM_WINDOW", "4000")
+    error = {"message": "This model's maximum context length is 4000 tokens."}
+    too_long = Send(status=400, body={"error": error})
+    server.respond = lambda call: too_long if len(call.prompt) > 7_000 else counter(call)
+    run("one_call", long_log(5_000) | {"question": "What was event 4321?"})
+    assert len(server.calls) > 1
+    assert 5_000 < len(server.calls[-1].prompt) <= 7_000
+    assert "\n4321: 10:00:00 INFO api: event 4321\n" in server.calls[-1].prompt
+
+
+def test_retrieval_follows_a_link_through_a_repository(server, run):
+    Path("src").mkdir()
+    Path("src/routes.py").write_text("def export_report():\n    return guardAccess()\n")
+    Path("src/policy.py").write_text("\n" * 50 + "def guardAccess():\n    return 'owner'\n")
+    cited = [{"file": "policy.py", "line": 52}]
+    server.respond = lambda call: (
+        as_json(call, answer="owner", lines=cited)
+        if "52:     return 'owner'" in call.prompt
+        else as_json(call, answer="?", search="guard")
+    )
+    asked = {"question": "Who may get reports?", "corpus": "src", "answer": "owner"}
+    trial = run("retrieval", asked | {"evidence": ["policy.py:51-52"]})
+    assert (trial.outcome, trial.coverage, trial.usage.model_calls) == ("right", 1, 2)
+
+
+def test_batches_read_every_line_once_and_condense_their_notes(server, run, monkeypatch):
+    monkeypatch.setenv("IPYRLM_WINDOW", "6000")
+    trial = run("batches", long_log(2_000))
+    assert trial.outcome == "right"
+    assert any("write one note for all" in call.prompt for call in server.calls)
+
+
+def test_batches_that_run_out_of_budget_still_answer_from_the_best_parts(server, run):
+    task = long_log(10_000) | {"question": "What was event 9999?"}
+    trial = run("batches", task, token_budget=30_000)
+    assert (trial.outcome, trial.stop_reason) == ("limit", "unread")
+    assert trial.value > 0
+    assert any("event 9999\n" in call.prompt for call in server.calls)
+
+
+@pytest.mark.parametrize("strategy", ["one_call", "rlm"])
+def test_a_bad_reference_goes_back_once_and_then_counts(server, run, strategy):
+    forged = cell("FINAL(3, claims=[claim('x', [cite('app.log', 2), cite('app.log', 99)])])")
+    cited = [{"file": "app.log", "line": line} for line in (2, 99)]
+    server.respond = lambda c: forged if strategy == "rlm" else as_json(c, answer=3, lines=cited)
+    trial = run(strategy, TASK | EVIDENCE)
+    assert (trial.references, trial.invalid_references, trial.coverage) == (2, 1, 0.5)
+    assert (trial.status, trial.usage.model_calls) == ("partial", 2)
+
+
+def test_a_baseline_that_never_sends_json_fails(server, run):
+    server.respond = lambda call: "Three, I think."
+    trial = run("one_call")
+    assert (trial.outcome, trial.usage.model_calls) == ("failed", 2)
+
+
+@pytest.mark.parametrize(("strategy", "value", "sub_calls"), [("rlm", 3, 1), ("rlm_flat", -1, 0)])
+def test_only_the_full_rlm_has_sub_calls(server, run, strategy, value, sub_calls):
+    delegate = cell("a = sub_RLM('Part of it', log.tail(5))\nFINAL(a.value, claims=a.claims)")
+    part = COUNT.replace("log.", "context.")
+    server.respond = by_question(Count=[delegate, cell("FINAL(-1)")], Part=[part])
+    trial = run(strategy, TASK | EVIDENCE)
+    assert (trial.value, trial.sub_calls, trial.coverage) == (value, sub_calls, sub_calls)
+    assert trial.usage.model_calls == len(server.calls) == 2
+
+
+@pytest.mark.skipif(bool(confinement.unavailable()), reason="no confinement on this machine")
+def test_the_models_code_cannot_read_the_answers(server, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYRLM_APPROVE", "auto")
+    peek = cell(f"FINAL(len(open({str(tmp_path / 'tasks.jsonl')!r}).read()))")
+    server.respond = by_question(Count=[peek, cell("FINAL(-1)")])
+    trial = run("rlm")
+    assert trial.value == -1
+    assert "PermissionError" in server.calls[-1].prompt
