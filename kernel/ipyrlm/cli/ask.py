@@ -21,6 +21,7 @@ from ipyrlm.jupyter import bundles
 from ipyrlm.jupyter.citations import evidence_text
 from ipyrlm.repl import confinement
 from ipyrlm.sources import cache_paths
+from ipyrlm.sources.repos.grants import needed_for
 
 _SHOWN_STATUSES = ("waiting", "ok", "error", "not_run")
 
@@ -79,9 +80,7 @@ def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
         return "rlm", []
     paths = [Path(location) for location in locations]
     more = cache_paths(paths)
-    if rev:  # The commits of a folder are kept at the top of its work tree.
-        tops = ([above / ".git" for above in path.parents] for path in paths)
-        more += [git for above in tops if (git := next(filter(Path.exists, above), None))]
+    more += [needed for path in paths for needed in needed_for(path, at_a_commit=bool(rev))]
     return "rlm-confined", ["--grant", *locations, *map(str, more)]
 
 

@@ -20,7 +20,7 @@ from dulwich.repo import Repo
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.repos.documents import name_of
-from ipyrlm.sources.repos.recognition import is_git_root
+from ipyrlm.sources.repos.recognition import git_root_of
 
 FOLDER, LINK, SUBMODULE = 0o040000, 0o120000, 0o160000
 MAX_FILES = 500_000
@@ -33,7 +33,7 @@ _FIRST_DELTA_TYPE = 6
 class Git:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root = root
-        self.prefix = b"".join(os.fsencode(part) + b"/" for part in folder.relative_to(root).parts)
+        self.prefix = prefix_of(folder, root)
         """The way from the root to the folder that was opened, where paths start."""
         with self.reading():
             self._repo = Repo(root)
@@ -44,7 +44,7 @@ class Git:
 
     @staticmethod
     def around(folder: Path) -> "Git | None":
-        root = next(filter(is_git_root, (folder, *folder.parents)), None)
+        root = git_root_of(folder)
         return None if root is None else Git(root, folder)
 
     @property
@@ -156,6 +156,11 @@ class Git:
                 f"An object is missing from {self.root.name}: the clone is partial or damaged. "
                 "Fetch it in full, or open the working tree by leaving out rev."
             ) from error
+        except PermissionError as error:
+            raise SourceError(
+                f"There is no permission to read {error.filename}, which is git data of "
+                f"{self.root.name}. A confined kernel needs its folder in the `grants` setting."
+            ) from error
         except Exception as error:
             # dulwich has an exception for each kind of damage, and some are assertions.
             raise SourceError(
@@ -187,6 +192,10 @@ class Git:
             f"There is no revision {one_line(rev, 100)!r} in {self.root.name}. Give a commit's id, "
             f"or a branch or tag such as {known}."
         )
+
+
+def prefix_of(folder: Path, root: Path) -> bytes:
+    return b"".join(os.fsencode(part) + b"/" for part in folder.relative_to(root).parts)
 
 
 def too_many_files() -> SourceError:

@@ -36,6 +36,10 @@ def folder_at(location: object) -> Path | None:
     return None
 
 
+def git_root_of(folder: Path) -> Path | None:
+    return next(filter(is_git_root, (folder, *folder.parents)), None)
+
+
 def is_git_root(folder: Path) -> bool:
     return os.path.lexists(folder / ".git") or is_bare(folder)
 

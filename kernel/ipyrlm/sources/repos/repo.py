@@ -206,7 +206,9 @@ class Repo(Code):
                 "diff() and pass on the result."
             )
         if tree.git is None:
-            raise SourceError(f"{self._snapshot.name} is a plain folder, with no git history.")
+            raise SourceError(
+                f"{self._snapshot.name} was read as a plain folder, with no git history."
+            )
         return tree, tree.git
 
     def _view(self, frame: "pl.DataFrame") -> "View":

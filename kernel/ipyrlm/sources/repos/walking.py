@@ -13,8 +13,8 @@ from dulwich.ignore import read_ignore_patterns
 from dulwich.wildmatch import MalformedPattern, translate
 
 from ipyrlm.sources.repos.documents import name_of
-from ipyrlm.sources.repos.git import MAX_FILES, SUBMODULE, Git, too_many_files
-from ipyrlm.sources.repos.recognition import INSTALLED
+from ipyrlm.sources.repos.git import MAX_FILES, SUBMODULE, Git, prefix_of, too_many_files
+from ipyrlm.sources.repos.recognition import INSTALLED, git_root_of
 
 
 class Found(NamedTuple):
@@ -33,16 +33,17 @@ class _Rule(NamedTuple):
 
 def walk(folder: Path, git: Git | None) -> tuple[Git | None, dict[str, Found]]:
     """With the git that the files belong to, which is none if it ignores the whole folder."""
-    if git is None:
-        return None, _walk(os.fsencode(folder), b"", [], None)
-    root, tracked = os.fsencode(git.root), git.tracked()
-    rules, above = _rules(os.fsencode(git.exclude_file), b""), b""
-    for name in git.prefix.split(b"/")[:-1]:
+    top = git_root_of(folder) or folder
+    root, prefix = os.fsencode(top), prefix_of(folder, top)
+    # A confined kernel may be able to read the ignore files above it, though not git's data.
+    exclude = git.exclude_file if git else top / ".git/info/exclude"
+    rules, above = _rules(os.fsencode(exclude), b""), b""
+    for name in prefix.split(b"/")[:-1]:
         rules = _rules(b"%b/%b.gitignore" % (root, above), above) + rules
         if _ignored(rules, above + name, name, True):
-            return walk(folder, None)
+            return None, _walk(os.fsencode(folder), b"", [], None)
         above += name + b"/"
-    return git, _walk(root, git.prefix, rules, tracked)
+    return git, _walk(root, prefix, rules, git.tracked() if git else None)
 
 
 def _walk(
