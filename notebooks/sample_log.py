@@ -1,4 +1,4 @@
-"""Write a made-up log of a small shop, for the demo: python sample_log.py OUT.log [LINES]"""
+"""Write a made-up log of a small shop, for demos: python sample_log.py OUT.log [LINES]"""
 
 import random
 import sys
@@ -40,8 +40,12 @@ def lines(count: int) -> Iterator[str]:
         yield f"{time:%F %T},{time.microsecond // 1000:03} {level} {component}: {message}"
 
 
-if __name__ == "__main__":
-    path, count = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5_000
-    with path.open("w", encoding="utf-8") as log:
+def write(path: str, count: int = 5_000) -> None:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with Path(path).open("w", encoding="utf-8") as log:
         log.writelines(f"{line}\n" for line in lines(count))
     print(f"Wrote {path}: a generated sample of {count:,} lines, from no real system.")
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], *map(int, sys.argv[2:3]))
