@@ -43,7 +43,7 @@ def counter(call):
     shown = "\n".join(text for role, text in call.messages if role == "user")
     lines = [int(n) for n in re.findall(r"(\d+): .* ERROR", shown)]
     total = sum(map(int, re.findall(r"Found (\d+)", shown))) or len(lines)
-    cited = [{"file": "app.log", "line": line} for line in lines[:20]]
+    cited = [f"app.log:{line}" for line in lines[:20]]
     return as_json(call, notes=f"Found {total}", answer=total, lines=cited)
 
 
@@ -184,7 +184,7 @@ def test_retrieval_follows_a_link_through_a_repository(server, run):
     Path("src").mkdir()
     Path("src/routes.py").write_text("def export_report():\n    return guardAccess()\n")
     Path("src/policy.py").write_text("\n" * 50 + "def guardAccess():\n    return 'owner'\n")
-    cited = [{"file": "policy.py", "line": 52}]
+    cited = ["policy.py:50-52"]
     server.respond = lambda call: (
         as_json(call, answer="owner", lines=cited)
         if "52:     return 'owner'" in call.prompt
@@ -213,11 +213,18 @@ def test_batches_that_run_out_of_budget_still_answer_from_the_best_parts(server,
 @pytest.mark.parametrize("strategy", ["one_call", "rlm"])
 def test_a_bad_reference_goes_back_once_and_then_counts(server, run, strategy):
     forged = cell("FINAL(3, claims=[claim('x', [cite('app.log', 2), cite('app.log', 99)])])")
-    cited = [{"file": "app.log", "line": line} for line in (2, 99)]
+    cited = [f"app.log:{line}" for line in (2, 99)]
     server.respond = lambda c: forged if strategy == "rlm" else as_json(c, answer=3, lines=cited)
     trial = run(strategy, TASK | EVIDENCE)
     assert (trial.references, trial.invalid_references, trial.coverage) == (2, 1, 0.5)
     assert (trial.status, trial.usage.model_calls) == ("partial", 2)
+
+
+def test_whatever_a_baseline_cites_is_checked(server, run):
+    odd = ["line 2", "app.log:0", "app.log:5-2", "app.log:1-999999999", "../tasks.jsonl:1"]
+    server.respond = lambda call: as_json(call, answer=3, lines=odd, against=["app.log:6"])
+    trial = run("retrieval")
+    assert (trial.references, trial.invalid_references, trial.contradictions) == (6, 5, 1)
 
 
 def test_a_baseline_that_never_sends_json_fails(server, run):

@@ -40,6 +40,13 @@ def test_a_file_as_it_is_really_saved_reads_the_same(tmp_path, encoding, ending)
     assert read_tasks(path) == read_tasks(SAMPLE)
 
 
+def test_rows_that_were_exported_from_a_table_read_as_they_were_meant(tmp_path):
+    path = tmp_path / "tasks.jsonl"
+    rows = [PLAN | {"version": 1.0}, TASK | {"id": 7.0, "kind": "logs ", "evidence": None}]
+    path.write_text("\n".join(map(json.dumps, rows)))
+    assert read_tasks(path)[1] == [Problem(**TASK, id="7", kind="logs")]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -53,7 +60,7 @@ def test_a_file_as_it_is_really_saved_reads_the_same(tmp_path, encoding, ending)
         ([PLAN, b'{"question": "caf\xe9"}'], "not UTF-8"),
         ([PLAN, [TASK]], "one whole JSON object"),
         ([PLAN, TASK | {"anwser": 1}], "unknown field `anwser`"),
-        ([PLAN, TASK | {"answer": " "}], "$.answer"),
+        ([PLAN, TASK | {"answer": " "}], "Expected some text - at `$.answer`"),
         ([PLAN, TASK | {"evidence": ["app.log"]}], "FILE:LINE"),
         ([PLAN, TASK | {"evidence": ["app.log:3"]}], "app.log:3 is not in the corpus"),
         ([PLAN, TASK | {"evidence": ["other.log:1"]}], "other.log:1 is not in the corpus"),

@@ -43,8 +43,9 @@ def eval(options: Namespace) -> None:
             raise UsageError(f"Another comparison is running in {folder}.") from None
         finally:
             runner.run(harness.close())
-    print(printable(report.report(result)))
     plot.draw(result, folder / "result.png")
+    encoding = sys.stdout.encoding
+    print(printable(report.report(result)).encode(encoding, "replace").decode(encoding))
     _say(f"\nThe trials are in {comparison.path}, and the plot is beside it.")
 
 

@@ -44,7 +44,7 @@ async def one_call(task: Task, bench: Bench) -> Final:
             continue
         whole = len(shown) == len(library.passages)
         what = "the whole corpus" if whole else "the part of the corpus that best fits the question"
-        reader = Reader(task, problem, bench.source)
+        reader = Reader(task, bench)
         try:
             reply = await reader.ask(library.show(shown), f"This is {what}.", *_ANSWER)
         except ModelError as error:
@@ -58,7 +58,7 @@ async def one_call(task: Task, bench: Bench) -> Final:
 async def retrieval(task: Task, bench: Bench) -> Final:
     """Search for the question, then for whatever the model asks, so that it can follow links."""
     problem, library = bench.problem, bench.library
-    reader = Reader(task, problem, bench.source)
+    reader = Reader(task, bench)
     # Each call repeats those before it, so four searches are paid for ten times over.
     room = min(window_bytes(task, 1.5) // _SEARCHES, affordable_bytes(task, problem) // 10)
     seen: set[Passage] = set()
@@ -103,7 +103,7 @@ async def batches(task: Task, bench: Bench) -> Final:
             break
     task.account.hold_back(Amount())
 
-    reader, unread = Reader(task, problem, bench.source), len(parts) - read
+    reader, unread = Reader(task, bench), len(parts) - read
     gap = f"{unread:,} of the {len(parts):,} parts could not be read."
     shown = quoted(clip("\n\n".join(notes), max(room, 200)) or "(nothing)", "notes")
     reply = await reader.ask(shown, f"{_JOIN}, and answer. {gap if unread else ''}", *_ANSWER)
@@ -132,7 +132,7 @@ async def _take_notes(task: Task, bench: Bench, texts: Sequence[str], direction:
     faults: list[ModelError] = []
 
     async def note(text: str, answered: asyncio.Event) -> Outcome:
-        reader = Reader(task, bench.problem, bench.source)
+        reader = Reader(task, bench)
         try:
             reply = await reader.ask(text, direction, "notes", "lines")
         except ModelError as error:

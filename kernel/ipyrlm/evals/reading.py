@@ -16,47 +16,51 @@ from ipyrlm.budget.meter import Counted, most_input_tokens
 from ipyrlm.core.cells import Final
 from ipyrlm.core.chat import Message
 from ipyrlm.core.errors import Blocked, LimitReached, SourceError
-from ipyrlm.core.evidence import MAX_CITATIONS, Citation, Claim, Evidence, content_hash
-from ipyrlm.core.source import Source
-from ipyrlm.core.text import one_line
-from ipyrlm.evals.tasks import Problem
+from ipyrlm.core.evidence import (
+    MAX_CITATIONS,
+    MAX_CITED_LINES,
+    Citation,
+    Claim,
+    Evidence,
+    content_hash,
+)
+from ipyrlm.core.text import inert
+from ipyrlm.evals.bench import Bench
+from ipyrlm.evals.tasks import Problem, read_place
 
 Fields = dict[str, Any]
-_PLACE = {
-    "type": "object",
-    "properties": {"file": {"type": "string"}, "line": {"type": "integer"}},
-    "required": ["file", "line"],
-    "additionalProperties": False,
-}
 _MEANINGS = {
     "reasoning": "a few words on what the lines show",
     "notes": "what these lines add to the answer, with exact names, identifiers and counts",
     "search": "keywords for another search if the lines are not enough, or else an empty string",
     "answer": "the answer alone, as {form}",
-    "lines": f'up to {MAX_CITATIONS} lines that it rests on, each as {{{{"file": …, "line": …}}}}',
-    "against": "any lines that contradict the answer, in the same form; usually none",
+    "lines": 'up to {most} places that it rests on, each as a file and a line: "{file}:LINE"',
+    "against": "any places that contradict the answer, in the same form; usually []",
 }
 _FORMS = {"array": "a list of strings", "boolean": "true or false"}
 _WORDING_BYTES = 1_400
 """What the directions and the schema add to a request, at most."""
-_SMALL_MODELS_CHARS = 240
+_HELD_WORDS = {"type": "string", "maxLength": 240}
+_HELD_PLACE = {"type": "string", "pattern": r'^[^":\\]{1,200}:[0-9]{1,9}$'}
+"""Where the decoder can be held to a form, it is: a small model would ramble otherwise."""
 
 
 class Reader:
     """One conversation. A reply that is malformed, or cites badly, goes back once, as an RLM's."""
 
-    def __init__(self, task: Task, problem: Problem, source: Source) -> None:
+    def __init__(self, task: Task, bench: Bench) -> None:
         self._task = task
-        self._problem = problem
-        self._source = source
+        self._bench = bench
         self._messages: tuple[Message, ...] = ()
 
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
-        kind = self._problem.schema["type"]
-        meanings = (_MEANINGS[name].format(form=_FORMS.get(kind, f"a {kind}")) for name in names)
+        problem, file = self._bench.problem, self._bench.library.passages[0].file
+        form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
+        file = inert(file) if self._bench.library.files == 1 else "FILE"
+        meanings = (_MEANINGS[n].format(form=form, file=file, most=MAX_CITATIONS) for n in names)
         fields = "\n".join(f'"{n}": {meaning}' for n, meaning in zip(names, meanings, strict=True))
         prompt = f"{data}\n\n{direction}\nReply with only a JSON object that has:\n{fields}"
-        return await self._fields(f"{prompt}\n\nQuestion: {self._problem.question}", names)
+        return await self._fields(f"{prompt}\n\nQuestion: {problem.question}", names)
 
     async def conclude(self, reply: Fields) -> Final:
         claim = self._claim(reply)
@@ -69,12 +73,8 @@ class Reader:
         return with_caveats(Final(value=reply["answer"], text=claim.statement, claims=(claim,)), ())
 
     def cited_text(self, reply: Fields) -> list[str]:
-        places = ((place["file"], place["line"]) for place in reply["lines"][:MAX_CITATIONS])
-        return [
-            f"File {file}, line {line}: {one_line(text, 300)}"
-            for file, line in dict.fromkeys(places)
-            for text in self._read(file, line)
-        ]
+        valid = (found for found in self._checked(reply["lines"]) if found.reference_ok)
+        return [f"{found!r}: {found.excerpt}" for found in valid]
 
     async def _fields(self, prompt: str, names: tuple[str, ...]) -> Fields:
         task, schema = self._task, self._schema(names)
@@ -93,11 +93,11 @@ class Reader:
         raise Blocked(f"The reply did not fit: {problem}.", "schema")
 
     def _schema(self, names: tuple[str, ...]) -> dict[str, Any]:
-        words: dict[str, Any] = {"type": "string"}
-        places: dict[str, Any] = {"type": "array", "items": _PLACE}
-        if self._task.voice.info.grammars:  # Unless the decoder stops it, a small model rambles.
-            words["maxLength"], places["maxItems"] = _SMALL_MODELS_CHARS, MAX_CITATIONS
-        special = {"answer": self._problem.schema, "lines": places, "against": places}
+        held, text = self._task.voice.info.grammars, {"type": "string"}
+        words = _HELD_WORDS if held else text
+        most = {"maxItems": MAX_CITATIONS} if held else {}
+        places = {"type": "array", "items": _HELD_PLACE if held else text, **most}
+        special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
         return {
             "type": "object",
             "properties": {name: special.get(name, words) for name in names},
@@ -106,28 +106,30 @@ class Reader:
         }
 
     def _claim(self, reply: Fields) -> Claim:
-        checker, answer = Checker(self._task.corpus), reply["answer"]
-
-        def checked(name: str) -> list[Evidence]:
-            places = dict.fromkeys((place["file"], int(place["line"])) for place in reply[name])
-            return [
-                checker.check(Citation(file, line, line, content_hash(self._read(file, line))))
-                for file, line in list(places)[:MAX_CITATIONS]
-            ]
-
+        answer = reply["answer"]
         return Claim(
             statement=answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False),
             made_by=self._task.id,
             cell="",
-            evidence=checked("lines"),
-            counterevidence=checked("against"),
+            evidence=self._checked(reply["lines"]),
+            counterevidence=self._checked(reply["against"]),
         )
 
-    def _read(self, file: str, line: int) -> list[str]:
+    def _checked(self, places: list[str]) -> list[Evidence]:
+        checker = Checker(self._task.corpus)
+        return [checker.check(self._cite(p)) for p in list(dict.fromkeys(places))[:MAX_CITATIONS]]
+
+    def _cite(self, place: str) -> Citation:
+        """As `cite` does in a REPL: what cannot be read gets no hash, and the checker says why."""
         try:
-            return self._source._read_(file, int(line), int(line))
-        except SourceError:
-            return []
+            file, first, last = read_place(place)
+        except ValueError:
+            return Citation(place, 1, 1)
+        with suppress(SourceError):
+            if 0 <= last - first < MAX_CITED_LINES:
+                lines = self._bench.source._read_(file, first, last)
+                return Citation(file, first, last, content_hash(lines))
+        return Citation(file, first, last)
 
 
 def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:

@@ -15,10 +15,11 @@ VERSION = 1
 MAX_FILE_BYTES = 16 * 2**20
 MAX_TASKS = 2_000
 _PLACE = re.compile(r"(.+):(\d{1,15})(?:-(\d{1,15}))?")
+_NOT_BLANK = r"\S"
 _FIRST_LINE = '{"version": 1, "adopt": {"min_gain": 0.1, "max_cost_ratio": 2}}'
 
 T = TypeVar("T")
-Words = Annotated[str, Meta(pattern=r"\S")]
+Words = Annotated[str, Meta(pattern=_NOT_BLANK)]
 Expected = bool | int | float | Words | list[Words]
 
 
@@ -122,13 +123,24 @@ def _rows(path: Path) -> list[tuple[int, dict[str, Any]]]:
             raise UsageError(
                 f"{path}, line {number}: {error}. Each line must be one whole JSON object."
             ) from None
-        # A table that was exported to JSON has nulls in its empty cells.
-        rows.append((number, {name: value for name, value in row.items() if value is not None}))
+        rows.append((number, _tidied(row)))
     return rows
+
+
+def _tidied(row: dict[str, Any]) -> dict[str, Any]:
+    """A table that was exported to JSON has nulls in its empty cells, and 3.0 for 3."""
+    tidy: dict[str, Any] = {}
+    for name, value in row.items():
+        if isinstance(value, float) and value.is_integer():
+            tidy[name] = int(value)
+        elif value is not None:
+            tidy[name] = value.strip() if isinstance(value, str) else value
+    return tidy
 
 
 def _checked(row: dict[str, Any], kind: type[T], where: str) -> T:
     try:
         return msgspec.convert(row, kind)
     except msgspec.ValidationError as error:
-        raise UsageError(f"{where}: {error}.") from None
+        problem = str(error).replace(f"`str` matching regex {_NOT_BLANK!r}", "some text")
+        raise UsageError(f"{where}: {problem}.") from None
