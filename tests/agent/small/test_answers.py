@@ -17,6 +17,7 @@ def saying(phrase):
         ("Number of errors?", COUNT + ERRORS, "3"),
         ("Number of fatal lines?", f"{COUNT} WHERE level = 'FATAL'", "0"),
         ("Count the valves", saying("valves"), "4"),
+        ("How many valves opened?", saying("valves opened"), "3"),
         ("Count lines with 10.0.0.1", saying("10.0.0.1"), "1"),
         ('Count "no such thing"', saying("no such thing"), "0"),
         ("Count lines after 10:01", f"{COUNT} WHERE time > '10:01'", "4"),
@@ -24,6 +25,7 @@ def saying(phrase):
         ("Count lines on 2026-03-01", f"{COUNT} WHERE time = '2026-03-01'", "7"),
         ("Top module for errors", TOP("module", ERRORS), "tank (2 lines)"),
         ("Top error", TOP("message", ERRORS), "pressure lost in line <*> (2 lines)"),
+        ("Top warning", TOP("message", " WHERE level = 'WARN'"), "valve is slow (1 line)"),
         ("Top address", TOP("address", ""), "10.0.0.12 (2 lines)"),
         ("Top user", TOP("user", ""), "bo (2 lines)"),
         (
@@ -88,6 +90,12 @@ def test_nothing_found_is_a_miss_and_not_a_zero(ask):
             f"SELECT component FROM log{ERRORS} ORDER BY time DESC LIMIT 1",
             f"SELECT max(time) FROM log{ERRORS}",
             "2026-03-01 10:01:04",
+        ),
+        (
+            "Top severity",
+            TOP("component", ""),
+            TOP("level", ""),
+            "- ERROR (3 lines)\n- INFO (3 lines)",
         ),
         ("Top user", TOP("component", ""), TOP("user", ""), "bo (2 lines)"),
         (

@@ -12,6 +12,7 @@ from ipyrlm.sources.repos.languages import language_of
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?")
 _NUMBER = re.compile(r"(?<![\w.:-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\w:-]|\.\d)")
 _MOST_WORDS = 40
+_NAMES = {"ips": "ip", "severities": "severity"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
     columns = {word: column for word in words if (column := _column(word, table, synonyms))}
     if "file" in table.columns and (word := _asking_for_files(words)):
         columns[word] = table.columns["file"]
+    if "level" in table.columns and (word := _asking_for_levels(words)):
+        columns[word] = table.columns["level"]
     spelled = [
         str(english.listed("numbers").index(word.lower()))
         for word in words
@@ -100,7 +103,7 @@ def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
 
 
 def _as_name(word: str) -> str:
-    return "ip" if word.lower() == "ips" else identifier(english.singular(word.lower()))
+    return _NAMES.get(word.lower()) or identifier(english.singular(word.lower()))
 
 
 def _asking_for_files(words: list[str]) -> str | None:
@@ -110,6 +113,13 @@ def _asking_for_files(words: list[str]) -> str | None:
         if word.lower() in ("file", "files") and not before & {*english.listed("places")}:
             return word
     return None
+
+
+def _asking_for_levels(words: list[str]) -> str | None:
+    """The word, unless it only goes with a level's name, as in "at debug level"."""
+    if any(english.look_up(word, "levels") for word in words):
+        return None
+    return next((word for word in words if word.lower() in english.listed("level")), None)
 
 
 def _has_time(table: Table) -> bool:
@@ -136,19 +146,20 @@ def _column(word: str, table: Table, synonyms: bool) -> Column | None:
     if table.has_lines and english.is_filler(word):
         return None
     lower = _as_name(word).rstrip("_")
-    for column in table.columns.values():
-        if english.singular(column.name.rstrip("_")) == lower:
-            return column
-    if not synonyms or english.is_filler(word) or english.cue(word):
-        return None
-    for column in table.columns.values():
-        parts = map(english.stem, column.name.split("_"))
-        if not column.derived and english.stem(word) in parts:
-            return column
-    meaning = english.look_up(word, "synonyms")
-    others = [name for name, key in english.meanings("synonyms").items() if key == meaning]
-    found = (table.columns.get(name) for name in [meaning or "", *others])
-    return next((column for column in found if column and column.listed), None)
+    columns = table.columns.values()
+    found = [column for column in columns if english.singular(column.name.rstrip("_")) == lower]
+    if synonyms and not (english.is_filler(word) or english.cue(word)):
+        found += [
+            column
+            for column in columns
+            if not column.derived
+            and english.stem(word) in map(english.stem, column.name.split("_"))
+        ]
+        meaning = english.look_up(word, "synonyms")
+        others = [name for name, key in english.meanings("synonyms").items() if key == meaning]
+        akin = (table.columns.get(name) for name in [meaning or "", *others])
+        found += [column for column in akin if column and column.listed]
+    return min(found, key=lambda column: column.guessed, default=None)
 
 
 def _values(question: str, words: list[str], table: Table) -> Iterator[Value]:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ipyrlm.agent.moves import Aid, Move, Result
-from ipyrlm.agent.small import answers, doubts, grammar
+from ipyrlm.agent.small import answers, doubts, english, grammar
 from ipyrlm.agent.small.cells import Sighting, sightings
 from ipyrlm.agent.small.mentions import Mentions
 from ipyrlm.agent.small.query import Query
@@ -99,7 +99,7 @@ class Review(Aid):
             rules = grammar.for_other_filters(query, mentions, seen[0].words)
             yield f"No row has all of those words. {_example(seen[0])}", rules
         # A count of everything is no answer to a question about something that is not there.
-        elif self._uses("lookup") and (query.order or query.group):
+        elif self._uses("lookup") and (query.order or query.group or _only_vague(attempt)):
             rules = grammar.for_other_filters(query, mentions, ())
             yield f"No row has {guesses} in any form. Leave that out.", rules
 
@@ -167,6 +167,10 @@ def _guesses(attempt: Attempt) -> list[str]:
     known = {*mentions.quotes, *mentions.moments}
     known |= {value.value for value in mentions.values if not value.column.takes_words}
     return [text for text in attempt.query.literals if text not in known]
+
+
+def _only_vague(attempt: Attempt) -> bool:
+    return all(map(english.is_vague, attempt.mentions.content))
 
 
 def _leftovers(attempt: Attempt, seen: list[Sighting]) -> list[set[str]]:

@@ -26,7 +26,7 @@ class Rewritten:
 
 
 class Rewriter:
-    """`loose` looks for a phrase's words in any form and order; `forgiving` only drops a plural."""
+    """`loose` looks for a phrase's words in any form and order; `forgiving` only drops plurals."""
 
     def __init__(self, mentions: Mentions, *, forgiving: bool, loose: bool) -> None:
         self._mentions = mentions
@@ -71,8 +71,10 @@ class Rewriter:
     def _grouped(self, query: Query, key: Column, conditions: list[str]) -> tuple[str, list[str]]:
         if key.name == "message" and self._table.card.kind == "log":
             key = Column("template", "template")
+            shown = "if(count(*) = 1, min(message), template) AS pattern"
             self._note("Messages are grouped by their template.")
         else:
+            shown = self._selected(key)
             self._expression(query.group or query.select.removeprefix("DISTINCT "))
         found = _MEASURE.search(query.order) or _MEASURE.search(query.select)
         measure, label = self._expression(found[0] if found else "count(*)"), self._unit()
@@ -86,7 +88,7 @@ class Rewriter:
             ending.append(f"QUALIFY rank() OVER (ORDER BY {measure} {direction}) <= {query.limit}")
         limit = query.limit + TIES_SHOWN if query.limit else MOST_ROWS
         ending.append(f"ORDER BY 2 {direction}, 1 LIMIT {limit}")
-        return f'{self._selected(key)}, {measure} AS "{label}"', ending
+        return f'{shown}, {measure} AS "{label}"', ending
 
     def _rows(
         self, query: Query, key: Column | None, conditions: list[str]
@@ -157,7 +159,10 @@ class Rewriter:
             return " AND ".join(_matches(target, english.forms(word)) for word in words)
         if text[:1].isdigit() or text[-1:].isdigit():
             return _matches(target, english.whole(text))
-        return _contains(target, english.singular(text))
+        *leading, last = map(english.singular, text.split(" "))
+        if leading == text.split(" ")[:-1]:
+            return _contains(target, " ".join([*leading, last]))
+        return _matches(target, r"\w* ".join(map(re.escape, [*leading, last])))
 
     def _note(self, note: str) -> None:
         self._notes[note] = None
