@@ -30,6 +30,7 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -57,7 +58,7 @@ class Jupyter:
 
 
 class OpenNotebook:
-    """A notebook in a page. `remote` lists the requests, all refused, that left this machine."""
+    """A notebook in a page. `remote` lists the requests, all refused, for other hosts."""
 
     def __init__(self, page, jupyter, path, remote):
         self.page, self.jupyter, self.path, self.remote = page, jupyter, path, remote
@@ -176,11 +177,20 @@ def jupyter(tmp_path_factory, shared_model):
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def chromium(tmp_path_factory):
+    """One profile for all tests, because its cache halves the time that Jupyter takes to load."""
     program = shutil.which("chromium")
     assert program, "The browser tests need `chromium` on PATH."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        context = playwright.chromium.launch_persistent_context(
+            tmp_path_factory.mktemp("profile"),
+            executable_path=program,
+            args=QUIET,
+            viewport={"width": 1200, "height": 1400},
+        )
+        context.set_default_timeout(60_000)
+        yield context
+        context.close()
 
 
 @pytest.fixture(params=["lab", "notebook"])
@@ -193,23 +203,22 @@ def open_notebook(request, jupyter, chromium, model):
     """Opens a notebook of these cells (code, or nbformat's), and waits for its kernel."""
     app = request.getfixturevalue("each_app") if "each_app" in request.fixturenames else "lab"
     jupyter.reset()
-    context, remote = chromium.new_context(viewport={"width": 1200, "height": 1400}), []
-    context.set_default_timeout(60_000)
+    pages, remote = [], []
 
-    def refuse(route):
-        remote.append(route.request.url)
-        route.abort()
+    def note_if_remote(request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            remote.append(request.url)
 
     def without_extension(route):
         route.fulfill(content_type="text/javascript", body="")
-
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
 
     def open_(*cells, extension=True):
         path = jupyter.root / f"{secrets.token_hex(4)}.ipynb"
         cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), path)
-        page = context.new_page()
+        page = chromium.new_page()
+        pages.append(page)
+        page.on("request", note_if_remote)
         if not extension:
             page.route("**/extensions/ipyrlm/**", without_extension)
         view = "doc/tree" if app == "lab" else "notebooks"
@@ -220,4 +229,5 @@ def open_notebook(request, jupyter, chromium, model):
         return notebook
 
     yield open_
-    context.close()
+    for page in pages:
+        page.close()

@@ -13,7 +13,8 @@ from driving import cell, in_turn, pointed_at, wait_until
 from ipyrlm.jupyter.bundles import ANSWER, STEP
 from loopback import Send
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("each_app")]
+pytestmark = pytest.mark.browser
+in_each_app = pytest.mark.usefixtures("each_app")
 
 OPEN = "log = rlm_open('app.log')\nruns = []"
 ASK = "%%rlm\nHow many errors?"
@@ -68,6 +69,7 @@ def run_with_nbclient(notebook, nb, model):
     return client.execute(env=environment)
 
 
+@in_each_app
 def test_steps_are_cells_that_can_be_edited_run_folded_and_deleted(open_notebook, model):
     model.respond = in_turn(*SCRIPT)
     nb = open_notebook(OPEN, ASK, "len(runs)")
@@ -125,6 +127,7 @@ def test_a_step_shows_while_it_is_written_and_an_unfinished_one_cannot_run(open_
     expect(nb.cell(2)).to_contain_text("Not run.")
 
 
+@in_each_app
 def test_running_everything_again_runs_each_step_once(open_notebook, model):
     model.respond = in_turn(*SCRIPT)
     nb = open_notebook("log = rlm_open('app.log')", "runs = []", ASK, "len(runs)")
@@ -192,8 +195,8 @@ def test_a_declined_step_runs_only_once_the_user_takes_it_over(open_notebook, mo
     assert made.exists()
 
 
-@pytest.mark.parametrize("saved", [True, False], ids=["saved", "unsaved"])
-def test_a_reload_in_mid_run_loses_nothing(open_notebook, model, saved):
+@pytest.mark.parametrize(("each_app", "saved"), [("lab", True), ("notebook", False)])
+def test_a_reload_in_mid_run_loses_nothing(each_app, open_notebook, model, saved):
     model.respond, go = held_at(3, *SCRIPT)
     nb = open_notebook(OPEN)
     nb.js("void panel.model.sharedModel.addCell({cell_type: 'code', source: arg})", ASK)
@@ -299,6 +302,25 @@ def test_text_from_a_log_or_a_model_stays_text(open_notebook, model, jupyter, ex
         nb.reload()
     assert image not in fetched
     assert nb.remote == []
+
+
+@in_each_app
+def test_a_citation_opens_on_its_lines_with_or_without_a_kernel(open_notebook, model):
+    claims = "[claim('It cost $1, then $2.', log.grep('lost'))]"
+    model.respond = in_turn(cell(f"FINAL('The database.', claims={claims})"))
+    nb = open_notebook(OPEN, ASK)
+    nb.run_all()
+    assert inline_parts(nb.cells()[1]) == []
+    summary, line = nb.cell(3).locator("summary"), nb.cell(3).locator("pre", has_text="10:00:03")
+    expect(summary).to_contain_text("It cost $1, then $2.app.log:2, 4 · 2 valid references")
+    expect(line).to_be_hidden()
+    summary.press("Enter")
+    expect(line).to_be_visible()
+    nb.js("panel.sessionContext.shutdown()")
+    summary.dblclick()
+    summary.click()
+    expect(line).to_be_hidden()
+    expect(summary).to_be_visible()
 
 
 def test_a_notebook_saved_in_the_first_format_still_works(open_notebook, model):

@@ -88,8 +88,8 @@ def test_a_childs_cells_appear_as_written_and_open_as_a_notebook(open_notebook, 
     assert [each for each in nb.cells() if each.cell_type == "code"][-1].outputs[0].text == "333\n"
 
 
-@pytest.mark.parametrize("extension", [True, False])
-def test_a_handle_is_paged_and_searched_by_keyboard(open_notebook, model, extension):
+@pytest.mark.parametrize(("each_app", "extension"), [("notebook", True), ("lab", False)])
+def test_a_handle_is_paged_and_searched_by_keyboard(each_app, open_notebook, model, extension):
     model.respond = in_turn(LONG, DONE)
     nb = open_notebook(OPEN, "%%rlm\nGo", extension=extension)
     nb.run_all()
@@ -111,8 +111,8 @@ def test_a_handle_is_paged_and_searched_by_keyboard(open_notebook, model, extens
     assert "row 4321" not in nbformat.writes(nb.save())
 
 
-def test_the_tree_is_worked_by_keyboard(open_notebook, model):
-    model.respond = in_turn(cell("len(log)"), DONE)
+def test_the_panel_is_worked_by_keyboard(open_notebook, model):
+    model.respond = in_turn(cell("ask_user('Which?', ['This', 'That'])\nlen(log)"), DONE)
     nb = open_notebook(OPEN, "%%rlm --approve manual\nGo")
     nb.run_all(wait=False)
     panel, keys = panel_of(nb), nb.page.keyboard
@@ -122,12 +122,14 @@ def test_the_tree_is_worked_by_keyboard(open_notebook, model):
     keys.press("Tab")
     expect(button(panel, "Approve the rest")).to_be_focused()
     keys.press("Space")
+    panel.get_by_label("Your reply").press_sequentially("a, b")
+    keys.press("Enter")
     wait_for_state(nb, "Complete")
     panel.locator("summary[data-value='0']").press("ArrowRight")
     expect(panel).to_contain_text("Step 2")
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         keys.press(key)
-    expect(panel.locator(".rlm-new")).to_contain_text("len(log)")
+    expect(panel.locator(".rlm-new")).to_contain_text("The user says: a, b")
     keys.press("ArrowDown")
     keys.press("ArrowRight")
     expect(panel.locator(".rlm-repeated")).to_contain_text("Question: Go")

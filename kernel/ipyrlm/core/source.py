@@ -50,6 +50,10 @@ class Card(Struct, frozen=True, kw_only=True):
     assumptions: tuple[str, ...] = ()
     sampled: bool = False
     """The counts are those of a sample."""
+    tallies: dict[str, dict[str, int]] = {}
+    """For drawing only: the largest counts behind a fact, by the fact's name."""
+    head: tuple[tuple[str, ...], ...] = ()
+    """For drawing only: the first cells of a table's first rows."""
 
     def describe(self) -> str:
         """The card as plain text, within a size that does not depend on the data."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Card, Column, Line, Parcel, Services, Source
+from ipyrlm.core.text import one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.locations import Found
@@ -108,6 +109,10 @@ class Table(Source):
             ),
             preview=tuple(map(wording.shortened, _csv(sample.head(4)).splitlines()[:5])),
             sampled=rows > SAMPLE_ROWS,
+            head=tuple(
+                tuple("" if cell is None else one_line(str(cell), 40) for cell in row[:20])
+                for row in sample.head(5).iter_rows()
+            ),
         )
 
     @contextmanager

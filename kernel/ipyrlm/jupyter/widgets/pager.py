@@ -71,12 +71,13 @@ class Pager(LiveView):
 
     @classmethod
     def of_source(cls, source: Any) -> "Pager":
-        title = getattr(source, "_title", "text")
         if isinstance(source, str):
-            return cls(title, TextLines.of(source))
-        if not isinstance(source, Source) or not hasattr(source, "__len__"):
-            raise UsageError(f"A {type(source).__name__} has no lines to page through.")
-        return cls(title, source)
+            return cls("text", TextLines.of(source))
+        if not isinstance(source, Source):
+            raise UsageError(f"This {type(source).__name__} has no lines to page through.")
+        if not hasattr(source, "__len__"):
+            raise UsageError("Choose some of its lines first: display its read(path) or grep(…).")
+        return cls(getattr(source, "_title", None) or source._card_().title, source)
 
     def text(self) -> str:
         if self._starts_folded:
@@ -97,7 +98,6 @@ class Pager(LiveView):
             caption=self._caption,
             folded=folded,
             rows=[(line, _marked(line.text, query, limit)) for line in page],
-            several_files=any(line.file not in ("", self._title) for line in page),
             query=query,
             searchable=hasattr(self._all, "grep"),
             start=start,

@@ -29,9 +29,7 @@ class SourceViews:
         self._shown: dict[int, _Shown] = {}
 
     def bundle(self, source: Source, front_end: "FrontEnd") -> Bundle:
-        from ipyrlm.sources.logs.log import Log
-
-        if type(source) is not Log:  # What `rlm_open` returns is of a subclass, and no view is.
+        if not _is_view(source):
             return self._card(source)
         from ipyrlm.jupyter.widgets.pager import Pager
 
@@ -68,6 +66,11 @@ class SourceViews:
             self._shown[id(source)] = _Shown()
             weakref.finalize(source, self._shown.pop, id(source), None)
         return self._shown[id(source)]
+
+
+def _is_view(source: Source) -> bool:
+    """Chosen lines, as against what `rlm_open` returns. By name, so that no reader is imported."""
+    return type(source).__name__ in ("Log", "View")
 
 
 def _data_sent(node: Node) -> int:

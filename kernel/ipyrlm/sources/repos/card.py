@@ -30,12 +30,15 @@ def describe(
     size = round(scale * sum(len(document.text or "") for document in texts))
     lines = round(scale * sum(document.lines or 0 for document in texts))
     lines = round(lines, 2 - len(str(lines))) if sampled else lines
+    tallies = {
+        "languages": Counter(filter(None, map(language_of, paths))),
+        "folders": Counter(_folders(paths)),
+    }
     facts = {
         "revision": revision,
         "size": f"{wording.counted(len(paths), 'file')}, {'about ' * sampled}"
         f"{wording.counted(lines, 'line')}, {wording.size(size)} of text",
-        "languages": _tally(filter(None, map(language_of, paths))),
-        "folders": _tally(_folders(paths)),
+        **{name: _tally(counts) for name, counts in tallies.items()},
         "top files": ", ".join([path for path in paths if "/" not in path and path[0] != "."][:12]),
         "skipped in a sample" if sampled else "skipped": _tally(
             "link" if reason.startswith("link to ") else reason
@@ -53,6 +56,7 @@ def describe(
         facts={name: fact for name, fact in facts.items() if fact},
         assumptions=tuple(notes),
         sampled=sampled,
+        tallies={name: dict(counts.most_common(6)) for name, counts in tallies.items() if counts},
     )
 
 
