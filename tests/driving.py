@@ -184,3 +184,13 @@ def alive(processes):
             return False
 
     return [process for process in processes if lives(process)]
+
+
+def contents(folder):
+    """All that a folder holds, to the byte."""
+
+    def entry(path):
+        held = path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
+        return path.lstat().st_mode, held
+
+    return {path.relative_to(folder): entry(path) for path in folder.rglob("*")}

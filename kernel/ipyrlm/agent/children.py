@@ -19,6 +19,7 @@ from ipyrlm.core.cells import ANSWER_CHARS, Final, Persona, Question
 from ipyrlm.core.errors import Blocked, LimitReached, RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Child, Outcome, Spawn
+from ipyrlm.core.settings import HookEvent
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.prompt.library import head, section
 from ipyrlm.prompt.personas import personas
@@ -89,7 +90,12 @@ class _Brood:
         )
         final = cut_short("blocked", "cancelled", "Cancelled.", child.question)
         try:
-            final = await (self._agent(task, child) if self._as_agents else self._call(task, child))
+            await _hook("before_child", task, question=child.question)
+            found = await (self._agent(task, child) if self._as_agents else self._call(task, child))
+            await _hook(
+                "after_child", task, question=child.question, status=found.status, text=found.text
+            )
+            final = found
         except Blocked as blocked:
             final = cut_short("blocked", blocked.reason, str(blocked), child.question)
         except LimitReached as limit:
@@ -145,6 +151,11 @@ class _Brood:
         task = [*self._guidance, child.question, expect]
         data = [child.text and quoted(child.text, "context")]
         return "\n\n".join(filter(None, data + task if self._same_data else task + data))
+
+
+async def _hook(event: HookEvent, task: Task, **facts: str) -> None:
+    if objection := (await task.run.hooks.fire(event, task=task.id, **facts)).objection:
+        raise Blocked(objection, "hook")
 
 
 def _assignment(child: Child) -> str:

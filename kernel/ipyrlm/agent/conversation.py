@@ -11,6 +11,7 @@ from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import ModelInfo
 from ipyrlm.core.text import one_line
 from ipyrlm.prompt.transcript import Transcript
+from ipyrlm.tools.skills import Skill
 
 
 class Conversation:
@@ -20,6 +21,7 @@ class Conversation:
         self.standing: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
         """The memories and the guidance that it began with."""
         self.strategies: list[str] = []
+        self.skills: dict[str, Skill] = {}
         self._resumed = resumed and copy(resumed)
         self._before: dict[str, Transcript] = {}
         self._asked: dict[str, Question] = {}
@@ -78,6 +80,6 @@ def _is_the_same(earlier: Question, now: Question) -> bool:
     still_there = {v.name for v in earlier.variables} <= {v.name for v in now.variables}
     same_words = all(
         getattr(earlier, part) == getattr(now, part)
-        for part in ("text", "cards", "memories", "guidance")
+        for part in ("text", "cards", "memories", "guidance", "granted")
     )
     return same_words and still_there and not (new - now.model_made) & mentioned

@@ -34,6 +34,9 @@ class Corpus:
     def revision(self) -> str | None:
         return "+".join(dict.fromkeys(a.revision for a in self.anchors or self.others)) or None
 
+    def including(self, anchor: Anchor) -> "Corpus":
+        return Corpus(self.anchors, (*self.others, anchor), self.scopes)
+
     def for_child(self, cargo: Mapping[str, Cargo]) -> "Corpus":
         """A string or a frame brings no anchor, and nor does what a child hands on."""
         brought = tuple(item.anchor for item in cargo.values() if item.anchor)

@@ -15,7 +15,7 @@ _TRIES = 3
 
 _KINDS = {
     "permission": (
-        r"PermissionError|not permitted",
+        r"PermissionError|not permitted|^Refused",
         "That is outside what you were given. Work with the context, or say what you lack.",
     ),
     "rate limit": (

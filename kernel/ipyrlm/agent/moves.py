@@ -33,6 +33,7 @@ class Result:
     final: Final | None = None
     ask: UserQuestion | None = None
     tasks: dict[str, bool] | None = None
+    skills: tuple[tuple[str, str], ...] = ()
     declined: bool = False
     notes: list[str] = field(default_factory=list)
     assigned: tuple[Variable, ...] = ()
@@ -53,10 +54,14 @@ class User:
 
 
 class Aid:
-    """Watches each move. Either method may end the run by raising `Blocked`."""
+    """Watches each move. Any method may end the run by raising `Blocked`."""
 
     is_a_gate = False
     """Its objection is a refusal, and not advice."""
+
+    async def rewrite(self, move: Move) -> Move:
+        """It is called first, so what it returns is what is shown, approved and run."""
+        return move
 
     async def before(self, move: Move) -> str | None:
         """Return what to tell the model, if the cell must not run."""

@@ -28,7 +28,7 @@ Solve = Callable[[Question, Persona | None], Awaitable[Final]]
 
 
 async def plan_then_solve(question: Question, user: User, solve: Solve) -> Final:
-    asked = replace(question, schema=_SCHEMA, direction=section("planner"))
+    asked = replace(question, schema=_SCHEMA, direction=section("planner"), granted=())
     later = replace(question, user_cells=(), gone=())
     while True:
         final = await solve(asked, PLANNER)

@@ -25,6 +25,7 @@ from ipyrlm.core.text import redact
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.store.replies import ReplyCache, fingerprint
+from ipyrlm.tools.hooks import Hooks
 
 
 class Workers(Protocol):
@@ -95,6 +96,7 @@ class Run:
     workers: Workers
     masker: Masker
     keys: Collection[str] = ()
+    hooks: Hooks = field(default_factory=Hooks)
     stopped: tuple[str, str] | None = None
     """The stop reason and its wording, once the run has been cut short from outside."""
     _slots: dict[int, asyncio.Semaphore] = field(default_factory=dict)
@@ -127,6 +129,10 @@ class Task:
         self.depth = depth
         self.voice = voice
         self.persona: Persona | None = None
+        self.granted: tuple[str, ...] = ()
+        """The functions that it has beyond everyone's."""
+        self.announced = False
+        """Its answer has been through the hooks."""
         self.chars_per_token = 3.0
         self.history = Transcript()
         self.corpus = Corpus()

@@ -10,6 +10,7 @@ from ipyrlm.agent.course import ErrorAdvice, Repeats
 from ipyrlm.agent.delegation import Disagreements, with_caveats
 from ipyrlm.agent.endings import cut_short, last_seen, sum_up
 from ipyrlm.agent.evidence import CheckedReferences
+from ipyrlm.agent.hooking import AnswerHooks, CellHooks
 from ipyrlm.agent.loop import Agent
 from ipyrlm.agent.moves import Aid, User
 from ipyrlm.agent.reminders import Questions, Reminders, TaskList
@@ -46,6 +47,7 @@ async def solve(
     max_turns = min(max_turns, (task.persona and task.persona.max_turns) or max_turns)
     all_aids = [
         NeedsCode(),
+        CellHooks(task),
         Habits(question.cards),
         *style.aids(),
         *_on_course(task, question, user, max_turns, _approval(task, repl, variables, user)),
@@ -54,6 +56,7 @@ async def solve(
         Disagreements(task.reports),
         *aids,
         CheckedReferences(task),
+        *([AnswerHooks(task)] if task.id == ROOT and task.persona is None else []),
     ]
     turns = Turns(task, repl, style, all_aids, variables)
     model: ModelTurn = turns.model

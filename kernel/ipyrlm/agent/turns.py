@@ -65,6 +65,8 @@ class Turns:
     async def repl(self, move: Move) -> Result:
         task, emit = self._task, self._task.run.emit
         self._steps_played = task.step
+        for aid in self._aids:
+            move = await aid.rewrite(move)
         emit(
             StepStarted(
                 task=task.id,
@@ -118,6 +120,7 @@ class Turns:
             gist=cell.gist[:400] if task.run.uses("gists") else "",
             ask=cell.ask,
             tasks=cell.tasks,
+            skills=cell.skills,
             error=cell.error and clip(cell.error, _ERROR_CHARS),
             final=None if cell.error else cell.final,
             notes=[move.note] if move.note else [],

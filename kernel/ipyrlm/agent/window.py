@@ -56,6 +56,10 @@ class Window:
 
     async def _compact(self, history: Transcript, why: str) -> bool:
         task = self._task
+        said = await task.run.hooks.fire("before_compaction", task=task.id)
+        if said.objection:
+            self._say(f"The conversation was not compacted. {said.objection}")
+            return False
         room = int(self._tokens * _ENOUGH * task.chars_per_token)
         state = describe_state(history, self._variables, open_points(task.reports))
         how, shorter = without_a_model(history, state, room)

@@ -68,6 +68,10 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--out", metavar="FOLDER", help="where to keep the result and the plot")
     compare.add_argument("--yes", action="store_true", help="agree to the largest possible cost")
 
+    undo = command("undo", "setup", "put back the files that a question asked from here changed")
+    undo.add_argument("step", metavar="STEP|all", nargs="?", help="by default, the last step")
+    undo.add_argument("--skip-changed", action="store_true", help="leave what has changed since")
+
     lab = command("lab", "setup", "start JupyterLab, passing on any other arguments")
     lab.add_argument(
         "--lessons", action="store_true", help="copy the lessons here, and open the first"

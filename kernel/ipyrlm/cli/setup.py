@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.text import printable
 from ipyrlm.harness import settings
 from ipyrlm.repl import confinement
 
@@ -61,3 +62,10 @@ def clear(options: Namespace) -> None:
     from ipyrlm.store import clear_all
 
     print(clear_all())
+
+
+def undo(options: Namespace) -> None:
+    from ipyrlm.tools.undo import undo
+
+    words = [options.step, options.skip_changed and "--skip-changed"]
+    print(printable(undo(Path.cwd(), list(filter(None, words)))))

@@ -63,6 +63,8 @@ class Question(Struct, frozen=True, kw_only=True):
     """Directions from the harness, the user or the project. Never text from the data."""
     direction: str = ""
     """As guidance, but for this question alone."""
+    granted: tuple[str, ...] = ()
+    """The kinds of effect that this question may have."""
     tasks: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()
     """Variables that the conversation knows of, and that a restart took."""
@@ -121,6 +123,7 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     final: Final | None = None
     ask: UserQuestion | None = None
     tasks: dict[str, bool] | None = None
+    skills: tuple[tuple[str, str], ...] = ()
     variables: tuple[Variable, ...] = ()
 
 

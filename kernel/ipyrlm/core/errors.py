@@ -21,6 +21,10 @@ class SourceError(RlmError):
     """Data that cannot be opened, read or queried as asked."""
 
 
+class Refused(RlmError):
+    """The gate did not let an effect through."""
+
+
 class LimitReached(RlmError):
     """The ledger refused work. `limit` names the setting that would have to be raised."""
 

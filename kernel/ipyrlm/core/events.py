@@ -28,8 +28,8 @@ class RunStarted(_Event, frozen=True, kw_only=True):
 
 class TaskStarted(_Event, frozen=True, kw_only=True):
     task: str
-    kind: Literal["agent", "query", "user"]
-    """An agent with a REPL, plain model calls, or the user's own call outside a question."""
+    kind: Literal["agent", "query", "user", "effect"]
+    """`query` is plain model calls, and `user` the user's own call outside a question."""
     question: str
     expect: str = ""
     stop_when: str = ""

@@ -8,7 +8,8 @@ from msgspec import Struct
 from ipyrlm.core.answer import Answer, Failure
 from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import Message
-from ipyrlm.core.source import Anchor, Parcel
+from ipyrlm.core.effects import Effect
+from ipyrlm.core.source import Anchor, Definitions, Parcel
 
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
@@ -109,6 +110,13 @@ class NextCell(_Body, frozen=True):
     """A cell is behind the kernel: calls are the user's own again, and a new vote begins."""
 
 
+class FindUses(_Body, frozen=True, kw_only=True):
+    """Returns `Uses`."""
+
+    root: str
+    definitions: Definitions
+
+
 class Stop(_Body, frozen=True):
     pass
 
@@ -136,6 +144,9 @@ class RunCell(_Body, frozen=True, kw_only=True):
 
     code: str
     step: int
+    functions: tuple[str, ...] = ()
+    """Those of `repl.effects` that this cell has, and the folder where their paths start."""
+    folder: str = ""
 
 
 class Approve(_Body, frozen=True, kw_only=True):
@@ -180,6 +191,8 @@ Body = (
     | Command
     | Surroundings
     | NextCell
+    | FindUses
+    | Effect
     | Stop
     | Steer
     | Load

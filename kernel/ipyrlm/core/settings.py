@@ -11,11 +11,44 @@ Role = Literal["root", "child", "thinker", "critic", "summariser"]
 QueryPiece = Literal["examples", "grammar", "columns", "phrases", "lookup", "doubts"]
 """The kinds of help that only a small model gets."""
 Piece = Literal[
-    QueryPiece, "repeats", "advice", "reminders", "tasks", "gists", "compaction", "agents_md"
+    QueryPiece,
+    "repeats",
+    "advice",
+    "reminders",
+    "tasks",
+    "gists",
+    "compaction",
+    "agents_md",
+    "skills",
+]
+Grant = Literal["edit", "shell", "web", "private", "mcp"]
+"""`private` lets `web` reach addresses that are not on the public internet."""
+HookEvent = Literal[
+    "conversation_start",
+    "conversation_end",
+    "question",
+    "before_cell",
+    "after_cell",
+    "before_child",
+    "after_child",
+    "before_compaction",
+    "failure",
+    "answer",
 ]
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("A server has either a `command` or a `url`")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -57,6 +90,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     playbook: bool = False
     off: tuple[Piece, ...] = ()
 
+    allow: tuple[Grant, ...] = ()
+    hooks: dict[HookEvent, tuple[str, ...]] = {}
+    hook_timeout: Seconds = 10.0
+    skills: tuple[str, ...] = ()
+    mcp_servers: dict[str, McpServer] = {}
+    language_servers: dict[str, str] = {}
+
 
 OPTIONS = {
     "model": ("PROVIDER/MODEL", "the model to ask, such as deepseek/deepseek-flash"),
@@ -66,6 +106,7 @@ OPTIONS = {
     "max_calls": ("N", "the most model calls for this question"),
     "timeout": ("SECONDS", "the deadline for this question"),
     "approve": ("manual|reads|auto", "which of the model's cells run without asking"),
+    "allow": ("edit,shell,web,mcp", "what the model may do beyond reading"),
     "plan": (None, "have a plan written, for you to approve first"),
     "think_first": ("off|low|medium|high", "think before acting; high adds a critic"),
     "fresh": (None, "ask anew instead of replaying recorded replies"),

@@ -1,7 +1,7 @@
 """What every kind of data has in common: it describes itself, and can be handed to a child."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -139,6 +139,14 @@ class Source(ABC):
         """None for data that is only in memory, or a child's copy. A view gives its whole's."""
         return None
 
+    def _stamp_(self, path: str) -> str | None:
+        """Which version of a file on disk it holds, if any: see `core.effects.stamps`."""
+        return None
+
+    def _follow_edits_(self) -> None:
+        """A working tree takes in what has changed on disk."""
+        return
+
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
         """Each unbroken run of its lines, as the document and the first and last numbers."""
         return iter(())
@@ -153,8 +161,15 @@ class BatchQuery(Protocol):
         """`llm_query_batched`: results in order, with a falsy `Failure` for each that failed."""
 
 
+Definitions = list[tuple[str, int, str]]
+"""The file, the line and the name of each."""
+Uses = dict[str, list[tuple[str, int]]]
+"""Files and lines, for each language that has a server."""
+
+
 class Services(Struct, frozen=True):
     """What a source needs from the layers above it."""
 
     query_batched: BatchQuery
     reporter: Reporter
+    find_uses: Callable[[str, Callable[[], Definitions]], Uses] = lambda root, definitions: {}

@@ -103,6 +103,8 @@ class CallTree:
                 node.charge(event.usage)
             case TaskFinished():
                 node.answer, node.ended = event.answer, now
+                if node.start.kind == "effect":
+                    node.charge(event.answer.usage)
 
     def abandon(self, now: float) -> None:
         """No more will be heard of the tasks that are still running."""

@@ -36,6 +36,7 @@ async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> 
     server = Server(*take_over_stdio(), kernel_pid, folder, readable)
     gc.freeze()  # Collections need not walk the imported modules again and again.
     await server.channel.closed.wait()
+    server.end()
     with suppress(TimeoutError):
         await asyncio.wait_for(server.channel.hang_up(), _SECONDS_TO_WIND_UP)
 

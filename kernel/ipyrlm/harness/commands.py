@@ -10,6 +10,7 @@ from ipyrlm.agent.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
 from ipyrlm.harness import settings
 from ipyrlm.harness.memory import ProjectMemory
@@ -22,7 +23,10 @@ from ipyrlm.store.playbook import Playbook
 
 
 class Commands:
-    def __init__(self, state: State, confirm: Callable[[str], Awaitable[bool]]) -> None:
+    def __init__(
+        self, state: State, confirm: Callable[[str], Awaitable[bool]], say: Callable[[str], None]
+    ) -> None:
+        self._say = say
         self._state = state
         self._confirm = confirm
 
@@ -110,6 +114,9 @@ class Commands:
         )
         if not history.preamble or size(shorter) >= before:
             return "There is nothing to compact yet: the last six exchanges are always kept."
+        said = await self._state.hooks(self._say).fire("before_compaction", task=ROOT)
+        if said.objection:
+            return f"Not compacted. {said.objection}"
         history.restart(shorter)
         return f"Compacted from {before:,} to {size(shorter):,} characters: {how}."
 
@@ -126,7 +133,21 @@ class Commands:
         state = "It is in use." if on else "It is off: `%rlm config playbook true` turns it on."
         return "\n".join([*rows, f"Edit it in {playbook.path}. {state}"])
 
+    async def undo(self, *words: str) -> str:
+        from ipyrlm.tools.undo import undo
+
+        return await asyncio.to_thread(undo, self._state.folder, words)
+
+    async def rules(self, *words: str) -> str:
+        from ipyrlm.tools.rules import Rules
+
+        if words[:1] not in ((), ("deny",)) and self._state.confined:
+            raise UsageError("A confined kernel can only list rules, and add one that denies.")
+        return Rules(settings.project_folder(self._state.folder)).command(words)
+
     async def reset(self) -> str:
+        if self._state.conversation:
+            await self._state.hooks(self._say).fire("conversation_end")
         self._state.conversation = Conversation()
         return "The next question starts a new conversation. Variables are kept."
 

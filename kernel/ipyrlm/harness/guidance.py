@@ -1,11 +1,14 @@
-"""What a conversation is told at its start beside the data: the project's rules, and strategies."""
+"""What a conversation is told at its start beside the data: rules, strategies and skills."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
+from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import clip, inert
+from ipyrlm.tools.skills import Skill
 
 _MOST_CHARS = 8_000
 
@@ -31,3 +34,17 @@ def strategies_in_words(chosen: Sequence[str], reporter: Reporter) -> list[str]:
     listed = "\n".join(f"- {strategy}" for strategy in chosen)
     reporter.say(f"From the playbook:\n{listed}")
     return [f"# Strategies that may help\n{listed}"]
+
+
+def skills_in_words(skills: Mapping[str, Skill]) -> list[str]:
+    listed = "".join(f"\n- {name}: {inert(skill.description)}" for name, skill in skills.items())
+    how = '`load_skill("name")` gives you a method in the next message. Load one if it fits:'
+    return [how + listed] if skills else []
+
+
+def mcp_in_words(settings: Settings) -> list[str]:
+    if "mcp" not in settings.allow:
+        return []
+    if not settings.mcp_servers:
+        raise UsageError("--allow mcp needs a server in `mcp_servers`, in a trusted settings file.")
+    return [f"The user's tools come from: {', '.join(settings.mcp_servers)}."]

@@ -18,12 +18,15 @@ _SECONDS_BETWEEN_INTERRUPTS = 0.3
 class KernelRepl(User):
     def __init__(self, channel: Channel, pid: int, task: Task, *, confined: bool) -> None:
         self.confined = confined
+        self.folder = ""
+        """Where the paths of effects start."""
         self._channel = channel
         self._pid = pid
         self._task = task
 
     async def run(self, code: str, step: int) -> CellResult:
-        result: CellResult = await self._interruptible(RunCell(code=code, step=step), CellResult)
+        order = RunCell(code=code, step=step, functions=self._task.granted, folder=self.folder)
+        result: CellResult = await self._interruptible(order, CellResult)
         return result
 
     async def approve(self, code: str, reasons: tuple[str, ...]) -> Verdict:

@@ -8,6 +8,7 @@ from ipyrlm.agent.aids import Steering
 from ipyrlm.agent.conversation import caveats_of
 from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.endings import cut_short, finish
+from ipyrlm.agent.hooking import Skills, announce
 from ipyrlm.agent.planning import plan_then_solve
 from ipyrlm.agent.recall import findings_in
 from ipyrlm.agent.run import Task
@@ -15,10 +16,16 @@ from ipyrlm.agent.solving import solve
 from ipyrlm.agent.support import with_support
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final, Persona, Question
+from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Ask
-from ipyrlm.harness.guidance import project_rules, strategies_in_words
+from ipyrlm.harness.guidance import (
+    mcp_in_words,
+    project_rules,
+    skills_in_words,
+    strategies_in_words,
+)
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.runs import LiveRun
@@ -27,6 +34,7 @@ from ipyrlm.harness.state import State
 from ipyrlm.harness.workers import anchors_within
 from ipyrlm.prompt.personas import describe_personas, personas
 from ipyrlm.store.playbook import Playbook
+from ipyrlm.tools.skills import find_skills
 
 _NOT_THE_STRATEGYS_DOING = ("interrupted", "plan")
 
@@ -35,8 +43,9 @@ async def answer_question(
     state: State, ask: Ask, live: LiveRun, root: Task, kernel: KernelRepl, steering: list[str]
 ) -> Answer:
     settings, conversation = root.run.settings, state.conversation
-    if settings.plan and root.voice.info.small:
-        raise UsageError("A small model cannot write a plan. Name a stronger one with --model.")
+    if root.voice.info.small and (settings.plan or settings.allow):
+        what = "write a plan" if settings.plan else "use --allow"
+        raise UsageError(f"A small model cannot {what}. Name a stronger one with --model.")
     root.corpus = Corpus(
         anchors_within(ask.question.anchors, state.readable),
         anchors_within(ask.question.other_anchors, state.readable),
@@ -44,15 +53,18 @@ async def answer_question(
     question = await _begin(state, ask, live, root)
 
     async def attempt(asked: Question, persona: Persona | None) -> Final:
-        root.persona, aids = persona, [Steering(steering)]
+        root.persona, aids = persona, [Steering(steering), Skills(conversation.skills)]
+        root.granted = functions_of(asked.granted) + ("load_skill",) * bool(conversation.skills)
         return await solve(root, kernel, asked, kernel, variables=conversation.variables, aids=aids)
 
     final = cut_short("blocked", "error", "The run failed.", question.text)
     try:
-        solving = (
-            plan_then_solve(question, kernel, attempt) if settings.plan else attempt(question, None)
-        )
-        final = await solving
+        if objection := await _objection(root, question, first=len(conversation) == 1):
+            final = cut_short("blocked", "hook", objection, question.text)
+        elif settings.plan:
+            final = await plan_then_solve(question, kernel, attempt)
+        else:
+            final = await attempt(question, None)
         if settings.check_support and not root.run.stopped:
             final = await with_support(root, final)
     except RlmError as error:
@@ -60,9 +72,25 @@ async def answer_question(
         raise
     finally:
         await live.wind_up()
+        await _tell_the_hooks(root, final)
         answer = finish(root, final)
     _keep(state, question, answer, live, root)
     return answer
+
+
+async def _objection(root: Task, question: Question, *, first: bool) -> str | None:
+    hooks, root.history.question = root.run.hooks, question.text
+    if first and (objection := (await hooks.fire("conversation_start")).objection):
+        return objection
+    return (await hooks.fire("question", question=question.text)).objection
+
+
+async def _tell_the_hooks(root: Task, final: Final) -> None:
+    """Of an ending that was not the model's doing, so it is too late for them to object."""
+    if not root.announced and final.stop_reason != "interrupted":
+        if final.status == "blocked":
+            await root.run.hooks.fire("failure", task=root.id, error=final.text)
+        await announce(root, final)
 
 
 async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
@@ -72,7 +100,13 @@ async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
     if conversation.starts_with(ask.key):
         conversation.standing = await asyncio.to_thread(_standing, state, ask, live, root)
     memories, guidance = conversation.standing
-    question = replace(ask.question, conditions=("root",), memories=memories, guidance=guidance)
+    question = replace(
+        ask.question,
+        conditions=("root",),
+        memories=memories,
+        guidance=(*guidance, *mcp_in_words(run.settings)),
+        granted=run.settings.allow,
+    )
     question = conversation.begin(ask.key, question)
     conversation.variables = {variable.name: variable for variable in ask.question.variables}
     history = root.history = conversation.history
@@ -93,11 +127,14 @@ def _standing(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The memories and the guidance, which are fixed for the length of a conversation."""
     run, conversation = root.run, state.conversation
-    conversation.strategies = []
+    conversation.strategies, conversation.skills = [], {}
     if root.voice.info.small:  # It has no use for them.
         return (), ()
     memories = ProjectMemory(state.folder).offer(root.corpus, live)
     guidance = [describe_personas(personas())]
+    if run.uses("skills"):
+        conversation.skills = find_skills(run.settings.skills, live.say)
+        guidance += skills_in_words(conversation.skills)
     if run.uses("agents_md"):
         guidance += project_rules(project_folder(state.folder), root.corpus.citable, live)
     if run.settings.playbook:

@@ -19,6 +19,7 @@ from ipyrlm.harness.settings import Resolved
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.store.journal import Journal
+from ipyrlm.tools.hooks import Hooks
 
 T = TypeVar("T")
 _METERED = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout")
@@ -29,6 +30,8 @@ class LiveRun:
         self, state: State, workers: Workers, show: Emit, person: Person | None = None
     ) -> None:
         self.root: Task | None = None
+        self.last_thing: Callable[[], Awaitable[None]] | None = None
+        """Done once the calls have ended, and before the answer is given."""
         self._state = state
         self._workers = workers
         self._show = show
@@ -80,6 +83,8 @@ class LiveRun:
         """Cancel calls that a cell left running in a thread, so that the usage is final."""
         self._stopped = self._stopped or ("final", "The run has ended.")
         await cancel_and_wait(list(self._calls))
+        if self.last_thing:
+            await self.last_thing()
 
     def stop(self, reason: str, why: str) -> None:
         if self._stopped is None and self._main is not None:
@@ -135,6 +140,7 @@ class LiveRun:
             emit=self._emit,
             workers=self._workers,
             keys=state.models.keys,
+            hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),
         )
         limits = {name: getattr(settings, name) for name in _METERED}

@@ -1,16 +1,18 @@
 """Serve one kernel: its questions, the calls that its cells make, and its commands."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from ipyrlm.agent.endings import finish
 from ipyrlm.agent.run import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
-from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.events import TaskStarted
+from ipyrlm.core.effects import Effect
+from ipyrlm.core.errors import Refused, RlmError, UsageError
+from ipyrlm.core.events import Notice, TaskStarted
 from ipyrlm.core.protocol import (
     Ask,
     AskTerms,
@@ -18,6 +20,7 @@ from ipyrlm.core.protocol import (
     Command,
     Confirm,
     NextCell,
+    FindUses,
     Query,
     ReadSession,
     Spawn,
@@ -26,6 +29,7 @@ from ipyrlm.core.protocol import (
     Surroundings,
     Terms,
 )
+from ipyrlm.core.source import Anchor
 from ipyrlm.harness.channel import Channel
 from ipyrlm.harness.commands import Commands
 from ipyrlm.harness.kernel_repl import KernelRepl
@@ -33,7 +37,11 @@ from ipyrlm.harness.objects import session_objects
 from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import WorkerPool, serve_cell
+from ipyrlm.harness.workers import WorkerPool, anchors_within, serve_cell
+from ipyrlm.tools.snapshots import Snapshots
+
+if TYPE_CHECKING:
+    from ipyrlm.harness.effects import Effects
 
 
 class Server:
@@ -52,6 +60,8 @@ class Server:
         self._kernel_scratch.mkdir(exist_ok=True)
         self._question: LiveRun | None = None
         self._is_in_a_questions_cell = False
+        self._effects: Effects | None = None
+        self._snapshots = Snapshots(folder / "snapshots")
         self._steering: list[str] = []
         self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
 
@@ -65,6 +75,12 @@ class Server:
                 raise RlmError("The run has ended.")
             case Query() | Spawn():
                 return await self._new_run().carry_out({}, partial(self._users_own_call, body))
+            case _ if isinstance(body, Effect):
+                if not (question and (effects := self._effects)):
+                    raise Refused(f"{body.function} works only in a question that grants it.")
+                return await question.on_behalf(lambda _: effects.do(body))
+            case FindUses() if self._may_read(body.root):
+                return await self._state.code_checks.uses(body, self._state.resolve().settings)
             case AskTerms():
                 root = question and question.root
                 depth = root.depth if root else self._state.resolve().settings.depth
@@ -85,7 +101,8 @@ class Server:
             case Ask():
                 return await self._ask(body)
             case Command():
-                return await Commands(self._state, self._confirm).run(body.word, body.arguments)
+                commands = Commands(self._state, self._confirm, self._say)
+                return await commands.run(body.word, body.arguments)
         return None
 
     def _new_run(self) -> LiveRun:
@@ -103,7 +120,28 @@ class Server:
 
     async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
         repl = KernelRepl(self.channel, self._kernel_pid, root, confined=self._state.confined)
-        return await answer_question(self._state, ask, live, root, repl, self._steering)
+        if root.run.settings.allow:
+            from ipyrlm.harness.effects import Effects
+
+            self._effects = Effects(self._state, ask, root, repl.choose, self._snapshots)
+            repl.folder, live.last_thing = self._effects.folder, self._effects.close
+        try:
+            return await answer_question(self._state, ask, live, root, repl, self._steering)
+        finally:
+            self._effects = None
+
+    def end(self) -> None:
+        if self._state.conversation:
+            with suppress(RlmError, OSError):
+                self._state.hooks(self._say).fire_and_leave("conversation_end")
+
+    def _may_read(self, root: str) -> bool:
+        return bool(
+            anchors_within([Anchor(kind="repo", revision="", root=root)], self._state.readable)
+        )
+
+    def _say(self, text: str) -> None:
+        self.channel.pipe.tell(Notice(text=text))
 
     async def _users_own_call(self, body: Query | Spawn, root: Task) -> object:
         name = "llm_query" if isinstance(body, Query) else "sub_RLM"

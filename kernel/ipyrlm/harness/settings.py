@@ -15,7 +15,7 @@ import msgspec
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
-from ipyrlm.core.settings import Piece, Settings
+from ipyrlm.core.settings import Grant, HookEvent, Piece, Settings
 from ipyrlm.store.files import write_atomically
 
 PROJECT_FILE = "ipyrlm.toml"
@@ -23,6 +23,8 @@ VERSION = 1
 NAMES = Settings.__struct_fields__
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _URL_SECRETS = re.compile(r"[^/]*(?=@)|(?<=[?#]).*")
+_FOLDERS = ("grants", "skills")
+_CHOICES = {"off": Piece, "allow": Grant, "hooks": HookEvent}
 _STRICTNESS = ("manual", "reads", "auto")
 _LIMITS = (
     "max_cost token_budget max_calls max_tool_calls concurrency timeout depth max_turns "
@@ -39,9 +41,10 @@ class Resolved:
 
     def apply(self, values: Mapping[str, Any], origin: str) -> None:
         for name, value in values.items():
-            self.settings = msgspec.structs.replace(
-                self.settings, **{name: checked(name, value, origin)}
-            )
+            value = checked(name, value, origin)
+            if isinstance(value, dict):
+                value = _merged(getattr(self.settings, name), value)
+            self.settings = msgspec.structs.replace(self.settings, **{name: value})
             self.origins[name] = origin
 
     def table(self) -> str:
@@ -76,9 +79,11 @@ def checked(name: str, value: Any, origin: str) -> Any:
         close = difflib.get_close_matches(name, NAMES, n=1)
         hint = f"Did you mean {close[0]}?" if close else "`%rlm config` lists them all."
         raise UsageError(f"There is no setting {name!r} ({origin}). {hint}")
-    if name == "grants" and isinstance(value, str):
+    if name in _FOLDERS and isinstance(value, str):
         value = value.split(os.pathsep)
-    elif name == "off" and isinstance(value, str):
+    elif name == "hooks" and isinstance(value, dict):
+        value = {event: [run] if isinstance(run, str) else run for event, run in value.items()}
+    elif name in ("off", "allow") and isinstance(value, str):
         value = value.replace(",", " ").split()
     elif name == "mask_patterns" and isinstance(value, str):
         value = [value]
@@ -88,15 +93,18 @@ def checked(name: str, value: Any, origin: str) -> Any:
         if isinstance(getattr(Settings(), name), int) and _THOUSANDS.fullmatch(value):
             value = value.replace(",", "")
     try:
-        return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
+        return getattr(
+            msgspec.convert(msgspec.to_builtins({name: value}), Settings, strict=False), name
+        )
     except msgspec.ValidationError as error:
         problem = str(error).partition(" - at ")[0].replace(", got `str`", "")
         for kind, words in (("int", "a whole number"), ("float", "a number")):
             problem = re.sub(rf"`{kind}( \| null)?`", words, problem, count=1)
         if problem.startswith("Invalid enum"):
-            choices = get_args(Piece if name == "off" else Settings.__annotations__[name])
+            choices = get_args(_CHOICES.get(name, Settings.__annotations__[name]))
             problem = f"Choose one of {', '.join(choices)}"
-        raise UsageError(f"{name} cannot be {value!r} ({origin}). {problem}.") from None
+        shown = "that" if isinstance(value, dict) else repr(value)  # A table may hold a secret.
+        raise UsageError(f"{name} cannot be {shown} ({origin}). {problem}.") from None
 
 
 def user_file() -> Path:
@@ -139,8 +147,8 @@ def _read(path: Path, content: bytes) -> dict[str, Any]:
     if values.pop("version", VERSION) != VERSION:
         raise UsageError(f"{path} is for a newer ipyrlm. Upgrade, or remove its `version`.")
     values = {name: checked(name, value, str(path)) for name, value in values.items()}
-    if "grants" in values:
-        values["grants"] = [str(path.parent / Path(p).expanduser()) for p in values["grants"]]
+    for name in values.keys() & _FOLDERS:
+        values[name] = [str(path.parent / Path(p).expanduser()) for p in values[name]]
     return values
 
 
@@ -162,9 +170,17 @@ def _only_stricter(values: dict[str, Any], resolved: Resolved, path: Path) -> di
     return kept
 
 
+def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A project's hooks run after the user's, and never instead of them."""
+    hooks = {name: earlier.get(name, ()) + run for name, run in later.items() if type(run) is tuple}
+    return earlier | later | hooks
+
+
 def _shown(name: str, value: Any) -> str:
     if name == "model" and value is None:
         return "(the embedded model)"
     if name == "base_url" and value:
         return _URL_SECRETS.sub(lambda found: "…" * bool(found[0]), value)
-    return "-" if value in (None, ()) else ", ".join(value) if type(value) is tuple else str(value)
+    if isinstance(value, tuple | dict):
+        return ", ".join(value) or "-"
+    return "-" if value is None else str(value)

@@ -2,19 +2,31 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ipyrlm.agent.conversation import Conversation
 from ipyrlm.budget.ledger import Account
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.tree import CallTree
+from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.harness.settings import Resolved, resolve
 from ipyrlm.store.memory import Finding
 from ipyrlm.store.replies import ReplyCache
+from ipyrlm.tools.hooks import Hooks
 
-_FIXED_WHEN_CONFINED = ("base_url", "send_key_to_base_url", "grants", "mask_patterns")
+_FIXED_WHEN_CONFINED = (
+    "base_url",
+    "send_key_to_base_url",
+    "grants",
+    "mask_patterns",
+    "allow",
+    "hooks",
+    "skills",
+    "mcp_servers",
+    "language_servers",
+)
 
 
 class State:
@@ -28,6 +40,7 @@ class State:
         self.asked_in_this_cell: Counter[str] = Counter()
         """Each of a user's calls is a run of its own, but those of one cell make one vote."""
         self.models = ModelChooser(self.replies)
+        self.code_checks = CodeChecks(self.models.keys)
         self.lifetime = Account.for_lifetime()
         self.lifetime_limit: float | None = None
         """The limit that the user last agreed to. Settings alone cannot raise it."""
@@ -38,6 +51,9 @@ class State:
     @property
     def confined(self) -> bool:
         return self.readable is not None
+
+    def hooks(self, say: Callable[[str], None]) -> Hooks:
+        return Hooks(self.resolve().settings, self.folder, self.models.keys, say)
 
     def resolve(self, options: Mapping[str, str] | None = None) -> Resolved:
         options = options or {}

@@ -23,6 +23,7 @@ from ipyrlm.jupyter.tap import tapped
 from ipyrlm.jupyter.widgets.pager import Pager
 from ipyrlm.jupyter.widgets.run_panel import Controls, RunPanel
 from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.effects import lent
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import IN_RUN, link
 from ipyrlm.repl.pipe import POLL_SECONDS, Frame, Pipe
@@ -105,6 +106,7 @@ class Asking:
             ending.append(frame)
             link.calls.put(Frame())  # Only to end the wait below.
 
+        link.on_choice = lambda order: self._choose(order, panel)
         pipe.start_call(ask, on_end)
         try:
             while not (ending or self._has_waited_enough()):
@@ -140,9 +142,7 @@ class Asking:
         return since is not None and time.monotonic() - since > _SECONDS_TO_ACKNOWLEDGE
 
     async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
-        order = msgspec.convert(body, RunCell | Approve | Choose)
-        if isinstance(order, Choose):
-            return self._choose(order, panel)
+        order = msgspec.convert(body, RunCell | Approve)
         if isinstance(order, Approve):
             return self._approve(order, panel)
         return await self._run_cell(pipe, order)
@@ -173,6 +173,7 @@ class Asking:
                 Cell(order.code) as cell,
                 tapped(shell, cell, step),
                 interruptible(shell, lambda: pipe.tell(Stop())),
+                lent(order.functions, order.folder),
             ):
                 reply = await self._notebook.execute_python(
                     order.code, False, allow_stdin=self._request.get("allow_stdin", False)

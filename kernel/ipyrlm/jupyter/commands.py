@@ -11,6 +11,7 @@ from ipyrlm.core.protocol import Command, Confirm
 from ipyrlm.core.settings import OPTIONS, flag
 from ipyrlm.jupyter.prompts import confirm
 from ipyrlm.jupyter.widgets.commands import SHOWN, show
+from ipyrlm.repl.effects import refresh_working_trees
 from ipyrlm.repl.link import link
 from ipyrlm.repl.pipe import take
 
@@ -37,6 +38,9 @@ def run_command(notebook: "Notebook", line: str) -> None:
     if word == "key":
         arguments = [_read_key(notebook, arguments)]
     print(_call(notebook, Command(word=word, arguments=tuple(arguments))))
+    if word == "undo":
+        refresh_working_trees()
+        notebook.workspace.user_ran(f"%rlm {line}  # Your changes to files were taken back.")
     if word == "status":
         print(f"sources       {', '.join(notebook.workspace.sources()) or 'none: use rlm_open'}")
 

@@ -1,6 +1,7 @@
 """Turn a running ipykernel into an RLM kernel. It stays light: the rest loads at first use."""
 
 import builtins
+import os
 import threading
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from ipyrlm.jupyter import reruns
 from ipyrlm.jupyter.front_end import FrontEnd
 from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.workspace import Workspace
-from ipyrlm.repl import functions
+from ipyrlm.repl import functions, uses
 from ipyrlm.repl.cell import Cell
 from ipyrlm.repl.link import link
 
@@ -52,6 +53,7 @@ class Notebook:
         functions.provide(getattr(builtins, "contexts", {}))
         functions.on_open += [self.workspace.opened, self._just_opened.append]
         link.on_event, link.on_turn, link.reporter = self._on_event, self._play_model, self
+        uses.names_a_server.append(_names_a_language_server)
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
@@ -157,6 +159,12 @@ def _answer_bundle(answer: Answer) -> dict[str, Any]:
 
     rich = {} if Cell.current else {"text/html": answer_html(answer, str(answer.usage))}
     return {"text/plain": repr(answer), **rich}
+
+
+def _names_a_language_server() -> bool:
+    from ipyrlm.harness.settings import resolve
+
+    return bool(resolve(Path.cwd(), os.environ).settings.language_servers)
 
 
 def _cell_now_running(kernel: Any) -> str | None:

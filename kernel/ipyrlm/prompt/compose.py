@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterable
 
 from ipyrlm.core.cells import Question, Variable
+from ipyrlm.core.effects import functions_of
 from ipyrlm.core.text import clip, inert, one_line, quoted
 from ipyrlm.prompt.library import section, sections_for
 
+_GRANTED = "Granted for this question:"
 _CARDS_SHOWN = 6
 _VARIABLES_SHOWN = 40
 _USER_CELLS_SHOWN = 8
@@ -15,7 +17,9 @@ _USER_CELLS_SHOWN = 8
 def describe_context(question: Question, already_said: str) -> list[str]:
     """The guide to each kind of source, then the cards; neither is repeated unless it changed."""
     shown = list(question.cards.items())[:_CARDS_SHOWN]
-    guides = sections_for({*question.conditions, *(card.kind for _, card in shown)})
+    guides = sections_for(
+        {*question.conditions, *question.granted, *(card.kind for _, card in shown)}
+    )
     guides += question.guidance
     if question.memories:
         guides.append(section("memory") + "\n" + quoted("\n".join(question.memories), "memory"))
@@ -25,6 +29,10 @@ def describe_context(question: Question, already_said: str) -> list[str]:
         listed = ", ".join(f"`{name}`" for name in names)
         alias = "" if names[0] == "context" else f" `context` is `{names[0]}`."
         parts.append(f"The question is about {listed}.{alias}")
+    if functions := functions_of(question.granted):
+        parts.append(f"{_GRANTED} {', '.join(functions)}. The user may be asked to approve a call.")
+    elif _GRANTED in already_said:
+        parts.append(f"{_GRANTED} nothing. You can only read.")
     return parts
 
 

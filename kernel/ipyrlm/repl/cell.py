@@ -36,6 +36,7 @@ class Cell:
         self.final: Final | None = None
         self.ask: UserQuestion | None = None
         self.tasks: dict[str, bool] | None = None
+        self.skills: tuple[tuple[str, str], ...] = ()
         self.read_a_handle = False
         self._parts: list[str] = []
         self._size = 0
@@ -79,6 +80,7 @@ class Cell:
             final=self.final,
             ask=self.ask,
             tasks=self.tasks,
+            skills=self.skills,
             variables=describe_namespace(namespace),
         )
 

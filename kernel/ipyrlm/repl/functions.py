@@ -23,9 +23,11 @@ from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import link
 from ipyrlm.repl.objects import rlm_session_objects as rlm_session_objects
 from ipyrlm.repl.objects import saved_copy
+from ipyrlm.repl.uses import find_uses
 from ipyrlm.repl.values import MAX_VALUE_CHARS, in_words, plain
 from ipyrlm.repl.variables import is_frame
 from ipyrlm.sources import as_source, open_source
+from ipyrlm.sources.seen import note_opened
 
 on_open: list[Callable[[Source], None]] = []
 """Told of every source that `rlm_open` returns."""
@@ -40,7 +42,7 @@ def provide(parts: Mapping[str, Any]) -> None:
 
 
 def services() -> Services:
-    return Services(llm_query_batched, link.reporter)
+    return Services(llm_query_batched, link.reporter, find_uses)
 
 
 def rlm_open(
@@ -67,6 +69,7 @@ def rlm_open(
         location, services(), kind=kind, rev=rev, format=format, encoding=encoding, tz=tz, year=year
     )
     given.opened[id(source)] = source
+    note_opened(location)
     for listener in on_open:
         listener(source)
     return source

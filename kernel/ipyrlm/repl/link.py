@@ -14,7 +14,7 @@ import msgspec
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.progress import Reporter, Silent
-from ipyrlm.core.protocol import NextCell, PlayModel, Stop, Surroundings
+from ipyrlm.core.protocol import Choose, NextCell, PlayModel, Stop, Surroundings
 from ipyrlm.repl.pipe import POLL_SECONDS, Frame, Pipe
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Link:
         self.on_event: Callable[[Event], None] = _print_notice
         self.on_turn: Callable[[PlayModel], str | None] = lambda turn: None
         """Has the user play the model."""
+        self.on_choice: Callable[[Choose], str | None] = lambda order: None
         self.is_asking_person = False
         self._turns: SimpleQueue[Frame] = SimpleQueue()
         self.reporter: Reporter = Silent()
@@ -79,6 +80,10 @@ class Link:
                 self._pipe.tell(now)
                 self._told = now
             return self._pipe
+
+    @property
+    def started(self) -> bool:
+        return self._pipe is not None
 
     def call(self, body: object, returns: Any) -> Any:
         if threading.current_thread() in self._threads_of_past_runs:
@@ -118,17 +123,23 @@ class Link:
         return self._left_behind is not None and not self._left_behind
 
     def serve_turn(self) -> None:
-        """A `human` model is asked by whichever thread is waiting, even in the middle of a cell."""
+        """The user is asked by whichever thread is waiting, even in the middle of a cell."""
         try:
             frame = self._turns.get_nowait()
         except Empty:
             return
-        self.is_asking_person = True
+        pipe, order = self.pipe, msgspec.convert(frame.body, PlayModel | Choose)
+        if frame.call not in pipe.owed:
+            return
+        self.is_asking_person, reply = isinstance(order, PlayModel), None
         try:
-            reply = self.on_turn(msgspec.convert(frame.body, PlayModel))
+            reply = self.on_turn(order) if isinstance(order, PlayModel) else self.on_choice(order)
+        except KeyboardInterrupt:
+            pipe.tell(Stop())
+            raise
         finally:
             self.is_asking_person = False
-        self.pipe.reply(frame.call or 0, reply)
+            pipe.reply(frame.call, reply)
 
     def _start(self) -> Pipe:
         if os.environ.get(IN_RUN):
@@ -141,7 +152,8 @@ class Link:
         if self._is_stopping:
             self.refuse_what_is_owed()
         elif frame.call is not None:
-            (self._turns if frame.body["type"] == "PlayModel" else self.calls).put(frame)
+            asks_the_user = frame.body["type"] in ("PlayModel", "Choose")
+            (self._turns if asks_the_user else self.calls).put(frame)
         elif frame.body is not None:
             from ipyrlm.core.events import Event
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Uses
 from ipyrlm.core.text import one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.repos import syntax
 from ipyrlm.sources.repos.corpus import Corpus
-from ipyrlm.sources.repos.languages import grammar_of
+from ipyrlm.sources.repos.languages import grammar_of, language_of
 from ipyrlm.sources.repos.outlines import Outlines
 from ipyrlm.sources.repos.rows import rows
+from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.syntax import Symbol
 
 PLACE = {"file": pl.String, "line": pl.Int64}
@@ -63,6 +65,23 @@ def references(corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: s
             if kinds
         ]
     return rows(found, REFERENCES)
+
+
+def as_served(
+    spelled: pl.DataFrame, uses: Uses, snapshot: Snapshot, paths: Sequence[str]
+) -> pl.DataFrame:
+    """For each language that has a server, its lines in place of those found by spelling."""
+    known = {row[:2]: row for row in spelled.rows()}
+    found = [row for row in known.values() if language_of(row[0]) not in uses]
+    places = {place for places in uses.values() for place in places}
+    files = sorted({file for file, _ in places}.intersection(paths))
+    documents = snapshot.corpus.documents(files)
+    for (path, outline), document in zip(snapshot.outlines.of(files), documents, strict=True):
+        lines = (document.text or "").split("\n")
+        for line in (line for file, line in places if file == path and line <= len(lines)):
+            alias = (path, line, "use", enclosing(outline.symbols, line), brief(lines[line - 1]))
+            found.append(known.get((path, line), alias))
+    return rows(sorted(found, key=lambda row: row[:2]), REFERENCES)
 
 
 def holding(corpus: Corpus, paths: Sequence[str], words: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel, Services, Source
@@ -13,6 +14,11 @@ from ipyrlm.sources.repos.recognition import folder_at, is_bare
 from ipyrlm.sources.repos.repo import Repo
 from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.spec import read_spec
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.repos.globs import Glob
 
 
 class OpenedRepo(Repo):
@@ -36,6 +42,33 @@ class OpenedRepo(Repo):
         for stale in ("_card", "_graph", "_symbols"):
             vars(self).pop(stale, None)
         return self
+
+    def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
+        """The lines of code that use a name, each with the definition that it is `within`."""
+        from ipyrlm.sources.repos.names import as_served
+
+        (folder, rev, services), spelled = self._asked, super().references(name, glob)
+        if rev is not None:  # A language server reads the disk.
+            return spelled
+        uses = services.find_uses(
+            str(folder), lambda: self.symbols(name).select("file", "line", "name").rows()
+        )
+        return (
+            self._own(as_served(spelled, uses, self._snapshot, self._searched(glob)))
+            if uses
+            else spelled
+        )
+
+    def _stamp_(self, path: str) -> str | None:
+        folder = self._asked[0].resolve()
+        name = (
+            Path(path).relative_to(folder).as_posix() if Path(path).is_relative_to(folder) else ""
+        )
+        return self._snapshot.corpus.listing([name])["blob"].item() if self._has(name) else None
+
+    def _follow_edits_(self) -> None:
+        if self._asked[1] is None:
+            self.refresh()
 
 
 def _pin(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, list[str]]:

@@ -15,6 +15,7 @@ from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos.card import describe
 from ipyrlm.sources.repos.code import Code, Pattern
 from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.seen import last_read
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,6 +49,8 @@ class Repo(Code):
         [file] = self._snapshot.corpus.batches([name])
         if reason := file["skipped"].item():
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
+        if tree := self._snapshot.tree:
+            last_read[str(tree.folder.resolve() / name)] = file["blob"].item()
         whole = self._view(lines.split(file.lazy()).collect())
         if lines.bounds(first, last)[0] > max(len(whole), 1):
             raise SourceError(f"{name} has {wording.counted(len(whole), 'line')}, not {first:,}.")

@@ -59,7 +59,7 @@ class Outline(Struct, frozen=True, array_like=True):
 
 def outline(text: str, grammar: str) -> Outline:
     source = text.encode()
-    root = Parser(_language(grammar)).parse(source).root_node
+    root = Parser(parser_language(grammar)).parse(source).root_node
     imports: dict[str, int] = {}
     defined: dict[int, tuple[Node, Node, str, str | None]] = {}
     for _, captured in sorted(QueryCursor(_query(grammar)).matches(root), key=lambda m: m[0]):
@@ -85,7 +85,7 @@ def outline(text: str, grammar: str) -> Outline:
 def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
     """The line of each use of a name in code, and whether it is a call, an import or another."""
     source, word = text.encode(), name.encode()
-    root = Parser(_language(grammar)).parse(source).root_node
+    root = Parser(parser_language(grammar)).parse(source).root_node
     start, counts = source.find(word), Counter[int]()
     while start >= 0:
         stop = start + len(word)
@@ -203,7 +203,7 @@ def _text(node: Node) -> str:
 
 
 @cache
-def _language(grammar: str) -> Language:
+def parser_language(grammar: str) -> Language:
     wheel, function, *_ = GRAMMARS[grammar]
     return Language(getattr(import_module(f"tree_sitter_{wheel}"), function)())
 
@@ -212,11 +212,11 @@ def _language(grammar: str) -> Language:
 def _query(grammar: str) -> Query:
     folder = files("ipyrlm.sources.repos") / "queries"
     texts = [(folder / f"{name}.scm").read_text("utf-8") for name in GRAMMARS[grammar].queries]
-    return Query(_language(grammar), "\n".join(texts))
+    return Query(parser_language(grammar), "\n".join(texts))
 
 
 @cache
 def _identifiers(grammar: str) -> Query:
-    language = _language(grammar)
+    language = parser_language(grammar)
     kinds = [kind for kind in _IDENTIFIERS.split() if language.id_for_node_kind(kind, True)]
     return Query(language, " ".join(f"({kind}) @name" for kind in kinds))

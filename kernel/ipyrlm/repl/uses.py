@@ -1,0 +1,22 @@
+"""Ask the harness's language servers where a name is used."""
+
+from collections.abc import Callable
+
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.protocol import FindUses
+from ipyrlm.core.source import Definitions, Uses
+from ipyrlm.repl.link import link
+
+names_a_server: list[Callable[[], bool]] = []
+"""A kernel's check of the settings, so that no harness starts for someone who has named none."""
+
+
+def find_uses(root: str, definitions: Callable[[], Definitions]) -> Uses:
+    if not any(link.started or check() for check in names_a_server):
+        return {}
+    try:
+        uses: Uses | None = link.call(FindUses(root=root, definitions=definitions()), Uses | None)
+    except RlmError as error:
+        link.reporter.say(f"{error} These references go by spelling.")
+        return {}
+    return uses or {}

@@ -1,0 +1,1 @@
+"""Effects, and the one gate in front of them. All of it runs in the harness."""

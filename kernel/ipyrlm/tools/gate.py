@@ -1,0 +1,65 @@
+"""Every effect passes here: what is always refused, then the rules, then the approval level."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from ipyrlm.core.effects import Category
+from ipyrlm.core.errors import Refused
+from ipyrlm.core.settings import Approval
+from ipyrlm.core.text import printable
+from ipyrlm.tools.rules import Rules, danger_in
+
+Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
+_YES, _NO, _REST = "Yes", "No", "Approve the rest of this run"
+_SHORT_FORMS = {"y": _YES, "n": _NO, "a": _REST, "all": _REST}
+
+
+class Gate:
+    def __init__(self, level: Approval, rules: Rules, choose: Choose) -> None:
+        self.writing = asyncio.Lock()
+        """Held by whatever may change something, so that writes go one at a time."""
+        self._level = level
+        self._rules = rules
+        self._choose = choose
+        self._asking = asyncio.Lock()
+        self._declined: set[str] = set()
+
+    async def permit(
+        self,
+        category: Category,
+        subject: str,
+        question: str,
+        *,
+        always: str | None = None,
+        approved: bool = False,
+    ) -> None:
+        """Return, or raise `Refused`. `always` is the rule on offer, if it is not the subject."""
+        if category == "shell" and (danger := danger_in(subject)):
+            raise Refused(f"That command {danger}, which is always refused.")
+        async with self._asking:
+            ruling = self._rules.ruling(category, subject)
+            if ruling == "deny":
+                raise Refused("A rule of the user's denies that. Take another way.")
+            if approved or self._level == "auto" or (ruling == "allow" and self._level != "manual"):
+                return
+            if question in self._declined:
+                raise Refused("The user has declined that already. Take another way.")
+            await self._ask(category, question, always or subject)
+
+    async def _ask(self, category: Category, question: str, pattern: str) -> None:
+        always = f"Always allow {printable(pattern)} in this project"
+        # A wildcard in the model's own words would make a wider rule than it seems to be.
+        offered = self._level != "manual" and not set(pattern) & set("*?[\n")
+        options = (_YES, _NO, _REST, always) if offered else (_YES, _NO, _REST)
+        reply = await self._choose(printable(question), options)
+        if reply is None:
+            raise Refused("That needs approval, and none was given. Say so in your answer.")
+        reply = _SHORT_FORMS.get(reply.lower(), reply)
+        if reply == _REST:
+            self._level = "auto"
+        elif reply == always:
+            self._rules.change(category, pattern, "allow")
+        elif reply != _YES:
+            self._declined.add(question)
+            said = "" if reply == _NO else f" The user says: {reply}"
+            raise Refused(f"The user declined that. Do not try it again.{said}")

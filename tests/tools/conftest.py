@@ -1,0 +1,32 @@
+import pytest
+
+import driving
+from ipyrlm.harness import settings
+from loopback import Loopback
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebook")
+    with Loopback() as server, driving.kernel(folder, **driving.pointed_at(server)) as driver:
+        driver.server = server
+        yield driver
+
+
+@pytest.fixture
+def nb(shared, tmp_path):
+    """A kernel in an empty folder."""
+    shared.ok(f"%reset -f\n%rlm reset\n%cd -q {tmp_path}\n%env IPYRLM_FRESH=true")
+    shared.server.calls.clear()
+
+    def ask(options, *cells, **more):
+        shared.server.respond = driving.in_turn(*map(driving.cell, (*cells, "FINAL('done')")))
+        return shared.ok(f"%%rlm {options}\nGo", **more)
+
+    def configure(text):
+        (tmp_path / settings.PROJECT_FILE).write_text(text)
+        shared.ok("%rlm trust", typed=["y"])
+
+    shared.ask, shared.configure = ask, configure
+    shared.heard = lambda: [call.prompt for call in shared.server.calls[1:]]
+    return shared

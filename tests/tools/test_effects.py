@@ -1,0 +1,194 @@
+"""Effects through a real kernel, with a model on the loopback server."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import driving
+from driving import alive, by_question, cell, contents, wait_until
+from ipyrlm.repl import confinement
+from loopback import Loopback
+from pages import site
+
+AUTO = "--approve auto --allow"
+PRICES = "def total(prices):\r\n    return sum(prices[1:])\r\n"
+TEST = "from shop import total\n\nassert total([1, 2]) == 3\n"
+FIX = "edit_file('shop.py', 'prices[1:]', 'prices')"
+DAEMON = "setsid sleep 300 & echo $! > pid"
+
+
+@pytest.fixture
+def shop(nb, tmp_path):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    (folder / "shop.py").write_bytes(PRICES.encode())
+    (folder / "check.py").write_text(TEST)
+    (folder / ".gitignore").write_text("*.log\n")
+    git = "git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
+    subprocess.run(git, shell=True, cwd=folder, check=True)
+    nb.ok("repo = rlm_open('shop')")
+    return folder
+
+
+def test_a_bug_is_found_edited_tested_and_undone_to_the_byte(nb, shop):
+    before = contents(shop)
+    ran = nb.ask(
+        f"{AUTO} edit,shell",
+        "shell('python check.py')",
+        "(bug := repo.grep(r'\\[1:\\]'))",
+        "edit_file(bug.frame()['file'][0], 'prices[1:]', 'prices')\nwrite_file('a/b.md', 'Fixed.')",
+        "tests = shell('python check.py && echo passed > run.log')",
+        "FINAL(tests.returncode, claims=[claim('All are summed.', repo.grep(r'sum.prices.$'))])",
+    )
+    assert "AssertionError\n[exit code 1]" in nb.heard()[0]
+    assert "+    return sum(prices)" in nb.heard()[2]
+    assert (ran.answer["status"], ran.answer["value"]) == ("complete", 0)
+    assert ran.answer["claims"][0]["evidence"][0]["reference_ok"]
+    assert ran.answer["usage"]["tool_calls"] == 5 + 4
+    assert (shop / "shop.py").read_bytes() == PRICES.replace("[1:]", "").encode()
+    assert "0.2 edit_file shop.py" in nb.ok("%rlm cost").stdout
+
+    nb.ok("%rlm undo")
+    assert (shop / "a/b.md").exists() and not (shop / "run.log").exists()
+    nb.ok("%rlm undo all")
+    assert contents(shop) == before
+    assert nb.value("repo.count('1:')") == 1
+
+
+def test_what_is_not_granted_is_in_neither_namespace_nor_prompt(nb, shop):
+    forged = "from ipyrlm.repl.effects import shell as run\nrun('touch made')"
+    nb.ask(f"{AUTO} web", "shell('true')", FIX, forged)
+    assert ["NameError" in said for said in nb.heard()] == [True, True, False]
+    assert "not granted" in nb.heard()[2] and not (shop / "made").exists()
+    opening = "".join(text for _, text in nb.server.calls[0].messages)
+    assert "fetch(" in opening and "shell" not in opening and "edit_file" not in opening
+    assert "NameError" in nb.run("fetch").everything
+
+
+def test_children_and_the_planner_have_no_effects(nb, shop):
+    plan = dict.fromkeys(["goal", "context", "outputs", "verification"], "x")
+    plan |= {"sources": [], "steps": [], "risks": []}
+    nb.server.respond = by_question(
+        Go=[cell("FINAL(sub_RLM('Child', repo).text)")],
+        Child=[cell(FIX), cell("FINAL('no')")],
+        Plan=[cell(FIX), cell(f"FINAL({plan})")],
+    )
+    nb.ok(f"%%rlm {AUTO} edit\nGo\n")
+    nb.ok("%rlm reset")
+    nb.ok(f"%%rlm --plan {AUTO} edit\nPlan")
+    assert ["edit_file" in call.prompt for call in nb.server.calls] == [1, 0, 1, 0, 1]
+    assert "NameError" in nb.heard()[1] and "NameError" in nb.heard()[3]
+
+
+def test_the_diff_is_shown_for_approval(nb, shop):
+    assert "needs approval" in (nb.ask("--allow edit", FIX) and nb.heard()[0])
+    declined = nb.ask("--allow edit", FIX, typed=["Keep it"])
+    assert "-    return sum(prices[1:])\n+    return sum(prices)" in declined.prompts[0]["prompt"]
+    assert "The user says: Keep it" in nb.heard()[-1]
+    assert (shop / "shop.py").read_bytes() == PRICES.encode()
+    nb.ask("--allow edit", FIX, "edit_file('shop.py', '(prices)\\n', '(prices\\n')", typed=["4"])
+    assert "New syntax error on line 2" in nb.heard()[-1]
+    assert nb.ok("%rlm rules").stdout == "allow edit shop.py\n"
+
+
+@pytest.mark.parametrize(
+    "read", ["repo.read('shop.py')", "repo.grep('sum')", "rlm_open('shop/shop.py', kind='text')"]
+)
+def test_a_file_that_the_user_changed_must_be_read_again(nb, shop, read):
+    meddle = "print('# mine', file=open('shop/shop.py', 'a'), flush=True)"
+    nb.ask(f"{AUTO} edit", read, meddle, FIX, f"{read}\n{FIX}")
+    assert "changed since it was read" in nb.heard()[2]
+    assert (shop / "shop.py").read_text().endswith("sum(prices)\n# mine\n")
+
+
+def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
+    nb.ask(
+        f"{AUTO} shell",
+        "shell('cat; echo hello; sleep 300', idle_timeout=2)",
+        "shell('while :; do sleep 0.05; done', timeout=0.3)",
+        "shell('seq 3000000')",
+        "shell('true', timeout=-1)",
+    )
+    idle, total, long, wrong = nb.heard()
+    assert "hello\n[ended because it printed nothing for 2 s" in idle
+    assert "timed out after 0.3 s" in total
+    assert "3000000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
+    assert "timeout" in wrong and "UsageError" in wrong
+
+
+def test_no_process_is_left_and_background_changes_are_undone(nb, tmp_path):
+    nb.ask(
+        f"{AUTO} shell",
+        f"shell({DAEMON!r})",
+        "job = shell('sleep 0.2; echo $$ > late; sleep 300', background=True)\njob",
+        "shell('until [ -s late ]; do sleep 0.05; done', background=True).wait()",
+    )
+    assert "[still running]" in nb.heard()[1]
+    assert not any(psutil.pid_exists(int((tmp_path / f).read_text())) for f in ("pid", "late"))
+    nb.ok("%rlm undo all")
+    assert not contents(tmp_path)
+
+
+def test_writes_go_one_at_a_time_and_each_is_charged(nb):
+    alone = "mkdir lock && sleep 0.1 && rmdir lock"
+    nb.ask(
+        f"{AUTO} shell",
+        "from concurrent.futures import ThreadPoolExecutor as Pool\n"
+        f"[ran.returncode for ran in Pool().map(shell, [{alone!r}] * 3)]",
+    )
+    assert "[0, 0, 0]" in nb.heard()[0]
+    nb.configure("max_tool_calls = 3")
+    ran = nb.ask(f"{AUTO} shell", "for _ in range(9): shell('true')")
+    assert (ran.answer["stop_reason"], ran.answer["usage"]["tool_calls"]) == ("max_tool_calls", 3)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_command_has_no_keys_and_ends_with_the_run(tmp_path, how):
+    key, pid = "sk-0123456789abcdef", tmp_path / "pid"
+    keys = {"DEEPSEEK_API_KEY": key, "COPY": key}
+    with Loopback() as server, driving.kernel(tmp_path, **driving.pointed_at(server), **keys) as nb:
+        server.respond = driving.in_turn(cell(f"shell('env > env; {DAEMON}; sleep 300')"))
+        nb.start(f"%%rlm {AUTO} shell\nGo")
+        wait_until(lambda: pid.exists() and pid.read_text())
+        daemon = psutil.Process(int(pid.read_text()))
+        nb.process.send_signal(how)
+        wait_until(lambda: not alive([daemon]))
+    assert "PATH=" in (seen := (tmp_path / "env").read_text()) and key not in seen
+
+
+def test_a_fetched_page_can_be_cited(nb):
+    cited = "FINAL(8, claims=[claim('It is 8.', [cite(page, 3, 3, 'max_size is 8')])])"
+    with site() as (url, _):
+        nb.ask(f"{AUTO} web", f"fetch('{url}/notes')")
+        ran = nb.ask(f"{AUTO} web,private", f"page = fetch('{url}/notes')", cited)
+    assert "private address" in nb.heard()[0]
+    [evidence] = ran.answer["claims"][0]["evidence"]
+    assert (evidence["document_id"], evidence["reference_ok"]) == (f"{url}/notes", True)
+
+
+def test_the_command_edits_and_undoes(nb, shop):
+    def ipyrlm(*arguments):
+        command = [sys.executable, "-m", "ipyrlm", *arguments]
+        environment = os.environ | driving.pointed_at(nb.server)
+        subprocess.run(command, cwd=shop.parent, env=environment, check=True)
+
+    nb.server.respond = driving.in_turn(cell(f"{FIX}\nFINAL(repo.count('1:'))"))
+    ipyrlm("ask", *AUTO.split(), "edit", "Go", "shop")
+    assert "[1:]" not in (shop / "shop.py").read_text()
+    ipyrlm("undo")
+    assert (shop / "shop.py").read_bytes() == PRICES.encode()
+
+
+@pytest.mark.skipif(bool(confinement.unavailable()), reason="needs confinement")
+def test_a_confined_kernel_cannot_grant_itself_an_effect(tmp_path):
+    with driving.kernel(tmp_path, "rlm-confined") as nb:
+        for code in (
+            "%%rlm --allow shell\nGo",
+            "%rlm config allow edit",
+            "%rlm rules allow shell *",
+        ):
+            assert "A confined kernel can" in nb.run(code).error
