@@ -174,4 +174,4 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
     assert "The language server, on line 3" in nb.heard()[0]
 
     nb.configure("language_servers.python = 'no-such-server'")
-    assert "No such file or directory These references go by spelling" in nb.ok(uses).notices[0]
+    assert "by spelling. The language server for python failed: no-such" in nb.ok(uses).notices[0]

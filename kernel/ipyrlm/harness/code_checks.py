@@ -47,7 +47,7 @@ class CodeChecks:
                 found.setdefault(language_of(file) or "", []).extend(
                     (place.relative_to(root).as_posix(), number)
                     for place, number in await server.references(path, line, name)
-                    if place.is_relative_to(root)
+                    if place.is_relative_to(root) and (place, number) != (path, line)
                 )
         return found
 

@@ -17,6 +17,6 @@ def find_uses(root: str, definitions: Callable[[], Definitions]) -> Uses:
     try:
         uses: Uses | None = link.call(FindUses(root=root, definitions=definitions()), Uses | None)
     except RlmError as error:
-        link.reporter.say(f"{error} These references go by spelling.")
+        link.reporter.say(f"These references go by spelling. {error}")
         return {}
     return uses or {}

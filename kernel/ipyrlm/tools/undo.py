@@ -82,12 +82,13 @@ class Changes:
 
     def _way_back(self, undone: Sequence[Change]) -> tuple[dict[str, Entry | None], list[str]]:
         """What each path is to be again, and the paths that someone else has changed."""
-        now = self._snapshots.of({Path(change.path) for change in undone})
+        touched = {Path(change.path) for change in undone}
+        now = self._snapshots.of(filter(_is_real, touched))
         wanted: dict[str, Entry | None] = {}
         theirs = set()
         for change in reversed(undone):
             path = Path(change.path)
-            moved = path.parent.resolve() != path.parent and str(path.parent) not in now
+            moved = any(above.is_symlink() for above in path.parents if above not in touched)
             changed = wanted.get(change.path, now.get(change.path)) != change.after
             # Python rewrites its caches whenever anyone runs the code.
             if moved or (changed and "__pycache__" not in path.parts):
@@ -99,7 +100,7 @@ class Changes:
     def _restore(self, wanted: dict[str, Entry | None]) -> None:
         paths = [(Path(name), entry) for name, entry in wanted.items()]
         for path, entry in reversed(paths):
-            if path.parent.resolve() != path.parent:  # Its folder is now a link, which will go.
+            if not _is_real(path):
                 continue
             if path.is_symlink() or not path.is_dir():
                 if not (entry and entry.kind == "file"):
@@ -108,6 +109,8 @@ class Changes:
             elif not (entry and entry.kind == "folder") and not any(path.iterdir()):
                 path.rmdir()
         for path, entry in paths:
+            if not _is_real(path):
+                continue
             if entry and entry.kind == "file":
                 put(path, (self._folder / entry.content).read_bytes(), entry.mode)
             elif entry and entry.kind == "link":
@@ -150,6 +153,11 @@ def undo(project: Path, words: Sequence[str]) -> str:
             raise RlmError(
                 f"The undo stopped part way: {error}. Mend that and try again."
             ) from None
+
+
+def _is_real(path: Path) -> bool:
+    """It is not reached through a link that has taken a folder's place."""
+    return path.parent.resolve() == path.parent
 
 
 def _folder_of(project: Path) -> Path:
