@@ -115,7 +115,8 @@ def test_what_is_printed_is_bounded_and_located(repo_of):
     )
     for shown in (repo.grep(""), repo.read(name), repo.read("b.js"), repo.symbols()):
         assert len(repr(shown)) < 3000
-    assert name in repr(repo.symbols()) and name in repo.symbols()._repr_html_()
+    for rows in (repo.symbols(), repo.symbols().filter(kind="function").sort("line")):
+        assert name in repr(rows) and name in rows._repr_html_()
 
 
 @pytest.mark.parametrize("limit", [90, 150, 10_000])

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
+from ipyrlm.sources.logs.search import Search
+from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos.languages import language_of
 from ipyrlm.sources.repos.snapshot import Snapshot
 
@@ -54,7 +56,6 @@ class Code(Source):
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
         """A view of one file, or of its lines `first` to `last`, inclusive."""
 
-    @abstractmethod
     def grep(
         self,
         pattern: Pattern,
@@ -65,6 +66,11 @@ class Code(Source):
         around: int = 0,
     ) -> "View":
         """The lines that match a regular expression, with `around` lines on either side."""
+        from ipyrlm.sources.repos.lines import gathered
+
+        regex = Search.of(pattern, ignore_case, literal).regex
+        found = self._found(self._searched(glob), regex, whole_number(around, "around"))
+        return self._view(gathered(found))
 
     def count(
         self,
@@ -75,7 +81,8 @@ class Code(Source):
         literal: bool = False,
     ) -> int:
         """The number of lines that match a regular expression."""
-        return len(self.grep(pattern, glob, ignore_case=ignore_case, literal=literal))
+        regex = Search.of(pattern, ignore_case, literal).regex
+        return sum(map(len, self._found(self._searched(glob), regex, 0)))
 
     def symbols(self, name: str | None = None, glob: "Glob" = None) -> "pl.DataFrame":
         """The definitions of a name such as 'save', 'Store.save' or '*_handler', or of all.
@@ -147,12 +154,21 @@ class Code(Source):
     def _lines(self) -> "pl.DataFrame": ...
 
     @abstractmethod
+    def _found(self, paths: Sequence[str], regex: str, around: int) -> "Iterator[pl.DataFrame]":
+        """Our matching lines in these files, in one batch or more."""
+
+    @abstractmethod
     def _own(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
         """Those of these rows that start in our lines or, if `whole`, that lie in them."""
 
     @cached_property
     def _symbols(self) -> "pl.DataFrame":
         return self.symbols()
+
+    def _view(self, frame: "pl.DataFrame") -> "View":
+        from ipyrlm.sources.repos.view import View
+
+        return View(self._snapshot, frame)
 
     def _matching(self, glob: "Glob") -> Sequence[str]:
         from ipyrlm.sources.repos.globs import matching

@@ -33,11 +33,7 @@ def split(documents: pl.LazyFrame) -> pl.LazyFrame:
 
 def all_of(corpus: Corpus, paths: Sequence[str], runs: Runs | None = None) -> pl.DataFrame:
     frames = (split(batch.lazy()).collect() for batch in corpus.batches(paths))
-    return _gathered(frames if runs is None else (only(frame, runs) for frame in frames))
-
-
-def grep(corpus: Corpus, paths: Sequence[str], regex: str, around: int) -> pl.DataFrame:
-    return _gathered(searched(corpus, paths, regex, around))
+    return gathered(frames if runs is None else (only(frame, runs) for frame in frames))
 
 
 def searched(
@@ -121,7 +117,7 @@ def within(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
     return joined.filter(pl.col("line") <= pl.col("last"))
 
 
-def _gathered(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+def gathered(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
     kept, count = [], 0
     for frame in frames:
         kept.append(frame)

@@ -1,6 +1,6 @@
 """The repository that users and models hold. Each method checks its arguments and hands work on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.search import Search
 from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos.card import describe
-from ipyrlm.sources.repos.code import Code, Pattern
+from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.seen import last_read
 
@@ -66,36 +65,6 @@ class Repo(Code):
     def part(self, glob: "Glob") -> "Repo":
         """A repository of only the files that match a glob, or a list of paths."""
         return Repo(self._snapshot, self._searched(glob), f"some files of {self._snapshot.name}")
-
-    def grep(
-        self,
-        pattern: Pattern,
-        glob: "Glob" = None,
-        *,
-        ignore_case: bool = False,
-        literal: bool = False,
-        around: int = 0,
-    ) -> "View":
-        from ipyrlm.sources.repos import lines
-
-        regex, around = (
-            Search.of(pattern, ignore_case, literal).regex,
-            whole_number(around, "around"),
-        )
-        return self._view(lines.grep(self._snapshot.corpus, self._searched(glob), regex, around))
-
-    def count(
-        self,
-        pattern: Pattern,
-        glob: "Glob" = None,
-        *,
-        ignore_case: bool = False,
-        literal: bool = False,
-    ) -> int:
-        from ipyrlm.sources.repos import lines
-
-        regex = Search.of(pattern, ignore_case, literal).regex
-        return sum(map(len, lines.searched(self._snapshot.corpus, self._searched(glob), regex, 0)))
 
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
         """An outline of the files and definitions that the rest depend on most."""
@@ -196,6 +165,11 @@ class Repo(Code):
 
         return lines.all_of(self._snapshot.corpus, self._paths)
 
+    def _found(self, paths: Sequence[str], regex: str, around: int) -> "Iterator[pl.DataFrame]":
+        from ipyrlm.sources.repos import lines
+
+        return lines.searched(self._snapshot.corpus, paths, regex, around)
+
     def _own(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
         from ipyrlm.sources.repos.rows import Rows
 
@@ -213,8 +187,3 @@ class Repo(Code):
                 f"{self._snapshot.name} was read as a plain folder, with no git history."
             )
         return tree, tree.git
-
-    def _view(self, frame: "pl.DataFrame") -> "View":
-        from ipyrlm.sources.repos.view import View
-
-        return View(self._snapshot, frame)

@@ -1,7 +1,8 @@
 """Results that are ordinary Polars frames, lists and strings, but print their paths whole."""
 
 import html
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
 from typing import Any
 
 import polars as pl
@@ -22,6 +23,19 @@ class Rows(pl.DataFrame):
     def _repr_html_(self, *, _from_series: bool = False) -> str:
         with _uncut():
             return super()._repr_html_(_from_series=_from_series)
+
+
+def _keeping_class(name: str) -> Callable[..., pl.DataFrame]:
+    @wraps(narrow := getattr(pl.DataFrame, name))
+    def method(self: Rows, *arguments: Any, **options: Any) -> pl.DataFrame:
+        return type(self)(narrow(self, *arguments, **options))
+
+    return method
+
+
+# Polars gives a plain frame for these, and they are how rows are narrowed before they are read.
+for _name in ("filter", "select", "sort", "unique", "drop", "drop_nulls", "with_columns", "join"):
+    setattr(Rows, _name, _keeping_class(_name))
 
 
 class Changes(Rows):

@@ -13,12 +13,10 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.search import Search
 from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos import lines, packing
 from ipyrlm.sources.repos.card import TABLES
-from ipyrlm.sources.repos.code import Code, Pattern
-from ipyrlm.sources.repos.globs import Glob
+from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.lines import Runs
 from ipyrlm.sources.repos.rows import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
@@ -62,20 +60,6 @@ class View(Code):
         """`n` random lines in their order: the same ones each time, unless `seed` changes."""
         positions = Random(seed).sample(range(len(self)), min(whole_number(n, "n"), len(self)))
         return self._view(self._frame[pl.Series(sorted(positions), dtype=pl.Int64)])
-
-    def grep(
-        self,
-        pattern: Pattern,
-        glob: Glob = None,
-        *,
-        ignore_case: bool = False,
-        literal: bool = False,
-        around: int = 0,
-    ) -> "View":
-        regex, own = Search.of(pattern, ignore_case, literal).regex, self._frame.lazy()
-        if glob is not None:
-            own = own.filter(pl.col("file").is_in(self._searched(glob)))
-        return self._view(lines.matching(own, regex, whole_number(around, "around")))
 
     def chunks(self, max_chars: int) -> list["View"]:
         """Views that cover this one, each within `max_chars` as a model is shown it."""
@@ -188,6 +172,9 @@ class View(Code):
     def _lines(self) -> pl.DataFrame:
         return self._frame
 
+    def _found(self, paths: Sequence[str], regex: str, around: int) -> Iterator[pl.DataFrame]:
+        yield lines.matching(self._frame.lazy().filter(pl.col("file").is_in(paths)), regex, around)
+
     def _own(self, found: pl.DataFrame, *, whole: bool = False) -> pl.DataFrame:
         found = lines.within(found, self._runs)
         if whole:
@@ -207,9 +194,6 @@ class View(Code):
             f"{line.file}:{line.number}: {wording.shortened(line.text, 300)}"
             for line in self._page_(0, count)
         ]
-
-    def _view(self, frame: pl.DataFrame) -> "View":
-        return View(self._snapshot, frame)
 
 
 def _heading() -> pl.Expr:
