@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -41,3 +42,13 @@ def test_a_version_1_answer_verifies(tmp_path, capsys):
     (tmp_path / "app.log").write_text(LOG)
     assert main(["verify", str(SAMPLES / "answer-v1.json"), str(tmp_path / "app.log")]) == 0
     assert "3 of 3 references hold" in capsys.readouterr().out
+
+
+def test_verify_prints_what_its_terminal_cannot_encode(tmp_path, monkeypatch):
+    answer = json.loads((SAMPLES / "answer-v1.json").read_text())
+    answer["claims"][0]["statement"] = "Café"
+    (tmp_path / "answer.json").write_text(json.dumps(answer), encoding="utf-16")
+    (tmp_path / "app.log").write_text(LOG)
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "ipyrlm", "verify", "answer.json", "app.log"]
+    assert subprocess.check_output(command, cwd=tmp_path).startswith(rb"Caf\xe9")

@@ -1,6 +1,7 @@
 """The `ipyrlm` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,8 @@ EXIT_ERROR, EXIT_USAGE, EXIT_INCOMPLETE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the data's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     options, extra = parser.parse_known_args(arguments)
     if options.command == "lab":
