@@ -23,7 +23,9 @@ _SEARCHES = 4
 _PASSAGES_IN_A_SEARCH = 20
 _BATCH_BYTES = 32_000
 """Models count and recall worse in longer inputs, so batches grow only when calls are short."""
+_NOTES_BYTES = 16_000
 _WAVES = 4
+"""Notes are condensed after so many rounds of concurrent calls, while there is budget for it."""
 _NOTE = (
     "This is one part of a larger corpus, and your notes will be joined with the other parts'. "
     "Note whatever bears on the question, even as one link of a chain. If it asks for a count, "
@@ -91,7 +93,7 @@ async def batches(task: Task, bench: Bench) -> Final:
     problem = bench.problem
     room = min(window_bytes(task, 1), affordable_bytes(task, problem) // 4)
     parts = _parts(task, bench, room)
-    room = min(room, _BATCH_BYTES)
+    room = min(room, _NOTES_BYTES)
     task.account.hold_back(worst_call(task, problem, room))
     notes: list[str] = []
     read = 0
