@@ -54,6 +54,8 @@ def respond(call):
             return cell(f"rlm_query_batched(['Read'] * {CHILDREN}); {ready}")
         return cell(f"x = {turn}" if "PeerSteps" in said and turn < STEPS else ready)
     word = said.rpartition("Question: ")[2].split()[0]
+    if word == "Clock":
+        return cell(f"FINAL({time.time()})")
     if word == "Steps":
         return cell(f"x = {turn}\nprint(x)" if turn < STEPS else "FINAL('ok')")
     return cell(
@@ -100,6 +102,15 @@ def start_seconds(url, name):
     with kernel(url, name) as started:
         started.ok("1")
         return sum(started.process.cpu_times()[:2])
+
+
+def first_request_seconds(url, log):
+    """In a new kernel with no caches, until the server has the request."""
+    with kernel(url) as driver:
+        driver.ok("1")
+        began = time.time()
+        driver.start(f"log = rlm_open({str(log)!r})")
+        return driver.ok("%%rlm\nClock").answer["value"] - began
 
 
 def plain_threads(url):
@@ -164,6 +175,11 @@ def measure(url):
     starts = [[start_seconds(url, name) for name in ("rlm", "python3")] for _ in range(REPEATS)]
     ours, stock = map(statistics.median, zip(*starts, strict=True))
     yield "Kernel start, × stock", ours / stock, 1.3, f"{ours:.2f} s; stock {stock:.2f} s"
+
+    with tempfile.TemporaryDirectory() as folder:
+        (log := Path(folder, "big.log")).write_text(driving.LOG * 700_000)
+        first = statistics.median(first_request_seconds(url, log) for _ in range(REPEATS))
+        yield "rlm_open to the first request, s", first, 1, f"{log.stat().st_size / 1e6:.0f} MB"
 
     with kernel(url) as driver:
         driver.ok("%%rlm\nSteps")

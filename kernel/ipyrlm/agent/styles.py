@@ -3,7 +3,6 @@
 from ipyrlm.agent.moves import Style
 from ipyrlm.agent.python_style import PythonStyle
 from ipyrlm.agent.run import Task
-from ipyrlm.agent.small.style import PlainStyle, QueryStyle
 from ipyrlm.core.cells import Question, Variable
 
 
@@ -12,6 +11,8 @@ def choose_style(
 ) -> Style:
     if not task.voice.info.small:
         return PythonStyle(variables, question_first=question_first)
+    from ipyrlm.agent.small.style import PlainStyle, QueryStyle
+
     if not question.cards:
         return PlainStyle(question, task.run.uses)
     return QueryStyle(question, variables, task.run.uses)

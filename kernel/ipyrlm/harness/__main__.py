@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ipyrlm.harness.server import Server
 from ipyrlm.repl.pipe import take_over_stdio
 
 _SECONDS_TO_WIND_UP = 0.3
 
 
 def main() -> NoReturn:
+    _start_quickly()
     kernel_pid, *paths = sys.argv[1:]
     folder = Path(paths[0] if paths else tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
     readable = [Path(path).resolve() for path in paths[1:]] if paths else None
@@ -32,7 +32,16 @@ def main() -> NoReturn:
     _leave(folder)
 
 
+def _start_quickly() -> None:
+    """The first question waits for this process's imports."""
+    gc.set_threshold(20_000)
+    # httpx does without its command line, which would bring in rich, click and Pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+
+
 async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> None:
+    from ipyrlm.harness.server import Server
+
     server = Server(*take_over_stdio(), kernel_pid, folder, readable)
     gc.freeze()  # Collections need not walk the imported modules again and again.
     await server.channel.closed.wait()

@@ -29,6 +29,9 @@ def interruptible(shell: Any, stop_the_run: Callable[[], object]) -> Iterator[No
 class _PassInterruptsOn(ast.NodeTransformer):
     """A loop around `try: … except: pass` would swallow every interrupt."""
 
+    def visit(self, node: ast.AST) -> Any:
+        return node if isinstance(node, ast.expr) else super().visit(node)
+
     def visit_Try(self, node: ast.Try) -> ast.AST:
         if node.handlers:
             interrupt = ast.Name("KeyboardInterrupt", ast.Load())

@@ -116,7 +116,8 @@ class Pipe:
         with suppress(OSError), writer:
             while line := self._outbox.get():
                 writer.write(line)
-                writer.flush()
+                if self._outbox.empty():
+                    writer.flush()
 
     def _read(
         self, reader: IO[bytes], on_frame: Callable[[Frame], object], on_close: Callable[[], object]
