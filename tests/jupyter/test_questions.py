@@ -288,12 +288,26 @@ def test_a_raised_limit_resumes_for_free(nb, server):
     assert [step["replayed"] for step in resumed.steps] == [True, True, False, False]
 
 
+@pytest.mark.parametrize("moved", [False, True])
+def test_the_harness_starts_with_the_first_source_unless_the_environment_then_changes(
+    server, tmp_path, moved
+):
+    server.respond = in_turn(cell("FINAL('ok')"))
+    with driving.kernel(tmp_path, **driving.pointed_at(server)) as fresh:
+        fresh.ok("log = rlm_open('app.log')")
+        (early,) = fresh.descendants()
+        fresh.ok("%env IPYRLM_HOME=moved" if moved else "1")
+        fresh.ok("%%rlm Well?")
+        wait_until(lambda: len(fresh.descendants()) == 1)
+        assert (fresh.descendants() != [early], (tmp_path / "moved").exists()) == (moved, moved)
+
+
 def test_load_ext_gives_the_same_in_a_stock_kernel(server, tmp_path):
     server.respond = in_turn(COUNT, DONE)
     with driving.kernel(tmp_path, "python3", **driving.pointed_at(server)) as stock:
         stock.ok("handle_read = 'mine'\n%load_ext ipyrlm\n%reload_ext ipyrlm")
-        stock.ok("log = rlm_open('app.log')")
         assert stock.descendants() == []
+        stock.ok("log = rlm_open('app.log')")
         ran = stock.ok("%%rlm How many {errors}?")
         assert ran.answer["text"] == "3 errors"
         assert len(ran.steps) == 2

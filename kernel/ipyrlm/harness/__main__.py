@@ -10,12 +10,14 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from ipyrlm.repl.pipe import take_over_stdio
 
 _SECONDS_TO_WIND_UP = 0.3
+_NEEDED_BY_ANY_MODEL = ("ipyrlm.models.client", "ipyrlm.models.wires.openai", "httpcore")
 
 
 def main() -> NoReturn:
@@ -43,6 +45,8 @@ async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> 
     from ipyrlm.harness.server import Server
 
     server = Server(*take_over_stdio(), kernel_pid, folder, readable)
+    for module in _NEEDED_BY_ANY_MODEL:
+        import_module(module)
     gc.freeze()  # Collections need not walk the imported modules again and again.
     await server.channel.closed.wait()
     server.end()

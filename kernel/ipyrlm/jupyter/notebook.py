@@ -88,6 +88,8 @@ class Notebook:
         if code.strip():  # Front ends send empty cells of their own, which show nothing.
             self.front_end = front_end
             link.next_cell()
+        if "rlm_open(" in code:
+            link.expect_a_question()
         try:
             if MAGIC.match(code):
                 from ipyrlm.jupyter.asking import Asking

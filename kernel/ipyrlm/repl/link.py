@@ -1,4 +1,4 @@
-"""This process's one line to the harness, which is started when it is first needed."""
+"""This process's one line to the harness, which is started when a question is in sight."""
 
 import os
 import sys
@@ -39,6 +39,34 @@ def start_harness(*arguments: str) -> "subprocess.Popen[bytes]":
     )
 
 
+class _Spare:
+    """A harness that was started ahead of need, so that its imports overlap other work."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._owner = os.getpid()
+        self._started_in: dict[str, str] = {}
+
+    def start(self) -> None:
+        if self._process is None:
+            self._process, self._started_in = start_harness(), _inheritance()
+
+    def take(self) -> "subprocess.Popen[bytes]":
+        """A new one if a proxy, say, has been set since: a process's environment is fixed."""
+        spare, self._process = self._process, None
+        if spare is None or self._owner != os.getpid():  # A fork leaves its parent's alone.
+            return start_harness()
+        if self._started_in == _inheritance() and spare.poll() is None:
+            return spare
+        threading.Thread(target=spare.communicate, daemon=True).start()  # It hangs up, and waits.
+        return start_harness()
+
+
+def _inheritance() -> dict[str, str]:
+    # Polars sets a private variable as it is imported.
+    return {name: value for name, value in os.environ.items() if name[0] != "_"}
+
+
 class Link:
     def __init__(self) -> None:
         self.calls: SimpleQueue[Frame] = SimpleQueue()
@@ -51,6 +79,7 @@ class Link:
         self._turns: SimpleQueue[Frame] = SimpleQueue()
         self.reporter: Reporter = Silent()
         self._pipe: Pipe | None = None
+        self._spare = _Spare()
         self._owner = os.getpid()
         self._adopted = False
         self._told: Surroundings | None = None
@@ -102,6 +131,11 @@ class Link:
             self._threads_of_past_runs |= set(threading.enumerate()) - before
             self.next_cell()
 
+    def expect_a_question(self) -> None:
+        with self._lock, suppress(OSError):  # The question will say so.
+            if self._pipe is None:
+                self._spare.start()
+
     def next_cell(self) -> None:
         if self._pipe is not None and not self._pipe.closed:
             self._pipe.tell(NextCell())
@@ -144,7 +178,7 @@ class Link:
     def _start(self) -> Pipe:
         if os.environ.get(IN_RUN):
             raise RlmError("A new allowance cannot be opened from inside a run.")
-        harness = start_harness()
+        harness = self._spare.take()
         assert harness.stdout and harness.stdin
         return Pipe(harness.stdout, harness.stdin, self._receive, harness.wait)
 
