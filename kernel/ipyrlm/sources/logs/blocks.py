@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,23 +58,15 @@ class Block(Struct, frozen=True):
         wanted: list[str] = []
         for page, data in zip(self.pages, self.read(), strict=True):
             lines = data.split(b"\n")
-            self._expect(len(page.stored), len(lines) - 1)
+            self.expect(len(page.stored), len(lines) - 1)
             chosen = compress(lines, page.stored.flags_of(page.wanted))
             wanted += [line.decode(errors="replace") for line in chosen]
         return wanted
 
-    def series(self, pages: Sequence[bytes] | None = None) -> "pl.Series":
+    def series(self, pages: Iterable[bytes] | None = None) -> "pl.Series":
         """The wanted lines, from `pages` if they have been read already."""
-        import polars as pl
-
-        # The first line is ours: Polars would take data that starts with x^ to be compressed.
-        data = b"".join([b"\n", *(pages or self.read())])
-        try:
-            lines = pl.read_lines(data)
-        except pl.exceptions.ComputeError:
-            lines = pl.read_lines(data.decode(errors="replace").encode())
-        series = lines.to_series().slice(1).rechunk()
-        self._expect(sum(len(page.stored) for page in self.pages), len(series))
+        series = split(pages or self.read())
+        self.expect(sum(len(page.stored) for page in self.pages), len(series))
         if all(page.wanted == page.stored for page in self.pages):
             return series
         flags = b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
@@ -112,9 +104,22 @@ class Block(Struct, frozen=True):
             start = stop
         return LineSet.join(picked)
 
-    def _expect(self, indexed: int, found: int) -> None:
+    def expect(self, indexed: int, found: int) -> None:
         if indexed != found:
             raise changed(self.name, "was rewritten")
+
+
+def split(pieces: Iterable[bytes]) -> "pl.Series":
+    """The lines of pieces that each end in a newline."""
+    import polars as pl
+
+    # The first line is ours: Polars would take data that starts with x^ to be compressed.
+    data = b"".join([b"\n", *pieces])
+    try:
+        lines = pl.read_lines(data)
+    except pl.exceptions.ComputeError:
+        lines = pl.read_lines(data.decode(errors="replace").encode())
+    return lines.to_series().slice(1).rechunk()
 
 
 def _has_numpy() -> bool:

@@ -33,7 +33,14 @@ class LineSet:
 
     @staticmethod
     def of(ascending: Iterable[int]) -> "LineSet":
-        return LineSet.join(LineSet(number, 1) for number in ascending)
+        numbers = list(ascending)
+        if not numbers:
+            return LineSet()
+        start = numbers[0]
+        packed = bytearray((numbers[-1] - start) // 8 + 1)
+        for number in numbers:
+            packed[number - start >> 3] |= 1 << (number - start & 7)
+        return LineSet(start, int.from_bytes(packed, "little"))
 
     @staticmethod
     def join(ascending: Iterable["LineSet"]) -> "LineSet":

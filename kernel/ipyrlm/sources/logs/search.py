@@ -2,36 +2,35 @@
 
 import re
 import sys
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import accumulate, compress, islice
-from typing import TYPE_CHECKING
+from itertools import accumulate, chain, compress, repeat
 
+import stringzilla
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.logs.blocks import Block
+from ipyrlm.sources.logs.blocks import Block, split
 from ipyrlm.sources.logs.file import SMALL_BYTES
 from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.logs.needles import Needles
 from ipyrlm.sources.logs.parts import Part
 
-if TYPE_CHECKING:
-    import polars as pl
-
-FEW_IN_A_PAGE = 150
+# Shares of the lines that hold a needle. Past the first, a pattern that says more than its needles
+# rules out whole pages faster than they do. Past the second, it is best tried on every line.
+COMMON, CROWDED = 1 / 100, 1 / 8
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 # With these, a pattern that matches a line may fail on the page that holds it.
 _NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
-_MAY_CROSS_LINES = re.compile(r"\[[:^]|\\[sWDPpnxuU]|\(\?[a-zA-Z]*[sx]")
 _FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
 
 
 class Search(Struct, frozen=True):
     regex: str
-    word: str | None
-    """The text to find, if the pattern means no more than that."""
+    needles: Needles | None
 
     @staticmethod
     def of(pattern: "str | re.Pattern[str]", ignore_case: bool, literal: bool) -> "Search":
@@ -49,70 +48,68 @@ class Search(Struct, frozen=True):
                 "A pattern is matched within one line, so it cannot hold a newline. len(log) "
                 "counts lines, and the column text in sql() holds whole records."
             )
-        plain = not flags and (literal or not _SPECIAL.search(pattern))
         regex = _SPECIAL.sub(r"\\\g<0>", pattern) if literal else pattern
-        search = Search(f"(?{flags}){regex}" if flags else regex, pattern if plain else None)
-        if not plain:
-            _check(search.regex, pattern)
-        return search
+        regex = f"(?{flags}){regex}" if flags else regex
+        needles = Needles.of(regex)
+        if not (needles and needles.exact):
+            _check(regex, pattern)
+        return Search(regex, needles)
 
     def lines_in(self, part: Part) -> LineSet:
         # On a small file, importing Polars would take far longer than the search.
         light = "polars" not in sys.modules and part.file.index.offsets[-1] <= 8 * SMALL_BYTES
-        if self.word is not None and light:
-            return LineSet.join(part.scan("Searching", partial(_holding, self.word)))
-        return LineSet.join(part.scan("Searching", partial(_matching, self.regex)))
+        return LineSet.join(part.scan("Searching", partial(self._in_block, light)))
 
+    def _in_block(self, light: bool, block: Block) -> LineSet:
+        needles, rest = self.needles, block.read()
+        first = next(rest)
+        pages: Iterable[bytes] = chain([first], rest)
+        share = needles.count(first) / len(block.pages[0].stored) if needles else 1
+        if share > COMMON and not (needles and needles.exact):
+            block, pages = self._pages_that_match(block, list(pages))
+            if not pages:
+                return LineSet()
+        if needles and (light or share <= CROWDED):
+            return self._at_needles(needles, block, pages)
+        return block.where(block.series(pages).str.contains(self.regex))
 
-def _holding(word: str, block: Block) -> LineSet:
-    return block.pick(bytes(word in line for line in block.lines()))
+    def _pages_that_match(self, block: Block, pages: list[bytes]) -> tuple[Block, list[bytes]]:
+        """Splitting lines costs more than searching, so each page is first searched whole."""
+        import polars as pl
 
-
-def _matching(regex: str, block: Block) -> LineSet:
-    import polars as pl
-
-    pages = list(block.read())
-    if not _NEEDS_ONE_LINE.search(regex):
-        # Splitting lines costs more than searching, so only pages with a match are split.
+        if _NEEDS_ONE_LINE.search(self.regex):
+            return block, pages
         try:
             texts = pl.Series(pages, dtype=pl.Binary).cast(pl.String)
         except pl.exceptions.PolarsError:
             texts = pl.Series([page.decode(errors="replace") for page in pages])
-        hits = texts.str.contains(f"(?m){regex}")
-        if not hits.any():
-            return LineSet()
-        pages = list(compress(pages, hits))
-        block = replace(block, pages=list(compress(block.pages, hits)))
-        if (found := _few_matching(regex, block, texts.filter(hits))) is not None:
-            return found
-    return block.where(block.series(pages).str.contains(regex))
+        hits = texts.str.contains(f"(?m){self.regex}").to_list()
+        return replace(block, pages=list(compress(block.pages, hits))), list(compress(pages, hits))
+
+    def _at_needles(self, needles: Needles, block: Block, pages: Iterable[bytes]) -> LineSet:
+        found, lines = [], []
+        for page, data in zip(block.pages, pages, strict=True):
+            if offsets := needles.offsets(data):
+                *positions, total = _newlines_before(data, [*offsets, len(data)])
+                block.expect(len(page.stored), total)
+                offset_by_position = dict(zip(positions, offsets, strict=True))
+                found.append((page, list(offset_by_position)))
+                if not needles.exact:
+                    lines += [_line_at(data, offset) for offset in offset_by_position.values()]
+        matches = iter(split(lines).str.contains(self.regex).to_list()) if lines else repeat(True)
+        return LineSet.join(
+            page.stored.take(compress(positions, matches)) & page.wanted
+            for page, positions in found
+        )
 
 
-def _few_matching(regex: str, block: Block, texts: "pl.Series") -> LineSet | None:
-    """Cut pages at their matches, not at every line, and count the newlines in between.
+def _newlines_before(page: bytes, ascending: list[int]) -> Iterator[int]:
+    count = stringzilla.Str(page).count
+    return accumulate(map(count, repeat(b"\n"), [0, *ascending], ascending))
 
-    None if that would be slower, or if a match took in a newline.
-    """
-    import polars as pl
 
-    to_line_end = f"(?m)(?:{regex}).*"
-    if (
-        _MAY_CROSS_LINES.search(regex)
-        or texts[:1].str.count_matches(to_line_end)[0] > FEW_IN_A_PAGE
-    ):
-        return None
-    pieces = pl.select(pl.lit(texts).str.split(to_line_end, literal=False)).to_series()
-    newlines = iter(pieces.explode().str.count_matches("\n").to_list())
-    found = []
-    for page, count in zip(block.pages, pieces.list.len(), strict=True):
-        *positions, total = accumulate(islice(newlines, count))
-        if total != len(page.stored):
-            return None
-        flags = bytearray(total + 1)
-        for position in positions:
-            flags[position] = 1
-        found.append(page.stored.pick(bytes(flags[:total])) & page.wanted)
-    return LineSet.join(found)
+def _line_at(page: bytes, offset: int) -> bytes:
+    return page[page.rfind(b"\n", 0, offset) + 1 : page.index(b"\n", offset) + 1]
 
 
 def _check(regex: str, pattern: str) -> None:
