@@ -116,7 +116,7 @@ def load_skill(name: str, file: str = "") -> None:
 
 def refresh_working_trees() -> None:
     """So that what is read next is what is on disk."""
-    for source in given.readable():
+    for source in given.in_context() + given.elsewhere():
         with suppress(RlmError):
             source._follow_edits_()
 
@@ -136,7 +136,7 @@ def _real(path: str | os.PathLike[str]) -> str:
 
 def _stamp_of(path: str) -> str | None:
     """Of the version last read or, for a file that was only searched, of the repository's."""
-    stamps = (source._stamp_(path) for source in given.readable())
+    stamps = (source._stamp_(path) for source in given.in_context() + given.elsewhere())
     return last_read.get(path) or next(filter(None, stamps), None)
 
 
