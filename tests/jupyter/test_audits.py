@@ -50,7 +50,10 @@ def project(tmp_path_factory):
     code = (project.path / KERNELS).read_text()
     weakened = code.replace("@authorized\n    async def delete", "@unchecked\n    async def delete")
     assert weakened != code
-    for tag, files in (("before", {}), ("after", {KERNELS: weakened})):
+    for tag, files in (
+        ("before", {"long.txt": "A line.\n" * 2001}),
+        ("after", {KERNELS: weakened}),
+    ):
         project.git("tag", tag, project.commit(files))
     return project
 
@@ -195,6 +198,16 @@ def test_a_finding_is_served_for_a_later_commit_only_if_that_left_its_lines_alon
     # The commit that the finding is about is still open, as `old`.
     assert served("after") == served("after", "@old @repo") == [False, True]
     assert nb.ok("%rlm memory").stdout.count("STALE") == 1
+
+
+@pytest.mark.parametrize("evidence", ["repo.grep('@authorized')", "repo.read('long.txt')"])
+def test_a_finding_with_more_lines_than_it_lists_holds_only_at_its_revision(nb, server, evidence):
+    server.respond = in_turn(claiming(evidence))
+    nb.ok("repo = rlm_open('srv', rev='before')")
+    assert nb.ok("%%rlm --remember\nIs it?").answer["claims"][0]["omitted"]
+    for rev, notice in (("before", "Offered 1"), ("after", "more lines than it lists")):
+        nb.ok(f"%rlm reset\nrepo = rlm_open('srv', rev={rev!r})")
+        assert notice in nb.ok("%%rlm\nIs it?").notices[0]
 
 
 def test_rows_are_never_checked_against_the_wrong_revision(nb, server, project):

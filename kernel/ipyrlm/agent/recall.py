@@ -74,6 +74,8 @@ class _Sources:
                 for _, checker in holders or same:
                     if not (checked := checker.check_again(reference)).reference_ok:
                         return repr(checked)
+            if finding.claim.omitted and any(a.revision != then.revision for a, _ in self.at(then)):
+                return "it rests on more lines than it lists, and the data has changed"
         return None
 
 
@@ -91,6 +93,10 @@ def describe(finding: Finding) -> str:
     parts = [claim.statement, f"Evidence: {claim.evidence}, found at revision {revision}."]
     if claim.counterevidence:
         parts.append(f"Counterevidence: {claim.counterevidence}.")
+    if claim.omitted:
+        parts.append("It rests on more lines than these, so it holds only at that revision.")
+    if claim.support == "insufficient":
+        parts.append("A second call found these lines insufficient.")
     if finding.status != "complete":
         parts.append(f"From a {finding.status} answer.")
     parts += [f"Still open: {one_line(question, 200)}" for question in finding.unresolved]

@@ -10,12 +10,15 @@ from functools import cache, lru_cache
 from ipyrlm.core.errors import UsageError
 
 MASK = "[masked secret]"
+_SECRET_NAME = r"(?i:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)[\"']?"
 _GENERAL = re.compile(
     r"(?<=PRIVATE KEY-----)(?:[\w+/=\s]|\\n|(?<=\d):)+(?<=[\w=])"
     r"|\b(?:sk-|github_pat_|glpat-|hf_|AIza)(?=[\w-]{0,200}\d)[\w-]{20,}"
     r"|(?i:\b(?:bearer|authorization: basic) )(?P<bearer>(?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,})"
-    r"|(?i:(?:password|passwd|secret|token|(?:api|access)[_-]?key)[\"']?"
-    r"(?:=|: ?| = (?=[\"']))[\"']?)"
+    # A string in source code, which may hold any punctuation; then a bare value in a log or a URL.
+    rf"|{_SECRET_NAME}(?:: ?&?\w{{1,12}})? {{0,20}}(?::=|=>|[:=]) ?[\"'`]"
+    r"(?P<literal>(?=[^\s\"'`]{0,200}\d)[^\s\"'`]{8,200}+)[\"'`]"
+    rf"|{_SECRET_NAME}(?:=|: ?| = (?=[\"']))[\"']?"
     r"(?P<value>(?=[^\s\"'&,;(\[]{0,200}\d)[^\s\"'&,;(){}\[\]]{8,}+(?![(\[]))"
 )
 # The services' rules are slow, and each needs one of these nearby.

@@ -111,15 +111,20 @@ def _has_lines(value: Any) -> bool:
 
 
 def _first_few(evidence: Any) -> tuple[tuple[Citation, ...], int]:
-    places = _places(evidence)
-    first = tuple(
-        place if isinstance(place, Citation) else _seen(*place)
-        for place in islice(places, MAX_CITATIONS)
-    )
-    return first, sum(1 for _ in islice(places, _MOST_COUNTED))
+    """Citations, and the number of ranges left out, of which the rest of a long one is one."""
+    places, cited, omitted = _places(evidence), [], 0
+    for place in islice(places, MAX_CITATIONS):
+        if isinstance(place, Citation):
+            cited.append(place)
+            continue
+        (document, first, last), source = place
+        end = min(last, first + MAX_CITED_LINES - 1)
+        cited.append(_seen((document, first, end), None, source))
+        omitted += end < last
+    return tuple(cited), omitted + sum(1 for _ in islice(places, _MOST_COUNTED))
 
 
-def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, None, Source | None]]:
+def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Source | None]]:
     if isinstance(evidence, Citation):
         yield evidence
     elif isinstance(evidence, Evidence):
@@ -135,12 +140,12 @@ def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, None, Source | N
         )
     elif isinstance(evidence, Source):
         for document, first, last in evidence._ranges_():
-            yield (document, first, min(last, first + MAX_CITED_LINES - 1)), None, evidence
+            yield (document, first, last), evidence
     elif is_frame(evidence):
         yield from _places(_rows(evidence))
     elif isinstance(evidence, Mapping):
         if place := _row_place(evidence):
-            yield place, None, None
+            yield place, None
     elif isinstance(evidence, list | tuple | Iterator):
         for item in evidence:
             yield from _places(item)
@@ -161,7 +166,7 @@ def _row_place(row: Mapping[str, Any]) -> _Range | None:
         last = index(row.get("end_line") or first)
     except (KeyError, TypeError):
         return None
-    return (str(document), first, min(last, first + MAX_CITED_LINES - 1)) if document else None
+    return (str(document), first, last) if document else None
 
 
 def _seen(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
