@@ -14,12 +14,14 @@ import sys
 import tomllib
 from pathlib import Path
 
+import msgspec
 import pytest
 from dulwich import porcelain
 from markdown_it import MarkdownIt
 
 from driving import cell, kernel, pointed_at
 from ipyrlm.cli import _parser
+from ipyrlm.core.cells import Persona
 from ipyrlm.harness import settings
 from loopback import Loopback
 
@@ -105,7 +107,9 @@ class Reader:
     console = sh
 
     def toml(self, text):
-        if "version" in tomllib.loads(text):
+        if "prompt" in (values := tomllib.loads(text)):
+            msgspec.convert(values | {"name": "example"}, Persona)
+        else:
             settings._read(Path("settings.toml"), text.encode())
 
     def json(self, text):
