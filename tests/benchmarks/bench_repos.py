@@ -144,7 +144,8 @@ def measure(folder, home):
     peer = {label: git_grep(folder, pattern) for label, pattern in PATTERNS.items()}
     for label in ("first search ever", "first search of a new process"):
         first, later = run("grep", "HEAD~1")
-        report(label, f"{first:.2f} s, {first / peer['rare word'][0]:.2f}× git grep")
+        ratio = first / peer["rare word"][0]
+        report(label, f"{first:.2f} s, {ratio:.2f}× git grep", ratio <= 2)
     for label, (seconds, *found) in later.items():
         assert found == list(peer[label][1:]), f"{label}: {found} against git's {peer[label][1:]}"
         ratio = seconds / peer[label][0]

@@ -123,19 +123,22 @@ class Git:
             mode, found = tree[name]
         return mode, found
 
-    def size_of(self, blob: ObjectID) -> int:
-        """From the header alone, so that a huge file is never inflated; 0 where that is silent."""
+    def content(self, blob: ObjectID, limit: int) -> bytes | int:
+        """Or only its size, if its header puts that over the limit: a huge one is not inflated."""
         for pack in self._packs:
+            # Asking the store would search the packs again. One that git gc removed falls through.
             with suppress(KeyError, OSError):
                 offset = pack.index.object_offset(blob)
-                with Path(pack.data.path).open("rb", buffering=0) as file:
+                with open(pack.data.path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast)
                     file.seek(offset)
-                    return _packed_size(file.read(12))
+                    size = _packed_size(file.read(12))
+                return size if size > limit else pack.get_raw(blob)[1]
         loose = Path(self._repo.commondir(), "objects", blob[:2].decode(), blob[2:].decode())
         with suppress(OSError, ValueError, zlib.error), loose.open("rb", buffering=0) as file:
             header = zlib.decompressobj().decompress(file.read(1024), 32)
-            return int(header.partition(b"\0")[0].removeprefix(b"blob "))
-        return 0
+            if (size := int(header.partition(b"\0")[0].removeprefix(b"blob "))) > limit:
+                return size
+        return self.store.get_raw(blob)[1]
 
     def tracked(self) -> dict[bytes, int]:
         """The mode of each path in the index, from the root."""

@@ -47,9 +47,9 @@ class CommitTree(Tree):
         if mode == SUBMODULE:
             return Document(path, blob.decode(), 0, skipped="submodule")
         with self.git.reading():
-            if (size := self.git.size_of(blob)) > documents.size_limit(path):
-                return documents.too_large(path, blob.decode(), size)
-            data = self.git.store.get_raw(blob)[1]
+            data = self.git.content(blob, documents.size_limit(path))
+        if isinstance(data, int):
+            return documents.too_large(path, blob.decode(), data)
         if mode == LINK:
             return documents.link(path, data)
         return documents.decode(path, blob.decode(), data)
