@@ -76,6 +76,11 @@ def test_a_home_that_cannot_be_written_costs_only_the_records(server, tmp_path, 
     assert "recorded replies" in done.stderr
 
 
+def test_stdout_holds_only_the_answer(server):
+    server.respond = in_turn(cell("import os\nos.write(1, b'noise')\nFINAL(1)"))
+    assert ipyrlm("ask", "Well?", "app.log", "--approve", "auto").stdout == "1\n"
+
+
 def test_json_holds_the_whole_answer_and_a_partial_one_exits_3(server):
     server.respond = in_turn(cell("FINAL({'n': 3}, status='partial', unresolved=['why'])"))
     done = ipyrlm("ask", "How many?", "--json", "app.log")

@@ -86,6 +86,11 @@ def test_a_version_1_file_opens(tmp_path):
     assert (settings.model, settings.max_cost) == ("deepseek/deepseek-flash", 0.25)
 
 
+def test_a_version_in_quotes_is_that_version(tmp_path):
+    (tmp_path / "ipyrlm.toml").write_text('version = "1"\nmax_calls = "7"')
+    assert resolve(tmp_path, {}).settings.max_calls == 7
+
+
 def test_a_count_may_be_written_as_the_messages_write_it(tmp_path):
     assert resolve(tmp_path, {"IPYRLM_TOKEN_BUDGET": "20,000"}).settings.token_budget == 20_000
     with pytest.raises(UsageError, match="Expected a number"):

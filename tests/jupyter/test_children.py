@@ -122,6 +122,22 @@ def test_children_cannot_spend_past_the_limit_and_the_answer_says_so(nb, server)
     assert answer["unresolved"][0] == "what the rest holds"
 
 
+def test_a_child_that_a_limit_kept_from_starting_is_falsy(nb, server):
+    server.respond = by_question(
+        Root=[cell("kids = sub_RLM_batched('Kid', list('abcdef'))\nFINAL(1)")],
+        Kid=[cell("FINAL(context)")],
+    )
+    nb.ok("%%rlm --max-calls 4\nRoot")
+    assert set(nb.value("[kid.status for kid in kids]")) == {"complete", "blocked"}
+
+
+def test_a_child_that_looked_for_a_file_is_replayed(nb, server):
+    server.respond = by_question(Kid=[cell("rlm_open('app.log')"), cell("FINAL(1)")])
+    for _ in range(2):
+        nb.ok("sub_RLM('Kid', log)")
+    assert len(server.calls) == 2
+
+
 @confined
 def test_a_child_reaches_nothing_that_it_was_not_given(nb, server, tmp_path):
     (tmp_path / "planted").write_text("secret")

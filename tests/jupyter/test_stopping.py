@@ -1,5 +1,7 @@
 """An interrupt or the deadline ends a run, whatever its cell or the harness is doing."""
 
+import sys
+
 import pytest
 
 import driving
@@ -69,6 +71,19 @@ def test_the_prompt_comes_back_while_the_harness_cannot_answer(nb, server):
         harness.resume()
     ran = nb.finish(request)
     assert (ran.answer["text"], len(ran.steps)) == ("second", 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes a signal that only Linux sends")
+def test_a_harness_that_is_stuck_loading_a_model_dies_with_its_kernel(tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import ctypes\nopen('loading', 'w').close()\nctypes.PyDLL(None).sleep(60)"
+    )
+    with driving.kernel(tmp_path, IPYRLM_MODEL="scripted/stuck.py:reply") as nb:
+        nb.start("%%rlm\nGo.")
+        wait_until((tmp_path / "loading").exists)
+        harness = nb.descendants()
+        nb.process.kill()
+        wait_until(lambda: not driving.alive(harness), seconds=10)
 
 
 def test_resume_passes_over_journals_that_it_cannot_read(server, tmp_path, monkeypatch):

@@ -99,7 +99,7 @@ class _Brood:
         except Blocked as blocked:
             final = cut_short("blocked", blocked.reason, str(blocked), child.question)
         except LimitReached as limit:
-            final = cut_short("partial", limit.limit, str(limit), child.question)
+            final = cut_short("blocked", limit.limit, str(limit), child.question)
         except RlmError as error:
             final = cut_short("blocked", "error", str(error), child.question)
             raise
@@ -127,7 +127,7 @@ class _Brood:
                 expect=order.expect,
                 stop_when=order.stop_when,
             )
-            return await solve(
+            final = await solve(
                 task,
                 repl,
                 question,
@@ -135,6 +135,8 @@ class _Brood:
                 aids=[ShortAnswer()],
                 question_first=not self._same_data,
             )
+        # One that a limit stopped before its first cell has no result, not even a part of one.
+        return final if task.history.cells else replace(final, status="blocked")
 
     async def _call(self, task: Task, child: Child) -> Final:
         task.shared_chars = self.shared

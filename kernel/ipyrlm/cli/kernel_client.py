@@ -82,7 +82,8 @@ def running_kernel(
         manager.transport_encryption = "auto"
     # The current folder may be the data, so nothing is imported from it.
     environment = {**os.environ, **environment, "PYTHONSAFEPATH": "1"}
-    manager.start_kernel(extra_arguments=list(arguments), env=environment)
+    # Whatever a cell writes past Python goes to stderr: stdout is for the answer alone.
+    manager.start_kernel(extra_arguments=list(arguments), env=environment, stdout=2)
     client = manager.client()
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))

@@ -17,6 +17,7 @@ from ipyrlm.core.protocol import Person
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
 from ipyrlm.harness.settings import Resolved
+from ipyrlm.repl.confinement import dying_with_parent
 from ipyrlm.store.replies import ReplyCache, fingerprint
 
 
@@ -61,7 +62,8 @@ class ModelChooser:
         async with self._lock:
             model = self._model(name, settings, key, person)
             try:
-                info = await model.prepare(reporter)
+                with dying_with_parent():  # Loading a model takes many seconds.
+                    info = await model.prepare(reporter)
                 self._cache.put(remembered_as, info)
             except ModelError as error:
                 if (remembered := self._cache.get(remembered_as, ModelInfo)) is None:

@@ -144,7 +144,7 @@ def _read(path: Path, content: bytes) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
-    if values.pop("version", VERSION) != VERSION:
+    if str(values.pop("version", VERSION)) != str(VERSION):
         raise UsageError(f"{path} is for a newer ipyrlm. Upgrade, or remove its `version`.")
     values = {name: checked(name, value, str(path)) for name, value in values.items()}
     for name in values.keys() & _FOLDERS:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
 from ipyrlm.core.errors import RlmError
+from ipyrlm.core.folders import scratch_folder
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.repl.gist import gist
 from ipyrlm.repl.handles import handles
@@ -75,7 +76,7 @@ class Cell:
         return CellResult(
             output=clip(output, limit),
             handle=handles.keep(output).name if len(output) > limit else None,
-            error=None if error is None else _ADDRESS.sub("", self._explain(error)),
+            error=None if error is None else _repeatable(self._explain(error)),
             gist=gist(output) if len(output) > limit else "",
             final=self.final,
             ask=self.ask,
@@ -94,3 +95,8 @@ class Cell:
         if trace is None or not 0 < trace.tb_lineno <= len(lines):
             return summary
         return f"{summary}\non line {trace.tb_lineno}: {lines[trace.tb_lineno - 1].strip()[:160]}"
+
+
+def _repeatable(error: str) -> str:
+    scratch = scratch_folder()
+    return _ADDRESS.sub("", error.replace(str(scratch), "(scratch)") if scratch else error)

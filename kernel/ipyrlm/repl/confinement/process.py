@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ipyrlm.repl.confinement import linux
 
@@ -37,3 +39,18 @@ def die_with_parent(parent_pid: int) -> None:
     linux.call("prctl", PR_SET_PDEATHSIG, SIGKILL)
     if os.getppid() != parent_pid:  # It died before we asked to be told.
         os._exit(1)
+
+
+@contextmanager
+def dying_with_parent() -> Iterator[None]:
+    """For a call that holds the GIL, during which no thread of ours could notice that death."""
+    _on_parents_death(SIGKILL)
+    try:
+        yield
+    finally:
+        _on_parents_death(0)
+
+
+def _on_parents_death(signal: int) -> None:
+    if not linux.unsupported_platform():
+        linux.call("prctl", PR_SET_PDEATHSIG, signal)
