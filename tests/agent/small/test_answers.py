@@ -2,6 +2,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from ipyrlm.repl.functions import rlm_open
+
 COUNT = "SELECT count(*) FROM log"
 TOP = "SELECT {0} FROM log{1} GROUP BY {0} ORDER BY count(*) DESC LIMIT 1".format
 ERRORS = " WHERE level = 'ERROR'"
@@ -26,6 +28,11 @@ def saying(phrase):
         ("Top module for errors", TOP("module", ERRORS), "tank (2 lines)"),
         ("Top error", TOP("message", ERRORS), "pressure lost in line <*> (2 lines)"),
         ("Top warning", TOP("message", " WHERE level = 'WARN'"), "valve is slow (1 line)"),
+        (
+            "How many per module?",
+            "SELECT module, count(*) FROM log GROUP BY module",
+            "- tank (4 lines)\n- pump (3 lines)",
+        ),
         ("Top address", TOP("address", ""), "10.0.0.12 (2 lines)"),
         ("Top user", TOP("user", ""), "bo (2 lines)"),
         (
@@ -63,6 +70,13 @@ def test_the_nearest_lines_are_shown_and_a_dropped_word_is_admitted(ask):
     assert "'explosions'" in asked.final.unresolved[0]
 
 
+def test_of_the_nearest_lines_those_with_neighbouring_words_are_preferred(ask, tmp_path):
+    (tmp_path / "bay.log").write_text("door jammed\n" * 3 + "door alarm\n")
+    replies = [saying("door jammed alarms")] * 2 + [saying("door jammed")]
+    log = rlm_open(str(tmp_path / "bay.log"))
+    assert ask("Count door jammed alarms", *replies, data={"log": log}).outcome == ("partial", "3")
+
+
 def test_nothing_found_is_a_miss_and_not_a_zero(ask):
     asked = ask("Count the fires", saying("fires"))
     assert (asked.final.status, asked.final.value, len(asked.cells)) == ("partial", None, 2)
@@ -96,6 +110,12 @@ def test_nothing_found_is_a_miss_and_not_a_zero(ask):
             TOP("component", ""),
             TOP("level", ""),
             "- ERROR (3 lines)\n- INFO (3 lines)",
+        ),
+        (
+            "How many IPs?",
+            "SELECT ip, count(*) FROM log GROUP BY ip",
+            "SELECT count(DISTINCT ip) FROM log",
+            "2",
         ),
         ("Top user", TOP("component", ""), TOP("user", ""), "bo (2 lines)"),
         (

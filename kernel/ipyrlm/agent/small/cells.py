@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.query import literal
@@ -40,7 +41,14 @@ def sightings(output: str, words: Sequence[str]) -> list[Sighting]:
         ]
     except (SyntaxError, ValueError, TypeError):
         return []
-    return [sighting for sighting in found if sighting.words]
+    neighbours = set(pairwise(words))
+
+    def worth(sighting: Sighting) -> tuple[int, int]:
+        """Words that stand together in the question are likelier to be what it is about."""
+        telling = [word for word in sighting.words if not english.is_vague(word)]
+        return len(telling), len(neighbours.intersection(pairwise(sighting.words)))
+
+    return sorted((sighting for sighting in found if sighting.words), key=worth, reverse=True)
 
 
 def _lookup(table: Table, words: Sequence[str], filters: Sequence[str]) -> list[str]:

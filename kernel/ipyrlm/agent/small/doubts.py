@@ -110,14 +110,15 @@ def _unheeded(word: str, query: Query, mentions: Mentions) -> bool:
         return word in said.split()[:2] and not _fits_opener(word, query, mentions)
     asks_how_often = word in ("often", "frequently") and f"how {word}" in said
     pattern = english.cue("many" if asks_how_often else word)
+    # Groups are shown with their counts, which is no answer where one number is wanted.
+    if query.group and pattern == english.cue("many"):
+        each = set(said.split()) & {*english.listed("breakdowns")}
+        return not (each or mentions.asks_for_a_ranking)
     if pattern is None or re.search(pattern, query.skeleton, re.IGNORECASE):
         return False
     # In "most recent" and "at least", the word does not stand alone.
     if word in ("most", "least") and re.search(r"most recent|at (least|most)", said):
         return False
-    # Groups are shown with their counts, so "the largest number" asks for nothing more.
-    if query.group and "count" in pattern and not re.search(r"^\w* ?how (many|often)", said):
-        return not mentions.asks_for_a_ranking
     return word not in map(str.lower, mentions.columns)
 
 
