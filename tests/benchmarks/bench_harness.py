@@ -54,6 +54,8 @@ def respond(call):
             return cell(f"rlm_query_batched(['Read'] * {CHILDREN}); {ready}")
         return cell(f"x = {turn}" if "PeerSteps" in said and turn < STEPS else ready)
     word = said.rpartition("Question: ")[2].split()[0]
+    if word == "Hang":
+        return Send(delay=600)
     if word == "Clock":
         return cell(f"FINAL({time.time()})")
     if word == "Steps":
@@ -64,6 +66,7 @@ def respond(call):
             "Grep": "FINAL(len(context.grep('ERROR')))",
             "Spin": "while True: pass",
             "Wait": "sub_RLM_batched('Spin', list('ab'))",
+            "Linger": "sub_RLM_batched('Hang', list('ab'))",
         }[word]
     )
 
@@ -143,8 +146,9 @@ def peak_megabytes(driver, code):
 def seconds_to_stop(url, how):
     with kernel(url) as driver:
         driver.ok("llm_query('warm')")
-        driver.start(f"%%rlm --timeout {3 if how == 'deadline' else 60}\nWait")
         began = time.perf_counter()
+        # A child that spins would be stopped by its own time limit, well before the deadline.
+        driver.start("%%rlm --timeout 3\nLinger" if how == "deadline" else "%%rlm\nWait")
         driving.wait_until(lambda: len(driver.descendants()) == 4)
         time.sleep(1)
         harness, *workers = driver.descendants()

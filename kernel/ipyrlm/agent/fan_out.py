@@ -11,6 +11,8 @@ from ipyrlm.core.protocol import Outcome
 
 _WORTH_CACHING = 4_096
 """Characters. Providers cache nothing under about a thousand tokens."""
+_STAGGER_SECONDS = 0.002
+"""Replies that come together are read in turns, and so each lane would wait for all the others."""
 
 Job = Callable[[asyncio.Event], Awaitable[Outcome]]
 """One item of a batch. It sets the event when the provider begins to answer it."""
@@ -43,6 +45,8 @@ async def fan_out(voice: Voice, jobs: Sequence[Job], *, prime: bool) -> list[Out
             running.append(group.create_task(attempt(job, answered)))
             if index < primers:
                 await answered.wait()
+            elif index + 1 < min(voice.lanes, len(jobs)):
+                await asyncio.sleep(_STAGGER_SECONDS)
     return [task.result() for task in running]
 
 
