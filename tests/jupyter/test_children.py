@@ -254,6 +254,7 @@ def test_the_confined_kernel_has_no_keys_and_only_its_folder(tmp_path, server):
         assert [step["outputs"][-1]["ename"] for step in ran.steps[1:3]] == ["PermissionError"] * 2
         assert "confined kernel cannot" in own.run("%rlm config base_url http://127.0.0.1:1").error
         assert "confined kernel cannot" in own.run("%rlm model scripted/x.py:f").error
+        assert len(own.ok("print('x' * 200_000)").stdout) > 200_000
         doomed = own.descendants()
         own.process.kill()
         wait_until(lambda: not alive(doomed), seconds=10)

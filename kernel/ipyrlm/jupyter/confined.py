@@ -64,10 +64,13 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
 
     # The debugger needs a process and a socket; psutil would search /proc at shutdown.
     sys.modules["debugpy"] = sys.modules["psutil"] = None  # type: ignore[assignment]
+    import zmq
     from ipykernel import heartbeat, kernelapp
 
     from ipyrlm.jupyter.kernel import RlmKernel
 
+    # To send a long message without a copy, ZMQ would start threads, which abort once confined.
+    zmq.COPY_THRESHOLD = 2**31 - 1
     bound = threading.Event()
 
     class Heartbeat(heartbeat.Heartbeat):
