@@ -9,7 +9,10 @@ class Reporter(Protocol):
     def say(self, text: str) -> None: ...
 
     def progress(self, label: str, done: int, total: int) -> None:
-        """Report `done` of `total` bytes. The work is over when they are equal."""
+        """Report `done` of `total` bytes. The work is over when they are equal.
+
+        A total under a million is shown as a share, so it may count something else, such as files.
+        """
 
 
 class Silent:

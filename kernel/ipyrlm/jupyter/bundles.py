@@ -42,7 +42,8 @@ def notice_bundle(text: str) -> Bundle:
 
 def progress_bundle(label: str, done: int, total: int) -> Bundle:
     fraction = done / total if total else 1.0
-    text = f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+    megabytes = f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+    text = f"{label}: {megabytes if total >= 1e6 else f'{fraction:.0%}'}"
     return {
         PROGRESS: {"version": VERSION, "label": label, "done": done, "total": total},
         "text/html": render("note", text=text, fraction=fraction),

@@ -11,7 +11,7 @@ QUIET_SECONDS = 1.0
 
 @contextmanager
 def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the bytes done. A bar that was shown is always closed."""
+    """Gives a function to call with the work done. A bar that was shown is always closed."""
     started = monotonic()
     shown = False
 

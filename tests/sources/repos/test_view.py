@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Line
+from ipyrlm.jupyter.bundles import progress_bundle
 from ipyrlm.sources.repos import corpus, lines
 
 
@@ -199,3 +200,7 @@ def test_reading_past_the_end_says_where_that_is(repo):
     assert len(repo.read("README.md", 3, 99)) == 1
     with pytest.raises(SourceError, match="has 3 lines"):
         repo.read("README.md", 4, 99)
+
+
+def test_progress_through_files_is_shown_as_a_share():
+    assert progress_bundle("Parsing files", 5_000, 20_000)["text/plain"] == "Parsing files: 25%"
