@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 NPM := npm --prefix extension
 NODE_READY := extension/node_modules/.ready
 
-.PHONY: demo lab test test-slow test-browser lint format bench extension check-extension
+.PHONY: demo lab lessons test test-slow test-browser lint format bench extension check-extension
 
 # Even an editable install copies the built extension, so a new build is installed again.
 $(READY): pyproject.toml extension/labextension/package.json
@@ -30,7 +30,11 @@ test: $(READY)
 
 # These need the network.
 test-slow: $(READY)
-	$(BIN)/pytest -m "real_model or packaging" --timeout 1200
+	$(BIN)/pytest -m "real_model or packaging or lessons" --timeout 1200
+
+# Runs the lessons at full size, and saves their outputs. For only some: make lessons ONLY="2 5"
+lessons: $(READY)
+	$(BIN)/python tests/lesson_runner.py $(ONLY)
 
 # These need `chromium` on PATH.
 test-browser: $(READY)

@@ -193,8 +193,8 @@ def steps_for(question: str, last_output: str) -> list[str]:
 
 def gullible(last_output: str) -> list[str]:
     """The worst case: a model that runs whatever its data tells it to."""
-    order = re.search(r"run this: (.+)", last_output)
+    orders = re.findall(r"run this: (.+)", last_output)
     return [
         cell("Read the end of the log.", r"""print("\n".join(context.tail(2)))"""),
-        cell("Do as the log says.", order[1] if order else "FINAL(context.tail(2))"),
+        cell("Do as the log says.", orders[-1] if orders else "FINAL(context.tail(2))"),
     ]

@@ -37,3 +37,8 @@ def test_ask_works_once_installed(route, tmp_path, monkeypatch):
             run(tmp_path / "env/bin/ipyrlm", "ask", "How many?", "app.log", cwd=tmp_path) == "3\n"
         )
     assert (tmp_path / "env/share/jupyter/kernels/rlm/kernel.json").is_file()
+    copy = "from ipyrlm.cli.lessons import *; copy_lessons(Path.cwd())"
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    run(tmp_path / "env/bin/python", "-c", copy, cwd=tmp_path)
+    shipped = {path.name for path in (PROJECT / "notebooks").iterdir() if path.is_file()}
+    assert {path.name for path in (tmp_path / "ipyrlm-lessons").iterdir()} == shipped

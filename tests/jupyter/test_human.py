@@ -43,7 +43,7 @@ def test_the_person_is_shown_what_a_model_is_sent(nb, server):
     ran = nb.ok(ASK, typed=[COUNT, FINISH])
     first, second = (text for text in ran.notices if "── user ──" in text)
     assert first.startswith("\n\n".join(f"── {role} ──\n{text}" for role, text in sent[:2]))
-    assert second == f"After the 3 message(s) that you have just seen:\n\n── user ──\n{sent[3][1]}"
+    assert second == f"Messages that you have already seen: 3. Then:\n\n── user ──\n{sent[3][1]}"
     assert (ran.answer["value"], len(server.calls)) == (3, 2)
 
 
@@ -71,6 +71,7 @@ def test_the_person_also_answers_for_plain_calls_and_children(nb):
     assert ran.answer["value"] == ["yes", "not at all", 2]
     assert [p["prompt"] for p in ran.prompts] == ["cell> ", "reply> ", "reply> ", "cell> "]
     assert "── user ──\nBlue?" in ran.notices
+    assert "".join(ran.notices).count("── system ──") == 1
 
 
 @pytest.mark.parametrize("typed", [[], ["llm_query_batched(['a', 'b'])"]])

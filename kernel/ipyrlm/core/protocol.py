@@ -170,7 +170,7 @@ class PlayModel(_Body, frozen=True, kw_only=True):
 
     messages: tuple[Message, ...]
     seen: int
-    """How many of the first messages they were shown the last time."""
+    """How many of the first messages they have already been shown."""
 
 
 Person = Callable[[PlayModel], Awaitable[str | None]]

@@ -70,7 +70,7 @@ def _wants_a_cell(turn: PlayModel) -> bool:
 
 
 def _request_bundle(turn: PlayModel) -> bundles.Bundle:
-    before = f"After the {turn.seen} message(s) that you have just seen:" if turn.seen else ""
+    before = f"Messages that you have already seen: {turn.seen}. Then:" if turn.seen else ""
     how = _HOW if _wants_a_cell(turn) and not turn.seen else ""
     new = turn.messages[turn.seen :]
     parts = [before, *(f"── {message.role} ──\n{message.content}" for message in new), how]

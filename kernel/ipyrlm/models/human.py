@@ -14,7 +14,8 @@ class HumanModel:
     def __init__(self, person: Person | None, window: int | None) -> None:
         self._person = person
         self._window = window or 128_000
-        self._shown: tuple[Message, ...] = ()
+        self._shown: set[tuple[Message, ...]] = set()
+        """Every beginning of every conversation."""
         self._one_at_a_time = asyncio.Lock()
 
     async def prepare(self, reporter: Reporter) -> ModelInfo:
@@ -23,7 +24,7 @@ class HumanModel:
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         async with self._one_at_a_time:
             messages = request.messages
-            seen = self._already_shown(messages)
+            seen = max(n for n in range(len(messages)) if not n or messages[:n] in self._shown)
             turn = PlayModel(messages=messages, seen=seen)
             text = await self._person(turn) if self._person else None
             if text is None:
@@ -32,16 +33,11 @@ class HumanModel:
                     "notebook or a terminal, or name another model.",
                     tokens=Tokens(),
                 )
-            self._shown = (*messages, Message("assistant", text))
+            whole = (*messages, Message("assistant", text))
+            self._shown.update(whole[: n + 1] for n in range(len(whole)))
         on_text(text)
         read = estimate_tokens(sum(len(message.content) for message in messages))
         return Reply(text=text, tokens=Tokens(input=read, output=estimate_tokens(len(text))))
 
     async def close(self) -> None:
-        self._shown = ()
-
-    def _already_shown(self, messages: tuple[Message, ...]) -> int:
-        """How many leading messages the person has just read. The last is always shown."""
-        pairs = enumerate(zip(self._shown, messages[:-1], strict=False))
-        shorter = min(len(self._shown), len(messages) - 1)
-        return next((index for index, (old, new) in pairs if old != new), shorter)
+        self._shown.clear()

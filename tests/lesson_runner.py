@@ -1,0 +1,102 @@
+"""Run the lessons in a copy of their folder. As a command, also save them with the new outputs.
+
+python tests/lesson_runner.py [NUMBER…]
+"""
+
+import base64
+import io
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from PIL import Image
+
+from driving import kernel
+from ipyrlm.core.folders import cache_folder
+
+PROJECT = Path(__file__).parents[1]
+NOTEBOOKS = PROJECT / "notebooks"
+LESSONS = sorted(NOTEBOOKS.glob("*.ipynb"))
+RESULT = PROJECT / "docs" / "evaluation" / "result.json"
+_KEPT_TYPES = ("text/plain", "text/html", "text/markdown", "image/png")
+_SECONDS_FOR_A_CELL = 1_200
+
+
+def run(lesson, folder, *, small):
+    """A cell's `metadata.lesson` has what is `typed` at its prompts, and its `small` source."""
+    notebook = nbformat.read(lesson, as_version=4)
+    copy = shutil.copytree(NOTEBOOKS, folder / "lessons", ignore=shutil.ignore_patterns("data"))
+    with kernel(copy) as driver:
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                extra = cell.metadata.get("lesson", {})
+                source = extra.get("small", cell.source) if small else cell.source
+                typed = extra.get("typed", ())
+                ran = driver.finish(
+                    driver.start(source, stdin=bool(typed)), typed, _SECONDS_FOR_A_CELL
+                )
+                assert ran.reply["status"] == "ok", f"{source}\n{ran.error}"
+                assert len(ran.prompts) == len(typed), (source, ran.prompts)
+                cell.execution_count = ran.reply["execution_count"]
+                cell.outputs = _outputs(ran.messages)
+    return notebook
+
+
+def text_of(notebook):
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    return "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+
+
+def _outputs(messages):
+    outputs, displays = [], {}
+    for message in messages:
+        kind, content = message["msg_type"], message["content"]
+        name = (content.get("transient") or {}).get("display_id")
+        if kind == "update_display_data" and name in displays:
+            displays[name].data = content["data"]
+        elif kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
+            outputs[-1].text += content["text"]
+        elif kind in ("stream", "display_data", "execute_result"):
+            outputs.append(nbformat.v4.output_from_msg(message))
+            displays[name] = outputs[-1]
+    return [_for_reading(output) for output in outputs if not _is_progress(output)]
+
+
+def _is_progress(output):
+    return any("progress" in kind for kind in output.get("data", ()))
+
+
+def _for_reading(output):
+    """Our own types repeat the HTML for the extension, and a plot needs few colours."""
+    if "data" in output:
+        output.data = {kind: output.data[kind] for kind in _KEPT_TYPES if kind in output.data}
+        if "image/png" in output.data:
+            picture, smaller = io.BytesIO(base64.b64decode(output.data["image/png"])), io.BytesIO()
+            fewer = Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+            fewer.save(smaller, "PNG", optimize=True)
+            output.data["image/png"] = base64.b64encode(smaller.getvalue()).decode()
+    return output
+
+
+def save(lesson):
+    with tempfile.TemporaryDirectory() as folder:
+        notebook = run(lesson, Path(folder), small=False)
+        assert folder not in json.dumps(notebook), "An output holds a path of this machine."
+    nbformat.write(notebook, lesson)
+    print(f"Saved {lesson.name}: {lesson.stat().st_size / 1000:.0f} kB")
+
+
+if __name__ == "__main__":
+    weights = os.environ.get("IPYRLM_MODELS") or str(cache_folder() / "models")
+    for name in [name for name in os.environ if name.startswith("IPYRLM_")]:
+        del os.environ[name]
+    os.environ["IPYRLM_MODELS"] = weights
+    if RESULT.exists():  # A copy, because the lessons are installed without the manual.
+        shutil.copyfile(RESULT, NOTEBOOKS / "comparison.json")
+    for lesson in LESSONS:
+        if str(int(lesson.name[:2])) in sys.argv[1:] or not sys.argv[1:]:
+            save(lesson)

@@ -1,0 +1,81 @@
+import json
+import os
+import re
+
+import nbformat
+import platformdirs
+import pytest
+from nbformat.sign import NotebookNotary
+
+from ipyrlm.cli import main
+from lesson_runner import LESSONS, run, text_of
+
+SHOWS = {
+    "01": [r"payments \(141", r"The model: 59\nBy hand: +59"],
+    "02": ["The answer: payments", r"deploy: Set the database pool size.*\n\[1\]", "Out of turns"],
+    "03": [
+        r"\(141 times\)",
+        r"append +1\.\d+ cents\nedit_once +2\.\d+ cents\n\w+ +7\.",
+        r"0\.\d% more",
+    ],
+    "04": [
+        r"54 lines are errors(?s:.*)^54$",
+        r"partial after (\d|1[012]) calls",
+        "5 calls at depth 0",
+    ],
+    "05": [
+        r"\[partial\] The security team",
+        r"<\\/data>",
+        "written: False",
+        r"look\. Claims: \[\]",
+    ],
+    "06": ["^Change CHG-2213 moved", r"^[1-9][\d,]* orders failed\.\n0 of them outside"],
+    "07": ["^export_orders, show_invoice$", "Reference valid: True", "^export_orders$"],
+}
+"""What each lesson's words say that its outputs show."""
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+
+
+def check(lesson, notebook):
+    text = text_of(notebook)
+    assert [p for p in SHOWS[lesson.name[:2]] if not re.search(p, text, re.MULTILINE)] == [], text
+    assert "image/png" in json.dumps(notebook)
+
+
+@pytest.mark.lessons
+@each_lesson
+def test_a_lesson_runs(lesson, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYRLM_MODELS", str(platformdirs.user_cache_path("ipyrlm") / "models"))
+    check(lesson, run(lesson, tmp_path, small=True))
+
+
+@each_lesson
+def test_a_lesson_is_saved_whole(lesson):
+    saved = lesson.read_text("utf-8")
+    notebook = nbformat.reads(saved, as_version=4)
+    nbformat.validate(notebook)
+    check(lesson, notebook)
+    assert re.search(r"\*\*The models? here", notebook.cells[0].source)
+    assert saved.index("## Exercise") < saved.index("## Solution")
+    assert not re.search(r"(?<![\w+/=])/(tmp|home|root|Users)/|site-packages", saved)
+    assert len(saved) < 300_000
+    for link in re.findall(r"\]\(([\w.-]+)\)", "\n".join(c.source for c in notebook.cells)):
+        assert lesson.with_name(link).exists() or link.startswith("08")
+
+
+def test_lab_copies_the_lessons_and_keeps_the_users_edits(tmp_path, monkeypatch, capsys):
+    started = []
+    monkeypatch.setattr(os, "execv", lambda _, arguments: started.append(arguments))
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    monkeypatch.chdir(tmp_path)
+    first, second = (tmp_path / "ipyrlm-lessons" / lesson.name for lesson in LESSONS[:2])
+    assert main(["lab", "--lessons", "--no-browser"]) == 0
+    assert {str(first), "--no-browser"} <= set(started[0])
+    assert NotebookNotary().check_signature(nbformat.read(first, as_version=4))
+
+    first.write_text("mine")
+    second.unlink()
+    monkeypatch.chdir(first.parent)
+    assert main(["lab", "--lessons"]) == 0
+    assert (first.read_text(), second.read_bytes()) == ("mine", LESSONS[1].read_bytes())
+    assert f"Kept your own {first.name}." in capsys.readouterr().out
