@@ -66,11 +66,15 @@ class Block(Struct, frozen=True):
     def series(self, pages: Iterable[bytes] | None = None) -> "pl.Series":
         """The wanted lines, from `pages` if they have been read already."""
         series = split(pages or self.read())
-        self.expect(sum(len(page.stored) for page in self.pages), len(series))
+        flags = self.flags(len(series))
+        return series if flags is None else series.filter(_mask(flags))
+
+    def flags(self, lines_read: int) -> bytes | None:
+        """Which of the lines that were read are wanted; None if all are."""
+        self.expect(sum(len(page.stored) for page in self.pages), lines_read)
         if all(page.wanted == page.stored for page in self.pages):
-            return series
-        flags = b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
-        return series.filter(_mask(flags))
+            return None
+        return b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
 
     def numbers(self) -> "pl.Series":
         import numpy as np
@@ -109,7 +113,7 @@ class Block(Struct, frozen=True):
             raise changed(self.name, "was rewritten")
 
 
-def split(pieces: Iterable[bytes]) -> "pl.Series":
+def split(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series":
     """The lines of pieces that each end in a newline."""
     import polars as pl
 

@@ -13,7 +13,7 @@ from ipyrlm.sources.logs.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.intervals import interval_for
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import COLUMNS, KEY, LEVELS, rows_of
+from ipyrlm.sources.logs.rows import COLUMNS, KEY, LEVELS, rows_of
 from ipyrlm.sources.table import common
 
 MAX_FILES = 6

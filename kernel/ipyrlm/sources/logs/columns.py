@@ -13,12 +13,15 @@ import polars as pl
 from ipyrlm.sources.cache import digest, discard, used
 from ipyrlm.sources.database import Database, connect, literal, parquet_scan
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import COLUMNS, KEY, records, rows_of
+from ipyrlm.sources.logs.records import records
+from ipyrlm.sources.logs.rows import ALWAYS, COLUMNS, KEY, rows_of
 
-ALWAYS = frozenset({"line", "end_line", "time", "level"})
 FILE_BYTES = 24 * 2**20
 OWN_MEMORY = "120MB"
 """For our own queries, all of which can spill to disk."""
+
+
+_WIDENED = "line::BIGINT AS line, end_line::BIGINT AS end_line"
 
 
 def schema(parts: Sequence[Part]) -> dict[str, str]:
@@ -69,7 +72,7 @@ def rows(
         index = f"{[index for index, _ in files]}[file_index::INTEGER + 1]"
         name = f"[{', '.join(literal(part.file.name) for part in parts)}][_part + 1]"
     with connect(paths, memory, parts[0].file.reporter) as database:
-        selected = f"{index}::BIGINT AS _part, {name} AS file, *"
+        selected = f"{index}::BIGINT AS _part, {name} AS file, * REPLACE ({_WIDENED})"
         database.define("_rows", f"SELECT {selected} FROM {parquet_scan(paths)}")
         yield database
 
@@ -87,6 +90,9 @@ def _write(part: Part, columns: list[str], folder: Path) -> None:
     for number, frame in enumerate(_batches(part, columns)):
         # Through memory, so that a full disk is an OSError that says so.
         data = BytesIO()
+        # Narrow numbers are written three times as fast.
+        if frame.is_empty() or frame["end_line"][-1] < 2**31:
+            frame = frame.cast({"line": pl.Int32, "end_line": pl.Int32})
         frame.write_parquet(data, compression="lz4", statistics=True)
         (folder / f"{number:06}.parquet").write_bytes(data.getbuffer())
     (folder / "contents.json").write_text(json.dumps({"columns": columns, "sizes": _sizes(folder)}))

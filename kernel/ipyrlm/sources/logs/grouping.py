@@ -10,7 +10,7 @@ from ipyrlm.sources.database import Database, literal
 from ipyrlm.sources.logs.columns import rows
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import KEY, LEVELS
+from ipyrlm.sources.logs.rows import KEY, LEVELS
 from ipyrlm.sources.wording import shortened
 
 MAX_SHAPES = 2_000_000

@@ -12,7 +12,7 @@ from ipyrlm.sources.database import MEMORY_LIMIT
 from ipyrlm.sources.logs.columns import rows
 from ipyrlm.sources.logs.grouping import OTHER, PLACE, Grouping, located, with_examples
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import KEY
+from ipyrlm.sources.logs.rows import KEY
 from ipyrlm.sources.wording import counted, shortened
 
 MAX_QUESTIONS = 5000

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ipyrlm.core.source import Line
 from ipyrlm.sources.logs.blocks import Block
-from ipyrlm.sources.logs.file import BLOCK_BYTES, LogFile
+from ipyrlm.sources.logs.file import LogFile
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.progress import progress
 
@@ -75,10 +75,10 @@ class Part:
 def _keep_freed_memory() -> None:
     """Without this, faulting in fresh pages for each block costs five times as much as reading.
 
-    glibc keeps freed memory up to twice the largest allocation it has seen freed. This one is
-    never touched, so it costs nothing, and other allocators ignore it.
+    glibc keeps freed memory up to twice the largest allocation it has seen freed, if that is
+    under 32 MiB. This one is never touched, so it costs nothing, and other allocators ignore it.
     """
-    bytes(2 * BLOCK_BYTES)
+    bytes(31 * 2**20)
 
 
 def _on_cluster(

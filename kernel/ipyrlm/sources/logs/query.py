@@ -12,7 +12,7 @@ from ipyrlm.sources.database import MEMORY_LIMIT, connect, empty_table, literal,
 from ipyrlm.sources.logs.columns import identity, rows, schema
 from ipyrlm.sources.logs.grouping import OTHER
 from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import KEY
+from ipyrlm.sources.logs.rows import KEY
 
 MAX_KEPT_BYTES = 2**20
 

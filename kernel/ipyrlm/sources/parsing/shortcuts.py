@@ -45,6 +45,11 @@ def _windows(found: list[re.Match[str]], lines: int) -> tuple[int, dict[str, str
         for text, (level, *others) in meanings.items()
         if level and not others and len(text) == width
     }
+    # A level too rare for the sample is written as the others of its length are.
+    for text, level in list(windows.items()):
+        if level in text:
+            alike = (other for other in set(levels.NAMES.values()) if len(other) == len(level))
+            windows |= {text.replace(level, other): other for other in sorted(alike)}
     # A single letter proves too little unless nothing before it ever moves.
     steady = len(found) >= lines * (0.95 if width > 4 else 1)
     return at, windows if steady and len(windows) < 50 else {}

@@ -39,10 +39,18 @@ def mask(messages: pl.Series) -> pl.Series:
 
 
 def _zeroed(messages: pl.Series) -> pl.Series:
-    """The first line of each message, with 0 for every digit but a lone one after a letter."""
-    joined = bytearray(messages.str.join("\n").cast(pl.Binary).item())
-    joined += b"\n"
-    text = np.frombuffer(joined, np.uint8)
+    """The first line of each message, with its digits zeroed."""
+    joined = zero_digits(messages.str.join("\n").cast(pl.Binary).item() + b"\n")
+    zeroed = pl.Series([joined[:-1].decode()]).str.split("\n").explode()
+    if len(zeroed) > len(messages):
+        return _zeroed(messages.str.replace(r"(?s)\n.*", ""))
+    return zeroed
+
+
+def zero_digits(lines: bytes | memoryview) -> bytearray:
+    """Lines that end in a newline, with 0 for every digit but a lone one after a letter."""
+    zeroed = bytearray(lines)
+    text = np.frombuffer(zeroed, np.uint8)
     if text[0] in b"123456789":
         text[0] = ord("0")
     for start in range(0, len(text), _CACHED_BYTES):
@@ -51,9 +59,6 @@ def _zeroed(messages: pl.Series) -> pl.Series:
         digits = values < 10
         lone = (part[:-2] >= ord("A")) > digits[2:]
         part[1:-1] -= values[1:-1] * (digits[1:-1] > lone).view(np.uint8)
-    zeroed = pl.Series([str(text[:-1].data, "utf-8")]).str.split("\n").explode()
-    if len(zeroed) > len(messages):
-        return _zeroed(messages.str.replace(r"(?s)\n.*", ""))
     return zeroed
 
 

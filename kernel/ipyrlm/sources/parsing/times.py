@@ -5,6 +5,7 @@ digits, letters and punctuation in the same places is then read at once, as a ma
 """
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -57,15 +58,19 @@ def read(clock: Clock, texts: pl.Series) -> pl.Series:
 def _read_in_place(clock: Clock, texts: pl.Series, micros: Numbers) -> NDArray[np.intp]:
     """Read the commonest shape with no search for its end, and return the rows that remain."""
     heads = texts.gather_every(len(texts) // 7 + 1).drop_nulls().str.head(80)
-    models = [model for head in heads if (model := for_python(clock.pattern).match(head))]
-    if models:
-        model = sorted(models, key=lambda model: model.end())[len(models) // 2]
-        if _ends_for_sure(model):
-            width = min(model.end() + 1, len(model.string))
-            alike, values = _read_alike(clock, model, texts.str.head(model.end() + 1), width)
-            np.copyto(micros, values, where=alike)
-            return np.flatnonzero(~alike)
+    if model := usual_stamp(clock, heads):
+        width = min(model.end() + 1, len(model.string))
+        alike, values = _read_alike(clock, model, texts.str.head(model.end() + 1), width)
+        np.copyto(micros, values, where=alike)
+        return np.flatnonzero(~alike)
     return np.arange(len(texts))
+
+
+def usual_stamp(clock: Clock, texts: Iterable[str]) -> re.Match[str] | None:
+    """One of middling length, if its shape and the character after it show where it ends."""
+    models = [model for text in texts if (model := for_python(clock.pattern).match(text))]
+    middle = sorted(models, key=lambda model: model.end())[len(models) // 2 :][:1]
+    return next(filter(_ends_for_sure, middle), None)
 
 
 def _ends_for_sure(model: re.Match[str]) -> bool:
@@ -86,10 +91,15 @@ def _read_alike(
     if not fits.all():
         texts = texts.zip_with(fits, pl.Series(["\0" * width]))
     matrix = texts.cast(pl.Binary).bin.reinterpret(dtype=pl.Array(pl.UInt8, width)).to_numpy()
-    columns = np.ascontiguousarray(matrix.T)
+    return read_columns(clock, model, np.ascontiguousarray(matrix.T))
 
+
+def read_columns(
+    clock: Clock, model: re.Match[str], columns: NDArray[np.uint8]
+) -> tuple[Flags, Numbers]:
+    """The same for texts given as bytes, with the i-th of every text in `columns[i]`."""
     # Digits and names may vary. So may the sign of an offset, but that makes another shape.
-    low = np.frombuffer(model.string[:width].encode(), np.uint8).copy()
+    low = np.frombuffer(model.string[: len(columns)].encode(), np.uint8).copy()
     spread = np.zeros_like(low)
     for at, character in enumerate(model[0]):
         if character.isdigit():

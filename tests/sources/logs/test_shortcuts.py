@@ -1,0 +1,41 @@
+"""The shortcuts give the rows of the long way, whatever stands among the usual lines."""
+
+import random
+
+import pytest
+
+from ipyrlm.sources.logs.rows import ALWAYS, KEY, rows_of
+from ipyrlm.sources.logs.shortcuts import block_rows
+from ipyrlm.sources.parsing import glance
+from sources.parsing.shapes import SHAPES, write
+
+GLANCED = ["syslog", "rsyslog", "log4j", "kafka", "spark", "epoch", "go", "serilog", "german"]
+OTHERS = ["python", "glog", "pino", "logfmt", "csv", "cri with glog", "nginx error"]
+
+
+def damaged(line, chance):
+    at = chance.randrange(min(len(line), 40))
+    return chance.choice(
+        [
+            line[:at],
+            line[:at] + chance.choice("09 xé-") + line[at + 1 :],
+            line[:at] + chance.choice("09 xé-") + line[at:],
+            line.replace("INFO ", "FATAL ").replace("user:", "user"),
+            f"{line}\n\tat shop.Pay.send(Pay.java:{at})\n\n \nx",
+        ]
+    )
+
+
+@pytest.mark.parametrize("name", GLANCED + OTHERS)
+def test_the_same_rows_as_the_long_way(log_of, name):
+    chance, (lines, _) = random.Random(name), write(SHAPES[name], 600)
+    reading = log_of(lines, "clean.log")._parts[0].file.reading
+    assert glance.suits(reading.layout) == (name in GLANCED)
+    log = log_of([damaged(line, chance) if chance.random() < 0.3 else line for line in lines])
+    for view in (log, log.sample(300), log.grep("^$|java")):
+        [part] = view._parts
+        [block] = part.file.blocks(part.chosen)
+        quick = block_rows(reading, {*ALWAYS, KEY}, block)
+        long = rows_of(reading, {*ALWAYS, KEY}, block.numbers(), block.series())
+        assert quick.frame.rows() == long.frame.rows()
+        assert (quick.open_start, quick.open_end) == (long.open_start, long.open_end)
