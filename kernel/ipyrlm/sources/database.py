@@ -16,10 +16,12 @@ from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import spill_folder
 from ipyrlm.sources.progress import progress
 
-MEMORY_LIMIT = "1GB"
+MEMORY_LIMIT = 1000
+"""In megabytes, as every such limit here."""
 MAX_RESULT_ROWS = 2_000_000
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_THREADS = 4
+THREAD_MEGABYTES = 60
 
 _UNNAMED_COLUMNS = re.compile(
     r'"(STAR|SHOW_REF|POSITIONAL_REFERENCE|NATURAL)"|"column_name_alias":\["|^\{"error":true'
@@ -187,13 +189,13 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def connect(
-    files: Sequence[Path] = (), memory: str = MEMORY_LIMIT, reporter: Reporter | None = None
+    files: Sequence[Path] = (), memory: int = MEMORY_LIMIT, reporter: Reporter | None = None
 ) -> Iterator[Database]:
     # Each thread needs buffers of its own, which a tighter limit has no room for.
-    threads = min(pl.thread_pool_size(), MAX_THREADS if memory == MEMORY_LIMIT else 2)
+    threads = min(pl.thread_pool_size(), MAX_THREADS, memory // THREAD_MEGABYTES)
     with spill_folder() as spill:
         settings: dict[str, Any] = {
-            "memory_limit": memory,
+            "memory_limit": f"{memory}MB",
             "threads": threads,
             "temp_directory": str(spill),
             "autoinstall_known_extensions": False,
@@ -213,7 +215,7 @@ def connect(
                 )
             except duckdb.OutOfMemoryException:
                 raise SourceError(
-                    f"The query needs more than its {memory} of memory. Filter first, or use "
+                    f"The query needs more than its {memory:,} MB of memory. Filter first, or use "
                     "approx_count_distinct and approx_quantile in place of exact aggregates."
                 ) from None
             except duckdb.Error as error:

@@ -3,6 +3,7 @@ import re
 import signal
 import threading
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import matplotlib
 import polars as pl
@@ -11,8 +12,8 @@ from msgspec.structs import replace
 
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources import database, open_source, parsing, progress
-from ipyrlm.sources.logs import file, grouping
+from ipyrlm.sources import database, open_source, progress
+from ipyrlm.sources.logs import columns, file, grouping
 
 
 def test_a_view_prints_its_size_and_first_lines(log, shop):
@@ -118,13 +119,13 @@ def test_a_result_too_large_is_refused(log, monkeypatch, limit):
 
 
 def test_columns_are_parsed_once_and_only_when_used(log, tmp_path, services, monkeypatch):
-    parse, asked = parsing.parse, []
-    monkeypatch.setattr(parsing, "parse", lambda *given: asked.append(given[2]) or parse(*given))
+    read, asked = columns.records, []
+    monkeypatch.setattr(columns, "records", lambda *given: asked.append(given[1]) or read(*given))
     query = "SELECT count(*) FROM log WHERE level = 'WARN'"
     assert log.sql(query).item() == 54
     again = open_source(tmp_path / "app.log", services)
     assert again.sql(query.replace("WARN", "ERROR")).item() == 12
-    assert asked == [["time", "level"]]
+    assert asked == [["end_line", "level", "line", "time"]]
 
 
 def test_a_query_can_be_interrupted(log):
@@ -181,10 +182,21 @@ def test_templates_lead_back_to_a_line(log, shop):
 
 
 def test_templates_past_the_limit_are_counted_as_other(log, monkeypatch):
-    monkeypatch.setattr(parsing.templates, "MAX_KEYS", 1)
+    monkeypatch.setattr(grouping, "BATCH_KEYS", 1)
     monkeypatch.setattr(grouping, "MAX_SHAPES", 2)
     assert log.templates().select("template", "count").row(2) == (grouping.OTHER, 12)
     assert log.sql("SELECT template FROM log WHERE line = 10").item() == grouping.OTHER
+
+
+def test_free_text_is_grouped_alike_in_one_batch_or_many(log_of, monkeypatch):
+    names = ["".join(letters) for letters in product("ghjklmnpq", repeat=3)]
+    lines = [f"INFO session 7 opened for {name}" for name in names]
+    lines += [f"INFO session {name} opened for kim" for name in ("west", "east")]
+    lines += ["INFO session 7 closed for kim"]
+    whole = log_of(lines).templates().select("template", "count").rows()
+    assert (whole[0], len(whole)) == (("session <*> opened for <*>", 729), 4)
+    monkeypatch.setattr(grouping, "BATCH_KEYS", 150)
+    assert log_of(lines).templates().select("template", "count").rows() == whole
 
 
 def test_timeline_counts_and_draws(log):

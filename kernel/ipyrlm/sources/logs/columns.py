@@ -17,7 +17,7 @@ from ipyrlm.sources.logs.records import records
 from ipyrlm.sources.logs.rows import ALWAYS, COLUMNS, KEY, rows_of
 
 FILE_BYTES = 24 * 2**20
-OWN_MEMORY = "120MB"
+OWN_MEMORY = 120
 """For our own queries, all of which can spill to disk."""
 
 
@@ -62,7 +62,7 @@ def stored(part: Part, wanted: Collection[str]) -> list[Path]:
 
 @contextmanager
 def rows(
-    parts: Sequence[Part], wanted: Collection[str], memory: str = OWN_MEMORY
+    parts: Sequence[Part], wanted: Collection[str], memory: int = OWN_MEMORY
 ) -> Iterator[Database]:
     """A database whose view `_rows` has these records, each with its `file` and `_part`."""
     files = [(index, path) for index, part in enumerate(parts) for path in stored(part, wanted)]

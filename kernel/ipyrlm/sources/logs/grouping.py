@@ -1,12 +1,13 @@
 """Templates: the statements that wrote a log, how often each did, and how two windows differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import polars as pl
 from msgspec import Struct
 
 from ipyrlm.sources import parsing
-from ipyrlm.sources.database import Database, literal
+from ipyrlm.sources.database import Database
 from ipyrlm.sources.logs.columns import rows
 from ipyrlm.sources.logs.lineset import LineSet
 from ipyrlm.sources.logs.parts import Part
@@ -18,6 +19,7 @@ MAX_SHAPES = 2_000_000
 MAX_TEMPLATES = 50_000
 BATCH_KEYS = 25_000
 """Clustering takes about a kilobyte for each key."""
+MAX_CATCHERS = 50
 OTHER = "<other: too many distinct messages to group>"
 EXAMPLE_CHARS = 1000
 SURGE = 3
@@ -38,23 +40,23 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
     """A window and its baseline are grouped together, so that their templates can be compared."""
     both = [*parts, *baseline]
     with rows(both, [KEY]) as database:
-        database.keep(
-            "_keys",
-            f"""SELECT {KEY} AS key, level, _part >= {len(parts)} AS baseline, count(*) AS count,
-                min(time) AS first_seen, max(time) AS last_seen, min({PLACE}) AS place
-                FROM _rows GROUP BY ALL""",
-        )
         by_key = _cluster(database)
-        database.register("_templates", by_key)
+        # By number: a join that carried each template's text would outgrow the memory.
+        database.register("_numbers", by_key.with_columns(pl.col("template").to_physical()))
+        database.keep("_templates", "FROM _numbers")
         summary = database.fetch(
-            f"""SELECT coalesce(template::VARCHAR, {literal(OTHER)}) AS template,
-                sum(count) AS count,
+            f"""WITH _levels AS (
+                    SELECT template, level, _part >= {len(parts)} AS baseline, count(*) AS count,
+                    min(time) AS first_seen, max(time) AS last_seen, min({PLACE}) AS place
+                    FROM _rows LEFT JOIN _templates ON hash({KEY}) = hash GROUP BY ALL)
+                SELECT template, sum(count) AS count,
                 {list(LEVELS)}[max(list_position({list(LEVELS)}, level))] AS level,
                 min(first_seen) AS first_seen, max(last_seen) AS last_seen, min(place) AS place,
                 baseline
-                FROM _keys LEFT JOIN _templates ON hash(key) = hash
-                GROUP BY ALL ORDER BY count DESC, place"""
+                FROM _levels GROUP BY ALL ORDER BY count DESC, place"""
         )
+    texts = summary["template"].cat.to(by_key["template"].dtype).cast(pl.String)
+    summary = summary.with_columns(texts.fill_null(OTHER))
     return Grouping(by_key, with_examples(summary, both))
 
 
@@ -113,35 +115,57 @@ def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
 
 
 def _cluster(database: Database) -> pl.DataFrame:
-    """Cluster the keys a batch at a time, the commonest first; then the batches' templates."""
-    batch = min(BATCH_KEYS, parsing.templates.MAX_KEYS)
-    database.keep(
-        "_ranked",
-        """SELECT key, sum(count)::BIGINT AS count FROM _keys
-           GROUP BY key ORDER BY count DESC, hash(key)""",
-    )
+    """Cluster the keys a batch at a time, the commonest first; then the batches' templates.
+
+    Once a word has proved to be free text, a pattern catches later keys that differ only in it.
+    """
     numbered: dict[str, int] = {}
-    batches = []
-    for start in range(0, MAX_SHAPES, batch):
-        keys = database.fetch(
-            f"""SELECT *, hash(key) AS hash FROM _ranked
-                WHERE rowid >= {start} AND rowid < {start + batch}"""
-        )
-        found = parsing.templates.cluster(keys["key"], keys["count"]) if len(keys) else keys["key"]
-        for template in found.unique(maintain_order=True):
-            if len(numbered) < MAX_TEMPLATES:
-                numbered.setdefault(template, len(numbered))
-        number = found.replace_strict(numbered, default=None, return_dtype=pl.UInt32)
-        batches.append(keys.select("hash", "count", number=number).drop_nulls())
-        if len(keys) < batch or len(numbered) == MAX_TEMPLATES:
+    catchers: dict[str, int] = {}
+    batches, waiting = [], pl.DataFrame()
+    for keys, last in _ranked(database):
+        caught = (pl.when(pl.col("key").str.contains(p)).then(n) for p, n in catchers.items())
+        keys = keys.with_columns(number=pl.coalesce(*caught, None).cast(pl.UInt32))
+        batches.append(keys.drop("key").drop_nulls())
+        # Copied, or a few keys would keep their whole batch in memory.
+        missed = keys.filter(pl.col("number").is_null()).with_columns(pl.col("key") + "")
+        waiting = pl.concat([waiting, missed])
+        if len(waiting) >= BATCH_KEYS or (last and len(waiting)):
+            found = parsing.templates.cluster(waiting["key"], waiting["count"])
+            for template in found.unique(maintain_order=True):
+                if len(numbered) < MAX_TEMPLATES:
+                    numbered.setdefault(template, len(numbered))
+            if len(numbered) < MAX_TEMPLATES and len(catchers) < MAX_CATCHERS and not last:
+                patterns = parsing.templates.free_text(waiting["key"], found)
+                for template, pattern in islice(patterns.items(), MAX_CATCHERS - len(catchers)):
+                    catchers.setdefault(pattern, numbered[template])
+            number = found.replace_strict(numbered, default=None, return_dtype=pl.UInt32)
+            batches.append(waiting.select("hash", "count", number=number).drop_nulls())
+            waiting = waiting.clear()
+        if len(numbered) == MAX_TEMPLATES:
             break
     shapes = pl.concat(batches)
     templates = pl.Series("template", list(numbered), pl.String)
-    if len(batches) > 1:
+    if len(shapes) > BATCH_KEYS:
         counts = shapes.group_by("number").agg(pl.col("count").sum()).sort("number")["count"]
         templates = parsing.templates.cluster(templates, counts)
     compact = templates.cast(pl.Enum(templates.unique(maintain_order=True)))
     return shapes.select("hash", template=compact.gather(shapes["number"]))
+
+
+def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """Each batch of keys, and whether it is the last."""
+    database.keep(
+        "_ranked",
+        f"""SELECT {KEY} AS key, hash(key) AS hash, count(*) AS count FROM _rows
+            GROUP BY key ORDER BY count DESC, hash""",
+    )
+    for start in range(0, MAX_SHAPES, BATCH_KEYS):
+        stop = start + BATCH_KEYS
+        keys = database.fetch(f"FROM _ranked WHERE rowid >= {start} AND rowid < {stop}")
+        yield keys, (last := len(keys) < BATCH_KEYS or stop >= MAX_SHAPES)
+        if last:
+            database.keep("_ranked", "SELECT 1")
+            return
 
 
 def _seconds(summary: pl.DataFrame) -> float:

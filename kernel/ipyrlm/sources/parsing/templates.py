@@ -9,11 +9,11 @@ import polars as pl
 
 from ipyrlm.sources.parsing import grouping
 
-MAX_KEYS = 100_000
 MAX_CHARS = 500
 """Only this much of a message decides its template."""
 
 VARIABLE = "<*>"
+_FREE_TEXT = 100  # Distinct keys in one template.
 _CACHED_BYTES = 1 << 16  # Passes over so few bytes stay in the processor's cache.
 
 _JOINED = r"[0-9A-Za-z_]"
@@ -80,6 +80,21 @@ def cluster(keys: pl.Series, counts: pl.Series) -> pl.Series:
     ]
     templates = frame["group"].replace_strict(members["group"], written, return_dtype=pl.String)
     return templates.alias(keys.name).set(keys.is_null(), None)
+
+
+def free_text(keys: pl.Series, templates: pl.Series) -> dict[str, str]:
+    """For each template of very many keys, a pattern for all that differ where those do."""
+    frame = pl.DataFrame({"key": keys, "template": templates})
+    groups = frame.group_by("template").agg(pl.col("key").last(), pl.len())
+    wide = groups.filter(pl.col("len") >= _FREE_TEXT).sort("len", "template", descending=True)
+    patterns = {}
+    for template, key, _ in wide.iter_rows():
+        shared, own = grouping.WORD.split(template), grouping.WORD.split(key)
+        if shared[::2] == own[::2]:
+            pairs = zip(shared, own, strict=True)
+            words = (pl.escape_regex(a) if a == b else grouping.WORD.pattern for a, b in pairs)
+            patterns[template] = f"^{''.join(words)}$"
+    return patterns
 
 
 def _common(texts: pl.Series) -> str | None:
