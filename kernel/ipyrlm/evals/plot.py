@@ -27,10 +27,8 @@ _MOST_KINDS = 6
 def draw(result: Result, path: Path) -> None:
     figure = Figure(figsize=(11, 6), layout=ConstrainedLayoutEngine(wspace=0.06, h_pad=0.08))
     above, below = figure.subfigures(2, 1)  # type: ignore[misc]
-    verdict = verdict_in_words(result).replace("\n", " ")
-    heading = (
-        f"{one_line(title(result), 130)}. Means with 95% intervals.\n{threshold(result)}\n{verdict}"
-    )
+    named = f"{one_line(title(result), 100)}. Means with 95% intervals."
+    heading = "\n".join([named, threshold(result), verdict_in_words(result)])
     figure.suptitle(heading, x=0.008, ha="left", fontsize=10.5, linespacing=1.5, parse_math=False)
 
     scores = [result.scores[name] for name in STRATEGIES]
