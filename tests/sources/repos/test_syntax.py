@@ -128,6 +128,12 @@ def test_a_function_matches_whatever_its_pattern_leaves_out(repo_of, name, code,
     assert repo_of({name: code}).match(pattern)["F"].to_list() == ["f", "g"]
 
 
+@pytest.mark.parametrize(("name", "call"), [("a.cpp", "std::move"), ("a.c", "sizeof")])
+def test_a_call_that_reads_as_a_declaration_is_matched(repo_of, name, call):
+    repo = repo_of({name: f"int g() {{ return {call}(a); }}"})
+    assert repo.match(f"{call}($A)")["A"].to_list() == ["a"]
+
+
 def test_a_generated_line_is_one_reference(repo_of):
     found = repo_of({"a.js": "f(" * 1000 + ")" * 1000 + "\nx = f"}).references("f")
     assert found.select("line", "role").rows() == [(1, "call"), (2, "use")]

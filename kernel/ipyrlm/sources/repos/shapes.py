@@ -16,10 +16,10 @@ from ipyrlm.sources.repos.names import SPAN, brief, holding
 from ipyrlm.sources.repos.rows import rows
 
 _HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
-_CALL = re.compile(r"[\w$.>-]+\(.*\)", re.DOTALL)
+_CALL = re.compile(r"[\w$.:<>-]+\(.*\)", re.DOTALL)
 _FURTHER_ARGUMENTS = re.compile(r",\s*\$\$\$[A-Z0-9_]*(?=\s*\))")
 # Outside a function, these languages take a call for a conversion or a declaration.
-_AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }"}
+_AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }", "cpp": "auto _ = %s;"}
 _FUNCTION = re.compile(r"(.*?)\b(def|function|fn|func) ([\w$]+)(\(.*?\))( ?[:{].*)", re.DOTALL)
 # What a function may have besides what its pattern names. ast-grep would pass over such a
 # function in silence. In order: modifiers, type parameters and the result's type.
@@ -84,8 +84,8 @@ def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
     if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
         for grammar in grammars:
             spellings = [{"pattern": each} for each in _spellings(pattern, grammar)]
-            if _is_valid(spellings[0], grammar):
-                rules[grammar] = {"any": [each for each in spellings if _is_valid(each, grammar)]}
+            if valid := [each for each in spellings if _is_valid(each, grammar)]:
+                rules[grammar] = {"any": valid}
         cause = f"it is not one piece of {' or '.join(grammars)} code"
     if not rules:
         raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
@@ -101,13 +101,12 @@ def _is_valid(rule: Any, grammar: str) -> bool:
 
 
 def _spellings(pattern: str, grammar: str) -> list[object]:
-    """The pattern as it was written comes first."""
     # Any number of further arguments may be none, and then there is no comma before them.
     patterns = dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)])
-    if grammar in _AROUND_A_CALL and _CALL.fullmatch(pattern):
-        around = _AROUND_A_CALL[grammar]
-        return [{"context": around % each, "selector": "call_expression"} for each in patterns]
-    return [spelling for each in patterns for spelling in _with_optional_parts(each, grammar)]
+    spellings: list[object] = [s for each in patterns for s in _with_optional_parts(each, grammar)]
+    if (around := _AROUND_A_CALL.get(grammar)) and _CALL.fullmatch(pattern):
+        spellings += [{"context": around % p, "selector": "call_expression"} for p in patterns]
+    return spellings
 
 
 def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
