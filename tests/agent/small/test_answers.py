@@ -77,6 +77,15 @@ def test_of_the_nearest_lines_those_with_neighbouring_words_are_preferred(ask, t
     assert ask("Count door jammed alarms", *replies, data={"log": log}).outcome == ("partial", "3")
 
 
+def test_counting_a_column_that_never_varies_is_doubted(ask, tmp_path):
+    lines = (f"Mar  1 10:00:{n:02} gate door[7]: opened from 10.0.0.{n}\n" for n in range(40))
+    (tmp_path / "gate.log").write_text("".join(lines))
+    log = rlm_open(str(tmp_path / "gate.log"))
+    final = ask("How many hosts?", "SELECT count(DISTINCT host) FROM log", data={"log": log}).final
+    assert (final.status, final.value) == ("partial", 1)
+    assert "hardly varies" in final.unresolved[0]
+
+
 def test_nothing_found_is_a_miss_and_not_a_zero(ask):
     asked = ask("Count the fires", saying("fires"))
     assert (asked.final.status, asked.final.value, len(asked.cells)) == ("partial", None, 2)
@@ -186,6 +195,14 @@ def test_frames_are_queried_and_the_head_is_the_same_as_for_logs(ask, library):
     assert (asked.final.status, asked.final.value) == ("complete", 1.75)
     assert asked.cells[0].startswith("FINAL(rlm_open(df).sql(")
     assert asked.requests[0].messages[:-1] == ask("Count", COUNT).requests[0].messages[:-1]
+
+
+def test_a_flag_that_the_question_does_not_name_cannot_be_filtered_on(ask):
+    data = {"df": pl.DataFrame({"age": [3, 9], "tame": [True, False]})}
+    query = "SELECT count(*) FROM df WHERE age > 2"
+    assert not ask("How many above 2?", query, data=data).allows(f"{query} AND tame = true")
+    tame = ask("How many tame ones above 2?", f"{query} AND tame = true", data=data)
+    assert tame.outcome == ("complete", "1")
 
 
 def test_a_long_result_reads_short_and_is_whole_in_the_value(ask):

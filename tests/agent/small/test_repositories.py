@@ -70,6 +70,20 @@ def test_a_search_of_the_text_does_not_pass_for_a_definition(ask_repo):
     assert repaired.outcome == ("complete", CART)
 
 
+def test_a_definition_does_not_pass_for_a_search_of_the_text(ask_repo):
+    replies = WHERE + "defines = 'Cart'", WHERE + "message LIKE '%Cart%'"
+    final = ask_repo("Which files mention Cart?", *replies).final
+    assert final.status == "complete"
+    assert {row["file"] for row in final.value} == {"shop/cart.py", "shop/till.py"}
+    assert ask_repo("Where is Cart used?", replies[0], obedient=False).final.status == "partial"
+
+
+def test_a_name_that_nothing_defines_is_looked_for_in_the_text(ask_repo):
+    replies = [WHERE + "defines = 'Nothing'"] * 2 + [WHERE + "message LIKE '%Nothing%'"]
+    outcome = ask_repo("Where is Nothing?", *replies).outcome
+    assert outcome == ("complete", "workshop/notes.md (line: 1)")
+
+
 @pytest.mark.parametrize(
     ("question", "query"),
     [

@@ -44,6 +44,23 @@ def columns_missed(query: Query, mentions: Mentions) -> list[str]:
     ]
 
 
+def search_missed(query: Query, mentions: Mentions) -> Column | None:
+    """In a repository, where to look instead: a definition is not a use, nor a use a definition."""
+    if not mentions.table.is_code or not (mentions.content or mentions.quotes):
+        return None
+    if named_in(mentions, "defines"):
+        missed = bool(query.phrases) and "defines" not in query.skeleton
+        return mentions.table.columns["defines"] if missed else None
+    uses = {english.stem(word) for word in english.listed("uses")}
+    missed = not query.phrases and "defines = " in query.skeleton
+    asked = any(english.stem(word) in uses for word in mentions.words)
+    return mentions.table.columns["message"] if missed and asked else None
+
+
+def named_in(mentions: Mentions, name: str) -> bool:
+    return any(column.name == name for column in mentions.columns.values())
+
+
 def cues_missed(query: Query, mentions: Mentions) -> list[str]:
     """Words such as "last" or "average" that nothing in the query answers to."""
     unheeded = (word for word in mentions.words if _unheeded(word, query, mentions))

@@ -82,7 +82,7 @@ def whole(text: str) -> str:
 
 
 def is_filler(word: str) -> bool:
-    return word.lower() in listed("filler")
+    return word.lower() in listed("filler") or singular(word.lower()) in listed("filler")
 
 
 def is_vague(word: str) -> bool:

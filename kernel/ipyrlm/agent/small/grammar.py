@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ipyrlm.agent.small import english
 from ipyrlm.agent.small.mentions import Mentions
-from ipyrlm.agent.small.query import Query, literal, phrase_in
+from ipyrlm.agent.small.query import Query, literal
 from ipyrlm.agent.small.shapes import WAYS, parts_for
 from ipyrlm.agent.small.tables import Column
 
@@ -41,12 +41,15 @@ def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
     return "\n".join([root, *rules]) if rules else None
 
 
-def for_a_filter_on(query: Query, mentions: Mentions, column: Column) -> str:
-    """The same query, with a condition on this column in place of its phrases."""
-    kept = [f"{condition} AND " for condition in query.conditions if not phrase_in(condition)]
+def for_another_search(query: Query, mentions: Mentions, column: Column) -> str:
+    """The same query of a repository, looking among definitions and not text, or the reverse."""
+    kept = (f"{c} AND " for c in query.conditions if not c.startswith(("message", "defines")))
     start = _text(f"{query.opening} WHERE {''.join(kept)}")
-    condition = "".join(_named(column.name, column, mentions, mentions.content))
-    return f"root ::= {start} {condition} {_text(query.ending)}"
+    form = "defines = {}" if column.name == "defines" else "message LIKE {}"
+    sought = (*mentions.content, *mentions.quotes)
+    texts = sought if column.name == "defines" else (f"%{word}%" for word in sought)
+    conditions = _one_of(form.format(literal(text)) for text in texts)
+    return f"root ::= {start} {conditions} {_text(query.ending)}"
 
 
 def for_any_of(queries: Iterable[Query]) -> str:
@@ -95,7 +98,7 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
             conditions.append(_compared(name, map(literal, mentions.moments)))
         elif column.takes_words:
             conditions += _named(name, column, mentions, words)
-        elif column.sort == "flag" and named:
+        elif column.sort == "flag" and column in mentions.columns.values():
             conditions.append(f'{_text(name)} " = " ("true" | "false")')
         elif mentions.numbers and named and (column.sort == "number" or not column.listed):
             conditions += [_compared(name, mentions.numbers)] * (name != "line")
@@ -124,6 +127,7 @@ def _named(name: str, column: Column, mentions: Mentions, words: Collection[str]
 def _phrases(mentions: Mentions, prefix: str, content: Collection[str]) -> Iterator[str]:
     """A phrase is a quotation, or some of the question's words in their order."""
     words = [word for word in mentions.words if word in content or word not in mentions.content]
+    words = [word for word in words if not english.ranks(word)]
     levels = {value.word for value in mentions.values}
     starts = [f"{prefix}w{n}" for n, word in enumerate(words) if word in content or word == "not"]
     starts += [_text(literal(quote)[1:-1]) for quote in mentions.quotes]

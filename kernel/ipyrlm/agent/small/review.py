@@ -81,6 +81,7 @@ class Review(Aid):
         if doubts.beyond_one_query(attempt.query, attempt.mentions):
             return None
         empty = answers.is_nothing(value) and _guesses(attempt)
+        empty = empty and not doubts.search_missed(attempt.query, attempt.mentions)
         repairs = self._for_nothing(attempt, seen) if empty else self._for_doubts(attempt, seen)
         for advice, rules in repairs:
             if self._is_new(advice):
@@ -95,6 +96,10 @@ class Review(Aid):
             self._progress.loose = True
             rules = grammar.for_other_filters(query, mentions, mentions.content)
             yield f"No row has {guesses} as written. Try again.", rules
+        if mentions.table.is_code and not query.phrases and "defines" in query.where:
+            rules = grammar.for_another_search(query, mentions, mentions.table.columns["message"])
+            if not doubts.named_in(mentions, "defines"):
+                yield f"Nothing defines {guesses}. Search the text.", rules
         if seen:
             rules = grammar.for_other_filters(query, mentions, seen[0].words)
             yield f"No row has all of those words. {_example(seen[0])}", rules
@@ -150,11 +155,9 @@ def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
     unused = doubts.unused(query, mentions)
     if unused.literals and (more := grammar.for_one_more_filter(query, unused)):
         yield f"The query leaves out {_listed(unused.literals)}.", more
-    named = [mentions.columns[word] for word in doubts.columns_missed(query, mentions)]
-    wanted = [column for column in named if column.name == "defines"]
-    if wanted and query.phrases:
-        rules = grammar.for_a_filter_on(query, mentions, wanted[0])
-        yield f"The question is about '{wanted[0].name}'.", rules
+    if column := doubts.search_missed(query, mentions):
+        rules = grammar.for_another_search(query, mentions, column)
+        yield f"The question is about '{column.name}'.", rules
     if faults := doubts.of_shape(query, mentions):
         shapes = with_the_same_filter(query, mentions)
         if sound := [other for other in shapes if not doubts.of_shape(other, mentions)]:
@@ -205,9 +208,14 @@ def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> Iterator[str]
     query = attempt.query
     if ignored := _ignored(attempt, seen):
         yield f"The query takes no account of {_listed(ignored)}."
+    if column := doubts.search_missed(query, attempt.mentions):
+        yield f"The query does not search `{column.name}`."
     if doubts.counts_unasked(query, attempt.mentions):
         yield "The query counts different values, which the question does not ask for."
     for column in dict.fromkeys(doubts.columns_used(query, attempt.mentions)):
+        compared = f"DISTINCT {column.name}" in query.select or query.group == column.name
+        if compared and len(column.values) == 1 and attempt.mentions.table.card.kind == "log":
+            yield f"`{column.name}` hardly varies in this log, so it may not be what you mean."
         if column.guessed:
             yield f"Only lines that say '{column.name}' just before the value were read."
     if isinstance(value, list) and len(value) == attempt.most_rows:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ipyrlm.agent.small.english import is_filler
+from ipyrlm.agent.small.english import is_filler, look_up
 from ipyrlm.core import source
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.source import Card
@@ -178,7 +178,7 @@ def _slots(card: Card) -> Iterator[Column]:
     """`user=<*>` or `port <*>` in a frequent pattern makes a column of that name."""
     slots = [slot for template in card.templates for slot in _SLOT.findall(template)]
     for word, joint in sorted(slots, key=lambda slot: "=" in slot[1]):
-        if not is_filler(word):
+        if not (is_filler(word) or look_up(word, "levels")):
             joints = "|".join(sorted({other for name, other in slots if name == word}))
             sql = rf"nullif(regexp_extract(message, '\b{word}(?:{joints})([^\s,;]+)', 1), '')"
             yield Column(
