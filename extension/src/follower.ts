@@ -5,7 +5,16 @@ import type { IMimeBundle } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel, KernelMessage, Session } from '@jupyterlab/services';
 import { type RunCells, showOutputs } from './cells';
-import { isQuestion, KEY, type Part, partIn, placedBy, type Question, type Recap } from './format';
+import {
+  isQuestion,
+  KEY,
+  type Part,
+  partIn,
+  placedBy,
+  type Question,
+  type Recap,
+  recapIn
+} from './format';
 
 type Message = KernelMessage.IMessage;
 const GONE: Kernel.Status[] = ['restarting', 'autorestarting', 'dead'];
@@ -50,17 +59,20 @@ export class Follower {
     const request = message.parent_header as KernelMessage.IHeader;
     const ours = request.session === this.kernel?.clientId;
     if (ours && message.header.msg_type === 'execute_input') {
-      this.kernel?.registerMessageHook(request.msg_id, output => !partOf(output)?.question);
+      this.kernel?.registerMessageHook(request.msg_id, output => !partIn(dataOf(output))?.question);
     }
-    const part = partOf(message);
-    if (!part?.question) {
+    const [part, recap] = [partIn(dataOf(message)), recapIn(dataOf(message))];
+    const { run, question: asked } = part ?? recap ?? {};
+    if (!run || !asked) {
       return;
     }
-    if (!ours && !this.joined.has(part.run)) {
-      this.join(part.run, part.question);
+    if (!ours && !this.joined.has(run)) {
+      this.join(run, asked);
     }
-    const question = this.cells.find(part.question.id);
-    if (question) {
+    const question = this.cells.find(asked.id);
+    if (recap) {
+      this.replay(recap);
+    } else if (part && question) {
       this.cells.place(part, question, true);
     }
   }
@@ -134,6 +146,6 @@ export class Follower {
   }
 }
 
-function partOf(message: Message): Part | undefined {
-  return partIn((message.content as { data?: IMimeBundle }).data);
+function dataOf(message: Message): IMimeBundle | undefined {
+  return (message.content as { data?: IMimeBundle }).data;
 }

@@ -6,6 +6,7 @@ import type { IMimeBundle, IOutput } from '@jupyterlab/nbformat';
 export const KEY = 'ipyrlm';
 export const VERSION = 1;
 const MIME_TYPES = ['application/vnd.ipyrlm.step+json', 'application/vnd.ipyrlm.answer+json'];
+const RECAP = 'application/vnd.ipyrlm.recap+json';
 const MAGIC = /^\s*%%rlm(\s|$)/;
 
 export type Status =
@@ -50,7 +51,8 @@ export type Part = {
 export type Recap = {
   run: string;
   question: Question;
-  execution_count: number;
+  /** Null while the run goes on. */
+  execution_count: number | null;
   outputs: IOutput[];
   parts: Part[];
 };
@@ -60,6 +62,11 @@ export function partIn(bundle: IMimeBundle | undefined): Part | undefined {
   return MIME_TYPES.map(type => bundle?.[type] as Part | undefined).find(
     part => part?.version === VERSION && part.cell
   );
+}
+
+export function recapIn(bundle: IMimeBundle | undefined): Recap | undefined {
+  const recap = bundle?.[RECAP] as (Recap & { version: number }) | undefined;
+  return recap?.version === VERSION ? recap : undefined;
 }
 
 export function isCode(cell: ICellModel | undefined): cell is ICodeCellModel {

@@ -58,6 +58,21 @@ def test_approve_steer_and_stop_in_mid_run(each_app, open_notebook, model, jupyt
     expect(nb.page.locator(".jp-Stdin")).to_have_count(0)
 
 
+def test_a_step_can_be_approved_after_a_reload(each_app, open_notebook, model):
+    model.respond = in_turn(cell("len(log)"), DONE)
+    nb = open_notebook(OPEN, "%%rlm --approve manual\nGo")
+    nb.run_all(wait=False)
+    expect(panel_of(nb)).to_contain_text("Run step 1?")
+    nb.reload()
+    expect(nb.cell(2).locator(".ipyrlm-badge")).to_have_text("waiting for your approval")
+    button(panel_of(nb), "Approve the rest").click()
+    nb.until("panel.model.cells.get(1).executionCount === 2")
+    wait_for_state(nb, "Complete")
+    panel_of(nb).locator("summary[data-value='0']").click()
+    expect(nb.cell(1).locator(".rlm")).to_contain_text(["Step 2"])
+    assert nb.js("[1, 2, 3].every(index => panel.model.cells.get(index).trusted)")
+
+
 def test_the_panel_as_an_ordinary_widget(open_notebook, model):
     model.respond = lambda call: Send(delay=600)
     nb = open_notebook(OPEN, nbformat.v4.new_code_cell("%%rlm\nGo", id="vscode-1"))

@@ -9,10 +9,11 @@ import msgspec
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.text import printable
 from ipyrlm.jupyter.citations import caveat, evidence_text, shown_claims
-from ipyrlm.jupyter.prose import is_data
+from ipyrlm.jupyter.outputs import as_html
 
 STEP = "application/vnd.ipyrlm.step+json"
 ANSWER = "application/vnd.ipyrlm.answer+json"
+RECAP = "application/vnd.ipyrlm.recap+json"
 PROGRESS = "application/vnd.ipyrlm.progress+json"
 NOTICE = "application/vnd.ipyrlm.notice+json"
 VERSION = 1
@@ -28,7 +29,7 @@ def answer_bundle(answer: Answer, footer: str, run: str) -> Bundle:
 
 def answer_html(answer: Answer, footer: str) -> str:
     evidence = {"claims": shown_claims(answer), "caveat": caveat(answer)}
-    html = render("answer", answer=answer, is_data=is_data(answer.text), footer=footer, **evidence)
+    html = render("answer", answer=answer, text=as_html(answer.text), footer=footer, **evidence)
     return styled(html, "answer")
 
 
@@ -55,10 +56,11 @@ def render(template: str, **values: object) -> str:
     return str(_templates().get_template(f"{template}.html").render(values))
 
 
-def styled(html: str, sheet: str) -> str:
+def styled(html: str, sheet: str, attributes: str = "") -> str:
     """Each output carries its styles, and must read well where they are stripped."""
-    classes = "rlm mathjax_ignore tex2jax_ignore"
-    return f'<style>{stylesheet(sheet)}</style><div class="{classes}">{html}</div>'
+    view = f'<div class="rlm mathjax_ignore tex2jax_ignore">{html}</div>'
+    # JupyterLab shows a folded output as its first line.
+    return f"<!-- {sheet} -->\n<div {attributes}><style>{stylesheet(sheet)}</style>{view}</div>"
 
 
 @cache

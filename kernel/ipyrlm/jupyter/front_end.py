@@ -37,7 +37,7 @@ class FrontEnd:
         if self._has_a_page:
             from ipyrlm.jupyter.widgets.bridge import connect
 
-            connect(self._kernel)
+            connect(self._kernel).on_new_page = self._welcome_back
 
     def shows(self, view: "LiveView") -> bool:
         """Whether the view is alive on a page, given a moment for that."""
@@ -45,12 +45,19 @@ class FrontEnd:
             return False
         from ipyrlm.jupyter.widgets.bridge import connect
 
-        expected = max(
-            connect(self._kernel).opened_at + _SECONDS_TO_LOAD, view.made_at + _SECONDS_TO_SHOW
-        )
+        loaded_at = connect(self._kernel).bridge.opened_at + _SECONDS_TO_LOAD
+        expected = max(loaded_at, view.made_at + _SECONDS_TO_SHOW)
         return view.on_a_page.wait(max(expected - time.monotonic(), 0))
 
     def finish(self) -> None:
         self.is_running = False
         if self._view is not None:
             self._view.close()
+
+    def _welcome_back(self) -> None:
+        """Give a page that was reloaded in mid-run the run so far, and its controls."""
+        from ipyrlm.jupyter.widgets.bridge import connect
+
+        if self.is_running:
+            connect(self._kernel).reopen()
+            self.view.send_recap()

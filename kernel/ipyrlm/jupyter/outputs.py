@@ -7,7 +7,7 @@ holds. So the model's outputs keep only the forms that can neither run nor fetch
 from base64 import b64encode
 from typing import Any
 
-from ipyrlm.jupyter.prose import formatted
+from ipyrlm.jupyter.prose import formatted, is_data, verbatim
 
 _IMAGES = ("image/png", "image/jpeg")
 _TABLES = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
@@ -35,6 +35,13 @@ def harmless(content: dict[str, Any]) -> dict[str, Any]:
     elif isinstance(markdown := data.get("text/markdown"), str):
         kept["text/markdown"] = formatted(markdown)
     return content | {"data": kept, "metadata": _sizes(content.get("metadata") or {})}
+
+
+def as_html(answer: str) -> str:
+    """The text of an answer, as its Markdown cell would render."""
+    import mistune
+
+    return _cleaned(str(mistune.html(verbatim(answer) if is_data(answer) else formatted(answer))))
 
 
 def _cleaned(html: str) -> str:

@@ -11,6 +11,7 @@ from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.events import ROOT
 from ipyrlm.jupyter import bundles, reruns
 from ipyrlm.jupyter.cells import answer_cell
+from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.steps import Step, step_bundle
 from ipyrlm.jupyter.tap import OUTPUTS, OnOutput
 
@@ -121,6 +122,13 @@ class CellView:
                 "outputs": self._own.outputs,
                 "parts": [*steps, self._answer] if self._answer else steps,
             }
+
+    def send_recap(self) -> None:
+        """As an update to an output that does not exist, which only the extension notices."""
+        with self._lock:
+            if self._question and MAGIC.match(self._question["source"]):
+                recap = self.recap() | {"version": bundles.VERSION, "execution_count": None}
+                self._send("update_display_data", "recap", {bundles.RECAP: recap})
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
         data = content.get("data", {})

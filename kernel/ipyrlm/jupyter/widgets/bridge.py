@@ -4,8 +4,10 @@ It has no output of its own, so a saved notebook never refers to a widget that i
 """
 
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import anywidget
@@ -14,6 +16,7 @@ import traitlets
 from ipyrlm.jupyter.bundles import stylesheet
 from ipyrlm.jupyter.widgets.live import KERNEL, LiveView
 
+_ASKED_BY_A_NEW_PAGE = "jupyter.widget.control"
 _bridges: dict[str, "Bridge"] = {}
 
 
@@ -40,13 +43,22 @@ class Bridge(anywidget.AnyWidget):
         super().close()
 
 
-@cache
-def connect(kernel: Any) -> Bridge:
-    _answer_while_busy(kernel)
-    return Bridge()
+class Connection:
+    def __init__(self, kernel: Any) -> None:
+        self.on_new_page: Callable[[], None] = lambda: None
+        _answer_while_busy(kernel, lambda: Thread(target=self.on_new_page, daemon=True).start())
+        self.bridge = Bridge()
+
+    def reopen(self) -> None:
+        """A busy kernel cannot list its widgets for a new page, but it can open one there."""
+        self.bridge.close()
+        self.bridge = Bridge()
 
 
-def _answer_while_busy(kernel: Any) -> None:
+connect = cache(Connection)
+
+
+def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
     """Take our messages off the shell channel, where they would queue behind the running cell."""
     if kernel.shell_channel_thread is None:
         return
@@ -55,9 +67,11 @@ def _answer_while_busy(kernel: Any) -> None:
     def is_delivered(frames: list[Any]) -> bool:
         _, parts = session.feed_identities(frames, copy=False)
         message = session.deserialize(parts, content=False, copy=False)  # Checks the signature.
-        if message["msg_type"] != "comm_msg":
+        if message["msg_type"] not in ("comm_open", "comm_msg"):
             return False
         content = session.unpack(message["content"])
+        if content.get("target_name") == _ASKED_BY_A_NEW_PAGE:
+            on_new_page()
         bridge = _bridges.get(content["comm_id"])
         if bridge is None or content["data"].get("method") != "custom":
             return False

@@ -1,15 +1,18 @@
 """A source's card, and the list of all sources and handles."""
 
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ipyrlm.core.source import Card
+from ipyrlm.core.source import Bucket, Card
 from ipyrlm.jupyter.bundles import Bundle, render, styled
 from ipyrlm.repl.handles import VarHandle
 from ipyrlm.sources.wording import size
 
 _WORST_FIRST = ("FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE", "")
+_SAMPLED_BARS = 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
@@ -31,10 +34,11 @@ class _Bar:
 
 
 def card_html(card: Card, seen: Seen) -> str:
-    starts = [datetime.fromisoformat(bucket.start) for bucket in card.timeline[:2]]
+    buckets = _merged(card.timeline) if card.sampled else card.timeline
+    starts = [datetime.fromisoformat(bucket.start) for bucket in buckets[:2]]
     interval = (starts[-1] - starts[0]).total_seconds() if starts else 0
-    own = len(card.describe())
-    html = render("card", card=card, bars=_bars(card), interval=interval, seen=seen, own=own)
+    bars, own = _bars(buckets, as_shares=card.sampled), len(card.describe())
+    html = render("card", card=card, bars=bars, interval=interval, seen=seen, own=own)
     return styled(html, "card")
 
 
@@ -54,17 +58,30 @@ def variables_bundle(
     }
 
 
-def _bars(card: Card) -> list[_Bar]:
-    tallest = max((sum(bucket.counts.values()) for bucket in card.timeline), default=0) or 1
+def _merged(buckets: Sequence[Bucket]) -> list[Bucket]:
+    """A sample is read in patches, and narrow bars would show the gaps between them as silence."""
+    width = math.ceil(len(buckets) / _SAMPLED_BARS) or 1
+    groups = (buckets[first : first + width] for first in range(0, len(buckets), width))
+    return [
+        Bucket(group[0].start, sum((Counter(each.counts) for each in group), Counter()))
+        for group in groups
+    ]
+
+
+def _bars(buckets: Sequence[Bucket], *, as_shares: bool) -> list[_Bar]:
+    """A sample shows the mix of levels at a time, but not how much was logged then."""
+    tallest = max((sum(bucket.counts.values()) for bucket in buckets), default=0)
     bars = []
-    for bucket in card.timeline:
+    for bucket in buckets:
         counts = [(level, bucket.counts[level]) for level in _WORST_FIRST if level in bucket.counts]
         detail = ", ".join(f"{count:,} {level}".strip() for level, count in counts)
+        total = sum(bucket.counts.values())
+        full = (total if as_shares else tallest) or 1
         bars.append(
             _Bar(
                 f"{datetime.fromisoformat(bucket.start):%Y-%m-%d %H:%M:%S} · {detail or 'none'}",
-                _BLOCKS[-(-8 * sum(bucket.counts.values()) // tallest)],
-                [(level, round(100 * count / tallest, 1)) for level, count in counts],
+                "" if as_shares else _BLOCKS[math.ceil(8 * total / full)],
+                [(level, round(100 * count / full, 1)) for level, count in counts],
             )
         )
     return bars

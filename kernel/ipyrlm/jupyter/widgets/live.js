@@ -85,7 +85,7 @@ class Mount {
   receive({ html, error, notebook }) {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (notebook) openNotebook(notebook, this.model);
+    if (notebook) openNotebook(notebook, this.model, this.host);
     if (html === undefined && error === undefined) return;
     this.live.removeAttribute("aria-busy");
     if (error !== undefined) {
@@ -140,7 +140,7 @@ class Mount {
 }
 
 /** A kernel that may not write files sends the content, for the browser to save. */
-function openNotebook({ name, content }, model) {
+function openNotebook({ name, content }, model, host) {
   const link = document.createElement("a");
   const beside = model.widget_manager?.context?.path;
   if (content) {
@@ -150,7 +150,7 @@ function openNotebook({ name, content }, model) {
     link.dataset.commandlinkerCommand = "docmanager:open";
     link.dataset.commandlinkerArgs = JSON.stringify({ path: beside.replace(/[^/]*$/, name) });
   }
-  document.body.append(link);
+  host.append(link); // Outside a trusted output, JupyterLab asks before it follows the link.
   link.click();
   link.remove();
 }

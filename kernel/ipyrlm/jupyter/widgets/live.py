@@ -44,9 +44,8 @@ class LiveView(ABC):
     def act(self, action: str, value: str) -> None: ...
 
     def bundle(self) -> Bundle:
-        saved = styled(self.html(live=False), self.sheet)
-        html = f'<div class="{KERNEL}" data-view="{self.id}">{saved}</div>'
-        return {"text/html": _keyless(html), "text/plain": self.text()}
+        html = styled(self.html(live=False), self.sheet, f'class="{KERNEL}" data-view="{self.id}"')
+        return {"text/html": _keyless(html), "text/plain": _keyless(self.text())}
 
     def receive(self, action: str, value: str, send: Send) -> None:
         self._send = send
@@ -71,5 +70,5 @@ class LiveView(ABC):
             self.send(error=str(error) or type(error).__name__)
 
 
-def _keyless(html: str) -> str:
-    return redact(html, keys_in(os.environ))
+def _keyless(text: str) -> str:
+    return redact(text, keys_in(os.environ))

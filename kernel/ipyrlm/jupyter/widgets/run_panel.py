@@ -112,6 +112,7 @@ class RunPanel(LiveView):
         if widget is not None:
             self._send = None
             widget.close()
+        self.redraw()  # A page that was reloaded since gets no update of the output.
 
     def ask(self, order: Approve) -> Verdict:
         return cast(Verdict, self._wait_for(order, _VERDICTS))

@@ -24,6 +24,14 @@
   border-left: 3px solid var(--ipyrlm-accent);
 }
 
+/* A model prints tables and log lines, which cannot be read once they are wrapped. */
+.jp-Cell[data-ipyrlm]
+  .jp-RenderedText:is([data-mime-type$="stdout"], [data-mime-type="text/plain"])
+  pre {
+  white-space: pre;
+  overflow-x: auto;
+}
+
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput {
   padding-left: 12px;
 }
