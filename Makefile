@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 NPM := npm --prefix extension
 NODE_READY := extension/node_modules/.ready
 
-.PHONY: demo lab lessons test test-slow test-browser lint format bench extension check-extension
+.PHONY: demo lab lessons test test-slow test-browser lint format bench pictures extension check-extension
 
 # Even an editable install copies the built extension, so a new build is installed again.
 $(READY): pyproject.toml extension/labextension/package.json
@@ -39,6 +39,9 @@ lessons: $(READY)
 # These need `chromium` on PATH.
 test-browser: $(READY)
 	$(BIN)/pytest -m browser --timeout 300
+
+pictures: $(READY)
+	$(BIN)/pytest tests/browser/pictures.py --timeout 1200
 
 lint: $(READY)
 	$(BIN)/ruff check .

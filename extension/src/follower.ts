@@ -5,16 +5,7 @@ import type { IMimeBundle } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel, KernelMessage, Session } from '@jupyterlab/services';
 import { type RunCells, showOutputs } from './cells';
-import {
-  isQuestion,
-  KEY,
-  type Part,
-  partIn,
-  placedBy,
-  type Question,
-  type Recap,
-  recapIn
-} from './format';
+import { isQuestion, KEY, partIn, placedBy, type Question, type Recap, recapIn } from './format';
 
 type Message = KernelMessage.IMessage;
 const GONE: Kernel.Status[] = ['restarting', 'autorestarting', 'dead'];

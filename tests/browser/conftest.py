@@ -177,8 +177,13 @@ def jupyter(tmp_path_factory, shared_model):
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
-    """One profile for all tests, because its cache halves the time that Jupyter takes to load."""
+def pixel_ratio():
+    return 1
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory, pixel_ratio):
+    """One profile for all tests, because each would otherwise fetch and compile Jupyter again."""
     program = shutil.which("chromium")
     assert program, "The browser tests need `chromium` on PATH."
     with sync_playwright() as playwright:
@@ -186,6 +191,7 @@ def chromium(tmp_path_factory):
             tmp_path_factory.mktemp("profile"),
             executable_path=program,
             args=QUIET,
+            device_scale_factor=pixel_ratio,
             viewport={"width": 1200, "height": 1400},
         )
         context.set_default_timeout(60_000)

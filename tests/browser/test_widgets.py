@@ -78,7 +78,8 @@ def test_the_panel_as_an_ordinary_widget(open_notebook, model):
     nb = open_notebook(OPEN, nbformat.v4.new_code_cell("%%rlm\nGo", id="vscode-1"))
     nb.run_all(wait=False)
     wait_for_state(nb, "Running")
-    button(nb.cell(1).locator("[data-mime-type$='widget-view+json']"), "Stop").click()
+    expect(nb.cell(1).locator(".jp-RenderedHTML .rlm")).to_have_count(0)
+    button(panel_of(nb), "Stop").click()
     wait_for_state(nb, "Stopped")
     assert "widget-view" not in nbformat.writes(nb.save())
 

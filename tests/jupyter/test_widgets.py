@@ -8,6 +8,8 @@ import pytest
 
 import driving
 from driving import by_question, cell, in_turn, wait_until
+from ipyrlm.core.source import Bucket, Card
+from ipyrlm.jupyter.widgets.cards import Seen, card_html
 from ipyrlm.repl import confinement
 from loopback import Send
 from paging import Page, view_in, words
@@ -236,6 +238,34 @@ def test_the_card_counts_what_the_model_has_seen(page, nb, server):
     before = seen(nb.ok("log = rlm_open('app.log')"))
     server.respond = in_turn(cell("print('x' * 700)"), cell("FINAL('ok')"))
     assert seen(nb.ok("%%rlm @log Go")) == before + 700
+
+
+def test_a_repository_has_a_card_and_its_views_a_pager(page, nb):
+    (nb.folder / "code" / "app").mkdir(parents=True)
+    for name in "ab":
+        (nb.folder / "code" / "app" / f"{name}.py").write_text(f"import os\n{name} = 1\n")
+    (card,) = nb.ok("repo = rlm_open('code', kind='repo')").bundles("text/html")
+    assert "Top languages, by files 2python Top folders, by files 2app/" in words(card)
+    (pager,) = nb.ok("repo.grep('= 1')").bundles("text/html")
+    assert "app/a.py 2a = 1 app/b.py 2b = 1" in words(pager)
+    assert "read(path)" in nb.run("%rlm show repo").error
+
+
+def test_a_tables_card_shows_its_first_rows(page, nb):
+    nb.ok("__import__('polars').DataFrame({'a': ['<b>,', None]}).write_parquet('t.parquet')")
+    (card,) = nb.ok("table = rlm_open('t.parquet')").bundles("text/html")
+    assert re.findall("<td><code>(.*?)</code>", card) == ["&lt;b&gt;,", ""]
+
+
+def test_a_sampled_timeline_does_not_show_its_gaps_as_silence():
+    patches = [{"INFO": 3 * n + 3, "ERROR": n + 1} if n % 2 else {} for n in range(60)]
+    buckets = [Bucket(f"2026-03-01T10:{n:02}:00", counts) for n, counts in enumerate(patches)]
+    card = Card(kind="log", title="a.log", size_bytes=1, timeline=buckets, sampled=True)
+    html = card_html(card, Seen())
+    assert (
+        re.findall(r'at-(\w+)" style="--size:(\d+)', html) == [("ERROR", "25"), ("INFO", "75")] * 20
+    )
+    assert "3 min a bar, as shares in a sample" in words(html)
 
 
 @pytest.mark.parametrize(

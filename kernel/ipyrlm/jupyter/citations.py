@@ -53,7 +53,7 @@ class ShownClaim:
 
 
 def shown_claims(answer: Answer) -> list[ShownClaim]:
-    return [_shown(claim, _QUOTED_CHARS // len(answer.claims)) for claim in answer.claims]
+    return [_shown(claim, answer) for claim in answer.claims]
 
 
 def caveat(answer: Answer) -> str:
@@ -62,7 +62,7 @@ def caveat(answer: Answer) -> str:
         answered = answer.status != "blocked" and answer.stop_reason != "interrupted"
         return "No evidence: this answer cites no lines." if answered else ""
     if not any(claim.references for claim in answer.claims):
-        return "No lines are cited: this answer rests on the code that made it."
+        return "No lines are cited: check the code."
     if any(claim.references and claim.support is None for claim in answer.claims):
         return "A valid reference shows that the lines exist, not that they support the claim."
     return ""
@@ -80,11 +80,14 @@ def evidence_text(answer: Answer) -> str:
     return "\n".join(filter(None, [*lines, caveat(answer)]))
 
 
-def _shown(claim: Claim, room: int) -> ShownClaim:
-    each = room // max(len(claim.references), 1)
+def _shown(claim: Claim, answer: Answer) -> ShownClaim:
+    each = _QUOTED_CHARS // len(answer.claims) // max(len(claim.references), 1)
+    statement = one_line(printable(claim.statement), 1_000)
+    if statement == one_line(answer.text, 300):  # A value that is its own claim is not repeated.
+        statement = "The lines that it rests on" if claim.references else "Computed by code"
     against = _passages(claim.counterevidence, each, against=True)
     return ShownClaim(
-        statement=one_line(printable(claim.statement), 1_000),
+        statement=statement,
         places=_places(claim),
         verdicts=_verdicts(claim),
         passages=[*_passages(claim.evidence, each, against=False), *against],

@@ -24,20 +24,16 @@
   border-left: 3px solid var(--ipyrlm-accent);
 }
 
-/* A model prints tables and log lines, which cannot be read once they are wrapped. */
-.jp-Cell[data-ipyrlm]
-  .jp-RenderedText:is([data-mime-type$="stdout"], [data-mime-type="text/plain"])
-  pre {
-  white-space: pre;
-  overflow-x: auto;
-}
-
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput {
   padding-left: 12px;
 }
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput :is(table, pre) {
   margin: 0 0 0.75em;
+}
+
+.jp-Cell[data-ipyrlm] .jp-MarkdownOutput p {
+  margin-bottom: 0.5em;
 }
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput small {
@@ -84,6 +80,12 @@
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput details b {
   color: var(--jp-warn-color0);
+}
+
+/* A model prints tables and log lines, which cannot be read once they are wrapped. */
+.jp-Cell[data-ipyrlm] .jp-RenderedText:not([data-mime-type$="stderr"]) pre {
+  white-space: pre;
+  overflow-x: auto;
 }
 
 .ipyrlm-header,

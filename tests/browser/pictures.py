@@ -1,0 +1,98 @@
+"""Take the pictures in docs/images again: `make pictures`. Only run.png uses a real model."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from driving import by_question, cell
+
+ROOT = Path(__file__).parents[2]
+OPEN = 'log = rlm_open("sample.log")'
+SILENTLY = "panel.sessionContext.session.kernel.requestExecute({code: arg, silent: true}).done"
+DELEGATE = """parts = [log.grep("payments"), log.grep("deploy|database")]
+found = sub_RLM_batched("What went wrong here, and when?", parts)"""
+CONCLUDE = """FINAL("A deploy cut the **database pool** from 50 to 5.", claims=[
+    claim("A deploy cut the pool.", log.grep("pool size", around=1)),
+    claim("Payments then timed out waiting for a connection.", log.grep("Timed out")),
+], unresolved=["Who made the change?"])"""
+
+
+@pytest.fixture(scope="session")
+def pixel_ratio():
+    return 2
+
+
+@pytest.fixture
+def opened(open_notebook, jupyter):
+    sample = [sys.executable, ROOT / "notebooks" / "sample_log.py", jupyter.root / "sample.log"]
+    subprocess.run(sample, check=True)
+
+    def open_(*cells):
+        nb = open_notebook(OPEN, *cells)
+        nb.page.set_viewport_size({"width": 1080, "height": 1900})
+        return nb
+
+    return open_
+
+
+def save(nb, name, first, last=None):
+    """The page from the top of one element to the bottom of another."""
+    nb.page.mouse.move(0, 0)
+    nb.page.add_style_tag(content=".jp-cell-toolbar { display: none !important }")
+    top, bottom = first.bounding_box(), (last or first).bounding_box()
+    area = top | {"height": bottom["y"] + bottom["height"] - top["y"]}
+    picture = Image.open(io.BytesIO(nb.page.screenshot(clip=area))).convert("RGB")
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
+
+
+def test_a_real_run(opened):
+    nb = opened("%%rlm\nWhich component produced the most errors?")
+    models = json.dumps(str(platformdirs.user_cache_path("ipyrlm") / "models"))
+    unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
+    nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {models}; {unscripted}; del os")
+    nb.run_all()
+    answer = nb.cell(len(nb.cells()) - 1)
+    expect(answer).to_contain_text("local/")
+    save(nb, "run", nb.cell(0), answer)
+
+
+def test_the_views(opened, model):
+    model.respond = by_question(
+        Why=[
+            cell('log.grep("ERROR").frame().write_csv("errors.csv")', "Keep the errors."),
+            cell(DELEGATE, "Have a child read each side."),
+            cell(CONCLUDE, "Answer."),
+        ],
+        What=[cell('context.count("ERROR|WARN")', "Count the trouble."), cell("FINAL('Timeouts')")],
+    )
+    nb = opened("%%rlm\nWhy did payments fail?", 'log.grep("ERROR|WARN")')
+    nb.theme("Dark")
+    nb.run_all(wait=False)
+    panel = nb.cell(1).locator(".rlm")
+    expect(panel).to_contain_text("Run step 1?")
+    save(nb, "approve", panel)
+    nb.theme("Light")
+    panel.get_by_role("button", name="Decline").click()
+    pager = nb.cell(6).locator(".rlm")
+    pager.get_by_label("Search").fill("pool exhausted")
+    nb.page.keyboard.press("Enter")
+    expect(pager.locator("mark").first).to_be_visible()
+    save(nb, "pager", pager)
+    nb.cell(5).locator("summary").first.click()
+    save(nb, "answer", nb.cell(5).locator(".jp-MarkdownOutput"))
+    nb.js("panel.content.scrollToItem(0)")
+    save(nb, "card", nb.cell(0).locator(".rlm"))
+    panel.locator("summary[data-value='0.1']").click()
+    expect(panel).to_contain_text("Count the trouble.")
+    save(nb, "panel", panel)
+    panel.locator("summary[data-value='0.1 step 2']").click()
+    panel.locator(".rlm-reply").scroll_into_view_if_needed()
+    save(nb, "saw", panel.locator(".rlm-saw"))
