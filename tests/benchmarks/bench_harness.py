@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from peers import python_with
 
 import driving
 from driving import cell
@@ -164,12 +165,7 @@ def seconds_to_stop(url, how):
 
 
 def peer_seconds(url):
-    home = Path(tempfile.gettempdir(), "ipyrlm-peer-rlms")
-    if not (home / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        subprocess.run([home / "bin/pip", "install", "--quiet", "rlms==0.1.3"], check=True)
-        (home / "ready").touch()
-    lines = subprocess.check_output([home / "bin/python", "-c", RLMS, url], text=True)
+    lines = subprocess.check_output([python_with("rlms"), "-c", RLMS, url], text=True)
     return dict(json.loads(line) for line in lines.splitlines())
 
 

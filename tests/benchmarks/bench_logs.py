@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from log_data import generate
+from peers import python_with
 
 GIB = 2**30
 TASKS = Path(__file__).with_name("log_tasks.py")
@@ -40,15 +41,6 @@ class Bench:
         if not path.exists():
             generate(path, size, random_words)
         return path
-
-    def environment(self, package):
-        folder = self.folder / f"venv-{package}"
-        python = folder / "bin" / "python"
-        if not (folder / "ready").exists():
-            subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-            subprocess.run([python, "-m", "pip", "install", "-q", package], check=True)
-            (folder / "ready").touch()
-        return python
 
     def task(self, *arguments, cached=False, python=sys.executable, repeats=None):
         """Unless `cached`, each run starts with an empty cache."""
@@ -93,7 +85,7 @@ def opening(bench, log):
     ours = bench.task("card", log)
     detail = f"wall time with imports, {ours['peak'] / 1e6:.0f} MB"
     bench.show("open and card", detail, ours["wall"], at_most=1, unit=" s")
-    peer = bench.task("rlms", log, python=bench.environment("rlms"), repeats=1)
+    peer = bench.task("rlms", log, python=python_with("rlms"), repeats=1)
     detail = f"wall time without imports, {peer['peak'] / 1e6:.0f} MB"
     bench.show("rlms, to its first request", detail, peer["wall"], unit=" s")
 
@@ -132,7 +124,7 @@ def counting(bench, log):
 
 
 def templates(bench, log):
-    drain = bench.environment("drain3")
+    drain = python_with("drain3")
     for name, path, target in [
         ("templates", log, 50),
         ("  with random words", bench.data("worded", GIB, 0.1), 10),
@@ -184,6 +176,8 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    if not shutil.which("rg"):
+        parser.error("ripgrep is not on PATH. On Debian: apt install ripgrep")
     arguments.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     bench = Bench(arguments.folder, arguments.repeats)
     for name in arguments.parts or usual:

@@ -1,9 +1,7 @@
 """Accuracy on Loghub's labelled samples, and the speed of parsing, beside ripgrep and Drain3.
 
-    IPYRLM_LOGHUB=folder IPYRLM_DRAIN_PYTHON=python python tests/benchmarks/bench_parsing.py
-
-IPYRLM_DRAIN_PYTHON is the interpreter of an environment that has Drain3. Speeds are CPU time on
-lines that are already in memory, so they leave out the reading of the file.
+Accuracy needs the samples, in the folder that IPYRLM_LOGHUB names. Speeds are CPU time on lines
+that are already in memory, for the general parser: bench_logs.py measures whole files.
 """
 
 import json
@@ -21,6 +19,7 @@ from pathlib import Path
 from statistics import mean
 
 import polars as pl
+from peers import python_with
 
 from ipyrlm.sources import parsing
 
@@ -42,18 +41,17 @@ json.dump([groups, (time.process_time() - start) / len(lines)], sys.stdout)
 
 def drain(lines):
     """Drain3's group for each line, and its seconds a line."""
-    command = [os.environ["IPYRLM_DRAIN_PYTHON"], "-c", DRAIN]
+    command = [python_with("drain3"), "-c", DRAIN]
     return json.loads(subprocess.check_output(command, input=json.dumps(lines), text=True))
 
 
-def accuracy(folder, with_drain):
+def accuracy(folder):
     print(f"{'':10}  grouping      time     level component    Drain3")
     table = []
     for name in scoring.TIMES:
         row = list(scoring.scores(folder, name).values())
-        if with_drain:
-            lines, labels = scoring.load(folder, name)
-            row.append(scoring.grouping_accuracy(drain(lines)[0], labels))
+        lines, labels = scoring.load(folder, name)
+        row.append(scoring.grouping_accuracy(drain(lines)[0], labels))
         table.append(row)
         print(f"{name:10}" + "".join(f"{score:10.3f}" for score in row))
     means = [mean(column) for column in zip(*table, strict=True)]
@@ -114,7 +112,7 @@ def ripgrep(lines):
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / len(lines)
 
 
-def speed(logs, with_drain):
+def speed(logs):
     print(f"\n{'ns a line':10} time+level (× rg)    templates (× Drain3)  with random words")
     for name, sample in logs.items():
         lines = grown(sample, 0)
@@ -124,22 +122,19 @@ def speed(logs, with_drain):
         for text in (lines, grown(sample, 0.1)):
             cost = seconds(templates, text)
             row += f"{cost * 1e9:14.0f}"
-            row += f" ({drain(text[:20_000])[1] / cost:5.1f})" if with_drain else ""
+            row += f" ({drain(text[:20_000])[1] / cost:5.1f})"
         print(row, flush=True)
 
 
 def main():
-    with_drain = "IPYRLM_DRAIN_PYTHON" in os.environ
-    if not with_drain:
-        print("Drain3 is skipped: IPYRLM_DRAIN_PYTHON is not set.")
     logs = {name: shapes.write(shapes.SHAPES[name], 2000)[0] for name in ("log4j", "pino")}
     accurate = True
     if folder := os.environ.get("IPYRLM_LOGHUB"):
-        accurate = accuracy(Path(folder), with_drain)
+        accurate = accuracy(Path(folder))
         logs |= {name: scoring.load(Path(folder), name)[0] for name in scoring.TIMES}
     else:
         print("Accuracy is skipped: IPYRLM_LOGHUB is not set.")
-    speed(logs, with_drain)
+    speed(logs)
     return 0 if accurate else 1
 
 

@@ -79,6 +79,9 @@ class Database:
     def keep(self, name: str, query: str) -> None:
         self._interruptibly(self._connection.execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
 
+    def drop(self, name: str) -> None:
+        self._connection.execute(f"DROP TABLE {name}")
+
     def fetch(self, query: str) -> pl.DataFrame:
         """The result of a query of our own, whose size the caller has bounded."""
         # Into a table first: that step, unlike an export, can be interrupted.

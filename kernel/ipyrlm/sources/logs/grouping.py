@@ -164,7 +164,7 @@ def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:
         keys = database.fetch(f"FROM _ranked WHERE rowid >= {start} AND rowid < {stop}")
         yield keys, (last := len(keys) < BATCH_KEYS or stop >= MAX_SHAPES)
         if last:
-            database.keep("_ranked", "SELECT 1")
+            database.drop("_ranked")
             return
 
 
