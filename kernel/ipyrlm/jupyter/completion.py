@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, get_args, get_origin, get_type_hints
 
 from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.effects import Category
 from ipyrlm.core.settings import OPTIONS, Settings, flag
 from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.workspace import Workspace
@@ -27,6 +28,7 @@ def complete(before: str, notebook: "Notebook") -> tuple[str, list[str]] | None:
         word, choices = command[2], _after(command[1].split(), notebook)
     else:
         return None
+    word = word.rpartition(",")[2]
     return word, [choice for choice in dict.fromkeys(choices) if choice.startswith(word)]
 
 
@@ -51,6 +53,8 @@ def _after(words: list[str], notebook: "Notebook") -> Iterable[str]:
             return Settings.__struct_fields__
         case ["config", name] | ["model" as name]:
             return _values_of(name.replace("-", "_"))
+        case ["rules", _]:
+            return get_args(Category)
         case ["show"]:
             return [*notebook.workspace.all_sources(), *handles.by_name]
         case ["tree"] if notebook.runs.recent:
@@ -60,13 +64,18 @@ def _after(words: list[str], notebook: "Notebook") -> Iterable[str]:
             # A usage such as "[save | forget ID|all]" lists its forms, and each form its words.
             forms = (re.findall(r"[^\s\[\]]+", form) for form in COMMANDS[command][0].split(" | "))
             position = len(given)
-            return _literals(f[position] for f in forms if f[:position] == given and f[position:])
+            begun = (form for form in forms if form[position:] and all(map(_fits, given, form)))
+            return _literals(form[position] for form in begun)
     return []
+
+
+def _fits(word: str, usage: str) -> bool:
+    return not usage.islower() or word in _literals([usage])
 
 
 def _literals(usages: Iterable[str]) -> list[str]:
     """A word in capitals stands for a value."""
-    return [word for usage in usages for word in usage.split("|") if word.islower()]
+    return [word for usage in usages for word in re.split("[|,]", usage) if word.islower()]
 
 
 def _values_of(setting: str) -> list[str]:
