@@ -13,6 +13,7 @@ from ipyrlm.tools.matching import replaced
 
 CODE = 'class A:\n    def f(self, x):\n        if x:\n            return "a"\n        return 2\n'
 WANTED = CODE.replace('return "a"', 'x += 1\n            return "b"')
+NUMBERED = '3:         if x:\n            x += 1\n4:             return "b"'
 NEAR_MISSES = {
     "exact": ('            return "a"', '            x += 1\n            return "b"'),
     "dedented": ('if x:\n    return "a"', 'if x:\n    x += 1\n    return "b"'),
@@ -20,6 +21,9 @@ NEAR_MISSES = {
     "tabs": ('\t\tif x:\n\t\t\treturn "a"', '\t\tif x:\n\t\t\tx += 1\n\t\t\treturn "b"'),
     "trailing": ('if x:  \n\n    return  "a" ', 'if x:\n    x += 1\n    return "b"'),
     "crlf": ('if x:\r\n    return "a"', 'if x:\r\n    x += 1\r\n    return "b"'),
+    "no margin": ('return "a"', 'x += 1\nreturn "b"'),
+    "half a margin": ('    return "a"\n', '    x += 1\n    return "b"\n'),
+    "numbered": ('3:         if x:\n4:             return "a"', NUMBERED),
     "escaped": (r"if x:\n    return \"a\"", r"if x:\n    x += 1\n    return \"b\""),
 }
 
@@ -39,10 +43,33 @@ def test_a_near_miss_gives_the_same_file(miss, indent, ending):
         ("f( self,x )", "f(self, y)", CODE.replace("self, x", "self, y")),
         ('if x:\n  return "a"', "", "class A:\n    def f(self, x):\n        return 2\n"),
         ("    return  2", "    return 2\ndef g(self): ...", CODE + "    def g(self): ...\n"),
+        ('return "a"', 'x += 1\n            return "b"', WANTED),
+        ("return 2", "return 2\n\nb = A()", CODE + "\nb = A()\n"),
+        (
+            "return 2",
+            "if y:\n    return 2",
+            CODE.replace("return 2", "if y:\n" + " " * 12 + "return 2"),
+        ),
+        (
+            'if x:\n            return "a"\n',
+            "",
+            "class A:\n    def f(self, x):\n        return 2\n",
+        ),
     ],
 )
-def test_spaces_within_a_line_a_deletion_and_a_shallower_line(old, new, wanted):
+def test_spaces_within_a_line_deletions_and_other_depths(old, new, wanted):
     assert replaced(CODE, old, new) == wanted
+
+
+def test_escapes_that_python_has_read_are_put_back():
+    text = "# It's here.\nout.write('a\\tb\\n')\n"
+    new = "# It's here.\nout.write(f'{a}\n')\nout.write(\"b\n\")"
+    wanted = "# It's here.\nout.write(f'{a}\\n')\nout.write(\"b\\n\")\n"
+    assert replaced(text, "# It's here.\nout.write('a\tb\n')", new) == wanted
+
+
+def test_an_empty_file_can_be_filled():
+    assert replaced("", "", "x = 1\n") == "x = 1\n"
 
 
 @pytest.mark.parametrize(
@@ -52,7 +79,9 @@ def test_spaces_within_a_line_a_deletion_and_a_shallower_line(old, new, wanted):
         ("x\nx\nx\n", "x\nx", "2 places"),
         ("  a = 1\n\ta = 1\n", "a  =  1", "2 places"),
         (CODE, "return 3", "nearest line is 'return 2'"),
-        (CODE, 'return "a"\nreturn 2', "not in the file"),
+        (CODE, "if x:\n  return 'a'", """nearest line is 'return "a"'"""),
+        (CODE, 'return "a"\nreturn 2', "another order or nesting"),
+        ('2: "a"\n', '1: "a"', "not in the file"),
         (CODE, " \n", "blank"),
     ],
 )

@@ -6,9 +6,15 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.text import one_line
 
 _ESCAPED = re.compile(r"""\\([nrt"'\\])""")
+_LITERAL = re.compile(
+    r"""(?s:"{3}.*?"{3}|'{3}.*?'{3})|(?:#|//).*|("[^"]*"|\B'[^']*'|\b[bfr]'[^']*')"""
+)
+"""Its group is a string in single or double quotes. Comments and long strings are passed over."""
+_ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\b": r"\b"})
+_LINE_NUMBER = re.compile(r"^ *\d+:(?: |$)", re.MULTILINE)
+_CLOSES_A_BLOCK = re.compile(r"[)\]}]|</|(?:else|elif|except|finally|end|fi|done)\b")
 _TAB = " " * 4
 
 
@@ -20,30 +26,70 @@ class _Place(NamedTuple):
 
 def replaced(text: str, old: str, new: str) -> str:
     """The strictest way of matching that finds anything decides, and must find one place."""
-    if not old.strip():
-        raise UsageError("`old` is blank. Give the text to replace, or a line next to the place.")
     given = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    for wanted, instead in (given, tuple(map(_unescaped, given))):
+    if not old.strip():
+        if text.removeprefix("\ufeff").strip():
+            raise UsageError("`old` is blank. Give the text to replace, or a line next to it.")
+        return _spliced(text, _Place(text.startswith("\ufeff"), len(text), given[1]))
+    for found in _attempts(text, *given):
+        places = list(found)
+        if len(places) > 1:
+            lines = ", ".join(str(text.count("\n", 0, p.start) + 1) for p in places[:8])
+            raise UsageError(
+                f"`old` fits {len(places)} places, at lines {lines}. Add the lines around it."
+            )
+        if places:
+            return _spliced(text, places[0])
+    raise UsageError(
+        f"`old` is not in the file.{_hint(text, old)} Read the file, and copy the text."
+    )
+
+
+def _attempts(text: str, old: str, new: str) -> Iterator[Iterator[_Place]]:
+    for mend in (str, _unescaped, _escaped_again):
         for find in (_exactly, _by_lines, _by_words):
-            places = list(find(text, wanted, instead))
-            if len(places) > 1:
-                lines = ", ".join(str(text.count("\n", 0, p.start) + 1) for p in places[:8])
-                raise UsageError(
-                    f"`old` fits {len(places)} places, at lines {lines}. Add the lines around it."
-                )
-            if places:
-                return _spliced(text, places[0])
-    first = old.strip().split("\n")[0].strip()
-    near = get_close_matches(first[:200], [line.strip()[:200] for line in text.split("\n")], n=1)
-    hint = f" The nearest line is {one_line(near[0], 200)!r}." if near else ""
-    raise UsageError(f"`old` is not in the file.{hint} Read the file, and copy the text.")
+            yield find(text, mend(old), mend(new))
+    # Copied from a view. Only whole lines fit, because `1: ` may also be a key.
+    if all(map(_LINE_NUMBER.match, old.strip("\n").split("\n"))):
+        old, new = _LINE_NUMBER.sub("", old), _LINE_NUMBER.sub("", new)
+        yield _by_lines(text, old, new) if old.strip() else iter(())
+
+
+def _hint(text: str, old: str) -> str:
+    lines = {line.strip()[:200] for line in text.split("\n")}
+    wanted = [line.strip()[:200] for line in old.split("\n") if line.strip()]
+    if (absent := next((line for line in wanted if line not in lines), None)) is None:
+        return " Each of its lines is, but in another order or nesting."
+    near = get_close_matches(absent, lines, n=1)
+    return f" The nearest line is {near[0]!r}, for {absent!r}." if near else ""
 
 
 def _exactly(text: str, old: str, new: str) -> Iterator[_Place]:
     pattern = r"\r?\n".join(map(re.escape, old.split("\n")))
     # A look-ahead finds overlapping places too.
     for match in re.finditer(rf"(?!(?<=\r)\n)(?=({pattern}))", text):
-        yield _Place(*match.span(1), new)
+        start, end = match.span(1)
+        margin = text[text.rfind("\n", 0, start) + 1 : start]
+        if not margin.isspace() or old.startswith("\n"):
+            yield _Place(start, end, new)
+        elif not new and old.endswith("\n"):  # Or the margin would indent the next line.
+            yield _Place(start - len(margin), end, "")
+        elif "\n" not in old.rstrip() and _lacks(margin, new):
+            first, *rest = new.split("\n")
+            indents = {_indent(old): margin + _indent(old)}
+            yield _Place(start, end, "\n".join([first, *(_reindented(r, indents) for r in rest)]))
+        else:
+            yield _Place(start, end, new)
+
+
+def _lacks(margin: str, new: str) -> bool:
+    """Whether `new` was written as if its first line had no margin before it."""
+    first, second, *_ = [*new.split("\n"), ""]
+    if not second.strip() or _CLOSES_A_BLOCK.match(second.lstrip()):
+        return False
+    if first.rstrip().endswith(tuple(":{([")):
+        return len(_indent(second).expandtabs(4)) <= len((margin + _indent(first)).expandtabs(4))
+    return _indent(second) == _indent(first)
 
 
 def _by_lines(text: str, old: str, new: str) -> Iterator[_Place]:
@@ -103,3 +149,8 @@ def _indent(line: str) -> str:
 
 def _unescaped(text: str) -> str:
     return _ESCAPED.sub(lambda match: {"n": "\n", "r": "", "t": "\t"}.get(match[1], match[1]), text)
+
+
+def _escaped_again(text: str) -> str:
+    """For code that the cell gave in a string that was not raw, so that Python read its escapes."""
+    return _LITERAL.sub(lambda found: found[0].translate(_ESCAPES if found[1] else {}), text)
