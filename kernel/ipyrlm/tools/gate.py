@@ -7,7 +7,8 @@ from ipyrlm.core.effects import Category
 from ipyrlm.core.errors import Refused
 from ipyrlm.core.settings import Approval
 from ipyrlm.core.text import printable
-from ipyrlm.tools.rules import Rules, danger_in
+from ipyrlm.tools.dangers import danger_in
+from ipyrlm.tools.rules import Rules
 
 Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
 _YES, _NO, _REST = "Yes", "No", "Approve the rest of this run"

@@ -1,4 +1,4 @@
-"""What the user always allows or denies in a project, and what is always refused.
+"""What the user always allows or denies in a project.
 
 Rules live with the user's settings and not in the project, where a repository could bring its own.
 """
@@ -15,27 +15,11 @@ from ipyrlm.core.effects import Category
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
 from ipyrlm.store.files import private_folder, write_atomically
+from ipyrlm.tools.dangers import commands_in
 
 Ruling = Literal["allow", "deny"]
 
-_JOINS = re.compile(r"[;&|<>`()\n]|\$")
-_START = r"""(?:^|[;&|(`\n'"]|\b(?:then|do|xargs|exec|env|nohup|command)\s)\s*(?:\S*/)?"""
-_REST = r"[^;&|\n]*"
-_EVERYTHING = r"""["']?(?:/\w*|~|\$\{?HOME\}?|\.\.?|\*|\.git)["']?/?\*?["']?(?:[\s;&|)]|$)"""
-_DANGERS = {
-    "deletes a whole tree": rf"{_START}rm\s(?={_REST}-\w*[rR])(?:{_REST}\s)?{_EVERYTHING}",
-    "changes a whole system's permissions": rf"{_START}ch(?:mod|own)\s{_REST}\s[/~](?:\s|$)",
-    "acts as another user": rf"{_START}(?:sudo|doas|su)(?:\s|$)",
-    "overwrites a disk": rf"{_START}(?:mkfs|wipefs)\b|(?:of=|>\s*)/dev/(?:[shv]d|xvd|nvme|disk)",
-    "stops the machine": rf"{_START}(?:shutdown|reboot|halt|poweroff)(?:\s|$)",
-    "ends every process": rf"{_START}kill\s+\S+\s+-1(?:\s|$)|:\s*\(\)\s*\{{",
-    "runs a download": r"\b(?:curl|wget)\b.*\|\s*(?:ba|z|da)?sh\b|sh\b.*[<$]\((?:curl|wget)\b",
-    "rewrites a remote's history": rf"\bgit\b{_REST}\spush\b{_REST}\s(?:--force|-f\b|--mirror|\+)",
-}
-
-
-def danger_in(command: str) -> str | None:
-    return next((what for what, signs in _DANGERS.items() if re.search(signs, command)), None)
+_JOINS = re.compile(r"[;&|<>`()\n$]")
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -47,13 +31,21 @@ class Rule(msgspec.Struct, frozen=True):
         return f"{self.ruling} {self.category} {self.pattern}"
 
     def covers(self, subject: str) -> bool:
-        if self.category != "shell":
-            return self._matches(subject, "/")
-        parts = [" ".join(part.split()) for part in _JOINS.split(subject.replace(" 2>&1", ""))]
+        match self.category:
+            case "edit":
+                return self._matches(subject, "/") or self._matches(f"./{subject}", "/")
+            case "web":
+                return self._matches(subject, "/") or self._matches(
+                    subject.split("://", 1)[-1], "/"
+                )
+            case "mcp":
+                return self._matches(subject, ".")
         if self.ruling == "deny":
-            return any(self._matches(part, " ") for part in (subject, *parts))
-        # Or a rule for `pytest` would allow `pytest; anything`.
-        return subject == self.pattern if parts[1:] else self._matches(parts[0], " ")
+            return any(self._matches(part, " ") for part in (subject, *commands_in(subject)))
+        plain = subject.replace(" 2>&1", "")
+        if _JOINS.search(plain):  # Or a rule for `pytest` would allow `pytest; anything`.
+            return subject == self.pattern
+        return self._matches(" ".join(plain.split()), " ")
 
     def _matches(self, subject: str, boundary: str) -> bool:
         prefix = self.pattern.removesuffix(boundary) + boundary
