@@ -37,6 +37,9 @@ def test_a_cell_from_over_twenty_turns_ago_is_forgotten():
         ("missing", "wrong name or signature"),
         ("raise ValueError('HTTP 429')", "rate limit"),
         ("raise TimeoutError", "timeout"),
+        ("{}['Timeout 429']", "not found"),
+        ("rate_limit", "wrong name or signature"),
+        ("raise ValueError('Binder Error: WHERE text = timed out')", "wrong name or signature"),
     ],
 )
 def test_an_error_is_classified(code, kind):

@@ -43,7 +43,7 @@ def planning(*after_approval):
 
 def test_a_planner_only_reads_and_its_plan_can_be_sent_back_then_approved(nb, server):
     server.respond = planning(LOOK, DONE, cell("task_list({'1': True})\nFINAL(n)"))
-    ran = nb.ok("%%rlm --plan --approve auto\nHow long?", typed=["be quick", "1"])
+    ran = nb.ok("%%rlm --plan --approve auto\nHow long?", typed=["be quick", "yes"])
     assert "1. Count the lines" in ran.prompts[0]["prompt"]
     assert "planner has no llm_query" in server.calls[1].prompt
     assert not (nb.folder / "x").exists()
@@ -182,6 +182,22 @@ def test_resume_goes_on_after_a_restart_and_says_which_variables_are_gone(server
         assert second.ok("%%rlm\nThree").answer["value"] == 6
     assert server.calls[3].messages[: len(earlier)] == earlier
     assert "gone, as are all handles: n, m" in server.calls[3].prompt
+
+
+@pytest.mark.parametrize("window", ["100000", "4500"])
+def test_resume_has_the_whole_history_of_a_compacted_conversation(server, tmp_path, window):
+    long = [cell(f"print('{n}' * 900)") for n in range(9)]
+    cells = iter([*long, *long, cell("FINAL(1)"), *long, cell("FINAL(2)")])
+    server.respond = lambda call: "A summary." if "Summarise it" in call.prompt else next(cells)
+    whole = "list(rlm_open('session://active/transcript'))"
+    with driving.kernel(tmp_path, **driving.pointed_at(server), IPYRLM_WINDOW=window) as nb:
+        nb.ok("%%rlm\nOne")
+        nb.ok("%rlm compact")
+        nb.ok("%%rlm\nTwo")
+        before = nb.value(whole)
+        nb.ok("%rlm reset\n%rlm resume")
+        assert nb.value(whole) == before
+        assert "Compacted from" in nb.ok("%rlm compact").stdout or window == "4500"
 
 
 def test_the_playbook_is_opt_in_editable_and_scored_by_how_runs_end(nb, server, env):

@@ -108,13 +108,13 @@ def test_a_file_that_the_user_changed_must_be_read_again(nb, shop, read):
 def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
     nb.ask(
         f"{AUTO} shell",
-        "shell('cat; echo hello; sleep 300', idle_timeout=2)",
+        "shell('cat; echo hello; sleep 300', idle_timeout=1)",
         "shell('while :; do sleep 0.05; done', timeout=0.3)",
         "shell('seq 3000000')",
         "shell('true', timeout=-1)",
     )
     idle, total, long, wrong = nb.heard()
-    assert "hello\n[ended because it printed nothing for 2 s" in idle
+    assert "hello\n[ended because it printed nothing for 1 s" in idle
     assert "timed out after 0.3 s" in total
     assert "3000000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
     assert "timeout" in wrong and "UsageError" in wrong
@@ -131,6 +131,38 @@ def test_no_process_is_left_and_background_changes_are_undone(nb, tmp_path):
     assert not any(psutil.pid_exists(int((tmp_path / f).read_text())) for f in ("pid", "late"))
     nb.ok("%rlm undo all")
     assert not contents(tmp_path)
+
+
+def test_a_command_of_an_earlier_question_is_not_taken_for_a_new_one(nb):
+    nb.ask(f"{AUTO} shell", "old = shell('sleep 300', background=True)")
+    nb.ask(f"{AUTO} shell", "print(shell('[[ -n bash ]]'))\nold.wait()")
+    assert "[exit code 0]" in nb.heard()[-1] and "ended with the question" in nb.heard()[-1]
+
+
+def test_looking_again_after_a_change_is_no_repeat(nb, shop):
+    look, there, back = "repo.count('1:')", FIX, "edit_file('shop.py', 'm(prices', 'm(prices[1:]')"
+    nb.ok("%rlm config off reminders")
+    nb.ask(f"{AUTO} edit", look, there, look, back, look, there, back, there)
+    nb.ok(f"%rlm config off {','.join(driving.NAGGING)}")
+    assert ["third time" in said for said in nb.heard()] == [False] * 7 + [True]
+
+
+def test_an_interrupt_at_an_approval_writes_nothing_and_one_in_a_command_is_undone(nb, shop):
+    before = contents(shop)
+    nb.server.respond = driving.in_turn(cell(FIX))
+    request = nb.start("%%rlm --allow edit\nGo", stdin=True)
+    nb.client.get_stdin_msg(timeout=30)
+    nb.manager.interrupt_kernel()
+    assert nb.finish(request).answer["stop_reason"] == "interrupted"
+    assert contents(shop) == before
+
+    nb.server.respond = driving.in_turn(cell("shell('rm shop.py; sleep 300')"))
+    request = nb.start(f"%%rlm {AUTO} shell\nGo on")
+    wait_until(lambda: not (shop / "shop.py").exists())
+    nb.manager.interrupt_kernel()
+    nb.finish(request)
+    nb.ok("%rlm undo")
+    assert contents(shop) == before
 
 
 def test_writes_go_one_at_a_time_and_each_is_charged(nb):

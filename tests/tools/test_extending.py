@@ -81,6 +81,11 @@ def test_a_hook_blocks_with_a_reason_or_rewrites(nb):
     assert nb.ok("%%rlm\nWhose salary?").answer["stop_reason"] == "hook"
 
 
+def test_a_conversation_that_a_hook_refused_is_refused_again(nb):
+    nb.configure(hooks(conversation_start="exit 2"))
+    assert [nb.ok(f"%%rlm\n{text}").answer["stop_reason"] for text in "AB"] == ["hook", "hook"]
+
+
 def test_a_rewritten_cell_still_needs_approval(nb):
     nb.configure(hooks(before_cell="""if grep -q old; then echo '{"code": "import os"}'; fi"""))
     nb.ask("", "old = 1")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.moves import User
 from ipyrlm.core.cells import Final, Persona, Question
+from ipyrlm.core.text import inert
 from ipyrlm.prompt.library import section
 
 PLANNER = Persona(name="planner", functions=(), reads_only=True)
@@ -23,6 +24,7 @@ _SCHEMA = {
     "required": list(_PARTS),
 }
 _APPROVE, _CANCEL = "Approve", "Cancel"
+_SHORT_FORMS = {"y": _APPROVE, "yes": _APPROVE, "ok": _APPROVE, "n": _CANCEL, "no": _CANCEL}
 
 Solve = Callable[[Question, Persona | None], Awaitable[Final]]
 
@@ -36,6 +38,7 @@ async def plan_then_solve(question: Question, user: User, solve: Solve) -> Final
             return final
         plan = _in_words(final.value)
         reply = await user.choose(f"{plan}\n\nOr type what to change.", (_APPROVE, _CANCEL))
+        reply = reply and _SHORT_FORMS.get(reply.lower(), reply)
         if reply == _APPROVE:
             break
         if reply in (None, _CANCEL):
@@ -43,11 +46,12 @@ async def plan_then_solve(question: Question, user: User, solve: Solve) -> Final
             return replace(
                 final, text=plan, status="partial", stop_reason="plan", unresolved=(why,)
             )
-        change = f"The user sends the plan back, and says: {reply}"
+        change = f"{section('planner')}\nThe user sends the plan back, and says: {reply}"
         asked = replace(asked, user_cells=(), gone=(), direction=change)
+    # It is repeated, because a question's direction is the part that compaction keeps.
     go = (
         "The user approved the plan, and the planning mode is over. Carry it out, and mark each "
-        'step done by its number, as in task_list({"1": True}).'
+        f'step done by its number, as in task_list({{"1": True}}).\n{inert(plan)}'
     )
     return await solve(replace(later, direction=go, tasks=tuple(final.value["steps"])), None)
 

@@ -1,6 +1,5 @@
 """Short reminders, each given only so many times, and the model's own list of tasks."""
 
-import ast
 from collections import Counter
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from ipyrlm.agent.course import same_cell
 from ipyrlm.agent.moves import Aid, Move, Result, User
 from ipyrlm.agent.run import Task
-from ipyrlm.agent.syntax import parse
+from ipyrlm.agent.syntax import names_in
 from ipyrlm.core.cells import Question
 from ipyrlm.core.text import one_line
 
@@ -39,12 +38,13 @@ class Reminders(Aid):
             self._refused.add(same_cell(move.code))
         if result.final is None:
             self._while_working(result)
-        elif result.final.status == "complete" and _only_states(move.code):
+        elif result.final.status == "complete" and names_in(move.code) == {"FINAL"}:
             self._on_a_typed_answer(result)
         if result.ran:
             self._last_failed = result.error is not None
 
     def _on_a_typed_answer(self, result: Result) -> None:
+        """Its cell uses nothing but FINAL, so it was not computed."""
         if self._last_failed and self._may_remind("failure", 1):
             result.withdraw(
                 "Reminder: your last cell failed, and was not tried again. If the answer rests on "
@@ -54,7 +54,8 @@ class Reminders(Aid):
             result.withdraw("Reminder: you have not looked at the data. Check this with a cell.")
 
     def _while_working(self, result: Result) -> None:
-        progress = result.tasks is not None or (result.assigned and not result.error)
+        acted = self._task.step in self._task.steps_that_changed_files
+        progress = acted or result.tasks is not None or (result.assigned and not result.error)
         self._idle_steps = 0 if progress else self._idle_steps + 1
         if self._idle_steps >= _STEPS_WITHOUT_PROGRESS and self._may_remind("exploring", 2):
             self._idle_steps = 0
@@ -69,12 +70,6 @@ class Reminders(Aid):
     def _may_remind(self, name: str, cap: int) -> bool:
         self._given[name] += 1
         return self._given[name] <= cap
-
-
-def _only_states(code: str) -> bool:
-    """Whether a cell uses nothing but FINAL, so that its answer was typed and not computed."""
-    nodes = ast.walk(tree) if (tree := parse(code)) else ()
-    return {node.id for node in nodes if isinstance(node, ast.Name)} == {"FINAL"}
 
 
 class TaskList(Aid):

@@ -138,6 +138,7 @@ class Task:
         self.corpus = Corpus()
         self.reports: list[Report] = []
         self.step = 0
+        self.steps_that_changed_files: set[int] = set()
         self.replayed = False
         self.shared_chars = 0
         self.answered = asyncio.Event()

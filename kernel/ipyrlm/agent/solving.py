@@ -74,7 +74,7 @@ def _on_course(
     # A small model's style has feedback of its own, in terms that it can use.
     advised = not task.voice.info.small
     if advised and task.run.uses("repeats"):
-        yield Repeats(user)
+        yield Repeats(task, user)
     if advised and task.run.uses("reminders"):
         yield Reminders(task, question, max_turns)
     yield from approval

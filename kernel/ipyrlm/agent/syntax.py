@@ -28,6 +28,11 @@ def _parse(code: str) -> ast.Module | str:
         return str(error)
 
 
+def names_in(code: str) -> set[str]:
+    nodes = ast.walk(tree) if (tree := parse(code)) else ()
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
 def assigned_names(code: str) -> list[str]:
     """The global names that a cell binds or deletes, in order."""
     tree = parse(code)

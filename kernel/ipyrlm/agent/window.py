@@ -8,7 +8,7 @@ from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.chat import Message, Reply
 from ipyrlm.core.errors import ModelError
-from ipyrlm.core.events import ROOT, Notice
+from ipyrlm.core.events import ROOT, Compacted, Notice
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.prompt import compaction
 from ipyrlm.prompt.compaction import Messages, size
@@ -70,6 +70,7 @@ class Window:
             return False
         history.restart(shorter)
         if task.id == ROOT:
+            journal_compaction(task)
             self._say(f"The window {why}, so the conversation was compacted: {how}.")
         return True
 
@@ -86,6 +87,12 @@ class Window:
 
     def _say(self, text: str) -> None:
         self._task.run.emit(Notice(text=text))
+
+
+def journal_compaction(root: Task) -> None:
+    history = root.history
+    if history.messages != history.record:
+        root.run.emit(Compacted(task=root.id, messages=history.messages, record=history.record))
 
 
 def without_a_model(history: Transcript, state: str, room: int) -> tuple[str, Messages]:

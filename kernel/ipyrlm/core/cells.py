@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ipyrlm.core.answer import Status
 from ipyrlm.core.evidence import Assertion, Claim
+from ipyrlm.core.settings import Count
 from ipyrlm.core.source import Anchor, Card
 
 OUTPUT_CHARS = 1_000
@@ -90,7 +91,7 @@ class Persona(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The ways of spending that it has. Each brings its batched form, and `llm_query` `label`."""
     reads_only: bool = False
     stop_when: str = ""
-    max_turns: int | None = None
+    max_turns: Count | None = None
 
 
 class UserQuestion(Struct, frozen=True):

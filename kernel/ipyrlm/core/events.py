@@ -83,6 +83,14 @@ class StepFinished(_Event, frozen=True, kw_only=True):
     usage: Usage = Usage()
 
 
+class Compacted(_Event, frozen=True, kw_only=True):
+    """For resuming: the root's requests begin with `messages`, in place of the whole `record`."""
+
+    task: str
+    messages: tuple[Message, ...]
+    record: tuple[Message, ...]
+
+
 class TaskFinished(_Event, frozen=True, kw_only=True):
     task: str
     answer: Answer
@@ -105,6 +113,7 @@ Event = (
     | ModelCalled
     | StepStarted
     | StepFinished
+    | Compacted
     | TaskFinished
     | Notice
     | Progress

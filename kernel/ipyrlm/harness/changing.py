@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ipyrlm.agent.run import Task
 from ipyrlm.core.events import Notice
+from ipyrlm.sources.wording import counted
 from ipyrlm.tools.files import own_folders
 from ipyrlm.tools.shell import Job
 from ipyrlm.tools.snapshots import Snapshot, Snapshots
@@ -60,7 +61,8 @@ class Changing:
         if self._watched:
             await self._catch_up(self._root.step)
         if self._changed:
-            text = f"{len(self._changed):,} file(s) changed. `%rlm undo all` takes that back."
+            files = counted(len(self._changed), "file")
+            text = f"{files} changed. `%rlm undo all` or `ipyrlm undo all` takes that back."
             self._root.run.emit(Notice(text=text))
 
     async def _catch_up(self, step: int, *, done: bool = False) -> None:
@@ -78,6 +80,7 @@ class Changing:
             entry = change.after or change.before
             if entry and entry.kind != "folder" and "__pycache__" not in change.path:
                 self._changed.add(change.path)
+                self._root.steps_that_changed_files.add(step)
 
     @cached_property
     def _changes(self) -> Changes:

@@ -114,7 +114,7 @@ class Effects:
         question = f"Run this {how}in {folder.name}?\n{order.command}"
         await self._gate.permit("shell", order.command.strip(), question)
         async with self._gate.writing, self._changing.any_file():
-            job = await Job.start(len(jobs), order, folder, without_keys(self._root.run.keys))
+            job = await Job.start(order, folder, without_keys(self._root.run.keys))
             jobs.append(job)
             try:
                 return await job.wait(0 if order.background else None)
@@ -124,9 +124,9 @@ class Effects:
                 raise
 
     async def _await(self, order: effects.Await) -> effects.Ran:
-        if order.job not in range(len(self._changing.jobs)):
+        job = next((job for job in self._changing.jobs if job.number == order.job), None)
+        if job is None:
             raise UsageError("That command ended with the question that started it.")
-        job = self._changing.jobs[order.job]
         if order.stop:
             job.stop("it was stopped")
         return await job.wait(order.seconds)
@@ -168,6 +168,7 @@ def _granted_folders(state: State, ask: Ask, grants: tuple[str, ...]) -> list[Pa
 
 
 def _title(effect: effects.Effect) -> str:
+    if isinstance(effect, effects.Await):
+        return f"{'stopping' if effect.stop else 'waiting for'} a background command"
     subject = getattr(effect, effect.__struct_fields__[0])
-    name = "waiting for job" if isinstance(effect, effects.Await) else effect.function
-    return f"{name} {one_line(str(subject), 300)}"
+    return f"{effect.function} {one_line(subject, 300)}"

@@ -8,6 +8,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import clip, inert
+from ipyrlm.store.files import read_users_text
 from ipyrlm.tools.skills import Skill
 
 _MOST_CHARS = 8_000
@@ -22,10 +23,16 @@ def project_rules(project: Path, inspected: Sequence[Anchor], reporter: Reporter
         anchor.root and path.is_relative_to(Path(anchor.root).resolve()) for anchor in inspected
     ):
         return []
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        rules = clip(file.read(1 << 20).strip(), _MOST_CHARS)
-    reporter.say("The model was given this project's AGENTS.md.")
-    return [f"# The project's own AGENTS.md\n{inert(rules)}"]
+    try:
+        rules = read_users_text(path).strip()
+    except UsageError as error:
+        reporter.say(f"This project's AGENTS.md was left out. {error}")
+        return []
+    if not rules:
+        return []
+    cut = f", less its middle: the limit is {_MOST_CHARS:,} characters" * (len(rules) > _MOST_CHARS)
+    reporter.say(f"The model was given this project's AGENTS.md{cut}.")
+    return [f"# The project's own AGENTS.md\n{inert(clip(rules, _MOST_CHARS))}"]
 
 
 def strategies_in_words(chosen: Sequence[str], reporter: Reporter) -> list[str]:

@@ -14,6 +14,7 @@ from ipyrlm.agent.recall import findings_in
 from ipyrlm.agent.run import Task
 from ipyrlm.agent.solving import solve
 from ipyrlm.agent.support import with_support
+from ipyrlm.agent.window import journal_compaction
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final, Persona, Question
 from ipyrlm.core.effects import functions_of
@@ -58,8 +59,11 @@ async def answer_question(
         return await solve(root, kernel, asked, kernel, variables=conversation.variables, aids=aids)
 
     final = cut_short("blocked", "error", "The run failed.", question.text)
+    first = (
+        len(conversation) == 1 or not root.history.messages
+    )  # A hook may have blocked the first.
     try:
-        if objection := await _objection(root, question, first=len(conversation) == 1):
+        if objection := await _objection(root, question, first=first):
             final = cut_short("blocked", "hook", objection, question.text)
         elif settings.plan:
             final = await plan_then_solve(question, kernel, attempt)
@@ -119,6 +123,7 @@ async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
             earlier_caveats=history.caveats,
         )
     )
+    journal_compaction(root)
     return question
 
 
@@ -143,7 +148,8 @@ def _standing(
 
 
 def _keep(state: State, question: Question, answer: Answer, live: LiveRun, root: Task) -> None:
-    root.history.caveats += caveats_of(answer)
+    if answer.stop_reason != "hook":  # The model never hears of a question that was blocked.
+        root.history.caveats += caveats_of(answer)
     state.last_findings = findings_in(question.text, answer, root.corpus.citable)
     if root.run.settings.remember:
         live.say(ProjectMemory(state.folder).save(state.last_findings))

@@ -19,9 +19,9 @@ def resume(folder: Path) -> Conversation:
             journal = read_journal(path)
             start = next(journal, None)
             if isinstance(start, events.RunStarted) and start.folder == str(folder):
-                history = _rebuilt([e for e in journal if getattr(e, "task", "") == ROOT])
-                if history.messages:
-                    return Conversation(history, small=start.model.small)
+                roots = [event for event in journal if getattr(event, "task", "") == ROOT]
+                if any(isinstance(event, events.ModelCalled) for event in roots):
+                    return Conversation(_rebuilt(roots), small=start.model.small)
     raise UsageError("No question has been asked in this folder, or its journal was deleted.")
 
 
@@ -35,10 +35,14 @@ def _rebuilt(journal: list[events.Event]) -> Transcript:
                 history.cells, history.caveats = event.earlier_cells, event.earlier_caveats
             case events.ModelCalled():
                 messages, reply = messages[: event.kept] + event.added, event.reply
+            case events.Compacted():
+                messages, reply = event.messages, ""
+                history.restart(event.messages, event.record)
             case events.StepStarted(code=code) if code:
                 history.cells += (code,)
             case events.TaskFinished():
                 history.caveats += caveats_of(event.answer)
-    history.extend(messages)
+    history.extend(messages[len(history.messages) :])
+    history.preamble = (*messages[:1], Message("user", f"Question: {history.question}"))
     history.end_turn(reply or "(The kernel stopped here.)")
     return history

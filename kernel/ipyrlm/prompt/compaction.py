@@ -8,6 +8,7 @@ from ipyrlm.prompt.transcript import Transcript
 
 EXCHANGES_KEPT = 6
 _SHORT = 300
+_USERS_WORDS_KEPT = 8
 Messages = tuple[Message, ...]
 
 
@@ -31,15 +32,16 @@ def outline(history: Transcript, room: int | None = None) -> str:
 
 def restarted(history: Transcript, earlier: str, state: str, room: int) -> Messages:
     """The later stages: the question, an account of the earlier turns, and the last few whole."""
+    start = _tail_start(history, EXCHANGES_KEPT)
     parts = [
         "Earlier turns were compacted. All of them stay open as session://active/transcript.",
         quoted(earlier, "earlier turns") if earlier else "",
+        *_users_words(history.record[:start]),
         state,
         "The latest turns follow.",
     ]
     recap = Message("user", "\n\n".join(filter(None, parts)))
     opening = (*history.preamble, Message("assistant", "(Working on it.)"), recap)
-    start = _tail_start(history, EXCHANGES_KEPT)
     tail = list(history.record[start:])
     for position in range(len(tail) - 2):  # Only if even the last few do not fit.
         if size(opening) + size(tail) > room:
@@ -58,12 +60,22 @@ def _is_output(message: Message) -> bool:
     return message.role == "user" and message.content.startswith(('<data from="cell', "The cell"))
 
 
+def _notes(message: Message) -> str:
+    """What follows the data is the harness's own word, or the user's."""
+    return message.content.rpartition("</data>")[2]
+
+
+def _users_words(messages: Sequence[Message]) -> list[str]:
+    """Replies and directions given in mid-run, which no later turn repeats."""
+    lines = (line for m in messages if m.role == "user" for line in _notes(m).split("\n"))
+    said = [one_line(line, 400) for line in lines if line.startswith("The user says: ")]
+    return said[-_USERS_WORDS_KEPT:]
+
+
 def _as_handle(index: int, message: Message) -> Message:
     if not _is_output(message) or len(message.content) <= _SHORT:
         return message
-    # What follows the data is the harness's own word, or the user's, and stays.
-    notes = message.content.rpartition("</data>")[2]
-    return Message("user", f"(Output kept as session://active/messages/{index}.){notes}")
+    return Message("user", f"(Output kept as session://active/messages/{index}.){_notes(message)}")
 
 
 def _outline(messages: Sequence[Message], width: int, outputs: bool) -> Iterator[str]:

@@ -12,14 +12,16 @@ from ipyrlm.core.folders import config_folder
 
 def personas() -> dict[str, Persona]:
     found = {}
-    own = sorted((config_folder() / "agents").glob("*.toml"))
+    own = sorted((config_folder() / "agents").glob("[!.]*.toml"))  # Editors leave hidden ones.
     for file in (*sorted((files("ipyrlm.prompt") / "agents").iterdir(), key=str), *own):
         name = file.name.removesuffix(".toml")
         try:
             found[name] = msgspec.convert(
                 tomllib.loads(file.read_text("utf-8-sig")) | {"name": name}, Persona
             )
-        except ValueError as error:
+        except UnicodeDecodeError:
+            raise UsageError(f"{file} is not UTF-8. Save it as UTF-8.") from None
+        except (ValueError, OSError) as error:
             raise UsageError(f"{file} does not describe an agent: {error}.") from None
     return found
 

@@ -42,5 +42,5 @@ class Transcript:
         if self._messages and self._messages[-1].role == "user":
             self.add("assistant", content)
 
-    def restart(self, messages: tuple[Message, ...]) -> None:
-        self._messages = messages
+    def restart(self, messages: tuple[Message, ...], record: tuple[Message, ...] = ()) -> None:
+        self._messages, self._record = messages, record or self._record

@@ -1,8 +1,10 @@
-"""Files that only their owner can read."""
+"""Files that only their owner can read, and text that a person wrote."""
 
 import os
 import tempfile
 from pathlib import Path
+
+from ipyrlm.core.errors import UsageError
 
 
 def private_folder(folder: Path) -> Path:
@@ -18,3 +20,14 @@ def write_atomically(path: Path, content: bytes) -> None:
     with tempfile.NamedTemporaryFile(dir=private_folder(path.parent), delete=False) as draft:
         draft.write(content)
     Path(draft.name).replace(path)
+
+
+def read_users_text(path: Path, most_bytes: int = 1_000_000) -> str:
+    try:
+        if path.stat().st_size > most_bytes:
+            raise UsageError(f"{path} is over {most_bytes:,} bytes, which is the limit.")
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None

@@ -8,16 +8,20 @@ import time
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder, state_folder
-from ipyrlm.store.files import private_folder, write_atomically
+from ipyrlm.store.files import private_folder, read_users_text, write_atomically
 
 CHOSEN = 3
 _HALF_LIFE = 30 * 24 * 3600
 _SHORTEST_WORD = 4
+_BULLET = r"[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]"
+_ITEM = re.compile(rf"^{_BULLET}(.*(?:\n(?!{_BULLET}|#|\s*$).*)*)", re.MULTILINE)
+"""Of a Markdown list, with the lines that it is wrapped onto."""
 
 
 class Score(msgspec.Struct):
@@ -27,7 +31,7 @@ class Score(msgspec.Struct):
 
 
 class _Scores(msgspec.Struct):
-    version: int = 1
+    version: Literal[1] = 1
     strategies: dict[str, Score] = {}
 
 
@@ -39,9 +43,8 @@ class Playbook:
     def strategies(self) -> dict[str, Score]:
         if not self.path.exists():
             write_atomically(self.path, (files("ipyrlm") / "prompt/strategies.md").read_bytes())
-        lines = self.path.read_text("utf-8-sig", errors="replace").splitlines()
         scores = _read(self._scores_path).strategies
-        texts = (line[2:].strip() for line in lines if line.startswith("- "))
+        texts = (" ".join(item.split()) for item in _ITEM.findall(read_users_text(self.path)))
         return {text: scores.get(text, Score()) for text in texts if text}
 
     def choose(self, question: str) -> list[str]:
@@ -55,10 +58,8 @@ class Playbook:
             scores = _read(self._scores_path)
             for text in used:
                 score = scores.strategies.setdefault(text, Score())
-                score.helpful, score.harmful = (
-                    score.helpful + helpful,
-                    score.harmful + (not helpful),
-                )
+                score.helpful += helpful
+                score.harmful += not helpful
                 score.last_used = time.time()
             write_atomically(self._scores_path, msgspec.json.format(msgspec.json.encode(scores)))
 

@@ -11,8 +11,6 @@ import sys
 import time
 from contextlib import suppress
 
-import psutil
-
 _PR_SET_CHILD_SUBREAPER = 36
 _NOT_FOUND, _KILLED = 127, 137
 
@@ -44,6 +42,13 @@ def _end_all(group: int) -> None:
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
+    if sys.platform == "linux":
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:  # As is usual, and psutil is slow to load.
+            return
+    import psutil
+
     for _ in range(50):  # A process may fork between the listing and the kill.
         if not (left := psutil.Process().children(recursive=True)):
             break

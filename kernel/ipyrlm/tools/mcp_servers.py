@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import McpServer
 from ipyrlm.core.text import one_line
-from ipyrlm.tools.processes import kept
+from ipyrlm.tools.processes import kept, search_path
 
 if TYPE_CHECKING:
     from mcp import Client, Tool
@@ -51,9 +51,8 @@ class _Connection:
             from mcp import Client, StdioServerParameters, stdio_client
 
             program, *arguments = kept([server.command, *server.args])
-            spec = StdioServerParameters(
-                command=program, args=arguments, env=server.env, cwd=folder
-            )
+            env = {"PATH": search_path(), **server.env}
+            spec = StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
             async with (
                 asyncio.timeout(SECONDS_TO_START) as starting,
                 Client(server.url or stdio_client(spec, self._stderr)) as client,

@@ -1,6 +1,7 @@
 """Other programs run without our keys, and under a keeper that ends all that they start."""
 
 import os
+import shutil
 import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -15,11 +16,13 @@ def kept(command: Sequence[str], *, outliving_us: float = 0) -> list[str]:
 
 
 def in_a_shell(command: str) -> list[str]:
-    return ["cmd", "/c", command] if sys.platform == "win32" else ["/bin/sh", "-c", command]
+    if sys.platform == "win32":
+        return ["cmd", "/c", command]
+    return [shutil.which("bash") or "/bin/sh", "-c", command]  # Bash is what models write.
 
 
 def without_keys(keys: Collection[str]) -> dict[str, str]:
-    """`python` is the kernel's. IPYRLM_IN_RUN keeps a command from opening a budget of its own."""
+    """IPYRLM_IN_RUN keeps a command from opening a budget of its own."""
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -28,5 +31,9 @@ def without_keys(keys: Collection[str]) -> dict[str, str]:
         and name != "HF_TOKEN"
         and redact(value, keys) == value
     }
-    path = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", os.defpath)])
-    return environment | {"PATH": path, "IPYRLM_IN_RUN": "1"}
+    return environment | {"PATH": search_path(), "IPYRLM_IN_RUN": "1"}
+
+
+def search_path() -> str:
+    """On which `python` is the kernel's."""
+    return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])

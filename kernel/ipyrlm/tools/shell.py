@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from ipyrlm.core.effects import Ran, Shell
@@ -10,11 +11,13 @@ from ipyrlm.tools.processes import in_a_shell, kept
 
 KEPT_BYTES = 4 << 20
 """Of each end of the output."""
+_numbers = count(1)
+"""They go on across questions, because a variable can hold an earlier one's command."""
 
 
 class Job:
-    def __init__(self, number: int, order: Shell, process: asyncio.subprocess.Process) -> None:
-        self.number = number
+    def __init__(self, order: Shell, process: asyncio.subprocess.Process) -> None:
+        self.number = next(_numbers)
         self._order = order
         self._process = process
         self._output = bytearray()
@@ -23,9 +26,7 @@ class Job:
         self._watcher = asyncio.create_task(self._watch())
 
     @classmethod
-    async def start(
-        cls, number: int, order: Shell, folder: Path, environment: Mapping[str, str]
-    ) -> "Job":
+    async def start(cls, order: Shell, folder: Path, environment: Mapping[str, str]) -> "Job":
         process = await asyncio.create_subprocess_exec(
             *kept(in_a_shell(order.command)),
             stdin=asyncio.subprocess.DEVNULL,
@@ -35,7 +36,7 @@ class Job:
             # Without the first, a Python program that prints would seem idle.
             env={"PYTHONUNBUFFERED": "1", "PAGER": "cat", "GIT_PAGER": "cat", **environment},
         )
-        return cls(number, order, process)
+        return cls(order, process)
 
     @property
     def running(self) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
 from ipyrlm.core.text import inert, one_line
+from ipyrlm.store.files import read_users_text
 
 MAX_BYTES = 40_000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -29,7 +30,7 @@ class Skill:
         path = (self.folder / (file or "SKILL.md")).resolve()
         if not path.is_relative_to(self.folder.resolve()) or not path.is_file():
             raise UsageError(f"That skill has no file {file!r}.")
-        text = _text(path)
+        text = read_users_text(path, MAX_BYTES)
         header = None if file else _FRONT_MATTER.match(text)
         return inert(text[header.end() if header else 0 :].strip())
 
@@ -51,20 +52,12 @@ def find_skills(more: Iterable[str], say: Callable[[str], None]) -> dict[str, Sk
 
 
 def _header(path: Path) -> _Header:
-    if not (match := _FRONT_MATTER.match(_text(path))):
+    if not (match := _FRONT_MATTER.match(read_users_text(path, MAX_BYTES))):
         raise UsageError(f"{path} must begin with a `description:` between two `---` lines.")
     try:
         return msgspec.yaml.decode(match[1], type=_Header)
     except ValueError as error:
-        raise UsageError(f"{path} has a wrong header: {one_line(str(error), 200)}.") from None
-
-
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is over {MAX_BYTES:,} bytes, which is the limit.")
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+        hint = "It is YAML, so a value with a colon needs quotes."
+        raise UsageError(
+            f"{path} has a wrong header: {one_line(str(error), 200)}. {hint}"
+        ) from None

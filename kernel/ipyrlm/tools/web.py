@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import re
 from collections.abc import Awaitable, Callable
 
 import httpx
@@ -12,7 +13,7 @@ from ipyrlm.core.errors import Refused, SourceError, UsageError
 MAX_BYTES = 4_000_000
 MAX_REDIRECTS = 5
 SECONDS = 30
-_TEXT = ("text/", "json", "xml", "yaml", "toml", "javascript")
+_TEXT = re.compile(r"^text/|\b(?:json|ndjson|jsonl|xml|yaml|toml|javascript)\b")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -86,7 +87,7 @@ async def _text(response: httpx.Response, url: httpx.URL) -> str:
     kind = response.headers.get("content-type", "text/plain").lower()
     if not response.is_success:
         raise SourceError(f"{url} gave {response.status_code} {response.reason_phrase}.")
-    if not any(sign in kind for sign in _TEXT):
+    if not _TEXT.search(kind):
         raise SourceError(f"{url} is {kind}, and not text.")
     body = bytearray()
     async for chunk in response.aiter_bytes():
