@@ -258,3 +258,9 @@ def test_the_confined_kernel_has_no_keys_and_only_its_folder(tmp_path, server):
         doomed = own.descendants()
         own.process.kill()
         wait_until(lambda: not alive(doomed), seconds=10)
+
+
+def test_a_childs_guide_uses_the_name_that_it_has(nb, server):
+    server.respond = by_question(Look=[cell("FINAL(len(context))")])
+    nb.ok("sub_RLM('Look', log)")
+    assert "`context.grep(" in server.calls[0].prompt and "log.grep" not in server.calls[0].prompt

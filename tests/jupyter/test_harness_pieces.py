@@ -213,3 +213,11 @@ def test_the_playbook_is_opt_in_editable_and_scored_by_how_runs_end(nb, server, 
     assert "may help\n- Count zebras" in server.calls[2].prompt
     nb.ok("%%rlm\nFail")
     assert "+1 -1  Count zebras" in nb.ok("%rlm playbook").stdout
+
+
+def test_reading_a_repositorys_file_is_a_deliberate_read(nb, server, tmp_path):
+    (tmp_path / "a.py").write_text("".join(f"name_{n} = {n}\n" for n in range(100)))
+    nb.ok(f"repo = rlm_open({str(tmp_path)!r}, kind='repo')")
+    server.respond = in_turn(cell("repo.read('a.py')"), cell("FINAL(1)"))
+    nb.ok("%%rlm @repo\nWhat is there?")
+    assert all(f"name_{n} " in server.calls[1].prompt for n in range(100))

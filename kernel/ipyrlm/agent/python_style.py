@@ -40,7 +40,7 @@ class PythonStyle:
             parts.append(quoted(f"In all: {result.gist}", "cell output"))
         if result.handle:
             parts.append(
-                f'The whole output is a var_handle: handle_read("{result.handle}", start).'
+                f'It was cut, and is kept as a var_handle: handle_read("{result.handle}", start).'
             )
         if result.error:
             parts.append(f"The cell failed:\n{quoted(result.error, 'cell error')}")

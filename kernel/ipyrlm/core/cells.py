@@ -14,7 +14,7 @@ OUTPUT_CHARS = 1_000
 """Longer output becomes a handle."""
 READ_CHARS = 4_096
 DELIBERATE_CHARS = READ_CHARS + 1_024
-"""The most that a cell which reads a handle may show."""
+"""The most that a cell which reads a handle, or a repository's file, may show."""
 INLINE_CHARS = 200_000
 """The most text that one model call may be given."""
 ANSWER_CHARS = 8_000

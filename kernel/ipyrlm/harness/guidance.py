@@ -46,7 +46,7 @@ def strategies_in_words(chosen: Sequence[str], reporter: Reporter) -> list[str]:
 def skills_in_words(skills: Mapping[str, Skill]) -> list[str]:
     listed = "".join(f"\n- {name}: {inert(skill.description)}" for name, skill in skills.items())
     how = '`load_skill("name")` gives you a method in the next message. Load one if it fits:'
-    return [how + listed] if skills else []
+    return [f"# Skills\n{how}{listed}"] if skills else []
 
 
 def mcp_in_words(settings: Settings) -> list[str]:

@@ -1,6 +1,7 @@
 """Cards, questions and outputs, put into words for a model."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from ipyrlm.core.cells import Question, Variable
@@ -20,6 +21,8 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     guides = sections_for(
         {*question.conditions, *question.granted, *(card.kind for _, card in shown)}
     )
+    if list(question.cards) == ["context"]:  # As in a child. A model copies the guide's name.
+        guides = [re.sub(r"\b(?:log|repo)(?=\.\w+\()", "context", guide) for guide in guides]
     guides += question.guidance
     if question.memories:
         guides.append(section("memory") + "\n" + quoted("\n".join(question.memories), "memory"))

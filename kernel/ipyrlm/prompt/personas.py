@@ -28,4 +28,4 @@ def personas() -> dict[str, Persona]:
 
 def describe_personas(known: dict[str, Persona]) -> str:
     listed = "; ".join(f"{name} {persona.description}".strip() for name, persona in known.items())
-    return f'`sub_RLM(…, agent="name")` starts a child of a set kind: {listed}.'
+    return f'# Kinds of child\n`sub_RLM(…, agent="name")` starts one: {listed}.'

@@ -15,6 +15,7 @@ from ipyrlm.repl.variables import describe_namespace
 
 MAX_OUTPUT_CHARS = 16 << 20
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])")
+_READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
 _COMPACT_FRAMES = {
     # By default Polars cuts values at 30 characters, and spends the output's room on borders.
     "POLARS_FMT_STR_LEN": "160",
@@ -38,7 +39,7 @@ class Cell:
         self.ask: UserQuestion | None = None
         self.tasks: dict[str, bool] | None = None
         self.skills: tuple[tuple[str, str], ...] = ()
-        self.read_a_handle = False
+        self.reads_deliberately = bool(_READS_A_FILE.search(code))
         self._parts: list[str] = []
         self._size = 0
 
@@ -72,7 +73,7 @@ class Cell:
         output = _ADDRESS.sub("", output)  # They differ from run to run, which prevents a replay.
         if "\n|--" in output:
             output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
-        limit = DELIBERATE_CHARS if self.read_a_handle else OUTPUT_CHARS
+        limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
         return CellResult(
             output=clip(output, limit),
             handle=handles.keep(output).name if len(output) > limit else None,

@@ -99,7 +99,7 @@ def fetch(url: str) -> Document:
 def find_tools(keywords: str) -> None:
     """Print the MCP tools that best match some words, each with the schema of its arguments."""
     if Cell.current:
-        Cell.current.read_a_handle = True
+        Cell.current.reads_deliberately = True
     print(_do(effects.FindTools, str, keywords=keywords))
 
 

@@ -152,7 +152,7 @@ def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
     if start >= len(text):
         raise UsageError(f"That output ends at {len(text):,} characters.")
     if Cell.current:
-        Cell.current.read_a_handle = True
+        Cell.current.reads_deliberately = True
     return _Excerpt(text[start:][: max(length, 0)])
 
 

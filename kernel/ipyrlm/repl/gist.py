@@ -21,7 +21,7 @@ def gist(output: str) -> str:
     shapes = Counter(re.sub(r"\d+", "#", line[:200]) for line in lines[:_LINES_COMPARED])
     ((commonest, count),) = shapes.most_common(1)
     size = f"{len(lines):,} line(s) and {len(output):,} characters"
-    if count < 3 or not commonest.strip():
+    if count < 3 or not any(map(str.isalpha, commonest)):
         return f"text of {size}"
     of = f" of the first {_LINES_COMPARED:,}" if len(lines) > _LINES_COMPARED else ""
     return f"{size}; {count:,}{of} are like {one_line(commonest, 120)}"

@@ -21,7 +21,7 @@ from ipyrlm.sources.repos.lines import Runs
 from ipyrlm.sources.repos.rows import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
 
-SHOWN_IN_A_RUN = 60
+SHOWN_IN_A_RUN = 120
 """Someone who reads a definition wants to see it whole."""
 
 
