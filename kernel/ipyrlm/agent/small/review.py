@@ -80,8 +80,8 @@ class Review(Aid):
         """What to tell the model, if there is something that it has not been told yet."""
         if doubts.beyond_one_query(attempt.query, attempt.mentions):
             return None
-        empty = answers.is_nothing(value) and _guesses(attempt)
-        empty = empty and not doubts.search_missed(attempt.query, attempt.mentions)
+        misplaced = doubts.search_missed(attempt.query, attempt.mentions)
+        empty = answers.is_nothing(value) and _guesses(attempt) and not misplaced
         repairs = self._for_nothing(attempt, seen) if empty else self._for_doubts(attempt, seen)
         for advice, rules in repairs:
             if self._is_new(advice):
