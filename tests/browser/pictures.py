@@ -16,6 +16,9 @@ from driving import by_question, cell
 ROOT = Path(__file__).parents[2]
 OPEN = 'log = rlm_open("sample.log")'
 SILENTLY = "panel.sessionContext.session.kernel.requestExecute({code: arg, silent: true}).done"
+SCRIPTED = {"IPYRLM_MODEL": "openai/a-scripted-model", "IPYRLM_WINDOW": "128000"} | {
+    f"IPYRLM_PRICE_{tokens}": "0.3" for tokens in ("INPUT", "CACHED", "OUTPUT")
+}
 DELEGATE = """parts = [log.grep("payments"), log.grep("deploy|database")]
 found = sub_RLM_batched("What went wrong here, and when?", parts)"""
 CONCLUDE = """FINAL("A deploy cut the **database pool** from 50 to 5.", claims=[
@@ -36,7 +39,7 @@ def opened(open_notebook, jupyter):
 
     def open_(*cells):
         nb = open_notebook(OPEN, *cells)
-        nb.page.set_viewport_size({"width": 1080, "height": 1900})
+        nb.page.set_viewport_size({"width": 1080, "height": 2400})
         return nb
 
     return open_
@@ -71,9 +74,13 @@ def test_the_views(opened, model):
             cell(DELEGATE, "Have a child read each side."),
             cell(CONCLUDE, "Answer."),
         ],
-        What=[cell('context.count("ERROR|WARN")', "Count the trouble."), cell("FINAL('Timeouts')")],
+        What=[
+            cell('context.count("ERROR|WARN")', "Count the trouble."),
+            cell("FINAL('Timeouts')", "Report."),
+        ],
     )
     nb = opened("%%rlm\nWhy did payments fail?", 'log.grep("ERROR|WARN")')
+    nb.js(SILENTLY, f"__import__('os').environ.update({SCRIPTED})")
     nb.theme("Dark")
     nb.run_all(wait=False)
     panel = nb.cell(1).locator(".rlm")

@@ -162,6 +162,19 @@ def test_a_child_opens_as_a_notebook_that_runs(page, nb, server):
     assert runs[-1].stdout == "3\n"
 
 
+def test_a_repositorys_child_gets_its_own_lines_in_its_notebook(page, nb, server):
+    (nb.folder / "shop").mkdir()
+    (nb.folder / "shop" / "a.py").write_text("a = 1\nb = 2\nc = 1\n")
+    delegate = cell("FINAL(sub_RLM('Count them.', repo.grep('= 1')).value)")
+    server.respond = by_question(Go=[delegate], Count=FAMILY["Count"])
+    nb.ok("repo = rlm_open('shop', kind='repo')")
+    nb.ok("%%rlm\nGo")
+    name = re.search(r"child-\S+ipynb", nb.ok("%rlm tree 0.1\n%reset -f").everything)[0]
+    child = nbformat.read(nb.folder / name, as_version=4)
+    runs = [nb.ok(each.source) for each in child.cells if each.cell_type == "code"]
+    assert runs[-1].stdout == "2\n"
+
+
 def test_a_cells_own_children_share_a_panel_and_its_queries_have_none(page, nb, server):
     server.respond = by_question(**FAMILY)
     assert panels(nb.ok("for word in 'abc': llm_query(word)")) == []
