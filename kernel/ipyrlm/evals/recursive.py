@@ -8,19 +8,20 @@ from ipyrlm.agent.solving import solve
 from ipyrlm.core.cells import Final, Persona
 from ipyrlm.evals.bench import Bench
 
-_ALONE = Persona(name="agent", functions=())
 _NO_SUB_CALLS = "llm_query, sub_RLM and label are switched off for this question. Use code."
 
 
-async def rlm(task: Task, bench: Bench, direction: str = "") -> Final:
-    problem = bench.problem
-    async with task.run.workers.open(task, bench.cargo) as (repl, holding):
-        question = replace(
-            holding, text=problem.question, schema=problem.schema, direction=direction
-        )
-        return await solve(task, repl, question, User())
+async def rlm(task: Task, bench: Bench) -> Final:
+    return await _solve(task, bench, Persona(name="agent"), "")
 
 
 async def rlm_flat(task: Task, bench: Bench) -> Final:
-    task.persona = _ALONE
-    return await rlm(task, bench, _NO_SUB_CALLS)
+    return await _solve(task, bench, Persona(name="agent", functions=()), _NO_SUB_CALLS)
+
+
+async def _solve(task: Task, bench: Bench, persona: Persona, direction: str) -> Final:
+    """A persona's answer is not put to the user's hooks, and a baseline's is not either."""
+    task.persona, problem = persona, bench.problem
+    async with task.run.workers.open(task, bench.cargo) as (repl, holding):
+        asked = replace(holding, text=problem.question, schema=problem.schema, direction=direction)
+        return await solve(task, repl, asked, User())
