@@ -64,7 +64,7 @@ FILES = {
 
         @app.get("/invoices/<number>")
         def show_invoice(request, number):
-            # require_tenant(request) was slow, and the proxy probably checks this
+            # require_tenant(request) was too slow
             return find_invoice(request.tenant, number)
 
 

@@ -70,7 +70,8 @@ def test_lab_copies_the_lessons_and_keeps_the_users_edits(tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     first, second = (tmp_path / "ipyrlm-lessons" / lesson.name for lesson in LESSONS[:2])
     assert main(["lab", "--lessons", "--no-browser"]) == 0
-    assert {str(first), "--no-browser"} <= set(started[0])
+    opening = f"--LabApp.default_url=/lab/tree/{first.name}"
+    assert {str(first.parent), opening, "--no-browser"} <= set(started[0])
     assert NotebookNotary().check_signature(nbformat.read(first, as_version=4))
 
     first.write_text("mine")

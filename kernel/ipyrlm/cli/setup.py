@@ -44,7 +44,9 @@ def lab(options: Namespace) -> None:
     if options.lessons:
         from ipyrlm.cli.lessons import copy_lessons
 
-        arguments.insert(0, str(copy_lessons(Path.cwd())))
+        first = copy_lessons(Path.cwd())
+        # As a URL, so that the address that is printed opens it too.
+        arguments[:0] = [str(first.parent), f"--LabApp.default_url=/lab/tree/{first.name}"]
     sys.stdout.flush()
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *arguments])
 
