@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import nbformat
 import psutil
 import pytest
 
@@ -66,7 +67,8 @@ def test_what_is_not_granted_is_in_neither_namespace_nor_prompt(nb, shop):
     assert "not granted" in nb.heard()[2] and not (shop / "made").exists()
     opening = "".join(text for _, text in nb.server.calls[0].messages)
     assert "fetch(" in opening and "shell" not in opening and "edit_file" not in opening
-    assert "NameError" in nb.run("fetch").everything
+    by_hand = nb.run("fetch")
+    assert "NameError" in by_hand.everything and "Only the model has `fetch`" in by_hand.notices[0]
 
 
 def test_children_and_the_planner_have_no_effects(nb, shop):
@@ -202,16 +204,21 @@ def test_a_fetched_page_can_be_cited(nb):
     assert (evidence["document_id"], evidence["reference_ok"]) == (f"{url}/notes", True)
 
 
-def test_the_command_edits_and_undoes(nb, shop):
+def test_the_command_edits_and_undoes_and_its_notebook_repeats_no_effect(nb, shop):
     def ipyrlm(*arguments):
         command = [sys.executable, "-m", "ipyrlm", *arguments]
         environment = os.environ | driving.pointed_at(nb.server)
         subprocess.run(command, cwd=shop.parent, env=environment, check=True)
 
-    nb.server.respond = driving.in_turn(cell(f"{FIX}\nFINAL(repo.count('1:'))"))
-    ipyrlm("ask", *AUTO.split(), "edit", "Go", "shop")
+    steps = f"{FIX}\ntests = shell('true')", "tests.returncode", "FINAL(repo.count('1:'))"
+    nb.server.respond = driving.in_turn(*map(cell, steps))
+    ipyrlm("ask", *AUTO.split(), "edit,shell", "Go", "shop", "--notebook", "run.ipynb")
     assert "[1:]" not in (shop / "shop.py").read_text()
     ipyrlm("undo")
+    _, opening, fixed, looked, final, _ = nbformat.read(shop.parent / "run.ipynb", 4).cells
+    assert [step.cell_type for step in (fixed, looked, final)] == ["markdown", "markdown", "code"]
+    assert "+    return sum(prices)" in fixed.source and "<code>tests</code>" in looked.source
+    nb.ok(f"{opening.source}\n{final.source}")
     assert (shop / "shop.py").read_bytes() == PRICES.encode()
 
 

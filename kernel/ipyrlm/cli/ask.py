@@ -13,6 +13,7 @@ from ipyrlm.cli import EXIT_INCOMPLETE, EXIT_INTERRUPTED
 from ipyrlm.cli.kernel_client import Message, running_kernel
 from ipyrlm.cli.paths import is_url, locate, opening_cell
 from ipyrlm.core.answer import Answer
+from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS
 from ipyrlm.core.text import printable
@@ -53,8 +54,9 @@ def ask(options: Namespace) -> int:
         setup = f"%rlm model {settings.model}\n" if "model" in given else ""
         setup += f"%rlm config depth {settings.depth}\n" if "depth" in given else ""
         steps = list(terminal.steps.values())
+        lent = (*functions_of(settings.allow), "load_skill")
         notebook = run_as_notebook(
-            options.question, setup + opening, terminal.cards, steps, terminal.answer
+            options.question, setup + opening, terminal.cards, steps, terminal.answer, lent
         )
         save(notebook, Path(options.notebook))
     if terminal.answer is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.answer import Answer
+from ipyrlm.core.effects import GRANTED_FUNCTIONS, functions_of
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.protocol import PlayModel
 from ipyrlm.core.source import Source
@@ -57,6 +58,7 @@ class Notebook:
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
+        shell.events.register("post_run_cell", self._explain_a_missing_effect)
         formatter = shell.display_formatter.mimebundle_formatter
         formatter.for_type(Source, self._source_bundle)
         formatter.for_type(Answer, _answer_bundle)
@@ -149,6 +151,14 @@ class Notebook:
             if Cell.current is None and source is not getattr(result, "result", None):
                 self.source_views.show_card(source)
         self._just_opened.clear()
+
+    def _explain_a_missing_effect(self, result: Any) -> None:
+        error, effects = getattr(result, "error_in_exec", None), functions_of(GRANTED_FUNCTIONS)
+        if Cell.current is None and isinstance(error, NameError) and error.name in effects:
+            self.say(
+                f"Only the model has `{error.name}`, while a question with --allow runs. "
+                "To repeat what a step did, ask the question again."
+            )
 
     def _source_bundle(self, source: Source) -> dict[str, Any]:
         if Cell.current is not None:  # Only the text of the model's outputs is shown.
