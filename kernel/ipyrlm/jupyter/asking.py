@@ -130,6 +130,8 @@ class Asking:
             frame = Frame()
         if frame.call is not None and frame.call in pipe.owed:
             pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
+            if self._stopped_at:  # The harness could not wind up until the cell had ended.
+                self._stopped_at = time.monotonic()
         else:
             link.serve_turn()
 
