@@ -10,13 +10,14 @@ HTML = """<html><head><meta charset="windows-1252"><script>hidden()</script></he
 PAGES = {
     "/notes": ({"Content-Type": "text/html"}, HTML.encode("cp1252")),
     "/image": ({"Content-Type": "image/png"}, b"\x89PNG"),
+    "/sheet": ({"Content-Type": "application/vnd.openxmlformats-officedocument"}, b"PK"),
     "/huge": ({"Content-Encoding": "gzip"}, gzip.compress(b"a" * 5_000_000)),
     "/loop": ({"Location": "/loop"}, b""),
 }
 
 
 @contextmanager
-def site(host="127.0.0.1"):
+def site(host="127.0.0.1", tls=None):
     """Yields its URL and the paths that were asked for. `/to?URL` redirects."""
     asked = []
 
@@ -35,6 +36,8 @@ def site(host="127.0.0.1"):
             pass
 
     with ThreadingHTTPServer((host, 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://{host}:{server.server_port}", asked
+        yield f"http{'s' * bool(tls)}://{host}:{server.server_port}", asked
         server.shutdown()

@@ -59,6 +59,11 @@ def test_an_answer_typed_after_a_failure_goes_back_once():
     assert (answer.value, len(prompts)) == ("Probably 3.", 3)
 
 
+def test_but_not_after_a_refusal():
+    refusal = "from ipyrlm.core.errors import Refused\nraise Refused('The user declined that.')"
+    assert len(run(cell(refusal), cell("FINAL('It was declined.')"))[1]) == 2
+
+
 def test_reminders_have_caps():
     _, prompts = run(*(cell(f"print({n})") for n in range(39)), DONE, max_turns=40)
     assert sum("exploring" in prompt for prompt in prompts) == 2

@@ -29,7 +29,7 @@ NEAR_MISSES = {
 
 
 @pytest.mark.parametrize("miss", NEAR_MISSES)
-@pytest.mark.parametrize(("indent", "ending"), [("    ", "\n"), ("    ", "\r\n"), ("\t", "\n")])
+@pytest.mark.parametrize(("indent", "ending"), [("    ", "\r"), ("    ", "\r\n"), ("\t", "\n")])
 def test_a_near_miss_gives_the_same_file(miss, indent, ending):
     def saved(text):
         return text.replace("    ", indent).replace("\n", ending)
@@ -66,6 +66,10 @@ def test_escapes_that_python_has_read_are_put_back():
     new = "# It's here.\nout.write(f'{a}\n')\nout.write(\"b\n\")"
     wanted = "# It's here.\nout.write(f'{a}\\n')\nout.write(\"b\\n\")\n"
     assert replaced(text, "# It's here.\nout.write('a\tb\n')", new) == wanted
+
+
+def test_a_line_that_only_shows_the_place_keeps_its_own_spaces():
+    assert replaced("a  = 1 \nb = 2\n", "a = 1\nb = 2", "a = 1\nb = 3") == "a  = 1 \nb = 3\n"
 
 
 def test_an_empty_file_can_be_filled():

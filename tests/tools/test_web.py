@@ -1,4 +1,7 @@
 import asyncio
+import shutil
+import ssl
+import subprocess
 
 import pytest
 
@@ -24,6 +27,7 @@ def test_a_page_is_text_under_the_address_that_it_came_from():
     ("path", "message"),
     [
         ("/image", "not text"),
+        ("/sheet", "not text"),
         ("/huge", "over 4 MB"),
         ("/loop", "more than 5 times"),
         ("/absent", "404"),
@@ -33,6 +37,23 @@ def test_a_page_is_text_under_the_address_that_it_came_from():
 def test_what_cannot_be_read_says_why(path, message):
     with site() as (url, _), pytest.raises(RlmError, match=message):
         fetch(url + path)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_certificate_must_be_trusted_and_be_for_the_name(tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=localhost"
+    name = ["-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run([*make.split(), *name], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with site(tls=tls) as (url, _):
+        named = url.replace("127.0.0.1", "localhost") + "/notes"
+        with pytest.raises(RlmError, match="certificate verify failed"):
+            fetch(named)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        assert fetch(named).text.startswith("# Notes")
+        with pytest.raises(RlmError, match="mismatch"):
+            fetch(f"{url}/notes")
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433"])

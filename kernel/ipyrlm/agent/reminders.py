@@ -40,8 +40,8 @@ class Reminders(Aid):
             self._while_working(result)
         elif result.final.status == "complete" and names_in(move.code) == {"FINAL"}:
             self._on_a_typed_answer(result)
-        if result.ran:
-            self._last_failed = result.error is not None
+        if result.ran:  # What was refused must not be tried again.
+            self._last_failed = result.error is not None and not result.error.startswith("Refused")
 
     def _on_a_typed_answer(self, result: Result) -> None:
         """Its cell uses nothing but FINAL, so it was not computed."""

@@ -44,7 +44,7 @@ class Effects:
         self._gate = Gate(settings.approve, Rules(project_folder(state.folder)), choose)
         self._folders = files.Folders(_granted_folders(state, ask, settings.grants))
         if not self._folders.all and {"edit", "shell"} & set(settings.allow):
-            raise UsageError("Edits and commands need a folder, and only files were granted.")
+            raise UsageError("Edits and commands need a folder. Name one, beside the files.")
         self.folder = str(next(iter(self._folders.all), ""))
         self._changing = Changing(root, state.folder, self._folders.all, snapshots)
         self._mcp = McpServers(settings.mcp_servers, state.folder, self._say)

@@ -120,8 +120,9 @@ def _with_its_byte_order(encoding: str, data: bytes) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n")
-    return text.split("\n") if text else []
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    ending = "\n" if "\n" in text else "\r"
+    return text.removesuffix(ending).split(ending) if text else []
 
 
 def _stale(name: str) -> UsageError:

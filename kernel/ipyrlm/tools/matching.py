@@ -26,6 +26,8 @@ class _Place(NamedTuple):
 
 def replaced(text: str, old: str, new: str) -> str:
     """The strictest way of matching that finds anything decides, and must find one place."""
+    if "\r" in text and "\n" not in text:
+        return replaced(text.replace("\r", "\n"), old, new).replace("\n", "\r")
     given = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if not old.strip():
         if text.removeprefix("\ufeff").strip():
@@ -106,7 +108,9 @@ def _by_lines(text: str, old: str, new: str) -> Iterator[_Place]:
         start, end = found[0].start(), found[-1].end()
         if not new.strip():  # The lines go, and leave no empty one.
             end = text.find("\n", end) + 1 or end
-        shifted = (_reindented(line, dict(pairs)) for line in new.strip("\n").split("\n"))
+        unchanged = {a: b[0] for a, b in zip(wanted, found, strict=True)}
+        rows = new.strip("\n").split("\n")
+        shifted = (unchanged.get(row) or _reindented(row, dict(pairs)) for row in rows)
         yield _Place(start, end, "\n".join(shifted))
 
 
