@@ -73,6 +73,24 @@ def test_a_step_can_be_approved_after_a_reload(each_app, open_notebook, model):
     assert nb.js("[1, 2, 3].every(index => panel.model.cells.get(index).trusted)")
 
 
+def test_a_diff_is_approved_in_mid_cell_and_stop_writes_nothing(open_notebook, model, jupyter):
+    (path := jupyter.root / "page.py").write_text("def title():\n    return '<b>one</b>'\n")
+    edits = "edit_file('page.py', 'one', 'two')\nedit_file('page.py', 'two', 'three')"
+    model.respond = in_turn(cell(edits))
+    nb = open_notebook(OPEN, "%%rlm --allow edit\nGo")
+    nb.run_all(wait=False)
+    panel = panel_of(nb)
+    expect(panel).to_contain_text("Edit page.py?")
+    expect(panel.locator("[data-change='+']")).to_have_text("+    return '<b>two</b>'")
+    assert "one" in path.read_text()
+    button(panel, "Yes").click()
+    expect(panel.locator("[data-change='+']")).to_contain_text("three")
+    button(panel, "Stop").click()
+    wait_for_state(nb, "Stopped")
+    assert "two" in path.read_text()
+    expect(nb.page.get_by_text("1 file changed")).to_be_visible()
+
+
 def test_the_panel_as_an_ordinary_widget(open_notebook, model):
     model.respond = lambda call: Send(delay=600)
     nb = open_notebook(OPEN, nbformat.v4.new_code_cell("%%rlm\nGo", id="vscode-1"))
