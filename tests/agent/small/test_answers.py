@@ -205,6 +205,12 @@ def test_a_flag_that_the_question_does_not_name_cannot_be_filtered_on(ask):
     assert tame.outcome == ("complete", "1")
 
 
+def test_a_number_compared_twice_is_doubted(ask):
+    query = "SELECT count(*) FROM df WHERE age > 5 AND age < 5"
+    final = ask("How many older than 5?", query, data={"df": pl.DataFrame({"age": [3, 9]})}).final
+    assert (final.status, final.stop_reason) == ("partial", "doubt")
+
+
 def test_a_long_result_reads_short_and_is_whole_in_the_value(ask):
     frame = pl.DataFrame({"note": [f"{n} {'x' * 90}" for n in range(30)]})
     final = ask("List the notes", "SELECT note FROM df", data={"df": frame}).final

@@ -93,6 +93,14 @@ def counts_unasked(query: Query, mentions: Mentions) -> bool:
     return not any(word.lower().endswith(("s", "ple")) for word in named)
 
 
+def numbers_reused(query: Query, mentions: Mentions) -> list[str]:
+    """Numbers that the query compares with more often than the question gives them."""
+    compared = re.findall(r"[=<>] (-?[\d.]+)", query.skeleton)
+    return [
+        n for n in dict.fromkeys(mentions.numbers) if compared.count(n) > mentions.numbers.count(n)
+    ]
+
+
 def unused(query: Query, mentions: Mentions) -> Mentions:
     """Only those values, quotations, times and numbers that the query leaves out."""
     literals = query.literals

@@ -210,6 +210,8 @@ def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> Iterator[str]
         yield f"The query takes no account of {_listed(ignored)}."
     if column := doubts.search_missed(query, attempt.mentions):
         yield f"The query does not search `{column.name}`."
+    if reused := doubts.numbers_reused(query, attempt.mentions):
+        yield f"The query compares with {_listed(reused)} more often than the question does."
     if doubts.counts_unasked(query, attempt.mentions):
         yield "The query counts different values, which the question does not ask for."
     for column in dict.fromkeys(doubts.columns_used(query, attempt.mentions)):
