@@ -41,7 +41,7 @@ def estimates(panels: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
         for name, each in strategies.items():
             colour = BLUE if name.startswith("rlm") else GREY
             axes.plot([each["low"], each["high"]], [name, name], color=colour)
-            axes.plot(each["mean"], name, "o", color=colour)
+            axes.plot(each["mean"], name, "o", color=colour, clip_on=False)
         axes.set_title(title, loc="left", fontsize=11)
         axes.set_xlim(left=0)
         axes.spines[["top", "right"]].set_visible(False)
