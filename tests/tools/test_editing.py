@@ -86,6 +86,7 @@ def test_an_empty_file_can_be_filled():
         (CODE, "if x:\n  return 'a'", """nearest line is 'return "a"'"""),
         (CODE, 'return "a"\nreturn 2', "another order or nesting"),
         ('2: "a"\n', '1: "a"', "not in the file"),
+        ("a," * 99, "a", "many places"),
         (CODE, " \n", "blank"),
     ],
 )

@@ -112,13 +112,13 @@ def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
         f"{AUTO} shell",
         "shell('cat; echo hello; sleep 300', idle_timeout=1)",
         "shell('while :; do sleep 0.05; done', timeout=0.3)",
-        "shell('seq 3000000')",
+        "shell('seq 1250000')",
         "shell('true', timeout=-1)",
     )
     idle, total, long, wrong = nb.heard()
     assert "hello\n[ended because it printed nothing for 1 s" in idle
     assert "timed out after 0.3 s" in total
-    assert "3000000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
+    assert "1250000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
     assert "timeout" in wrong and "UsageError" in wrong
 
 

@@ -1,6 +1,8 @@
 """Hooks, skills, MCP and language servers, through a real kernel."""
 
+import asyncio
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -11,8 +13,9 @@ import pytest
 
 import driving
 from driving import by_question, cell, wait_until
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import HookEvent
+from ipyrlm.tools.language_servers import LanguageServer
 from ipyrlm.tools.skills import find_skills
 from loopback import Loopback
 
@@ -180,3 +183,10 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
 
     nb.configure("language_servers.python = 'no-such-server'")
     assert "by spelling. The language server for python failed: no-such" in nb.ok(uses).notices[0]
+
+
+def test_a_language_servers_last_words_are_reported_whole(tmp_path):
+    command = "sh -c 'printf No >&2; sleep 0.1; echo \" licence\" >&2; exit 1'"
+    server = LanguageServer("python", command, tmp_path, os.environ)
+    with pytest.raises(RlmError, match="failed: No licence"):
+        asyncio.run(server.problems(tmp_path / "a.py"))

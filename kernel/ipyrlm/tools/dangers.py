@@ -31,7 +31,7 @@ _SIGNS = {
 def danger_in(line: str) -> str | None:
     listed = "\n".join(commands_in(line))
     for what, signs in _SIGNS.items():
-        if re.search(rf"^(?:\S*/)?(?:{signs})(?: |$)", listed, re.MULTILINE):
+        if re.search(rf"^(?:\S*/)?+(?:{signs})(?: |$)", listed, re.MULTILINE):
             return what
     return None
 

@@ -23,6 +23,7 @@ class _Client(LanguageClient):
     def __init__(self) -> None:
         super().__init__("ipyrlm", "1")
         self.last_words = ""
+        self._draining: asyncio.Task[None] | None = None
         self._texts: dict[Path, tuple[int, str]] = {}
         """Each open document's version and text."""
         self.diagnostics: dict[Path, asyncio.Future[list[types.Diagnostic]]] = {}
@@ -37,7 +38,7 @@ class _Client(LanguageClient):
 
     async def begin(self, command: str, root: Path, environment: Mapping[str, str]) -> None:
         await self.start_io(*kept(shlex.split(command)), cwd=root, env=environment)
-        self._async_tasks.append(asyncio.create_task(self._drain()))
+        self._draining = asyncio.create_task(self._drain())
         wanted = types.TextDocumentClientCapabilities(
             publish_diagnostics=types.PublishDiagnosticsClientCapabilities()
         )
@@ -69,15 +70,19 @@ class _Client(LanguageClient):
                 self.text_document_did_change(types.DidChangeTextDocumentParams(name, whole))
         return self._texts[wanted][1]
 
-    def end(self) -> None:
+    async def end(self) -> None:
         if self._server and self._server.returncode is None:
             self._server.terminate()
+        if self._draining:  # Its exit can be noticed before its last words are read.
+            await asyncio.wait([self._draining], timeout=1)
 
     async def _drain(self) -> None:
         """A server that logs much would stall on a full pipe."""
         assert self._server and self._server.stderr
+        tail = b""
         while said := await self._server.stderr.read(1 << 16):
-            self.last_words = said.decode(errors="replace").strip().rpartition("\n")[2]
+            tail = (tail + said)[-2_000:]  # A line may come in pieces.
+            self.last_words = tail.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 class LanguageServer:
@@ -128,7 +133,7 @@ class LanguageServer:
                     yield client
             except Exception as error:  # The client raises many kinds.
                 self._client = None
-                client.end()
+                await client.end()
                 cause = client.last_words or str(error) or f"no reply in {SECONDS} s"
                 raise RlmError(
                     f"The language server for {self._language} failed: {one_line(cause, 200)}"

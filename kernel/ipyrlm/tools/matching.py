@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import islice
 from typing import NamedTuple
 
 from ipyrlm.core.errors import UsageError
@@ -15,6 +16,7 @@ _LITERAL = re.compile(
 _ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\b": r"\b"})
 _LINE_NUMBER = re.compile(r"^ *\d+:(?: |$)", re.MULTILINE)
 _CLOSES_A_BLOCK = re.compile(r"[)\]}]|</|(?:else|elif|except|finally|end|fi|done)\b")
+_PLACES_NAMED = 8
 _TAB = " " * 4
 
 
@@ -34,11 +36,12 @@ def replaced(text: str, old: str, new: str) -> str:
             raise UsageError("`old` is blank. Give the text to replace, or a line next to it.")
         return _spliced(text, _Place(text.startswith("\ufeff"), len(text), given[1]))
     for found in _attempts(text, *given):
-        places = list(found)
+        places = list(islice(found, _PLACES_NAMED + 1))
         if len(places) > 1:
-            lines = ", ".join(str(text.count("\n", 0, p.start) + 1) for p in places[:8])
+            count = "many" if places[_PLACES_NAMED:] else len(places)
+            lines = ", ".join(str(text.count("\n", 0, place.start) + 1) for place in places)
             raise UsageError(
-                f"`old` fits {len(places)} places, at lines {lines}. Add the lines around it."
+                f"`old` fits {count} places, at lines {lines}. Add the lines around it."
             )
         if places:
             return _spliced(text, places[0])
