@@ -34,12 +34,13 @@ _MEANINGS = {
     "notes": "what these lines add to the answer, with exact names, identifiers and counts",
     "search": "keywords for another search if the lines are not enough, or else an empty string",
     "answer": "the answer alone, as {form}",
-    "lines": 'up to {most} places that it rests on, each as a file and a line: "{file}:LINE"',
+    "lines": 'only the lines that show it, at most {most}, each as "{file}:LINE"',
     "against": "any places that contradict the answer, in the same form; usually []",
 }
 _FORMS = {"array": "a list of strings", "boolean": "true or false"}
 _WORDING_BYTES = 1_400
 """What the directions and the schema add to a request, at most."""
+_SMALL_MODELS_CITATIONS = 6
 _HELD_WORDS = {"type": "string", "maxLength": 240}
 _HELD_PLACE = {"type": "string", "pattern": r'^[^":\\]{1,200}:[0-9]{1,9}$'}
 """Where the decoder can be held to a form, it is: a small model would ramble otherwise."""
@@ -51,13 +52,15 @@ class Reader:
     def __init__(self, task: Task, bench: Bench) -> None:
         self._task = task
         self._bench = bench
+        # Given room, a small model cites line after line until it has none left.
+        self._most = _SMALL_MODELS_CITATIONS if task.voice.info.small else MAX_CITATIONS
         self._messages: tuple[Message, ...] = ()
 
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
         problem, file = self._bench.problem, self._bench.library.passages[0].file
         form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
         file = inert(file) if self._bench.library.files == 1 else "FILE"
-        meanings = (_MEANINGS[n].format(form=form, file=file, most=MAX_CITATIONS) for n in names)
+        meanings = (_MEANINGS[n].format(form=form, file=file, most=self._most) for n in names)
         fields = "\n".join(f'"{n}": {meaning}' for n, meaning in zip(names, meanings, strict=True))
         prompt = f"{data}\n\n{direction}\nReply with only a JSON object that has:\n{fields}"
         return await self._fields(f"{prompt}\n\nQuestion: {problem.question}", names)
@@ -95,7 +98,7 @@ class Reader:
     def _schema(self, names: tuple[str, ...]) -> dict[str, Any]:
         held, text = self._task.voice.info.grammars, {"type": "string"}
         words = _HELD_WORDS if held else text
-        most = {"maxItems": MAX_CITATIONS} if held else {}
+        most = {"maxItems": self._most} if held else {}
         places = {"type": "array", "items": _HELD_PLACE if held else text, **most}
         special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
         return {
