@@ -32,7 +32,7 @@ def run(lesson, folder, *, small):
     copy = shutil.copytree(NOTEBOOKS, folder / "lessons", ignore=shutil.ignore_patterns("data"))
     with kernel(copy) as driver:
         for cell in notebook.cells:
-            if cell.cell_type == "code":
+            if cell.cell_type == "code" and cell.source:
                 extra = cell.metadata.get("lesson", {})
                 source = extra.get("small", cell.source) if small else cell.source
                 typed = extra.get("typed", ())

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from driving import LOG, by_question, cell, pointed_at, wait_until
 from ipyrlm.budget import meter
 from ipyrlm.cli import main
+from ipyrlm.core.errors import ModelError
 from ipyrlm.evals import plot, results
 from ipyrlm.evals.bench import Bench, Corpora
 from ipyrlm.evals.tasks import read_tasks
@@ -141,16 +143,44 @@ def test_an_outage_is_not_scored_and_the_run_resumes(server, capsys, monkeypatch
     assert (trials[:2], [trial.outcome for trial in trials]) == (kept, ["right"] * 5)
 
 
-def test_ctrl_c_keeps_what_had_finished_and_a_second_run_is_kept_out(server, capsys):
+def test_an_outage_in_a_sub_call_is_not_the_rlms_miss(server, run, monkeypatch):
+    monkeypatch.setattr(meter, "FIRST_BACKOFF", 0)
+    down = Send(status=503, body={"error": {"message": "busy"}})
+    delegate = cell("llm_query_batched(['One', 'Two'])\nFINAL(0)")
+    server.respond = lambda call: delegate if "Count the" in call.prompt else down
+    with pytest.raises(ModelError, match="busy"):
+        run("rlm")
+
+
+@pytest.mark.parametrize("setting", ["PRICE_INPUT", "CONCURRENCY", "MAX_TOOL_CALLS"])
+def test_a_resume_under_other_settings_is_refused(server, monkeypatch, capsys, setting):
+    monkeypatch.setattr(meter, "FIRST_BACKOFF", 0)
+    server.respond = lambda call: Send(status=503) if server.calls[1:] else counter(call)
+    assert main(COMMAND) == 1
+    monkeypatch.setenv(f"IPYRLM_{setting}", "7")
+    assert main(COMMAND) == 2
+    assert "is from another plan" in capsys.readouterr().err
+
+
+def test_out_must_be_a_folder(server, capsys):
+    Path("out").write_text("mine")
+    assert main(COMMAND) == 2
+    assert "out is a file" in capsys.readouterr().err
+
+
+def test_ctrl_c_keeps_what_had_finished_and_a_second_run_is_kept_out(server, capfd):
     server.respond = lambda c: Send(delay=600) if c.messages[0][0] == "system" else counter(c)
-    with subprocess.Popen([sys.executable, "-m", "ipyrlm", *COMMAND]) as running:
+    command = [sys.executable, "-m", "ipyrlm", *COMMAND]
+    with subprocess.Popen(command, start_new_session=True) as running:
         try:
             wait_until(lambda: any(call.messages[0][0] == "system" for call in server.calls), 90)
             assert main(COMMAND) == 2
         finally:
-            running.send_signal(signal.SIGINT)
+            os.killpg(running.pid, signal.SIGINT)
     assert running.returncode == 130
-    assert "Another comparison is running" in capsys.readouterr().err
+    said = capfd.readouterr().err
+    assert "Another comparison is running" in said
+    assert "Traceback" not in said
     assert [trial.outcome for trial in results.load(RESULT).trials] == ["right"] * 3
 
 
@@ -218,6 +248,21 @@ def test_a_bad_reference_goes_back_once_and_then_counts(server, run, strategy):
     trial = run(strategy, TASK | EVIDENCE)
     assert (trial.references, trial.invalid_references, trial.coverage) == (2, 1, 0.5)
     assert (trial.status, trial.usage.model_calls) == ("partial", 2)
+
+
+@pytest.mark.parametrize("strategy", ["one_call", "retrieval"])
+def test_a_repair_that_overflows_does_not_lose_the_answer(server, run, strategy):
+    too_long = Send(status=400, body={"error": {"message": "maximum context length exceeded"}})
+    server.respond = lambda call: (
+        too_long if call.messages[1:] else as_json(call, answer=3, lines=["app.log:99"])
+    )
+    trial = run(strategy)
+    assert (trial.outcome, trial.invalid_references) == ("right", 1)
+
+
+def test_notes_that_are_malformed_are_not_a_limit(server, run):
+    server.respond = lambda call: "Some." if '"notes": ' in call.messages[0][1] else as_json(call)
+    assert run("batches").outcome == "unsure"
 
 
 def test_whatever_a_baseline_cites_is_checked(server, run):

@@ -99,6 +99,8 @@ class Run:
     hooks: Hooks = field(default_factory=Hooks)
     stopped: tuple[str, str] | None = None
     """The stop reason and its wording, once the run has been cut short from outside."""
+    outage: ModelError | None = None
+    """Kept here because a batch hands it to the cell as one item's failure."""
     _slots: dict[int, asyncio.Semaphore] = field(default_factory=dict)
 
     def voice(self, role: Role) -> Voice:
@@ -183,13 +185,18 @@ class Task:
         elif self.voice.problem is not None:
             raise self.voice.problem
         else:
-            reply = await self.voice.meter.call(
-                self.account,
-                request,
-                self.counted(request.messages),
-                heard,
-                lambda attempt: self._record(request, attempt),
-            )
+            try:
+                reply = await self.voice.meter.call(
+                    self.account,
+                    request,
+                    self.counted(request.messages),
+                    heard,
+                    lambda attempt: self._record(request, attempt),
+                )
+            except ModelError as error:
+                if error.is_outage:
+                    self.run.outage = error
+                raise
             # An agent goes on from an empty reply. A plain call fails, and is worth trying again.
             if reply.text.strip() or self.history.messages:
                 self.run.replays.put(key, reply)

@@ -67,3 +67,12 @@ class ModelError(RlmError):
         self.retryable = retryable
         self.retry_after = retry_after
         self.tokens = tokens
+
+    @property
+    def is_outage(self) -> bool:
+        """Any other request would have failed too."""
+        return self.fault not in ("overflow", "refused", "invalid")
+
+    @property
+    def is_about_content(self) -> bool:
+        return self.fault in ("overflow", "refused")

@@ -11,12 +11,18 @@ from ipyrlm.agent.fan_out import fan_out
 from ipyrlm.agent.run import Task
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.cells import Final
-from ipyrlm.core.errors import Blocked, LimitReached, ModelError
+from ipyrlm.core.errors import Blocked, ModelError
 from ipyrlm.core.protocol import Outcome
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.evals.bench import Bench
 from ipyrlm.evals.library import Passage, fitting
-from ipyrlm.evals.reading import Reader, affordable_bytes, window_bytes, worst_call
+from ipyrlm.evals.reading import (
+    Reader,
+    affordable_bytes,
+    keeping_the_last_answer,
+    window_bytes,
+    worst_call,
+)
 
 _ANSWER = ("reasoning", "answer", "lines", "against")
 _SEARCHES = 4
@@ -74,17 +80,11 @@ async def retrieval(task: Task, bench: Bench) -> Final:
     fields = ("reasoning", "search", "answer", "lines", "against")
     direction = "A keyword search found these lines. Give your best answer so far."
     reply = await reader.ask(library.show(find(problem.question)), direction, *fields)
-    for _ in range(_SEARCHES - 1):
-        if not (found := find(reply["search"])):
-            break
-        try:
+    with keeping_the_last_answer():
+        for _ in range(_SEARCHES - 1):
+            if not (found := find(reply["search"])):
+                break
             reply = await reader.ask(library.show(found), direction, *fields)
-        except (Blocked, LimitReached):
-            break
-        except ModelError as error:
-            if error.fault != "overflow":
-                raise
-            break
     return await reader.conclude(reply)
 
 
@@ -96,9 +96,11 @@ async def batches(task: Task, bench: Bench) -> Final:
     room = min(room, _NOTES_BYTES)
     task.account.hold_back(worst_call(task, problem, room))
     notes: list[str] = []
-    read = 0
+    read, out_of_budget = 0, False
     for wave in _groups(parts, _WAVES * task.voice.lanes):
-        taken = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
+        tried = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
+        taken = [outcome.value for outcome in tried if outcome.failure is None]
+        out_of_budget |= any(o.failure and o.failure.kind == "limit" for o in tried)
         read += len(taken)
         notes = await _condensed(task, bench, [*notes, *filter(None, taken)], room)
         if not taken:
@@ -111,7 +113,8 @@ async def batches(task: Task, bench: Bench) -> Final:
     reply = await reader.ask(shown, f"{_JOIN}, and answer. {gap if unread else ''}", *_ANSWER)
     final = await reader.conclude(reply)
     if unread:
-        return replace(final, status="partial", stop_reason="unread", unresolved=(gap,))
+        reason = "unread" if out_of_budget else "bad_notes"
+        return replace(final, status="partial", stop_reason=reason, unresolved=(gap,))
     return final
 
 
@@ -129,8 +132,10 @@ def _parts(task: Task, bench: Bench, room: int) -> list[list[Passage]]:
     return sorted(parts, key=lambda part: min(map(rank.__getitem__, part)))
 
 
-async def _take_notes(task: Task, bench: Bench, texts: Sequence[str], direction: str) -> list[str]:
-    """A note, with the lines that it cites, for each text that the budget and the model allowed."""
+async def _take_notes(
+    task: Task, bench: Bench, texts: Sequence[str], direction: str
+) -> list[Outcome]:
+    """For each text, a note with the lines that it cites, or why there is none."""
     faults: list[ModelError] = []
 
     async def note(text: str, answered: asyncio.Event) -> Outcome:
@@ -143,11 +148,9 @@ async def _take_notes(task: Task, bench: Bench, texts: Sequence[str], direction:
         return Outcome(value="\n".join([reply["notes"], *reader.cited_text(reply)]).strip())
 
     outcomes = await fan_out(task.voice, [partial(note, text) for text in texts], prime=False)
-    if down := next(
-        (error for error in faults if error.fault not in ("overflow", "refused")), None
-    ):
+    if down := next((error for error in faults if not error.is_about_content), None):
         raise down
-    return [outcome.value for outcome in outcomes if outcome.failure is None]
+    return outcomes
 
 
 async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> list[str]:
@@ -157,10 +160,10 @@ async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> l
         while sum(len(note.encode()) + 2 for note in notes[: count + 1]) <= room:
             count += 1
         shown = quoted(clip("\n\n".join(notes[:count]), max(room, 200)), "notes")
-        folded = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
-        if not folded:
+        (folded,) = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
+        if folded.failure:
             break
-        notes = [*notes[count:], *folded]
+        notes = [*notes[count:], folded.value]
     return notes
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import groupby, zip_longest
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ipyrlm import __version__
 from ipyrlm.core.chat import ModelInfo
@@ -20,14 +20,16 @@ from ipyrlm.evals.tasks import Plan, Problem, Recipe
 from ipyrlm.evals.trials import Harness
 from ipyrlm.store.replies import fingerprint
 
-_SHAPING = ("window", "thinking", "think_first", "depth", "max_turns", "max_output_tokens", "off")
-"""The settings, beside the plan's, that change what a trial does."""
+_FREE_TO_CHANGE = ("fresh", "remember", "playbook", "allow", "mcp_servers", "language_servers")
+"""The settings that no trial uses."""
 
 
 class Comparison:
     def __init__(
         self, plan: Plan, entries: Sequence[Problem | Recipe], task_file: Path, folder: Path
     ) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(f"{folder} is a file, and --out names a folder.")
         self.plan, self.path = plan, folder / "result.json"
         self._problems = _in_turn_by_kind(list(_written_out(entries, folder.absolute() / "corpus")))
         ids = Counter(problem.id for problem in self._problems)
@@ -39,8 +41,7 @@ class Comparison:
     def begin(self, model: ModelInfo, settings: Settings) -> Result:
         """A new result, or the one so far. A threshold cannot be moved once trials are seen."""
         tasks = [replace(p, corpus=self._corpora[p.id][1].revision) for p in self._problems]
-        shaping = [getattr(settings, name) for name in _SHAPING]
-        mark = fingerprint(self.plan, tasks, model.name, shaping)[:16]
+        mark = fingerprint(self.plan, tasks, model.name, _shaping(settings))[:16]
         if not self.path.exists():
             return Result(
                 ipyrlm=__version__,
@@ -87,6 +88,13 @@ class Comparison:
         result.scores = summary.scores(result.trials)
         result.verdicts = summary.verdicts(result.trials, self.plan.adopt)
         results.save(result, self.path)
+
+
+def _shaping(settings: Settings) -> list[tuple[str, object]]:
+    """Without those left at their defaults, so that a later version's new setting is no change."""
+    defaults = asdict(Settings())
+    changed = ((name, value) for name, value in asdict(settings).items() if value != defaults[name])
+    return sorted(item for item in changed if item[0] not in _FREE_TO_CHANGE)
 
 
 def _written_out(entries: Sequence[Problem | Recipe], folder: Path) -> Iterator[Problem]:

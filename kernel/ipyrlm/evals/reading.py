@@ -2,7 +2,8 @@
 
 import json
 from bisect import bisect_left
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from ipyrlm.budget.ledger import Amount
 from ipyrlm.budget.meter import Counted, most_input_tokens
 from ipyrlm.core.cells import Final
 from ipyrlm.core.chat import Message
-from ipyrlm.core.errors import Blocked, LimitReached, SourceError
+from ipyrlm.core.errors import Blocked, LimitReached, ModelError, SourceError
 from ipyrlm.core.evidence import (
     MAX_CITATIONS,
     MAX_CITED_LINES,
@@ -69,7 +70,7 @@ class Reader:
         claim = self._claim(reply)
         if claim.bad_references:
             listed = "\n".join(map(repr, claim.bad_references[:10]))
-            with suppress(Blocked, LimitReached):
+            with keeping_the_last_answer():
                 again = f"These references are wrong:\n{listed}\nSend the JSON again, corrected."
                 reply = await self._fields(again, tuple(reply))
                 claim = self._claim(reply)
@@ -133,6 +134,17 @@ class Reader:
                 lines = self._bench.source._read_(file, first, last)
                 return Citation(file, first, last, content_hash(lines))
         return Citation(file, first, last)
+
+
+@contextmanager
+def keeping_the_last_answer() -> Iterator[None]:
+    """A call that could only improve an answer must not lose it."""
+    try:
+        with suppress(Blocked, LimitReached):
+            yield
+    except ModelError as error:
+        if not error.is_about_content:
+            raise
 
 
 def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:

@@ -15,6 +15,7 @@ from ipyrlm.evals.tasks import Problem, read_place
 _LIMITS = {*Settings.__struct_fields__, "unread"}
 """The stop reason for a limit is the name of its setting."""
 _MISSES: dict[Status, Outcome] = {"complete": "wrong", "partial": "unsure", "blocked": "failed"}
+_HYPHENS = str.maketrans("\N{HYPHEN}\N{MINUS SIGN}", "--")
 _WORDS_TO_SPARE = 40
 _LINES_TO_SPARE = 50
 
@@ -36,7 +37,9 @@ def is_right(problem: Problem, value: Any) -> bool:
     if not isinstance(value, str):
         return False
     said, wanted = _words(value), _words(expected)
-    hedged = any(_words(rival) in said.replace(wanted, " | ") for rival in problem.wrong)
+    beyond = said.replace(wanted, " | ")
+    # "disk" is no hedge in "disk full", but "not approved" is one, though it holds "approved".
+    hedged = any(r in (beyond if r in wanted else said) for r in map(_words, problem.wrong))
     brief = len(said.split()) <= len(wanted.split()) + _WORDS_TO_SPARE
     return wanted in said and brief and not hedged
 
@@ -71,6 +74,6 @@ def _is_near(value: float, expected: float, tolerance: float) -> bool:
 
 def _words(text: object) -> str:
     """With a space on either side, so that `in` finds only whole words. `10.0.0.1` is one word."""
-    plain = unicodedata.normalize("NFKC", str(text)).casefold()
-    words = re.findall(r"\w+(?:[.\-]\w+)*[+#]*", plain) or plain.split()
+    plain = unicodedata.normalize("NFKC", str(text)).casefold().translate(_HYPHENS)
+    words = re.findall(r"(?:(?<!\S)-(?=\d))?\w+(?:[.\-]\w+)*[+#]*", plain) or plain.split()
     return f" {' '.join(words)} "

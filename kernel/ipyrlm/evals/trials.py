@@ -127,7 +127,7 @@ async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer
     except Blocked as blocked:
         final = cut_short("blocked", blocked.reason, str(blocked), question)
     except ModelError as error:
-        if error.fault not in ("overflow", "refused"):
+        if not error.is_about_content:
             raise
         reason = "window" if error.fault == "overflow" else error.fault
         final = cut_short("blocked", reason, str(error), question)
@@ -135,4 +135,6 @@ async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer
         if run.stopped is None:
             raise
         final = cut_short("partial", *run.stopped, question)
+    if run.outage:
+        raise run.outage
     return finish(root, final), time.monotonic() - started

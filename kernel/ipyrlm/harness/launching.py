@@ -76,6 +76,7 @@ class Nursery:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=clean_environment(self._folder),
+                start_new_session=True,  # Ctrl-C in a terminal is for the harness alone.
             )
         self._ready = asyncio.ensure_future(asyncio.to_thread(self._orders.recv, 16))
 

@@ -149,7 +149,7 @@ def test_a_folder_is_read_in_time_order(write, tmp_path, services, shop):
     firsts = log.sql("SELECT file, hour(min(time)), min(line) FROM log GROUP BY 1 ORDER BY 1")
     assert firsts.rows() == [("a.log", 10, 1), ("b.log.gz", 9, 1), ("c.log", 9, 1)]
     assert "wtmp is a binary file" in log._card_().assumptions[0]
-    with pytest.raises(SourceError, match=r"file= one of 'b\.log\.gz'"):
+    with pytest.raises(SourceError, match=r"must be one of 'b\.log\.gz'"):
         log.lines(1, 2)
 
 

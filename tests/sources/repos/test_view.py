@@ -89,7 +89,7 @@ def test_a_view_is_a_sequence_that_keeps_its_numbers(repo):
         == view.sql("SELECT max(line) FROM log").item()
         == 11
     )
-    with pytest.raises(SourceError, match="Pass file="):
+    with pytest.raises(SourceError, match="`file` must be"):
         view.lines(1, 2)
     with pytest.raises(IndexError):
         view[4]

@@ -171,6 +171,7 @@ class RunPanel(LiveView):
                 state=state,
                 meters=self._meters(root, now) if root else [],
                 controls=self._controls if live and not ended else None,
+                seated=bool(self.run and self.run.model.human),
                 prompt=self._prompt if live else None,
                 messages=self._messages,
                 ended=ended,

@@ -81,7 +81,8 @@ def numbered(parts: Sequence[Part], first: int, last: int, file: str | None) -> 
         cause = (
             "Each file has its own line numbers" if file is None else f"There is no {file!r} here"
         )
-        raise SourceError(f"{cause}. Pass file= one of {names}{', …' if len(parts) > 10 else ''}.")
+        more = ", …" if len(parts) > 10 else ""
+        raise SourceError(f"{cause}. `file` must be one of {names}{more}.")
     [part] = named
     if part.chosen is None:
         return span(named, first - 1, last)

@@ -44,7 +44,7 @@ class View(Code):
             return self._view(lines.only(self._frame, lines.runs_in(first)))
         if file is None and len(self._paths) > 1:
             names = ", ".join(map(repr, self._paths[:5])) + ", …" * (len(self._paths) > 5)
-            raise SourceError(f"Each file has its own line numbers. Pass file= one of {names}.")
+            raise SourceError(f"Each file has its own line numbers. `file` must be one of {names}.")
         own = self if file is None else self.read(file)
         return own._between(whole_number(first, "first", 1), first if last is None else last)
 
