@@ -155,6 +155,8 @@ def test_an_outage_in_a_sub_call_is_not_the_rlms_miss(server, run, monkeypatch):
 @pytest.mark.parametrize("setting", ["PRICE_INPUT", "CONCURRENCY", "MAX_TOOL_CALLS"])
 def test_a_resume_under_other_settings_is_refused(server, monkeypatch, capsys, setting):
     monkeypatch.setattr(meter, "FIRST_BACKOFF", 0)
+    monkeypatch.setenv("IPYRLM_PRICE_INPUT", "1")
+    monkeypatch.setenv("IPYRLM_PRICE_OUTPUT", "1")
     server.respond = lambda call: Send(status=503) if server.calls[1:] else counter(call)
     assert main(COMMAND) == 1
     monkeypatch.setenv(f"IPYRLM_{setting}", "7")
@@ -230,6 +232,13 @@ def test_batches_read_every_line_once_and_condense_their_notes(server, run, monk
     trial = run("batches", long_log(2_000))
     assert trial.outcome == "right"
     assert any("write one note for all" in call.prompt for call in server.calls)
+
+
+def test_notes_that_cannot_be_condensed_are_kept(server, run, monkeypatch):
+    monkeypatch.setenv("IPYRLM_WINDOW", "6000")
+    server.respond = lambda c: "No." if "one note for all" in c.messages[0][1] else counter(c)
+    trial = run("batches", long_log(2_000))
+    assert (trial.status, trial.value > 0) == ("complete", True)
 
 
 def test_batches_that_run_out_of_budget_still_answer_from_the_best_parts(server, run):

@@ -100,7 +100,7 @@ async def batches(task: Task, bench: Bench) -> Final:
     for wave in _groups(parts, _WAVES * task.voice.lanes):
         tried = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
         taken = [outcome.value for outcome in tried if outcome.failure is None]
-        out_of_budget |= any(o.failure and o.failure.kind == "limit" for o in tried)
+        out_of_budget |= any(o.failure is not None and o.failure.kind == "limit" for o in tried)
         read += len(taken)
         notes = await _condensed(task, bench, [*notes, *filter(None, taken)], room)
         if not taken:
@@ -161,7 +161,7 @@ async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> l
             count += 1
         shown = quoted(clip("\n\n".join(notes[:count]), max(room, 200)), "notes")
         (folded,) = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
-        if folded.failure:
+        if folded.failure is not None:
             break
         notes = [*notes[count:], folded.value]
     return notes
