@@ -95,8 +95,8 @@ if __name__ == "__main__":
     for name in [name for name in os.environ if name.startswith("IPYRLM_")]:
         del os.environ[name]
     os.environ["IPYRLM_MODELS"] = weights
-    if RESULT.exists():  # A copy, because the lessons are installed without the manual.
-        shutil.copyfile(RESULT, NOTEBOOKS / "comparison.json")
+    # A copy, because the lessons are installed without the manual.
+    shutil.copyfile(RESULT, NOTEBOOKS / "comparison.json")
     for lesson in LESSONS:
         if str(int(lesson.name[:2])) in sys.argv[1:] or not sys.argv[1:]:
             save(lesson)

@@ -8,7 +8,7 @@ import pytest
 from nbformat.sign import NotebookNotary
 
 from ipyrlm.cli import main
-from lesson_runner import LESSONS, run, text_of
+from lesson_runner import LESSONS, NOTEBOOKS, RESULT, run, text_of
 
 SHOWS = {
     "01": [r"payments \(141", r"The model: 59\nBy hand: +59"],
@@ -31,6 +31,13 @@ SHOWS = {
     ],
     "06": ["^Change CHG-2213 moved", r"^[1-9][\d,]* orders failed\.\n0 of them outside"],
     "07": ["^export_orders, show_invoice$", "Reference valid: True", "^export_orders$"],
+    "08": [
+        r"needle +one_call +\{'right': 2\}",
+        r"aggregation +one_call +\{'wrong': 2\}",
+        r"rlm against one_call: -12\.5%.* inconclusive",
+        "^Sub-calls: 0$",
+        "'one_call': 1, 'retrieval': 0, 'batches': 1, 'rlm_flat': 0, 'rlm': 0",
+    ],
 }
 """What each lesson's words say that its outputs show."""
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
@@ -60,7 +67,11 @@ def test_a_lesson_is_saved_whole(lesson):
     assert not re.search(r"(?<![\w+/=])/(tmp|home|root|Users)/|site-packages", saved)
     assert len(saved) < 300_000
     for link in re.findall(r"\]\(([\w.-]+)\)", "\n".join(c.source for c in notebook.cells)):
-        assert lesson.with_name(link).exists() or link.startswith("08")
+        assert lesson.with_name(link).exists()
+
+
+def test_the_last_lesson_reads_the_published_comparison():
+    assert (NOTEBOOKS / "comparison.json").read_bytes() == RESULT.read_bytes()
 
 
 def test_lab_copies_the_lessons_and_keeps_the_users_edits(tmp_path, monkeypatch, capsys):

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -49,6 +50,7 @@ def write_files(folder):
     code = "import sample_log, sample_repo; sample_repo.write('.'); sample_log.write('app.log')"
     run(folder, [sys.executable, "-c", code], PYTHONPATH=str(notebooks))
     run(folder, ["sh", "-c", "head -n 50 app.log | gzip > app.log.1.gz"])
+    shutil.copytree(PROJECT / "docs" / "evaluation", folder / "docs" / "evaluation")
     (folder / "jobs.log").write_text("7~ERROR~2026-03-14 09:00:00~Out of paper\n" * 3)
     porcelain.init(folder).refs.set_symbolic_ref(b"HEAD", b"refs/heads/main")
     porcelain.add(folder, list(map(str, folder.glob("shop/**/*.py"))))

@@ -45,6 +45,16 @@ def page(shared_page, nb):
     return shared_page
 
 
+@pytest.mark.parametrize(("flag", "has_box"), [("", True), ("--model human", False)])
+def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page, server, flag, has_box):
+    server.respond = in_turn(cell("while True: pass"))
+    view = page.start(f"%%rlm {flag}\nGo")
+    page.act(view, "show")
+    assert ("Send" in page.read("Stop")) == has_box
+    page.driver.manager.interrupt_kernel()
+    page.finish()
+
+
 @pytest.mark.parametrize("name", ["rlm", "rlm-confined", "python3"])
 def test_the_controls_work_while_a_cell_runs(page, server, tmp_path, name):
     if name == "rlm-confined" and confinement.unavailable():
