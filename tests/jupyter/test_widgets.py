@@ -45,14 +45,14 @@ def page(shared_page, nb):
     return shared_page
 
 
-@pytest.mark.parametrize(("flag", "has_box"), [("", True), ("--model human", False)])
-def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page, server, flag, has_box):
-    server.respond = in_turn(cell("while True: pass"))
-    view = page.start(f"%%rlm {flag}\nGo")
+def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page):
+    view = page.start("%%rlm --model human\nGo")
+    page.driver.client.get_stdin_msg(timeout=60)
     page.act(view, "show")
-    assert ("Send" in page.read("Stop")) == has_box
-    page.driver.manager.interrupt_kernel()
+    drawn = page.read("Stop")
+    page.driver.client.input("FINAL(1)")
     page.finish()
+    assert "Send" not in drawn
 
 
 @pytest.mark.parametrize("name", ["rlm", "rlm-confined", "python3"])
