@@ -51,6 +51,23 @@ def test_a_thread_that_outlives_its_question_cannot_spend(nb, server):
     assert nb.value("llm_query('mine')") == "echo mine"
 
 
+def test_a_call_that_sets_out_as_its_question_ends_cannot_spend(nb, server):
+    nb.ok(
+        "import threading, time\nfrom ipyrlm.repl.link import link\n"
+        "pipe, setting_out = link.pipe, threading.Event()\n"
+        "def held_up_once(body, on_reply):\n"
+        "    del pipe.start_call; setting_out.set(); time.sleep(1)\n"
+        "    return pipe.start_call(body, on_reply)"
+    )
+    code = (
+        "from concurrent.futures import ThreadPoolExecutor\npipe.start_call = held_up_once\n"
+        "call = ThreadPoolExecutor(1).submit(llm_query, 'slow')\nsetting_out.wait()\nFINAL('ok')"
+    )
+    server.respond = slowly(in_turn(cell(code)))
+    nb.ok("%%rlm --approve auto\nGo.")
+    assert nb.value("str(call.exception(timeout=10))") == "The run has ended."
+
+
 def test_the_prompt_comes_back_while_the_harness_cannot_answer(nb, server):
     server.respond = in_turn(cell("kept = 1"), Send(delay=600))
     request = nb.start("%%rlm -o first\nGo.")

@@ -115,11 +115,17 @@ class Link:
         return self._pipe is not None
 
     def call(self, body: object, returns: Any) -> Any:
-        if threading.current_thread() in self._threads_of_past_runs:
-            raise RlmError(
-                "The question that started this thread has ended, and so has its budget."
-            )
-        return self.pipe.call(body, returns, self.serve_turn)
+        return self.pipe.call(body, returns, self.serve_turn, self._unless_left_over)
+
+    @contextmanager
+    def _unless_left_over(self) -> Iterator[None]:
+        """Locked, so that a call that passes reaches the harness before its question's end does."""
+        with self._lock:
+            if threading.current_thread() in self._threads_of_past_runs:
+                raise RlmError(
+                    "The question that started this thread has ended, and so has its budget."
+                )
+            yield
 
     @contextmanager
     def confining_threads_to_the_run(self) -> Iterator[None]:
@@ -128,7 +134,8 @@ class Link:
         try:
             yield
         finally:
-            self._threads_of_past_runs |= set(threading.enumerate()) - before
+            with self._lock:
+                self._threads_of_past_runs |= set(threading.enumerate()) - before
             self.next_cell()
 
     def expect_a_question(self) -> None:

@@ -7,7 +7,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import count
 from queue import Empty, SimpleQueue
 from typing import IO, Any
@@ -78,11 +78,16 @@ class Pipe:
         return call
 
     def call(
-        self, body: object, returns: Any, meanwhile: Callable[[], object] | None = None
+        self,
+        body: object,
+        returns: Any,
+        meanwhile: Callable[[], object] | None = None,
+        while_sending: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Any:
         """Wait for the reply. An interrupt meanwhile cancels the work on the other side."""
         replies: SimpleQueue[Frame] = SimpleQueue()
-        call = self.start_call(body, replies.put)
+        with while_sending():
+            call = self.start_call(body, replies.put)
         try:
             return take(replies, meanwhile).result(returns)
         finally:
