@@ -69,3 +69,11 @@ def test_reading_needs_no_approval(code):
 )
 def test_anything_else_does(code):
     assert reasons_to_ask(code, VARIABLES)
+
+
+def test_a_variable_named_as_a_builtin_does_not_vouch_for_the_builtin():
+    shadowed = {variable.name: variable for variable in describe_namespace({"eval": 3})}
+    assert reasons_to_ask("print(eval)", shadowed, vetted={"eval"}) == ()
+    assert reasons_to_ask("eval('1')", {}, vetted={"eval"}) == ("uses `eval`",)
+    for unbinding in ("del eval", "try: 1 / 0\nexcept Exception as eval: pass"):
+        assert reasons_to_ask(unbinding, shadowed, vetted={"eval"}) == ("uses `eval`",)

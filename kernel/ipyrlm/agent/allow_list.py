@@ -44,8 +44,11 @@ def reasons_to_ask(
         match node:
             case ast.Import() | ast.ImportFrom():
                 reasons += _imports(node)
-            case ast.Name(name, ast.Load()) if name not in vetted:
+            case ast.Name(name, ast.Load()) if name not in vetted or name not in variables:
                 reasons += _name(name, variables.get(name), calls.get(id(node)))
+            case ast.Name(name, ast.Del()) | ast.ExceptHandler(name=str(name)):
+                # Unbinding a variable uncovers any builtin of the same name.
+                reasons += _name(name, None, None)
             case ast.Attribute(attr=name) if id(node) in calls or name not in own_attributes:
                 reasons += _attribute(name, calls.get(id(node)))
     return tuple(dict.fromkeys(reasons))

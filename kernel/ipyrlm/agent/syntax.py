@@ -4,8 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterator
 
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def syntax_error(code: str) -> str | None:
@@ -42,12 +41,32 @@ def assigned_names(code: str) -> list[str]:
 def _bindings(tree: ast.AST) -> Iterator[str]:
     pending = [tree]
     while pending:
-        node = pending.pop()
-        if isinstance(node, _SCOPES):
-            yield node.name
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            yield node.id
-        elif isinstance(node, ast.alias):
-            yield node.asname or node.name.partition(".")[0]
-        elif not isinstance(node, _EXPRESSION_SCOPES):
-            pending.extend(reversed(list(ast.iter_child_nodes(node))))
+        match node := pending.pop():
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                yield node.name
+                yield from _declared_global_and_set(node)
+                continue
+            case ast.Lambda():
+                continue
+            case ast.comprehension():
+                # Its target is its own, but a `:=` within it binds outside.
+                pending += [*node.ifs, node.iter]
+                continue
+            case ast.Name(name, ast.Store() | ast.Del()):
+                yield name
+            case ast.alias():
+                yield node.asname or node.name.partition(".")[0]
+            case (
+                ast.ExceptHandler(name=str(name))
+                | ast.MatchAs(name=str(name))
+                | ast.MatchStar(name=str(name))
+                | ast.MatchMapping(rest=str(name))
+            ):
+                yield name
+        pending.extend(reversed(list(ast.iter_child_nodes(node))))
+
+
+def _declared_global_and_set(scope: _Scope) -> Iterator[str]:
+    declared = {n for node in ast.walk(scope) if isinstance(node, ast.Global) for n in node.names}
+    if declared:
+        yield from (name for part in scope.body for name in _bindings(part) if name in declared)
