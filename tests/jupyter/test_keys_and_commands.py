@@ -44,6 +44,13 @@ def test_a_key_reaches_no_notebook_journal_or_message(own, server, tmp_path):
     assert b"sk-typed" not in stored(tmp_path)
 
 
+def test_a_limit_is_named_as_the_caller_can_set_it(own, server):
+    server.respond = lambda call: "ok"
+    own.ok("%rlm config token_budget 1000")
+    assert "`%rlm config token_budget VALUE`" in own.run("llm_query('a')").error
+    assert "with --token-budget." in own.ok("%%rlm\nHow many?").answer["text"]
+
+
 def test_raising_the_lifetime_limit_needs_the_user(own, server):
     server.respond = lambda call: "ok"
     own.ok("kept = 1\n%rlm config lifetime_cost 0.001")

@@ -64,18 +64,21 @@ class Account:
         self._reserved = Amount()
         self._held = Amount()
         self._own_hold = Amount()
+        self._takes_options: bool = parent._takes_options if parent else True
         self._settled: asyncio.Event = parent._settled if parent else asyncio.Event()
 
     @classmethod
     def for_lifetime(cls) -> Self:
         return cls(_BOUNDLESS)
 
-    def for_run(self, settings: Settings) -> "Account":
+    def for_run(self, settings: Settings, *, takes_options: bool = True) -> "Account":
         """Open a run's account under the kernel's lifetime account."""
         self.ceiling = Amount(UNLIMITED, round(settings.lifetime_cost * NANO), UNLIMITED, UNLIMITED)
         nanos = round(settings.max_cost * NANO)
         limits = Amount(settings.token_budget, nanos, settings.max_calls, settings.max_tool_calls)
-        return Account(limits, self)
+        account = Account(limits, self)
+        account._takes_options = takes_options
+        return account
 
     @property
     def share_used(self) -> float:
@@ -148,7 +151,8 @@ class Account:
         else:
             whose = "this child's allowance"
         detail = f" ({spent} used; the next call could take {need})" if index < 2 else ""
-        message = f"Reached {whose} of {ceiling}{detail}. Raise it with {how_to_raise(setting)}."
+        how = how_to_raise(setting, takes_options=self._takes_options)
+        message = f"Reached {whose} of {ceiling}{detail}. Raise it with {how}."
         return LimitReached(message, setting)
 
 

@@ -120,5 +120,6 @@ def flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
-def how_to_raise(setting: str) -> str:
-    return flag(setting) if setting in OPTIONS else f"`%rlm config {setting} VALUE`"
+def how_to_raise(setting: str, *, takes_options: bool = True) -> str:
+    is_an_option = takes_options and setting in OPTIONS
+    return flag(setting) if is_an_option else f"`%rlm config {setting} VALUE`"

@@ -11,7 +11,7 @@ from ipyrlm.budget.meter import Meter
 from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted
 from ipyrlm.core.protocol import Person, PlayModel
-from ipyrlm.core.settings import Role
+from ipyrlm.core.settings import Role, how_to_raise
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.channel import cancel_and_wait
 from ipyrlm.harness.model_choice import for_another_model, model_name
@@ -43,8 +43,10 @@ class LiveRun:
         self._calls: set[asyncio.Task[Any]] = set()
 
     async def carry_out(
-        self, options: Mapping[str, str], work: Callable[[Task], Awaitable[T]]
+        self, options: Mapping[str, str] | None, work: Callable[[Task], Awaitable[T]]
     ) -> T:
+        """`options` is None for a call from the user's own cell, which has no way to give any."""
+
         async def main() -> T:
             self.root = await self._open(options)
             with self.root.run.deadline:
@@ -116,9 +118,9 @@ class LiveRun:
         reason, why = self._stopped or ("", "The call was cancelled.")
         return LimitReached(why, reason) if reason == "timeout" else RlmError(why)
 
-    async def _open(self, options: Mapping[str, str]) -> Task:
-        state = self._state
-        resolved = state.resolve(options)
+    async def _open(self, options: Mapping[str, str] | None) -> Task:
+        state, takes_options = self._state, options is not None
+        resolved = state.resolve(options or {})
         settings = resolved.settings
         names = {"root": model_name(settings)}
         for role in get_args(Role):
@@ -130,7 +132,8 @@ class LiveRun:
         state.lifetime_limit = settings.lifetime_cost
         state.last_tree = self._tree
         self._journal = Journal(state.models.keys)
-        late = f"Reached the deadline of {settings.timeout:g} s. Raise it with --timeout."
+        how = how_to_raise("timeout", takes_options=takes_options)
+        late = f"Reached the deadline of {settings.timeout:g} s. Raise it with {how}."
         run = Run(
             settings=settings,
             voices=voices,
@@ -145,7 +148,8 @@ class LiveRun:
         )
         limits = {name: getattr(settings, name) for name in _METERED}
         self._emit(RunStarted(model=voices["root"].info, limits=limits, folder=str(state.folder)))
-        return Task(run, ROOT, state.lifetime.for_run(settings), settings.depth, voices["root"])
+        account = state.lifetime.for_run(settings, takes_options=takes_options)
+        return Task(run, ROOT, account, settings.depth, voices["root"])
 
     async def _open_voice(self, resolved: Resolved, slots: asyncio.Semaphore, name: str) -> Voice:
         state, own = self._state, for_another_model(resolved, name)

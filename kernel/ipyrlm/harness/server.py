@@ -74,7 +74,7 @@ class Server:
             case Query() | Spawn() if self._is_in_a_questions_cell:
                 raise RlmError("The run has ended.")
             case Query() | Spawn():
-                return await self._new_run().carry_out({}, partial(self._users_own_call, body))
+                return await self._new_run().carry_out(None, partial(self._users_own_call, body))
             case _ if isinstance(body, Effect):
                 if not (question and (effects := self._effects)):
                     raise Refused(f"{body.function} works only in a question that grants it.")
