@@ -123,7 +123,7 @@ def test_children_answer_across_files_and_every_reference_verifies(project, serv
     assert ipyrlm(tmp_path, server, *verify).returncode == 0
     earlier = ipyrlm(tmp_path, server, *verify, "--rev", "before")
     assert earlier.returncode == 3
-    assert earlier.stdout.count("BAD:") == earlier.stdout.count(f"BAD {KERNELS}") == 1
+    assert earlier.stdout.count("BAD") == earlier.stdout.count(f"BAD {KERNELS}") == 1
     assert f"--rev {answer['corpus_revision'][:12]}" in earlier.stdout
 
 

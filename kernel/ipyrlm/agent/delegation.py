@@ -60,7 +60,8 @@ def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
     if final.status != "complete":
         return final
     if bad := [reference for claim in claims for reference in claim.bad_references]:
-        unresolved = (*final.unresolved, *(f"Bad reference: {r!r}" for r in bad[:_MOST_SHOWN]))
+        said = (f"Bad reference {r.citation!r}: {r.problem}." for r in bad[:_MOST_SHOWN])
+        unresolved = (*final.unresolved, *said)
         return replace(final, status="partial", stop_reason="bad_reference", unresolved=unresolved)
     if any(report.answer.status != "complete" for report in standing):
         return replace(final, status="partial", stop_reason="partial_child")

@@ -26,9 +26,9 @@ def verify(options: Namespace) -> int:
         print(printable(one_line(claim.statement, 300)))
         for evidence in map(checker.check_again, claim.references):
             verdicts.append(evidence.reference_ok)
-            print(printable(f"  {'ok ' if evidence.reference_ok else 'BAD'} {evidence!r}"))
-            if evidence.reference_ok:
-                print(printable(f"      {one_line(evidence.excerpt, 100)}"))
+            mark = "ok " if evidence.reference_ok else "BAD"
+            detail = evidence.problem or one_line(evidence.excerpt, 100)
+            print(printable(f"  {mark} {evidence.citation!r}\n      {detail}"))
         if claim.omitted:
             print(f"      and {claim.omitted:,} more that the answer does not list")
     if corpus.revision != answer.corpus_revision:

@@ -65,7 +65,7 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return Citation(self.document_id, self.start_line, self.end_line, self.content_hash)
 
     def __repr__(self) -> str:
-        where = place(self.document_id, self.start_line, self.end_line)
+        where = repr(self.citation)
         return where if self.reference_ok else f"{where} (BAD: {self.problem})"
 
 
