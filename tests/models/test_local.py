@@ -1,8 +1,10 @@
 import asyncio
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import httpx
 import platformdirs
@@ -11,6 +13,7 @@ import pytest
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Silent
+from ipyrlm.evals.reading import place_pattern
 from ipyrlm.models import open_model
 from ipyrlm.models.local import prefixes
 from ipyrlm.models.local.weights import Abandoned, Job, _make_once
@@ -117,6 +120,17 @@ class TestRealModel:
 
         use(scenario)
         assert capfd.readouterr() == ("", "")
+
+    @pytest.mark.parametrize("file", ["web-1 (old)+[é].log", "a|b^$.log", 'a"b.log'])
+    def test_the_engine_takes_the_baselines_pattern_for_citations(self, file):
+        pattern = place_pattern(SimpleNamespace(files=[file], highest_line=30))
+
+        async def scenario(model, info):
+            schema = {"type": "string", "pattern": pattern}
+            asked = request('Say "x:1".', schema=schema, max_output_tokens=220)
+            assert re.fullmatch(pattern, json.loads((await model.complete(asked, len)).text))
+
+        use(scenario)
 
     def test_cancelling_stops_the_prompt_from_being_read(self):
         async def scenario(model, info):

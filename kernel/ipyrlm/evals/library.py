@@ -35,7 +35,8 @@ class Library:
         card = source._card_()
         self.passages = list(_passages(_lines(source), _LINES_IN_A_PASSAGE[card.kind]))
         self.size = size_of(self.passages)
-        self.files = len({passage.file for passage in self.passages})
+        self.files = list(dict.fromkeys(passage.file for passage in self.passages))
+        self.highest_line = max((passage.last for passage in self.passages), default=1)
         self._places = {passage: place for place, passage in enumerate(self.passages)}
         self._stemmer = Stemmer.Stemmer("english")
         self._index = bm25s.BM25()

@@ -1,6 +1,7 @@
 """How a baseline speaks to its model: numbered lines go in, and JSON that cites them comes out."""
 
 import json
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,7 @@ from ipyrlm.core.evidence import (
 )
 from ipyrlm.core.text import inert
 from ipyrlm.evals.bench import Bench
+from ipyrlm.evals.library import Library
 from ipyrlm.evals.tasks import Problem, read_place
 
 Fields = dict[str, Any]
@@ -43,8 +45,11 @@ _WORDING_BYTES = 1_400
 """What the directions and the schema add to a request, at most."""
 _SMALL_MODELS_CITATIONS = 6
 _HELD_WORDS = {"type": "string", "maxLength": 240}
-_HELD_PLACE = {"type": "string", "pattern": r'^[^":\\]{1,200}:[0-9]{1,9}$'}
 """Where the decoder can be held to a form, it is: a small model would ramble otherwise."""
+_MOST_BYTES_OF_NAMES = 1_000
+# Not `re.escape`: llama.cpp refuses a pattern with needless escapes, such as that of a hyphen.
+_SPECIAL = re.compile(r"[$()*+.?\[\]^{|}]")
+_ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 
 
 class Reader:
@@ -58,9 +63,9 @@ class Reader:
         self._messages: tuple[Message, ...] = ()
 
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
-        problem, file = self._bench.problem, self._bench.library.passages[0].file
+        problem, files = self._bench.problem, self._bench.library.files
         form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
-        file = inert(file) if self._bench.library.files == 1 else "FILE"
+        file = inert(files[0]) if len(files) == 1 else "FILE"
         meanings = (_MEANINGS[n].format(form=form, file=file, most=self._most) for n in names)
         fields = "\n".join(f'"{n}": {meaning}' for n, meaning in zip(names, meanings, strict=True))
         prompt = f"{data}\n\n{direction}\nReply with only a JSON object that has:\n{fields}"
@@ -100,7 +105,8 @@ class Reader:
         held, text = self._task.voice.info.grammars, {"type": "string"}
         words = _HELD_WORDS if held else text
         most = {"maxItems": self._most} if held else {}
-        places = {"type": "array", "items": _HELD_PLACE if held else text, **most}
+        place = text | {"pattern": place_pattern(self._bench.library)} if held else text
+        places = {"type": "array", "items": place, **most}
         special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
         return {
             "type": "object",
@@ -136,6 +142,14 @@ class Reader:
         return Citation(file, first, last)
 
 
+def place_pattern(library: Library) -> str:
+    """FILE:LINE. Left free, a small model makes up the file, and takes a date for the line."""
+    names = "|".join(_SPECIAL.sub(r"\\\g<0>", file) for file in library.files)
+    if len(repr(names)) > _MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, library.files)):
+        names = r'[^"\\]{1,200}'
+    return f"^({names}):[0-9]{{1,{len(str(library.highest_line))}}}$"
+
+
 @contextmanager
 def keeping_the_last_answer() -> Iterator[None]:
     """A call that could only improve an answer must not lose it."""
@@ -150,6 +164,8 @@ def keeping_the_last_answer() -> Iterator[None]:
 def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:
     """What the ledger will reserve for a call that shows this much data."""
     around = most_input_tokens((Message("user", problem.question),), Counted()) + _WORDING_BYTES
+    if task.voice.info.grammars:
+        around += 2 * _MOST_BYTES_OF_NAMES  # Once for "lines", and once for "against".
     return Amount.of(task.voice.meter.at_worst(data_bytes + around, task.voice.max_output_tokens))
 
 
