@@ -36,7 +36,7 @@ SHOWS = {
         r"aggregation +one_call +\{'wrong': 2\}",
         r"rlm against one_call: -12\.5%.* inconclusive",
         "^Sub-calls: 0$",
-        "'one_call': 1, 'retrieval': 0, 'batches': 1, 'rlm_flat': 0, 'rlm': 0",
+        "'one_call': 0, 'retrieval': -7, 'batches': -2, 'rlm_flat': 0, 'rlm': 0",
     ],
 }
 """What each lesson's words say that its outputs show."""
