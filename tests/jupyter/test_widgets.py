@@ -135,6 +135,7 @@ def test_the_saved_panel_has_the_tree_and_no_widget(page, nb, server):
     for expected in ("Complete", "0.1 Count them. · 2 calls", "n = len(context)", "Answer 3"):
         assert expected in words(panel)
     assert "Question: Count them." in words(panel)
+    assert set(re.findall(r"· 1 (calls?) ·", words(panel))) == {"call"}
     assert "<button" not in panel
     assert ran.bundles(WIDGET) == []
     assert words(nb.ok("%rlm tree").bundles("text/html")[0]) == words(panel)

@@ -11,6 +11,7 @@ from ipyrlm.core.text import printable
 from ipyrlm.jupyter.bundles import render
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.repl.handles import VarHandle
+from ipyrlm.sources.wording import counted
 
 PAGE_LINES = 15
 _LINE_CHARS = 2_000
@@ -84,7 +85,7 @@ class Pager(LiveView):
             return f"({self._caption}: `%rlm show {self._title}` pages through it)"
         lines = self._all._page_(0, PAGE_LINES)
         rows = (f"{line.number}: {printable(line.text[:_SAVED_LINE_CHARS])}" for line in lines)
-        return "\n".join([f"{self._title}, {len(self._all):,} lines", *rows])
+        return "\n".join([f"{self._title}, {counted(len(self._all), 'line')}", *rows])
 
     def html(self, *, live: bool) -> str:
         lines, start = (self._found, self._start) if live else (self._all, 0)
