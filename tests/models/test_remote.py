@@ -309,3 +309,14 @@ def test_self_hosted_servers_are_asked_about_their_model():
     assert facts("vllm") == (777, False, None, False)
     assert facts("ollama") == (2048, True, None, False)
     assert facts("deepseek", window=5) == (5, False, None, True)
+
+
+def test_llamacpp_gets_a_new_connection_for_each_request():
+    async def scenario(model, server):
+        await model.prepare(Silent())
+        before = server.connections
+        for _ in range(3):
+            await model.complete(request(), len)
+        return server.connections - before
+
+    assert run("llamacpp", "ok", scenario) == 3

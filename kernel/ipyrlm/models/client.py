@@ -30,6 +30,8 @@ class Client:
             raise self._explain.missing_key()
         self._wire = cast(Wire, importlib.import_module(f"ipyrlm.models.wires.{provider.wire}"))
         headers = dict(self._wire.HEADERS)
+        if not provider.quirks.keeps_alive:
+            headers["connection"] = "close"
         if key:
             scheme = "Bearer " if endpoint.key_header == "authorization" else ""
             headers[endpoint.key_header] = scheme + key

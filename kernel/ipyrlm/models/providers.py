@@ -44,6 +44,7 @@ class Quirks(Struct, frozen=True, kw_only=True):
     temperature_while_thinking: bool = True
     json: Literal["schema", "object"] = "schema"
     grammars: bool = False
+    keeps_alive: bool = True
     always: Fields = {}
     wishes: tuple[str, ...] = ()
     """Fields that only some of the provider's models take. One that is rejected is left out."""
@@ -173,7 +174,14 @@ PROVIDERS: Mapping[str, Provider] = {
             if_down="Start it with `llama-server`, or correct the base URL.",
             if_unknown="Use the name that the server lists at /v1/models.",
         ),
-        Quirks(window=4096, thinking=_BY_TEMPLATE, grammars=True, always={"cache_prompt": True}),
+        Quirks(
+            window=4096,
+            thinking=_BY_TEMPLATE,
+            grammars=True,
+            # It offers keep-alive but hangs up after each stream, racing the next request.
+            keeps_alive=False,
+            always={"cache_prompt": True},
+        ),
         survey="llamacpp",
     ),
     "anthropic": Provider(
