@@ -12,14 +12,13 @@ from filelock import FileLock, Timeout
 from ipyrlm.budget.prices import Price
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
-from ipyrlm.core.text import one_line, printable
+from ipyrlm.core.text import counted, one_line, printable
 from ipyrlm.evals import plot, report
 from ipyrlm.evals.comparison import Comparison
 from ipyrlm.evals.results import STRATEGIES, Result, Trial
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
 from ipyrlm.repl import confinement
-from ipyrlm.sources.wording import counted
 
 _RESUME = "Finished trials are kept. The same command resumes."
 

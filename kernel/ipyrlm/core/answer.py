@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ipyrlm.core.evidence import Claim
+from ipyrlm.core.text import counted
 
 Status = Literal["complete", "partial", "blocked"]
 
@@ -33,7 +34,7 @@ class Usage(Struct, frozen=True, kw_only=True):
         )
 
     def __str__(self) -> str:
-        calls = f"{self.model_calls:,} model call{'' if self.model_calls == 1 else 's'}"
+        calls = counted(self.model_calls, "model call")
         tokens = f"{self.input_tokens:,} tokens in ({self.cached_tokens:,} cached)"
         return f"{calls} · {tokens}, {self.output_tokens:,} out · {dollars(self.cost)}"
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.chat import ModelInfo
-from ipyrlm.core.text import one_line
+from ipyrlm.core.text import counted, one_line
 from ipyrlm.evals.results import Estimate, Outcome, Result, Score, Verdict
-from ipyrlm.sources.wording import counted
 
 
 def report(result: Result) -> str:

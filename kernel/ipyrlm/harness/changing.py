@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ipyrlm.agent.run import Task
 from ipyrlm.core.events import Notice
-from ipyrlm.sources.wording import counted
+from ipyrlm.core.text import counted
 from ipyrlm.tools.files import own_folders
 from ipyrlm.tools.shell import Job
 from ipyrlm.tools.snapshots import Snapshot, Snapshots

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.evidence import Claim, Evidence, place
-from ipyrlm.core.text import clip, one_line, printable
+from ipyrlm.core.text import clip, counted, one_line, printable
 
 _QUOTED_CHARS = 40_000
 """Shared among an answer's claims, because a notebook must not hold the corpus."""
@@ -91,7 +91,7 @@ def _shown(claim: Claim, answer: Answer) -> ShownClaim:
         places=_places(claim),
         verdicts=_verdicts(claim),
         passages=[*_passages(claim.evidence, each, against=False), *against],
-        more=f"and {_counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
+        more=f"and {counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
         made_by=claim.made_by,
         code=clip(printable(claim.cell), _CODE_CHARS),
     )
@@ -112,9 +112,9 @@ def _verdicts(claim: Claim) -> list[tuple[str, Tone]]:
     if not count:
         return [("cites no lines", "none")]
     verdicts: list[tuple[str, Tone]] = [
-        (f"{bad} of {_counted(count, 'reference')} not valid", "error")
+        (f"{bad} of {counted(count, 'reference')} not valid", "error")
         if bad
-        else (_counted(count, "valid reference"), "ok"),
+        else (counted(count, "valid reference"), "ok"),
         _SUPPORT[claim.support],
     ]
     return [*verdicts, ("has counterevidence", "partial")] if claim.counterevidence else verdicts
@@ -153,7 +153,3 @@ def _name(document: str) -> str:
 
 def _span(first: int, last: int) -> str:
     return str(first) if first == last else f"{first}-{last}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Card, Column, Line, Parcel, Services, Source
-from ipyrlm.core.text import one_line
+from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.locations import Found
@@ -97,7 +97,7 @@ class Table(Source):
             size = sum(path.stat().st_size for path in self._rows)
         else:
             size = int(sample.estimated_size() * rows / max(len(sample), 1))
-        shape = f"{wording.counted(rows, 'row')}, {wording.counted(len(kinds), 'column')}"
+        shape = f"{counted(rows, 'row')}, {counted(len(kinds), 'column')}"
         return Card(
             kind="table",
             title=self._title,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.evidence import content_hash
 from ipyrlm.core.source import Anchor, Card, Line, Parcel, Source
+from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Text(Source):
     def _card_(self) -> Card:
         text = self._text
         lines = text.count("\n") + (text[-1:] not in ("", "\n"))
-        size = f"{wording.counted(len(text), 'character')}, {wording.counted(lines, 'line')}"
+        size = f"{counted(len(text), 'character')}, {counted(lines, 'line')}"
         return Card(
             kind="text",
             title=self._title,

@@ -1,6 +1,7 @@
-"""Sizes and counts as a person would write them."""
+"""Sizes and lengths as a person would write them."""
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import counted
 
 
 def size(count: float) -> str:
@@ -11,10 +12,6 @@ def size(count: float) -> str:
         if count < 1000:
             return f"{count:.1f} {unit}"
     return f"{count / 1000:,.1f} TB"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def shortened(line: str, limit: int = 200) -> str:

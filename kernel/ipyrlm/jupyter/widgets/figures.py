@@ -1,8 +1,8 @@
 """Numbers at the length that a glance can take in. The templates use these as filters."""
 
 from ipyrlm.core.answer import Usage, dollars
-from ipyrlm.core.text import one_line, printable
-from ipyrlm.sources.wording import counted, size
+from ipyrlm.core.text import counted, one_line, printable
+from ipyrlm.sources.wording import size
 
 _TIME_UNITS = ((86_400, "d", 3_600, "h"), (3_600, "h", 60, "min"), (60, "min", 1, "s"))
 

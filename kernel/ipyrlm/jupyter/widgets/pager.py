@@ -7,11 +7,10 @@ from typing import Any, Protocol
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Line, Source
-from ipyrlm.core.text import printable
+from ipyrlm.core.text import counted, printable
 from ipyrlm.jupyter.bundles import render
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.repl.handles import VarHandle
-from ipyrlm.sources.wording import counted
 
 PAGE_LINES = 15
 _LINE_CHARS = 2_000

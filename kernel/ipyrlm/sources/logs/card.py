@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct
 
 from ipyrlm.core.source import Bucket, Card, Column
+from ipyrlm.core.text import counted
 from ipyrlm.sources import parsing, wording
 from ipyrlm.sources.logs.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.intervals import interval_for
@@ -130,10 +131,10 @@ def _size(
         amount += " compressed"
     if not sampled:
         lines = int(sum(totals))
-        also = f", {wording.counted(records, 'record')}" if records != lines else ""
-        return f"{amount}, {wording.counted(lines, 'line')}{also}"
+        also = f", {counted(records, 'record')}" if records != lines else ""
+        return f"{amount}, {counted(lines, 'line')}{also}"
     if not whole_files:
-        return f"{amount}, {wording.counted(sum(map(len, parts)), 'line')}"
+        return f"{amount}, {counted(sum(map(len, parts)), 'line')}"
     if len(totals) < len(seen):
         return amount
     estimate = sum(totals) * size / max(sum(one.file.origin.size for one in seen), 1)
@@ -172,7 +173,7 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
     where = " in the sample" if sampled else ""
     if sampled:
         unread = any(one.total is None for one in seen)
-        lines = wording.counted(sum(len(one.lines) for one in seen), "line")
+        lines = counted(sum(len(one.lines) for one in seen), "line")
         place = "at the head" if unread else "spread over the log"
         notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")
     for one in seen:
@@ -181,13 +182,13 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
         if file.encoding != "utf-8" and not file.options.encoding:
             notes.append(f"Read as {file.encoding}. If letters look wrong, pass encoding=.")
         if reading.first_record > 1 and one.numbers[:1] == [1]:
-            above = wording.counted(reading.first_record - 1, "line")
+            above = counted(reading.first_record - 1, "line")
             notes.append(f"The table leaves out {above} of header or banner at the top.")
         if len(one.lines) == 1 and "\r" in one.lines[0]:
             notes.append("Lines end in CR alone, so all is one line. Use tr '\\r' '\\n'.")
     if replaced := sum("\ufffd" in line for one in seen for line in one.lines):
         notes.append(
-            f"Invalid bytes became \ufffd in {wording.counted(replaced, 'line')}{where}. "
+            f"Invalid bytes became \ufffd in {counted(replaced, 'line')}{where}. "
             "If the file has another encoding, pass encoding=."
         )
     if len({one.file.reading.layout.zone for one in seen} - {None}) > 1:
@@ -195,9 +196,9 @@ def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) ->
     header_lines = 2 if any(one.file.reading.layout.two_lines for one in seen) else 1
     if joined := (records["end_line"] - records["line"] + 1 - header_lines).clip(0).sum():
         notes.append(
-            f"{wording.counted(int(joined), 'line')}{where} had no header, as in a stack trace or "
+            f"{counted(int(joined), 'line')}{where} had no header, as in a stack trace or "
             "a broken line. Each belongs to the record above it."
         )
     if 0 < (untimed := records["time"].null_count()) < len(records) and not sampled:
-        notes.append(f"No time could be read in {wording.counted(untimed, 'record')}.")
+        notes.append(f"No time could be read in {counted(untimed, 'record')}.")
     return tuple(dict.fromkeys(notes))

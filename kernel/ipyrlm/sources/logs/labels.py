@@ -8,12 +8,13 @@ import polars as pl
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Services
+from ipyrlm.core.text import counted
 from ipyrlm.sources.database import MEMORY_LIMIT
 from ipyrlm.sources.logs.columns import rows
 from ipyrlm.sources.logs.grouping import OTHER, PLACE, Grouping, located, with_examples
 from ipyrlm.sources.logs.parts import Part
 from ipyrlm.sources.logs.rows import KEY
-from ipyrlm.sources.wording import counted, shortened
+from ipyrlm.sources.wording import shortened
 
 MAX_QUESTIONS = 5000
 MAX_ROWS = 10_000_000

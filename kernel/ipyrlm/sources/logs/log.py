@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Line, Parcel, Services, Source
+from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.logs import habits, packing, selection
 from ipyrlm.sources.logs.blocks import Block
@@ -224,7 +225,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
             return self._card.describe()
         shown, count = self._page_(0, SHOWN_LINES), len(self)
         several = len({line.file for line in shown}) > 1 or len(self._parts) > 1
-        rows = [f"{wording.counted(count, 'line')} of {self._title}"]
+        rows = [f"{counted(count, 'line')} of {self._title}"]
         for line in shown:
             where = f"{line.file}:{line.number}" if several else line.number
             rows.append(f"{where}: {wording.shortened(line.text, 300)}")

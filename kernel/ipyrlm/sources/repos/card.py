@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from ipyrlm.core.source import Card, Column
+from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.repos.documents import Document
 from ipyrlm.sources.repos.languages import language_of
@@ -36,8 +37,8 @@ def describe(
     }
     facts = {
         "revision": revision,
-        "size": f"{wording.counted(len(paths), 'file')}, {'about ' * sampled}"
-        f"{wording.counted(lines, 'line')}, {wording.size(size)} of text",
+        "size": f"{counted(len(paths), 'file')}, {'about ' * sampled}"
+        f"{counted(lines, 'line')}, {wording.size(size)} of text",
         **{name: _tally(counts) for name, counts in tallies.items()},
         "top files": ", ".join([path for path in paths if "/" not in path and path[0] != "."][:12]),
         "skipped in a sample" if sampled else "skipped": _tally(

@@ -5,8 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from ipyrlm.core.text import one_line
-from ipyrlm.sources import wording
+from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.repos.graph import Edge
 from ipyrlm.sources.repos.languages import is_code
 from ipyrlm.sources.repos.names import PLACE
@@ -54,7 +53,7 @@ class Partition(list[Repo]):
             shown.append(
                 f"[{number}] {facts['size']}: {facts.get('folders') or facts.get('top files', '')}"
             )
-        parts = listed(wording.counted(len(self), "part"), shown, len(self))
+        parts = listed(counted(len(self), "part"), shown, len(self))
         cuts = [_described(*row) for row in self.cut.head(_EDGES_SHOWN)[:, :4].rows()]
         return "\n".join([parts, f"dependencies cut: {len(self.cut):,} (see .cut)", *cuts])
 

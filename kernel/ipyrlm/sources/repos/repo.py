@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
+from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos.card import describe
@@ -52,7 +53,7 @@ class Repo(Code):
             last_read[str(tree.folder.resolve() / name)] = file["blob"].item()
         whole = self._view(lines.split(file.lazy()).collect())
         if lines.bounds(first, last)[0] > max(len(whole), 1):
-            raise SourceError(f"{name} has {wording.counted(len(whole), 'line')}, not {first:,}.")
+            raise SourceError(f"{name} has {counted(len(whole), 'line')}, not {first:,}.")
         return whole._between(first, last)
 
     def lines(self, rows: "pl.DataFrame | list[tuple[str, int, int]]") -> "View":
@@ -158,7 +159,7 @@ class Repo(Code):
         return Graph(self._snapshot.outlines, self._paths)
 
     def _beyond(self, own: "View") -> str:
-        return f"are not a valid range: it has {wording.counted(len(own), 'line')}"
+        return f"are not a valid range: it has {counted(len(own), 'line')}"
 
     def _lines(self) -> "pl.DataFrame":
         from ipyrlm.sources.repos import lines

@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ipyrlm.core.text import clip
-from ipyrlm.sources import wording
+from ipyrlm.core.text import clip, counted
 
 SHOWN = 20
 
@@ -50,8 +49,8 @@ class Changes(Rows):
                 "file", "line", "change", "patch"
             ].rows()
         ]
-        files = wording.counted(self["file"].n_unique(), "file")
-        return listed(f"{wording.counted(len(self), 'change')} in {files}", shown, len(self))
+        files = counted(self["file"].n_unique(), "file")
+        return listed(f"{counted(len(self), 'change')} in {files}", shown, len(self))
 
     def _repr_html_(self, *, _from_series: bool = False) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
@@ -59,7 +58,7 @@ class Changes(Rows):
 
 class Paths(list[str]):
     def __repr__(self) -> str:
-        return listed(wording.counted(len(self), "file"), self[: 2 * SHOWN], len(self))
+        return listed(counted(len(self), "file"), self[: 2 * SHOWN], len(self))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))

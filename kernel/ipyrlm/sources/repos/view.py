@@ -12,6 +12,7 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
+from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.logs.selection import whole_number
 from ipyrlm.sources.repos import lines, packing
@@ -114,18 +115,18 @@ class View(Code):
         return self._view(span.gather_every(positions.step))
 
     def __repr__(self) -> str:
-        count, paths = wording.counted(len(self), "line"), self._paths
+        count, paths = counted(len(self), "line"), self._paths
         if len(paths) == 1 and self._frame["line"][-1] - self._frame["line"][0] < len(self) > 1:
             page = self._page_(0, SHOWN_IN_A_RUN)
             shown = [f"{line.number}: {wording.shortened(line.text, 300)}" for line in page]
             heading = f"{paths[0]}:{page[0].number}-{self._frame['line'][-1]} ({count})"
             return listed(heading, shown, len(self))
-        heading = f"{count} in {wording.counted(len(paths), 'file')}"
+        heading = f"{count} in {counted(len(paths), 'file')}"
         return listed(heading, self._located(SHOWN), len(self))
 
     def _card_(self) -> Card:
         size = int(self._frame["text"].str.len_bytes().sum()) + len(self)
-        counts = wording.counted(len(self), "line"), wording.counted(len(self._paths), "file")
+        counts = counted(len(self), "line"), counted(len(self._paths), "file")
         return Card(
             kind="repo",
             title=f"some lines of {self._snapshot.name}",
