@@ -83,7 +83,7 @@ def test_a_diff_is_approved_in_mid_cell_and_stop_writes_nothing(open_notebook, m
     expect(panel).to_contain_text("Edit page.py?")
     expect(panel.locator("[data-change='+']")).to_have_text("+    return '<b>two</b>'")
     assert "one" in path.read_text()
-    button(panel, "Yes").click()
+    button(panel, "Approve").click()
     expect(panel.locator("[data-change='+']")).to_contain_text("three")
     button(panel, "Stop").click()
     wait_for_state(nb, "Stopped")

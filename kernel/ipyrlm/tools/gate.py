@@ -11,8 +11,8 @@ from ipyrlm.tools.dangers import danger_in
 from ipyrlm.tools.rules import Rules
 
 Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
-_YES, _NO, _REST = "Yes", "No", "Approve the rest of this run"
-_SHORT_FORMS = {"y": _YES, "n": _NO, "a": _REST, "all": _REST}
+_YES, _NO, _REST = "Approve", "Decline", "Approve the rest of this run"
+_SHORT_FORMS = {"y": _YES, "yes": _YES, "n": _NO, "no": _NO, "a": _REST, "all": _REST}
 
 
 class Gate:
