@@ -16,7 +16,6 @@ from ipyrlm.cli.setup import kernel_spec
 from ipyrlm.jupyter import bundles
 
 MODEL = "deepseek/deepseek-flash"
-NAGGING = ("reminders", "repeats")
 LOG = """\
 2026-03-01 10:00:00,000 INFO api: started
 2026-03-01 10:00:01,000 ERROR db: connection lost
@@ -165,8 +164,7 @@ def kernel(folder, name="rlm", **environment):
 
 
 def pointed_at(server):
-    """Scripts repeat themselves and answer without looking, so what corrects that is off."""
-    return {"IPYRLM_MODEL": MODEL, "IPYRLM_BASE_URL": server.url, "IPYRLM_OFF": ",".join(NAGGING)}
+    return {"IPYRLM_MODEL": MODEL, "IPYRLM_BASE_URL": server.url}
 
 
 def wait_until(condition, seconds=30):

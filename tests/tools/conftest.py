@@ -16,12 +16,13 @@ def shared(tmp_path_factory):
 @pytest.fixture
 def nb(shared, tmp_path):
     """A kernel in an empty folder."""
-    shared.ok(f"%reset -f\n%rlm reset\n%cd -q {tmp_path}\n%env IPYRLM_FRESH=true")
+    shared.ok(f"%reset -f\n%rlm reset\n%cd -q {tmp_path}")
     shared.server.calls.clear()
 
     def ask(options, *cells, **more):
         shared.server.respond = driving.in_turn(*map(driving.cell, (*cells, "FINAL('done')")))
-        return shared.ok(f"%%rlm {options}\nGo", **more)
+        # Every script answers the same question, so a recorded reply would be another script's.
+        return shared.ok(f"%%rlm --fresh {options}\nGo", **more)
 
     def configure(text):
         (tmp_path / settings.PROJECT_FILE).write_text(text)

@@ -143,9 +143,7 @@ def test_a_command_of_an_earlier_question_is_not_taken_for_a_new_one(nb):
 
 def test_looking_again_after_a_change_is_no_repeat(nb, shop):
     look, there, back = "repo.count('1:')", FIX, "edit_file('shop.py', 'm(prices', 'm(prices[1:]')"
-    nb.ok("%rlm config off reminders")
     nb.ask(f"{AUTO} edit", look, there, look, back, look, there, back, there)
-    nb.ok(f"%rlm config off {','.join(driving.NAGGING)}")
     assert ["third time" in said for said in nb.heard()] == [False] * 7 + [True]
 
 

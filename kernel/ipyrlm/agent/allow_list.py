@@ -12,6 +12,7 @@ from ipyrlm.agent.syntax import parse
 from ipyrlm.core.cells import Variable
 
 _SQL_READS_FILES = re.compile(r"\bread_\w+\s*\(", re.IGNORECASE)
+_SELECTS = re.compile(r"\b(?:from|join)\s", re.IGNORECASE)
 _URL = re.compile(r"(?<!session)://")
 _DESTINATIONS = {"buf", "path_or_buf", None}
 _IPYTHON_NAMES = {"get_ipython", "exit", "quit"}
@@ -49,6 +50,8 @@ def reasons_to_ask(
             case ast.Name(name, ast.Del()) | ast.ExceptHandler(name=str(name)):
                 # Unbinding a variable uncovers any builtin of the same name.
                 reasons += _name(name, None, None)
+            case ast.Constant(str(text)) if _SELECTS.search(text) and _SQL_READS_FILES.search(text):
+                reasons.append("reads a file from SQL")  # Whichever cell comes to run it.
             case ast.Attribute(attr=name) if id(node) in calls or name not in own_attributes:
                 reasons += _attribute(name, calls.get(id(node)))
     return tuple(dict.fromkeys(reasons))

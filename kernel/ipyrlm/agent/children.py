@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from bisect import insort
 from functools import partial
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from ipyrlm.agent.aids import ShortAnswer
 from ipyrlm.agent.endings import cut_short, finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
 from ipyrlm.agent.moves import User
-from ipyrlm.agent.queries import ask_once
+from ipyrlm.agent.queries import admit_prompts, ask_once
 from ipyrlm.agent.run import Report, Task, Voice
 from ipyrlm.agent.schemas import check_schema
 from ipyrlm.agent.solving import solve
@@ -44,6 +45,7 @@ async def spawn(parent: Task, order: Spawn) -> list[Outcome]:
         order = replace(order, stop_when=order.stop_when or persona.stop_when)
         voice = await parent.run.open_voice(persona.model) if persona.model else voice
     brood = _Brood(parent, order, voice, persona)
+    brood.admit()
     jobs = [partial(brood.raise_one, child) for child in order.children]
     return await fan_out(voice, jobs, prime=brood.shared > 0)
 
@@ -67,6 +69,16 @@ class _Brood:
         )
         leading = [c.question if self._as_agents else self._prompt(c) for c in order.children]
         self.shared = 0 if self._as_agents and self._same_data else shared_prefix(leading)
+
+    def admit(self) -> None:
+        parent, children = self._parent, self._order.children
+        if not self._as_agents:
+            caller = Task(parent.run, parent.id, parent.account, 0, self._voice)
+            caller.shared_chars = self.shared
+            prompts = [self._prompt(child) for child in children]
+            admit_prompts(caller, prompts, self._order.schema, self._inherited)
+        elif len(children) > 1:
+            parent.account.admit(Amount(calls=len(children), tool_calls=len(children)))
 
     async def raise_one(self, child: Child, answered: asyncio.Event) -> Outcome:
         order, run, voice = self._order, self._parent.run, self._voice
@@ -105,7 +117,7 @@ class _Brood:
             raise
         finally:
             answer = finish(task, _capped(final))
-            self._parent.reports.append(Report(_assignment(child), answer))
+            insort(self._parent.reports, Report(_assignment(child), answer), key=_order_asked)
         return Outcome(answer=answer)
 
     async def _agent(self, task: Task, child: Child) -> Final:
@@ -158,6 +170,10 @@ class _Brood:
 async def _hook(event: HookEvent, task: Task, **facts: str) -> None:
     if objection := (await task.run.hooks.fire(event, task=task.id, **facts)).objection:
         raise Blocked(objection, "hook")
+
+
+def _order_asked(report: Report) -> int:
+    return int(report.answer.task_id.rpartition(".")[2])
 
 
 def _assignment(child: Child) -> str:

@@ -1,16 +1,12 @@
-"""What children report cannot be lost on the way up: their doubts and their disagreements."""
+"""Notice where children contradict one another, and put that to their parent."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from msgspec.structs import replace
-
 from ipyrlm.agent.moves import Aid, Move, Result
 from ipyrlm.agent.run import Report
-from ipyrlm.core.cells import Final
-from ipyrlm.core.evidence import MAX_CLAIMS, Claim, Evidence
+from ipyrlm.core.evidence import Claim, Evidence
 from ipyrlm.core.text import one_line, quoted
 
 _NEGATION = re.compile(r"not|no|never|none|cannot|without|\w+n['’]t")
@@ -38,58 +34,6 @@ class Disagreements(Aid):
                 f"Children may contradict one another:\n{listed}\n"
                 "Settle that from the data, or list it in `unresolved`."
             )
-
-
-def with_caveats(final: Final, reports: Sequence[Report]) -> Final:
-    """Add what the parent left out: open questions, counterevidence and bad references."""
-    redone = {r.assignment for r in reports if r.answer.status == "complete"}
-    standing = [r for r in reports if r.answer.status == "complete" or r.assignment not in redone]
-    inherited = [claim for report in standing for claim in report.answer.claims]
-    doubted = [claim for claim in inherited if claim.counterevidence or claim.bad_references]
-    claims = _distinct([*final.claims, *doubted])
-    rest = [] if final.claims else _distinct([c for c in inherited if c not in claims])
-    room = max(MAX_CLAIMS - len(claims), 0)
-    claims += rest[:room]
-
-    caveats = _caveats(standing, final.unresolved)
-    if left_out := len(rest[room:]):
-        caveats.insert(0, f"Children made {left_out:,} more claims than an answer can hold.")
-    if len(caveats) > _MOST_SHOWN:
-        caveats[_MOST_SHOWN:] = [f"Children left {len(caveats) - _MOST_SHOWN:,} more open."]
-    final = replace(final, claims=tuple(claims), unresolved=(*final.unresolved, *caveats))
-    if final.status != "complete":
-        return final
-    if bad := [reference for claim in claims for reference in claim.bad_references]:
-        said = (f"Bad reference {r.citation!r}: {r.problem}." for r in bad[:_MOST_SHOWN])
-        unresolved = (*final.unresolved, *said)
-        return replace(final, status="partial", stop_reason="bad_reference", unresolved=unresolved)
-    if any(report.answer.status != "complete" for report in standing):
-        return replace(final, status="partial", stop_reason="partial_child")
-    return final
-
-
-def open_points(reports: Sequence[Report]) -> list[str]:
-    claims = [claim for report in reports for claim in report.answer.claims]
-    return _caveats(reports, ()) + [
-        repr(c) for c in claims if c.counterevidence or c.bad_references
-    ]
-
-
-def _distinct(claims: Sequence[Claim]) -> list[Claim]:
-    return [claim for number, claim in enumerate(claims) if claim not in claims[:number]]
-
-
-def _caveats(reports: Sequence[Report], already_open: Sequence[str]) -> list[str]:
-    """Each once, with the children that it came from."""
-    children: defaultdict[str, list[str]] = defaultdict(list)
-    for answer in (report.answer for report in reports):
-        ending = "" if answer.stop_reason == "final" else f" ({answer.stop_reason})"
-        if answer.status != "complete" and not answer.unresolved:
-            children[f"ended {answer.status}{ending}."].append(answer.task_id)
-        for question in answer.unresolved:
-            if question not in already_open:
-                children[f"left open{ending}: {question}"].append(answer.task_id)
-    return [f"Child {one_line(', '.join(ids), 60)} {caveat}" for caveat, ids in children.items()]
 
 
 def disagreements(reports: Sequence[Report]) -> Iterator[str]:

@@ -52,5 +52,5 @@ async def fan_out(voice: Voice, jobs: Sequence[Job], *, prime: bool) -> list[Out
 
 def as_failure(error: RlmError) -> Failure:
     if isinstance(error, LimitReached):
-        return Failure("limit", str(error))
+        return Failure("limit", str(error), error.limit)
     return Failure("model" if isinstance(error, ModelError) else "input", str(error))

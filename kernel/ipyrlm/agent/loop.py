@@ -7,6 +7,7 @@ from ipyrlm.agent.moves import Move, Result, Style
 from ipyrlm.core.cells import Final, Question
 from ipyrlm.core.chat import Reply
 from ipyrlm.core.errors import LimitReached
+from ipyrlm.core.settings import how_to_raise
 from ipyrlm.prompt.transcript import Transcript
 
 
@@ -29,6 +30,6 @@ class Agent:
             self.history.add("user", self.style.account(result))
         raise LimitReached(
             f"Ran out of turns: {self.max_turns} passed without an answer. "
-            "Raise that with `%rlm config max_turns VALUE`.",
+            + how_to_raise("max_turns"),
             "max_turns",
         )

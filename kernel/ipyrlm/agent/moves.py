@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Final, Question, UserQuestion, Variable
 from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.protocol import Verdict
@@ -34,6 +35,7 @@ class Result:
     ask: UserQuestion | None = None
     tasks: dict[str, bool] | None = None
     skills: tuple[tuple[str, str], ...] = ()
+    rejected: tuple[Failure, ...] = ()
     declined: bool = False
     notes: list[str] = field(default_factory=list)
     assigned: tuple[Variable, ...] = ()

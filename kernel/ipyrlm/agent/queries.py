@@ -7,14 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.admission import admit
 from ipyrlm.agent.endings import finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.run import Batch, Task
 from ipyrlm.agent.schemas import check_schema, read_json
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import INLINE_CHARS, Final
-from ipyrlm.core.chat import Message
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.chat import Message, Request
+from ipyrlm.core.errors import LimitReached, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Outcome, Query
 from ipyrlm.core.settings import Role
@@ -27,7 +28,7 @@ async def answer_queries(parent: Task, query: Query, role: Role = "child") -> li
     """A batch is one node of the call tree, however many prompts it has."""
     if query.schema is not None:
         check_schema(query.schema)
-    prompts = query.prompts
+    prompts, step = query.prompts, parent.step
     task = parent.child(parent.account.tally(), parent.run.voice(role))
     task.shared_chars = shared_prefix(prompts)
     title = f"{len(prompts):,} queries: " if len(prompts) > 1 else ""
@@ -35,12 +36,30 @@ async def answer_queries(parent: Task, query: Query, role: Role = "child") -> li
     task.run.emit(TaskStarted(task=task.id, kind="query", question=title + ending))
     final = Final(value=None, text="Cancelled.", status="blocked", stop_reason="cancelled")
     try:
+        admit_prompts(task, prompts, query.schema)
         jobs = [partial(ask_once, task, prompt, query.schema) for prompt in prompts]
         outcomes = await fan_out(task.voice, jobs, prime=task.shared_chars > 0)
         final = _summary(outcomes)
+        items = zip(map(hash, prompts), (outcome.failure for outcome in outcomes), strict=True)
+        parent.batches.append(Batch(step, list(items)))
         return outcomes
+    except LimitReached as limit:
+        final = replace(final, text=str(limit), stop_reason=limit.limit)
+        raise
     finally:
         finish(task, final)
+
+
+def admit_prompts(
+    task: Task,
+    prompts: list[str],
+    schema: dict[str, Any] | None,
+    inherited: tuple[Message, ...] = (),
+) -> None:
+    def request_for(prompt: str) -> Request:
+        return replace(task.request(_opening(prompt, schema, inherited)), schema=schema)
+
+    admit(task, [prompt for prompt in prompts if len(prompt) <= _room(task)], request_for)
 
 
 async def ask_once(
@@ -51,19 +70,12 @@ async def ask_once(
     inherited: tuple[Message, ...] = (),
 ) -> Outcome:
     """One completion, and one more if the first does not fit the schema."""
-    voice = task.voice
-    room = min(INLINE_CHARS, (voice.info.window - voice.max_output_tokens) * _CHARS_PER_TOKEN)
-    if len(prompt) > room:
+    if len(prompt) > (room := _room(task)):
         raise UsageError(
             f"The prompt has {len(prompt):,} characters, and one call takes {room:,}. "
             "Narrow the data, or split it with .chunks(max_chars) and use llm_query_batched."
         )
-    if schema is not None:
-        shown = json.dumps(schema, ensure_ascii=False)
-        prompt += f"\n\nReply with only a JSON value that fits this JSON Schema: {shown}"
-    if inherited:
-        prompt = f"Answer this in plain words, with no cell: none will run.\n\n{prompt}"
-    messages = (*inherited, Message("user", prompt))
+    messages = _opening(prompt, schema, inherited)
     while True:
         request = replace(task.request(messages), schema=schema)
         reply = await task.complete(request, lambda _: answered.set())
@@ -83,6 +95,22 @@ async def ask_once(
         messages += (Message("assistant", reply.text), Message("user", repair))
 
 
+def _room(task: Task) -> int:
+    tokens = task.voice.info.window - task.voice.max_output_tokens
+    return min(INLINE_CHARS, tokens * _CHARS_PER_TOKEN)
+
+
+def _opening(
+    prompt: str, schema: dict[str, Any] | None, inherited: tuple[Message, ...]
+) -> tuple[Message, ...]:
+    if schema is not None:
+        shown = json.dumps(schema, ensure_ascii=False)
+        prompt += f"\n\nReply with only a JSON value that fits this JSON Schema: {shown}"
+    if inherited:
+        prompt = f"Answer this in plain words, with no cell: none will run.\n\n{prompt}"
+    return (*inherited, Message("user", prompt))
+
+
 def _failed(why: str, text: str) -> Outcome:
     began = f" It began: {one_line(text, 200)}" if text.strip() else ""
     return Outcome(failure=Failure("model", why + began))
@@ -95,7 +123,7 @@ def _summary(outcomes: list[Outcome]) -> Final:
             value=None,
             text=f"{len(failures):,} of {len(outcomes):,} failed. {failures[0].reason}",
             status="blocked" if len(failures) == len(outcomes) else "partial",
-            stop_reason=failures[0].kind,
+            stop_reason=failures[0].limit or failures[0].kind,
         )
     only = clip(str(outcomes[0].value), 1_000)
     return Final(value=None, text=only if len(outcomes) == 1 else f"{len(outcomes):,} replies.")

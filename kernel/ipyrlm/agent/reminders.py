@@ -12,17 +12,14 @@ from ipyrlm.core.cells import Question
 from ipyrlm.core.text import one_line
 
 _STEPS_WITHOUT_PROGRESS = 8
-_LOW = 0.75
 _MOST_TASKS = 30
 
 
 class Reminders(Aid):
-    def __init__(self, task: Task, question: Question, max_turns: int) -> None:
+    def __init__(self, task: Task, question: Question) -> None:
         self._task = task
         self._has_data = bool(question.cards)
-        self._max_turns = max_turns
         self._given: Counter[str] = Counter()
-        self._turns = 0
         self._idle_steps = 0
         self._last_failed = False
         self._refused: set[str] = set()
@@ -33,7 +30,6 @@ class Reminders(Aid):
         return None
 
     async def after(self, move: Move, result: Result) -> None:
-        self._turns += 1
         if result.declined:
             self._refused.add(same_cell(move.code))
         if result.final is None:
@@ -63,9 +59,6 @@ class Reminders(Aid):
                 "Reminder: you have been exploring for a while. Decide what is still missing, "
                 "compute just that, and finish."
             )
-        used = max(self._task.account.share_used, self._turns / self._max_turns)
-        if used >= _LOW and self._turns < self._max_turns and self._may_remind("budget", 1):
-            result.notes.append("Reminder: most of your budget or turns is used. Finish soon.")
 
     def _may_remind(self, name: str, cap: int) -> bool:
         self._given[name] += 1

@@ -1,7 +1,6 @@
 """What all the tasks of one question share, and each task's way to the model."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -11,20 +10,20 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ipyrlm.agent.corpus import Corpus
+from ipyrlm.agent.replays import Recording, Replays
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Attempt, Counted, Meter
-from ipyrlm.core.answer import Answer, Usage
+from ipyrlm.core.answer import Answer, Failure, Usage
 from ipyrlm.core.cells import Persona, Question, Repl
-from ipyrlm.core.chat import Message, ModelInfo, Reply, Request
+from ipyrlm.core.chat import Message, ModelInfo, Request, with_postscript
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Emit, ModelCalled
 from ipyrlm.core.protocol import Cargo
-from ipyrlm.core.settings import Piece, Role, Settings
+from ipyrlm.core.settings import Piece, Role, Settings, limits_of
 from ipyrlm.core.text import redact
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
-from ipyrlm.store.replies import ReplyCache, fingerprint
 from ipyrlm.tools.hooks import Hooks
 
 
@@ -33,42 +32,6 @@ class Workers(Protocol):
         self, task: "Task", cargo: dict[str, Cargo]
     ) -> AbstractAsyncContextManager[tuple[Repl, Question]]:
         """A REPL of its own for a child, and the cards of what it holds."""
-
-
-class Replays:
-    """The reply cache, as one run sees it.
-
-    Identical requests within a cell are a vote, so each gets a reply of its own. The count starts
-    again with every root cell, so a cell that failed after paying for replies gets them back.
-    """
-
-    def __init__(
-        self, cache: ReplyCache | None, fresh: bool, asked: Counter[str] | None = None
-    ) -> None:
-        self._cache = cache
-        self._fresh = fresh
-        self._asked = Counter[str]() if asked is None else asked
-        self._from_this_run: set[str] = set()
-
-    def next_cell(self) -> None:
-        self._asked.clear()
-
-    def key(self, voice: "Voice", request: Request) -> str | None:
-        if voice.info.scripted or voice.info.human:  # Both are free, and may change their minds.
-            return None
-        digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
-        self._asked[digest] += 1
-        return f"{digest}-{self._asked[digest]}"
-
-    def get(self, key: str | None) -> Reply | None:
-        if not (self._cache and key) or (self._fresh and key not in self._from_this_run):
-            return None
-        return self._cache.get(key, Reply)
-
-    def put(self, key: str | None, reply: Reply) -> None:
-        if self._cache and key:
-            self._cache.put(key, reply)
-            self._from_this_run.add(key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +84,15 @@ class Report:
     answer: Answer
 
 
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The plain calls that a cell made at once."""
+
+    step: int
+    items: list[tuple[int | None, Failure | None]]
+    """The hash of each prompt, if the harness saw it, and why it failed, if it did."""
+
+
 class Task:
     """One node of the call tree."""
 
@@ -139,8 +111,13 @@ class Task:
         self.history = Transcript()
         self.corpus = Corpus()
         self.reports: list[Report] = []
+        """In the order that the children were asked, which a replay repeats."""
+        self.batches: list[Batch] = []
+        self.address_checks: list[Callable[[str], Awaitable[None]]] = []
+        """Each must pass before the running cell opens an address."""
         self.step = 0
         self.steps_that_changed_files: set[int] = set()
+        self.last_reply = Recording(text="")
         self.replayed = False
         self.shared_chars = 0
         self.answered = asyncio.Event()
@@ -170,42 +147,73 @@ class Task:
         return Counted(len(prefix), tokens) if messages[: len(prefix)] == prefix else Counted()
 
     async def complete(
-        self, request: Request, on_text: Callable[[str], None] | None = None
-    ) -> Reply:
-        def heard(text: str) -> None:
-            self.answered.set()
-            if on_text:
-                on_text(text)
-
-        key = self.run.replays.key(self.voice, request)
-        reply = self.run.replays.get(key)
+        self,
+        request: Request,
+        on_text: Callable[[str], None] = lambda text: None,
+        *,
+        on_attempt: Callable[[], None] = lambda: None,
+        postscript: str = "",
+    ) -> Recording:
+        """`postscript` ends the last message, unless a replay has one of its own to repeat."""
+        replays = self.run.replays
+        key = replays.key(self.voice, request)
+        reply = replays.get(key)
         self.replayed = reply is not None
-        if reply is not None:
-            self._record(request, Attempt(Usage(), 0.0, reply, ""), replayed=True)
-        elif self.voice.problem is not None:
-            raise self.voice.problem
-        else:
-            try:
-                reply = await self.voice.meter.call(
-                    self.account,
-                    request,
-                    self.counted(request.messages),
-                    heard,
-                    lambda attempt: self._record(request, attempt),
-                )
-            except ModelError as error:
-                if error.is_outage:
-                    self.run.outage = error
-                raise
+        if postscript := self._fit_to_send(postscript) if reply is None else reply.postscript:
+            request = replace(request, messages=with_postscript(request.messages, postscript))
+        if reply is None:
+            reply = await self._call(request, on_text, on_attempt, postscript)
             # An agent goes on from an empty reply. A plain call fails, and is worth trying again.
             if reply.text.strip() or self.history.messages:
-                self.run.replays.put(key, reply)
+                replays.put(key, reply)
+        else:
+            if replays.counts(key):
+                counted = self.counted(request.messages)
+                self.account.count_replayed(
+                    self.voice.meter.usage_of(request, counted, reply.tokens)
+                )
+            replays.mark_seen(key)
+            self._record(request, Attempt(Usage(), 0.0, reply, ""), replayed=True)
+        self.last_reply = reply
         if reply.tokens is not None and reply.tokens.input:
             self._counted = (request.messages, reply.tokens.input)
             ratio = sum(len(m.content) for m in request.messages) / reply.tokens.input
             self.chars_per_token = min(max(ratio, 1.0), 5.0)
         self.answered.set()
         return reply
+
+    async def _call(
+        self,
+        request: Request,
+        on_text: Callable[[str], None],
+        on_attempt: Callable[[], None],
+        postscript: str,
+    ) -> Recording:
+        def heard(text: str) -> None:
+            self.answered.set()
+            on_text(text)
+
+        def attempted(attempt: Attempt) -> None:
+            self._record(request, attempt)
+            on_attempt()
+
+        if self.voice.problem is not None:
+            raise self.voice.problem
+        try:
+            counted = self.counted(request.messages)
+            reply = await self.voice.meter.call(self.account, request, counted, heard, attempted)
+        except ModelError as error:
+            if error.is_outage:
+                self.run.outage = error
+            raise
+        return Recording(
+            text=redact(reply.text, self.run.keys),
+            reasoning=redact(reply.reasoning, self.run.keys),
+            finish=reply.finish,
+            tokens=reply.tokens,
+            postscript=postscript,
+            limits=limits_of(self.run.settings) if postscript else {},
+        )
 
     def _record(self, request: Request, attempt: Attempt, replayed: bool = False) -> None:
         pairs = enumerate(zip(self._last, request.messages, strict=False))

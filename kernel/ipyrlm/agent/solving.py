@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from ipyrlm.agent.aids import FitsSchema, Habits, NeedsCode, RealAnswer
 from ipyrlm.agent.approval import Approval
+from ipyrlm.agent.caveats import Settling, with_caveats
 from ipyrlm.agent.consulting import Thinking
 from ipyrlm.agent.course import ErrorAdvice, Repeats
-from ipyrlm.agent.delegation import Disagreements, with_caveats
+from ipyrlm.agent.delegation import Disagreements
 from ipyrlm.agent.endings import cut_short, last_seen, sum_up
 from ipyrlm.agent.evidence import CheckedReferences
+from ipyrlm.agent.failed_calls import FailedCalls
 from ipyrlm.agent.hooking import AnswerHooks, CellHooks
+from ipyrlm.agent.limits import Limits
 from ipyrlm.agent.loop import Agent
 from ipyrlm.agent.moves import Aid, User
 from ipyrlm.agent.reminders import Questions, Reminders, TaskList
@@ -45,55 +48,62 @@ async def solve(
     style = choose_style(task, question, variables, question_first)
     max_turns = run.settings.max_turns
     max_turns = min(max_turns, (task.persona and task.persona.max_turns) or max_turns)
+    limits = Limits(task, max_turns)
+    gates = _approval(task, repl, question, variables, user)
+    task.address_checks = [gate.check_address for gate in gates]
     all_aids = [
+        limits,
         NeedsCode(),
         CellHooks(task),
         Habits(question.cards),
         *style.aids(),
-        *_on_course(task, question, user, max_turns, _approval(task, repl, variables, user)),
+        *_on_course(task, question, user, gates),
         RealAnswer() if question.schema is None else FitsSchema(question.schema),
         Questions(user),
+        FailedCalls(task),
         Disagreements(task.reports),
+        Settling(task),
         *aids,
         CheckedReferences(task),
         *([AnswerHooks(task)] if task.id == ROOT and task.persona is None else []),
     ]
-    turns = Turns(task, repl, style, all_aids, variables)
+    turns = Turns(task, repl, style, all_aids, variables, limits.postscript)
     model: ModelTurn = turns.model
     if run.uses("compaction"):
         model = Window(task, model, variables)
     if run.settings.think_first != "off" and not task.voice.info.small:
         model = Thinking(task, model)
     agent = Agent(model, turns.repl, style, task.history, max_turns)
-    return with_caveats(await _to_an_end(task, agent, question, turns), task.reports)
+    return with_caveats(await _to_an_end(task, agent, question, turns), task)
 
 
-def _on_course(
-    task: Task, question: Question, user: User, max_turns: int, approval: list[Aid]
-) -> Iterator[Aid]:
+def _on_course(task: Task, question: Question, user: User, gates: Sequence[Aid]) -> Iterator[Aid]:
     # A small model's style has feedback of its own, in terms that it can use.
     advised = not task.voice.info.small
     if advised and task.run.uses("repeats"):
         yield Repeats(task, user)
     if advised and task.run.uses("reminders"):
-        yield Reminders(task, question, max_turns)
-    yield from approval
+        yield Reminders(task, question)
+    yield from gates
     if advised and task.run.uses("advice"):
         yield ErrorAdvice()
     if task.run.uses("tasks"):
         yield TaskList(question.tasks)
 
 
-def _approval(task: Task, repl: Repl, variables: dict[str, Variable], user: User) -> list[Aid]:
+def _approval(
+    task: Task, repl: Repl, question: Question, variables: dict[str, Variable], user: User
+) -> list[Approval]:
     level = task.run.settings.approve if task.id == ROOT else "reads"
-    gates: list[Aid] = []
+    users = variables.keys() - question.model_made if task.id == ROOT else set()
+    gates: list[Approval] = []
     # Whatever the level, a child without confinement is held to the allow-list.
     if (task.persona and task.persona.reads_only) or (task.id != ROOT and not repl.confined):
-        gates.append(Approval(variables, User()))
+        gates.append(Approval(variables, User(), users))
     if level == "manual":
-        gates.append(Approval(variables, user, every_cell=True))
+        gates.append(Approval(variables, user, users, every_cell=True))
     elif level == "reads" and not repl.confined and not gates:
-        gates.append(Approval(variables, user))
+        gates.append(Approval(variables, user, users))
     return gates
 
 

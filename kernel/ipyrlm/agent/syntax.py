@@ -32,6 +32,11 @@ def names_in(code: str) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
+def strings_in(code: str) -> set[str]:
+    nodes = ast.walk(tree) if (tree := parse(code)) else ()
+    return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+
+
 def assigned_names(code: str) -> list[str]:
     """The global names that a cell binds or deletes, in order."""
     tree = parse(code)

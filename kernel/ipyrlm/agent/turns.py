@@ -1,7 +1,7 @@
 """The `model` and the `repl` that the loop is given: metered, watched by aids, and reported."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ipyrlm.agent.moves import Aid, Move, Result, Style
 from ipyrlm.agent.run import Task
@@ -31,7 +31,9 @@ class Turns:
         style: Style,
         aids: Sequence[Aid],
         variables: dict[str, Variable],
+        postscript: Callable[[], str],
     ) -> None:
+        self._postscript = postscript
         self._task = task
         self._repl = repl
         self._style = style
@@ -50,14 +52,20 @@ class Turns:
         def show_draft(text: str) -> None:
             nonlocal shown
             draft.append(text)
-            if time.monotonic() - shown > _SECONDS_BETWEEN_DRAFTS:
+            if text and time.monotonic() - shown > _SECONDS_BETWEEN_DRAFTS:
                 shown = time.monotonic()
                 move = self._style.read(Reply(text="".join(draft)))
                 task.run.emit(
                     Drafting(task=task.id, step=task.step, reason=move.reason, code=move.code)
                 )
 
-        reply = await task.complete(self._style.shape(task.request(history.messages)), show_draft)
+        reply = await task.complete(
+            self._style.shape(task.request(history.messages)),
+            show_draft,
+            on_attempt=draft.clear,  # A retry writes its reply from the start.
+            postscript=self._postscript(),
+        )
+        history.note_as_sent(reply.postscript)
         task.shared_chars = 0
         self._hold_back_for_closing(history)
         return reply
@@ -121,6 +129,7 @@ class Turns:
             ask=cell.ask,
             tasks=cell.tasks,
             skills=cell.skills,
+            rejected=cell.rejected,
             error=cell.error and clip(cell.error, _ERROR_CHARS),
             final=None if cell.error else cell.final,
             notes=[move.note] if move.note else [],

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
+from ipyrlm.agent.caveats import open_points
 from ipyrlm.agent.consulting import consult
-from ipyrlm.agent.delegation import open_points
 from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.chat import Message, Reply
@@ -61,7 +61,7 @@ class Window:
             self._say(f"The conversation was not compacted. {said.objection}")
             return False
         room = int(self._tokens * _ENOUGH * task.chars_per_token)
-        state = describe_state(history, self._variables, open_points(task.reports))
+        state = describe_state(history, self._variables, open_points(task))
         how, shorter = without_a_model(history, state, room)
         if size(shorter) > room:
             how = "earlier turns were summarised"

@@ -1,5 +1,7 @@
 """A tree of accounts. For each, at every moment: spent + reserved + held <= ceiling.
 
+Only a replay, which costs nothing and is never refused, can take an account past that.
+
 It all runs on one event loop, and nothing awaits between a check and the entry that follows it,
 which is what makes a reservation atomic.
 """
@@ -15,6 +17,7 @@ from ipyrlm.core.settings import Settings, how_to_raise
 
 NANO = 10**9
 UNLIMITED = 10**30
+_TOKENS, _MONEY, _CALLS, _CELLS = range(4)
 
 
 class Amount:
@@ -98,12 +101,33 @@ class Account:
         left = self._left()
         return Account(left.scaled(1 / (siblings + 1)).at_least(floor).at_most(left), self)
 
+    def left_in_words(self, less: Amount, with_money: bool) -> list[str]:
+        left = (self.ceiling - self.spent - less).at_least(Amount())
+        ceiling = self.ceiling.at_least(Amount())
+        shown = (_CALLS, _MONEY, _TOKENS, _CELLS) if with_money else (_CALLS, _TOKENS, _CELLS)
+        return [f"{_figure(index, left)} of {_worded(index, ceiling)}" for index in shown]
+
+    def has_room_for(self, amount: Amount) -> bool:
+        return all(amount.first_over(account._left()) is None for account in self._lineage())
+
+    def admit(self, batch: Amount) -> None:
+        """Refuse a whole batch, if even the least that it could take is more than is left."""
+        for account in self._lineage():
+            if (index := batch.first_over(account._left())) is not None:
+                left = _figure(index, account._left().at_least(Amount()))
+                raise account._refusal(
+                    index,
+                    f"This batch needs at least {_worded(index, batch)}, which is more than is "
+                    f"left ({left} of {account._limit_in_words(index)}). Nothing was spent on it. "
+                    "Make it smaller, or the limit larger.",
+                )
+
     async def reserve(self, amount: Amount) -> None:
         """Wait for room while reservations in flight could still make some; else refuse."""
         while True:
             for account in self._lineage():
                 if (index := amount.first_over(account._left())) is not None:
-                    raise account._refusal(index, amount)
+                    raise account._reached(index, amount)
             if all(amount.first_over(a._left() - a._reserved) is None for a in self._lineage()):
                 break
             await self._settled.wait()
@@ -117,6 +141,12 @@ class Account:
             account.spent += spent
             account.usage += usage
         self._wake()
+
+    def count_replayed(self, usage: Usage) -> None:
+        """A replay is free, but takes from the run's limits so that the run goes as it did."""
+        for account in self._lineage():
+            if account.parent is not None:
+                account.spent += Amount.of(usage)
 
     def hold_back(self, amount: Amount) -> None:
         """Keep `amount`, or as much of it as is free, from being reserved until this is changed."""
@@ -141,23 +171,30 @@ class Account:
         self._settled.set()
         self._settled.clear()
 
-    def _refusal(self, index: int, amount: Amount) -> LimitReached:
+    def _reached(self, index: int, amount: Amount) -> LimitReached:
+        spent, need = _worded(index, self.spent), _worded(index, amount)
+        detail = f" ({spent} used; the next call could take {need})" if index < _CALLS else ""
+        return self._refusal(index, f"Reached {self._limit_in_words(index)}{detail}.")
+
+    def _refusal(self, index: int, why: str) -> LimitReached:
         setting = Amount.SETTINGS[index] if self.parent else "lifetime_cost"
-        ceiling, spent, need = (_worded(index, a) for a in (self.ceiling, self.spent, amount))
+        how = how_to_raise(setting, takes_options=self._takes_options)
+        return LimitReached(f"{why} {how}", setting)
+
+    def _limit_in_words(self, index: int) -> str:
         if self.parent is None:
             whose = "this kernel's lifetime limit"
         elif self.parent.parent is None:
             whose = "the limit"
         else:
             whose = "this child's allowance"
-        detail = f" ({spent} used; the next call could take {need})" if index < 2 else ""
-        how = how_to_raise(setting, takes_options=self._takes_options)
-        message = f"Reached {whose} of {ceiling}{detail}. Raise it with {how}."
-        return LimitReached(message, setting)
+        return f"{whose} of {_worded(index, self.ceiling)}"
+
+
+def _figure(index: int, amount: Amount) -> str:
+    number = amount.parts[index]
+    return dollars(number / NANO) if index == _MONEY else f"{number:,}"
 
 
 def _worded(index: int, amount: Amount) -> str:
-    number = amount.parts[index]
-    if index == 1:
-        return dollars(number / NANO)
-    return f"{number:,} {('tokens', '', 'model calls', 'cells')[index]}"
+    return _figure(index, amount) + (" tokens", "", " model calls", " cells")[index]

@@ -1,13 +1,17 @@
 """The one way to call a model: every attempt reserves, calls and settles."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ipyrlm.budget.ledger import Account, Amount
 from ipyrlm.budget.prices import Price
+from ipyrlm.budget.waits import PATIENCE, Waits
 from ipyrlm.core.answer import Usage
 from ipyrlm.core.chat import Message, Model, Reply, Request, Tokens
 from ipyrlm.core.errors import ModelError
@@ -45,16 +49,41 @@ def most_input_tokens(messages: tuple[Message, ...], counted: Counted) -> int:
 
 
 class Meter:
-    def __init__(self, model: Model, price: Price | None, slots: asyncio.Semaphore) -> None:
+    def __init__(
+        self,
+        model: Model,
+        price: Price | None,
+        slots: asyncio.Semaphore,
+        name: str = "the model",
+        waits: Waits | None = None,
+    ) -> None:
         self._model = model
         self._price = price
         self._slots = slots
+        self._name = name
+        self._waits = waits or Waits()
+
+    @property
+    def bills(self) -> bool:
+        """Whether calls are known to cost money."""
+        return bool(self.at_worst(1, 1).cost)
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> Usage:
         cost = self._price.at_worst(input_tokens, output_tokens) if self._price else None
         return Usage(
             input_tokens=input_tokens, output_tokens=output_tokens, model_calls=1, cost=cost
         )
+
+    def at_best(self, input_tokens: int, cached_tokens: int) -> Usage:
+        return self._priced(Tokens(input=input_tokens, cached=cached_tokens, output=1))
+
+    def usage_of(self, request: Request, counted: Counted, tokens: Tokens | None) -> Usage:
+        """What an attempt counts as. With no `tokens` reported, that is its whole reservation."""
+        if tokens is not None:
+            return self._priced(tokens)
+        # Some providers add the schema to the prompt, and bill for it.
+        input_tokens = most_input_tokens(request.messages, counted) + len(str(request.schema or ""))
+        return replace(self.at_worst(input_tokens, request.max_output_tokens), estimated_calls=1)
 
     async def call(
         self,
@@ -64,21 +93,25 @@ class Meter:
         on_text: Callable[[str], None],
         on_attempt: Callable[[Attempt], None],
     ) -> Reply:
-        # Some providers add the schema to the prompt, and bill for it.
-        input_tokens = most_input_tokens(request.messages, counted) + len(str(request.schema or ""))
         attempt = 0
         while True:
             attempt += 1
             try:
                 async with self._slots:
-                    worst = self.at_worst(input_tokens, request.max_output_tokens)
+                    worst = self.usage_of(request, counted, None)
                     return await self._attempt(account, request, worst, on_text, on_attempt)
             except ModelError as error:
                 if not error.retryable or attempt == ATTEMPTS:
                     raise
-                backoff = FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1)
-                wait = backoff if error.retry_after is None else error.retry_after
-            await asyncio.sleep(min(wait, _LONGEST_BACKOFF))
+                await self._back_off(attempt, error)
+
+    async def _back_off(self, attempt: int, error: ModelError) -> None:
+        backoff = FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1)
+        seconds = min(backoff if error.retry_after is None else error.retry_after, _LONGEST_BACKOFF)
+        cause = str(error).rpartition(". ")[0] or str(error)  # Its last sentence is advice.
+        again = f"to try again (attempt {attempt + 1} of {ATTEMPTS})"
+        with self._waits.waiting(f"{math.ceil(seconds)} s {again}: {cause}"):
+            await asyncio.sleep(seconds)
 
     async def _attempt(
         self,
@@ -92,7 +125,7 @@ class Meter:
         await account.reserve(reserved)
         started, reply, tokens, problem = time.monotonic(), None, None, "cancelled"
         try:
-            reply = await self._model.complete(request, on_text)
+            reply = await self._listen(request, on_text)
             tokens, problem = reply.tokens, ""
             return reply
         except ModelError as error:
@@ -102,6 +135,14 @@ class Meter:
             usage = worst if tokens is None else self._priced(tokens)
             account.settle(reserved, usage)
             on_attempt(Attempt(usage, time.monotonic() - started, reply, problem))
+
+    async def _listen(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        def heard(text: str) -> None:
+            silence.restart()
+            on_text(text)
+
+        with self._waits.waiting(f"for {self._name}, which is silent", PATIENCE) as silence:
+            return await self._model.complete(request, heard)
 
     def _priced(self, tokens: Tokens) -> Usage:
         return Usage(

@@ -124,7 +124,7 @@ class Terminal:
             _say(self.answer["footer"])
         elif progress := data.get(bundles.PROGRESS):
             self._show_progress(progress, data["text/plain"])
-        elif notice := data.get(bundles.NOTICE):
+        elif (notice := data.get(bundles.NOTICE) or data.get(bundles.WAITING)) and notice["text"]:
             _say(notice["text"] + "\n")
 
     def _show_progress(self, progress: dict[str, Any], text: str) -> None:

@@ -20,6 +20,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     tool_calls: int = 0
     cost: float | None = 0.0
     """USD, or None when the model's price is unknown."""
+    estimated_calls: int = 0
+    """Calls whose usage was never reported. Each is counted at the most that it could have been."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -31,12 +33,19 @@ class Usage(Struct, frozen=True, kw_only=True):
             cost=None
             if self.cost is None or other.cost is None
             else round(self.cost + other.cost, 9),
+            estimated_calls=self.estimated_calls + other.estimated_calls,
         )
 
     def __str__(self) -> str:
         calls = counted(self.model_calls, "model call")
         tokens = f"{self.input_tokens:,} tokens in ({self.cached_tokens:,} cached)"
-        return f"{calls} · {tokens}, {self.output_tokens:,} out · {dollars(self.cost)}"
+        figures = f"{calls} · {tokens}, {self.output_tokens:,} out · {dollars(self.cost)}"
+        return f"{figures} · {self.caveat}" if self.caveat else figures
+
+    @property
+    def caveat(self) -> str:
+        lost = counted(self.estimated_calls, "call")
+        return f"an upper estimate: {lost} reported no usage" if self.estimated_calls else ""
 
 
 def dollars(cost: float | None) -> str:
@@ -76,11 +85,13 @@ class Answer(Struct, frozen=True, kw_only=True):
         return f"Answer(status={self.status!r}, {shown}{caveats}{claims})"
 
 
-class Failure(Struct, frozen=True):
+class Failure(Struct, frozen=True, repr_omit_defaults=True):
     """An item of a batch that failed. It is falsy, and cannot be mistaken for a reply."""
 
     kind: Literal["limit", "model", "schema", "input"]
     reason: str
+    limit: str = ""
+    """The setting to raise, if a limit was the cause."""
 
     def __bool__(self) -> bool:
         return False

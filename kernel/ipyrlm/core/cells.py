@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from ipyrlm.core.answer import Status
+from ipyrlm.core.answer import Failure, Status
 from ipyrlm.core.evidence import Assertion, Claim
 from ipyrlm.core.settings import Count
 from ipyrlm.core.source import Anchor, Card
@@ -108,6 +108,8 @@ class Final(Struct, frozen=True, kw_only=True):
     assertions: tuple[Assertion, ...] = ()
     claims: tuple[Claim, ...] = ()
     """What the harness made of the assertions."""
+    settled: dict[str, int] = {}
+    """For each name of something left open, the place of the claim that covers it."""
 
     @property
     def size(self) -> int:
@@ -125,6 +127,8 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ask: UserQuestion | None = None
     tasks: dict[str, bool] | None = None
     skills: tuple[tuple[str, str], ...] = ()
+    rejected: tuple[Failure, ...] = ()
+    """Items that failed in the REPL itself, unseen by the harness."""
     variables: tuple[Variable, ...] = ()
 
 

@@ -30,6 +30,11 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many leading characters of the messages' contents its siblings in a fan-out share."""
 
 
+def with_postscript(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+    *before, last = messages
+    return (*before, Message(last.role, last.content + text))
+
+
 class Tokens(Struct, frozen=True, kw_only=True):
     """Usage as the provider reported it. `input` includes `cached` and `cache_written`."""
 
@@ -79,6 +84,9 @@ class Model(Protocol):
         """Do whatever must precede the first request. Safe to cancel, and cheap to repeat."""
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        """Make exactly one attempt, streaming text as it comes; raise `ModelError` if it fails."""
+        """Make exactly one attempt, and raise `ModelError` if it fails.
+
+        `on_text` gets the text as it comes, and an empty string for each piece of reasoning.
+        """
 
     async def close(self) -> None: ...

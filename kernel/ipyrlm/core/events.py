@@ -106,6 +106,12 @@ class Progress(_Event, frozen=True, kw_only=True):
     total: int
 
 
+class Waiting(_Event, frozen=True, kw_only=True):
+    """A sentence on what holds the run up. It is empty once nothing does."""
+
+    text: str
+
+
 Event = (
     RunStarted
     | TaskStarted
@@ -117,5 +123,6 @@ Event = (
     | TaskFinished
     | Notice
     | Progress
+    | Waiting
 )
 Emit = Callable[[Event], None]

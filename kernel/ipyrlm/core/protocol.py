@@ -13,6 +13,7 @@ from ipyrlm.core.source import Anchor, Definitions, Parcel
 
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
+APPROVE, DECLINE, APPROVE_THE_REST = "Approve", "Decline", "Approve the rest of this run"
 
 
 class _Body(Struct, frozen=True, kw_only=True, tag=True):
@@ -67,6 +68,12 @@ class ReadSession(_Body, frozen=True, kw_only=True):
     """Returns the text of a `session://` object, or of them all, by name."""
 
     name: str | None = None
+
+
+class OpenAddress(_Body, frozen=True, kw_only=True):
+    """A model's cell is about to open a URL. Returns nothing, or is refused."""
+
+    address: str
 
 
 class Spawn(_Body, frozen=True, kw_only=True):
@@ -186,6 +193,7 @@ Body = (
     Query
     | AskTerms
     | ReadSession
+    | OpenAddress
     | Spawn
     | Ask
     | Command

@@ -120,6 +120,16 @@ def flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
+def limits_of(settings: Settings) -> dict[str, float]:
+    """Those that hold for one question, by the name of the setting."""
+    names = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout", "max_turns")
+    return {name: getattr(settings, name) for name in names}
+
+
 def how_to_raise(setting: str, *, takes_options: bool = True) -> str:
     is_an_option = takes_options and setting in OPTIONS
-    return flag(setting) if is_an_option else f"`%rlm config {setting} VALUE`"
+    means = flag(setting) if is_an_option else f"`%rlm config {setting} VALUE`"
+    return (
+        f"Raise it with {means}. Then run the same cell again, not fresh, "
+        "and pay only for what is new."
+    )

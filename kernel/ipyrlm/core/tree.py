@@ -13,6 +13,7 @@ from ipyrlm.core.events import (
     StepStarted,
     TaskFinished,
     TaskStarted,
+    Waiting,
 )
 from ipyrlm.core.text import one_line
 
@@ -84,9 +85,13 @@ class CallTree:
     def __init__(self, earlier: tuple[Message, ...] = ()) -> None:
         """`earlier` is the last request of the conversation that this run continues."""
         self.nodes: dict[str, Node] = {}
+        self.waiting = ""
+        """What holds the run up, if anything does."""
         self._earlier = earlier
 
     def apply(self, event: Event, now: float = 0.0) -> None:
+        if isinstance(event, Waiting):
+            self.waiting = event.text
         if isinstance(event, TaskStarted):
             self._add(event, now)
         if (node := self.nodes.get(getattr(event, "task", ""))) is None:
@@ -108,6 +113,7 @@ class CallTree:
 
     def abandon(self, now: float) -> None:
         """No more will be heard of the tasks that are still running."""
+        self.waiting = ""
         for node in self.nodes.values():
             node.ended = now if node.ended is None else node.ended
 
@@ -151,13 +157,14 @@ class CallTree:
         total = sum((node.own for node in nodes), Usage())
         rows.append(("total", "", *_figures(total, sum(node.replayed_calls for node in nodes))))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(
+        lines = [
             "  ".join(
                 cell.ljust(width) if column < 2 else cell.rjust(width)
                 for column, (cell, width) in enumerate(zip(row, widths, strict=True))
             )
             for row in rows
-        )
+        ]
+        return "\n".join(lines + [f"The total is {total.caveat}."] * bool(total.caveat))
 
 
 def _title(node: Node) -> str:

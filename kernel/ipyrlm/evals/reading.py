@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.caveats import with_caveats
 from ipyrlm.agent.corpus import Checker
-from ipyrlm.agent.delegation import with_caveats
 from ipyrlm.agent.run import Task
 from ipyrlm.agent.schemas import read_json
 from ipyrlm.budget.ledger import Amount
@@ -79,7 +79,9 @@ class Reader:
                 again = f"These references are wrong:\n{listed}\nSend the JSON again, corrected."
                 reply = await self._fields(again, tuple(reply))
                 claim = self._claim(reply)
-        return with_caveats(Final(value=reply["answer"], text=claim.statement, claims=(claim,)), ())
+        return with_caveats(
+            Final(value=reply["answer"], text=claim.statement, claims=(claim,)), self._task
+        )
 
     def cited_text(self, reply: Fields) -> list[str]:
         valid = (found for found in self._checked(reply["lines"]) if found.reference_ok)

@@ -8,7 +8,8 @@ from typing import get_args
 
 from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.endings import cut_short, finish
-from ipyrlm.agent.run import Replays, Task
+from ipyrlm.agent.replays import Replays
+from ipyrlm.agent.run import Task
 from ipyrlm.agent.schemas import misfit
 from ipyrlm.budget.ledger import Account
 from ipyrlm.core.answer import Answer

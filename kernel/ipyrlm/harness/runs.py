@@ -5,13 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from ipyrlm.agent.run import Replays, Run, Task, Voice, Workers
+from ipyrlm.agent.replays import Replays
+from ipyrlm.agent.run import Run, Task, Voice, Workers
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
+from ipyrlm.budget.waits import PATIENCE, Waits
 from ipyrlm.core.errors import LimitReached, RlmError
-from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted
+from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted, Waiting
 from ipyrlm.core.protocol import Person, PlayModel
-from ipyrlm.core.settings import Role, how_to_raise
+from ipyrlm.core.settings import Role, how_to_raise, limits_of
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.channel import cancel_and_wait
 from ipyrlm.harness.model_choice import for_another_model, model_name
@@ -22,7 +24,6 @@ from ipyrlm.store.journal import Journal
 from ipyrlm.tools.hooks import Hooks
 
 T = TypeVar("T")
-_METERED = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout")
 
 
 class LiveRun:
@@ -37,6 +38,7 @@ class LiveRun:
         self._show = show
         self._person = person
         self._tree = CallTree()
+        self._waits = Waits(lambda text: show(Waiting(text=text)))
         self._journal: Journal | None = None
         self._stopped: tuple[str, str] | None = None
         self._main: asyncio.Task[Any] | None = None
@@ -118,6 +120,15 @@ class LiveRun:
         reason, why = self._stopped or ("", "The call was cancelled.")
         return LimitReached(why, reason) if reason == "timeout" else RlmError(why)
 
+    def _time_out(self, seconds: float, takes_options: bool) -> None:
+        why = f"Reached the deadline of {seconds:g} s."
+        if wait := self._waits.blame(seconds):
+            why += (
+                f" It had spent the last {wait.seconds:.0f} s waiting {wait.what}. Check that "
+                "server first, and the deadline only if the server is merely slow."
+            )
+        self.stop("timeout", f"{why} {how_to_raise('timeout', takes_options=takes_options)}")
+
     async def _open(self, options: Mapping[str, str] | None) -> Task:
         state, takes_options = self._state, options is not None
         resolved = state.resolve(options or {})
@@ -132,21 +143,24 @@ class LiveRun:
         state.lifetime_limit = settings.lifetime_cost
         state.last_tree = self._tree
         self._journal = Journal(state.models.keys)
-        how = how_to_raise("timeout", takes_options=takes_options)
-        late = f"Reached the deadline of {settings.timeout:g} s. Raise it with {how}."
+        late = partial(self._time_out, settings.timeout, takes_options)
+        # The user's own call has no turns to repeat, so its replays take nothing from its limits.
+        replays = Replays(
+            state.replies, settings.fresh, state.asked_in_this_cell, use_up_limits=takes_options
+        )
         run = Run(
             settings=settings,
             voices=voices,
             open_voice=open_voice,
-            replays=Replays(state.replies, settings.fresh, state.asked_in_this_cell),
-            deadline=Deadline(settings.timeout, lambda: self.stop("timeout", late)),
+            replays=replays,
+            deadline=Deadline(settings.timeout, late),
             emit=self._emit,
             workers=self._workers,
             keys=state.models.keys,
             hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),
         )
-        limits = {name: getattr(settings, name) for name in _METERED}
+        limits = limits_of(settings)
         self._emit(RunStarted(model=voices["root"].info, limits=limits, folder=str(state.folder)))
         account = state.lifetime.for_run(settings, takes_options=takes_options)
         return Task(run, ROOT, account, settings.depth, voices["root"])
@@ -157,13 +171,18 @@ class LiveRun:
         environment = dict(state.environment)
         if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
             environment.pop("IPYRLM_API_KEY", None)
-        choice = await state.models.choose(own, environment, self, self._ask_person)
+        # While a local model loads, this process can say nothing, so that is said beforehand.
+        patience = 0 if name.startswith("local/") else PATIENCE
+        with self._waits.waiting(f"for {name} to load", patience):
+            choice = await state.models.choose(own, environment, self, self._ask_person)
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:
             self.say(f"This run also uses {info.label}.")
         return Voice(
             info=info,
-            meter=Meter(choice.model, choice.price, slots),
+            meter=Meter(
+                choice.model, choice.price, slots, name, None if info.human else self._waits
+            ),
             max_output_tokens=min(settings.max_output_tokens, info.window // 8),
             lanes=min(settings.concurrency, info.parallel or settings.concurrency),
             base_url=settings.base_url,

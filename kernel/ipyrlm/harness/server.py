@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from ipyrlm.agent.endings import finish
+from ipyrlm.agent.failed_calls import shortfalls
 from ipyrlm.agent.run import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
@@ -21,6 +22,7 @@ from ipyrlm.core.protocol import (
     Confirm,
     FindUses,
     NextCell,
+    OpenAddress,
     Query,
     ReadSession,
     Spawn,
@@ -37,7 +39,7 @@ from ipyrlm.harness.objects import session_objects
 from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import WorkerPool, anchors_within, serve_cell
+from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
 from ipyrlm.tools.snapshots import Snapshots
 
 if TYPE_CHECKING:
@@ -79,6 +81,8 @@ class Server:
                 if not (question and (effects := self._effects)):
                     raise Refused(f"{body.function} works only in a question that grants it.")
                 return await question.on_behalf(lambda _: effects.do(body))
+            case OpenAddress() if question:
+                await question.on_behalf(lambda root: check_address(root, body))
             case FindUses() if self._may_read(body.root):
                 return await self._state.code_checks.uses(body, self._state.resolve().settings)
             case AskTerms():
@@ -150,6 +154,9 @@ class Server:
         try:
             outcomes = await serve_cell(root, body, self._state.readable)
             final = Final(value=None, text="")
+            for short in shortfalls(root.batches) if len(outcomes) > 1 else ():
+                failed = f"{len(short.failures):,} of {len(outcomes):,} calls failed."
+                self._say(f"{failed} {short.cause.reason}")
             return outcomes
         finally:
             finish(root, final)

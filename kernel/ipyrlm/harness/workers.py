@@ -23,6 +23,8 @@ from ipyrlm.core.protocol import (
     Body,
     Cargo,
     Load,
+    OpenAddress,
+    Outcome,
     Query,
     ReadSession,
     RunCell,
@@ -40,7 +42,9 @@ from ipyrlm.repl.pipe import PipeClosed
 _TICK = 0.1
 
 
-async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] | None) -> object:
+async def serve_cell(
+    task: Task, body: Query | Spawn, readable: Sequence[Path] | None
+) -> list[Outcome]:
     """Do what a cell asked for. `readable` is what its REPL may read, if that is limited."""
     function = "llm_query" if isinstance(body, Query) else "sub_RLM"
     if task.persona and function not in task.persona.functions:
@@ -51,6 +55,11 @@ async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] |
         children = [replace(c, cargo=_within(c.cargo, readable)) for c in body.children]
         body = replace(body, children=children)
     return await spawn(task, body)
+
+
+async def check_address(task: Task, order: OpenAddress) -> None:
+    for check in task.address_checks:
+        await check(order.address)
 
 
 def _within(cargo: dict[str, Cargo], readable: Sequence[Path]) -> dict[str, Cargo]:
@@ -150,6 +159,9 @@ class Worker:
             return Terms(self._task.depth, str(self._readable[0]))
         if isinstance(body, Query | Spawn):
             return await serve_cell(self._task, body, self._readable)
+        if isinstance(body, OpenAddress):
+            await check_address(self._task, body)
+            return None
         if isinstance(body, ReadSession):
             return session_objects(self._task.history, body.name)
         raise UsageError("A child cannot do that.")

@@ -17,6 +17,7 @@ from ipyrlm.core.events import ROOT
 from ipyrlm.core.protocol import Approve, Ask, Choose, RunCell, Steer, Stop, Verdict
 from ipyrlm.core.text import one_line
 from ipyrlm.jupyter.interrupts import interruptible
+from ipyrlm.jupyter.kept import KeptVariables
 from ipyrlm.jupyter.prompts import ask_approval, ask_choice
 from ipyrlm.jupyter.question import read_question
 from ipyrlm.jupyter.tap import tapped
@@ -36,6 +37,8 @@ _SECONDS_TO_ACKNOWLEDGE = 0.5
 
 
 class Asking:
+    _kept: KeptVariables
+
     def __init__(self, notebook: "Notebook", request: dict[str, Any]) -> None:
         self._notebook = notebook
         self._shell = notebook.shell
@@ -69,6 +72,7 @@ class Asking:
         for name in cell.mentions:
             if name not in workspace.namespace:
                 self._view.say(f"There is no variable `{name}`, so @{name} is only text.")
+        self._kept = workspace.keeping_users_variables()
         parts = workspace.context_for(cell.mentions)
         question = workspace.question(cell.text, parts)
         key = self._request.get("cell_id") or cell.text
@@ -172,6 +176,7 @@ class Asking:
         os.environ[IN_RUN] = "1"
         try:
             with (
+                self._kept.through(order.step, self._view.say),
                 Cell(order.code) as cell,
                 tapped(shell, cell, step),
                 interruptible(shell, lambda: pipe.tell(Stop())),

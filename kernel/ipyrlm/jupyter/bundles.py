@@ -16,6 +16,7 @@ ANSWER = "application/vnd.ipyrlm.answer+json"
 RECAP = "application/vnd.ipyrlm.recap+json"
 PROGRESS = "application/vnd.ipyrlm.progress+json"
 NOTICE = "application/vnd.ipyrlm.notice+json"
+WAITING = "application/vnd.ipyrlm.waiting+json"
 VERSION = 1
 Bundle = dict[str, Any]
 _FOLDER = Path(__file__).parent
@@ -39,6 +40,10 @@ def note_bundle(text: str) -> Bundle:
 
 def notice_bundle(text: str) -> Bundle:
     return {NOTICE: {"version": VERSION, "text": text}, **note_bundle(text)}
+
+
+def waiting_bundle(text: str) -> Bundle:
+    return {WAITING: {"version": VERSION, "text": text}}
 
 
 def progress_bundle(label: str, done: int, total: int) -> Bundle:

@@ -42,6 +42,7 @@ class CellView:
         self._model = ""
         self._usage = Usage()
         self._replayed = 0
+        self._wait = ""
         self._started = time.monotonic()
 
     def show(self, event: events.Event) -> None:
@@ -57,6 +58,8 @@ class CellView:
                     self._replayed += event.replayed
                     if self._users_own_run:
                         self._update("status", self._status)
+                case events.Waiting():
+                    self._show_wait(event.text)
                 case events.Notice():
                     self.say(event.text)
                 case events.Progress():
@@ -142,7 +145,16 @@ class CellView:
         return f"{self._model} · {self._usage}{replayed}"
 
     def _status(self) -> bundles.Bundle:
-        return bundles.note_bundle(self._summary())
+        return bundles.note_bundle(self._wait or self._summary())
+
+    def _show_wait(self, text: str) -> None:
+        self._wait = text
+        if not MAGIC.match(self._parent["content"].get("code", "")):
+            self._update("status", self._status)
+            return
+        # A page has it in the run panel. This updates no output, and is for the terminal.
+        self._shown.add("waiting")
+        self._update("waiting", partial(bundles.waiting_bundle, text))
 
     def _change(self, number: int, **fields: Any) -> None:
         self._supersede()

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 from ipyrlm.core.cells import Question
 from ipyrlm.core.source import Source
+from ipyrlm.jupyter.kept import KeptVariables
 from ipyrlm.repl import functions
 from ipyrlm.repl.contexts import anchors_of, card_of, given
 from ipyrlm.repl.variables import describe_namespace, is_frame
@@ -38,11 +39,16 @@ class Workspace:
             self._model_made.update(after.items() - before.items())
 
     def users_own(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in self.namespace.items()
-            if not name.startswith("_") and self._model_made.get(name) != id(value)
-        }
+        return {n: value for n, value in self._users_all().items() if not n.startswith("_")}
+
+    def keeping_users_variables(self) -> KeptVariables:
+        names = {variable.name for variable in describe_namespace(self.namespace)}
+        users = {name: value for name, value in self._users_all().items() if name in names}
+        return KeptVariables(self.namespace, users)
+
+    def _users_all(self) -> dict[str, Any]:
+        named = list(self.namespace.items())
+        return {name: value for name, value in named if self._model_made.get(name) != id(value)}
 
     def sources(self) -> dict[str, Any]:
         """The open sources by name, each once."""

@@ -115,6 +115,8 @@ class Client:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._explain.unreachable(error, seen_alive=self._seen_alive) from None
+        except httpx.ReadTimeout:
+            raise self._explain.cut("it sent nothing for too long", draft.tokens) from None
         except httpx.RequestError as error:
             raise self._explain.cut(str(error) or type(error).__name__, draft.tokens) from None
 

@@ -5,7 +5,7 @@ The one exception is `restart`, by which compaction begins a new prefix on purpo
 
 from typing import Literal
 
-from ipyrlm.core.chat import Message
+from ipyrlm.core.chat import Message, with_postscript
 
 
 class Transcript:
@@ -36,6 +36,11 @@ class Transcript:
 
     def add(self, role: Literal["user", "assistant"], content: str) -> None:
         self.extend((Message(role, content),))
+
+    def note_as_sent(self, postscript: str) -> None:
+        """The last message was first sent with this at its end."""
+        self._messages = with_postscript(self._messages, postscript)
+        self._record = with_postscript(self._record, postscript)
 
     def end_turn(self, content: str) -> None:
         """Speak for the model if it is its turn: some chat templates need roles to alternate."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
@@ -14,7 +15,11 @@ from ipyrlm.repl.handles import handles
 from ipyrlm.repl.variables import describe_namespace
 
 MAX_OUTPUT_CHARS = 16 << 20
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])")
+_CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is left) \([^()]*\)")
+"""What would differ in a replay: a memory address, and the limit that refused a batch.
+
+The model is told what is left in any case.
+"""
 _READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
 _COMPACT_FRAMES = {
     # By default Polars cuts values at 30 characters, and spends the output's room on borders.
@@ -39,6 +44,7 @@ class Cell:
         self.ask: UserQuestion | None = None
         self.tasks: dict[str, bool] | None = None
         self.skills: tuple[tuple[str, str], ...] = ()
+        self.rejected: list[Failure] = []
         self.reads_deliberately = bool(_READS_A_FILE.search(code))
         self._parts: list[str] = []
         self._size = 0
@@ -70,7 +76,7 @@ class Cell:
         output = uncoloured("".join(self._parts)).rstrip()
         if self._size > MAX_OUTPUT_CHARS:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
-        output = _ADDRESS.sub("", output)  # They differ from run to run, which prevents a replay.
+        output = _CHANGEABLE.sub("", output)
         if "\n|--" in output:
             output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
         limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
@@ -83,6 +89,7 @@ class Cell:
             ask=self.ask,
             tasks=self.tasks,
             skills=self.skills,
+            rejected=tuple(self.rejected),
             variables=describe_namespace(namespace),
         )
 
@@ -100,4 +107,4 @@ class Cell:
 
 def _repeatable(error: str) -> str:
     scratch = scratch_folder()
-    return _ADDRESS.sub("", error.replace(str(scratch), "(scratch)") if scratch else error)
+    return _CHANGEABLE.sub("", error.replace(str(scratch), "(scratch)") if scratch else error)

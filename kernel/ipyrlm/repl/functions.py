@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ipyrlm.core.answer import Answer, Failure, Status
 from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
-from ipyrlm.core.protocol import AskTerms, Child, Outcome, Query, Spawn, Terms
+from ipyrlm.core.protocol import AskTerms, Child, OpenAddress, Outcome, Query, Spawn, Terms
 from ipyrlm.core.source import Services, Source
 from ipyrlm.core.text import quoted
 from ipyrlm.repl.cell import Cell
@@ -23,10 +23,11 @@ from ipyrlm.repl.handles import handles
 from ipyrlm.repl.link import link
 from ipyrlm.repl.objects import rlm_session_objects as rlm_session_objects
 from ipyrlm.repl.objects import saved_copy
+from ipyrlm.repl.settling import with_settlements
 from ipyrlm.repl.uses import find_uses
 from ipyrlm.repl.values import MAX_VALUE_CHARS, in_words, plain
 from ipyrlm.repl.variables import is_frame
-from ipyrlm.sources import as_source, open_source
+from ipyrlm.sources import addresses_in, as_source, open_source
 from ipyrlm.sources.seen import note_opened
 
 on_open: list[Callable[[Source], None]] = []
@@ -65,6 +66,9 @@ def rlm_open(
         return source
     if isinstance(location, str) and location.startswith("session://"):
         return open_source(saved_copy(location), services(), kind=kind or "log", format=format)
+    if Cell.current:
+        for address in addresses_in(location):
+            link.call(OpenAddress(address=address), None)
     source = open_source(
         location, services(), kind=kind, rev=rev, format=format, encoding=encoding, tz=tz, year=year
     )
@@ -88,7 +92,10 @@ def llm_query(prompt: str, context: Any = None, *, schema: Any = None) -> Any:
 
 
 def llm_query_batched(prompts: Iterable[str], *, schema: Any = None) -> list[Any]:
-    """Make many plain calls at once. Results are in order; one that failed is a falsy `Failure`."""
+    """Make many plain calls at once. Results are in order; one that failed is a falsy `Failure`.
+
+    A batch that cannot fit in the limits is refused whole, before anything is spent.
+    """
     if isinstance(prompts, str):
         raise UsageError("llm_query_batched takes a list of prompts. For one, use llm_query.")
     query = Query(prompts=[_words(p, "prompt") for p in prompts], schema=_json_schema(schema))
@@ -157,20 +164,30 @@ def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
 
 
 def FINAL(
-    value: Any, *, claims: Any = (), status: Status = "complete", unresolved: Iterable[str] = ()
+    value: Any,
+    *,
+    claims: Any = (),
+    status: Status = "complete",
+    unresolved: Iterable[str] = (),
+    settled: Mapping[str, Any] | None = None,
 ) -> None:
-    """End the run with `value` as its answer, backed by `claims`. Outside a run, only show it."""
+    """End the run with `value` as its answer, backed by `claims`. Outside a run, only show it.
+
+    `settled` maps what a child or a step left open, by name, to the claim that covers it.
+    """
     if status not in ("complete", "partial", "blocked"):
         raise UsageError(f"status is complete, partial or blocked, not {status!r}.")
     open_questions = [unresolved] if isinstance(unresolved, str) else list(map(str, unresolved))
     data = plain(value)
     text = in_words(data)
+    made, places = with_settlements(assertions(claims, value, text), settled or {})
     final = Final(
         value=data,
         text=text,
         status=status,
         unresolved=tuple(open_questions),
-        assertions=assertions(claims, value, text),
+        assertions=made,
+        settled=places,
     )
     if final.size > MAX_VALUE_CHARS:
         raise UsageError(f"An answer may have {MAX_VALUE_CHARS:,} characters. Summarise it.")
@@ -226,7 +243,7 @@ def _child(question: str, context: Any, packer: Packer | None) -> Child | Failur
             question=question, text="" if context is None else text_of(context, services())
         )
     except RlmError as error:
-        return Failure("input", str(error))
+        return _rejected(Failure("input", str(error)))
 
 
 def _answer(outcome: Outcome, schema: Any) -> Answer | Failure | None:
@@ -268,12 +285,18 @@ def _typed(value: Any, schema: Any) -> Any:
     try:
         return pydantic.TypeAdapter(schema).validate_python(value)
     except pydantic.ValidationError as error:
-        return Failure("schema", str(error))
+        return _rejected(Failure("schema", str(error)))
+
+
+def _rejected(failure: Failure) -> Failure:
+    if Cell.current:
+        Cell.current.rejected.append(failure)
+    return failure
 
 
 def _or_raise(result: Any) -> Any:
-    if isinstance(result, Failure):
-        raise {"limit": LimitReached, "input": UsageError}.get(result.kind, ModelError)(
-            result.reason
-        )
-    return result
+    if not isinstance(result, Failure):
+        return result
+    if result.kind == "limit":
+        raise LimitReached(result.reason, result.limit)
+    raise (UsageError if result.kind == "input" else ModelError)(result.reason)

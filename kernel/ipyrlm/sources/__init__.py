@@ -5,6 +5,6 @@ processes import this package to read a string.
 """
 
 from ipyrlm.sources.cache import cache_paths
-from ipyrlm.sources.opening import as_source, open_source, unpack
+from ipyrlm.sources.opening import addresses_in, as_source, open_source, unpack
 
-__all__ = ["as_source", "cache_paths", "open_source", "unpack"]
+__all__ = ["addresses_in", "as_source", "cache_paths", "open_source", "unpack"]

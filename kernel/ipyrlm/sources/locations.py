@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -28,15 +29,19 @@ class Found(Struct, frozen=True):
     """A glob or a folder chose the files, so their order is ours to decide."""
 
 
-def find(location: Location | Sequence[Location]) -> Found:
-    items = location if isinstance(location, list | tuple) else [location]
+def as_typed(location: object) -> list[str]:
+    items: Sequence[Any] = location if isinstance(location, list | tuple) else [location]
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         raise SourceError(
             "rlm_open takes a path, a glob, a URL or a list of them, not "
             f"{one_line(repr(location), 60)}. Text and DataFrames need no opening: name them "
             "in a question as @variable."
         )
-    typed = [os.fspath(item).removeprefix("file://") for item in items]  # type: ignore[arg-type]
+    return [os.fsdecode(item).removeprefix("file://") for item in items]
+
+
+def find(location: Location | Sequence[Location]) -> Found:
+    typed = as_typed(location)
     expansions = [_remote(item) if is_url(item) else _local(item) for item in typed]
     files = list(dict.fromkeys(file for found, _ in expansions for file in found))
     if len(files) > MAX_FILES:

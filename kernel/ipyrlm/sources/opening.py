@@ -49,6 +49,14 @@ def open_source(
     raise SourceError(f"kind must be 'log', 'repo', 'text' or 'table', not {kind!r}.")
 
 
+def addresses_in(location: object) -> list[str]:
+    """The URLs that opening this would reach."""
+    from ipyrlm.sources.locations import as_typed
+    from ipyrlm.sources.origin import is_url
+
+    return list(filter(is_url, as_typed(location)))
+
+
 def as_source(value: object, services: Services) -> Source | None:
     """A source for a variable that can be a question's context; None for any other."""
     if isinstance(value, Source):

@@ -16,7 +16,7 @@ from typing import IO
 import msgspec
 
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.events import Drafting, Event, ModelCalled, Progress
+from ipyrlm.core.events import Drafting, Event, ModelCalled, Progress, Waiting
 from ipyrlm.core.folders import state_folder
 from ipyrlm.core.text import redact
 from ipyrlm.store.files import private_folder, private_opener
@@ -60,7 +60,7 @@ class Journal:
         self._write(HEADER)
 
     def append(self, event: Event) -> None:
-        if isinstance(event, Drafting | Progress):
+        if isinstance(event, Drafting | Progress | Waiting):
             return
         if isinstance(event, ModelCalled) and self._size > MAX_RUN_BYTES:
             event = msgspec.structs.replace(event, added=())

@@ -7,7 +7,8 @@ import pytest
 from in_process import ExecRepl, ExecWorkers
 from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.moves import User
-from ipyrlm.agent.run import Replays, Run, Task, Voice
+from ipyrlm.agent.replays import Replays
+from ipyrlm.agent.run import Run, Task, Voice
 from ipyrlm.agent.solving import solve
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account

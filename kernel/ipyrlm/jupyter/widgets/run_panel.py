@@ -154,7 +154,8 @@ class RunPanel(LiveView):
 
     def text(self) -> str:
         with self._lock:
-            return self.tree.table(_TEXT_ROWS) if self.tree.nodes else "Starting"
+            table = self.tree.table(_TEXT_ROWS) if self.tree.nodes else "Starting"
+            return "\n".join(filter(None, [table, self.tree.waiting]))
 
     def html(self, *, live: bool) -> str:
         with self._lock:
@@ -169,6 +170,7 @@ class RunPanel(LiveView):
                 now=now,
                 model=self.run.model.label if self.run else "",
                 state=state,
+                held_up=self.tree.waiting,
                 meters=self._meters(root, now) if root else [],
                 controls=self._controls if live and not ended else None,
                 seated=bool(self.run and self.run.model.human),
@@ -201,8 +203,9 @@ class RunPanel(LiveView):
         return self._seconds_waited + (0 if since is None else now - since)
 
     def _state(self, root: Node | None) -> str:
-        if self._ended.is_set() or (root and root.answer):
-            stopped = root and root.answer and root.answer.stop_reason == "interrupted"
+        if self._ended.is_set() or (root and root.answer is not None):
+            answer = root.answer if root else None
+            stopped = answer is not None and answer.stop_reason == "interrupted"
             return "stopped" if stopped or root is None else root.status
         if self._stopping:
             return "stopping"

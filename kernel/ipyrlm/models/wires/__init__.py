@@ -53,6 +53,7 @@ class Draft:
     def think(self, text: str | None) -> None:
         if text:
             self.reasoning.append(text)
+            self.on_text("")
 
     def reply(self) -> Reply:
         for call in self.calls.values():
