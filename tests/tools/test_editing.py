@@ -1,4 +1,5 @@
 import codecs
+import os
 
 import pytest
 from hypothesis import given
@@ -132,6 +133,25 @@ def test_the_encoding_line_ends_and_mode_are_kept(tmp_path, mark, encoding):
     assert path.read_bytes() == mark + wanted.encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o750
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("new", ["1", "eleven"])
+def test_hard_links_are_kept(tmp_path, new):
+    (tmp_path / "a").write_text("one more")
+    (tmp_path / "b").hardlink_to(tmp_path / "a")
+    edit(tmp_path, "a", new=new).carry_out()
+    assert (tmp_path / "b").read_text() == f"{new} more"
+    assert (tmp_path / "b").samefile(tmp_path / "a")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_is_kept(tmp_path):
+    (path := tmp_path / "a").write_text("one")
+    os.chown(path, 1234, 5678)
+    path.chmod(0o4750)
+    edit(tmp_path, "a").carry_out()
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (1234, 5678, 0o4750)
 
 
 def test_a_stray_byte_stays_and_a_letter_that_the_encoding_lacks_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """Effects through a real kernel, with a model on the loopback server."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -94,7 +95,55 @@ def test_the_diff_is_shown_for_approval(nb, shop):
     assert (shop / "shop.py").read_bytes() == PRICES.encode()
     nb.ask("--allow edit", FIX, "edit_file('shop.py', '(prices)\\n', '(prices\\n')", typed=["4"])
     assert "New syntax error on line 2" in nb.heard()[-1]
-    assert nb.ok("%rlm rules").stdout == "allow edit shop.py\n"
+    assert nb.ok("%rlm rules").stdout == f"allow edit shop.py  (only in {shop})\n"
+
+
+def test_a_rule_made_for_one_repository_does_not_hold_in_another(nb, shop):
+    other = shutil.copytree(shop, shop.with_name("other"))
+    nb.ask("--allow edit,shell", FIX, "shell('touch made')", typed=["4", "4"])
+    nb.ask("--allow shell", "shell('touch made again')")
+    assert (shop / "again").exists()
+    nb.ok("del repo\nrepo = rlm_open('other')")
+    nb.ask("--allow edit,shell", FIX, "shell('touch made')")
+    assert ["needs approval" in said for said in nb.heard()[-2:]] == [True, True]
+    assert (other / "shop.py").read_bytes() == PRICES.encode() and not (other / "made").exists()
+
+
+def test_a_large_file_and_a_repository_are_moved_back_and_the_user_is_warned(nb, shop):
+    with (shop / "big.log").open("wb") as file:
+        file.truncate(20_000_000)
+    inodes = [(shop / name).stat().st_ino for name in ("big.log", ".git")]
+    move = "shell('mkdir archive && mv big.log archive/ && mv .git .git.bak')"
+    ran = nb.ask("--allow shell", move, typed=["1"])
+    plan = nb.run("%rlm undo all --dry-run").stdout
+    assert (shop / "archive/big.log").exists()
+    nb.ok("%rlm undo all")
+    assert [(shop / name).stat().st_ino for name in ("big.log", ".git")] == inodes
+    assert f"{shop}/archive/big.log back to {shop}/big.log" in plan
+    assert f"overwrites a large file: {shop}/big.log." in ran.prompts[0]["prompt"]
+
+
+def test_undo_passes_over_caches_and_asks_before_an_earlier_question(nb, shop):
+    nb.ask(f"{AUTO} edit", "write_file('first.md', 'one')")
+    nb.ask(f"{AUTO} edit,shell", FIX, "shell('mkdir .pytest_cache; touch .pytest_cache/README.md')")
+    said = nb.ok("%rlm undo").stdout
+    assert (shop / "shop.py").read_bytes() == PRICES.encode()
+    assert f"{shop}/shop.py" in said and "README" not in said
+    declined = nb.run("%rlm undo", typed=["n"])
+    assert "an earlier one" in declined.prompts[0]["prompt"] and (shop / "first.md").exists()
+    assert "an earlier one" in nb.ok("%rlm undo").stdout and not (shop / "first.md").exists()
+
+
+def test_a_run_outlives_its_folder_which_undo_brings_back(nb, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    hidden = f"echo {tmp_path} | xargs rm -r"
+    ran = nb.ask(
+        f"{AUTO} shell", f"shell('rm -rf {tmp_path}')", f"shell({hidden!r})", "shell('ls')"
+    )
+    assert "always refused" in nb.heard()[0] and not tmp_path.exists()
+    assert ran.answer["status"] == "complete"
+    nb.ok("%rlm undo")
+    assert nb.value("open('notes.txt').read()") == "mine"
 
 
 @pytest.mark.parametrize(

@@ -1,62 +1,182 @@
+import errno
+import os
+import re
 import shutil
 import subprocess
+import tempfile
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from driving import contents
-from ipyrlm.core.errors import Refused, UsageError
+from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.tools import snapshots
-from ipyrlm.tools.undo import Changes, undo
+from ipyrlm.tools.changes import Changes
+from ipyrlm.tools.dangers import Reach, reach_of
+from ipyrlm.tools.files import put
+from ipyrlm.tools.recorder import Recorder
+from ipyrlm.tools.rescue import rescues_folder
+from ipyrlm.tools.rules import Place
+from ipyrlm.tools.undo import Undo
+
+LARGE = "too large to copy. " * 9
+UNSEEN = Reach(frozenset(), frozenset())
+
+
+@pytest.fixture(autouse=True)
+def small_limit(monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_FILE_BYTES", 100)
 
 
 @pytest.fixture
 def project(tmp_path):
     folder = tmp_path / "project"
     (folder / "src/empty").mkdir(parents=True)
-    (folder / "src/a.py").write_text("a")
-    (folder / "b.txt").write_text("b")
+    (folder / ".git").mkdir()
+    for name, text in {"src/a.py": "a", "b.txt": "b", "big": LARGE, ".git/HEAD": "main"}.items():
+        (folder / name).write_text(text)
     (folder / "link").symlink_to("b.txt")
     return folder
 
 
-def run(project, *commands):
-    taker = snapshots.Snapshots(project.parent / "copies")
-    changes = Changes.new(project, taker)
-    for step, command in enumerate(commands, start=1):
-        before = taker.of_folders([project], (), bounded=True)
-        subprocess.run(command, shell=True, cwd=project, check=True)
-        changes.record(step, before, taker.of_folders([project], (), bounded=True))
+def recorder_for(project, question="Go", say=print):
+    return Recorder(project, question, [project], snapshots.Copies(project.parent / "copies"), say)
+
+
+def run(project, *commands, question="Go"):
+    """One question, with a command in each step. Returns what the user was told."""
+    said = []
+    recorder = recorder_for(project, question, said.append)
+    try:
+        for step, command in enumerate(commands, start=1):
+            recorder.before_command(step, reach_of(Place(project).commands(command), [project]))
+            subprocess.run(command, shell=True, cwd=project, check=True)
+            recorder.catch_up(done=True)
+    finally:
+        recorder.close()
+    return said
+
+
+def undo(project, *words):
+    return Undo(project, words).carry_out()
+
+
+def rescued(said):
+    folder = Path(re.search("is kept in (.*)", said)[1])
+    files = (path for path in folder.glob("*/**/*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_text() for path in files}
+
+
+def texts_in(*folders):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return {path.read_text() for path in files}
 
 
 @pytest.mark.parametrize(
-    "command",
+    "commands",
     [
         "printf c > b.txt",
-        "chmod 700 b.txt src",
+        "chmod 700 b.txt big; chmod 500 src",
         "rm -r src link",
         "mkdir -p x/y && touch x/y/z && ln -s .. x/up",
         "mv src lib && ln -s lib src",
         "rm -r src b.txt && touch src && mkdir b.txt && touch b.txt/c",
         "rm link b.txt && touch link && ln -s src b.txt",
+        "mv src lib THEN printf c > lib/a.py",
+        "mv src x && mkdir src && mv x src/src",
+        "mv .git old && mkdir .git THEN touch .git/new",
+        "touch \"$(printf 'caf\\351')\"",
+        "rm big",
+        "printf c > big THEN printf d >> big",
+        "printf c >> big THEN mv big src/",
+        "echo big | xargs rm",
+        "mv big src/ THEN gzip src/big",
+        "mv big ..",
     ],
 )
-def test_any_change_is_undone_to_the_byte(project, command):
+def test_any_change_is_undone_to_the_byte(project, commands):
     before = contents(project)
-    run(project, command)
+    assert not run(project, *commands.split(" THEN "))
     assert contents(project) != before
-    undo(project, [])
+    undo(project, "all").encode()
     assert contents(project) == before
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir archive && mv big b.txt archive/",
+        "mv .git .git.bak",
+        "mv src lib",
+        "mv big x && mv b.txt big && mv x b.txt",
+        "mv ../outside ../folder src/",
+    ],
+)
+def test_a_move_is_undone_as_a_move(project, command):
+    def inodes():
+        found = (path for path in project.parent.rglob("*") if "copies" not in path.parts)
+        return {path: path.lstat().st_ino for path in found}
+
+    (project.parent / "folder").mkdir()
+    for name in ("outside", "folder/inner"):
+        (project.parent / name).write_text(LARGE)
+    before = inodes()
+    run(project, command)
+    assert " back to " in undo(project).partition("\n")[2]
+    assert inodes() == before
+
+
+def test_what_came_from_nowhere_that_is_known_is_rescued_whatever_its_size(project):
+    (project.parent / "outside").write_text(LARGE)
+    run(project, "echo ../outside | xargs -I{} mv {} .")
+    assert rescued(undo(project)) == {"before-undo/project/outside": LARGE}
+
+
+def test_what_the_user_saved_during_a_command_is_shown_first_and_then_rescued(project):
+    recorder = recorder_for(project)
+    recorder.before_command(1, UNSEEN)
+    (project / "b.txt").write_text("saved")
+    (project / "src/new.md").write_text("created")
+    recorder.close()
+    before = contents(project)
+    assert undo(project, "--dry-run").splitlines()[:4] == [
+        'This would go back to before step 1 of "Go":',
+        f"  remove   {project}/src/new.md",
+        f"  restore  {project}/b.txt",
+        "Whatever you or another program saved while a command ran is among these.",
+    ]
+    assert contents(project) == before and not rescues_folder().exists()
+    assert rescued(undo(project)) == {
+        "before-undo/project/b.txt": "saved",
+        "before-undo/project/src/new.md": "created",
+    }
+
+
 def test_steps_and_questions_are_undone_from_the_last(project):
-    run(project, "printf 1 > b.txt")
+    run(project, "printf 1 > b.txt", question="First")
     run(project, "printf 2 > b.txt", "printf 3 > b.txt", "printf 4 > b.txt", "printf 5 > b.txt")
-    for words, wanted in [([], "4"), (["2"], "2"), (["all"], "1"), ([], "b")]:
-        undo(project, words)
+    for words, wanted in [([], "4"), (["2"], "2"), (["all"], "1")]:
+        assert Undo(project, words).confirmation is None
+        undo(project, *words)
         assert (project / "b.txt").read_text() == wanted
+    assert 'step 1 of "First"' in Undo(project, []).confirmation
+    assert "an earlier one" in undo(project)
+    assert (project / "b.txt").read_text() == "b"
     with pytest.raises(UsageError, match="nothing to undo"):
-        undo(project, [])
+        undo(project)
+
+
+def test_caches_environments_and_a_growing_log_are_no_step_to_undo(project):
+    tools = "mkdir src/__pycache__ env target; touch env/pyvenv.cfg target/CACHEDIR.TAG .coverage"
+    run(project, "printf c > b.txt", f"{tools}; echo more | sh -c 'cat >> $0' big")
+    run(project, "mkdir .pytest_cache; touch .pytest_cache/README.md")
+    assert "step 1" in undo(project)
+    assert (project / "b.txt").read_text() == "b" and (project / "env/pyvenv.cfg").exists()
 
 
 def test_what_the_user_changed_since_is_never_overwritten(project):
@@ -64,38 +184,192 @@ def test_what_the_user_changed_since_is_never_overwritten(project):
     (project / "b.txt").write_text("mine")
     (project / "new/mine").touch()
     before = contents(project)
-    with pytest.raises(UsageError, match=r"changed since: b\.txt"):
-        undo(project, [])
+    with pytest.raises(UsageError, match=f"changed since:\n  {project}/b.txt"):
+        undo(project)
     assert contents(project) == before
-    undo(project, ["--skip-changed"])
+    undo(project, "--skip-changed")
     assert [(project / name).read_text() for name in ("b.txt", "src/a.py")] == ["mine", "a"]
     assert [path.name for path in (project / "new").iterdir()] == ["mine"]
 
 
 def test_nor_is_what_they_changed_between_two_steps(project):
-    taker = snapshots.Snapshots(project.parent / "copies")
-    changes, path = Changes.new(project, taker), project / "b.txt"
+    recorder, path = recorder_for(project), project / "b.txt"
     for step in (1, 2):
-        before = taker.of([path])
-        path.write_text(f"step {step}")
-        changes.record(step, before, taker.of([path]))
+        with recorder.editing(step, path):
+            path.write_text(f"step {step}")
         path.write_text("mine" if step == 1 else "step 2")
     with pytest.raises(UsageError, match="changed since"):
-        undo(project, ["all"])
+        undo(project, "all")
+    assert rescued(undo(project, "all", "--skip-changed")) == {
+        "before-step-1/project/b.txt": "b",
+        "before-step-2/project/b.txt": "mine",
+    }
+
+
+def test_the_open_notebook_is_left_alone_unless_it_is_deleted(project, monkeypatch):
+    monkeypatch.setenv("JPY_SESSION_NAME", str(project / "b.txt"))
+    run(project, "printf saved > b.txt", "rm b.txt")
+    undo(project, "all")
+    assert (project / "b.txt").read_text() == "saved"
+
+
+def test_the_deletion_of_our_own_working_folder_is_recorded(project, monkeypatch):
+    shutil.rmtree(project / ".git")
+    before = contents(project)
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("JPY_SESSION_NAME", "Untitled.ipynb")
+    run(project, "rm -r ../project")
+    undo(project)
+    assert contents(project) == before
+
+
+def test_hard_links_and_the_owner_come_back(project):
+    (project / "twin").hardlink_to(project / "b.txt")
+    owner = (1234, 5678) if os.geteuid() == 0 else (os.getuid(), os.getgid())
+    os.chown(project / "src/a.py", *owner)
+    run(project, "printf changed > b.txt; rm src/a.py")
+    assert set(rescued(undo(project)).values()) == {"changed"}
+    assert (project / "twin").read_text() == "b" and (project / "twin").samefile(project / "b.txt")
+    status = (project / "src/a.py").stat()
+    assert (status.st_uid, status.st_gid) == owner
 
 
 def test_limits_are_stated(project, monkeypatch):
-    monkeypatch.setattr(snapshots, "MAX_FILE_BYTES", 0)
-    run(project, "rm b.txt")
-    assert "not restored: b.txt" in undo(project, [])
+    assert recorder_for(project).large_files(UNSEEN) == [project / "big"]
+    [said] = run(project, "sh -c 'printf c > $0' big; mv .git ..")
+    assert said.endswith(f"no copy of: {project}/.git, {project}/big.")
+    assert f"{project}/big (not restored" in undo(project)
     monkeypatch.setattr(snapshots, "MAX_FILES", 2)
     with pytest.raises(Refused, match="over 2 files"):
         run(project, "true")
 
 
-def test_the_first_format_opens(tmp_path):
-    saved = shutil.copytree(Path(__file__).parents[1] / "samples/undo-v1", tmp_path / "saved")
+def full(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_with_no_room_for_a_copy_an_effect_is_refused_before_it_runs(project, monkeypatch):
+    usage, before = shutil.disk_usage(project)._replace(free=100), contents(project)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(Refused, match="no copy could be kept for undo"):
+        run(project, "rm b.txt")
+    with pytest.raises(Refused), recorder_for(project).editing(1, project / "b.txt"):
+        put(project / "b.txt", b"c")
+    assert contents(project) == before
+
+
+def test_if_the_command_fills_the_disk_the_user_is_told_where_the_copies_are(project, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(project.parent))
+    monkeypatch.setattr(Changes, "save", full)
+    [said] = run(project, "rm b.txt")
+    assert texts_in(Path(re.fullmatch(r"Step 1 cannot be undone.* are in (.*)\.", said)[1])) == {
+        "b"
+    }
+
+
+def test_an_undo_that_fails_changes_nothing_and_can_be_tried_again(project):
+    before = contents(project)
+    run(project, "touch first", "mv src lib; printf c > b.txt; touch new; rm link; chmod 700 big")
+    after = contents(project)
+    with patch.object(Changes, "save", full), pytest.raises(RlmError, match="Nothing was undone"):
+        undo(project)
+    assert contents(project) == after
+    undo(project, "all")
+    assert contents(project) == before
+
+
+def opened_sample(version, folder):
+    saved = Changes.new(folder).folder
+    shutil.copytree(Path(__file__).parents[1] / f"samples/undo-v{version}", saved)
     record = saved / "changes.json"
-    record.write_text(record.read_text().replace("/projects/shop", str(tmp_path)))
-    Changes(saved, snapshots.Snapshots(tmp_path / "copies")).undo(None)
+    record.write_text(record.read_text().replace("/projects/shop", str(folder)))
+
+
+def test_the_first_format_opens(tmp_path):
+    opened_sample(1, tmp_path)
+    undo(tmp_path)
     assert (tmp_path / "a.txt").read_text() == "before\n"
+
+
+def test_the_second_format_opens(tmp_path):
+    opened_sample(2, tmp_path)
+    assert '"Tidy up"' in undo(tmp_path)
+    assert (tmp_path / "a.txt").read_text() == "before\n"
+
+
+NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/a", "e", "e/a", "node_modules"])
+SAVE = st.tuples(st.just("save"), NAMES, st.booleans())
+OPERATIONS = st.one_of(
+    SAVE,
+    st.tuples(st.sampled_from(["move", "move", "link"]), NAMES, NAMES),
+    st.tuples(st.just("delete"), NAMES, st.none()),
+)
+EVENTS = st.one_of(
+    st.tuples(st.just("command"), st.lists(OPERATIONS, min_size=1, max_size=3)),
+    st.tuples(st.sampled_from(["edit", "user"]), SAVE),
+    st.tuples(st.just("undo"), st.sampled_from([(), ("all",), ("all", "--skip-changed")])),
+)
+
+
+class World:
+    """A folder in which each save has a text of its own."""
+
+    def __init__(self, top):
+        self.project, self._numbers = top / "project", count()
+        for name, is_large in [("a", False), ("b", True), ("d/a", True), ("d/e/a", False)]:
+            self.do("save", name, is_large)
+
+    def do(self, verb, name, other):
+        path = self.project / name
+        if "node_modules" in (name, other) and (verb != "move" or path.is_dir()):
+            return  # Undo does not claim to cover what is inside it.
+        with suppress(OSError):
+            if verb == "save":
+                path.parent.mkdir(parents=True, exist_ok=True)
+                text = f"{next(self._numbers)} {LARGE * other}"
+                (draft := self.project.parent / "draft").write_text(text)
+                draft.replace(path)
+            elif verb == "move":
+                path.rename(self.project / other)
+            elif verb == "link":
+                (self.project / other).hardlink_to(path)
+            else:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def is_editable(path):
+    return not path.exists() or (path.is_file() and LARGE not in path.read_text())
+
+
+@given(st.lists(EVENTS, min_size=1, max_size=8))
+def test_every_byte_that_ever_existed_can_still_be_had(events):
+    """But for what users overwrite themselves, and what one command both makes and destroys."""
+    with tempfile.TemporaryDirectory() as top, patch.dict(os.environ, IPYRLM_HOME=top):
+        world = World(Path(top).resolve())
+        project, recorder = world.project, recorder_for(world.project)
+        start, existed = contents(project), texts_in(project)
+        for step, (who, what) in enumerate(events, start=1):
+            if who == "command":  # A save among these may as well be the user's.
+                recorder.before_command(step, UNSEEN)
+                for operation in what:
+                    world.do(*operation)
+                recorder.catch_up(done=True)
+            elif who == "edit" and is_editable(project / what[1]):
+                with recorder.editing(step, project / what[1]):
+                    world.do(*what)
+            elif who == "user":
+                texts = texts_in(project)
+                world.do(*what)
+                existed -= texts - texts_in(project)
+            elif who == "undo":
+                recorder.close()
+                with suppress(UsageError):
+                    undo(project, *what)
+                recorder = recorder_for(project)
+            existed |= texts_in(project)
+        recorder.close()
+        while Changes.of_project(project):
+            undo(project, "all", "--skip-changed")
+        assert existed <= texts_in(project, rescues_folder())
+        if all(who != "user" for who, _ in events):
+            assert contents(project) == start

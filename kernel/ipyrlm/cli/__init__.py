@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     undo = command("undo", "setup", "put back the files that a question asked from here changed")
     undo.add_argument("step", metavar="STEP|all", nargs="?", help="by default, the last step")
     undo.add_argument("--skip-changed", action="store_true", help="leave what has changed since")
+    undo.add_argument("--dry-run", action="store_true", help="only show what it would do")
 
     lab = command("lab", "setup", "start JupyterLab, passing on any other arguments")
     lab.add_argument(

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.text import printable
 from ipyrlm.harness import settings
 from ipyrlm.repl import confinement
 
@@ -67,7 +66,20 @@ def clear(options: Namespace) -> None:
 
 
 def undo(options: Namespace) -> None:
-    from ipyrlm.tools.undo import undo
+    from ipyrlm.tools.undo import Undo
 
-    words = [options.step, options.skip_changed and "--skip-changed"]
-    print(printable(undo(Path.cwd(), list(filter(None, words)))))
+    words = [
+        options.step,
+        options.skip_changed and "--skip-changed",
+        options.dry_run and "--dry-run",
+    ]
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError:  # A step has deleted it, but the shell remembers its name.
+        folder = Path(os.environ.get("PWD", "."))
+    planned = Undo(folder, list(filter(None, words)))
+    if (question := planned.confirmation) and sys.stdin and sys.stdin.isatty():
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise UsageError("Not confirmed, so nothing was undone.")
+    print(planned.carry_out())

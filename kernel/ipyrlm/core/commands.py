@@ -13,7 +13,10 @@ COMMANDS = {
     "compact": ("", "shorten the conversation, to make room in the model's window"),
     "resume": ("", "take up this folder's last conversation after a restart"),
     "playbook": ("", "show the strategies and their scores"),
-    "undo": ("[STEP|all] [--skip-changed]", "put the files back as they were before a step"),
+    "undo": (
+        "[STEP|all] [--skip-changed] [--dry-run]",
+        "put the files back as they were before a step",
+    ),
     "rules": (
         "[allow|deny|forget KIND PATTERN]",
         "list or change this project's rules for effects",

@@ -187,6 +187,8 @@ class Confirm(_Body, frozen=True, kw_only=True):
     """Returns whether the user agreed."""
 
     text: str
+    unattended: bool = False
+    """The answer where no one can be asked."""
 
 
 Body = (

@@ -1,87 +1,89 @@
-"""Note what each step changes on disk, so that it can be undone."""
+"""Have each of a question's edits and commands recorded, so that it can be undone."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
-from functools import cached_property
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ipyrlm.agent.run import Task
 from ipyrlm.core.events import Notice
-from ipyrlm.core.text import counted
-from ipyrlm.tools.files import own_folders
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.tools.dangers import Reach
+from ipyrlm.tools.files import Proposal, encodable
+from ipyrlm.tools.recorder import Recorder
 from ipyrlm.tools.shell import Job
-from ipyrlm.tools.snapshots import Snapshot, Snapshots
-from ipyrlm.tools.undo import Changes
+from ipyrlm.tools.snapshots import Copies
+
+T = TypeVar("T")
+_MOST_NAMED = 5
 
 
 class Changing:
     def __init__(
-        self, root: Task, project: Path, folders: Sequence[Path], snapshots: Snapshots
+        self, root: Task, question: str, project: Path, folders: Sequence[Path], copies: Copies
     ) -> None:
         self.jobs: list[Job] = []
-        self._project = project
-        self._snapshots = snapshots
         self._root = root
-        self._folders = folders
-        self._changed: set[str] = set()
-        self._watched: tuple[int, Snapshot] | None = None
-        """The step of the last command and the folders after it, while one may still write."""
+        self._notices: list[str] = []
+        self._recorder = Recorder(project, question, folders, copies, self._notices.append)
+        self._thread = ThreadPoolExecutor(1)
+        """One, so that work which an interrupt has left running ends before the next begins."""
 
-    @contextmanager
-    def one_file(self, path: Path) -> Iterator[None]:
-        paths = [path, *(folder for folder in path.parents if not folder.exists())]
-        before = self._snapshots.of(paths)
-        if self._watched:
-            step, then = self._watched
-            self._record(
-                step, {name: then[name] for name in map(str, paths) if name in then}, before
-            )
-        try:
-            yield
-        finally:
-            after = self._snapshots.of(paths)
-            self._record(self._root.step, before, after)
-            if self._watched:
-                self._watched[1].update(after)
+    async def edit(self, change: Proposal) -> str:
+        def carry_out(step: int) -> str:
+            with self._recorder.editing(step, change.path):
+                return change.carry_out()
+
+        return await self._in_turn(partial(carry_out, self._root.step))
+
+    async def caveat(self, reach: Reach) -> str:
+        """What a user must know before agreeing to a command."""
+        large = await self._in_turn(partial(self._recorder.large_files, reach))
+        if not large:
+            return ""
+        more = f" and {len(large) - _MOST_NAMED:,} more" if large[_MOST_NAMED:] else ""
+        names = encodable(", ".join(one_line(str(path), 300) for path in large[:_MOST_NAMED]))
+        return f"Undo cannot help if a program overwrites a large file: {names}{more}."
 
     @asynccontextmanager
-    async def any_file(self) -> AsyncIterator[None]:
-        await self._catch_up(self._root.step)
+    async def command(self, reach: Reach) -> AsyncIterator[None]:
+        recorder, step = self._recorder, self._root.step
         try:
+            await self._in_turn(partial(recorder.before_command, step, reach))
             yield
         finally:
-            await self._catch_up(self._root.step, done=not any(job.running for job in self.jobs))
+            done = not any(job.running for job in self.jobs)
+            await self._in_turn(partial(recorder.catch_up, done=done))
 
     async def close(self) -> None:
         for job in self.jobs:
             job.stop("its question ended")
         await asyncio.gather(*(job.wait(1) for job in self.jobs))
-        if self._watched:
-            await self._catch_up(self._root.step)
-        if self._changed:
-            files = counted(len(self._changed), "file")
-            text = f"{files} changed. `%rlm undo all` or `ipyrlm undo all` takes that back."
-            self._root.run.emit(Notice(text=text))
+        await self._in_turn(self._recorder.close)
+        self._thread.shutdown(wait=False)
+        if changed := {path for _, path in self._changed()}:
+            self._root.run.emit(
+                Notice(
+                    text=f"{counted(len(changed), 'file')} changed. `%rlm undo all` or `ipyrlm "
+                    "undo all` takes that back; add `--dry-run` to see what it would do."
+                )
+            )
 
-    async def _catch_up(self, step: int, *, done: bool = False) -> None:
-        # Jupyter saves the open notebook by itself, and perhaps in the middle of a command.
-        left_out = {*own_folders(), Path(os.environ.get("JPY_SESSION_NAME", "")).resolve()}
-        now = await asyncio.to_thread(
-            self._snapshots.of_folders, self._folders, left_out, bounded=not self._watched
-        )
-        if self._watched:
-            self._record(*self._watched, now)
-        self._watched = None if done else (step, now)
+    async def _in_turn(self, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
+        finally:
+            self._root.steps_that_changed_files.update(step for step, _ in self._changed())
+            while self._notices:
+                self._root.run.emit(Notice(text=encodable(self._notices.pop(0))))
 
-    def _record(self, step: int, before: Snapshot, after: Snapshot) -> None:
-        for change in self._changes.record(step, before, after):
-            entry = change.after or change.before
-            if entry and entry.kind != "folder" and "__pycache__" not in change.path:
-                self._changed.add(change.path)
-                self._root.steps_that_changed_files.add(step)
-
-    @cached_property
-    def _changes(self) -> Changes:
-        return Changes.new(self._project, self._snapshots)
+    def _changed(self) -> list[tuple[int, str]]:
+        return [
+            (change.step, change.path)
+            for change in self._recorder.recorded
+            if (entry := change.after or change.before)
+            if entry.kind != "folder" and not change.incidental
+        ]

@@ -11,6 +11,7 @@ from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import ROOT
+from ipyrlm.core.protocol import Confirm
 from ipyrlm.core.text import one_line
 from ipyrlm.harness import settings
 from ipyrlm.harness.memory import ProjectMemory
@@ -24,7 +25,10 @@ from ipyrlm.store.playbook import Playbook
 
 class Commands:
     def __init__(
-        self, state: State, confirm: Callable[[str], Awaitable[bool]], say: Callable[[str], None]
+        self,
+        state: State,
+        confirm: Callable[[Confirm], Awaitable[bool]],
+        say: Callable[[str], None],
     ) -> None:
         self._say = say
         self._state = state
@@ -75,7 +79,7 @@ class Commands:
         if name == "lifetime_cost":
             limit = settings.checked(name, value, "%rlm config")
             question = f"Let this kernel spend up to {dollars(limit)} in all?"
-            if limit > before and not await self._confirm(question):
+            if limit > before and not await self._confirm(Confirm(text=question)):
                 raise UsageError(f"Not confirmed, so the limit stays at {dollars(before)}.")
             state.lifetime_limit = limit
         state.configured[name] = value
@@ -134,16 +138,20 @@ class Commands:
         return "\n".join([*rows, f"Edit it in {playbook.path}. {state}"])
 
     async def undo(self, *words: str) -> str:
-        from ipyrlm.tools.undo import undo
+        from ipyrlm.tools.undo import Undo
 
-        return await asyncio.to_thread(undo, self._state.folder, words)
+        undo = await asyncio.to_thread(Undo, self._state.folder, words)
+        question = undo.confirmation
+        if question and not await self._confirm(Confirm(text=question, unattended=True)):
+            raise UsageError("Not confirmed, so nothing was undone.")
+        return await asyncio.to_thread(undo.carry_out)
 
     async def rules(self, *words: str) -> str:
-        from ipyrlm.tools.rules import Rules
+        from ipyrlm.tools.rules import Place, Rules
 
         if words[:1] not in ((), ("deny",)) and self._state.confined:
             raise UsageError("A confined kernel can only list rules, and add one that denies.")
-        return Rules(settings.project_folder(self._state.folder)).command(words)
+        return Rules(Place(settings.project_folder(self._state.folder))).command(words)
 
     async def reset(self) -> str:
         if self._state.conversation:
@@ -162,7 +170,8 @@ class Commands:
             raise UsageError(f"There is no {settings.PROJECT_FILE} in or above this folder.")
         content = project.read_bytes()
         # It asks, because this very line may have come in someone else's notebook.
-        if not await self._confirm(f"{content.decode(errors='replace')}\nTrust {project}?"):
+        question = f"{content.decode(errors='replace')}\nTrust {project}?"
+        if not await self._confirm(Confirm(text=question)):
             raise UsageError(f"Not confirmed, so {project} is not trusted.")
         settings.trust(project, content)
         return f"Trusted {project}, until it changes."

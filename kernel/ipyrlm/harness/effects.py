@@ -17,36 +17,38 @@ from ipyrlm.core.cells import Final
 from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import Notice, TaskStarted
 from ipyrlm.core.protocol import Ask
-from ipyrlm.core.text import clip, one_line
+from ipyrlm.core.text import clip, counted, one_line
 from ipyrlm.harness.changing import Changing
 from ipyrlm.harness.settings import project_folder
 from ipyrlm.harness.state import State
 from ipyrlm.sources.origin import choose_encoding
 from ipyrlm.sources.text import Text
 from ipyrlm.tools import files, web
+from ipyrlm.tools.dangers import reach_of
 from ipyrlm.tools.gate import Choose, Gate
 from ipyrlm.tools.mcp_servers import McpServers
 from ipyrlm.tools.processes import without_keys
-from ipyrlm.tools.rules import Rules
+from ipyrlm.tools.rules import Place, Rules
 from ipyrlm.tools.shell import Job
-from ipyrlm.tools.snapshots import Snapshots
+from ipyrlm.tools.snapshots import Copies
 
 _ONE_CALL = Usage(tool_calls=1)
+_UNDO_COVERS = "Undo covers only the granted folders, and not .git or installed packages."
 
 
 class Effects:
-    def __init__(
-        self, state: State, ask: Ask, root: Task, choose: Choose, snapshots: Snapshots
-    ) -> None:
+    def __init__(self, state: State, ask: Ask, root: Task, choose: Choose, copies: Copies) -> None:
         settings = root.run.settings
         self._state = state
         self._root = root
-        self._gate = Gate(settings.approve, Rules(project_folder(state.folder)), choose)
         self._folders = files.Folders(_granted_folders(state, ask, settings.grants))
         if not self._folders.all and {"edit", "shell"} & set(settings.allow):
             raise UsageError("Edits and commands need a folder. Name one, beside the files.")
         self.folder = str(next(iter(self._folders.all), ""))
-        self._changing = Changing(root, state.folder, self._folders.all, snapshots)
+        self._place = Place(project_folder(state.folder), self._folders.all)
+        self._gate = Gate(settings.approve, Rules(self._place), choose)
+        self._changing = Changing(root, ask.question.text, state.folder, self._folders.all, copies)
+        self._has_warned = False
         self._mcp = McpServers(settings.mcp_servers, state.folder, self._say)
 
     async def do(self, effect: effects.Effect) -> object:
@@ -99,9 +101,11 @@ class Effects:
                 )
             else:
                 verb, change = "Create", files.propose_file(effect, self._folders)
-            await self._gate.permit("edit", change.name, f"{verb} {change.name}?\n{change.diff}")
-            with self._changing.one_file(change.path):
-                stamp = change.carry_out()
+            links = files.other_names(change.path)
+            caveat = f"This also changes its {counted(links, 'other hard link')}." * bool(links)
+            question = f"{verb} {change.name}?\n{change.diff}"
+            await self._gate.permit("edit", change.name, question, caveat=caveat)
+            stamp = await self._changing.edit(change)
         folder = next(filter(change.path.is_relative_to, self._folders.all))
         problems = await self._state.code_checks.after(change, self._root.run.settings, folder)
         done = "Edited" if change.before is not None else "Created"
@@ -112,8 +116,14 @@ class Effects:
         folder, jobs = self._folders.all[0], self._changing.jobs
         how = "in the background " * order.background
         question = f"Run this {how}in {folder.name}?\n{order.command}"
-        await self._gate.permit("shell", order.command.strip(), question)
-        async with self._gate.writing, self._changing.any_file():
+        reach = reach_of(self._place.commands(order.command), self._folders.all)
+        warning = await self._changing.caveat(reach)
+        caveat = f"{_UNDO_COVERS} {warning}".rstrip()
+        asked = await self._gate.permit("shell", order.command.strip(), question, caveat=caveat)
+        if warning and not asked and not self._has_warned:
+            self._say(warning)
+        self._has_warned |= bool(warning)
+        async with self._gate.writing, self._changing.command(reach):
             job = await Job.start(order, folder, without_keys(self._root.run.keys))
             jobs.append(job)
             try:
@@ -149,7 +159,9 @@ class Effects:
     async def _call_tool(self, call: effects.CallTool) -> object:
         reads = await self._mcp.only_reads(call.name)
         arguments = json.dumps(call.arguments, indent=2, ensure_ascii=False)
-        await self._gate.permit("mcp", call.name, f"Call {call.name} with this?\n{arguments}")
+        question = f"Call {call.name} with this?\n{arguments}"
+        caveat = "" if reads else "Undo does not cover what a tool does."
+        await self._gate.permit("mcp", call.name, question, caveat=caveat)
         async with nullcontext() if reads else self._gate.writing:
             return await self._mcp.call(call.name, call.arguments)
 

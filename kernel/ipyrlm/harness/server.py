@@ -40,7 +40,7 @@ from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
 from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
-from ipyrlm.tools.snapshots import Snapshots
+from ipyrlm.tools.snapshots import Copies
 
 if TYPE_CHECKING:
     from ipyrlm.harness.effects import Effects
@@ -63,7 +63,7 @@ class Server:
         self._question: LiveRun | None = None
         self._is_in_a_questions_cell = False
         self._effects: Effects | None = None
-        self._snapshots = Snapshots(folder / "snapshots")
+        self._copies = Copies(folder / "copies")
         self._steering: list[str] = []
         self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
 
@@ -127,7 +127,7 @@ class Server:
         if root.run.settings.allow:
             from ipyrlm.harness.effects import Effects
 
-            self._effects = Effects(self._state, ask, root, repl.choose, self._snapshots)
+            self._effects = Effects(self._state, ask, root, repl.choose, self._copies)
             repl.folder, live.last_thing = self._effects.folder, self._effects.close
         try:
             return await answer_question(self._state, ask, live, root, repl, self._steering)
@@ -161,5 +161,5 @@ class Server:
         finally:
             finish(root, final)
 
-    async def _confirm(self, text: str) -> bool:
-        return bool(await self.channel.call(Confirm(text=text), bool))
+    async def _confirm(self, question: Confirm) -> bool:
+        return bool(await self.channel.call(question, bool))

@@ -38,7 +38,8 @@ def run_command(notebook: "Notebook", line: str) -> None:
     if word == "key":
         arguments = [_read_key(notebook, arguments)]
     print(_call(notebook, Command(word=word, arguments=tuple(arguments))))
-    if word == "undo":
+    if word == "undo" and "--dry-run" not in arguments:
+        link.working_folder()  # The undo may have brought it back.
         refresh_working_trees()
         notebook.workspace.user_ran(f"%rlm {line}  # Your changes to files were taken back.")
     if word == "status":
@@ -64,7 +65,8 @@ def _call(notebook: "Notebook", command: Command) -> str:
         while (frame := take(link.calls)).reply_to != call:
             if frame.call is not None:
                 question = msgspec.convert(frame.body, Confirm)
-                pipe.reply(frame.call, confirm(notebook.kernel, question.text))
+                agreed = confirm(notebook.kernel, question.text, unattended=question.unattended)
+                pipe.reply(frame.call, agreed)
         return str(frame.result(str))
     finally:
         pipe.cancel(call)

@@ -31,8 +31,10 @@ def ask_choice(kernel: Any, order: Choose) -> str | None:
     return options.get(typed.lower(), typed) or None
 
 
-def confirm(kernel: Any, text: str) -> bool:
+def confirm(kernel: Any, text: str, *, unattended: bool = False) -> bool:
     try:
         return kernel.raw_input(f"{text} [y/N] ").strip().lower() in ("y", "yes")
-    except (EOFError, NotImplementedError):
+    except EOFError:
         return False
+    except NotImplementedError:
+        return unattended

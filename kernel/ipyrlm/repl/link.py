@@ -105,7 +105,7 @@ class Link:
                 return self._pipe
             if self._pipe is None or self._pipe.closed:
                 self._pipe, self._told, self._owner = self._start(), None, os.getpid()
-            if (now := _surroundings()) != self._told:
+            if (now := _surroundings(self.working_folder())) != self._told:
                 self._pipe.tell(now)
                 self._told = now
             return self._pipe
@@ -113,6 +113,16 @@ class Link:
     @property
     def started(self) -> bool:
         return self._pipe is not None
+
+    def working_folder(self) -> str:
+        """One that was deleted keeps its name, and is entered again once it is back."""
+        try:
+            return os.getcwd()  # noqa: PTH109
+        except FileNotFoundError:
+            folder = self._told.folder if self._told else ""
+            with suppress(OSError):
+                os.chdir(folder)
+            return folder
 
     def call(self, body: object, returns: Any) -> Any:
         return self.pipe.call(body, returns, self.serve_turn, self._unless_left_over)
@@ -204,10 +214,7 @@ class Link:
                 sys.excepthook(*sys.exc_info())
 
 
-def _surroundings() -> Surroundings:
-    folder = ""
-    with suppress(FileNotFoundError):
-        folder = os.getcwd()  # noqa: PTH109
+def _surroundings(folder: str) -> Surroundings:
     environment = {
         name: value
         for name, value in os.environ.items()

@@ -1,12 +1,15 @@
 """Work out an edit or a new file without writing it, so that it can be shown first."""
 
 import codecs
+import io
 import os
+import shutil
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
+from typing import IO
 
 from ipyrlm.core.effects import Edit, Write, stamps
 from ipyrlm.core.errors import Refused, UsageError
@@ -36,8 +39,7 @@ class Proposal:
         now = self.path.read_bytes() if os.path.lexists(self.path) else None
         if now != self.before or self.path.resolve() != self.path:
             raise _stale(self.name)
-        mode = None if now is None else stat.S_IMODE(self.path.stat().st_mode)
-        put(self.path, self.after, mode)
+        put(self.path, self.after)
         return stamps(self.after, self.path.stat())[0]
 
 
@@ -63,6 +65,11 @@ class Folders:
 
 def own_folders() -> list[Path]:
     return [folder.resolve() for folder in (config_folder(), state_folder(), cache_folder())]
+
+
+def encodable(text: str) -> str:
+    """For a message that names files, whose names may hold any bytes."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def propose_edit(edit: Edit, folders: Folders, choose_encoding: ChooseEncoding) -> Proposal:
@@ -97,18 +104,59 @@ def propose_file(write: Write, folders: Folders) -> Proposal:
     return Proposal(name, path, None, data, "", write.text)
 
 
-def put(path: Path, data: bytes, mode: int | None) -> None:
-    """Atomically. With no `mode`, the file gets the user's usual one."""
+def put(path: Path, data: bytes) -> None:
+    """Atomically, unless a new file in its place would lose its owner or its other hard links."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    if other_names(path) or not _replace(path, data):
+        overwrite(path, io.BytesIO(data))
+
+
+def other_names(path: Path) -> int:
+    """How many more hard links the file has."""
+    return path.stat().st_nlink - 1 if path.is_file() and not path.is_symlink() else 0
+
+
+def overwrite(path: Path, content: IO[bytes]) -> None:
+    """In place. The file is lengthened first, so that a full disk leaves it as it was."""
+    content.seek(size := path.stat().st_size)
+    try:
+        with path.open("ab") as file:
+            shutil.copyfileobj(content, file)
+    except OSError:
+        os.truncate(path, size)
+        raise
+    content.seek(0)
+    with path.open("r+b") as file:
+        shutil.copyfileobj(content, file)
+        file.truncate()
+
+
+def copy_attributes(source: Path, target: Path) -> None:
+    """The mode and the extended attributes, which hold access lists; but not the times."""
+    shutil.copystat(source, target)
+    os.utime(target)
+
+
+def _replace(path: Path, data: bytes) -> bool:
     draft = path.with_name(f".ipyrlm-{os.urandom(6).hex()}")
     try:
         with draft.open("xb") as file:
-            if mode is not None:
-                draft.chmod(mode)
+            if path.exists():
+                old, new = path.stat(), draft.stat()
+                if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                    os.chown(draft, old.st_uid, old.st_gid)
+                copy_attributes(path, draft)
             file.write(data)
+        if path.exists():
+            shutil.copymode(path, draft)  # Writing clears the set-user-ID bit.
         draft.replace(path)
+    except PermissionError:
+        if not path.exists():
+            raise
+        return False
     finally:
         draft.unlink(missing_ok=True)
+    return True
 
 
 def _with_its_byte_order(encoding: str, data: bytes) -> str:

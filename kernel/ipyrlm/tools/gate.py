@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from ipyrlm.core.effects import Category
 from ipyrlm.core.errors import Refused
 from ipyrlm.core.settings import Approval
 from ipyrlm.core.text import printable
 from ipyrlm.tools.dangers import danger_in
-from ipyrlm.tools.rules import Rules
+from ipyrlm.tools.rules import Rule, Rules
 
 Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
 _YES, _NO, _REST = "Approve", "Decline", "Approve the rest of this run"
@@ -33,33 +34,40 @@ class Gate:
         *,
         always: str | None = None,
         approved: bool = False,
-    ) -> None:
-        """Return, or raise `Refused`. `always` is the rule on offer, if it is not the subject."""
-        if category == "shell" and (danger := danger_in(subject)):
-            raise Refused(f"That command {danger}, which is always refused.")
+        caveat: str = "",
+    ) -> bool:
+        """Return whether the user was asked, or raise `Refused`.
+
+        `always` is the rule on offer, if it is not the subject. `caveat` goes before the question.
+        """
+        place = self._rules.place
+        if category == "shell" and (danger := danger_in(place.commands(subject), place.folders)):
+            raise Refused(f"That command {danger}, so it is always refused.")
         async with self._asking:
             ruling = self._rules.ruling(category, subject)
             if ruling == "deny":
                 raise Refused("A rule of the user's denies that. Take another way.")
             if approved or self._level == "auto" or (ruling == "allow" and self._level != "manual"):
-                return
+                return False
             if question in self._declined:
                 raise Refused("The user has declined that already. Take another way.")
-            await self._ask(category, question, always or subject)
+            await self._ask(question, caveat, self._rules.allowing(category, always or subject))
+            return True
 
-    async def _ask(self, category: Category, question: str, pattern: str) -> None:
-        always = f"Always allow {printable(pattern)} in this project"
+    async def _ask(self, question: str, caveat: str, rule: Rule) -> None:
+        where = Path(rule.folder).name or "this project"
+        always = printable(f"Always allow {rule.pattern} in {where}")
         # A wildcard in the model's own words would make a wider rule than it seems to be.
-        offered = self._level != "manual" and not set(pattern) & set("*?[\n")
+        offered = self._level != "manual" and not set(rule.pattern) & set("*?[\n")
         options = (_YES, _NO, _REST, always) if offered else (_YES, _NO, _REST)
-        reply = await self._choose(printable(question), options)
+        reply = await self._choose(printable(f"{caveat} {question}".lstrip()), options)
         if reply is None:
             raise Refused("That needs approval, and none was given. Say so in your answer.")
         reply = _SHORT_FORMS.get(reply.lower(), reply)
         if reply == _REST:
             self._level = "auto"
         elif reply == always:
-            self._rules.change(category, pattern, "allow")
+            self._rules.add(rule)
         elif reply != _YES:
             self._declined.add(question)
             said = "" if reply == _NO else f" The user says: {reply}"

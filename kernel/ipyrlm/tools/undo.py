@@ -1,173 +1,152 @@
-"""What each step changed, kept in the state folder, and the way back."""
+"""The undo command: which changes it takes back, and what it says of them."""
 
-import hashlib
-import shutil
-import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
-import msgspec
+from msgspec.structs import replace
 
+from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.folders import state_folder
-from ipyrlm.core.text import one_line
-from ipyrlm.store.files import private_folder, write_atomically
-from ipyrlm.tools.files import put
-from ipyrlm.tools.snapshots import Entry, Snapshot, Snapshots
+from ipyrlm.core.text import one_line, printable
+from ipyrlm.tools.changes import Changes
+from ipyrlm.tools.files import encodable
+from ipyrlm.tools.rescue import Rescue, new_rescue_folder, rescues_folder
+from ipyrlm.tools.restoring import carried_out
+from ipyrlm.tools.undo_plan import Plan, plan_undo
 
-QUESTIONS_KEPT = 20
-
-
-class Change(msgspec.Struct, frozen=True):
-    step: int
-    path: str
-    before: Entry | None
-    after: Entry | None
+_FLAGS = ("--skip-changed", "--dry-run")
+_MOST_LINES = 40
 
 
-class _Record(msgspec.Struct):
-    version: Literal[1] = 1
-    changes: list[Change] = []
+class Undo:
+    """Of the latest question that changed something. Making one changes nothing."""
 
+    def __init__(self, project: Path, words: Sequence[str]) -> None:
+        step = _step_in([word for word in words if word not in _FLAGS])
+        self._project = project.resolve()
+        self._dry_run = "--dry-run" in words
+        self._changes = _latest(project)
+        self._record = record = self._changes.read()
+        step = record.steps[-1] if step is None else step
+        if step > record.steps[-1]:
+            steps = ", ".join(map(str, record.steps))
+            raise UsageError(f"The steps that changed files are {steps}.")
+        self._step = next(later for later in record.steps if later >= step)
+        self._undone = [change for change in record.changes if change.step >= step]
+        self._plan = plan_undo(self._undone)
+        self._stopped = bool(self._plan.changed_since) and "--skip-changed" not in words
 
-class Changes:
-    """One question's: a folder with `changes.json`, and the old contents by their digests."""
+    @property
+    def confirmation(self) -> str | None:
+        """What to ask first, if anyone is there to be asked."""
+        if self._changes.overtaken and not self._dry_run and not self._stopped:
+            return _shown([*self._heading("This goes"), *self._actions(_MOST_LINES), "Go on?"])
+        return None
 
-    def __init__(self, folder: Path, snapshots: Snapshots) -> None:
-        self._folder = folder
-        self._snapshots = snapshots
-        self._file = folder / "changes.json"
-
-    @classmethod
-    def new(cls, project: Path, snapshots: Snapshots) -> "Changes":
-        for old in _questions(project)[:-QUESTIONS_KEPT]:
-            shutil.rmtree(old, ignore_errors=True)
-        return cls(_folder_of(project) / f"{time.time_ns():020}", snapshots)
-
-    def record(self, step: int, before: Snapshot, after: Snapshot) -> list[Change]:
-        paths = sorted(path for path in before | after if before.get(path) != after.get(path))
-        changes = [Change(step, path, before.get(path), after.get(path)) for path in paths]
-        for old in (change.before for change in changes):
-            if old and old.kind == "file":
-                shutil.copy(self._snapshots.copies / old.content, private_folder(self._folder))
-        if changes:
-            self._save(self._read() + changes)
-        return changes
-
-    def undo(self, first_step: int | None, *, skip_changed: bool = False) -> str:
-        """Go back to before a step; by default, the last that changed something."""
-        changes = self._read()
-        steps = sorted({change.step for change in changes})
-        first_step = steps[-1] if first_step is None else first_step
-        undone = [change for change in changes if change.step >= first_step]
-        if not undone:
-            raise UsageError(f"The steps that changed files are {', '.join(map(str, steps))}.")
-        wanted, theirs = self._way_back(undone)
-        if theirs and not skip_changed:
+    def carry_out(self) -> str:
+        if self._dry_run:
+            return self._preview()
+        if self._stopped:
             raise UsageError(
-                f"Nothing was undone, because these have changed since: {_listed(theirs)}. "
-                "To leave them and undo the rest, add --skip-changed."
+                _shown(
+                    [
+                        "Nothing was undone, because these have changed since:",
+                        *_at_most(
+                            _MOST_LINES, [f"  {p}" for p in sorted(self._plan.changed_since)]
+                        ),
+                        "To leave them and undo the rest, add --skip-changed.",
+                    ]
+                )
             )
-        lost = [path for path, entry in wanted.items() if entry and entry.kind == "uncopied"]
-        wanted = {path: entry for path, entry in wanted.items() if path not in {*theirs, *lost}}
-        self._restore(wanted)
-        self._save(changes[: len(changes) - len(undone)])
-        said = [f"Back to before step {undone[0].step}: {_listed(list(wanted)) or 'no files'}."]
-        said += [f"Left as you changed them: {_listed(theirs)}."] if theirs else []
-        said += [f"No copy was kept, so not restored: {_listed(lost)}."] if lost else []
-        return "\n".join(said)
-
-    def _way_back(self, undone: Sequence[Change]) -> tuple[dict[str, Entry | None], list[str]]:
-        """What each path is to be again, and the paths that someone else has changed."""
-        touched = {Path(change.path) for change in undone}
-        now = self._snapshots.of(filter(_is_real, touched))
-        wanted: dict[str, Entry | None] = {}
-        theirs = set()
-        for change in reversed(undone):
-            path = Path(change.path)
-            moved = any(above.is_symlink() for above in path.parents if above not in touched)
-            changed = wanted.get(change.path, now.get(change.path)) != change.after
-            # Python rewrites its caches whenever anyone runs the code.
-            if moved or (changed and "__pycache__" not in path.parts):
-                theirs.add(change.path)
-            wanted[change.path] = change.before
-        wanted = {path: entry for path, entry in sorted(wanted.items()) if entry != now.get(path)}
-        return wanted, sorted(theirs & wanted.keys())
-
-    def _restore(self, wanted: dict[str, Entry | None]) -> None:
-        paths = [(Path(name), entry) for name, entry in wanted.items()]
-        for path, entry in reversed(paths):
-            if not _is_real(path):
-                continue
-            if path.is_symlink() or not path.is_dir():
-                if not (entry and entry.kind == "file"):
-                    with suppress(FileNotFoundError, NotADirectoryError):
-                        path.unlink()
-            elif not (entry and entry.kind == "folder") and not any(path.iterdir()):
-                path.rmdir()
-        for path, entry in paths:
-            if not _is_real(path):
-                continue
-            if entry and entry.kind == "file":
-                put(path, (self._folder / entry.content).read_bytes(), entry.mode)
-            elif entry and entry.kind == "link":
-                path.symlink_to(entry.content)
-            elif entry:
-                path.mkdir(parents=True, exist_ok=True)
-                path.chmod(entry.mode)
-
-    def _read(self) -> list[Change]:
+        paths = [self._project, *(Path(change.path) for change in self._undone)]
+        rescue = Rescue(new_rescue_folder(), paths)
+        heading, actions = self._heading("Went"), self._actions(None)
+        left = replace(self._record, changes=self._record.changes[: -len(self._undone)])
         try:
-            return msgspec.json.decode(self._file.read_bytes(), type=_Record).changes
-        except FileNotFoundError:
-            return []
-        except ValueError as error:
-            raise UsageError(f"{self._file} is damaged ({error}). Delete its folder.") from None
-
-    def _save(self, changes: list[Change]) -> None:
-        if changes:
-            write_atomically(self._file, msgspec.json.encode(_Record(changes=changes)))
-        else:
-            shutil.rmtree(self._folder)
-
-
-def undo(project: Path, words: Sequence[str]) -> str:
-    """The command, on the latest question that changed something."""
-    match [word for word in words if word != "--skip-changed"]:
-        case []:
-            step = None
-        case [word] if word == "all" or word.isdecimal():
-            step = 0 if word == "all" else int(word)
-        case _:
-            raise UsageError("Usage: %rlm undo [STEP|all] [--skip-changed]")
-    if not (questions := _questions(project)):
-        raise UsageError("There is nothing to undo: no step has changed a file from this folder.")
-    with tempfile.TemporaryDirectory() as copies:
-        changes = Changes(questions[-1], Snapshots(Path(copies)))
-        try:
-            return changes.undo(step, skip_changed="--skip-changed" in words)
+            with carried_out(self._plan, self._changes.folder, rescue):
+                if left.steps:
+                    self._changes.save(left)
         except OSError as error:
-            raise RlmError(
-                f"The undo stopped part way: {error}. Mend that and try again."
-            ) from None
+            has_copies = any(path.is_file() for path in rescue.folder.rglob("*"))
+            kept = f" Copies are in {rescue.folder}." if has_copies else ""
+            raise RlmError(_shown([f"Nothing was undone: {error}.{kept}"])) from None
+        ending = []
+        with suppress(OSError):
+            if rescue.folder.exists():
+                ending = [f"What was replaced or removed is kept in {rescue.folder}"]
+                (rescue.folder / "undo.txt").write_text(_shown([*heading, *actions, ""]), "utf-8")
+        self._forget(everything=not left.steps)
+        return _shown([*heading, *_at_most(_MOST_LINES, actions), *self._caution(), *ending])
+
+    def _forget(self, *, everything: bool) -> None:
+        if everything:
+            self._changes.delete()
+            with suppress(OSError, UsageError):
+                _latest(self._project).mark_overtaken()
+
+    def _preview(self) -> str:
+        ending = [f"What is replaced or removed would be kept under {rescues_folder()}"]
+        if self._stopped:
+            ending.append("Some have changed since, so this needs --skip-changed.")
+        return _shown(
+            [*self._heading("This would go"), *self._actions(None), *self._caution(), *ending]
+        )
+
+    def _heading(self, verb: str) -> list[str]:
+        question = one_line(self._record.question, 100)
+        named = f'"{question}"' if question else "the question"
+        earlier = "The last question is undone already, so this is of an earlier one."
+        return [earlier] * self._changes.overtaken + [
+            f"{verb} back to before step {self._step} of {named}:"
+        ]
+
+    def _actions(self, most: int | None) -> list[str]:
+        lines = [f"  {verb:<9}{what}" for verb, what in _described(self._plan)] or ["  no files"]
+        return lines if most is None else _at_most(most, lines)
+
+    def _caution(self) -> list[str]:
+        replaced = self._plan.rescued | self._plan.rewritten.keys()
+        if any(change.by_command and Path(change.path) in replaced for change in self._undone):
+            return ["Whatever you or another program saved while a command ran is among these."]
+        return []
 
 
-def _is_real(path: Path) -> bool:
-    """It is not reached through a link that has taken a folder's place."""
-    return path.parent.resolve() == path.parent
+def _step_in(words: Sequence[str]) -> int | None:
+    match words:
+        case []:
+            return None
+        case [word] if word == "all" or word.isdecimal():
+            return 0 if word == "all" else int(word)
+    raise UsageError(f"Usage: %rlm undo {COMMANDS['undo'][0]}")
 
 
-def _folder_of(project: Path) -> Path:
-    return state_folder() / "undo" / hashlib.sha256(bytes(project.resolve())).hexdigest()[:16]
+def _latest(project: Path) -> Changes:
+    for changes in reversed(Changes.of_project(project)):
+        if changes.read().steps:
+            return changes
+    raise UsageError("There is nothing to undo: no step has changed a file from this folder.")
 
 
-def _questions(project: Path) -> list[Path]:
-    return sorted(file.parent for file in _folder_of(project).glob("*/changes.json"))
+def _described(plan: Plan) -> list[tuple[str, str]]:
+    """What cannot be done comes first, so that a long list does not hide it."""
+
+    def rows(verb: str, paths: Collection[Path], note: str = "") -> list[tuple[str, str]]:
+        return [(verb, f"{path}{note}") for path in sorted(paths)]
+
+    return [
+        *rows("leave", plan.lost, " (not restored: no copy was kept)"),
+        *rows("leave", plan.changed_since, " (it has changed since)"),
+        *(("move", f"{source} back to {target}") for source, target in sorted(plan.moves.items())),
+        *rows("remove", plan.rescued - {*plan.restored, *plan.moves.values()}),
+        *rows("restore", {*plan.restored, *plan.rewritten}),
+        *rows("restore", plan.permissions.keys() - plan.moves.values(), " (its permissions)"),
+    ]
 
 
-def _listed(paths: Sequence[str]) -> str:
-    names = ", ".join(one_line(Path(path).name, 60) for path in paths[:8])
-    return names + (f" and {len(paths) - 8:,} more" if paths[8:] else "")
+def _at_most(most: int, lines: list[str]) -> list[str]:
+    return lines[:most] + [f"  and {len(lines) - most:,} more"] * (len(lines) > most)
+
+
+def _shown(lines: Sequence[str]) -> str:
+    return printable(encodable("\n".join(line.replace("\n", "\\n") for line in lines)))
