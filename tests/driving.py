@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -40,6 +41,18 @@ def in_turn(*replies):
         return replies[min((len(call.messages) - 1 - asked) // 2, len(replies) - 1)]
 
     return respond
+
+
+def held_at(turn, *replies):
+    """A model that waits before one of its replies, and the event that lets it go on."""
+    go, script = threading.Event(), in_turn(*replies)
+
+    def respond(call):
+        reply = script(call)
+        assert reply is not replies[turn - 1] or go.wait(100)
+        return reply
+
+    return respond, go
 
 
 def by_question(**scripts):

@@ -5,19 +5,26 @@ import type { IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel, Notebook } from '@jupyterlab/notebook';
 import { JSONExt } from '@lumino/coreutils';
 import {
+  hasResult,
   isCode,
   isEdited,
+  isQuestion,
   isUnfinished,
   KEY,
   type Mark,
   markOf,
   type Part,
   placedBy,
-  type Question,
+  runningIn,
   VERSION
 } from './format';
 
 const FIRST_MINOR_WITH_IDS = 5;
+const KERNEL_LOST: IOutput = {
+  output_type: 'display_data',
+  data: { 'text/plain': 'The kernel stopped before this run ended.' },
+  metadata: {}
+};
 
 export class RunCells {
   constructor(
@@ -37,8 +44,10 @@ export class RunCells {
   place(part: Part, question: ICellModel, trusted: boolean): void {
     const { id, cell_type } = part.cell;
     const record = placedBy(question);
-    const placed = record?.run === part.run ? record.placed : [];
-    if (record?.run !== part.run) {
+    const placed = (record?.placed ?? []).filter(
+      each => record?.run === part.run || this.find(each)
+    );
+    if (hasResult(part)) {
       this.removeEarlierRuns(question, part.run);
     }
     let cell = this.find(id);
@@ -63,25 +72,47 @@ export class RunCells {
     }
   }
 
-  /** Add a question that was asked, and then lost in a reload before it was saved. */
-  restore({ id, source }: Question): ICellModel {
-    const index = this.model.cells.length;
-    const cell = { id, source, cell_type: 'code', metadata: { trusted: true } };
-    this.quietly(() => this.model.sharedModel.insertCell(index, cell));
-    return this.model.cells.get(index);
+  hasPlacedAnswer(questionId: string, parts: Part[]): boolean {
+    const question = this.find(questionId);
+    const answer = parts.find(part => part.cell.metadata[KEY].step === 'answer');
+    return Boolean(question && answer && placedBy(question)?.placed.includes(answer.cell.id));
+  }
+
+  /** Bring back a question as it was asked. One that the notebook lacks is added at its end. */
+  restore(id: string, source: string): void {
+    const known = this.find(id)?.sharedModel;
+    if (!known) {
+      const cell = { id, source, cell_type: 'code', metadata: { trusted: true } };
+      this.quietly(() => this.model.sharedModel.addCell(cell));
+    } else if (known.getSource() !== source) {
+      known.setSource(source);
+    }
   }
 
   unfinishedRuns(): string[] {
-    return this.all.map(markOf).flatMap(mark => (mark && isUnfinished(mark) ? [mark.run] : []));
+    const steps = this.all
+      .map(markOf)
+      .map(mark => (mark && isUnfinished(mark) ? mark.run : undefined));
+    const panels = this.all
+      .filter(isQuestion)
+      .flatMap(cell => cell.outputs.toJSON().map(runningIn));
+    return [...steps, ...panels].filter(run => run !== undefined);
   }
 
   /** These runs ended with their kernel, and no more will be heard of them. */
   abandon(runs: string[]): void {
+    const isLost = (output: IOutput) => runs.includes(runningIn(output) ?? '');
     for (const cell of this.all) {
       const mark = markOf(cell);
       if (mark && isUnfinished(mark) && runs.includes(mark.run)) {
         const status = mark.status === 'running' ? 'interrupted' : 'not_run';
         this.quietly(() => setMark(cell, { ...mark, status }));
+      }
+      if (isQuestion(cell) && cell.outputs.toJSON().some(isLost)) {
+        showOutputs(
+          cell,
+          cell.outputs.toJSON().map(output => (isLost(output) ? KERNEL_LOST : output))
+        );
       }
     }
   }
@@ -132,7 +163,11 @@ export class RunCells {
     const order = (mark: Mark) => (mark.step === 'answer' ? Infinity : mark.step);
     const comesFirst = (cell: ICellModel) => {
       const mark = markOf(cell);
-      return mark?.run === part.run && order(mark) < order(part.cell.metadata[KEY]);
+      return (
+        mark?.run === part.run &&
+        mark.question === question.id &&
+        order(mark) < order(part.cell.metadata[KEY])
+      );
     };
     return this.all.findLastIndex(cell => cell === question || comesFirst(cell)) + 1;
   }

@@ -4,9 +4,12 @@ import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import type { IMimeBundle, IOutput } from '@jupyterlab/nbformat';
 
 export const KEY = 'ipyrlm';
+export const ORIGIN = 'ipyrlm.origin';
 export const VERSION = 1;
 const MIME_TYPES = ['application/vnd.ipyrlm.step+json', 'application/vnd.ipyrlm.answer+json'];
 const RECAP = 'application/vnd.ipyrlm.recap+json';
+const PROMPT = 'application/vnd.ipyrlm.prompt+json';
+const RUNNING = 'application/vnd.ipyrlm.running+json';
 const MAGIC = /^\s*%%rlm(\s|$)/;
 
 export type Status =
@@ -31,7 +34,10 @@ export type Mark = {
 /** On a question. A cell that was placed and is now missing was deleted by the user. */
 export type Placed = { version: number; run: string; placed: string[] };
 
-export type Question = { id: string; source: string };
+/** Where a request came from. `saved` is when its notebook had last been saved. */
+export type Origin = { notebook: string; page: number; saved: string };
+
+export type Question = { id: string; source: string; origin?: Origin | null };
 
 /** A step as it now stands, or the answer. */
 export type Part = {
@@ -57,6 +63,9 @@ export type Recap = {
   parts: Part[];
 };
 
+/** What a run is waiting to hear from the user. With no HTML, it has heard it. */
+export type Prompt = { run: string; question: Question; html: string | null };
+
 /** A part of another version is left alone, and so shows inline. */
 export function partIn(bundle: IMimeBundle | undefined): Part | undefined {
   return MIME_TYPES.map(type => bundle?.[type] as Part | undefined).find(
@@ -65,8 +74,27 @@ export function partIn(bundle: IMimeBundle | undefined): Part | undefined {
 }
 
 export function recapIn(bundle: IMimeBundle | undefined): Recap | undefined {
-  const recap = bundle?.[RECAP] as (Recap & { version: number }) | undefined;
-  return recap?.version === VERSION ? recap : undefined;
+  return ofThisVersion(bundle?.[RECAP]);
+}
+
+export function promptIn(bundle: IMimeBundle | undefined): Prompt | undefined {
+  return ofThisVersion(bundle?.[PROMPT]);
+}
+
+/** The run whose panel this output is, if that run had not ended. */
+export function runningIn(output: IOutput): string | undefined {
+  return ofThisVersion<{ run: string }>((output.data as IMimeBundle | undefined)?.[RUNNING])?.run;
+}
+
+function ofThisVersion<Data>(data: unknown): Data | undefined {
+  return (data as { version?: number } | undefined)?.version === VERSION
+    ? (data as Data)
+    : undefined;
+}
+
+/** A step that has begun to run, or a complete answer. Nothing less replaces an earlier run. */
+export function hasResult(part: Part): boolean {
+  return Boolean(part.execution_count) || part.cell.metadata[KEY].status === 'complete';
 }
 
 export function isCode(cell: ICellModel | undefined): cell is ICodeCellModel {

@@ -1,12 +1,11 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import type { NotebookPanel } from '@jupyterlab/notebook';
-import type { Session } from '@jupyterlab/services';
 import { RunCells } from './cells';
 import { Follower } from './follower';
 import { keepHeaded } from './header';
 import { keepTagged } from './tags';
 
-async function attach(panel: NotebookPanel, sessions: Session.IManager): Promise<void> {
+async function attach(panel: NotebookPanel): Promise<void> {
   await panel.context.ready;
   if (panel.isDisposed || !panel.model) {
     return;
@@ -14,7 +13,7 @@ async function attach(panel: NotebookPanel, sessions: Session.IManager): Promise
   const cells = new RunCells(panel.content, panel.model);
   keepTagged(panel.model);
   keepHeaded(panel.content, cells);
-  new Follower(panel, cells, sessions);
+  new Follower(panel, panel.model, cells);
 }
 
 const plugin: JupyterFrontEndPlugin<void> = {
@@ -23,7 +22,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   activate(app) {
     app.docRegistry.addWidgetExtension('Notebook', {
-      createNew: (panel: NotebookPanel) => void attach(panel, app.serviceManager.sessions)
+      createNew: (panel: NotebookPanel) => void attach(panel)
     });
   }
 };

@@ -1,8 +1,17 @@
-/** Keeps `skip-execution` on the cells that nbclient must pass over. It reads no other metadata. */
+/** Tells the model's cells from copies, and keeps `skip-execution` on those that nbclient must skip. */
 
 import type { ICellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
-import { isEdited, isQuestion, KEY, type Mark, markOf, VERSION } from './format';
+import {
+  isEdited,
+  isQuestion,
+  isUnfinished,
+  KEY,
+  type Mark,
+  markOf,
+  placedBy,
+  VERSION
+} from './format';
 
 const SKIP = 'skip-execution';
 const OURS = [SKIP, 'rlm-step', 'rlm-failed'];
@@ -30,7 +39,7 @@ function retag(cells: ICellModel[]): void {
       continue;
     }
     const tags: string[] = cell.getMetadata('tags') ?? [];
-    const mark = markOf(cell);
+    const mark = markOf(cell) ?? adopt(cell, stored, cells);
     if (!mark) {
       disown(cell, tags);
     } else if (cell.type === 'code') {
@@ -42,6 +51,24 @@ function retag(cells: ICellModel[]): void {
       }
     }
   }
+}
+
+/** Pasting gives a cell a new id. It is still the model's if the question above it lacks it. */
+function adopt(cell: ICellModel, stored: Mark, cells: ICellModel[]): Mark | undefined {
+  const question = cells.slice(0, cells.indexOf(cell)).findLast(isQuestion);
+  const record = question && placedBy(question);
+  const isOriginal = (mark?: Mark) =>
+    mark?.question === question?.id && mark?.run === stored.run && mark.step === stored.step;
+  if (
+    !record?.placed.includes(stored.id) ||
+    isUnfinished(stored) ||
+    cells.map(markOf).some(isOriginal)
+  ) {
+    return undefined;
+  }
+  question?.setMetadata(KEY, { ...record, placed: [...record.placed, cell.id] });
+  cell.setMetadata(KEY, { ...stored, id: cell.id, question: question?.id });
+  return markOf(cell);
 }
 
 function disown(copy: ICellModel, tags: string[]): void {

@@ -1,6 +1,7 @@
 """One Jupyter server with JupyterLab and Notebook 7, a loopback model, and Chromium.
 
 A test takes `open_notebook` and `model`. It runs in JupyterLab, or with `each_app` in both.
+A module that overrides `collaborative` gets a server with jupyter-collaboration on.
 """
 
 import json
@@ -9,6 +10,8 @@ import secrets
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -36,6 +39,7 @@ SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
 }
+COLLABORATION = ["@jupyter/collaboration-extension", "@jupyter/docprovider-extension"]
 expect.set_options(timeout=30_000)
 
 
@@ -45,6 +49,9 @@ class Jupyter:
     def __init__(self, folder, url, token):
         self.folder, self.root, self.url, self.token = folder, folder / "root", url, token
         self.api = httpx.Client(base_url=f"{url}api/", params={"token": token}, timeout=60)
+
+    def wait_for_kernel(self):
+        wait_until(lambda: self.api.get("kernels").json()[0]["execution_state"] == "idle")
 
     def reset(self):
         for session in self.api.get("sessions").json():
@@ -82,6 +89,21 @@ class OpenNotebook:
         """As they would be saved."""
         return nbformat.from_dict(self.js("panel.model.sharedModel.toJSON()")).cells
 
+    def outline(self):
+        """Each of the model's cells as its step, and each of the user's as its source."""
+        return [c.metadata.get("ipyrlm", {}).get("step", c.source) for c in self.cells()]
+
+    def wait_for_outline(self, *outline):
+        each = "cell => cell.getMetadata('ipyrlm')?.step ?? cell.sharedModel.source"
+        found = f"JSON.stringify([...(panel?.model?.cells ?? [])].map({each}))"
+        try:
+            self.until(f"{found} === JSON.stringify(arg)", outline)
+        finally:
+            assert self.outline() == list(outline)
+
+    def reword(self, index, source):
+        self.js("panel.model.cells.get(arg[0]).sharedModel.setSource(arg[1])", [index, source])
+
     def select(self, index):
         self.js("(panel.content.activeCellIndex = arg, panel.content.deselectAll())", index)
 
@@ -95,9 +117,18 @@ class OpenNotebook:
     def wait_for_kernel(self):
         self.until("panel?.sessionContext?.session?.kernel?.status === 'idle'")
 
+    def wait_for_connection(self):
+        self.until("panel?.sessionContext?.session?.kernel?.connectionStatus === 'connected'")
+
     def reload(self):
         self.page.reload()
-        self.until("panel?.sessionContext?.session?.kernel?.connectionStatus === 'connected'")
+        self.wait_for_connection()
+
+    def leave(self):
+        """Returns a function that comes back."""
+        address = self.page.url
+        self.page.goto("about:blank")
+        return lambda: self.page.goto(address)
 
     def save(self):
         self.js("panel.context.save()")
@@ -130,9 +161,33 @@ def model(shared_model):
     return shared_model
 
 
+@pytest.fixture
+def collaborative():
+    return False
+
+
 @pytest.fixture(scope="session")
-def jupyter(tmp_path_factory, shared_model):
-    folder, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex(16)
+def servers(tmp_path_factory, shared_model):
+    with ExitStack() as running:
+        yield cache(
+            lambda collaborative: running.enter_context(
+                serving(tmp_path_factory.mktemp("jupyter"), shared_model, collaborative)
+            )
+        )
+
+
+@pytest.fixture
+def jupyter(servers, collaborative):
+    return servers(collaborative)
+
+
+@contextmanager
+def serving(folder, shared_model, collaborative):
+    token = secrets.token_hex(16)
+    (folder / "config" / "labconfig").mkdir(parents=True)
+    (folder / "config" / "labconfig" / "page_config.json").write_text(
+        json.dumps({"disabledExtensions": dict.fromkeys(COLLABORATION, not collaborative)})
+    )
     (folder / "root").mkdir()
     (folder / "root" / "app.log").write_text(LOG)
     # An editable install holds a copy of the extension, which may be older than the checkout's.
@@ -157,6 +212,8 @@ def jupyter(tmp_path_factory, shared_model):
         "--ip=127.0.0.1",
         "--port=0",
         "--ServerApp.jpserver_extensions=jupyter_lsp=False",
+        f"--ServerApp.jpserver_extensions=jupyter_server_ydoc={collaborative}",
+        f"--ServerApp.jpserver_extensions=jupyter_server_fileid={collaborative}",
         "--LabApp.expose_app_in_browser=True",
         "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
@@ -206,7 +263,7 @@ def each_app(request):
 
 @pytest.fixture
 def open_notebook(request, jupyter, chromium, model):
-    """Opens a notebook of these cells (code, or nbformat's), and waits for its kernel."""
+    """Opens a notebook of these cells (code, or nbformat's), or that at `path`, in a new page."""
     app = request.getfixturevalue("each_app") if "each_app" in request.fixturenames else "lab"
     jupyter.reset()
     pages, remote = [], []
@@ -218,19 +275,24 @@ def open_notebook(request, jupyter, chromium, model):
     def without_extension(route):
         route.fulfill(content_type="text/javascript", body="")
 
-    def open_(*cells, extension=True):
-        path = jupyter.root / f"{secrets.token_hex(4)}.ipynb"
-        cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), path)
+    def open_(*cells, extension=True, path=None):
+        if path is None:
+            path = jupyter.root / f"{secrets.token_hex(4)}.ipynb"
+            cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
+            metadata = {"kernelspec": KERNEL}
+            nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
         page = chromium.new_page()
         pages.append(page)
         page.on("request", note_if_remote)
         if not extension:
             page.route("**/extensions/ipyrlm/**", without_extension)
-        view = "doc/tree" if app == "lab" else "notebooks"
+        view = f"doc/workspaces/page-{len(pages)}/tree" if app == "lab" else "notebooks"
         page.goto(f"{jupyter.url}{view}/{path.name}?token={jupyter.token}")
         notebook = OpenNotebook(page, jupyter, path, remote)
-        notebook.wait_for_kernel()
+        if cells:
+            notebook.wait_for_kernel()
+        else:  # Its kernel may be busy.
+            notebook.wait_for_connection()
         expect(page.locator("#jupyterlab-splash")).to_have_count(0)
         return notebook
 

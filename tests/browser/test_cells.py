@@ -1,7 +1,6 @@
 """The model's steps as real cells, in JupyterLab and in Notebook 7."""
 
 import os
-import threading
 from pathlib import Path
 
 import nbformat
@@ -9,7 +8,7 @@ import pytest
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
-from driving import cell, in_turn, pointed_at, wait_until
+from driving import cell, held_at, in_turn, pointed_at
 from ipyrlm.jupyter.bundles import ANSWER, STEP
 from loopback import Send
 
@@ -38,18 +37,6 @@ def shown(code_cell):
 
 def inline_parts(question):
     return [o for o in question.outputs if {STEP, ANSWER} & o.get("data", {}).keys()]
-
-
-def held_at(turn, *replies):
-    """A model that waits before one of its replies, and the event that lets it go on."""
-    go, script = threading.Event(), in_turn(*replies)
-
-    def respond(call):
-        reply = script(call)
-        assert reply is not replies[turn - 1] or go.wait(100)
-        return reply
-
-    return respond, go
 
 
 def wait_for_answer(nb):
@@ -177,7 +164,7 @@ def test_a_declined_step_runs_only_once_the_user_takes_it_over(open_notebook, mo
     nb.run_all(wait=False)
     expect(nb.cell(2).locator(".ipyrlm-badge")).to_have_text("waiting for your approval")
     waiting = nb.save()
-    nb.cell(1).get_by_role("button", name="Decline").click()
+    nb.cell(2).get_by_role("button", name="Decline").click()
     wait_for_answer(nb)
     nb.select(1)
     nb.command("notebook:delete-cell")
@@ -220,11 +207,10 @@ def test_a_run_that_ends_while_the_page_is_away_is_there_on_return(open_notebook
     nb = open_notebook(OPEN, ASK)
     nb.run_all(wait=False)
     expect(nb.cell(2).locator(".jp-OutputArea-output")).to_have_text("3")
-    address = nb.page.url
-    nb.page.goto("about:blank")
+    come_back = nb.leave()
     go.set()
-    wait_until(lambda: jupyter.api.get("kernels").json()[0]["execution_state"] == "idle")
-    nb.page.goto(address)
+    jupyter.wait_for_kernel()
+    come_back()
     nb.until("panel?.model?.cells.length === 6")
     assert outline(nb.cells()) == [OPEN, ASK, 1, 2, 3, "answer"]
 

@@ -8,7 +8,7 @@ from ipyrlm.agent.moves import Aid, Move, Result, User
 from ipyrlm.agent.syntax import assigned_names, strings_in
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.errors import Refused
-from ipyrlm.core.protocol import APPROVE, APPROVE_THE_REST, DECLINE
+from ipyrlm.core.protocol import APPROVAL_CHOICES, APPROVE, APPROVE_THE_REST, DECLINE
 from ipyrlm.core.text import printable
 
 _WHAT_PASSES = (
@@ -69,8 +69,8 @@ class Approval(Aid):
         """An address can carry data out, so the user sees the very one that would be opened."""
         if self._rest_approved or address in strings_in(self._approved_code):
             return
-        choices = (APPROVE, DECLINE, APPROVE_THE_REST)
-        reply = await self._user.choose(f"Open this address?\n{printable(address)}", choices)
+        question = f"Open this address?\n{printable(address)}"
+        reply = await self._user.choose(question, APPROVAL_CHOICES)
         self._rest_approved = reply == APPROVE_THE_REST
         if reply is None:
             raise Refused("Opening a URL needs approval, and no one can be asked.")

@@ -24,7 +24,6 @@ _SCHEMA = {
     "required": list(_PARTS),
 }
 _APPROVE, _CANCEL = "Approve", "Cancel"
-_SHORT_FORMS = {"y": _APPROVE, "yes": _APPROVE, "ok": _APPROVE, "n": _CANCEL, "no": _CANCEL}
 
 Solve = Callable[[Question, Persona | None], Awaitable[Final]]
 
@@ -38,7 +37,6 @@ async def plan_then_solve(question: Question, user: User, solve: Solve) -> Final
             return final
         plan = _in_words(final.value)
         reply = await user.choose(f"{plan}\n\nOr type what to change.", (_APPROVE, _CANCEL))
-        reply = reply and _SHORT_FORMS.get(reply.lower(), reply)
         if reply == _APPROVE:
             break
         if reply in (None, _CANCEL):

@@ -17,6 +17,8 @@ from ipyrlm.core.errors import RlmError
 from ipyrlm.core.text import printable
 
 Message = dict[str, Any]
+_END_OF_INPUT = "\x04"
+"""Makes the kernel's `input` raise EOFError. At an empty line it would ask again."""
 
 
 class Kernel:
@@ -58,7 +60,7 @@ class Kernel:
                 file=sys.stderr,
             )
             sys.stderr.flush()
-            self._client.input(sys.stdin.readline())
+            self._client.input(sys.stdin.readline() or _END_OF_INPUT)
         return None
 
     def _reply_to(self, request: str) -> dict[str, Any]:

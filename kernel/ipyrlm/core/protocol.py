@@ -13,7 +13,7 @@ from ipyrlm.core.source import Anchor, Definitions, Parcel
 
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
-APPROVE, DECLINE, APPROVE_THE_REST = "Approve", "Decline", "Approve the rest of this run"
+APPROVE, DECLINE, APPROVE_THE_REST = APPROVAL_CHOICES = ("Approve", "Decline", "Approve the rest")
 
 
 class _Body(Struct, frozen=True, kw_only=True, tag=True):

@@ -14,12 +14,13 @@ from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.protocol import Approve, Ask, Choose, RunCell, Steer, Stop, Verdict
+from ipyrlm.core.protocol import APPROVE, APPROVE_THE_REST, DECLINE, Approve, Ask, RunCell, Steer, Stop, Verdict
 from ipyrlm.core.text import one_line
+from ipyrlm.jupyter import reruns
 from ipyrlm.jupyter.interrupts import interruptible
 from ipyrlm.jupyter.kept import KeptVariables
-from ipyrlm.jupyter.prompts import ask_approval, ask_choice
 from ipyrlm.jupyter.question import read_question
+from ipyrlm.jupyter.steps import INTERRUPTIONS
 from ipyrlm.jupyter.tap import tapped
 from ipyrlm.jupyter.widgets.pager import Pager
 from ipyrlm.jupyter.widgets.run_panel import Controls, RunPanel
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_ACKNOWLEDGE = 0.5
 """After a stop. A harness that is loading a model cannot answer for many seconds."""
+_STOPPED = {"status": "error", "ename": "KeyboardInterrupt", "evalue": "", "traceback": []}
+"""Run All halts at a reply that is an error. No error is shown: stopping is what was asked."""
+_VERDICTS: dict[str, Verdict] = {APPROVE: "yes", APPROVE_THE_REST: "all", DECLINE: "no"}
 
 
 class Asking:
@@ -43,18 +47,22 @@ class Asking:
         self._notebook = notebook
         self._shell = notebook.shell
         self._view = notebook.view
+        self._prompter = notebook.front_end.prompter
         self._request = request
         self._stopped_at: float | None = None
 
     async def run(self, code: str, silent: bool) -> "ExecuteReply":
         reply = await self._enter_in_history(code, silent)
+        reruns.remember(self._view)
         try:
             answer = await self._ask(code)
-        except (Exception, KeyboardInterrupt) as error:
+        except KeyboardInterrupt:
+            self._view.close()
+            self._view.say("Stopped.")
+            return reply | _STOPPED
+        except Exception as error:
             return reply | self._fail(error)
-        # An error, so that Run All stops here as it does for any interrupted cell.
-        stopped = answer.stop_reason == "interrupted"
-        return reply | self._fail(KeyboardInterrupt()) if stopped else reply
+        return reply | _STOPPED if answer.stop_reason == "interrupted" else reply
 
     async def _enter_in_history(self, code: str, silent: bool) -> "ExecuteReply":
         """The question takes an execution count like any cell, before the model's cells do."""
@@ -100,6 +108,7 @@ class Asking:
             panel = notebook.runs.begin_question(notebook.front_end, controls)
             yield panel
         finally:
+            self._prompter.withdraw()
             notebook.runs.end_question()
         notebook.source_views.count_what_was_seen(parts.values(), panel.tree)
 
@@ -110,12 +119,12 @@ class Asking:
             ending.append(frame)
             link.calls.put(Frame())  # Only to end the wait below.
 
-        link.on_choice = lambda order: self._choose(order, panel)
+        link.on_choice = self._prompter.choose
         pipe.start_call(ask, on_end)
         try:
             while not (ending or self._has_waited_enough()):
                 try:
-                    await self._serve_one(pipe, panel)
+                    await self._serve_one(pipe)
                 except KeyboardInterrupt:
                     self._stop(pipe)
                     link.refuse_what_is_owed()
@@ -127,13 +136,13 @@ class Asking:
         answer: Answer = ending[0].result(Answer)
         return answer
 
-    async def _serve_one(self, pipe: Pipe, panel: RunPanel) -> None:
+    async def _serve_one(self, pipe: Pipe) -> None:
         try:
             frame = link.calls.get(timeout=POLL_SECONDS)
         except Empty:
             frame = Frame()
         if frame.call is not None and frame.call in pipe.owed:
-            pipe.reply(frame.call, await self._do(pipe, frame.body, panel))
+            pipe.reply(frame.call, await self._do(pipe, frame.body))
             if self._stopped_at:  # The harness could not wind up until the cell had ended.
                 self._stopped_at = time.monotonic()
         else:
@@ -147,32 +156,25 @@ class Asking:
         since = self._stopped_at
         return since is not None and time.monotonic() - since > _SECONDS_TO_ACKNOWLEDGE
 
-    async def _do(self, pipe: Pipe, body: object, panel: RunPanel) -> object:
+    async def _do(self, pipe: Pipe, body: object) -> object:
         order = msgspec.convert(body, RunCell | Approve)
         if isinstance(order, Approve):
-            return self._approve(order, panel)
+            return self._approve(pipe, order)
         return await self._run_cell(pipe, order)
 
-    def _approve(self, order: Approve, panel: RunPanel) -> Verdict:
+    def _approve(self, pipe: Pipe, order: Approve) -> Verdict:
         self._view.awaiting_approval(order.step)
-        with panel.waiting():
-            can_ask = self._request.get("allow_stdin", False)
-            if can_ask and self._notebook.front_end.shows(panel):
-                return panel.ask(order)
-            return ask_approval(self._notebook.kernel, order, can_ask)
-
-    def _choose(self, order: Choose, panel: RunPanel) -> str | None:
-        if not self._request.get("allow_stdin", False):
-            return None
-        with panel.waiting():
-            if self._notebook.front_end.shows(panel):
-                return panel.choose(order)
-            return ask_choice(self._notebook.kernel, order)
+        if (reply := self._prompter.approve(order)) is None:
+            return "nobody"
+        if reply not in _VERDICTS:  # A refusal, with its reason.
+            pipe.tell(Steer(text=reply))
+        return _VERDICTS.get(reply, "no")
 
     async def _run_cell(self, pipe: Pipe, order: RunCell) -> CellResult:
         shell, step = self._shell, self._view.running(order.step, self._shell.execution_count)
         automagic, shell.automagic = shell.automagic, False  # Else `rm -f` would be a magic.
         shell.ask_exit = lambda: None
+        shell.kernel.raw_input = self._prompter.read  # The cell's own `input` waits on its step.
         os.environ[IN_RUN] = "1"
         try:
             with (
@@ -187,12 +189,12 @@ class Asking:
                 )
         finally:
             shell.automagic = automagic
-            del shell.ask_exit
+            del shell.ask_exit, shell.kernel.raw_input
             os.environ.pop(IN_RUN, None)
         outcome, error = shell.last_execution_result, None
         if reply["status"] != "ok":
             error = outcome.error_before_exec or outcome.error_in_exec or RlmError(reply["evalue"])
-        if reply.get("ename") in ("KeyboardInterrupt", "CancelledError"):
+        if reply.get("ename") in INTERRUPTIONS:
             pipe.tell(Stop())
         result = cell.result(shell.user_ns, error)
         if result.handle is not None:
@@ -200,10 +202,10 @@ class Asking:
             step("display_data", {"data": pager.bundle(), "metadata": {}})
         return result
 
-    def _fail(self, error: BaseException) -> dict[str, Any]:
+    def _fail(self, error: Exception) -> dict[str, Any]:
         self._view.close()
         name = type(error).__name__
-        if isinstance(error, RlmError | KeyboardInterrupt):
+        if isinstance(error, RlmError):
             lines = [f"{name}: {error}" if str(error) else name]
         else:
             lines = self._shell.InteractiveTB.structured_traceback(

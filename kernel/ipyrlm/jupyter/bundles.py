@@ -14,6 +14,8 @@ from ipyrlm.jupyter.outputs import as_html
 STEP = "application/vnd.ipyrlm.step+json"
 ANSWER = "application/vnd.ipyrlm.answer+json"
 RECAP = "application/vnd.ipyrlm.recap+json"
+PROMPT = "application/vnd.ipyrlm.prompt+json"
+RUNNING = "application/vnd.ipyrlm.running+json"
 PROGRESS = "application/vnd.ipyrlm.progress+json"
 NOTICE = "application/vnd.ipyrlm.notice+json"
 WAITING = "application/vnd.ipyrlm.waiting+json"
@@ -70,7 +72,8 @@ def styled(html: str, sheet: str, attributes: str = "") -> str:
 
 @cache
 def stylesheet(name: str) -> str:
-    sheets = (_FOLDER / "templates" / f"{sheet}.css" for sheet in ("base", name))
+    """`name` may be several, with spaces between."""
+    sheets = (_FOLDER / "templates" / f"{sheet}.css" for sheet in ("base", *name.split()))
     return " ".join(word for sheet in sheets for word in sheet.read_text("utf-8").split())
 
 

@@ -84,7 +84,7 @@ def _cell(kind: str, source: str, run: str, mark: dict[str, Any]) -> NotebookCel
 def _status(step: dict[str, Any]) -> str:
     if step["status"] == "running" and step["execution_count"] is None:
         return "writing"  # It has yet to pass approval.
-    if any(output.get("ename") == "KeyboardInterrupt" for output in step["outputs"]):
+    if step.get("interrupted"):
         return "interrupted"
     return str(step["status"])
 

@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ipyrlm.jupyter.prompts import Prompter
     from ipyrlm.jupyter.view import CellView
     from ipyrlm.jupyter.widgets.live import LiveView
 
@@ -19,8 +20,10 @@ class FrontEnd:
         """Its outputs are out of reach of a widget's script, which must have one of its own."""
         self._kernel = kernel
         self._parent = kernel.get_parent("shell")
+        self.takes_input = bool(self._parent.get("content", {}).get("allow_stdin"))
         self._has_a_page = cell_id is not None  # nbclient and terminals name no cell.
         self._view: CellView | None = None
+        self._prompter: Prompter | None = None
         self._lock = threading.Lock()
 
     @property
@@ -31,6 +34,15 @@ class FrontEnd:
 
                 self._view = CellView(self._kernel, self._parent)
             return self._view
+
+    @property
+    def prompter(self) -> "Prompter":
+        with self._lock:
+            if self._prompter is None:
+                from ipyrlm.jupyter.prompts import Prompter
+
+                self._prompter = Prompter(self._kernel, self)
+            return self._prompter
 
     def connect(self) -> None:
         """Let the page bring views to life."""
@@ -48,6 +60,13 @@ class FrontEnd:
         loaded_at = connect(self._kernel).bridge.opened_at + _SECONDS_TO_LOAD
         expected = max(loaded_at, view.made_at + _SECONDS_TO_SHOW)
         return view.on_a_page.wait(max(expected - time.monotonic(), 0))
+
+    def shows_prompts(self) -> bool:
+        """Whether the extension is there to show a prompt, and a reply would be heard."""
+        if self.view.origin is None or getattr(self._kernel, "shell_channel_thread", None) is None:
+            return False
+        self.connect()
+        return True
 
     def finish(self) -> None:
         self.is_running = False

@@ -3,12 +3,12 @@
 import ast
 import codeop
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from contextlib import ExitStack, suppress
+from functools import partial
 
 from ipyrlm.core.protocol import PlayModel
 from ipyrlm.jupyter import bundles
-from ipyrlm.jupyter.view import CellView
+from ipyrlm.jupyter.front_end import FrontEnd
 
 _FENCE = "```"
 _HOW = (
@@ -17,16 +17,23 @@ _HOW = (
 )
 
 
-def play_model(kernel: Any, view: CellView, turn: PlayModel) -> str | None:
-    view.publish("display_data", {"data": _request_bundle(turn), "metadata": {}})
+def play_model(front_end: FrontEnd, turn: PlayModel) -> str | None:
+    """The request is shown beside the box, and ends up among the cell's outputs."""
+    prompter, request = front_end.prompter, _request_bundle(turn)
+    keep = partial(front_end.view.publish, "display_data", {"data": request, "metadata": {}})
 
     def read(prompt: str) -> str:
-        return str(kernel.raw_input(prompt)).rstrip()
+        return prompter.read(prompt, request["text/html"]).rstrip()
 
-    try:
-        return read_cell(read) if _wants_a_cell(turn) else read("reply> ").strip()
-    except (EOFError, NotImplementedError):
-        return None
+    with ExitStack() as afterwards:
+        if prompter.has_controls:
+            afterwards.callback(keep)
+        else:
+            keep()
+        try:
+            return read_cell(read) if _wants_a_cell(turn) else read("reply> ").strip()
+        except (EOFError, NotImplementedError):
+            return None
 
 
 def read_cell(read: Callable[[str], str]) -> str:

@@ -133,8 +133,7 @@ class Notebook:
     def _play_model(self, turn: PlayModel) -> str | None:
         from ipyrlm.jupyter.human import play_model
 
-        with self.runs.waiting():
-            return play_model(self.kernel, self.view, turn)
+        return play_model(self.front_end, turn)
 
     def _line_magic(self, line: str) -> None:
         """Show the state of the RLM, or run a command: `%rlm help` lists them."""

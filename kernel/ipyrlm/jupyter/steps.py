@@ -13,6 +13,7 @@ from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.jupyter.bundles import STEP, VERSION, Bundle, render
 from ipyrlm.jupyter.cells import step_cell
 
+INTERRUPTIONS = ("KeyboardInterrupt", "CancelledError")
 _TEXT_KEPT = 5_000
 """Characters of one output. The rest is in its handle: a notebook must not hold the corpus."""
 _STREAM_KEPT = OUTPUT_CHARS + 200
@@ -48,6 +49,7 @@ class Step:
     """In nbformat's form. Their HTML is shown as it is: the tap has made the model's harmless."""
     notes: tuple[str, ...] = ()
     replayed: bool = False
+    interrupted: bool = False
     _displays: dict[str, dict[str, Any]] = field(default_factory=dict)
     _stream_left_out: int = 0
 
@@ -56,6 +58,8 @@ class Step:
         last = self.outputs[-1] if self.outputs else {}
         if kind == "clear_output":
             self.outputs.clear()
+        elif kind == "error" and content["ename"] in INTERRUPTIONS:
+            self.interrupted = True
         elif kind == "update_display_data":
             self._displays.get(display_id or "", {})["data"] = _shortened(content["data"])
         elif kind == "stream" and last.get("name") == content["name"]:
@@ -94,8 +98,10 @@ def step_bundle(step: Step, run: str) -> Bundle:
         "outputs": step.outputs,
         "notes": list(step.notes),
         "replayed": step.replayed,
+        "interrupted": step.interrupted,
     }
-    marks = " · ".join(filter(None, [_STATUS[step.status], "replayed" * step.replayed]))
+    status = "interrupted" if step.interrupted else _STATUS[step.status]
+    marks = " · ".join(filter(None, [status, "replayed" * step.replayed]))
     title = f"Step {step.number}{f' ({marks})' if marks else ''}: {step.reason}".rstrip(": ")
     lines = [title, textwrap.indent(step.code, "  │ ", lambda _: True)]
     lines += [textwrap.indent(output_text(output), "  ") for output in step.outputs]

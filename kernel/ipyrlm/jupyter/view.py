@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,11 @@ from ipyrlm.jupyter.cells import answer_cell
 from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.steps import Step, step_bundle
 from ipyrlm.jupyter.tap import OUTPUTS, OnOutput
+from ipyrlm.jupyter.widgets.prompt import Prompt
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 """Jupyter's server drops messages above a thousand a second."""
+_NOTHING_REPLACED = "No step ran, so the earlier cells of this question are kept."
 
 
 class CellView:
@@ -27,8 +30,14 @@ class CellView:
         self._parent = parent
         self.run = str(parent["header"]["msg_id"])
         self.closed_at = 0.0
-        cell_id = (parent.get("metadata") or {}).get("cellId")
-        self._question = cell_id and {"id": cell_id, "source": parent["content"].get("code", "")}
+        metadata, source = parent.get("metadata") or {}, parent["content"].get("code", "")
+        self.origin: dict[str, Any] | None = metadata.get(reruns.ORIGIN)
+        """The notebook and the page that asked, if the extension is there to say."""
+        self.place = reruns.Place(reruns.notebook_of(metadata), metadata.get("cellId"))
+        cell_id = self.place.cell
+        self._question = cell_id and {"id": cell_id, "source": source, "origin": self.origin}
+        self._has_earlier_cells = bool(reruns.mark_in(metadata).get("placed"))
+        self._prompt: Prompt | None = None
         self._execution_count = kernel.shell.execution_count
         self._own = Step(0)
         """The outputs that stay under the question when the steps become cells."""
@@ -85,8 +94,22 @@ class CellView:
                 self._change(number)
 
         with self._lock:
+            reruns.supersede(self)
             self._change(number, status="running", execution_count=execution_count)
         return on_output
+
+    def execution_count_of(self, number: int) -> int | None:
+        """None unless that step has run."""
+        return self._steps[number].execution_count if number in self._steps else None
+
+    @contextmanager
+    def prompting(self, prompt: Prompt) -> Iterator[None]:
+        """The extension shows it. It is no output, so clearing those does not remove it."""
+        try:
+            self._send_prompt(prompt)
+            yield
+        finally:
+            self._send_prompt(None)
 
     def answer(self, answer: Answer) -> None:
         with self._lock:
@@ -95,9 +118,14 @@ class CellView:
             bundle = bundles.answer_bundle(answer, footer, self.run)
             data = bundle[bundles.ANSWER]
             data.update(question=self._question, cell=answer_cell(data))
-            self._answer = data
-            self._supersede()
+            if answer.status == "complete":
+                reruns.supersede(self)
+            elif self._has_earlier_cells and not any(map(self.execution_count_of, self._steps)):
+                data["question"] = None  # It stays an output of the question.
+            self._answer = data if data["question"] else None
             self._update("answer", lambda: bundle)
+            if self._question and not self._answer:
+                self.say(_NOTHING_REPLACED)
 
     def say(self, text: str) -> None:
         self.publish("display_data", {"data": bundles.notice_bundle(text), "metadata": {}})
@@ -132,11 +160,13 @@ class CellView:
             if self._question and MAGIC.match(self._question["source"]):
                 recap = self.recap() | {"version": bundles.VERSION, "execution_count": None}
                 self._send("update_display_data", "recap", {bundles.RECAP: recap})
+            if self._prompt is not None:
+                self._send_prompt(self._prompt)
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
         data = content.get("data", {})
-        is_cell = bundles.STEP in data or bundles.ANSWER in data
-        if kind in OUTPUTS and not is_cell:
+        part = data.get(bundles.STEP) or data.get(bundles.ANSWER) or {}
+        if kind in OUTPUTS and self._question and not part.get("question"):
             self._own.add_output(kind, content)
         self._kernel.session.send(self._kernel.iopub_socket, kind, content, parent=self._parent)
 
@@ -157,7 +187,6 @@ class CellView:
         self._update("waiting", partial(bundles.waiting_bundle, text))
 
     def _change(self, number: int, **fields: Any) -> None:
-        self._supersede()
         step = self._steps.setdefault(number, Step(number))
         vars(step).update(fields)
         self._update(f"step {number}", partial(self._step_bundle, step))
@@ -167,10 +196,13 @@ class CellView:
         bundle[bundles.STEP]["question"] = self._question
         return bundle
 
-    def _supersede(self) -> None:
-        """Only once there is something to show: a question that fails keeps its earlier cells."""
-        if self._question:
-            reruns.supersede(self._question["id"], self)
+    def _send_prompt(self, prompt: Prompt | None) -> None:
+        with self._lock:
+            self._prompt = prompt
+            html = prompt and bundles.styled(prompt.html(with_stop=True), "prompt")
+            data = {"version": bundles.VERSION, "run": self.run, "question": self._question}
+            self._flush()
+            self._send("update_display_data", "prompt", {bundles.PROMPT: data | {"html": html}})
 
     def _update(self, name: str, bundle: Callable[[], bundles.Bundle]) -> None:
         """An output appears at once, to keep its place; changes to it are gathered."""

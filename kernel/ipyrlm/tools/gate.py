@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ipyrlm.core.effects import Category
 from ipyrlm.core.errors import Refused
+from ipyrlm.core.protocol import APPROVAL_CHOICES, APPROVE, APPROVE_THE_REST, DECLINE
 from ipyrlm.core.settings import Approval
 from ipyrlm.core.text import printable
 from ipyrlm.tools.dangers import danger_in
 from ipyrlm.tools.rules import Rule, Rules
 
 Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
-_YES, _NO, _REST = "Approve", "Decline", "Approve the rest of this run"
-_SHORT_FORMS = {"y": _YES, "yes": _YES, "n": _NO, "no": _NO, "a": _REST, "all": _REST}
 
 
 class Gate:
@@ -59,16 +58,15 @@ class Gate:
         always = printable(f"Always allow {rule.pattern} in {where}")
         # A wildcard in the model's own words would make a wider rule than it seems to be.
         offered = self._level != "manual" and not set(rule.pattern) & set("*?[\n")
-        options = (_YES, _NO, _REST, always) if offered else (_YES, _NO, _REST)
+        options = (*APPROVAL_CHOICES, always) if offered else APPROVAL_CHOICES
         reply = await self._choose(printable(f"{caveat} {question}".lstrip()), options)
         if reply is None:
             raise Refused("That needs approval, and none was given. Say so in your answer.")
-        reply = _SHORT_FORMS.get(reply.lower(), reply)
-        if reply == _REST:
+        if reply == APPROVE_THE_REST:
             self._level = "auto"
         elif reply == always:
             self._rules.add(rule)
-        elif reply != _YES:
+        elif reply != APPROVE:
             self._declined.add(question)
-            said = "" if reply == _NO else f" The user says: {reply}"
+            said = "" if reply == DECLINE else f" The user says: {reply}"
             raise Refused(f"The user declined that. Do not try it again.{said}")

@@ -14,9 +14,12 @@ import anywidget
 import traitlets
 
 from ipyrlm.jupyter.bundles import stylesheet
+from ipyrlm.jupyter.widgets import prompt
 from ipyrlm.jupyter.widgets.live import KERNEL, LiveView
 
 _ASKED_BY_A_NEW_PAGE = "jupyter.widget.control"
+_PROMPTS = "ipyrlm.prompts"
+"""Where the extension sends what the user does at a prompt. No such comm is ever opened."""
 _bridges: dict[str, "Bridge"] = {}
 
 
@@ -73,10 +76,15 @@ def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
         if content.get("target_name") == _ASKED_BY_A_NEW_PAGE:
             on_new_page()
         bridge = _bridges.get(content["comm_id"])
-        if bridge is None or content["data"].get("method") != "custom":
+        is_known = bridge is not None or content["comm_id"] == _PROMPTS
+        if not is_known or content["data"].get("method") != "custom":
             return False
         session.deserialize(parts, copy=False)  # In full, so that a replay of it is refused.
-        bridge.deliver(content["data"]["content"])
+        sent = content["data"]["content"]
+        if bridge is None:
+            prompt.deliver(sent["action"], str(sent["value"]))
+        else:
+            bridge.deliver(sent)
         return True
 
     async def receive(frames: list[Any]) -> None:

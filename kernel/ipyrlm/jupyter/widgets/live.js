@@ -80,6 +80,10 @@ class Mount {
 
   rest() {
     if (this.live.isConnected && this.saved) this.live.replaceWith(this.saved);
+    this.saved?.classList.add("rlm-lost");
+    for (const claim of this.saved?.querySelectorAll("[data-if-lost]") ?? []) {
+      claim.textContent = claim.dataset.ifLost;
+    }
   }
 
   receive({ html, error, notebook }) {
@@ -101,7 +105,10 @@ class Mount {
     if (this.saved?.parentNode) this.saved.replaceWith(this.live);
     else if (!this.live.parentNode) this.host.append(this.live);
     const asking = this.live.querySelector(".rlm-ask");
-    if (asking !== asked) asking?.scrollIntoView({ block: "nearest" });
+    if (asking && asking !== asked) {
+      asking.scrollIntoView({ block: "nearest" });
+      asking.querySelector("[data-focus]")?.focus();
+    }
     if (focused && !this.live.contains(document.activeElement)) {
       this.live.focus({ preventScroll: true });
     }
@@ -116,7 +123,7 @@ class Mount {
 
   submit(event) {
     event.preventDefault();
-    const input = event.target.querySelector("input");
+    const input = event.target.querySelector("input, textarea");
     this.send(event.target.dataset.action, input.value);
     if ("clear" in event.target.dataset) input.value = "";
   }
@@ -125,7 +132,12 @@ class Mount {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") return this.host.closest(".jp-Cell")?.focus();
     if (event.key !== "Tab") event.stopPropagation();
-    if (event.target.matches("input")) return;
+    const sends = event.key === "Enter" && !event.shiftKey && !event.isComposing;
+    if (sends && event.target.matches("textarea")) {
+      event.preventDefault();
+      event.target.form.requestSubmit();
+    }
+    if (event.target.matches("input, textarea")) return;
     const shortcut = this.live.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
     const rows = [...this.live.querySelectorAll("summary")];
     const row = rows.indexOf(event.target);

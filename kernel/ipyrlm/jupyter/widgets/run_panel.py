@@ -3,29 +3,27 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from itertools import count
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core import events
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.protocol import Approve, Choose, Verdict
 from ipyrlm.core.tree import CallTree, Node
-from ipyrlm.jupyter.bundles import Bundle, render
+from ipyrlm.jupyter.bundles import RUNNING, VERSION, Bundle, render
 from ipyrlm.jupyter.widgets.figures import duration, price, short, tokens
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.jupyter.widgets.look import Look
-from ipyrlm.repl.pipe import POLL_SECONDS
+from ipyrlm.jupyter.widgets.prompt import Prompt, deliver
 
-Publish = Callable[[str, dict[str, Any]], None]
+if TYPE_CHECKING:
+    from ipyrlm.jupyter.view import CellView
+
 _SECONDS_BETWEEN_DRAWINGS = 0.2
 _SECONDS_BETWEEN_OUTPUTS = 1.0
 _SHARE_OF_A_CORE = 0.15
 _TEXT_ROWS = 30
-_VERDICTS = [("yes", "Approve"), ("all", "Approve the rest"), ("no", "Decline")]
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -43,23 +41,8 @@ class _Meter:
     fraction: float
 
 
-@dataclass(frozen=True)
-class _Prompt:
-    """What the run is waiting for. Replies give its number, so a second click answers nothing."""
-
-    number: int
-    order: Approve | Choose
-    buttons: list[tuple[str, str]]
-    """Each one's reply and label."""
-    replies: SimpleQueue[str] = field(default_factory=SimpleQueue)
-
-    @property
-    def takes_words(self) -> bool:
-        return isinstance(self.order, Choose)
-
-
 class RunPanel(LiveView):
-    sheet = "run"
+    sheet = "run prompt"
 
     def __init__(self, tree: CallTree, controls: Controls, folder: Path) -> None:
         super().__init__()
@@ -73,12 +56,11 @@ class RunPanel(LiveView):
         self._changed = False
         self._stopping = False
         self._messages: list[str] = []
-        self._prompt: _Prompt | None = None
-        self._prompts = count(1)
+        self._prompt: Prompt | None = None
         self._waiting_since: float | None = None
         self._seconds_waited = 0.0
         self._ended = threading.Event()
-        self._publish: Publish | None = None
+        self._view: CellView | None = None
         self._widget: Any = None
 
     def apply(self, event: events.Event) -> None:
@@ -91,8 +73,8 @@ class RunPanel(LiveView):
             self.tree.apply(event, time.monotonic())
             self._changed = True
 
-    def display(self, publish: Publish, *, as_widget: bool = False) -> None:
-        self._publish = publish
+    def display(self, view: "CellView", *, as_widget: bool = False) -> None:
+        self._view = view
         if as_widget:
             from ipyrlm.jupyter.widgets.bridge import Bridge
 
@@ -108,18 +90,20 @@ class RunPanel(LiveView):
             self.tree.abandon(time.monotonic())
             widget, self._widget = self._widget, None
             self._output("update_display_data")
-            self._publish = None
+            self._view = None
         if widget is not None:
             self._send = None
             widget.close()
         self.redraw()  # A page that was reloaded since gets no update of the output.
 
-    def ask(self, order: Approve) -> Verdict:
-        return cast(Verdict, self._wait_for(order, _VERDICTS))
-
-    def choose(self, order: Choose) -> str:
-        """An option, or the user's own words."""
-        return self._wait_for(order, [(option, option) for option in order.options])
+    @contextmanager
+    def prompting(self, prompt: Prompt) -> Iterator[None]:
+        self._prompt = prompt
+        try:
+            self.redraw()
+            yield
+        finally:
+            self._prompt, self._changed = None, True
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -145,12 +129,8 @@ class RunPanel(LiveView):
             with self._lock:
                 self._messages.append(value.strip())
             self._controls.steer(value.strip())
-        elif (prompt := self._prompt) and action == f"press {prompt.number}":
-            self._prompt = None
-            prompt.replies.put(prompt.buttons[int(value)][0])
-        elif prompt and prompt.takes_words and action == f"say {prompt.number}" and value.strip():
-            self._prompt = None
-            prompt.replies.put(value.strip())
+        else:
+            deliver(action, value)
 
     def text(self) -> str:
         with self._lock:
@@ -179,17 +159,6 @@ class RunPanel(LiveView):
                 ended=ended,
                 note=self.note,
             )
-
-    def _wait_for(self, order: Approve | Choose, buttons: list[tuple[str, str]]) -> str:
-        """An interrupt ends the wait."""
-        prompt = self._prompt = _Prompt(next(self._prompts), order, buttons)
-        try:
-            self.redraw()
-            while True:
-                with suppress(Empty):
-                    return prompt.replies.get(timeout=POLL_SECONDS)
-        finally:
-            self._prompt, self._changed = None, True
 
     def _fold(self, key: str, is_open: bool) -> None:
         # A child closes when it ends, but not under a reader who has opened a part of it.
@@ -243,14 +212,16 @@ class RunPanel(LiveView):
 
     def _output(self, kind: str) -> None:
         with self._lock:
-            if self._publish is None:
+            if self._view is None:
                 return
             data: Bundle = self.bundle()
+            if not self._ended.is_set():  # The extension takes it down if the kernel dies.
+                data[RUNNING] = {"version": VERSION, "run": self._view.run}
             if self._widget is not None:
                 model = self._widget.model_id
                 data[_WIDGET] = {"version_major": 2, "version_minor": 1, "model_id": model}
             content = {"data": data, "metadata": {}, "transient": {"display_id": self.id}}
-            self._publish(kind, content)
+            self._view.publish(kind, content)
 
     def _open_as_notebook(self, task: str) -> None:
         from ipyrlm.jupyter.widgets.child_notebook import child_notebook, save_new

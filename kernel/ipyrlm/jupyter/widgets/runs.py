@@ -4,7 +4,6 @@ import _thread
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,9 +46,6 @@ class Runs:
         if panel is not None:
             panel.freeze()
 
-    def waiting(self) -> AbstractContextManager[None]:
-        return self._question.waiting() if self._question else nullcontext()
-
     def end_cell(self) -> None:
         with self._lock:
             if self._own is not None and self._own.end_cell():
@@ -71,7 +67,8 @@ class Runs:
         panel = RunPanel(tree, controls, self._folder)
         self.recent.append(panel)
         front_end.connect()
-        panel.display(front_end.view.publish, as_widget=front_end.isolates_outputs)
+        front_end.prompter.panel = panel
+        panel.display(front_end.view, as_widget=front_end.isolates_outputs)
         return panel
 
 
