@@ -5,14 +5,19 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import nbformat
 import pytest
+from jupyter_client.connect import port_names
+from jupyter_client.provisioning import LocalProvisioner
 from nbclient import NotebookClient
 
-from driving import LOG, cell, in_turn, pointed_at, wait_until
+from driving import LOG, by_question, cell, in_turn, pointed_at, wait_until
 from ipyrlm.cli import main
-from ipyrlm.cli.paths import opening_cell
+from ipyrlm.cli.paths import openings
+from ipyrlm.repl import confinement
 from loopback import Loopback, Send
 
 COMMAND = [sys.executable, "-m", "ipyrlm"]
@@ -143,7 +148,7 @@ def test_wrong_usage_exits_2(server, capsys, arguments, message):
 def test_rotated_files_are_one_log_and_odd_names_stay_text():
     opened = {}
     paths = ["/x/app.log", "/x/app.log.1", "/x/app.log.2.gz", "/x/it's\n; odd.log", "/y/app.log"]
-    exec(opening_cell(paths), {"rlm_open": lambda location: location}, opened)
+    exec("\n".join(openings(paths).values()), {"rlm_open": lambda location: location}, opened)
     assert list(opened.values()) == [paths[:3], paths[3], paths[4]]
 
 
@@ -174,3 +179,55 @@ def test_a_person_at_a_terminal_can_be_the_model(server):
         os.close(descriptor)
     assert (done.returncode, done.stdout, server.calls) == (0, "3\n", []), done.stderr
     assert done.stderr.index("Question: How many?") < done.stderr.index("cell> ")
+
+
+def test_a_saved_notebook_has_the_context_that_the_run_had(server, tmp_path):
+    (tmp_path / "other.log").write_text("one line\n")
+    server.respond = in_turn(
+        cell("app_log = app_log.head(2)\nextra = rlm_open(context._anchor_().places)"),
+        cell("FINAL([len(context), len(ctx), list(contexts)])"),
+    )
+    done = ipyrlm("ask", "How long?", "app.log", "other.log", "--notebook", "run.ipynb")
+    notebook = nbformat.read(tmp_path / "run.ipynb", as_version=4)
+    NotebookClient(notebook).execute()
+    assert json.loads(done.stdout) == [6, 6, ["app_log", "other_log"]]
+    assert notebook.cells[-2].outputs[0].text == done.stdout
+
+
+@pytest.mark.skipif(bool(confinement.unavailable()), reason="needs confinement")
+def test_files_that_the_run_saved_are_named_and_outlive_it(server, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    save = "import os\npath = os.path.expanduser('~/errors.csv')\n"
+    save += "context.sql('SELECT count(*) n FROM log').write_csv(path)\n"
+    server.respond = by_question(
+        Save=[cell(f"{save}FINAL([path, sub_RLM('Yours too', log.head(2)).value])")],
+        Yours=[cell(f"{save}FINAL(path)")],
+    )
+    done = ipyrlm("ask", "Save it", "app.log")
+    paths = json.loads(done.stdout)
+
+    def left():
+        return {os.path.join(d, name) for d, _, names in os.walk(temporary) for name in names}  # noqa: PTH118
+
+    wait_until(lambda: left() <= set(paths))
+    assert [Path(path).read_text() for path in paths] == ["n\n6\n", "n\n2\n"]
+    assert "saved 2 files" in done.stderr
+    assert set(paths) <= set(done.stderr.splitlines())
+
+
+def test_no_port_can_be_taken_before_the_kernel_binds_it(server, monkeypatch, capsys):
+    launch = LocalProvisioner.launch_kernel
+
+    async def take_its_ports_first(self, *arguments, **options):
+        chosen = self.connection_info
+        for name in port_names if chosen["transport"] == "tcp" else ():
+            taken.enter_context(socket.create_server((chosen["ip"], chosen[name])))
+        return await launch(self, *arguments, **options)
+
+    monkeypatch.setattr(LocalProvisioner, "launch_kernel", take_its_ports_first)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    server.respond = in_turn(cell("FINAL(len(log))"))
+    with ExitStack() as taken:
+        assert main(["ask", "How long?", "app.log"]) == 0
+    assert capsys.readouterr().out == "6\n"

@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ipyrlm.agent import recipes
 from ipyrlm.agent.aids import ShortAnswer
 from ipyrlm.agent.endings import cut_short, finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
@@ -97,7 +98,7 @@ class _Brood:
                 question=child.question,
                 expect=order.expect,
                 stop_when=order.stop_when,
-                opening=task.corpus.recipe(child.cargo) if self._as_agents else "",
+                opening=_opening(task, child) if self._as_agents else "",
             )
         )
         final = cut_short("blocked", "cancelled", "Cancelled.", child.question)
@@ -174,6 +175,11 @@ async def _hook(event: HookEvent, task: Task, **facts: str) -> None:
 
 def _order_asked(report: Report) -> int:
     return int(report.answer.task_id.rpartition(".")[2])
+
+
+def _opening(task: Task, child: Child) -> str:
+    code = recipes.assignments(child.cargo, task.corpus.citable)
+    return recipes.opening(replace(task.run.settings, depth=task.depth), code, child.cargo)
 
 
 def _assignment(child: Child) -> str:

@@ -1,30 +1,32 @@
 """The documents that an agent was given, read by the harness for itself."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.errors import RlmError, SourceError
-from ipyrlm.core.evidence import MAX_CITED_LINES, Citation, Evidence, content_hash
+from ipyrlm.core.evidence import BEFORE_STEP, MAX_CITED_LINES, Citation, Evidence, content_hash
 from ipyrlm.core.protocol import Cargo
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.documents import Scope, recipe, reopen, scope_of
+from ipyrlm.sources.documents import Scope, reopen, scope_of
 
 _EXCERPT_LINES = 8
 _EXCERPT_WIDTH = 240
-_LONGEST_RECIPE = 200_000
 
 
-@dataclass(frozen=True)
-class Corpus:
+class Corpus(Struct, frozen=True):
     anchors: tuple[Anchor, ...] = ()
     """What the agent was asked about."""
     others: tuple[Anchor, ...] = ()
     """What else is open."""
     scopes: tuple[Sequence[Scope], ...] = ()
     """For each child on the way down from the root, the lines of each part of its context."""
+    replaced: Callable[[Path], Iterable[tuple[int, Path]]] = lambda path: ()
+    """Each of the question's steps that changed a file, with a copy of it from just before."""
 
     @property
     def citable(self) -> tuple[Anchor, ...]:
@@ -35,36 +37,37 @@ class Corpus:
         return "+".join(dict.fromkeys(a.revision for a in self.anchors or self.others)) or None
 
     def including(self, anchor: Anchor) -> "Corpus":
-        return Corpus(self.anchors, (*self.others, anchor), self.scopes)
+        return self if anchor in self.citable else replace(self, others=(*self.others, anchor))
 
     def for_child(self, cargo: Mapping[str, Cargo]) -> "Corpus":
         """A string or a frame brings no anchor, and nor does what a child hands on."""
         brought = tuple(item.anchor for item in cargo.values() if item.anchor)
         scopes = (*self.scopes, [scope_of(item.parcel) for item in cargo.values() if item.parcel])
-        return Corpus(brought or self.anchors, () if brought else self.others, scopes)
+        others = () if brought else self.others
+        return replace(self, anchors=brought or self.anchors, others=others, scopes=scopes)
+
+    def versions_of(self, cited: Citation) -> Iterator[Anchor]:
+        """Wherever these lines may be found, the likeliest first."""
+        document = cited.document_id
+        holders = [anchor for anchor in self.citable if anchor.may_hold(document)]
+        # Any repository may hold any path, so its complaint is the least telling.
+        yield from sorted(holders, key=lambda a: (a.revision != cited.revision, bool(a.root)))
+        for anchor in (a for a in holders if not a.texts and "rev" not in a.options):
+            path = Path(anchor.root, document) if anchor.root else Path(anchor.files[document])
+            for step, copy in self.replaced(path):
+                files, revision = {document: str(copy)}, f"{BEFORE_STEP} {step}"
+                yield Anchor(kind="log", revision=revision, files=files, options=anchor.options)
 
     def holds(self, document: str, first: int, last: int) -> bool:
         return all(any(s.holds(document, first, last) for s in level) for level in self.scopes)
-
-    def recipe(self, cargo: Mapping[str, Cargo]) -> str:
-        """A cell that gives a notebook the context that this child had."""
-        lines = []
-        for name, item in cargo.items():
-            anchors = [item.anchor] if item.anchor else self.citable
-            code = recipe(name, item.parcel, anchors) if item.parcel else f"{name} = {item.value!r}"
-            if code is None or len(code) > _LONGEST_RECIPE:
-                code = f"{name} = None  # This was too large to record. Assign it here."
-            lines.append(code)
-        first, each = next(iter(cargo), "None"), ", ".join(f"{json.dumps(n)}: {n}" for n in cargo)
-        return "\n".join([*lines, f"context, ctx, contexts = {first}, {first}, {{{each}}}"])
 
 
 class Checker:
     """Opens each source once and anew, so that it sees the files as they now are."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._anchors = corpus, corpus.citable
-        self._open: dict[tuple[int, str], Source] = {}
+        self._corpus = corpus
+        self._open: dict[tuple[str, ...], Source] = {}
 
     def check(self, cited: Citation) -> Evidence:
         revision, problem = "", ""
@@ -107,12 +110,10 @@ class Checker:
         if not self._corpus.holds(document, first, last):
             raise SourceError("these lines are outside what this agent was given")
         problems: list[RlmError] = []
-        # Any repository may hold any path, so its complaint is the least telling.
-        for number, anchor in sorted(enumerate(self._anchors), key=lambda a: bool(a[1].root)):
-            if not anchor.may_hold(document):
-                continue
+        for anchor in self._corpus.versions_of(cited):
             try:
-                key = (number, "" if anchor.root else document)
+                file = () if anchor.root else (document, anchor.files.get(document, ""))
+                key = (anchor.revision, str(anchor.options), anchor.root, *file)
                 if key not in self._open:
                     self._open[key] = reopen(anchor, document)
                 lines = self._open[key]._read_(document, first, last)

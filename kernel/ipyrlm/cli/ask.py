@@ -11,7 +11,7 @@ import msgspec
 
 from ipyrlm.cli import EXIT_INCOMPLETE, EXIT_INTERRUPTED
 from ipyrlm.cli.kernel_client import Message, running_kernel
-from ipyrlm.cli.paths import is_url, locate, opening_cell
+from ipyrlm.cli.paths import is_url, locate, openings
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
@@ -35,28 +35,30 @@ def ask(options: Namespace) -> int:
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
     locations = locate(options.paths)
-    opening, terminal = opening_cell(locations, options.rev), Terminal()
+    sources, terminal = openings(locations, options.rev), Terminal()
+    opening = "\n".join(sources.values())
 
     # Options travel as variables, which a confined kernel's harness reads before it is confined.
     environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}
     with running_kernel(*_kernel_for(locations, options.rev), environment) as kernel:
-        _check(kernel.execute(opening, terminal.keep))
-        reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
+        reply = kernel.execute(opening, terminal.keep)
+        if reply["status"] == "ok":
+            reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
+    terminal.end_bar()
 
     if terminal.answer is not None:  # First, so that a notebook that cannot be saved loses nothing.
         data = terminal.answer["answer"]
         answer = msgspec.convert(data, Answer)
         print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
     if options.notebook and (terminal.answer or terminal.steps):
+        from ipyrlm.agent import recipes
         from ipyrlm.jupyter.export import run_as_notebook, save
 
-        # These two shape the sub-calls, which are replayed only if they are the same.
-        setup = f"%rlm model {settings.model}\n" if "model" in given else ""
-        setup += f"%rlm config depth {settings.depth}\n" if "depth" in given else ""
+        setup = recipes.opening(settings, opening, sources)
         steps = list(terminal.steps.values())
         lent = (*functions_of(settings.allow), "load_skill")
         notebook = run_as_notebook(
-            options.question, setup + opening, terminal.cards, steps, terminal.answer, lent
+            options.question, setup, terminal.cards, steps, terminal.answer, lent
         )
         save(notebook, Path(options.notebook))
     if terminal.answer is None:
@@ -102,6 +104,7 @@ class Terminal:
         self.steps: dict[int, dict[str, Any]] = {}
         self.answer: dict[str, Any] | None = None
         self._tenths: dict[str, int] = {}
+        self._is_in_a_bar = False
 
     def keep(self, message: Message) -> None:
         data = message["content"].get("data", {})
@@ -112,6 +115,8 @@ class Terminal:
 
     def show(self, message: Message) -> None:
         data = message["content"].get("data", {})
+        if data and bundles.PROGRESS not in data:
+            self.end_bar()
         if step := data.get(bundles.STEP):
             before = self.steps.get(step["step"], {}).get("status")
             self.steps[step["step"]] = step
@@ -127,11 +132,19 @@ class Terminal:
         elif (notice := data.get(bundles.NOTICE) or data.get(bundles.WAITING)) and notice["text"]:
             _say(notice["text"] + "\n")
 
+    def end_bar(self) -> None:
+        if self._is_in_a_bar:
+            self._is_in_a_bar = False
+            print(file=sys.stderr)
+
     def _show_progress(self, progress: dict[str, Any], text: str) -> None:
         fraction = progress["done"] / progress["total"] if progress["total"] else 1
         if sys.stderr.isatty():
             bar = ("█" * int(fraction * 24)).ljust(24, "░")
-            print(f"\r{bar} {printable(text)}", end="\n" * (fraction >= 1), file=sys.stderr)
+            print(f"\r{bar} {printable(text)}", end="", file=sys.stderr, flush=True)
+            self._is_in_a_bar = True
+            if fraction >= 1:
+                self.end_bar()
         elif self._tenths.get(progress["label"]) != int(fraction * 10):
             self._tenths[progress["label"]] = int(fraction * 10)
             _say(text)

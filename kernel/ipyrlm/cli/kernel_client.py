@@ -3,8 +3,9 @@
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from queue import Empty
 from typing import Any
 
@@ -84,10 +85,14 @@ def running_kernel(
         manager.transport_encryption = "auto"
     # The current folder may be the data, so nothing is imported from it.
     environment = {**os.environ, **environment, "PYTHONSAFEPATH": "1"}
-    # Whatever a cell writes past Python goes to stderr: stdout is for the answer alone.
-    manager.start_kernel(extra_arguments=list(arguments), env=environment, stdout=2)
-    client = manager.client()
-    try:
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            manager.transport, manager.ip = "ipc", stack.enter_context(_socket_prefix())
+        # Whatever a cell writes past Python goes to stderr: stdout is for the answer alone.
+        manager.start_kernel(extra_arguments=list(arguments), env=environment, stdout=2)
+        stack.callback(manager.shutdown_kernel, now=True)
+        client = manager.client()
+        stack.callback(client.stop_channels)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
         client.start_channels(hb=False)
         try:
@@ -95,6 +100,13 @@ def running_kernel(
         except RuntimeError:
             raise RlmError("The kernel did not start. `ipyrlm doctor` may say why.") from None
         yield Kernel(manager, client)
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel(now=True)
+
+
+@contextmanager
+def _socket_prefix() -> Iterator[str]:
+    """For Unix sockets. Another process could take a TCP port before the kernel has bound it."""
+    if sys.platform == "linux":
+        yield f"@ipyrlm-{os.urandom(16).hex()}"  # Not a file, which a confined kernel cannot make.
+    else:
+        with tempfile.TemporaryDirectory(prefix="ipyrlm-") as folder:
+            yield f"{folder}/socket"

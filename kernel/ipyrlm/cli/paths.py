@@ -45,7 +45,8 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
     return groups
 
 
-def opening_cell(locations: Sequence[str], rev: str | None = None) -> str:
+def openings(locations: Sequence[str], rev: str | None = None) -> dict[str, str]:
+    """The line of code that opens each source, by its variable."""
     groups, pinned = grouped(locations), f", rev={rev!r}" if rev else ""
     lines: dict[str, str] = {}
     for stem, group in groups.items():
@@ -56,4 +57,4 @@ def opening_cell(locations: Sequence[str], rev: str | None = None) -> str:
         while name in lines:
             name += "_"
         lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r}{pinned})"
-    return "\n".join(lines.values())
+    return lines

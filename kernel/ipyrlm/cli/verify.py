@@ -6,12 +6,14 @@ from argparse import Namespace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ipyrlm.agent.corpus import Checker, Corpus
 from ipyrlm.cli import EXIT_INCOMPLETE
 from ipyrlm.cli.paths import grouped, locate
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line, printable
 from ipyrlm.repl.functions import rlm_open
 
@@ -20,7 +22,8 @@ def verify(options: Namespace) -> int:
     answer = _read(Path(options.answer))
     groups = grouped(locate(options.paths)).values()
     opened = [rlm_open(group if len(group) > 1 else group[0], rev=options.rev) for group in groups]
-    corpus = Corpus(tuple(filter(None, (source._anchor_() for source in opened))))
+    anchors = tuple(filter(None, (source._anchor_() for source in opened)))
+    corpus = Corpus(anchors, _other_commits(answer, anchors))
     checker, verdicts = Checker(corpus), []
     for claim in answer.claims:
         print(printable(one_line(claim.statement, 300)))
@@ -40,6 +43,17 @@ def verify(options: Namespace) -> int:
         return EXIT_INCOMPLETE
     print(f"{sum(verdicts)} of {len(verdicts)} references hold. That does not show support.")
     return 0 if all(verdicts) else EXIT_INCOMPLETE
+
+
+def _other_commits(answer: Answer, anchors: tuple[Anchor, ...]) -> tuple[Anchor, ...]:
+    """An answer that cites several revisions could hold at none of them alone."""
+    cited = {evidence.commit for claim in answer.claims for evidence in claim.references}
+    return tuple(
+        replace(anchor, revision=commit, options={"rev": commit})
+        for commit in sorted(filter(None, cited - {answer.corpus_revision}))
+        for anchor in anchors
+        if anchor.root
+    )
 
 
 def _read(path: Path) -> Answer:

@@ -129,6 +129,8 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     skills: tuple[tuple[str, str], ...] = ()
     rejected: tuple[Failure, ...] = ()
     """Items that failed in the REPL itself, unseen by the harness."""
+    cited: tuple[Anchor, ...] = ()
+    """With a final answer, where its citations lead."""
     variables: tuple[Variable, ...] = ()
 
 

@@ -8,6 +8,7 @@ COMMANDS = {
     "cost": ("", "show tokens, cache hits and money for each node of the last run"),
     "memory": ("[save | forget ID|all]", "list, add to or delete this project's findings"),
     "vars": ("", "list the sources and the handles"),
+    "context": ("[NAME…]", "show what `context` is, or bind it as a question about these would"),
     "show": ("NAME", "page through and search a source, a view or a handle"),
     "tree": ("[CHILD]", "show the last run's panel again, or save a child as a notebook"),
     "compact": ("", "shorten the conversation, to make room in the model's window"),

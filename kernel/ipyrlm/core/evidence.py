@@ -1,6 +1,7 @@
 """Claims and the lines behind them: as a REPL asserts them, and as the harness found them."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -11,6 +12,8 @@ MAX_CITATIONS = 20
 """For each side of one claim."""
 MAX_CITED_LINES = 2_000
 """In one citation."""
+BEFORE_STEP = "before step"
+"""With a number, the revision of lines that one of the question's own steps went on to change."""
 
 Support = Literal["supported", "contradicted", "insufficient"]
 
@@ -27,6 +30,8 @@ class Citation(Struct, frozen=True):
     content_hash: str = ""
     """Of the lines as the REPL saw them. Empty if it could not read them."""
     quote: str | None = None
+    revision: str = ""
+    """That of the source in which the REPL saw them, where the harness looks first."""
 
     def __repr__(self) -> str:
         return place(self.document_id, self.start_line, self.end_line)
@@ -62,7 +67,12 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def citation(self) -> Citation:
-        return Citation(self.document_id, self.start_line, self.end_line, self.content_hash)
+        place = self.document_id, self.start_line, self.end_line
+        return Citation(*place, self.content_hash, revision=self.revision)
+
+    @property
+    def commit(self) -> str | None:
+        return self.revision if re.fullmatch("[0-9a-f]{40,64}", self.revision) else None
 
     def __repr__(self) -> str:
         where = repr(self.citation)

@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+WORKING_FILES = ".ipyrlm"
+"""The folder in a scratch folder for our own files, as against those that a cell saves."""
+
 
 def _folder(kind: str) -> Path:
     if home := os.environ.get("IPYRLM_HOME"):

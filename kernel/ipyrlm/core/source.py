@@ -139,6 +139,10 @@ class Source(ABC):
         """None for data that is only in memory, or a child's copy. A view gives its whole's."""
         return None
 
+    def _file_anchor_(self) -> Anchor | None:
+        """One that leads to files, and so holds no text that a model's cell could have made up."""
+        return self._anchor_()
+
     def _stamp_(self, path: str) -> str | None:
         """Which version of a file on disk it holds, if any: see `core.effects.stamps`."""
         return None

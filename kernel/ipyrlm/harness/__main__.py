@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-import shutil
 import sys
 import tempfile
 import threading
@@ -14,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from ipyrlm.harness.scratch import tidy_all
 from ipyrlm.repl.pipe import take_over_stdio
 
 _SECONDS_TO_WIND_UP = 0.3
@@ -63,7 +63,7 @@ def _watch(kernel_pid: int, folder: Path) -> None:
 
 
 def _leave(folder: Path) -> NoReturn:
-    shutil.rmtree(folder, ignore_errors=True)
+    tidy_all(folder)
     os._exit(0)  # Not sys.exit, which would wait for llama.cpp's threads.
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from ipyrlm.agent.run import Task
 from ipyrlm.core.events import Notice
 from ipyrlm.core.text import counted, one_line
@@ -29,6 +31,7 @@ class Changing:
         self._root = root
         self._notices: list[str] = []
         self._recorder = Recorder(project, question, folders, copies, self._notices.append)
+        root.corpus = replace(root.corpus, replaced=self._recorder.copies_of)
         self._thread = ThreadPoolExecutor(1)
         """One, so that work which an interrupt has left running ends before the next begins."""
 

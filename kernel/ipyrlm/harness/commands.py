@@ -86,11 +86,9 @@ class Commands:
         return f"{name} is {value} until the kernel restarts."
 
     async def key(self, key: str) -> str:
-        now = self._state.resolve().settings
-        if not key.strip() or not (now.base_url or models.key_variable(model_name(now))):
-            raise UsageError("No key was kept. Name a hosted model first, with `%rlm model NAME`.")
-        self._state.models.remember_key(now, key.strip())
-        server = now.base_url or model_name(now).partition("/")[0]
+        if not key.strip():
+            raise UsageError("Nothing was typed, so no key was kept.")
+        server = self._state.models.remember_key(self._state.resolve().settings, key.strip())
         return f"The key for {server} is kept in memory until the kernel restarts."
 
     async def cost(self) -> str:

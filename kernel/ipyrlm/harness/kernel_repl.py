@@ -4,6 +4,8 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ipyrlm.agent.moves import User
@@ -11,13 +13,17 @@ from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.protocol import Approve, Choose, RunCell, Verdict
 from ipyrlm.harness.channel import Channel
+from ipyrlm.harness.workers import anchors_within
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.3
 
 
 class KernelRepl(User):
-    def __init__(self, channel: Channel, pid: int, task: Task, *, confined: bool) -> None:
-        self.confined = confined
+    def __init__(
+        self, channel: Channel, pid: int, task: Task, readable: Sequence[Path] | None
+    ) -> None:
+        self.confined = readable is not None
+        self._readable = readable
         self.folder = ""
         """Where the paths of effects start."""
         self._channel = channel
@@ -27,6 +33,8 @@ class KernelRepl(User):
     async def run(self, code: str, step: int) -> CellResult:
         order = RunCell(code=code, step=step, functions=self._task.granted, folder=self.folder)
         result: CellResult = await self._interruptible(order, CellResult)
+        for anchor in anchors_within(result.cited, self._readable):
+            self._task.corpus = self._task.corpus.including(anchor)
         return result
 
     async def approve(self, code: str, reasons: tuple[str, ...]) -> Verdict:

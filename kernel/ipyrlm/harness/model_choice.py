@@ -17,6 +17,7 @@ from ipyrlm.core.protocol import Person
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
 from ipyrlm.harness.settings import Resolved
+from ipyrlm.models.providers import PROVIDERS
 from ipyrlm.repl.confinement import dying_with_parent
 from ipyrlm.store.replies import ReplyCache, fingerprint
 
@@ -35,15 +36,21 @@ class ModelChooser:
         self.keys: set[str] = set()
         """Every key seen so far, to be cut out of whatever leaves the harness."""
         self._cache = cache
-        self._typed_keys: dict[tuple[str, str | None], str] = {}
+        self._typed_keys: dict[str, str] = {}
         self._open: dict[tuple[object, ...], Model] = {}
         self._said: set[str] = set()
         self._lock = asyncio.Lock()
 
-    def remember_key(self, settings: Settings, key: str) -> None:
-        """A key that the user types is for the server that is named at that moment."""
-        self._typed_keys[_server(settings)] = key
+    def remember_key(self, settings: Settings, key: str) -> str:
+        """A key that the user types is for the server named at that moment, which is returned."""
+        if (server := _server(settings)) is None:
+            raise UsageError(
+                "No key was kept, because no server is named. First name a hosted model with "
+                "`%rlm model NAME`, or give its address with `%rlm config base_url URL`."
+            )
+        self._typed_keys[server] = key
         self.keys.add(key)
+        return server
 
     async def choose(
         self,
@@ -56,7 +63,14 @@ class ModelChooser:
         name = model_name(settings)
         self.keys |= keys_in(environment)
         variable = key_in_environment(settings, environment)
-        key = self._typed_keys.get(_server(settings)) or (variable and environment[variable])
+        server = _server(settings)
+        key = self._typed_keys.get(server or "") or (variable and environment[variable])
+        if server and self._typed_keys and not key and models.key_variable(name):
+            self._say_once(
+                f"The key that you typed is for {' or '.join(self._typed_keys)}, so {server} "
+                "gets none. `%rlm key` gives it one.",
+                reporter,
+            )
         identity, problem = (name, settings.base_url), None
         remembered_as = fingerprint("model", identity, settings.window)
         async with self._lock:
@@ -71,9 +85,7 @@ class ModelChooser:
                 info, problem = remembered, error
         price = find_price(info, settings)
         for text in [*resolved.warnings, *_caveats(info, price, resolved)]:
-            if text not in self._said:
-                self._said.add(text)
-                reporter.say(text)
+            self._say_once(text, reporter)
         return Choice(model, info, price, problem)
 
     async def close_local_models_but(self, names: Collection[str]) -> None:
@@ -81,6 +93,11 @@ class ModelChooser:
         for wanted in list(self._open):
             if str(wanted[0]).startswith("local/") and wanted[0] not in names:
                 await self._open.pop(wanted).close()
+
+    def _say_once(self, text: str, reporter: Reporter) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            reporter.say(text)
 
     def _model(
         self, name: str, settings: Settings, key: str | None, person: Person | None
@@ -104,7 +121,7 @@ def for_another_model(resolved: Resolved, name: str) -> Resolved:
     settings = resolved.settings
     if name == model_name(settings):
         return resolved
-    same_provider = name.partition("/")[0] == _server(settings)[0]
+    same_provider = name.partition("/")[0] == model_name(settings).partition("/")[0]
     settings = replace(
         settings,
         model=name,
@@ -126,8 +143,13 @@ def key_in_environment(settings: Settings, environment: Mapping[str, str]) -> st
     return next((variable for variable in variables if environment.get(variable)), None)
 
 
-def _server(settings: Settings) -> tuple[str, str | None]:
-    return model_name(settings).partition("/")[0], settings.base_url
+def _server(settings: Settings) -> str | None:
+    """The address that a key would go to, whichever model is then asked of it."""
+    provider = PROVIDERS.get(model_name(settings).partition("/")[0])
+    url = settings.base_url or (
+        provider and provider.endpoint.key_variable and provider.endpoint.url
+    )
+    return url.strip().rstrip("/") if url else None
 
 
 def _caveats(info: ModelInfo, price: Price | None, resolved: Resolved) -> list[str]:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.aids import Steering
 from ipyrlm.agent.conversation import caveats_of
-from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.endings import cut_short, finish
 from ipyrlm.agent.hooking import Skills, announce
 from ipyrlm.agent.planning import plan_then_solve
@@ -47,9 +46,10 @@ async def answer_question(
     if root.voice.info.small and (settings.plan or settings.allow):
         what = "write a plan" if settings.plan else "use --allow"
         raise UsageError(f"A small model cannot {what}. Name a stronger one with --model.")
-    root.corpus = Corpus(
-        anchors_within(ask.question.anchors, state.readable),
-        anchors_within(ask.question.other_anchors, state.readable),
+    root.corpus = replace(
+        root.corpus,
+        anchors=anchors_within(ask.question.anchors, state.readable),
+        others=anchors_within(ask.question.other_anchors, state.readable),
     )
     question = await _begin(state, ask, live, root)
 

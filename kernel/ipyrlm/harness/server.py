@@ -14,6 +14,7 @@ from ipyrlm.core.cells import Final
 from ipyrlm.core.effects import Effect
 from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import Notice, TaskStarted
+from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.protocol import (
     Ask,
     AskTerms,
@@ -38,6 +39,7 @@ from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.objects import session_objects
 from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
+from ipyrlm.harness.scratch import KERNEL, SavedFiles
 from ipyrlm.harness.state import State
 from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
 from ipyrlm.tools.snapshots import Copies
@@ -58,8 +60,9 @@ class Server:
         self._kernel_pid = kernel_pid
         self._state = State(readable)
         self._workers = WorkerPool(folder)
-        self._kernel_scratch = folder / "kernel"
-        self._kernel_scratch.mkdir(exist_ok=True)
+        self._kernel_scratch = folder / KERNEL / WORKING_FILES
+        self._kernel_scratch.mkdir(parents=True, exist_ok=True)
+        self._saved = SavedFiles(folder, self._say)
         self._question: LiveRun | None = None
         self._is_in_a_questions_cell = False
         self._effects: Effects | None = None
@@ -121,9 +124,10 @@ class Server:
             return await live.carry_out(ask.options, partial(self._answer, ask, live))
         finally:
             self._question = None
+            self._saved.name_new_ones()
 
     async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
-        repl = KernelRepl(self.channel, self._kernel_pid, root, confined=self._state.confined)
+        repl = KernelRepl(self.channel, self._kernel_pid, root, self._state.readable)
         if root.run.settings.allow:
             from ipyrlm.harness.effects import Effects
 
@@ -160,6 +164,8 @@ class Server:
             return outcomes
         finally:
             finish(root, final)
+            if isinstance(body, Spawn):
+                self._saved.name_new_ones()
 
     async def _confirm(self, question: Confirm) -> bool:
         return bool(await self.channel.call(question, bool))

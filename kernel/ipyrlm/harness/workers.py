@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -18,6 +17,7 @@ from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import CellResult, Question, Repl
 from ipyrlm.core.errors import Blocked, UsageError
 from ipyrlm.core.events import Notice
+from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.protocol import (
     AskTerms,
     Body,
@@ -36,6 +36,7 @@ from ipyrlm.core.text import one_line
 from ipyrlm.harness.channel import Channel
 from ipyrlm.harness.launching import Nursery, Streams, fresh_interpreter
 from ipyrlm.harness.objects import session_objects
+from ipyrlm.harness.scratch import CHILD, tidy
 from ipyrlm.repl import confinement
 from ipyrlm.repl.pipe import PipeClosed
 
@@ -115,8 +116,9 @@ class WorkerPool:
             task.run.emit(Notice(text=text + "cells that pass the allow-list."))
         async with task.run.level_slots(task.depth), AsyncExitStack() as stack:
             try:
-                scratch = Path(tempfile.mkdtemp(dir=self._folder)).resolve()
-                stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+                scratch = Path(tempfile.mkdtemp(prefix=CHILD, dir=self._folder)).resolve()
+                stack.callback(tidy, scratch)
+                (scratch / WORKING_FILES).mkdir()
                 stderr = stack.enter_context(tempfile.TemporaryFile(dir=scratch))  # noqa: SIM115
                 streams = await stack.enter_async_context(self._launch(scratch, stderr))
             except OSError as error:
@@ -156,7 +158,7 @@ class Worker:
 
     async def _handle(self, body: Body) -> object:
         if isinstance(body, AskTerms):
-            return Terms(self._task.depth, str(self._readable[0]))
+            return Terms(self._task.depth, str(self._readable[0] / WORKING_FILES))
         if isinstance(body, Query | Spawn):
             return await serve_cell(self._task, body, self._readable)
         if isinstance(body, OpenAddress):

@@ -14,7 +14,17 @@ from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.protocol import APPROVE, APPROVE_THE_REST, DECLINE, Approve, Ask, RunCell, Steer, Stop, Verdict
+from ipyrlm.core.protocol import (
+    APPROVE,
+    APPROVE_THE_REST,
+    DECLINE,
+    Approve,
+    Ask,
+    RunCell,
+    Steer,
+    Stop,
+    Verdict,
+)
 from ipyrlm.core.text import one_line
 from ipyrlm.jupyter import reruns
 from ipyrlm.jupyter.interrupts import interruptible

@@ -22,7 +22,7 @@ NotebookCell = dict[str, Any]
 def step_cell(step: dict[str, Any]) -> NotebookCell:
     status = _status(step)
     mark = {"step": step["step"], "status": status, "reason": step["reason"]}
-    mark |= {"notes": step["notes"], "replayed": step["replayed"]}
+    mark |= {"notes": step["notes"], "replayed": step["replayed"], "context": step["context"]}
     if status == "not_run":
         # No front end runs Markdown, whatever it makes of tags and whichever kernel it has.
         return _cell("markdown", _not_run(step), step["run"], mark | {"code": step["source"]})

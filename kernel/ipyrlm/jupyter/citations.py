@@ -3,12 +3,13 @@
 Whether a reference is valid, and whether its lines support the claim, are always said apart.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import Claim, Evidence, place
+from ipyrlm.core.evidence import BEFORE_STEP, Claim, Evidence, place
 from ipyrlm.core.text import clip, counted, one_line, printable
 
 _QUOTED_CHARS = 40_000
@@ -16,6 +17,8 @@ _QUOTED_CHARS = 40_000
 _CODE_CHARS = 1_500
 _PLACES_NAMED = 3
 
+Name = Callable[[Evidence], tuple[str, str]]
+"""Gives a reference's document, and the words that say which version of it is meant."""
 Tone = Literal["ok", "error", "partial", "none"]
 _SUPPORT: dict[str | None, tuple[str, Tone]] = {
     None: ("support not checked", "none"),
@@ -85,23 +88,43 @@ def _shown(claim: Claim, answer: Answer) -> ShownClaim:
     statement = one_line(printable(claim.statement), 1_000)
     if statement == one_line(answer.text, 300):  # A value that is its own claim is not repeated.
         statement = "The lines that it rests on" if claim.references else "Computed by code"
-    against = _passages(claim.counterevidence, each, against=True)
+    name = _namer(answer)
+    against = _passages(claim.counterevidence, name, each, against=True)
     return ShownClaim(
         statement=statement,
-        places=_places(claim),
+        places=_places(claim, name),
         verdicts=_verdicts(claim),
-        passages=[*_passages(claim.evidence, each, against=False), *against],
+        passages=[*_passages(claim.evidence, name, each, against=False), *against],
         more=f"and {counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
         made_by=claim.made_by,
         code=clip(printable(claim.cell), _CODE_CHARS),
     )
 
 
-def _places(claim: Claim) -> str:
+def _namer(answer: Answer) -> Name:
+    """A version is named only if it may not be the one that the question was about."""
+
+    def other_version(evidence: Evidence) -> str:
+        if evidence.commit and evidence.commit != answer.corpus_revision:
+            return f" at {evidence.commit[:8]}"
+        return f" {evidence.revision}" if evidence.revision.startswith(BEFORE_STEP) else ""
+
+    mixed = any(other_version(each) for claim in answer.claims for each in claim.references)
+
+    def name(evidence: Evidence) -> tuple[str, str]:
+        own = f" at {evidence.commit[:8]}" if evidence.commit else ""
+        own = " in the working tree" if evidence.revision.startswith("tree-") else own
+        version = other_version(evidence) or own * mixed
+        return one_line(printable(evidence.document_id), 200), version
+
+    return name
+
+
+def _places(claim: Claim, name: Name) -> str:
     named = claim.evidence[:_PLACES_NAMED]
     documents = (
-        f"{_name(document)}:{', '.join(_span(each.start_line, each.end_line) for each in same)}"
-        for document, same in groupby(named, lambda each: each.document_id)
+        f"{document}:{', '.join(_span(each.start_line, each.end_line) for each in same)}{version}"
+        for (document, version), same in groupby(named, name)
     )
     rest = len(claim.evidence) - len(named) + claim.omitted
     return "; ".join(documents) + (f" and {rest:,} more" if rest and named else "")
@@ -120,10 +143,10 @@ def _verdicts(claim: Claim) -> list[tuple[str, Tone]]:
     return [*verdicts, ("has counterevidence", "partial")] if claim.counterevidence else verdicts
 
 
-def _passages(references: list[Evidence], room: int, *, against: bool) -> list[Passage]:
+def _passages(references: list[Evidence], name: Name, room: int, *, against: bool) -> list[Passage]:
     passages = [
         Passage(
-            place(_name(each.document_id), each.start_line, each.end_line),
+            place(name(each)[0], each.start_line, each.end_line),
             against,
             printable(each.problem) or "no reason was kept",
             _rows(each, room) if each.excerpt else [],
@@ -132,9 +155,9 @@ def _passages(references: list[Evidence], room: int, *, against: bool) -> list[P
         if not each.reference_ok
     ]
     valid = (each for each in references if each.reference_ok)
-    for document, same in groupby(valid, lambda each: each.document_id):
+    for (document, version), same in groupby(valid, name):
         rows = [row for each in same for row in _rows(each, room)]
-        passages.append(Passage(_name(document), against, "", rows))
+        passages.append(Passage(document + version, against, "", rows))
     return passages
 
 
@@ -145,10 +168,6 @@ def _rows(evidence: Evidence, room: int) -> list[tuple[str, str]]:
     if evidence.start_line + len(rows) <= evidence.end_line:
         rows.append(("", f"… on to line {evidence.end_line}"))
     return rows
-
-
-def _name(document: str) -> str:
-    return one_line(printable(document), 200)
 
 
 def _span(first: int, last: int) -> str:

@@ -9,6 +9,8 @@ from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.protocol import Command, Confirm
 from ipyrlm.core.settings import OPTIONS, flag
+from ipyrlm.jupyter import context
+from ipyrlm.jupyter.history import without_typed_keys
 from ipyrlm.jupyter.prompts import confirm
 from ipyrlm.jupyter.widgets.commands import SHOWN, show
 from ipyrlm.repl.effects import refresh_working_trees
@@ -20,6 +22,11 @@ if TYPE_CHECKING:
 
 
 def run_command(notebook: "Notebook", line: str) -> None:
+    if without_typed_keys(f"%rlm {line}") != f"%rlm {line}":
+        raise UsageError(
+            "A key on this line would be saved with the notebook, so it was not used. Delete it, "
+            "and run `%rlm key` alone: it asks at a hidden prompt."
+        )
     try:
         word, *arguments = shlex.split(line, comments=True) or ["status"]
     except ValueError as error:
@@ -32,11 +39,16 @@ def run_command(notebook: "Notebook", line: str) -> None:
     if word == "help":
         print(_help())
         return
+    if word == "context":
+        if arguments:
+            context.bind(notebook.workspace, arguments)
+        print(context.described())
+        return
     if word in SHOWN:
         show(notebook, word, arguments)
         return
     if word == "key":
-        arguments = [_read_key(notebook, arguments)]
+        arguments = [_read_key(notebook)]
     print(_call(notebook, Command(word=word, arguments=tuple(arguments))))
     if word == "undo" and "--dry-run" not in arguments:
         link.working_folder()  # The undo may have brought it back.
@@ -46,12 +58,7 @@ def run_command(notebook: "Notebook", line: str) -> None:
         print(f"sources       {', '.join(notebook.workspace.sources()) or 'none: use rlm_open'}")
 
 
-def _read_key(notebook: "Notebook", arguments: list[str]) -> str:
-    if arguments:
-        raise UsageError(
-            "A key on this line would be saved with the notebook, so it was not used. Delete it, "
-            "and run `%rlm key` alone: it asks at a hidden prompt."
-        )
+def _read_key(notebook: "Notebook") -> str:
     try:
         return str(notebook.kernel.getpass("Key (hidden, and kept only in memory): "))
     except NotImplementedError:

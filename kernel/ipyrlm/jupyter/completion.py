@@ -55,6 +55,8 @@ def _after(words: list[str], notebook: "Notebook") -> Iterable[str]:
             return _values_of(name.replace("-", "_"))
         case ["rules", _]:
             return get_args(Category)
+        case ["context", *_]:
+            return notebook.workspace.data_names()
         case ["show"]:
             return [*notebook.workspace.all_sources(), *handles.by_name]
         case ["tree"] if notebook.runs.recent:

@@ -11,10 +11,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from ipyrlm.core.errors import RlmError
+from ipyrlm.core.folders import WORKING_FILES
+from ipyrlm.harness.scratch import KERNEL
 from ipyrlm.repl import confinement
 from ipyrlm.repl.link import link, start_harness
 
 _HANDOVER = "IPYRLM_HANDOVER"
+_CONNECTION = Path(WORKING_FILES, "connection.json")
 
 
 def main() -> None:
@@ -38,11 +41,11 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
 
     settings = resolve(Path.cwd(), os.environ).settings
     folder = Path(tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
-    scratch = folder / "kernel"
-    scratch.mkdir()
+    scratch = folder / KERNEL
+    (scratch / WORKING_FILES).mkdir(parents=True)
     (folder / "forbidden").touch()
     # A copy, because the original's folder holds the keys of every other kernel.
-    shutil.copyfile(connection_file, scratch / "connection.json")
+    shutil.copyfile(connection_file, scratch / _CONNECTION)
     readable = [str(p.expanduser().resolve()) for p in granted + list(map(Path, settings.grants))]
     harness = start_harness(str(folder), str(scratch), *readable)
     assert harness.stdout and harness.stdin
@@ -82,7 +85,7 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
 
     vars(kernelapp)["Heartbeat"] = Heartbeat
     app = kernelapp.IPKernelApp.instance(kernel_class=RlmKernel)
-    app.initialize(["-f", str(scratch / "connection.json"), "--HistoryManager.hist_file=:memory:"])
+    app.initialize(["-f", str(scratch / _CONNECTION), "--HistoryManager.hist_file=:memory:"])
     app.debug_shell_socket.close(linger=0)  # It would try to connect ten times a second.
     if not bound.wait(10):
         sys.exit("The heartbeat's port could not be bound.")

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import GRANTED_FUNCTIONS, functions_of
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.protocol import PlayModel
 from ipyrlm.core.source import Source
-from ipyrlm.jupyter import reruns
+from ipyrlm.jupyter import context, reruns
 from ipyrlm.jupyter.front_end import FrontEnd
+from ipyrlm.jupyter.history import forget_typed_keys, without_typed_keys
 from ipyrlm.jupyter.question import MAGIC
+from ipyrlm.jupyter.tracebacks import shorten_interrupts
 from ipyrlm.jupyter.workspace import Workspace
 from ipyrlm.repl import functions, uses
 from ipyrlm.repl.cell import Cell
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from ipyrlm.jupyter.widgets.sources import SourceViews
 
 ExecuteReply = dict[str, Any]
+_CARDS_FOR_A_CELL = 5
 
 
 def attach(shell: Any) -> None:
@@ -49,16 +52,19 @@ class Notebook:
         self._runs: Runs | None = None
         self._lock = threading.Lock()
         self._just_opened: list[Source] = []
+        self._named_before: set[int] = set()
 
         self.kernel.do_execute, self.kernel.do_complete = self.do_execute, self.do_complete
         functions.provide(getattr(builtins, "contexts", {}))
-        functions.on_open += [self.workspace.opened, self._just_opened.append]
+        functions.on_open += [self.workspace.opened, self._note_opened]
         link.on_event, link.on_turn, link.reporter = self._on_event, self._play_model, self
         uses.names_a_server.append(_names_a_language_server)
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)
         shell.events.register("post_run_cell", self._explain_a_missing_effect)
+        shell.events.register("post_run_cell", self._forget_typed_keys)
+        shorten_interrupts(shell)
         formatter = shell.display_formatter.mimebundle_formatter
         formatter.for_type(Source, self._source_bundle)
         formatter.for_type(Answer, _answer_bundle)
@@ -98,7 +104,9 @@ class Notebook:
 
                 return await Asking(self, request).run(code, silent)
             if not silent and code.strip() and not code.lstrip().startswith("%rlm"):
-                self.workspace.user_ran(code)
+                self.workspace.user_ran(without_typed_keys(code))
+                mark = (request.get("cell_meta") or {}).get("ipyrlm")
+                context.bind_before(self.workspace, code, mark, self.say)
             executed: ExecuteReply = await self.execute_python(code, silent, **request)
             return executed
         finally:
@@ -145,11 +153,29 @@ class Notebook:
         """Ask a question about the open sources, or those named with @: `%rlm help` has more."""
         raise UsageError("%%rlm must be the first line of a cell. From code, call sub_RLM.")
 
+    def _note_opened(self, source: Source) -> None:
+        if not self._just_opened:
+            self._named_before = set(map(id, self.workspace.all_sources().values()))
+        self._just_opened.append(source)
+
     def _show_new_cards(self, result: Any) -> None:
-        for source in self._just_opened[:5]:
-            if Cell.current is None and source is not getattr(result, "result", None):
-                self.source_views.show_card(source)
-        self._just_opened.clear()
+        opened, self._just_opened = self._just_opened, []
+        if Cell.current is not None or not opened:
+            return
+        named = {id(source): source for source in self.workspace.all_sources().values()}
+        new = [source for key, source in named.items() if key not in self._named_before]
+        # After `errors = rlm_open(path).grep("ERROR")` the user has the view, and not the log.
+        kept_only_views = new and not any(id(source) in named for source in opened)
+        for source in (new if kept_only_views else opened)[:_CARDS_FOR_A_CELL]:
+            if source is not getattr(result, "result", None):
+                try:
+                    self.source_views.show_card(source)
+                except RlmError as error:
+                    self.say(str(error))
+
+    def _forget_typed_keys(self, result: Any) -> None:
+        if result is not None:
+            forget_typed_keys(self.shell, result.info.raw_cell)
 
     def _explain_a_missing_effect(self, result: Any) -> None:
         error, effects = getattr(result, "error_in_exec", None), functions_of(GRANTED_FUNCTIONS)

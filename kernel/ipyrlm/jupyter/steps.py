@@ -50,6 +50,8 @@ class Step:
     notes: tuple[str, ...] = ()
     replayed: bool = False
     interrupted: bool = False
+    context: tuple[str, ...] = ()
+    """The variables that its question is about."""
     _displays: dict[str, dict[str, Any]] = field(default_factory=dict)
     _stream_left_out: int = 0
 
@@ -99,6 +101,7 @@ def step_bundle(step: Step, run: str) -> Bundle:
         "notes": list(step.notes),
         "replayed": step.replayed,
         "interrupted": step.interrupted,
+        "context": list(step.context),
     }
     status = "interrupted" if step.interrupted else _STATUS[step.status]
     marks = " · ".join(filter(None, [status, "replayed" * step.replayed]))

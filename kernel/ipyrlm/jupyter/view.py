@@ -16,6 +16,7 @@ from ipyrlm.jupyter.question import MAGIC
 from ipyrlm.jupyter.steps import Step, step_bundle
 from ipyrlm.jupyter.tap import OUTPUTS, OnOutput
 from ipyrlm.jupyter.widgets.prompt import Prompt
+from ipyrlm.repl.contexts import given
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 """Jupyter's server drops messages above a thousand a second."""
@@ -187,7 +188,7 @@ class CellView:
         self._update("waiting", partial(bundles.waiting_bundle, text))
 
     def _change(self, number: int, **fields: Any) -> None:
-        step = self._steps.setdefault(number, Step(number))
+        step = self._steps.setdefault(number, Step(number, context=tuple(given.parts)))
         vars(step).update(fields)
         self._update(f"step {number}", partial(self._step_bundle, step))
 

@@ -10,6 +10,7 @@ from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final,
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
 from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.repl.contexts import given
 from ipyrlm.repl.gist import gist
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.variables import describe_namespace
@@ -90,6 +91,7 @@ class Cell:
             tasks=self.tasks,
             skills=self.skills,
             rejected=tuple(self.rejected),
+            cited=tuple(given.cited) if self.final else (),
             variables=describe_namespace(namespace),
         )
 

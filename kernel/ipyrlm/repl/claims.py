@@ -171,23 +171,29 @@ def _row_place(row: Mapping[str, Any]) -> _Range | None:
 
 def _seen(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
     """Lines that cannot be read here get no hash, and the harness says what is wrong."""
-    hashes = (
-        _hashes(place, [] if source is None else [source])
-        or _hashes(place, given.in_context())
-        or _hashes(place, given.elsewhere())[:1]
+    holders = (
+        _holders(place, [] if source is None else [source])
+        or _holders(place, given.in_context())
+        or _holders(place, given.elsewhere())[:1]
     )
-    if len(set(hashes)) > 1:
+    if not holders:
+        return Citation(*place, "", quote)
+    if len({hashed for _, hashed in holders}) > 1:
         raise UsageError(
             f"More than one source here has {Citation(*place)!r}, and they differ. Give a view of "
             "the one that you mean, such as repo.lines(rows) or repo.read(path, first, last)."
         )
-    return Citation(*place, hashes[0] if hashes else "", quote)
+    holder, hashed = holders[0]
+    if (anchor := holder._file_anchor_()) and anchor not in given.cited:
+        given.cited.append(anchor)
+    return Citation(*place, hashed, quote, anchor.revision if anchor else "")
 
 
-def _hashes(place: _Range, sources: Iterable[Source]) -> list[str]:
+def _holders(place: _Range, sources: Iterable[Source]) -> list[tuple[Source, str]]:
+    """Those that have these lines, each with their hash there."""
     document, first, last = place
     found = []
     for source in sources if 0 <= last - first < MAX_CITED_LINES else ():
         with suppress(SourceError):
-            found.append(content_hash(source._read_(document, first, last)))
+            found.append((source, content_hash(source._read_(document, first, last))))
     return found

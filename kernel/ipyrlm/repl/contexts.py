@@ -29,6 +29,8 @@ class Given:
     def __init__(self) -> None:
         self.parts = Parts()
         self.opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
+        self.cited: list[Anchor] = []
+        """Where this question's citations lead. A cell may have opened those files itself."""
 
     def in_context(self) -> list[Source]:
         named = (Text(p, name) if type(p) is str else p for name, p in self.parts.items())

@@ -36,7 +36,7 @@ on_open: list[Callable[[Source], None]] = []
 
 def provide(parts: Mapping[str, Any]) -> None:
     """Make the functions and the context builtins, so that a user's own names always win."""
-    given.parts = Parts(parts)
+    given.parts, given.cited = Parts(parts), []
     first = next(iter(parts.values()), None)
     vars(builtins).update({name: globals()[name] for name in FUNCTIONS})
     vars(builtins).update(context=first, ctx=first, contexts=dict(parts))

@@ -14,7 +14,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.folders import cache_folder, scratch_folder
+from ipyrlm.core.folders import WORKING_FILES, cache_folder, scratch_folder
 
 VERSION = 1
 MAX_BYTES = 20 * 2**30
@@ -139,7 +139,8 @@ def _trim_now_and_then(root: Path) -> None:
 
 
 def _writable_root() -> Path:
-    return (scratch_folder() or cache_folder()) / "logs"
+    scratch = scratch_folder()
+    return (scratch / WORKING_FILES if scratch else cache_folder()) / "logs"
 
 
 def _make_private(folder: Path) -> None:

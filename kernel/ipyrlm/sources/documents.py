@@ -1,7 +1,7 @@
 """Sources as documents with numbered lines: what a parcel holds, and how to open it again."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,6 +17,8 @@ from ipyrlm.sources.text import Text
 
 _MOST_WRITTEN_OUT = 100_000
 """Bytes of data that a recipe may hold when the data has no file."""
+Keep = Callable[[Path], Path]
+"""Makes a lasting copy of a parcel's file."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,12 @@ def reopen(anchor: Anchor, document: str) -> Source:
     return OpenedLog(found, Options(encoding=options.get("encoding")), _NO_SERVICES)
 
 
-def recipe(name: str, parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
-    """Code that assigns the parcel's content to `name`, if short code exists."""
+def recipe(name: str, parcel: Parcel, anchors: Sequence[Anchor], keep: Keep) -> str | None:
+    """Code that assigns the parcel's content to `name`. None if it cannot be found again."""
     if parcel.kind == "table":
-        return _table_recipe(name, parcel)
+        return _table_recipe(name, parcel, keep)
     if parcel.kind == "text":
-        content = _content(parcel)
-        return None if content is None else f"{name} = {content.decode(errors='replace')!r}"
+        return _text_recipe(name, parcel, keep)
     write = _repo_expression if parcel.kind == "repo" else _log_expression
     expression = write(parcel, [anchor for anchor in anchors if anchor.kind == parcel.kind])
     return expression and f"{name} = {expression}"
@@ -99,13 +100,25 @@ def _log_expression(parcel: Parcel, anchors: Sequence[Anchor]) -> str | None:
     return f"{opened}.lines({runs!r})"
 
 
-def _table_recipe(name: str, parcel: Parcel) -> str | None:
+def _text_recipe(name: str, parcel: Parcel, keep: Keep) -> str | None:
+    if (content := _content(parcel)) is not None:
+        return f"{name} = {content.decode(errors='replace')!r}"
+    if (path := _own_file(parcel)) is None:
+        return None
+    kept = f"pathlib.Path({str(keep(path))!r})"
+    return f"import pathlib\n{name} = {kept}.read_bytes().decode(errors='surrogatepass')"
+
+
+def _table_recipe(name: str, parcel: Parcel, keep: Keep) -> str | None:
     """A frame has no file to go back to, so a small one is written into the code."""
     if parcel.spec.get("as") == "files":
         return f"{name} = {_opening(list(parcel.paths), kind='table')}"
-    if (content := _content(parcel)) is None:
+    if (content := _content(parcel)) is not None:
+        frame = f"polars.read_parquet(base64.b64decode({b64encode(content).decode()!r}))"
+    elif path := _own_file(parcel):
+        frame = f"polars.read_parquet({str(keep(path))!r}, glob=False)"
+    else:
         return None
-    frame = f"polars.read_parquet(base64.b64decode({b64encode(content).decode()!r}))"
     if parcel.spec.get("as") == "polars":
         return f"import base64, polars\n{name} = {frame}"
     columns = f"{frame}.to_dict(as_series=False)"
@@ -121,14 +134,15 @@ def _opening(location: object, /, **options: object) -> str:
     return f"rlm_open({location!r}{''.join(keywords)})"
 
 
-def _content(parcel: Parcel) -> bytes | None:
+def _own_file(parcel: Parcel) -> Path | None:
     """Only a parcel's own path is read, which its sender was allowed to read."""
-    if len(parcel.paths) != 1:
-        return None
-    path = Path(parcel.paths[0])
-    if not path.is_file() or path.stat().st_size > _MOST_WRITTEN_OUT:
-        return None
-    return path.read_bytes()
+    paths = list(map(Path, parcel.paths))
+    return paths[0] if len(paths) == 1 and paths[0].is_file() else None
+
+
+def _content(parcel: Parcel) -> bytes | None:
+    path = _own_file(parcel)
+    return path.read_bytes() if path and path.stat().st_size <= _MOST_WRITTEN_OUT else None
 
 
 def _no_model(prompts: Sequence[str], *, schema: Any = None) -> NoReturn:

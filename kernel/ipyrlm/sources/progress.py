@@ -11,7 +11,7 @@ QUIET_SECONDS = 1.0
 
 @contextmanager
 def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the work done. A bar that was shown is always closed."""
+    """Gives a function to call with the work done. A bar fills only if the work ends."""
     started = monotonic()
     shown = False
 
@@ -21,8 +21,6 @@ def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[i
             shown = True
             reporter.progress(label, done, total)
 
-    try:
-        yield advance
-    finally:
-        if shown:
-            reporter.progress(label, total, total)
+    yield advance
+    if shown:
+        reporter.progress(label, total, total)

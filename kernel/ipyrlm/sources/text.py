@@ -21,6 +21,8 @@ MAX_CITED_CHARS = 4_000_000
 
 
 class Text(Source):
+    _file: Anchor | None = None
+
     def __init__(self, text: str, title: str = "text") -> None:
         self._text = text
         self._title = title
@@ -59,7 +61,10 @@ class Text(Source):
         if len(self._text) > MAX_CITED_CHARS:
             return None
         text = str.__str__(self._text)
-        return Anchor(kind="text", revision=content_hash([text])[7:23], texts={self._title: text})
+        return Anchor(kind="text", revision=_revision_of(text), texts={self._title: text})
+
+    def _file_anchor_(self) -> Anchor | None:
+        return self._file
 
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
         if count := self._text.count("\n") + (self._text[-1:] not in ("", "\n")):
@@ -101,7 +106,19 @@ def open_text(found: "Found", encoding: str | None) -> Document:
         text = data.decode(choose_encoding(data, encoding, name), "replace")
         text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         texts.append(text if len(found.files) == 1 else f"==> {name} <==\n{text}")
-    return Document("\n".join(texts), found.title)
+    document = Document("\n".join(texts), found.title)
+    if len(found.files) == 1:
+        document._file = Anchor(
+            kind="log",
+            revision=_revision_of(text),
+            files={found.title: origin.location},
+            options={"encoding": encoding} if encoding else {},
+        )
+    return document
+
+
+def _revision_of(text: str) -> str:
+    return content_hash([text])[7:23]
 
 
 def unpack_text(parcel: Parcel) -> str:

@@ -2,8 +2,10 @@
 
 
 def clear_all() -> str:
+    from ipyrlm.store.contexts import clear_contexts
     from ipyrlm.store.journal import clear_journals
     from ipyrlm.store.replies import ReplyCache
 
+    clear_contexts()
     ReplyCache().clear()
     return f"Deleted the recorded replies and {clear_journals()} journal(s)."

@@ -111,6 +111,15 @@ class Recorder:
             self._record(step, before, after)
             self.catch_up(ignored=paths)
 
+    def copies_of(self, path: Path) -> list[tuple[int, Path]]:
+        """Each step that changed this file, with the contents that it found."""
+        real = os.path.realpath(path)
+        return [
+            (change.step, self._changes.folder / change.before.content)
+            for change in self.recorded
+            if change.path == real and change.before and change.before.kind == "file"
+        ]
+
     def close(self) -> None:
         self.catch_up(done=True)
         self._hold({})

@@ -315,6 +315,6 @@ def test_progress_shows_only_for_slow_scans_and_survives_an_interrupt(
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         log.sql("SELECT count(*) FROM log")
-    assert seen == [False, False, False, True]
+    assert seen == [False, False, False]
     assert not list(home.rglob("draft-*"))
     assert log.sql("SELECT count(*) FROM log").item() == 120

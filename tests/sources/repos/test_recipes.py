@@ -1,5 +1,6 @@
 """The first cell of a child's notebook must give exactly the context that the child had."""
 
+import shutil
 from datetime import date
 
 import pandas as pd
@@ -7,6 +8,7 @@ import polars as pl
 import pytest
 
 from ipyrlm.agent.corpus import Corpus
+from ipyrlm.agent.recipes import assignments
 from ipyrlm.repl.contexts import Packer
 from ipyrlm.sources import open_source, unpack
 
@@ -16,7 +18,7 @@ def again(tmp_path, services):
     def again(context, corpus=None):
         cargo = Packer(tmp_path, services).pack(context)
         names = {"rlm_open": lambda where, **options: open_source(where, services, **options)}
-        exec((corpus or Corpus()).for_child(cargo).recipe(cargo), names)
+        exec(assignments(cargo, (corpus or Corpus()).for_child(cargo).citable), names)
         return names["context"]
 
     return again
@@ -52,3 +54,12 @@ def test_tables(tmp_path, services, again):
     labelled = pd.DataFrame({"n": [1, 2], 7: [0.5, 1.5]}, index=pd.Index(["a", "b"], name="key"))
     pd.testing.assert_frame_equal(again(labelled), labelled)
     assert again(pl.DataFrame({"n": range(10**6)}).with_columns(pl.col("n").hash())) is None
+
+
+def test_a_large_frame_is_read_from_a_copy_that_outlasts_its_parcel(tmp_path, services):
+    frame = pl.DataFrame({"n": pl.int_range(50_000, eager=True).hash()})
+    (packed := tmp_path / "packed").mkdir()
+    code, names = assignments(Packer(packed, services).pack(frame), ()), {}
+    shutil.rmtree(packed)
+    exec(code, names)
+    assert names["context"].equals(frame)

@@ -43,17 +43,22 @@ def card_html(card: Card, seen: Seen) -> str:
 
 
 def variables_bundle(
-    sources: Mapping[str, tuple[Card, Seen]], handles: Mapping[str, VarHandle]
+    sources: Mapping[str, tuple[Card, Seen]],
+    problems: Mapping[str, str],
+    handles: Mapping[str, VarHandle],
 ) -> Bundle:
+    """`problems` says why each of the other sources cannot be read."""
     rows: list[tuple[str, ...]] = [
         (name, card.kind, card.title, card.facts.get("size") or size(card.size_bytes))
         for name, (card, _) in sources.items()
     ]
+    rows += [(name, "unreadable", "", problem) for name, problem in problems.items()]
     rows += [(name, "handle", "", f"{len(h.text):,} characters") for name, h in handles.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     text = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    html = render("variables", sources=sources, problems=problems, handles=handles)
     return {
-        "text/html": styled(render("variables", sources=sources, handles=handles), "card"),
+        "text/html": styled(html, "card"),
         "text/plain": text or "No sources or handles yet. Open one with rlm_open.",
     }
 

@@ -1,13 +1,16 @@
 """How sources are displayed, and the count of how much of each has reached a model."""
 
+import re
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from IPython.display import publish_display_data
 
+from ipyrlm.core.errors import RlmError
 from ipyrlm.core.source import Source
 from ipyrlm.core.tree import CallTree, Node
 from ipyrlm.jupyter.bundles import Bundle
@@ -16,6 +19,8 @@ from ipyrlm.repl.handles import VarHandle
 
 if TYPE_CHECKING:
     from ipyrlm.jupyter.front_end import FrontEnd
+
+_CARD = re.compile(r'<data from="card">\n(.*?)\n</data>', re.DOTALL)
 
 
 @dataclass
@@ -41,8 +46,13 @@ class SourceViews:
         publish_display_data(self._card(source), transient={"display_id": display_id})
 
     def listing(self, sources: Mapping[str, Source], handles: Mapping[str, VarHandle]) -> Bundle:
-        cards = {name: (source._card_(), self._of(source).seen) for name, source in sources.items()}
-        return variables_bundle(cards, handles)
+        cards, problems = {}, {}
+        for name, source in sources.items():
+            try:
+                cards[name] = source._card_(), self._of(source).seen
+            except RlmError as error:
+                problems[name] = str(error)
+        return variables_bundle(cards, problems, handles)
 
     def count_what_was_seen(self, parts: Iterable[object], tree: CallTree) -> None:
         if not (nodes := tree.in_order()):
@@ -55,7 +65,8 @@ class SourceViews:
             shown.seen.by_others += by_others
             if shown.display_id:
                 transient = {"display_id": shown.display_id}
-                publish_display_data(self._card(source), transient=transient, update=True)
+                with suppress(RlmError):  # The answer must still be shown.
+                    publish_display_data(self._card(source), transient=transient, update=True)
 
     def _card(self, source: Source) -> Bundle:
         html = card_html(source._card_(), self._of(source).seen)
@@ -74,7 +85,11 @@ def _is_view(source: Source) -> bool:
 
 
 def _data_sent(node: Node) -> int:
-    """Characters that could have come from the data: a plain call's prompt, an agent's outputs."""
+    """Characters that could have come from the data: a prompt, or an agent's cards and outputs."""
     if node.start.kind == "query":
         return sum(len(call.request[-1].content) for call in node.calls)
-    return sum(len(turn.end.output) for turn in node.turns.values() if turn.end)
+    shown = sum(len(t.end.output) + len(t.end.error) for t in node.turns.values() if t.end)
+    if node.parent is None or not node.calls:  # The root's card is counted where it is drawn.
+        return shown
+    opening = node.calls[0].request[-1].content  # A small model's has a table in place of a card.
+    return shown + sum(map(len, _CARD.findall(opening) or [opening]))
