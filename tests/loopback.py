@@ -80,6 +80,11 @@ class Call:
         return self.messages[-1][1]
 
     @property
+    def news(self):
+        """The prompt, without the figures of what is left that end an agent's."""
+        return self.prompt.partition("\n\nLeft after this reply")[0]
+
+    @property
     def max_tokens(self):
         limits = self.json | self.json.get("options", {})
         names = ("max_tokens", "max_completion_tokens", "num_predict")

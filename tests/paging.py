@@ -46,6 +46,11 @@ class Page:
 
         return self.until(found)
 
+    def reply_action(self):
+        """That of the latest prompt to be drawn since the last action, if any."""
+        drawn = "".join(sent.get("html", "") for sent in self.drawings)
+        return [None, *re.findall(r'data-action="(reply \w+)"', drawn)][-1]
+
     def finish(self):
         self.until(lambda: self.ran.reply)
         return self.ran

@@ -17,7 +17,7 @@ in_each_app = pytest.mark.usefixtures("each_app")
 
 OPEN = "log = rlm_open('app.log')\nruns = []"
 ASK = "%%rlm\nHow many errors?"
-COUNT = "runs += [1]\nerrors = log.count('ERROR')\nerrors"
+COUNT = "runs = [*runs, 1]\nerrors = log.count('ERROR')\nerrors"
 FAIL = "1 / 0"
 FINISH = "FINAL(f'**{errors}** errors', status='partial', unresolved=['Why?'])"
 SCRIPT = (cell(COUNT, "Count the errors."), cell(FAIL), cell(FINISH))

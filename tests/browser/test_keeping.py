@@ -12,7 +12,7 @@ pytestmark = pytest.mark.browser
 
 OPEN = "log = rlm_open('app.log')\nruns = []"
 ASK, REWORDED = "%%rlm\nHow many errors?", "%%rlm\nHow many are errors?"
-SCRIPT = (cell("runs += [1]\nerrors = log.count('ERROR')"), cell("FINAL(errors)"))
+SCRIPT = (cell("runs = [*runs, 1]\nerrors = log.count('ERROR')"), cell("FINAL(errors)"))
 RUN = (1, 2, "answer")
 
 

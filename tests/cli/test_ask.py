@@ -51,7 +51,7 @@ def test_steps_go_to_stderr_and_the_notebook_runs_again_with_no_model(server, tm
     assert done.stderr.startswith("Step 1: Count them.")
     assert "ZeroDivisionError" in done.stderr
     assert "\x1b" not in done.stderr
-    assert server.calls[0].prompt.endswith("Question: --how {many}?")
+    assert server.calls[0].news.endswith("Question: --how {many}?")
 
     notebook = nbformat.read(tmp_path / "run.ipynb", as_version=4)
     nbformat.validate(notebook)

@@ -291,7 +291,7 @@ def test_a_baseline_that_never_sends_json_fails(server, run):
 def test_only_the_full_rlm_has_sub_calls(server, run, strategy, value, sub_calls):
     delegate = cell("a = sub_RLM('Part of it', log.tail(5))\nFINAL(a.value, claims=a.claims)")
     part = COUNT.replace("log.", "context.")
-    server.respond = by_question(Count=[delegate, cell("FINAL(-1)")], Part=[part])
+    server.respond = by_question(Count=[delegate, cell("FINAL(-len(contexts))")], Part=[part])
     trial = run(strategy, TASK | EVIDENCE)
     assert (trial.value, trial.sub_calls, trial.coverage) == (value, sub_calls, sub_calls)
     assert trial.usage.model_calls == len(server.calls) == 2
@@ -304,4 +304,4 @@ def test_the_models_code_cannot_read_the_answers(server, run, tmp_path, monkeypa
     server.respond = by_question(Count=[peek, cell("FINAL(-1)")])
     trial = run("rlm")
     assert trial.value == -1
-    assert "PermissionError" in server.calls[-1].prompt
+    assert "PermissionError" in server.calls[1].prompt

@@ -22,12 +22,14 @@ def test_with_no_one_to_ask_the_cell_is_declined_and_the_model_told(nb, server, 
     assert "no one can be asked. It uses" in server.calls[1].prompt
 
 
-@pytest.mark.parametrize(("typed", "runs"), [("y", True), ("n", False), ("", False)])
+@pytest.mark.parametrize(
+    ("typed", "runs"), [(["y"], True), (["n"], False), (["", "maybe", "Yes."], True)]
+)
 def test_the_user_decides(nb, server, made, typed, runs):
     server.respond = in_turn(cell("len(log)"), WRITE, DONE)
-    ran = nb.ok("%%rlm\nGo.", typed=[typed])
-    (prompt,) = ran.prompts
-    assert "`open`" in prompt["prompt"]
+    ran = nb.ok("%%rlm\nGo.", typed=typed)
+    assert len(ran.prompts) == len(typed)
+    assert "`open`" in ran.prompts[0]["prompt"]
     assert made.exists() == runs
 
 

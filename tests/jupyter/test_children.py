@@ -83,7 +83,7 @@ def test_a_fan_out_sends_the_shared_text_first_and_lets_it_be_cached(nb, server)
 
     def respond(call):
         at_once.append(server.active)
-        return Send(cell("FINAL('ok')"), delay=0.1)
+        return Send(cell("FINAL(context)"), delay=0.1)
 
     server.respond = respond
     nb.ok("llm_query_batched(['shared ' * 1000 + str(n) for n in range(8)])")
@@ -125,14 +125,14 @@ def test_children_cannot_spend_past_the_limit_and_the_answer_says_so(nb, server)
 def test_a_child_that_a_limit_kept_from_starting_is_falsy(nb, server):
     server.respond = by_question(
         Root=[cell("kids = sub_RLM_batched('Kid', list('abcdef'))\nFINAL(1)")],
-        Kid=[cell("FINAL(context)")],
+        Kid=[cell("context"), cell("FINAL(context)")],
     )
-    nb.ok("%%rlm --max-calls 4\nRoot")
+    nb.ok("%%rlm --max-calls 8\nRoot")
     assert set(nb.value("[kid.status for kid in kids]")) == {"complete", "blocked"}
 
 
 def test_a_child_that_looked_for_a_file_is_replayed(nb, server):
-    server.respond = by_question(Kid=[cell("rlm_open('app.log')"), cell("FINAL(1)")])
+    server.respond = by_question(Kid=[cell("rlm_open('app.log')"), cell("FINAL(len(context))")])
     for _ in range(2):
         nb.ok("sub_RLM('Kid', log)")
     assert len(server.calls) == 2

@@ -207,7 +207,7 @@ def test_session_objects_open_like_logs_and_stay_out_of_the_prompt(nb, server):
         cell("FINAL([x, rlm_open('session://active/cells').count('^x = ')])"),
     )
     assert nb.ok("%%rlm\nHow long?").answer["value"] == [3, 1]
-    assert len(server.calls[1].prompt) < 100
+    assert len(server.calls[1].news) < 100
     names = nb.value(
         "[card.title.removeprefix('session://active/') for card in rlm_session_objects()]"
     )

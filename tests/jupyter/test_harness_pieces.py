@@ -36,7 +36,8 @@ def planning(*after_approval):
         latest = next(text for _, text in reversed(call.messages) if "Question: " in text)
         if "approved the plan" in latest:
             return in_turn(*after_approval)(call)
-        return in_turn(cell("llm_query('x')"), cell("open('x', 'w')"), cell(f"FINAL({PLAN})"))(call)
+        plan = cell(f"FINAL(dict({PLAN}))")
+        return in_turn(cell("llm_query('x')"), cell("open('x', 'w')"), plan)(call)
 
     return respond
 
@@ -76,7 +77,7 @@ def test_the_head_is_the_same_in_every_mode(nb, server):
 def test_the_model_asks_the_user_with_options(nb, server):
     server.respond = in_turn(cell("ask_user('Which?', ['api', 'db'])"), cell("FINAL('ok')"))
     assert "[2] db" in nb.ok("%%rlm\nWhy?", typed=["2"]).prompts[0]["prompt"]
-    assert server.calls[1].prompt == "The user says: db"
+    assert server.calls[1].news == "The user says: db"
     nb.ok("%%rlm\nAnd why?")
     assert "No one can be asked" in server.calls[-1].prompt
 

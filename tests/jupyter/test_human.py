@@ -42,8 +42,11 @@ def test_the_person_is_shown_what_a_model_is_sent(nb, server):
 
     ran = nb.ok(ASK, typed=[COUNT, FINISH])
     first, second = (text for text in ran.notices if "── user ──" in text)
-    assert first.startswith("\n\n".join(f"── {role} ──\n{text}" for role, text in sent[:2]))
-    assert second == f"Messages that you have already seen: 3. Then:\n\n── user ──\n{sent[3][1]}"
+    system, (opening, output) = sent[0][1], (call.news for call in server.calls)
+    left = "\n\nLeft after this reply"  # Its figures differ, since a person costs nothing.
+    assert first.startswith(f"── system ──\n{system}\n\n── user ──\n{opening}{left}")
+    seen = "Messages that you have already seen: 3. Then:"
+    assert second.startswith(f"{seen}\n\n── user ──\n{output}{left}")
     assert (ran.answer["value"], len(server.calls)) == (3, 2)
 
 

@@ -81,13 +81,11 @@ def test_no_cell_can_raise_a_limit_or_start_a_new_allowance(nb, server):
         cell("%rlm config max_calls 999"),
         cell("get_ipython().run_cell_magic('rlm', '', 'Again?')"),
         cell(f"import subprocess, sys\nsubprocess.check_call([sys.executable, '-c', {script!r}])"),
-        cell(
-            "%env IPYRLM_MAX_CALLS=999\nprint(sum(map(bool, llm_query_batched(list('abcdefg')))))"
-        ),
+        cell("%env IPYRLM_MAX_CALLS=999\nfor letter in 'abcdefg': llm_query(letter)"),
     )
     ran = nb.ok("%%rlm --approve auto --max-calls 8\nGo.")
     nb.ok("import os; del os.environ['IPYRLM_MAX_CALLS']")
-    assert [step["status"] for step in ran.steps] == ["error", "error", "error", "ok"]
+    assert [step["status"] for step in ran.steps] == ["error"] * 4
     assert len(server.calls) == ran.answer["usage"]["model_calls"] == 8
 
 

@@ -58,7 +58,7 @@ def test_each_request_extends_the_last_byte_for_byte(nb, server):
 
 
 def test_the_first_request_is_the_same_from_run_to_run(server, tmp_path):
-    server.respond = in_turn(cell("FINAL('ok')"))
+    server.respond = in_turn(cell("FINAL(len(log))"))
     for name in ("one", "two"):
         (tmp_path / name).mkdir()
         with driving.kernel(tmp_path / name, **driving.pointed_at(server)) as fresh:
@@ -85,7 +85,7 @@ def test_the_question_is_never_formatted(nb, server, layout):
     server.respond = in_turn(cell("FINAL('ok')"))
     question = "Is {log} or $log 100% 'odd \\n?"
     nb.ok(layout.format(question))
-    assert server.calls[0].prompt.endswith(f"Question: {question}")
+    assert server.calls[0].news.endswith(f"Question: {question}")
 
 
 def test_the_data_stays_out_of_the_prompt(nb, server):
@@ -118,7 +118,7 @@ def test_long_output_becomes_a_handle_that_can_be_read(nb, server):
 
     server.respond = respond
     nb.ok("%%rlm\nLook.")
-    shown, read = server.calls[1].prompt, server.calls[2].prompt
+    shown, read = server.calls[1].news, server.calls[2].prompt
     assert "MIDDLE" not in shown
     assert len(shown) < 1_200
     assert "a" * 2000 + "MIDDLE" + "z" * 2090 + "\n" in read

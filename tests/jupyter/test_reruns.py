@@ -18,7 +18,7 @@ from ipyrlm.jupyter.outputs import harmless
 from ipyrlm.jupyter.prose import formatted, literal
 
 ASK = "%%rlm\nGo."
-SCRIPT = in_turn(cell("runs += [1]"), cell("open('made', 'w')"), cell("FINAL('ok')"))
+SCRIPT = in_turn(cell("runs = [*runs, 1]"), cell("open('made', 'w')"), cell("FINAL('ok')"))
 SAMPLE = Path(__file__).parents[1] / "samples" / "notebook-v1.ipynb"
 
 
@@ -77,8 +77,9 @@ def test_a_step_is_guarded_at_every_moment_until_it_is_approved(nb, asked):
 def test_a_page_is_told_of_the_runs_that_its_file_lacks(nb, asked):
     def missed(saved_at, *unfinished):
         request = {"ipyrlm": {"saved_at": saved_at, "unfinished": unfinished}}
+        question = {"id": "q", "source": ASK, "origin": None}
         recaps = send(nb, "", request, silent=True).reply["ipyrlm"]
-        return [recap for recap in recaps if recap["question"] == {"id": "q", "source": ASK}]
+        return [recap for recap in recaps if recap["question"] == question]
 
     (recap,) = missed(0)
     assert recap["parts"] == asked.steps + asked.bundles(ANSWER)
@@ -94,7 +95,7 @@ def test_an_export_has_the_format_of_the_sample(asked):
     for index in (2, 5):
         mark, stored = notebook.cells[index].metadata.ipyrlm, sample.cells[index].metadata.ipyrlm
         assert mark.version == stored.version == FORMAT
-        assert mark.keys() == stored.keys() - {"question"}
+        assert mark.keys() - {"context"} == stored.keys() - {"question"}
 
 
 def test_only_the_users_own_call_has_a_status_line(nb, server, asked):

@@ -50,7 +50,7 @@ def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page):
     page.driver.client.get_stdin_msg(timeout=60)
     page.act(view, "show")
     drawn = page.read("Stop")
-    page.driver.client.input("FINAL(1)")
+    page.driver.client.input("FINAL(len(log))")
     page.finish()
     assert "Send" not in drawn
 
@@ -68,11 +68,11 @@ def test_the_controls_work_while_a_cell_runs(page, server, tmp_path, name):
         page.read("Run step 1?")
         page.act(view, "steer", "Mind the cache.")
         page.read("next turn: Mind the cache.")
-        page.act(view, "press 1", "2")
+        page.act(view, page.reply_action(), "Decline")
         assert "Mind the cache" not in page.read("Run step 2?")
         assert "declined" in server.calls[1].prompt
         assert "The user says: Mind the cache." in server.calls[1].prompt
-        page.act(view, "press 2", "1")
+        page.act(view, page.reply_action(), "Approve the rest")
         page.until(lambda: len(page.ran.steps) == 3 and page.ran.steps[2]["execution_count"])
         page.act(view, "stop")
         assert page.finish().answer["stop_reason"] == "interrupted"
@@ -85,9 +85,9 @@ def test_a_second_click_does_not_approve_the_next_step(page, nb, server):
     view = page.start("%%rlm --approve manual\nGo")
     page.act(view, "show")
     page.read("Run step 1?")
-    page.act(view, "press 1", "0")
+    page.act(view, first := page.reply_action(), "Approve")
     page.read("Run step 2?")
-    page.act(view, "press 1", "0")
+    page.act(view, first, "Approve")
     page.read("Run step 2?")
     nb.manager.interrupt_kernel()
     assert page.finish().steps[1]["status"] == "not_run"
@@ -100,19 +100,19 @@ def test_the_models_questions_take_a_button_or_the_users_words(page, server):
     view = page.start("%%rlm\nGo")
     page.act(view, "show")
     assert "Waiting for you" in page.read("Which <day>? Monday Friday")
-    page.act(view, "press 1", "1")
-    page.until(lambda: any("say 2" in sent.get("html", "") for sent in page.drawings))
-    page.act(view, "say 2", "Neither.")
+    page.act(view, first := page.reply_action(), "Friday")
+    page.until(lambda: page.reply_action() not in (None, first))
+    page.act(view, page.reply_action(), "Neither.")
     page.finish()
     assert "The user says: Friday" in server.calls[1].prompt
     assert "The user says: Neither." in server.calls[2].prompt
 
 
 def test_a_front_end_that_shows_no_widget_is_asked_through_input(page, nb, server):
-    server.respond = in_turn(cell("FINAL('ok')"))
+    server.respond = in_turn(cell("FINAL(len(log))"))
     ran = nb.ok("%%rlm --approve manual\nGo", cell_id="a", typed=["y"])
     assert len(ran.prompts) == 1
-    assert ran.answer["text"] == "ok"
+    assert ran.answer["value"] == 6
 
 
 def test_what_the_model_saw_is_the_exact_request(page, server):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 AUTO = "--approve auto --allow edit,shell"
-GIT = "git -c user.name=a -c user.email=a@a.test"
+COMMIT = "git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
 
 
 @pytest.fixture
@@ -15,9 +15,7 @@ def shop(nb, tmp_path):
     folder = tmp_path / "shop"
     folder.mkdir()
     (folder / "shop.py").write_text("# Prices\nrate = 1\n")
-    subprocess.run(
-        f"git init -q; git add .; {GIT} commit -qm a", shell=True, cwd=folder, check=True
-    )
+    subprocess.run(COMMIT, shell=True, cwd=folder, check=True)
     (folder / "shop.py").write_bytes("\ufeff# Prices in €\r\nrate = 2\r\n".encode())
     nb.ok("repo = rlm_open('shop')")
     return folder

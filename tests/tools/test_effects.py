@@ -77,8 +77,8 @@ def test_children_and_the_planner_have_no_effects(nb, shop):
     plan |= {"sources": [], "steps": [], "risks": []}
     nb.server.respond = by_question(
         Go=[cell("FINAL(sub_RLM('Child', repo).text)")],
-        Child=[cell(FIX), cell("FINAL('no')")],
-        Plan=[cell(FIX), cell(f"FINAL({plan})")],
+        Child=[cell(FIX), cell("FINAL(len(context))")],
+        Plan=[cell(FIX), cell(f"plan = {plan}\nFINAL(plan)")],
     )
     nb.ok(f"%%rlm {AUTO} edit\nGo\n")
     nb.ok("%rlm reset")
@@ -89,9 +89,9 @@ def test_children_and_the_planner_have_no_effects(nb, shop):
 
 def test_the_diff_is_shown_for_approval(nb, shop):
     assert "needs approval" in (nb.ask("--allow edit", FIX) and nb.heard()[0])
-    declined = nb.ask("--allow edit", FIX, typed=["Keep it"])
+    declined = nb.ask("--allow edit", FIX, typed=["No, keep it"])
     assert "-    return sum(prices[1:])\n+    return sum(prices)" in declined.prompts[0]["prompt"]
-    assert "The user says: Keep it" in nb.heard()[-1]
+    assert "The user says: No, keep it" in nb.heard()[-1]
     assert (shop / "shop.py").read_bytes() == PRICES.encode()
     nb.ask("--allow edit", FIX, "edit_file('shop.py', '(prices)\\n', '(prices\\n')", typed=["4"])
     assert "New syntax error on line 2" in nb.heard()[-1]

@@ -45,7 +45,7 @@ def test_each_moment_has_a_hook_once_the_project_is_trusted(nb, tmp_path):
         Go=[cell("1 / 0"), cell("sub_RLM('Child')"), *long, cell("FINAL(7)")],
         Child=[cell("FINAL(1)")],
     )
-    nb.ok("%%rlm\nGo")
+    nb.ok("%%rlm --fresh\nGo")
     nb.ok("%rlm compact\n%rlm reset")
     events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
     assert " ".join(dict.fromkeys(event["event"] for event in events)) == (

@@ -185,9 +185,12 @@ def passes(level, project, commands, *replies):
 
 
 def test_approval(tmp_path):
-    assert passes("reads", tmp_path, "abb", "y", "n") == ([True, False, False], 2)
+    assert passes("reads", tmp_path, "abb", "Approve", "Decline") == ([True, False, False], 2)
     assert passes("reads", tmp_path, "ab", None, "use make") == ([False, False], 2)
-    assert passes("reads", tmp_path, ["a", "b", "sudo c"], "a") == ([True, True, False], 1)
+    assert passes("reads", tmp_path, ["a", "b", "sudo c"], "Approve the rest") == (
+        [True, True, False],
+        1,
+    )
     assert passes("auto", tmp_path, ["a", "sudo c"]) == ([True, False], 0)
 
 

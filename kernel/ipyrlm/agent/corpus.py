@@ -50,8 +50,9 @@ class Corpus(Struct, frozen=True):
         """Wherever these lines may be found, the likeliest first."""
         document = cited.document_id
         holders = [anchor for anchor in self.citable if anchor.may_hold(document)]
+        holders = [anchor for anchor in holders if anchor.revision == cited.revision] or holders
         # Any repository may hold any path, so its complaint is the least telling.
-        yield from sorted(holders, key=lambda a: (a.revision != cited.revision, bool(a.root)))
+        yield from sorted(holders, key=lambda anchor: bool(anchor.root))
         for anchor in (a for a in holders if not a.texts and "rev" not in a.options):
             path = Path(anchor.root, document) if anchor.root else Path(anchor.files[document])
             for step, copy in self.replaced(path):

@@ -6,6 +6,8 @@ from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.settings import limits_of
 
+POSTSCRIPT_CHARS = 320
+"""Room enough for the longest."""
 _LOW = 0.75
 _HURRY = "Reminder: most of your budget or turns is used. Finish soon."
 _RAISED = "Your limits have been raised."

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from ipyrlm.agent.caveats import open_points
 from ipyrlm.agent.consulting import consult
+from ipyrlm.agent.limits import POSTSCRIPT_CHARS
 from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.chat import Message, Reply
@@ -35,7 +36,7 @@ class Window:
         self._warned = task.id != ROOT
 
     async def __call__(self, history: Transcript) -> Reply:
-        used = size(history.messages) / self._task.chars_per_token
+        used = (size(history.messages) + POSTSCRIPT_CHARS) / self._task.chars_per_token
         if used > self._tokens - self._task.voice.max_output_tokens:
             await self._compact(history, "is nearly full")
         elif used > self._tokens * WARN_AT and not self._warned:

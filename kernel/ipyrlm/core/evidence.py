@@ -31,7 +31,7 @@ class Citation(Struct, frozen=True):
     """Of the lines as the REPL saw them. Empty if it could not read them."""
     quote: str | None = None
     revision: str = ""
-    """That of the source in which the REPL saw them, where the harness looks first."""
+    """That of the source in which the REPL saw them, if it knows."""
 
     def __repr__(self) -> str:
         return place(self.document_id, self.start_line, self.end_line)

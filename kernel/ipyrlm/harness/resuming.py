@@ -42,7 +42,12 @@ def _rebuilt(journal: list[events.Event]) -> Transcript:
                 history.cells += (code,)
             case events.TaskFinished():
                 history.caveats += caveats_of(event.answer)
-    history.extend(messages[len(history.messages) :])
+    compacted = history.messages
+    if compacted and (sent := messages[len(compacted) - 1].content).startswith(
+        compacted[-1].content
+    ):
+        history.note_as_sent(sent.removeprefix(compacted[-1].content))
+    history.extend(messages[len(compacted) :])
     history.preamble = (*messages[:1], Message("user", f"Question: {history.question}"))
     history.end_turn(reply or "(The kernel stopped here.)")
     return history

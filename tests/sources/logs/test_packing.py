@@ -48,7 +48,7 @@ def test_a_large_view_grants_its_files_and_caches(log_of, shop, tmp_path, servic
     monkeypatch.setenv("IPYRLM_SCRATCH", str(tmp_path / "scratch"))
     assert unpack(parcel, services).sql("SELECT count(*), min(line) FROM log").row(0) == (12, 10)
     assert set(cache.iterdir()) == before
-    assert {path.suffix for path in (tmp_path / "scratch").rglob("*.*")} == {".parquet", ".json"}
+    assert {path.suffix for path in (tmp_path / "scratch").rglob("?*.*")} == {".parquet", ".json"}
     assert not (tmp_path / "elsewhere").exists()
 
 

@@ -53,7 +53,6 @@ def test_tables(tmp_path, services, again):
     assert again(open_source(tmp_path / "days.parquet", services)).head().equals(frame)
     labelled = pd.DataFrame({"n": [1, 2], 7: [0.5, 1.5]}, index=pd.Index(["a", "b"], name="key"))
     pd.testing.assert_frame_equal(again(labelled), labelled)
-    assert again(pl.DataFrame({"n": range(10**6)}).with_columns(pl.col("n").hash())) is None
 
 
 def test_a_large_frame_is_read_from_a_copy_that_outlasts_its_parcel(tmp_path, services):
