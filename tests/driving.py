@@ -17,6 +17,8 @@ from ipyrlm.cli.setup import kernel_spec
 from ipyrlm.jupyter import bundles
 
 MODEL = "deepseek/deepseek-flash"
+END_OF_INPUT = "\x04"
+"""For a prompt that a test did not expect, which would otherwise block the tests after it."""
 LOG = """\
 2026-03-01 10:00:00,000 INFO api: started
 2026-03-01 10:00:01,000 ERROR db: connection lost
@@ -120,7 +122,7 @@ class Driver:
         while time.monotonic() < give_up:
             if self.client.stdin_channel.msg_ready():
                 ran.prompts.append(self.client.get_stdin_msg()["content"])
-                self.client.input(typed.pop(0))
+                self.client.input(typed.pop(0) if typed else END_OF_INPUT)
             try:
                 message = self.client.get_iopub_msg(timeout=0.02)
             except Empty:

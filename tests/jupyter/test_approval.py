@@ -5,7 +5,7 @@ import pytest
 from driving import cell, in_turn, wait_until
 
 WRITE = cell("open('made', 'w').close()")
-DONE = cell("FINAL('ok')")
+DONE = cell("FINAL(len(log))")
 
 
 @pytest.fixture

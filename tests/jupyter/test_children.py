@@ -124,10 +124,10 @@ def test_children_cannot_spend_past_the_limit_and_the_answer_says_so(nb, server)
 
 def test_a_child_that_a_limit_kept_from_starting_is_falsy(nb, server):
     server.respond = by_question(
-        Root=[cell("kids = sub_RLM_batched('Kid', list('abcdef'))\nFINAL(1)")],
-        Kid=[cell("context"), cell("FINAL(context)")],
+        Root=[cell("kids = [sub_RLM('Kid', letter) for letter in 'abcdef']\nFINAL(1)")],
+        Kid=[cell("FINAL(context)")],
     )
-    nb.ok("%%rlm --max-calls 8\nRoot")
+    nb.ok("%%rlm --max-calls 4\nRoot")
     assert set(nb.value("[kid.status for kid in kids]")) == {"complete", "blocked"}
 
 

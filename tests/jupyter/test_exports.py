@@ -8,6 +8,8 @@ import pytest
 
 import driving
 from driving import by_question, cell, in_turn
+from ipyrlm.agent.recipes import opening
+from ipyrlm.core.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +63,11 @@ def test_a_childs_notebook_has_a_large_context_whole(nb, later, server, data):
     nb.ok("%%rlm\nGo")
     assert run_child(nb, later)[-1].stdout == "150000\n"
     assert later.value(f"context == {data}")
+
+
+def test_an_address_with_a_password_is_not_written_into_a_notebook():
+    assert "a.test" in opening(Settings(base_url="https://a.test/v1"), "", ())
+    assert opening(Settings(base_url="https://me:secret@a.test/v1"), "", ()) == "pass"
 
 
 def test_what_sub_calls_saw_includes_the_childrens_cards(nb, server):

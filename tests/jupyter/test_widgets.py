@@ -8,6 +8,7 @@ import pytest
 
 import driving
 from driving import by_question, cell, in_turn, wait_until
+from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Bucket, Card
 from ipyrlm.jupyter.widgets.cards import Seen, card_html
 from ipyrlm.repl import confinement
@@ -162,6 +163,14 @@ def test_a_saved_panel_does_not_hold_the_corpus(page, nb, server):
     assert len(panels(ran)[0]) < 100_000
 
 
+def run_in(nb, notebook):
+    """Returns what its last cell did."""
+    try:
+        return [nb.ok(each.source) for each in notebook.cells if each.cell_type == "code"][-1]
+    finally:
+        nb.ok(f"%rlm config depth {Settings().depth}")
+
+
 def test_a_child_opens_as_a_notebook_that_runs(page, nb, server):
     server.respond = by_question(**FAMILY)
     nb.ok("%%rlm\nGo")
@@ -169,8 +178,7 @@ def test_a_child_opens_as_a_notebook_that_runs(page, nb, server):
     nb.ok("%rlm tree 0.1\n%rlm tree 0.1\n%reset -f")
     child = nbformat.read(nb.folder / "child-0.1-2.ipynb", as_version=4)
     nbformat.validate(child)
-    runs = [nb.ok(each.source) for each in child.cells if each.cell_type == "code"]
-    assert runs[-1].stdout == "3\n"
+    assert run_in(nb, child).stdout == "3\n"
 
 
 def test_a_repositorys_child_gets_its_own_lines_in_its_notebook(page, nb, server):
@@ -182,8 +190,7 @@ def test_a_repositorys_child_gets_its_own_lines_in_its_notebook(page, nb, server
     nb.ok("%%rlm\nGo")
     name = re.search(r"child-\S+ipynb", nb.ok("%rlm tree 0.1\n%reset -f").everything)[0]
     child = nbformat.read(nb.folder / name, as_version=4)
-    runs = [nb.ok(each.source) for each in child.cells if each.cell_type == "code"]
-    assert runs[-1].stdout == "2\n"
+    assert run_in(nb, child).stdout == "2\n"
 
 
 def test_a_cells_own_children_share_a_panel_and_its_queries_have_none(page, nb, server):

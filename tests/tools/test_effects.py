@@ -77,7 +77,7 @@ def test_children_and_the_planner_have_no_effects(nb, shop):
     plan |= {"sources": [], "steps": [], "risks": []}
     nb.server.respond = by_question(
         Go=[cell("FINAL(sub_RLM('Child', repo).text)")],
-        Child=[cell(FIX), cell("FINAL(len(context))")],
+        Child=[cell(FIX), cell("FINAL(list(contexts))")],
         Plan=[cell(FIX), cell(f"plan = {plan}\nFINAL(plan)")],
     )
     nb.ok(f"%%rlm {AUTO} edit\nGo\n")
@@ -164,7 +164,7 @@ def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
         "shell('seq 1250000')",
         "shell('true', timeout=-1)",
     )
-    idle, total, long, wrong = nb.heard()
+    idle, total, long, wrong, *_ = nb.heard()
     assert "hello\n[ended because it printed nothing for 1 s" in idle
     assert "timed out after 0.3 s" in total
     assert "1250000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
@@ -187,7 +187,7 @@ def test_no_process_is_left_and_background_changes_are_undone(nb, tmp_path):
 def test_a_command_of_an_earlier_question_is_not_taken_for_a_new_one(nb):
     nb.ask(f"{AUTO} shell", "old = shell('sleep 300', background=True)")
     nb.ask(f"{AUTO} shell", "print(shell('[[ -n bash ]]'))\nold.wait()")
-    assert "[exit code 0]" in nb.heard()[-1] and "ended with the question" in nb.heard()[-1]
+    assert "[exit code 0]" in nb.heard()[2] and "ended with the question" in nb.heard()[2]
 
 
 def test_looking_again_after_a_change_is_no_repeat(nb, shop):

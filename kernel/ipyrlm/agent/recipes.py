@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from ipyrlm.core.protocol import Cargo
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Anchor
@@ -28,6 +30,8 @@ _SHAPE_SUB_CALLS = (
 def opening(settings: Settings, assignments: str, names: Iterable[str]) -> str:
     """Sub-calls are replayed only if they go to the same model, with the same settings."""
     defaults = Settings()
+    if set("@?") & set(settings.base_url or ""):  # It may hold a password or a token.
+        settings = replace(settings, base_url=None)
     lines = [
         f"%rlm {'' if name == 'model' else 'config '}{name} {shlex.quote(str(value))}"
         for name in _SHAPE_SUB_CALLS

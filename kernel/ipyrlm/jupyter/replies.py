@@ -28,8 +28,8 @@ def understand(typed: str, options: Sequence[str]) -> str | None:
                 if option.lower() in synonyms:
                     named |= dict.fromkeys(synonyms, option)
     named |= {option.lower(): option for option in options}
-    if option := named.get(typed.lower()) or named.get(typed.lower().rstrip(".!")):
-        return option
+    if meant := named.get(typed.lower()) or named.get(typed.lower().rstrip(".!")):
+        return meant
     if is_an_approval(options) and not _NO_WITH_A_REASON.match(typed):
         return None
     return typed or None

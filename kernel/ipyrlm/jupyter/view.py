@@ -36,7 +36,8 @@ class CellView:
         """The notebook and the page that asked, if the extension is there to say."""
         self.place = reruns.Place(reruns.notebook_of(metadata), metadata.get("cellId"))
         cell_id = self.place.cell
-        self._question = cell_id and {"id": cell_id, "source": source, "origin": self.origin}
+        question: dict[str, Any] = {"id": cell_id, "source": source, "origin": self.origin}
+        self._question = question if cell_id else None
         self._has_earlier_cells = bool(reruns.mark_in(metadata).get("placed"))
         self._prompt: Prompt | None = None
         self._execution_count = kernel.shell.execution_count

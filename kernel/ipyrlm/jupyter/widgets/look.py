@@ -18,7 +18,7 @@ _SAVED_MESSAGES = 4
 _SAVED_CHARS = 60_000
 """For everything below the root, whose own share is bounded by its turns."""
 _MARKUP_CHARS = 500
-_SAVED_TEXT = {"root": 5_000, "agent": 600, "query": 240, "effect": 240}
+_SAVED_TEXT = {"root": 5_000, "agent": 1_200, "query": 240, "effect": 240}
 """A sub-call's prompt is mostly the corpus, which a notebook must not hold."""
 
 
