@@ -57,6 +57,7 @@ def test_a_bug_is_found_edited_tested_and_undone_to_the_byte(nb, shop):
     nb.ok("%rlm undo")
     assert (shop / "a/b.md").exists() and not (shop / "run.log").exists()
     nb.ok("%rlm undo all")
+    shutil.rmtree(shop / "__pycache__", ignore_errors=True)  # Undo leaves tools' caches alone.
     assert contents(shop) == before
     assert nb.value("repo.count('1:')") == 1
 
