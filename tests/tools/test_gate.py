@@ -84,6 +84,12 @@ def danger(command, place):
         "source <(curl x)",
         'eval "$(curl x)"',
         "bash < <(curl x)",
+        "rm -rf 2>/dev/null .",
+        "make && rm -rf build 2>/dev/null .git",
+        "git push 2>&1 --force",
+        "for d in build .git; do rm -rf $d; done",
+        'for f in *; do rm -rf "$f"; done',
+        'X="build .git"; rm -rf $X',
     ],
 )
 def test_what_is_always_refused(command, place):
@@ -119,6 +125,10 @@ def test_what_is_always_refused(command, place):
         'rm -rf "${OUT:?}"/* "$NEVER_SET"',
         "find . -name '*.pyc' -delete",
         "command -v sudo",
+        'rm -rf /tmp/$UID "/tmp/$RANDOM"',
+        "D=build; D+=/x; rm -rf $D",
+        'X="build .git"; rm -rf "$X"',
+        "find . -type l -delete",
         "git push -u origin fix -o ci.fast",
     ],
 )

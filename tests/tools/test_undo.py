@@ -25,7 +25,7 @@ from ipyrlm.tools.rules import Place
 from ipyrlm.tools.undo import Undo
 
 LARGE = "too large to copy. " * 9
-UNSEEN = Reach(frozenset(), frozenset())
+UNSEEN = Reach()
 
 
 @pytest.fixture(autouse=True)
@@ -115,6 +115,9 @@ def test_any_change_is_undone_to_the_byte(project, commands):
         "mv src lib",
         "mv big x && mv b.txt big && mv x b.txt",
         "mv ../outside ../folder src/",
+        "mv -t src ../outside",
+        "mv b.txt big src .git ../folder/",
+        "mkdir ../new && mv src big ../new",
     ],
 )
 def test_a_move_is_undone_as_a_move(project, command):
@@ -179,6 +182,49 @@ def test_caches_environments_and_a_growing_log_are_no_step_to_undo(project):
     assert (project / "b.txt").read_text() == "b" and (project / "env/pyvenv.cfg").exists()
 
 
+def test_a_question_that_left_nothing_to_undo_is_not_mistaken_for_the_one_before(project):
+    run(project, "printf c > b.txt", question="First")
+    run(project, "touch .git/new")
+    assert 'step 1 of "First"' in Undo(project, []).confirmation
+
+
+@pytest.mark.parametrize(("name", "left"), [("app.log", "123"), ("events.csv", "13")])
+def test_a_program_that_is_writing_a_file_keeps_hold_of_it(project, name, left):
+    with (project / name).open("ab", buffering=0) as file:
+        file.write(b"1")
+        recorder = recorder_for(project)
+        recorder.before_command(1, UNSEEN)
+        (project / "b.txt").write_text("c")
+        file.write(b"2")
+        recorder.close()
+        undo(project)
+        file.write(b"3")
+    assert [(project / read).read_text() for read in (name, "b.txt")] == [left, "b"]
+
+
+def test_a_large_file_that_is_written_anew_is_not_taken_for_a_log_that_grew(project):
+    [said] = run(project, "sh -c 'seq 100 > $0' big")
+    assert said.endswith(f"no copy of: {project}/big.")
+
+
+def test_a_large_file_that_was_moved_and_then_changed_comes_back_as_it_is(project):
+    run(project, "mkdir data && mv big data/", "sh -c 'printf X 1<> $0' data/big")
+    assert f"{project}/big with its new contents" in undo(project, "all")
+    assert (project / "big").read_text() == f"X{LARGE[1:]}"
+
+
+def test_what_a_background_command_wrote_late_stays_its_own_step(project):
+    recorder = recorder_for(project)
+    recorder.before_command(1, UNSEEN)
+    with recorder.editing(2, project / "src/a.py"):
+        (project / "src/a.py").write_text("edited")
+    (project / "b.txt").write_text("late")
+    recorder.close()
+    for wanted in (["a", "late"], ["a", "b"]):
+        undo(project)
+        assert [(project / name).read_text() for name in ("src/a.py", "b.txt")] == wanted
+
+
 def test_what_the_user_changed_since_is_never_overwritten(project):
     run(project, "printf c > b.txt; printf c > src/a.py; mkdir new; touch new/made")
     (project / "b.txt").write_text("mine")
@@ -236,7 +282,7 @@ def test_hard_links_and_the_owner_come_back(project):
 
 def test_limits_are_stated(project, monkeypatch):
     assert recorder_for(project).large_files(UNSEEN) == [project / "big"]
-    [said] = run(project, "sh -c 'printf c > $0' big; mv .git ..")
+    [said] = run(project, "sh -c 'printf c > $0' big; echo .git | xargs -I{} mv {} ..")
     assert said.endswith(f"no copy of: {project}/.git, {project}/big.")
     assert f"{project}/big (not restored" in undo(project)
     monkeypatch.setattr(snapshots, "MAX_FILES", 2)
@@ -302,12 +348,12 @@ SAVE = st.tuples(st.just("save"), NAMES, st.booleans())
 OPERATIONS = st.one_of(
     SAVE,
     st.tuples(st.sampled_from(["move", "move", "link"]), NAMES, NAMES),
-    st.tuples(st.just("delete"), NAMES, st.none()),
+    st.tuples(st.sampled_from(["delete", "overwrite"]), NAMES, st.none()),
 )
 EVENTS = st.one_of(
-    st.tuples(st.just("command"), st.lists(OPERATIONS, min_size=1, max_size=3)),
+    st.tuples(st.sampled_from(["command", "job"]), st.lists(OPERATIONS, min_size=1, max_size=3)),
     st.tuples(st.sampled_from(["edit", "user"]), SAVE),
-    st.tuples(st.just("undo"), st.sampled_from([(), ("all",), ("all", "--skip-changed")])),
+    st.tuples(st.just("undo"), st.sampled_from([(), ("2",), ("all",), ("all", "--skip-changed")])),
 )
 
 
@@ -329,6 +375,9 @@ class World:
                 text = f"{next(self._numbers)} {LARGE * other}"
                 (draft := self.project.parent / "draft").write_text(text)
                 draft.replace(path)
+            elif verb == "overwrite":
+                if path.is_file() and is_editable(path):
+                    path.write_text(f"{next(self._numbers)}")
             elif verb == "move":
                 path.rename(self.project / other)
             elif verb == "link":
@@ -348,12 +397,15 @@ def test_every_byte_that_ever_existed_can_still_be_had(events):
         world = World(Path(top).resolve())
         project, recorder = world.project, recorder_for(world.project)
         start, existed = contents(project), texts_in(project)
+        job_runs = False
         for step, (who, what) in enumerate(events, start=1):
-            if who == "command":  # A save among these may as well be the user's.
-                recorder.before_command(step, UNSEEN)
+            if who in ("command", "job"):  # A save among these may as well be the user's.
+                if who == "command" or not job_runs:
+                    recorder.before_command(step, UNSEEN)
                 for operation in what:
                     world.do(*operation)
-                recorder.catch_up(done=True)
+                job_runs = who == "job"
+                recorder.catch_up(done=not job_runs)
             elif who == "edit" and is_editable(project / what[1]):
                 with recorder.editing(step, project / what[1]):
                     world.do(*what)
@@ -365,7 +417,7 @@ def test_every_byte_that_ever_existed_can_still_be_had(events):
                 recorder.close()
                 with suppress(UsageError):
                     undo(project, *what)
-                recorder = recorder_for(project)
+                recorder, job_runs = recorder_for(project), False
             existed |= texts_in(project)
         recorder.close()
         while Changes.of_project(project):

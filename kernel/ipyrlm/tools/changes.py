@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
 
@@ -38,10 +39,7 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
         before, after = self.before, self.after
         if before is None or after is None:
             return after is not None and after.kind == "opaque"
-        grew = (
-            before.kind == "uncopied" and before.inode == after.inode and before.size < after.size
-        )
-        return grew or alike(before, after)
+        return alike(before, after)
 
 
 class Record(msgspec.Struct):
@@ -69,13 +67,22 @@ class Changes:
         """From the oldest question to the latest."""
         return [cls(file.parent) for file in sorted(_folder_of(project).glob(f"*/{_FILE}"))]
 
+    @classmethod
+    def latest(cls, project: Path) -> "Changes":
+        for changes in reversed(cls.of_project(project)):
+            if changes.read().steps:
+                return changes
+        raise UsageError("There is nothing to undo: no step has changed a file from this folder.")
+
+    @classmethod
+    def overtake_latest(cls, project: Path) -> None:
+        with suppress(OSError, UsageError):
+            (cls.latest(project).folder / _OVERTAKEN).touch()
+
     @property
     def overtaken(self) -> bool:
-        """Whether the last undo was of a later question, so that the next may be one too many."""
+        """Whether a later question has nothing to undo, so that the user may mean that one."""
         return (self.folder / _OVERTAKEN).exists()
-
-    def mark_overtaken(self) -> None:
-        (self.folder / _OVERTAKEN).touch()
 
     def read(self) -> Record:
         try:

@@ -25,10 +25,12 @@ _MOST_MATCHES = 10_000
 
 @dataclass(frozen=True)
 class Reach:
-    destroyed: frozenset[Path]
+    destroyed: frozenset[Path] = frozenset()
     """The files and folders that it deletes or writes to."""
-    moved_in: frozenset[Path]
+    moved_in: frozenset[Path] = frozenset()
     """What it moves into the granted folders from elsewhere."""
+    moved_out: frozenset[Path] = frozenset()
+    """Where it puts what it moves out of them."""
 
     def destroys(self, path: Path) -> bool:
         return not self.destroyed.isdisjoint((path, *path.parents))
@@ -44,14 +46,15 @@ def reach_of(commands: Sequence[Command], folders: Sequence[Path]) -> Reach:
     def is_granted(path: Path) -> bool:
         return any(map(path.is_relative_to, folders))
 
-    destroyed, moved_in = set(), set()
+    destroyed, moved_in, moved_out = set(), set(), set()
     for command in commands:
         destroyed |= {*_deleted(command), *_overwritten(command)}
-        _, operands = split_flags(command.words[1:])
-        if command.program == "mv" and any(map(is_granted, _paths(command, operands[-1:]))):
-            sources = _paths(command, operands[:-1])
-            moved_in |= {p for p in sources if os.path.lexists(p) and not is_granted(p)}
-    return Reach(frozenset(destroyed), frozenset(moved_in))
+        for source, target in _transfers(command) if command.program == "mv" else ():
+            if is_granted(target) and not is_granted(source) and os.path.lexists(source):
+                moved_in.add(source)
+            elif is_granted(source) and not is_granted(target):
+                moved_out.add(target)
+    return Reach(frozenset(destroyed), frozenset(moved_in), frozenset(moved_out))
 
 
 def plain_words(command: Command) -> tuple[str, ...]:
@@ -100,8 +103,9 @@ def _trees_deleted(command: Command) -> list[str]:
         return operands
     if command.program == "find" and "-delete" in arguments:
         tops = list(arguments[: next(n for n, word in enumerate(arguments) if word[:1] == "-")])
-        only_folders = "d" in arguments[len(tops) :]
-        if all(map(_FIND_OPTIONS.fullmatch, arguments[len(tops) :])) and not only_folders:
+        tests = arguments[len(tops) :]
+        spares_files = "-type" in tests and "f" not in tests
+        if all(map(_FIND_OPTIONS.fullmatch, tests)) and not spares_files:
             return tops or ["."]
     return []
 
@@ -122,13 +126,23 @@ def _overwritten(command: Command) -> Iterator[Path]:
             names = operands
         case "dd":
             names = [word.removeprefix("of=") for word in operands if word.startswith("of=")]
-        case "cp" if operands:
-            *sources, target = operands
-            into = [f"{target}/{source.name}" for source in _paths(command, sources)]
-            names = into if os.path.isdir(command.folder / target) else [target]  # noqa: PTH112
+        case "cp":
+            names = [glob.escape(str(target)) for _, target in _transfers(command)]
         case _:
             names = []
     return (Path(os.path.realpath(path)) for path in _paths(command, names))
+
+
+def _transfers(command: Command) -> Iterator[tuple[Path, Path]]:
+    """Each source of a `cp` or `mv`, with the path that it gets."""
+    words = [word.replace("--target-directory=", "") for word in command.words[1:]]
+    flags, _ = split_flags(command.words[1:])
+    _, operands = split_flags(words)
+    named = operands.pop(0 if flags & {"-t", "--target-directory"} else -1) if operands else ""
+    for target in _paths(command, [named]):
+        for source in _paths(command, operands):
+            is_folder = os.path.isdir(target)  # noqa: PTH112
+            yield source, Path(os.path.realpath(target), source.name) if is_folder else target
 
 
 def _whole(word: str) -> str:

@@ -19,6 +19,7 @@ from ipyrlm.tools import snapshots
 from ipyrlm.tools.changes import QUESTIONS_KEPT, Change, Changes
 from ipyrlm.tools.dangers import Reach
 from ipyrlm.tools.files import own_folders
+from ipyrlm.tools.growing_logs import GrowingLogs
 from ipyrlm.tools.rescue import Rescue
 from ipyrlm.tools.snapshots import Copies, Entry, Snapshot, alike, entry_at
 
@@ -47,7 +48,9 @@ class Recorder:
         self._held: dict[str, int] = {}
         """File descriptors, by inode."""
         self._opaque: set[str] = set()
-        self._outside: list[Path] = []
+        self._reach = Reach()
+        self._logs = GrowingLogs({}, self._reach)
+        self._has_acted = False
         self._watched: tuple[int, Snapshot] | None = None
         """The step of the last command and the folders since, while it may still write."""
 
@@ -59,7 +62,7 @@ class Recorder:
     def before_command(self, step: int, reach: Reach) -> None:
         """Return, or raise `Refused`."""
         self.catch_up()
-        self._outside = sorted(reach.moved_in)
+        self._reach, self._has_acted = reach, True
         with _refusing():
             now = self._copies.take(snapshots.within_limits(self._survey()))
             large = {
@@ -83,8 +86,12 @@ class Recorder:
         # Jupyter saves the open notebook by itself, and perhaps in the middle of a command.
         if all(self._notebook in seen and seen[self._notebook].is_file for seen in (before, now)):
             ignored = [*ignored, self._notebook]
+        grown = self._logs.grown(now)
+        ignored = {*ignored, *(path for path, was in grown.items() if path == was)}
         before = self._with_the_deleted_copied(before, now)
-        self._record(step, before, now, ignored=ignored, by_command=True)
+        changes = self._record(step, before, now, ignored=ignored, by_command=True)
+        if lost := _lost([c for c in changes if Path(c.path) not in grown.values()], now):
+            self._say(f"Step {step} removed or changed what undo has no copy of: {lost}.")
         self._watch(step, now)
         if done:
             self._watched = None
@@ -127,10 +134,13 @@ class Recorder:
             self._changes.tidy()
             for old in Changes.of_project(self._project)[:-QUESTIONS_KEPT]:
                 old.delete()
+        if self._has_acted and not self._changes.folder.exists():
+            Changes.overtake_latest(self._project)
 
     def _survey(self) -> Iterator[tuple[Path, Entry]]:
-        yield from snapshots.survey(self._folders, own_folders(), self._opaque)
-        for path in self._outside:
+        tops = [*self._folders, *self._reach.moved_out]
+        yield from snapshots.survey(tops, own_folders(), self._opaque)
+        for path in self._reach.moved_in:
             if entry := entry_at(path):
                 yield path, replace(entry, kind="opaque") if entry.is_folder else entry
 
@@ -141,6 +151,7 @@ class Recorder:
     def _watch(self, step: int, now: Snapshot) -> None:
         self._watched = step, now
         self._opaque = {entry.inode for entry in now.values() if entry.kind == "opaque"}
+        self._logs = GrowingLogs(now, self._reach)
         self._hold(now)
 
     def _hold(self, now: Snapshot) -> None:
@@ -174,14 +185,14 @@ class Recorder:
         *,
         ignored: Collection[Path] = (),
         by_command: bool = False,
-    ) -> None:
+    ) -> list[Change]:
         changes = [
             Change(step, str(path), before.get(path), after.get(path), by_command)
             for path in sorted(p for p in before | after if _differ(before.get(p), after.get(p)))
             if path not in ignored
         ]
         if not changes:
-            return
+            return []
         try:
             self._changes.keep_copies(self._copies.folder, (change.before for change in changes))
             record = self._changes.read()
@@ -190,10 +201,9 @@ class Recorder:
             )
         except OSError as error:
             self._say(f"Step {step} cannot be undone: {error}. {self._salvage(step, changes)}")
-            return
+            return []
         self.recorded += changes
-        if lost := _lost(changes, after):
-            self._say(f"Step {step} removed or changed what undo has no copy of: {lost}.")
+        return changes
 
     def _salvage(self, step: int, changes: Sequence[Change]) -> str:
         """For when the command itself has filled the disk. Links to the copies take no room."""
@@ -229,11 +239,10 @@ def _differ(before: Entry | None, after: Entry | None) -> bool:
 
 
 def _lost(changes: Sequence[Change], now: Snapshot) -> str:
-    inodes = {entry.inode for entry in now.values()}
+    modified = {entry.inode: entry.modified for entry in now.values()}
     return ", ".join(
         change.path
         for change in changes
         if (old := change.before) and not old.restorable and not change.incidental
-        if old.inode not in inodes
-        or ((new := change.after) and new.inode == old.inode and new.modified != old.modified)
+        if modified.get(old.inode) != old.modified
     )

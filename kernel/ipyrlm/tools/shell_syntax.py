@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import tree_sitter_bash
@@ -27,9 +28,10 @@ _WRAPPERS = {
 }
 """Programs that run their arguments, each with its flags that take a value."""
 _SETS_VARIABLES = {".", "source", "read", "mapfile", "readarray", "getopts"}
+_SET_BY_THE_SHELL = re.compile(r"E?UID|S?RANDOM|PPID|BASH\w*|HOSTNAME|\w+TYPE|\w*SECONDS|OLDPWD")
 _WRITING_REDIRECTIONS = {">", ">>", ">|", "&>", "&>>"}
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
-_MOST_FOLDERS, _MOST_NESTING = 32, 8
+_MOST_SCOPES, _MOST_NESTING = 32, 8
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Command:
 
 
 def commands_in(line: str, folder: Path, environment: Mapping[str, str]) -> list[Command]:
-    """A command comes once for each folder that it may run in, since a `cd` can fail."""
+    """A command comes once for each round of a `for`, and each folder that a `cd` may fail in."""
     reader = _Reader([_Scope(folder, dict(environment))])
     try:
         reader.read(line)
@@ -119,6 +121,9 @@ class _Reader:
                     if child.type == "||":
                         self._allow_for_failure()
                     self._visit(child, piped)
+            case "for_statement":
+                self._scopes = list(islice(self._rounds(node), _MOST_SCOPES))
+                self._visit_in_turn(node.named_children, piped)
             case _:
                 self._note(node)
                 self._visit_in_turn(node.named_children, piped)
@@ -142,38 +147,52 @@ class _Reader:
         return inner
 
     def _allow_for_failure(self) -> None:
-        self._scopes = (self._scopes + self._if_cd_failed)[:_MOST_FOLDERS]
+        self._scopes = (self._scopes + self._if_cd_failed)[:_MOST_SCOPES]
         self._if_cd_failed = []
+
+    def _rounds(self, loop: Node) -> Iterator[_Scope]:
+        name = _text(loop.named_children[0])
+        for scope in self._scopes:
+            words = self._words(loop.children_by_field_name("value"), scope)
+            for value in [text for _, text in words] or [f"${name}"]:
+                yield _Scope(scope.folder, scope.variables | {name: value})
+
+    def _words(self, nodes: Sequence[Node], scope: _Scope) -> list[tuple[Node, str]]:
+        """An unquoted variable gives a word for each that it holds, and none if it is empty."""
+        words = []
+        for node in nodes:
+            text = self._expand(node, scope)
+            parts = text.split() if node.type.endswith("expansion") else [text]
+            words += [(node, part) for part in parts if part or "string" in node.type]
+        return words
 
     def _note(self, node: Node) -> None:
         field = node.child_by_field_name
         writes = any(child.type in _WRITING_REDIRECTIONS for child in node.children)
         for scope in self._scopes:
             if node.type == "variable_assignment" and (name := field("name")):
-                value = field("value")
-                scope.variables[_text(name)] = self._expand(value, scope) if value else ""
-            elif node.type == "for_statement" and (name := field("variable")):
-                scope.variables[_text(name)] = f"${_text(name)}"
+                text = self._expand(value, scope) if (value := field("value")) else ""
+                start = scope.variables.get(_text(name), "") * (node.children[1].type == "+=")
+                scope.variables[_text(name)] = start + text
             elif writes and (file := field("destination")):
                 self.commands.append(Command((), scope.folder, output=self._expand(file, scope)))
 
     def _command(self, node: Node, piped: frozenset[str]) -> None:
         given = node.children_by_field_name("name") + node.children_by_field_name("argument")
         inputs = [child for child in node.named_children if child.type.endswith("_redirect")]
-        if node.parent and node.parent.type == "redirected_statement":
-            inputs += node.parent.children_by_field_name("redirect")
+        inputs += _redirections_after(node)
+        # The parser takes the words after `2>/dev/null` for more destinations.
+        given += [word for r in inputs for word in r.children_by_field_name("destination")[1:]]
         substituted = {
             child: {command.program for command in self._apart([child], frozenset())}
-            for child in node.named_children
+            for child in dict.fromkeys([*node.named_children, *given])
         }
         for redirect in inputs:
             if _text(redirect).startswith(("< ", "<<<")):
                 piped |= {command.program for command in self._apart([redirect], frozenset())}
         after = []
         for scope in self._scopes:
-            # An unquoted variable that is empty leaves no word behind.
-            expanded = [(word, self._expand(word, scope)) for word in given]
-            expanded = [(word, text) for word, text in expanded if text or "string" in word.type]
+            expanded = self._words(given, scope)
             start = _after_wrappers([text for _, text in expanded])
             written = " ".join(map(_text, given[start:]))
             command = Command(tuple(text for _, text in expanded[start:]), scope.folder, written)
@@ -241,7 +260,8 @@ class _Reader:
             return text
         space, name, operator = form[1], form[2], form[3]
         value = str(scope.folder) if name == "PWD" else scope.variables.get(name)
-        if value is None and (operator == "?" or not self._knows_all_variables):
+        may_be_set = not self._knows_all_variables or _SET_BY_THE_SHELL.fullmatch(name)
+        if value is None and (operator == "?" or may_be_set):
             return text
         if not value and operator == "-":
             value = "".join(self._expand(part, scope) for part in node.named_children[1:])
@@ -250,6 +270,15 @@ class _Reader:
 
 def _text(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def _redirections_after(node: Node) -> list[Node]:
+    """In `a && b > file` the parser gives them to the whole list, though they are its last's."""
+    while node.parent and node.parent.type in ("list", "pipeline") and not node.next_sibling:
+        node = node.parent
+    if node.parent and node.parent.type == "redirected_statement":
+        return node.parent.children_by_field_name("redirect")
+    return []
 
 
 def _function_around(node: Node) -> str | None:

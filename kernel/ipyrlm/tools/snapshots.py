@@ -119,11 +119,13 @@ def survey(
         if (path := waiting.pop()) in seen or (entry := entry_at(path)) is None:
             continue
         seen.add(path)
-        if path not in tops:
-            if is_cache(path) if entry.is_folder else CACHE_NAMES.fullmatch(path.name):
-                continue
-            if entry.is_folder and (entry.inode in opaque_inodes or is_opaque(path)):
-                entry = replace(entry, kind="opaque")
+        cached = is_cache(path) if entry.is_folder else CACHE_NAMES.fullmatch(path.name)
+        if cached and path not in tops:
+            continue
+        if entry.is_folder and (
+            entry.inode in opaque_inodes or (path not in tops and is_opaque(path))
+        ):
+            entry = replace(entry, kind="opaque")
         if entry.kind == "folder":
             try:
                 waiting += path.iterdir()

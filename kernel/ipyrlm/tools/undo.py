@@ -26,7 +26,7 @@ class Undo:
         step = _step_in([word for word in words if word not in _FLAGS])
         self._project = project.resolve()
         self._dry_run = "--dry-run" in words
-        self._changes = _latest(project)
+        self._changes = Changes.latest(project)
         self._record = record = self._changes.read()
         step = record.steps[-1] if step is None else step
         if step > record.steps[-1]:
@@ -34,6 +34,8 @@ class Undo:
             raise UsageError(f"The steps that changed files are {steps}.")
         self._step = next(later for later in record.steps if later >= step)
         self._undone = [change for change in record.changes if change.step >= step]
+        # Not the first so many: a background command's changes come after those of later steps.
+        self._left = replace(record, changes=[c for c in record.changes if c.step < step])
         self._plan = plan_undo(self._undone)
         self._stopped = bool(self._plan.changed_since) and "--skip-changed" not in words
 
@@ -62,11 +64,10 @@ class Undo:
         paths = [self._project, *(Path(change.path) for change in self._undone)]
         rescue = Rescue(new_rescue_folder(), paths)
         heading, actions = self._heading("Went"), self._actions(None)
-        left = replace(self._record, changes=self._record.changes[: -len(self._undone)])
         try:
             with carried_out(self._plan, self._changes.folder, rescue):
-                if left.steps:
-                    self._changes.save(left)
+                if self._left.steps:
+                    self._changes.save(self._left)
         except OSError as error:
             has_copies = any(path.is_file() for path in rescue.folder.rglob("*"))
             kept = f" Copies are in {rescue.folder}." if has_copies else ""
@@ -76,14 +77,10 @@ class Undo:
             if rescue.folder.exists():
                 ending = [f"What was replaced or removed is kept in {rescue.folder}"]
                 (rescue.folder / "undo.txt").write_text(_shown([*heading, *actions, ""]), "utf-8")
-        self._forget(everything=not left.steps)
-        return _shown([*heading, *_at_most(_MOST_LINES, actions), *self._caution(), *ending])
-
-    def _forget(self, *, everything: bool) -> None:
-        if everything:
+        if not self._left.steps:
             self._changes.delete()
-            with suppress(OSError, UsageError):
-                _latest(self._project).mark_overtaken()
+            Changes.overtake_latest(self._project)
+        return _shown([*heading, *_at_most(_MOST_LINES, actions), *self._caution(), *ending])
 
     def _preview(self) -> str:
         ending = [f"What is replaced or removed would be kept under {rescues_folder()}"]
@@ -96,7 +93,7 @@ class Undo:
     def _heading(self, verb: str) -> list[str]:
         question = one_line(self._record.question, 100)
         named = f'"{question}"' if question else "the question"
-        earlier = "The last question is undone already, so this is of an earlier one."
+        earlier = "The last question has nothing left to undo, so this is of an earlier one."
         return [earlier] * self._changes.overtaken + [
             f"{verb} back to before step {self._step} of {named}:"
         ]
@@ -107,7 +104,8 @@ class Undo:
 
     def _caution(self) -> list[str]:
         replaced = self._plan.rescued | self._plan.rewritten.keys()
-        if any(change.by_command and Path(change.path) in replaced for change in self._undone):
+        files = (Path(c.path) for c in self._undone if c.by_command and c.after and c.after.is_file)
+        if any(replaced.intersection((file, *file.parents)) for file in files):
             return ["Whatever you or another program saved while a command ran is among these."]
         return []
 
@@ -121,26 +119,21 @@ def _step_in(words: Sequence[str]) -> int | None:
     raise UsageError(f"Usage: %rlm undo {COMMANDS['undo'][0]}")
 
 
-def _latest(project: Path) -> Changes:
-    for changes in reversed(Changes.of_project(project)):
-        if changes.read().steps:
-            return changes
-    raise UsageError("There is nothing to undo: no step has changed a file from this folder.")
-
-
 def _described(plan: Plan) -> list[tuple[str, str]]:
     """What cannot be done comes first, so that a long list does not hide it."""
 
     def rows(verb: str, paths: Collection[Path], note: str = "") -> list[tuple[str, str]]:
         return [(verb, f"{path}{note}") for path in sorted(paths)]
 
+    moved = set(plan.moves.values())
     return [
-        *rows("leave", plan.lost, " (not restored: no copy was kept)"),
+        *rows("leave", plan.lost - moved, " (not restored: no copy was kept)"),
+        *rows("leave", plan.lost & moved, " with its new contents (no copy was kept)"),
         *rows("leave", plan.changed_since, " (it has changed since)"),
         *(("move", f"{source} back to {target}") for source, target in sorted(plan.moves.items())),
-        *rows("remove", plan.rescued - {*plan.restored, *plan.moves.values()}),
+        *rows("remove", plan.rescued - {*plan.restored, *moved}),
         *rows("restore", {*plan.restored, *plan.rewritten}),
-        *rows("restore", plan.permissions.keys() - plan.moves.values(), " (its permissions)"),
+        *rows("restore", plan.permissions.keys() - moved, " (its permissions)"),
     ]
 
 

@@ -1,6 +1,7 @@
 """Work out what undoing some changes takes, without touching a file."""
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +11,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ipyrlm.tools.changes import Change
-from ipyrlm.tools.files import other_names
 from ipyrlm.tools.snapshots import (
     Entry,
     alike,
@@ -30,7 +30,7 @@ class Plan:
     restored: dict[Path, Entry] = field(default_factory=dict)
     """What is made anew, from a copy if it is a file."""
     rewritten: dict[Path, Entry] = field(default_factory=dict)
-    """Files with several hard links, which get their old contents in place."""
+    """Files that get their old contents in place, which keeps hard links and open handles good."""
     permissions: dict[Path, Entry] = field(default_factory=dict)
     """What needs only its old mode and owner."""
     versions: list[tuple[int, Path, str]] = field(default_factory=list)
@@ -93,13 +93,7 @@ class _Planner:
                 plan.permissions[path] = wanted
             elif wanted and not wanted.restorable:
                 plan.lost.add(path)
-            elif (
-                now
-                and wanted
-                and wanted.is_file
-                and now.inode == wanted.inode
-                and other_names(path)
-            ):
+            elif now and wanted and _is_same_file(now, wanted) and os.access(path, os.W_OK):
                 plan.rewritten[path] = wanted
             else:
                 if now and self._can_go(path, plan, needed=bool(self.wanted[path])):
@@ -141,6 +135,8 @@ class _Planner:
             for source in by_inode[wanted.inode]:
                 if source not in sources and source != target and self._is_move(source, target):
                     plan.moves[source] = target
+                    if wanted.kind == "uncopied" and not self._is_intact(source, target):
+                        plan.lost.add(target)
                     if wanted.kind != "link" and not alike(wanted, self.now[source]):
                         plan.permissions[target] = wanted
                     sources |= {source, *(p for p in self.below[source] if self.now[p])}
@@ -152,8 +148,10 @@ class _Planner:
         """A new file may be given a deleted one's inode, so the contents must agree too."""
         now, wanted = self.now[source], self.wanted[target]
         assert now and wanted
+        if wanted.kind == "uncopied":  # It was held open, so no other file has its inode.
+            return now.is_file
         if wanted.kind != "folder":
-            return _unchanged(wanted, now, but_for_permissions=True)
+            return self._is_intact(source, target)
         if not now.is_folder or any(
             e and e.is_folder for e in (self.wanted[source], self.now[target])
         ):
@@ -161,6 +159,9 @@ class _Planner:
         here = {p.relative_to(source): e for p in self.below[source] if (e := self.now[p])}
         there = {p.relative_to(target): e for p in self.below[target] if (e := self.wanted[p])}
         return here.keys() == there.keys() and all(_unchanged(there[p], here[p]) for p in here)
+
+    def _is_intact(self, source: Path, target: Path) -> bool:
+        return _unchanged(self.wanted[target], self.now[source], but_for_permissions=True)
 
     def _can_go(self, path: Path, plan: Plan, *, needed: bool) -> bool:
         """A folder stays if it holds anything of the user's. So does a new .git or the like."""
@@ -184,6 +185,10 @@ def _unchanged(then: Entry | None, now: Entry | None, *, but_for_permissions: bo
     if then.kind == now.kind == "uncopied" and then.inode == now.inode and then.size < now.size:
         return True
     return same_content(then, now) if but_for_permissions else alike(then, now)
+
+
+def _is_same_file(one: Entry, other: Entry) -> bool:
+    return one.is_file and other.is_file and one.inode == other.inode
 
 
 def _identity(file: Entry) -> tuple[str, int, int]:
