@@ -159,7 +159,7 @@ def test_a_later_failure_in_a_second_run_all_leaves_no_cell_busy(open_notebook, 
 def test_a_declined_step_runs_only_once_the_user_takes_it_over(open_notebook, model, jupyter):
     made, write = jupyter.root / "made", "open('made', 'w').close()"
     made.unlink(missing_ok=True)
-    model.respond = in_turn(cell(write), cell("FINAL('ok')"))
+    model.respond = in_turn(cell(write), cell("FINAL(len(log))"))
     nb = open_notebook(OPEN, ASK)
     nb.run_all(wait=False)
     expect(nb.cell(2).locator(".ipyrlm-badge")).to_have_text("waiting for your approval")

@@ -72,8 +72,10 @@ def test_a_duplicate_on_the_same_kernel_leaves_the_original_alone(answered, open
     path = nb.path.with_stem(f"{nb.path.stem}-copy")
     shutil.copy(nb.path, path)
     kernel = {"id": nb.js("panel.sessionContext.session.kernel.id")}
-    jupyter.api.post("sessions", json={"path": path.name, "type": "notebook", "kernel": kernel})
+    session = {"path": path.name, "name": path.name, "type": "notebook", "kernel": kernel}
+    jupyter.api.post("sessions", json=session).raise_for_status()
     copy = open_notebook(path=path)
+    assert copy.js("panel.sessionContext.session.kernel.id") == kernel["id"]
     copy.reword(1, REWORDED)
     copy.run(1)
     assert copy.outline() == [OPEN, REWORDED, *RUN, "len(runs)"]

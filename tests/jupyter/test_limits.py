@@ -130,8 +130,71 @@ def test_a_batch_that_cannot_fit_is_refused_whole_and_the_run_goes_on(
     ran = nb.ok(f"%%rlm {options}\nGo")
     assert (ran.answer["status"], len(server.calls)) == ("complete", 2)
     assert f"needs at least {needs}" in told(server)[1]
+    assert "Raise it" not in told(server)[1]
     assert "497 of 500 model calls" in told(server)[1]
     assert re.search(r"more than is left \([\d,]+ of the limit of [\d,]+ ", ran.everything)
+
+
+@pytest.mark.parametrize(
+    "call", ["llm_query_batched(batch)", "sub_RLM_batched(batch, 'x')"], ids=["calls", "children"]
+)
+@pytest.mark.parametrize("handler", ["raise", "continue"])
+def test_a_refused_batch_among_others_makes_the_answer_partial(nb, server, call, handler):
+    loop = (
+        "replies = []\nfor batch in ['a', 'b'], list(map(str, range(600))):\n"
+        f"    try:\n        replies += {call}\n    except Exception:\n        {handler}"
+    )
+    server.respond = root(loop, COUNT)
+    answer = nb.ok("%%rlm --depth 0\nGo").answer
+    assert (answer["value"], answer["status"], answer["stop_reason"]) == (2, "partial", "max_calls")
+    assert answer["unresolved"][0].startswith("600 of 602 calls failed in step 1.")
+
+
+def test_an_error_after_a_batch_that_failed_does_not_excuse_it(nb, server):
+    server.respond = root(
+        f"{THIRTY}\nreplies[0].strip()", COUNT, otherwise=lambda call: Send(status=400)
+    )
+    assert nb.ok("%%rlm\nGo").answer["status"] == "partial"
+    assert "30 of 30 calls failed in step 1." in told(server)[1]
+
+
+def test_a_prompt_whose_reply_was_cut_off_gets_a_new_one_and_both_are_replayed(nb, server):
+    replies = [Send("o", finish="length"), "ok"]
+    once = "replies = llm_query_batched(['item'])"
+    server.respond = root(once, f"{once} ", COUNT, otherwise=lambda call: replies.pop(0))
+    for _ in ("paid for", "replayed"):
+        answer = nb.ok("%%rlm\nGo").answer
+        assert (answer["value"], answer["status"], len(server.calls)) == (1, "complete", 5)
+
+
+CHILDREN = "replies = sub_RLM_batched('Count', [str(n) for n in range(6)])"
+
+
+def test_children_that_a_limit_stopped_are_counted(nb, server):
+    server.respond = by_question(
+        Go=[cell(CHILDREN), cell(COUNT)], Count=[cell(f"print({n})") for n in range(9)]
+    )
+    nb.ok("%rlm config max_turns 3")
+    answer = nb.ok("%%rlm\nGo").answer
+    nb.ok("%rlm config max_turns 25")
+    assert answer["unresolved"][0].startswith("A limit stopped 6 of 6 children. Ran out of turns")
+    assert "6 of 6 children left something open: 0.1 (max_turns)" in server.calls[-1].prompt
+
+    server.respond = lambda call: "Hello."
+    assert nb.ok(CHILDREN.replace("Count", "Chat")).notices[0].startswith("6 of 6 calls failed. ")
+
+
+def test_children_whose_first_requests_cannot_fit_are_refused_unless_they_have_run(nb, server):
+    server.respond = by_question(Go=[cell(CHILDREN), cell(COUNT)], Count=[cell("FINAL(len(ctx))")])
+    nb.ok("%%rlm\nGo")
+    server.calls.clear()
+    assert nb.ok("%%rlm --max-calls 5 --max-cost 0\nGo").answer["value"] == 6
+    assert server.calls == []
+
+    many = CHILDREN.replace("6", "200")
+    server.respond = by_question(Go=[cell(many), cell("FINAL(len(log))")])
+    nb.ok("%%rlm --fresh --token-budget 90000\nGo")
+    assert re.search(r"needs at least [\d,]+ tokens", server.calls[1].prompt)
 
 
 def test_a_batch_that_was_paid_for_is_never_refused(nb, server):
@@ -194,7 +257,7 @@ def test_a_parent_settles_what_a_child_left_open_by_name(nb, server, name):
         Look=[cell("FINAL(len(ctx), status='partial', unresolved=['Did it recover?'])")],
     )
     answer = nb.ok("%%rlm\nGo").answer
-    assert 'settled={"0.1": claim(…)}' in told(server)[2]
+    assert 'settled={"0.1": claim(statement, evidence)}' in told(server)[2]
     assert "Nothing named '0.7' is open" in told(server)[3]
     assert (answer["status"], answer["unresolved"]) == ("complete", [])
     assert answer["claims"][0]["statement"] == (

@@ -37,6 +37,14 @@ def test_an_address_is_not_asked_about_twice_nor_under_auto(nb, server):
     assert set(asked) == {"/a", "/b"}
 
 
+def test_a_rule_that_denies_a_host_holds_for_rlm_open_too(nb, server):
+    with site() as (home, asked):
+        nb.ok(f"%rlm rules deny web {home}")
+        script(server, f"rlm_open('{home}/a')")
+        nb.ok("%%rlm --approve auto\nGo")
+    assert asked == [] and "A rule of the user's denies" in server.calls[1].prompt
+
+
 def test_a_variable_that_the_model_replaces_or_deletes_can_be_had_back(nb, server):
     nb.ok("other = rlm_open('app.log')\ntotal, _hidden = [41], 'mine'\nimport re")
     script(
@@ -66,3 +74,26 @@ def test_a_change_in_place_to_the_users_object_needs_approval(nb, server):
     assert [step["status"] for step in ran.steps] == ["not_run", "ok", "ok", "ok"]
     assert "changes `mine` in place" in server.calls[1].prompt
     assert nb.value("_kept_mine") == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["if len(mine) > 5: mine = []\nmine.clear()"],
+        ["if len(mine) > 5: mine = []", "mine.clear()"],
+        ["import random\nrandom.shuffle(mine)"],
+    ],
+)
+def test_so_does_one_that_is_less_plain(nb, server, cells):
+    nb.ok("mine = [3, 1]")
+    script(server, *cells)
+    nb.ok("%%rlm\nGo")
+    assert "changes `mine` in place" in server.calls[len(cells)].prompt
+
+
+def test_what_the_model_made_is_the_users_once_they_change_it(nb, server):
+    script(server, "rows = []")
+    nb.ok("%%rlm\nGo")
+    nb.ok("rows.append('mine')")
+    nb.ok("%%rlm\nGo on")
+    assert nb.value("_kept_rows") == ["mine"]

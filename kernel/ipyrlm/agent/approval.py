@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from ipyrlm.agent.allow_list import reasons_to_ask
-from ipyrlm.agent.in_place import changed_in_place
+from ipyrlm.agent.in_place import changed_in_place, surely_rebound
 from ipyrlm.agent.moves import Aid, Move, Result, User
 from ipyrlm.agent.syntax import assigned_names, strings_in
 from ipyrlm.core.cells import Variable
@@ -63,7 +63,7 @@ class Approval(Aid):
 
     async def after(self, move: Move, result: Result) -> None:
         if result.ran and not result.error:
-            self._users_names -= set(assigned_names(move.code))
+            self._users_names -= set(surely_rebound(move.code))
 
     async def check_address(self, address: str) -> None:
         """An address can carry data out, so the user sees the very one that would be opened."""

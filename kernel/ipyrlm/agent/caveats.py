@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from ipyrlm.agent.failed_calls import shortfalls
 from ipyrlm.agent.moves import Aid, Move, Result
 from ipyrlm.agent.run import Report, Task
+from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
 from ipyrlm.core.evidence import MAX_CLAIMS, Claim
 from ipyrlm.core.text import one_line, quoted
 
 _MOST_SHOWN = 8
+_LIMITS = (*Amount.SETTINGS, "lifetime_cost", "max_turns")
 
 
 class Settling(Aid):
@@ -25,13 +27,14 @@ class Settling(Aid):
 
     async def after(self, move: Move, result: Result) -> None:
         children = _standing(self._task.reports)
-        new = [a.task_id for a in children if _is_open(a) and a.task_id not in self._told]
-        self._told.update(new)
+        new = [a for a in children if _is_open(a) and a.task_id not in self._told]
+        self._told.update(answer.task_id for answer in new)
         if new and not self._task.voice.info.small:
+            named = one_line(", ".join(a.task_id + _ending(a) for a in new), 200)
             result.notes.append(
-                f"These children left something open: {one_line(', '.join(new), 200)}. The answer "
-                "will say so, unless you settle it yourself and give FINAL "
-                f'settled={{"{new[0]}": claim(…)}}.'
+                f"{len(new):,} of {len(children):,} children left something open: {named}. The "
+                "answer will say so, unless you settle it yourself and give FINAL "
+                f'settled={{"{new[0].task_id}": claim(statement, evidence)}}.'
             )
         if result.final and (unknown := result.final.settled.keys() - _by_name(self._task)):
             names = one_line(", ".join(map(repr, _by_name(self._task))), 600) or "none"
@@ -49,6 +52,9 @@ def with_caveats(final: Final, task: Task) -> Final:
     unsettled = [answer for answer in children if not _is_settled(answer, final.settled)]
 
     caveats = [f"{s.headline}. {one_line(s.cause.reason, 400)}" for s in short]
+    if stopped := [answer for answer in unsettled if answer.stop_reason in _LIMITS]:
+        count, why = f"{len(stopped):,} of {len(children):,}", stopped[0].text.partition("\n")[0]
+        caveats.append(f"A limit stopped {count} children. {one_line(why, 400)}")
     if left_out:
         caveats.append(f"Children made {left_out:,} more claims than an answer can hold.")
     caveats += _left_open(unsettled, {*final.unresolved, *final.settled})
@@ -85,6 +91,10 @@ def _standing(reports: Sequence[Report]) -> list[Answer]:
 
 def _is_open(child: Answer) -> bool:
     return child.status != "complete" or bool(child.unresolved)
+
+
+def _ending(child: Answer) -> str:
+    return "" if child.stop_reason == "final" else f" ({child.stop_reason})"
 
 
 def _is_settled(child: Answer, names: Collection[str]) -> bool:
@@ -137,7 +147,7 @@ def _left_open(children: Sequence[Answer], dealt_with: Collection[str]) -> list[
     """Each point once, with the children that it came from."""
     ids: defaultdict[str, list[str]] = defaultdict(list)
     for child in children:
-        ending = "" if child.stop_reason == "final" else f" ({child.stop_reason})"
+        ending = _ending(child)
         if child.status != "complete" and not child.unresolved:
             ids[f"ended {child.status}{ending}."].append(child.task_id)
         for question in child.unresolved:

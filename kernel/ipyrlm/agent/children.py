@@ -8,12 +8,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from ipyrlm.agent import recipes
+from ipyrlm.agent.admission import admit_agents, refused
 from ipyrlm.agent.aids import ShortAnswer
 from ipyrlm.agent.endings import cut_short, finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
 from ipyrlm.agent.moves import User
 from ipyrlm.agent.queries import admit_prompts, ask_once
-from ipyrlm.agent.run import Report, Task, Voice
+from ipyrlm.agent.run import Batch, Report, Task, Voice
 from ipyrlm.agent.schemas import check_schema
 from ipyrlm.agent.solving import solve
 from ipyrlm.budget.ledger import Amount
@@ -46,7 +47,14 @@ async def spawn(parent: Task, order: Spawn) -> list[Outcome]:
         order = replace(order, stop_when=order.stop_when or persona.stop_when)
         voice = await parent.run.open_voice(persona.model) if persona.model else voice
     brood = _Brood(parent, order, voice, persona)
-    brood.admit()
+    assignments = [_assignment(child) for child in order.children]
+    try:
+        brood.admit(assignments)
+    except LimitReached as limit:
+        parent.batches.append(refused(parent.step, map(hash, assignments), limit))
+        raise
+    # How each child ends is in the parent's reports.
+    parent.batches.append(Batch(parent.step, [(hash(a), None) for a in assignments]))
     jobs = [partial(brood.raise_one, child) for child in order.children]
     return await fan_out(voice, jobs, prime=brood.shared > 0)
 
@@ -71,15 +79,15 @@ class _Brood:
         leading = [c.question if self._as_agents else self._prompt(c) for c in order.children]
         self.shared = 0 if self._as_agents and self._same_data else shared_prefix(leading)
 
-    def admit(self) -> None:
+    def admit(self, assignments: list[str]) -> None:
         parent, children = self._parent, self._order.children
         if not self._as_agents:
             caller = Task(parent.run, parent.id, parent.account, 0, self._voice)
             caller.shared_chars = self.shared
             prompts = [self._prompt(child) for child in children]
             admit_prompts(caller, prompts, self._order.schema, self._inherited)
-        elif len(children) > 1:
-            parent.account.admit(Amount(calls=len(children), tool_calls=len(children)))
+        else:
+            admit_agents(parent, self._voice, assignments)
 
     async def raise_one(self, child: Child, answered: asyncio.Event) -> Outcome:
         order, run, voice = self._order, self._parent.run, self._voice

@@ -11,6 +11,7 @@ from ipyrlm.core.answer import Answer, Status
 from ipyrlm.core.cells import Final, Question
 from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import TaskFinished
+from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, one_line
 from ipyrlm.prompt.library import section
 
@@ -51,7 +52,7 @@ async def sum_up(task: Task, question: Question, limit: LimitReached, turns: Tur
     if turns.cells_run and not task.voice.info.small:
         task.account.hold_back(Amount())
         task.history.end_turn("(Stopped by a limit.)")
-        task.history.add("user", section("closing").format(why=limit))
+        task.history.add("user", section("closing").format(why=without_how_to_raise(str(limit))))
         request = replace(task.request(task.history.messages), max_output_tokens=CLOSING_TOKENS)
         try:
             said = (await task.complete(request)).text.strip()

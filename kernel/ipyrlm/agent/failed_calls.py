@@ -61,8 +61,9 @@ class FailedCalls(Aid):
         task = self._task
         made = [batch for batch in task.batches if batch.step == task.step]
         succeeded = sum(failure is None for batch in made for _, failure in batch.items)
-        if result.error and len(made) <= 1 and succeeded <= len(result.rejected) <= 1:
-            # Its one request gave it nothing to go on with, and it failed in plain sight.
+        raises = all(batch.refused or len(batch.items) == 1 for batch in made)
+        if result.error and len(made) <= 1 and raises and succeeded <= len(result.rejected) <= 1:
+            # Its one request raised an error in plain sight, and left nothing to go on with.
             task.batches = [batch for batch in task.batches if batch not in made]
             return
         if result.rejected:
@@ -76,7 +77,8 @@ def _for_the_model(short: Shortfall) -> str:
     cause = short.cause
     # A limit's own message has figures, which differ once it is raised and would end the replay.
     why = f"The limit {cause.limit} was reached." if cause.limit else one_line(cause.reason, 200)
+    again = "" if cause.limit else "send those prompts again, or "
     return (
-        f"{short.headline}. {inert(why)} The answer will be partial unless you send those prompts "
-        f'again, or cover them another way and give FINAL settled={{"{short.name}": claim(…)}}.'
+        f"{short.headline}. {inert(why)} The answer will be partial unless you {again}cover them "
+        f'another way and give FINAL settled={{"{short.name}": claim(statement, evidence)}}.'
     )

@@ -26,10 +26,16 @@ def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
     changed: list[str] = []
     for statement in tree.body if (tree := parse(code)) else ():
         changed += [name for node in ast.walk(statement) for name in _changes(node, objects)]
-        if not isinstance(statement, ast.AugAssign):
-            for name in assigned_names(ast.unparse(statement)):
-                objects.pop(name, None)
+        for name in surely_rebound(ast.unparse(statement)):
+            objects.pop(name, None)
     return list(dict.fromkeys(changed))
+
+
+def surely_rebound(code: str) -> list[str]:
+    """By a cell that runs to its end. A branch or a loop may not be entered."""
+    statements = tree.body if (tree := parse(code)) else ()
+    plain = (s for s in statements if isinstance(s, ast.Assign | ast.AnnAssign | ast.Delete))
+    return [name for statement in plain for name in assigned_names(ast.unparse(statement))]
 
 
 def _changes(node: ast.AST, objects: Mapping[str, Variable]) -> Iterator[str]:
@@ -42,6 +48,10 @@ def _changes(node: ast.AST, objects: Mapping[str, Variable]) -> Iterator[str]:
         case ast.AugAssign(target=ast.Name(name)) if name in objects:
             if objects[name].origin.removeprefix("builtins.") not in _IMMUTABLE:
                 yield name
+        case ast.keyword("out", target) | ast.Call(
+            ast.Name("shuffle") | ast.Attribute(attr="shuffle"), [target, *_]
+        ) if owner := objects.get(_owner(target)):
+            yield owner.name
         case ast.Call(func=ast.Attribute(value, method)) if owner := objects.get(_owner(value)):
             package = owner.origin.partition(".")[0]
             if method in _METHODS.get(package, ()) or any(map(_says_in_place, node.keywords)):

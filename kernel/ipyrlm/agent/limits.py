@@ -6,7 +6,7 @@ from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.settings import limits_of
 
-POSTSCRIPT_CHARS = 320
+POSTSCRIPT_CHARS = 340
 """Room enough for the longest."""
 _LOW = 0.75
 _HURRY = "Reminder: most of your budget or turns is used. Finish soon."
@@ -31,7 +31,9 @@ class Limits(Aid):
         said = [_RAISED] * self._were_raised()
         said.append(f"Left after this reply, for you and all that you call: {', '.join(left)}.")
         if self._turns == 0:
-            said.append(f"The whole question may take {task.run.settings.timeout:g} s.")
+            said.append(
+                f"A turn takes a call. The question may take {task.run.settings.timeout:g} s."
+            )
         used = max(task.account.share_used, self._turns / self._max_turns)
         if used >= _LOW and not self._reminded:
             self._reminded = True

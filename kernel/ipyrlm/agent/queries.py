@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.admission import admit
+from ipyrlm.agent.admission import admit, refused
 from ipyrlm.agent.endings import finish
 from ipyrlm.agent.fan_out import fan_out, shared_prefix
 from ipyrlm.agent.run import Batch, Task
 from ipyrlm.agent.schemas import check_schema, read_json
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import INLINE_CHARS, Final
-from ipyrlm.core.chat import Message, Request
+from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.errors import LimitReached, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.protocol import Outcome, Query
@@ -44,6 +44,7 @@ async def answer_queries(parent: Task, query: Query, role: Role = "child") -> li
         parent.batches.append(Batch(step, list(items)))
         return outcomes
     except LimitReached as limit:
+        parent.batches.append(refused(step, map(hash, prompts), limit))
         final = replace(final, text=str(limit), stop_reason=limit.limit)
         raise
     finally:
@@ -79,20 +80,18 @@ async def ask_once(
     while True:
         request = replace(task.request(messages), schema=schema)
         reply = await task.complete(request, lambda _: answered.set())
-        if reply.finish == "length":
-            limit = f"{request.max_output_tokens:,} tokens"
-            return _failed(f"The reply was cut off at {limit}. Ask for less.", reply.text)
-        if reply.finish == "refused" or not reply.text.strip():
-            return _failed("The model refused, or replied with nothing.", reply.text)
-        if schema is None:
-            return Outcome(value=reply.text)
-        value, problem = read_json(reply.text, schema)
+        if (failure := _unusable(reply, request)) is not None:
+            break
+        value, problem = (reply.text, None) if schema is None else read_json(reply.text, schema)
         if problem is None:
             return Outcome(value=value)
         if len(messages) > len(inherited) + 1:
-            return Outcome(failure=Failure("schema", f"The reply did not fit: {problem}"))
+            failure = Failure("schema", f"The reply did not fit: {problem}")
+            break
         repair = f"That does not fit the schema: {problem}. Reply with only the corrected JSON."
         messages += (Message("assistant", reply.text), Message("user", repair))
+    task.run.replays.pass_over(reply)
+    return Outcome(failure=failure)
 
 
 def _room(task: Task) -> int:
@@ -111,9 +110,15 @@ def _opening(
     return (*inherited, Message("user", prompt))
 
 
-def _failed(why: str, text: str) -> Outcome:
-    began = f" It began: {one_line(text, 200)}" if text.strip() else ""
-    return Outcome(failure=Failure("model", why + began))
+def _unusable(reply: Reply, request: Request) -> Failure | None:
+    if reply.finish == "length":
+        why = f"The reply was cut off at {request.max_output_tokens:,} tokens. Ask for less."
+    elif reply.finish == "refused" or not reply.text.strip():
+        why = "The model refused, or replied with nothing."
+    else:
+        return None
+    began = f" It began: “{one_line(reply.text, 120)}”" if reply.text.strip() else ""
+    return Failure("model", why + began)
 
 
 def _summary(outcomes: list[Outcome]) -> Final:

@@ -22,8 +22,13 @@ _SHAPE_SUB_CALLS = (
     "price_input",
     "price_cached",
     "price_output",
-    "token_budget",  # A model with no price is refused without it.
     "depth",
+    # What a limit refused in the run must not be paid for when its notebook runs.
+    "token_budget",
+    "max_cost",
+    "max_calls",
+    "max_tool_calls",
+    "max_turns",
 )
 
 

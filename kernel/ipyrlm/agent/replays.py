@@ -22,6 +22,7 @@ class Recording(Reply, frozen=True, kw_only=True):
 
     postscript: str = ""
     limits: dict[str, float] = field(default_factory=dict)
+    key: str = ""
 
 
 class Replays:
@@ -45,17 +46,18 @@ class Replays:
         self._asked = Counter[str]() if asked is None else asked
         self._use_up_limits = use_up_limits
         self._seen: set[str] = set()
+        self._useless: set[str] = set()
 
     def next_cell(self) -> None:
         self._asked.clear()
 
     def key(self, voice: "Voice", request: Request) -> str | None:
-        return _key(voice, request, self._asked)
+        return self._key(voice, request, self._asked)
 
     def foresee(self, voice: "Voice", requests: Iterable[Request]) -> Iterator[str | None]:
         """The keys that these requests would have, if they were made next."""
         asked = self._asked.copy()
-        return (_key(voice, request, asked) for request in requests)
+        return (self._key(voice, request, asked) for request in requests)
 
     def get(self, key: str | None) -> Recording | None:
         if not (self._cache and key) or (self._fresh and key not in self._seen):
@@ -71,14 +73,19 @@ class Replays:
         if key:
             self._seen.add(key)
 
+    def pass_over(self, recording: Recording) -> None:
+        """It was of no use, so the same request is given another reply for the rest of the run."""
+        self._useless.add(recording.key)
+
     def counts(self, key: str | None) -> bool:
         """Whether to replay this takes from the limits, which it does once in a run at most."""
         return self._use_up_limits and key not in self._seen
 
-
-def _key(voice: "Voice", request: Request, asked: Counter[str]) -> str | None:
-    if voice.info.scripted or voice.info.human:  # Both are free, and may change their minds.
-        return None
-    digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
-    asked[digest] += 1
-    return f"{digest}-{asked[digest]}"
+    def _key(self, voice: "Voice", request: Request, asked: Counter[str]) -> str | None:
+        if voice.info.scripted or voice.info.human:  # Both are free, and may change their minds.
+            return None
+        digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
+        while True:
+            asked[digest] += 1
+            if (key := f"{digest}-{asked[digest]}") not in self._useless:
+                return key

@@ -60,6 +60,7 @@ class Run:
     masker: Masker
     keys: Collection[str] = ()
     hooks: Hooks = field(default_factory=Hooks)
+    denies_address: Callable[[str], bool] = lambda address: False
     stopped: tuple[str, str] | None = None
     """The stop reason and its wording, once the run has been cut short from outside."""
     outage: ModelError | None = None
@@ -86,11 +87,12 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The plain calls that a cell made at once."""
+    """The calls, or the children, that a cell asked for at once."""
 
     step: int
     items: list[tuple[int | None, Failure | None]]
     """The hash of each prompt, if the harness saw it, and why it failed, if it did."""
+    refused: bool = False
 
 
 class Task:
@@ -180,7 +182,7 @@ class Task:
             ratio = sum(len(m.content) for m in request.messages) / reply.tokens.input
             self.chars_per_token = min(max(ratio, 1.0), 5.0)
         self.answered.set()
-        return reply
+        return replace(reply, key=key or "")
 
     async def _call(
         self,

@@ -9,6 +9,7 @@ which is what makes a reservation atomic.
 import asyncio
 import math
 from collections.abc import Iterator
+from functools import reduce
 from typing import Self
 
 from ipyrlm.core.answer import Usage, dollars
@@ -102,7 +103,8 @@ class Account:
         return Account(left.scaled(1 / (siblings + 1)).at_least(floor).at_most(left), self)
 
     def left_in_words(self, less: Amount, with_money: bool) -> list[str]:
-        left = (self.ceiling - self.spent - less).at_least(Amount())
+        left = reduce(Amount.at_most, (a.ceiling - a.spent for a in self._lineage()))
+        left = (left - less).at_least(Amount())
         ceiling = self.ceiling.at_least(Amount())
         shown = (_CALLS, _MONEY, _TOKENS, _CELLS) if with_money else (_CALLS, _TOKENS, _CELLS)
         return [f"{_figure(index, left)} of {_worded(index, ceiling)}" for index in shown]
@@ -119,7 +121,7 @@ class Account:
                     index,
                     f"This batch needs at least {_worded(index, batch)}, which is more than is "
                     f"left ({left} of {account._limit_in_words(index)}). Nothing was spent on it. "
-                    "Make it smaller, or the limit larger.",
+                    "Make it smaller; an answer that then leaves data out is partial.",
                 )
 
     async def reserve(self, amount: Amount) -> None:

@@ -1,5 +1,6 @@
 """Every setting, with its default, and the options that `%%rlm` and `ipyrlm ask` share."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -124,6 +125,11 @@ def limits_of(settings: Settings) -> dict[str, float]:
     """Those that hold for one question, by the name of the setting."""
     names = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout", "max_turns")
     return {name: getattr(settings, name) for name in names}
+
+
+def without_how_to_raise(text: str) -> str:
+    """For a model, which cannot raise a limit and would take "the same cell" for its own."""
+    return re.sub(r" ?Raise it with [^.\n]*\. Then run the same cell[^.\n]*\.", "", text)
 
 
 def how_to_raise(setting: str, *, takes_options: bool = True) -> str:

@@ -159,6 +159,7 @@ class LiveRun:
             keys=state.models.keys,
             hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),
+            denies_address=state.denies_address,
         )
         limits = limits_of(settings)
         self._emit(RunStarted(model=voices["root"].info, limits=limits, folder=str(state.folder)))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from ipyrlm.agent.endings import finish
-from ipyrlm.agent.failed_calls import shortfalls
 from ipyrlm.agent.run import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
@@ -24,6 +23,7 @@ from ipyrlm.core.protocol import (
     FindUses,
     NextCell,
     OpenAddress,
+    Outcome,
     Query,
     ReadSession,
     Spawn,
@@ -158,9 +158,8 @@ class Server:
         try:
             outcomes = await serve_cell(root, body, self._state.readable)
             final = Final(value=None, text="")
-            for short in shortfalls(root.batches) if len(outcomes) > 1 else ():
-                failed = f"{len(short.failures):,} of {len(outcomes):,} calls failed."
-                self._say(f"{failed} {short.cause.reason}")
+            if len(outcomes) > 1 and (reasons := list(filter(None, map(_why_failed, outcomes)))):
+                self._say(f"{len(reasons):,} of {len(outcomes):,} calls failed. {reasons[0]}")
             return outcomes
         finally:
             finish(root, final)
@@ -169,3 +168,10 @@ class Server:
 
     async def _confirm(self, question: Confirm) -> bool:
         return bool(await self.channel.call(question, bool))
+
+
+def _why_failed(outcome: Outcome) -> str:
+    if outcome.failure is not None:
+        return outcome.failure.reason
+    answer = outcome.answer
+    return answer.text if answer is not None and answer.status == "blocked" else ""

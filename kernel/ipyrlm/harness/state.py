@@ -11,7 +11,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.tree import CallTree
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
-from ipyrlm.harness.settings import Resolved, resolve
+from ipyrlm.harness.settings import Resolved, project_folder, resolve
 from ipyrlm.store.memory import Finding
 from ipyrlm.store.replies import ReplyCache
 from ipyrlm.tools.hooks import Hooks
@@ -51,6 +51,11 @@ class State:
     @property
     def confined(self) -> bool:
         return self.readable is not None
+
+    def denies_address(self, address: str) -> bool:
+        from ipyrlm.tools.rules import Place, Rules
+
+        return Rules(Place(project_folder(self.folder))).ruling("web", address) == "deny"
 
     def hooks(self, say: Callable[[str], None]) -> Hooks:
         return Hooks(self.resolve().settings, self.folder, self.models.keys, say)

@@ -15,7 +15,7 @@ from ipyrlm.agent.children import spawn
 from ipyrlm.agent.queries import answer_queries
 from ipyrlm.agent.run import Task
 from ipyrlm.core.cells import CellResult, Question, Repl
-from ipyrlm.core.errors import Blocked, UsageError
+from ipyrlm.core.errors import Blocked, Refused, UsageError
 from ipyrlm.core.events import Notice
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.protocol import (
@@ -59,6 +59,8 @@ async def serve_cell(
 
 
 async def check_address(task: Task, order: OpenAddress) -> None:
+    if task.run.denies_address(order.address):
+        raise Refused("A rule of the user's denies that address. Take another way.")
     for check in task.address_checks:
         await check(order.address)
 

@@ -28,6 +28,13 @@ class Workspace:
 
     def user_ran(self, code: str) -> None:
         self._user_cells = [*self._user_cells[-_USER_CELLS_KEPT:], code]
+        # What the user changes is theirs from then on, whoever made it.
+        made = self._model_made.keys() & self.namespace.keys()
+        if named := {name: self.namespace[name] for name in made if name in code}:
+            from ipyrlm.agent.in_place import changed_in_place
+
+            for name in changed_in_place(code, {v.name: v for v in describe_namespace(named)}):
+                del self._model_made[name]
 
     @contextmanager
     def model_working(self) -> Iterator[None]:

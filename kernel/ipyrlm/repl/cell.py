@@ -9,6 +9,7 @@ from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
+from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.repl.contexts import given
 from ipyrlm.repl.gist import gist
@@ -77,7 +78,7 @@ class Cell:
         output = uncoloured("".join(self._parts)).rstrip()
         if self._size > MAX_OUTPUT_CHARS:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
-        output = _CHANGEABLE.sub("", output)
+        output = without_how_to_raise(_CHANGEABLE.sub("", output))
         if "\n|--" in output:
             output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
         limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
@@ -109,4 +110,5 @@ class Cell:
 
 def _repeatable(error: str) -> str:
     scratch = scratch_folder()
-    return _CHANGEABLE.sub("", error.replace(str(scratch), "(scratch)") if scratch else error)
+    error = error.replace(str(scratch), "(scratch)") if scratch else error
+    return without_how_to_raise(_CHANGEABLE.sub("", error))

@@ -55,6 +55,11 @@ class Draft:
             self.reasoning.append(text)
             self.on_text("")
 
+    def extend_call(self, call: ToolCall, arguments: str | None) -> None:
+        if arguments:
+            call.arguments += arguments
+            self.on_text("")
+
     def reply(self) -> Reply:
         for call in self.calls.values():
             self.write(f"\n{call}" if self.text else str(call))

@@ -116,8 +116,8 @@ def read(event: str, draft: Draft) -> None:
         draft.think(part.thinking)
         if part.type == "tool_use":
             draft.calls[parsed.index] = ToolCall(part.name or "")
-        if part.partial_json and parsed.index in draft.calls:
-            draft.calls[parsed.index].arguments += part.partial_json
+        if parsed.index in draft.calls:
+            draft.extend_call(draft.calls[parsed.index], part.partial_json)
         if part.usage:
             draft.opening = part.usage.model_dump(exclude_none=True)
         if part.stop_reason:

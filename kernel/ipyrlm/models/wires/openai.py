@@ -148,4 +148,4 @@ def _read_delta(delta: _Delta, draft: Draft) -> None:
         call = draft.calls.setdefault(position if part.index is None else part.index, ToolCall())
         if part.function:
             call.name = part.function.name or call.name
-            call.arguments += part.function.arguments or ""
+            draft.extend_call(call, part.function.arguments)
