@@ -97,9 +97,11 @@ def test_a_question_in_the_notebooks_console_stays_there(open_notebook, model):
     nb.run(0)
     nb.js("void (window.notebook = panel)")
     nb.command("notebook:create-console", activate=True)
-    nb.until("panel?.console && panel.sessionContext.session?.kernel?.status === 'idle'")
-    nb.js("panel.console.inject(arg)", ASK)
-    expect(nb.page.locator(".jp-CodeConsole")).to_contain_text("2 model calls")
+    console = nb.page.locator(".jp-CodeConsole")
+    expect(console).to_contain_text("IPython")
+    console.locator(".jp-CodeConsole-promptCell .cm-content").fill(ASK)
+    nb.page.keyboard.press("Shift+Enter")
+    expect(console).to_contain_text("2 model calls")
     assert nb.js("window.notebook.model.cells.length") == 1
 
 

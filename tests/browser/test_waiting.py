@@ -65,6 +65,7 @@ def test_with_the_step_and_its_question_deleted_the_controls_show_the_code(waiti
         expect(nb.cell(1).locator(".rlm-ask pre")).to_be_visible()
     expect(nb.cell(1).locator(".rlm-ask pre")).to_have_text("runs += [1]\nlen(log)")
     button(nb.cell(1), "Stop the run").click()
+    nb.wait_for_kernel()
     nb.run(1)
     assert nb.cells()[1].outputs[0].data["text/plain"] == "0"
 
@@ -125,7 +126,7 @@ def test_a_restart_leaves_no_controls_and_no_panel_that_looks_alive(waiting):
     nb.js("panel.sessionContext.restartKernel()")
     for _ in ("at once", "and from a file that was saved in mid-run"):
         expect(nb.cell(1)).to_contain_text("The kernel stopped before this run ended.")
-        expect(nb.page.locator(".rlm-ask, .rlm-dot:visible")).to_have_count(0)
+        expect(nb.page.locator(".rlm-ask, .rlm-head .rlm-dot")).to_have_count(0)
         nb.reload()
 
 

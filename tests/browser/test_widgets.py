@@ -11,7 +11,7 @@ from loopback import Send
 pytestmark = pytest.mark.browser
 
 OPEN = "log = rlm_open('app.log')"
-DONE = cell("FINAL('ok')")
+DONE = cell("FINAL(len(log))")
 LONG = cell("for n in range(1, 5001): print('row', n)")
 FAMILY = {
     "Go": [cell("FINAL(sub_RLM('Count them.', log.grep('ERROR')).value)", "Delegate.")],
@@ -21,6 +21,10 @@ FAMILY = {
 
 def panel_of(nb):
     return nb.cell(1).locator(".rlm").first
+
+
+def prompt_of(nb):
+    return nb.page.locator(".rlm-ask")
 
 
 def button(within, name):
@@ -41,14 +45,14 @@ def test_approve_steer_and_stop_in_mid_run(each_app, open_notebook, model, jupyt
     nb = open_notebook(OPEN, "%%rlm\nGo", "len(log)")
     nb.run(0)
     nb.run(1, wait=False)
-    panel = panel_of(nb)
-    expect(panel).to_contain_text("Run step 1?")
+    panel, prompt = panel_of(nb), prompt_of(nb)
+    expect(prompt).to_contain_text("Run step 1?")
     panel.get_by_label("Message to the model").press_sequentially("dd, try another", delay=80)
     nb.page.keyboard.press("Enter")
     expect(panel).to_contain_text("next turn: dd, try another")
     for step, name in enumerate(["Decline", "Approve", "Approve the rest"], 1):
-        expect(panel).to_contain_text(f"Run step {step}?")
-        button(panel, name).click()
+        expect(prompt).to_contain_text(f"Run step {step}?")
+        button(prompt, name).click()
     wait_until(lambda: len(model.calls) == 5)
     button(panel, "Stop").click()
     wait_for_state(nb, "Stopped")
@@ -62,10 +66,10 @@ def test_a_step_can_be_approved_after_a_reload(each_app, open_notebook, model):
     model.respond = in_turn(cell("len(log)"), DONE)
     nb = open_notebook(OPEN, "%%rlm --approve manual\nGo")
     nb.run_all(wait=False)
-    expect(panel_of(nb)).to_contain_text("Run step 1?")
+    expect(prompt_of(nb)).to_contain_text("Run step 1?")
     nb.reload()
     expect(nb.cell(2).locator(".ipyrlm-badge")).to_have_text("waiting for your approval")
-    button(panel_of(nb), "Approve the rest").click()
+    button(nb.cell(2), "Approve the rest").click()
     nb.until("panel.model.cells.get(1).executionCount === 2")
     wait_for_state(nb, "Complete")
     panel_of(nb).locator("summary[data-value='0']").click()
@@ -79,13 +83,13 @@ def test_a_diff_is_approved_in_mid_cell_and_stop_writes_nothing(open_notebook, m
     model.respond = in_turn(cell(edits))
     nb = open_notebook(OPEN, "%%rlm --allow edit\nGo")
     nb.run_all(wait=False)
-    panel = panel_of(nb)
-    expect(panel).to_contain_text("Edit page.py?")
-    expect(panel.locator("[data-change='+']")).to_have_text("+    return '<b>two</b>'")
+    prompt = prompt_of(nb)
+    expect(prompt).to_contain_text("Edit page.py?")
+    expect(prompt.locator("[data-change='+']")).to_have_text("+    return '<b>two</b>'")
     assert "one" in path.read_text()
-    button(panel, "Approve").click()
-    expect(panel.locator("[data-change='+']")).to_contain_text("three")
-    button(panel, "Stop").click()
+    button(prompt, "Approve").click()
+    expect(prompt.locator("[data-change='+']")).to_contain_text("three")
+    button(panel_of(nb), "Stop").click()
     wait_for_state(nb, "Stopped")
     assert "two" in path.read_text()
     expect(nb.page.get_by_text("1 file changed")).to_be_visible()
@@ -149,14 +153,14 @@ def test_the_panel_is_worked_by_keyboard(open_notebook, model):
     model.respond = in_turn(cell("ask_user('Which?', ['This', 'That'])\nlen(log)"), DONE)
     nb = open_notebook(OPEN, "%%rlm --approve manual\nGo")
     nb.run_all(wait=False)
-    panel, keys = panel_of(nb), nb.page.keyboard
-    expect(panel).to_contain_text("Run step 1?")
-    button(panel, "Stop").focus()
+    panel, prompt, keys = panel_of(nb), prompt_of(nb), nb.page.keyboard
+    button(prompt, "Approve").focus()
     keys.press("Tab")
     keys.press("Tab")
-    expect(button(panel, "Approve the rest")).to_be_focused()
+    expect(button(prompt, "Approve the rest")).to_be_focused()
     keys.press("Space")
-    panel.get_by_label("Your reply").press_sequentially("a, b")
+    expect(prompt).to_contain_text("Which?")
+    prompt.get_by_label("Your reply").press_sequentially("a, b")
     keys.press("Enter")
     wait_for_state(nb, "Complete")
     panel.locator("summary[data-value='0']").press("ArrowRight")

@@ -80,8 +80,9 @@ class Mount {
 
   rest() {
     if (this.live.isConnected && this.saved) this.live.replaceWith(this.saved);
-    this.saved?.classList.add("rlm-lost");
-    for (const claim of this.saved?.querySelectorAll("[data-if-lost]") ?? []) {
+    const shown = this.saved ?? this.live;
+    shown.classList.add("rlm-lost");
+    for (const claim of shown.querySelectorAll("[data-if-lost]")) {
       claim.textContent = claim.dataset.ifLost;
     }
   }
@@ -92,6 +93,7 @@ class Mount {
     if (notebook) openNotebook(notebook, this.model, this.host);
     if (html === undefined && error === undefined) return;
     this.live.removeAttribute("aria-busy");
+    this.live.classList.remove("rlm-lost");
     if (error !== undefined) {
       const note = Object.assign(document.createElement("div"), { textContent: error });
       Object.assign(note, { className: "rlm-problem", role: "alert" });
@@ -104,6 +106,11 @@ class Mount {
     patch(this.live, fresh.content);
     if (this.saved?.parentNode) this.saved.replaceWith(this.live);
     else if (!this.live.parentNode) this.host.append(this.live);
+    // A run is redrawn every second, so after a silence its kernel may have gone.
+    clearTimeout(this.silence);
+    if (this.live.querySelector("[data-if-lost]")) {
+      this.silence = setTimeout(() => this.host.isConnected && this.send("show"), PATIENCE_MS);
+    }
     const asking = this.live.querySelector(".rlm-ask");
     if (asking && asking !== asked) {
       asking.scrollIntoView({ block: "nearest" });
