@@ -100,6 +100,7 @@ def test_sql_that_reads_a_file_needs_approval_wherever_it_is_written():
         ("df.add(1).sort_values('price', inplace=False)", []),
         ("df = df.copy()\ndf['price'] = 0", []),
         ("df.copy().drop(columns='price', inplace=True)", []),
+        pytest.param(f"rows[0] = {' + '.join(['1'] * 600)}", ["rows"], id="a long sum"),
     ],
 )
 def test_changes_in_place(code, changed):

@@ -116,6 +116,8 @@ def test_any_change_is_undone_to_the_byte(project, commands):
         "mv big x && mv b.txt big && mv x b.txt",
         "mv ../outside ../folder src/",
         "mv -t src ../outside",
+        "mv b.txt big -vt ../folder",
+        "mv b.txt --target-directory=../folder big",
         "mv b.txt big src .git ../folder/",
         "mkdir ../new && mv src big ../new",
     ],
@@ -180,6 +182,16 @@ def test_caches_environments_and_a_growing_log_are_no_step_to_undo(project):
     run(project, "mkdir .pytest_cache; touch .pytest_cache/README.md")
     assert "step 1" in undo(project)
     assert (project / "b.txt").read_text() == "b" and (project / "env/pyvenv.cfg").exists()
+
+
+def test_a_log_that_the_question_made_and_code_beside_logs_are_undone(project):
+    (project / "logs").mkdir()
+    (project / "logs/parse.py").write_text("a")
+    before = contents(project)
+    append = "echo more | sh -c 'cat >> $0'"
+    run(project, "echo 1 > test.log", f"{append} test.log; {append} logs/parse.py")
+    undo(project, "all")
+    assert contents(project) == before
 
 
 def test_a_question_that_left_nothing_to_undo_is_not_mistaken_for_the_one_before(project):

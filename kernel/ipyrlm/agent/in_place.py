@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping
 
-from ipyrlm.agent.syntax import assigned_names, parse
+from ipyrlm.agent.syntax import bindings, parse
 from ipyrlm.core.cells import Variable
 
 _OF_CONTAINERS = (
@@ -26,7 +26,7 @@ def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
     changed: list[str] = []
     for statement in tree.body if (tree := parse(code)) else ():
         changed += [name for node in ast.walk(statement) for name in _changes(node, objects)]
-        for name in surely_rebound(ast.unparse(statement)):
+        for name in _rebound(statement):
             objects.pop(name, None)
     return list(dict.fromkeys(changed))
 
@@ -34,8 +34,12 @@ def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
 def surely_rebound(code: str) -> list[str]:
     """By a cell that runs to its end. A branch or a loop may not be entered."""
     statements = tree.body if (tree := parse(code)) else ()
-    plain = (s for s in statements if isinstance(s, ast.Assign | ast.AnnAssign | ast.Delete))
-    return [name for statement in plain for name in assigned_names(ast.unparse(statement))]
+    return [name for statement in statements for name in _rebound(statement)]
+
+
+def _rebound(statement: ast.stmt) -> Iterator[str]:
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.Delete):
+        yield from bindings(statement)
 
 
 def _changes(node: ast.AST, objects: Mapping[str, Variable]) -> Iterator[str]:
@@ -66,4 +70,5 @@ def _owner(node: ast.AST) -> str:
 
 
 def _says_in_place(keyword: ast.keyword) -> bool:
-    return keyword.arg in ("inplace", "in_place") and ast.unparse(keyword.value) != "False"
+    is_off = isinstance(keyword.value, ast.Constant) and not keyword.value.value
+    return keyword.arg in ("inplace", "in_place") and not is_off

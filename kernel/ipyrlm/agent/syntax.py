@@ -40,10 +40,10 @@ def strings_in(code: str) -> set[str]:
 def assigned_names(code: str) -> list[str]:
     """The global names that a cell binds or deletes, in order."""
     tree = parse(code)
-    return list(dict.fromkeys(_bindings(tree))) if tree else []
+    return list(dict.fromkeys(bindings(tree))) if tree else []
 
 
-def _bindings(tree: ast.AST) -> Iterator[str]:
+def bindings(tree: ast.AST) -> Iterator[str]:
     pending = [tree]
     while pending:
         match node := pending.pop():
@@ -74,4 +74,4 @@ def _bindings(tree: ast.AST) -> Iterator[str]:
 def _declared_global_and_set(scope: _Scope) -> Iterator[str]:
     declared = {n for node in ast.walk(scope) if isinstance(node, ast.Global) for n in node.names}
     if declared:
-        yield from (name for part in scope.body for name in _bindings(part) if name in declared)
+        yield from (name for part in scope.body for name in bindings(part) if name in declared)

@@ -20,6 +20,7 @@ _DISK = re.compile(r"/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|mapper/)")
 _GIT_OPTIONS_WITH_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _FIND_OPTIONS = re.compile(r"-(?:delete|depth|print|xdev|m(?:in|ax)depth|type)|[^-!(].*")
 """With only these, `find` spares no name."""
+_TARGET_OPTION = re.compile(r"(?:-[a-zA-Z]*?t|--target-directory=?)(.*)")
 _MOST_MATCHES = 10_000
 
 
@@ -135,10 +136,14 @@ def _overwritten(command: Command) -> Iterator[Path]:
 
 def _transfers(command: Command) -> Iterator[tuple[Path, Path]]:
     """Each source of a `cp` or `mv`, with the path that it gets."""
-    words = [word.replace("--target-directory=", "") for word in command.words[1:]]
-    flags, _ = split_flags(command.words[1:])
-    _, operands = split_flags(words)
-    named = operands.pop(0 if flags & {"-t", "--target-directory"} else -1) if operands else ""
+    words = list(command.words[1:])
+    for position, word in enumerate(words):
+        if option := _TARGET_OPTION.fullmatch(word):  # Its value then stands last, as is usual.
+            words[position] = option[1]
+            words.append(words.pop(position if option[1] else min(position + 1, len(words) - 1)))
+            break
+    _, operands = split_flags([word for word in words if word])
+    named = operands.pop() if operands else ""
     for target in _paths(command, [named]):
         for source in _paths(command, operands):
             is_folder = os.path.isdir(target)  # noqa: PTH112

@@ -6,7 +6,7 @@ from pathlib import Path
 from ipyrlm.tools.dangers import Reach
 from ipyrlm.tools.snapshots import Snapshot
 
-_LOG_NAME = re.compile(r"logs?/.*|.*\.(log|out|err)", re.IGNORECASE)
+_LOG_NAME = re.compile(r"logs?/[^.]*(\.(txt|jsonl|ndjson))?|.*\.(log|out|err)", re.IGNORECASE)
 _BYTES_COMPARED = 1024
 
 

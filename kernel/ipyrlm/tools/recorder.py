@@ -87,7 +87,9 @@ class Recorder:
         if all(self._notebook in seen and seen[self._notebook].is_file for seen in (before, now)):
             ignored = [*ignored, self._notebook]
         grown = self._logs.grown(now)
-        ignored = {*ignored, *(path for path, was in grown.items() if path == was)}
+        # Unrecorded growth of a file that the question changed would look like the user's edit.
+        others = {path for path, was in grown.items() if path == was}
+        ignored = {*ignored, *(others - {Path(change.path) for change in self.recorded})}
         before = self._with_the_deleted_copied(before, now)
         changes = self._record(step, before, now, ignored=ignored, by_command=True)
         if lost := _lost([c for c in changes if Path(c.path) not in grown.values()], now):
