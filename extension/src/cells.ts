@@ -6,6 +6,7 @@ import type { INotebookModel, Notebook } from '@jupyterlab/notebook';
 import { JSONExt } from '@lumino/coreutils';
 import {
   hasResult,
+  isAnswer,
   isCode,
   isEdited,
   isQuestion,
@@ -40,14 +41,15 @@ export class RunCells {
     return this.all.find(cell => cell.id === id);
   }
 
-  /** Show a part below its question. Doing so twice changes nothing. */
-  place(part: Part, question: ICellModel, trusted: boolean): void {
+  /** Show a part below its question and its earlier steps. Doing so twice changes nothing. */
+  place(part: Part, questionId: string, trusted: boolean): void {
     const { id, cell_type } = part.cell;
-    const record = placedBy(question);
+    const question = this.find(questionId);
+    const record = question && placedBy(question);
     const placed = (record?.placed ?? []).filter(
       each => record?.run === part.run || this.find(each)
     );
-    if (hasResult(part)) {
+    if (question && hasResult(part)) {
       this.removeEarlierRuns(question, part.run);
     }
     let cell = this.find(id);
@@ -55,16 +57,16 @@ export class RunCells {
       return;
     }
     if (!cell) {
-      cell = this.insert(this.indexFor(part, question), part, trusted);
+      cell = this.insert(this.indexFor(part, questionId), part, trusted);
       const now = { version: VERSION, run: part.run, placed: [...placed, id] };
-      this.quietly(() => question.setMetadata(KEY, now));
+      this.quietly(() => question?.setMetadata(KEY, now));
     } else if (!isFinished(cell) && cell.type !== cell_type) {
       const index = this.all.indexOf(cell);
       this.remove([cell], () => this.insert(index, part, trusted));
       cell = this.model.cells.get(index);
     }
     if (!isFinished(cell)) {
-      this.quietly(() => rewrite(cell, part, question.id));
+      this.quietly(() => rewrite(cell, part, questionId));
     }
     // With another count, the user has run it since, and the outputs are theirs.
     if (isCode(cell) && cell.executionCount === part.execution_count) {
@@ -74,8 +76,12 @@ export class RunCells {
 
   hasPlacedAnswer(questionId: string, parts: Part[]): boolean {
     const question = this.find(questionId);
-    const answer = parts.find(part => part.cell.metadata[KEY].step === 'answer');
+    const answer = parts.find(isAnswer);
     return Boolean(question && answer && placedBy(question)?.placed.includes(answer.cell.id));
+  }
+
+  hasCellsOf(run: string): boolean {
+    return this.all.some(cell => markOf(cell)?.run === run);
   }
 
   /** Bring back a question as it was asked. One that the notebook lacks is added at its end. */
@@ -159,17 +165,17 @@ export class RunCells {
     }
   }
 
-  private indexFor(part: Part, question: ICellModel): number {
+  private indexFor(part: Part, question: string): number {
     const order = (mark: Mark) => (mark.step === 'answer' ? Infinity : mark.step);
     const comesFirst = (cell: ICellModel) => {
       const mark = markOf(cell);
       return (
         mark?.run === part.run &&
-        mark.question === question.id &&
+        mark.question === question &&
         order(mark) < order(part.cell.metadata[KEY])
       );
     };
-    return this.all.findLastIndex(cell => cell === question || comesFirst(cell)) + 1;
+    return this.all.findLastIndex(cell => cell.id === question || comesFirst(cell)) + 1;
   }
 
   private insert(index: number, part: Part, trusted: boolean): ICellModel {

@@ -7,9 +7,11 @@ import type { Kernel, KernelMessage } from '@jupyterlab/services';
 import { type RunCells, showOutputs } from './cells';
 import {
   hasResult,
+  isAnswer,
   isQuestion,
   KEY,
   type Part,
+  type Prompt,
   partIn,
   placedBy,
   promptIn,
@@ -24,6 +26,8 @@ type Message = KernelMessage.IMessage;
 /** What has been heard of a run and not yet written. Each part is under its cell's id. */
 type News = { run: string; asked: Question; recap?: Recap; parts: Map<string, Part> };
 const GONE: Kernel.Status[] = ['restarting', 'autorestarting', 'dead'];
+/** For a second view of a notebook, which shares the first one's connection. */
+const latestPrompts = new WeakMap<object, Prompt>();
 
 export class Follower {
   private readonly pages: Pages;
@@ -54,8 +58,12 @@ export class Follower {
       }
     }, panel);
     void this.pages.known.then(() => this.adoptInlineRuns());
+    const waiting = latestPrompts.get(sessionContext);
     if (this.kernel) {
       this.connected();
+    }
+    if (waiting) {
+      this.showPrompt(waiting);
     }
   }
 
@@ -69,7 +77,7 @@ export class Follower {
       this.lostKernel();
       return;
     }
-    this.prompt.close();
+    this.closePrompt();
     this.pages.signRequests(kernel);
     if (kernel.name.startsWith('rlm') || this.cells.all.some(isQuestion)) {
       void this.catchUp(this.cells.unfinishedRuns());
@@ -77,8 +85,18 @@ export class Follower {
   }
 
   private lostKernel(): void {
-    this.prompt.close();
+    this.closePrompt();
     this.abandon(this.cells.unfinishedRuns());
+  }
+
+  private showPrompt(prompt: Prompt): void {
+    latestPrompts.set(this.panel.sessionContext, prompt);
+    this.prompt.show(prompt);
+  }
+
+  private closePrompt(): void {
+    latestPrompts.delete(this.panel.sessionContext);
+    this.prompt.close();
   }
 
   private abandon(runs: string[]): void {
@@ -101,7 +119,7 @@ export class Follower {
       return; // It was asked in another notebook, or in a console.
     }
     if (prompt) {
-      this.prompt.show(prompt);
+      this.showPrompt(prompt);
     } else {
       this.hear(run, { ...question, origin }, part ? [part] : (recap?.parts ?? []), recap);
     }
@@ -129,11 +147,11 @@ export class Follower {
       }
       this.join(news);
       const question = this.cells.find(id);
-      if (question) {
+      if (question || (parts.some(isAnswer) && this.cells.hasCellsOf(news.run))) {
         this.unwritten.delete(id);
         this.showOwnOutputs(question, news.recap);
         for (const part of parts) {
-          this.cells.place(part, question, true);
+          this.cells.place(part, id, true);
         }
       }
     }
@@ -182,7 +200,7 @@ export class Follower {
     this.abandon(unfinished.filter(run => !recaps.some(recap => recap.run === run)));
   }
 
-  private showOwnOutputs(question: ICellModel, recap: Recap | undefined): void {
+  private showOwnOutputs(question: ICellModel | undefined, recap: Recap | undefined): void {
     if (recap && isQuestion(question) && !this.isBeingRun(question)) {
       question.clearExecution();
       question.executionCount = recap.execution_count;
@@ -206,7 +224,7 @@ export class Follower {
       const found = parts.filter(each => each !== undefined);
       if (found.some(hasResult)) {
         for (const part of found) {
-          this.cells.place(part, question, question.trusted);
+          this.cells.place(part, question.id, question.trusted);
         }
         showOutputs(
           question,

@@ -97,6 +97,10 @@ export function hasResult(part: Part): boolean {
   return Boolean(part.execution_count) || part.cell.metadata[KEY].status === 'complete';
 }
 
+export function isAnswer(part: Part): boolean {
+  return part.cell.metadata[KEY].step === 'answer';
+}
+
 export function isCode(cell: ICellModel | undefined): cell is ICodeCellModel {
   return cell?.type === 'code';
 }

@@ -1,7 +1,7 @@
 /** The controls of a run that waits for the user, under its latest step. The kernel draws them. */
 
 import type { Cell } from '@jupyterlab/cells';
-import type { NotebookPanel } from '@jupyterlab/notebook';
+import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { KernelMessage } from '@jupyterlab/services';
 import { markOf, type Prompt } from './format';
 
@@ -16,6 +16,7 @@ export class PromptBox {
     this.reminder.hidden = entries.at(-1)?.isIntersecting ?? false;
   });
   private prompt: Prompt | undefined;
+  private clicked: Element | null = null;
 
   constructor(private readonly panel: NotebookPanel) {
     const { node, reminder } = this;
@@ -35,6 +36,9 @@ export class PromptBox {
     node.onkeydown = event => this.press(event);
     reminder.className = 'ipyrlm-reminder';
     reminder.onclick = () => void this.reveal();
+    panel.node.addEventListener('pointerdown', ({ target }) => {
+      this.clicked = (target as Element).closest('.jp-Editor');
+    });
     panel.model?.cells.changed.connect(() => queueMicrotask(() => this.attach()), panel);
     panel.disposed.connect(() => this.sight.disconnect());
   }
@@ -51,7 +55,7 @@ export class PromptBox {
       this.panel.node.append(this.reminder);
       this.sight.observe(this.replies);
       this.attach();
-      if (this.panel.node.contains(document.activeElement) && !isTyping()) {
+      if (this.mayTakeFocus()) {
         this.node.querySelector<HTMLElement>('[data-focus]')?.focus({ preventScroll: true });
       }
     }
@@ -65,6 +69,21 @@ export class PromptBox {
     this.sight.disconnect();
     this.node.remove();
     this.reminder.remove();
+  }
+
+  /** Running the last cell leaves the cursor in a new, empty one, which the user did not choose. */
+  private mayTakeFocus(): boolean {
+    const focused = document.activeElement;
+    if (!(focused instanceof HTMLElement && this.panel.node.contains(focused))) {
+      return false;
+    }
+    if (!focused.isContentEditable) {
+      return !focused.matches('input, textarea');
+    }
+    const view = this.panel.node.getBoundingClientRect();
+    const { top, bottom } = this.replies.getBoundingClientRect();
+    const isInView = bottom > view.top && top < view.bottom;
+    return isInView && !focused.textContent && !this.clicked?.contains(focused);
   }
 
   private get replies(): Element {
@@ -97,6 +116,7 @@ export class PromptBox {
   private async reveal(): Promise<void> {
     const { cell } = this;
     if (cell) {
+      NotebookActions.expandParent(cell, this.panel.content);
       await this.panel.content.scrollToCell(cell, 'end');
       this.replies.scrollIntoView({ block: 'nearest' });
       this.node.querySelector('textarea')?.focus({ preventScroll: true });
@@ -123,10 +143,4 @@ export class PromptBox {
     });
     kernel?.sendShellMessage(message).dispose();
   }
-}
-
-function isTyping(): boolean {
-  const focused = document.activeElement;
-  const isEditor = focused instanceof HTMLElement && focused.isContentEditable;
-  return isEditor ? Boolean(focused.textContent) : (focused?.matches('input, textarea') ?? false);
 }

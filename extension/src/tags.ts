@@ -39,7 +39,7 @@ function retag(cells: ICellModel[]): void {
       continue;
     }
     const tags: string[] = cell.getMetadata('tags') ?? [];
-    const mark = markOf(cell) ?? adopt(cell, stored, cells);
+    const mark = markOf(cell) && asks(stored.question) ? stored : adopt(cell, stored, cells);
     if (!mark) {
       disown(cell, tags);
     } else if (cell.type === 'code') {
@@ -53,7 +53,7 @@ function retag(cells: ICellModel[]): void {
   }
 }
 
-/** Pasting gives a cell a new id. It is still the model's if the question above it lacks it. */
+/** Pasting or splitting gives a cell or its question a new id. The one above may be missing it. */
 function adopt(cell: ICellModel, stored: Mark, cells: ICellModel[]): Mark | undefined {
   const question = cells.slice(0, cells.indexOf(cell)).findLast(isQuestion);
   const record = question && placedBy(question);
@@ -64,9 +64,9 @@ function adopt(cell: ICellModel, stored: Mark, cells: ICellModel[]): Mark | unde
     isUnfinished(stored) ||
     cells.map(markOf).some(isOriginal)
   ) {
-    return undefined;
+    return markOf(cell);
   }
-  question?.setMetadata(KEY, { ...record, placed: [...record.placed, cell.id] });
+  question?.setMetadata(KEY, { ...record, placed: [...new Set([...record.placed, cell.id])] });
   cell.setMetadata(KEY, { ...stored, id: cell.id, question: question?.id });
   return markOf(cell);
 }

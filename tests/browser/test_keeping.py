@@ -42,6 +42,9 @@ def test_an_answer_stays_until_a_new_run_has_run_a_step(answered, model):
     assert nb.cells()[2:5] == earlier
     expect(nb.cell(1)).to_contain_text("the earlier cells of this question are kept")
 
+    nb.run_all()
+    assert nb.cells()[5].outputs == []  # Nor do the earlier steps run in its place.
+
     nb.reword(1, fresh := "%%rlm --fresh\nHow many errors?")
     nb.select(1)
     nb.command("notebook:run-all-below", wait=False)
@@ -122,6 +125,28 @@ def test_a_question_that_is_pasted_with_its_cells_still_replaces_them(answered):
     assert nb.outline() == [OPEN, "len(runs)", ASK, *RUN, ASK, *RUN]
     nb.run(1)
     assert nb.cells()[1].outputs[0].data["text/plain"] == "2"
+
+
+def test_so_does_one_that_is_split_and_so_has_a_new_id(answered):
+    nb = answered
+    nb.cell(1).locator(".cm-content").click()
+    nb.page.keyboard.press("Control+End")
+    nb.command("notebook:split-cell-at-cursor")
+    nb.run(1)
+    assert nb.outline() == [OPEN, ASK, *RUN, "", "len(runs)"]
+
+
+def test_the_answer_to_a_question_deleted_in_mid_run_joins_its_steps(open_notebook, model):
+    model.respond, go = held_at(2, *SCRIPT)
+    nb = open_notebook(OPEN, ASK, "len(runs)")
+    nb.run(0)
+    nb.run(1, wait=False)
+    wait_until(lambda: len(model.calls) == 2)
+    nb.wait_for_outline(OPEN, ASK, 1, "len(runs)")
+    nb.select(1)
+    nb.command("notebook:delete-cell")
+    go.set()
+    nb.wait_for_outline(OPEN, *RUN, "len(runs)")
 
 
 def test_runs_that_were_never_saved_are_there_on_return(answered, model, jupyter):

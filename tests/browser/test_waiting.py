@@ -89,6 +89,37 @@ def test_a_step_that_waits_out_of_view_says_so_and_scrolls_nothing(open_notebook
     expect(reminder).to_be_hidden()
 
 
+def test_a_step_under_a_folded_heading_can_be_shown(waiting):
+    nb = waiting
+    nb.js("void panel.model.sharedModel.insertCell(1, {cell_type: 'markdown', source: '# Logs'})")
+    nb.command("notebook:render-all-markdown")
+    nb.command("notebook:collapse-all-headings")
+    button(nb.page, "Step 1 is waiting for you. Show it").click()
+    expect(button(nb.cell(3), "Approve")).to_be_in_viewport()
+
+
+def test_the_cursor_stays_in_an_empty_cell_that_the_user_chose(open_notebook, model):
+    model.respond, go = held_at(1, cell("input('Which?')"))
+    nb = open_notebook("", "%%rlm --approve auto\nGo")
+    nb.run(1, wait=False)
+    nb.cell(0).locator(".cm-content").click()
+    go.set()
+    expect(nb.cell(2).get_by_label("Your reply")).to_be_in_viewport()
+    nb.page.keyboard.type("x = 1")
+    assert nb.cells()[0].source == "x = 1"
+
+
+def test_a_second_view_of_the_notebook_has_the_controls_too(waiting):
+    nb = waiting
+    nb.js("void (window.first = panel)")
+    nb.command("docmanager:clone")
+    expect(button(nb.page, "Approve")).to_have_count(2)
+    nb.js("window.first.close()")
+    expect(button(nb.page, "Approve")).to_have_count(1)
+    button(nb.page, "Approve the rest").click()
+    nb.wait_for_outline(OPEN, ASK, 1, 2, "answer", "len(runs)")
+
+
 def test_a_waiting_step_that_is_run_by_hand_and_then_approved_runs_once(waiting):
     nb = waiting
     nb.cell(2).locator(".jp-InputPrompt").click()

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 _SECONDS_TO_ACKNOWLEDGE = 0.5
 """After a stop. A harness that is loading a model cannot answer for many seconds."""
 _STOPPED = {"status": "error", "ename": "KeyboardInterrupt", "evalue": "", "traceback": []}
-"""Run All halts at a reply that is an error. No error is shown: stopping is what was asked."""
+"""Run All halts at a reply that is an error. No error is shown: the answer says what happened."""
 _VERDICTS: dict[str, Verdict] = {APPROVE: "yes", APPROVE_THE_REST: "all", DECLINE: "no"}
 
 
@@ -72,7 +72,9 @@ class Asking:
             return reply | _STOPPED
         except Exception as error:
             return reply | self._fail(error)
-        return reply | _STOPPED if answer.stop_reason == "interrupted" else reply
+        # Else Run All would go on to the earlier steps, as if they were this run's.
+        halts = answer.stop_reason == "interrupted" or self._view.kept_earlier_cells
+        return reply | _STOPPED if halts else reply
 
     async def _enter_in_history(self, code: str, silent: bool) -> "ExecuteReply":
         """The question takes an execution count like any cell, before the model's cells do."""

@@ -126,8 +126,13 @@ class CellView:
                 data["question"] = None  # It stays an output of the question.
             self._answer = data if data["question"] else None
             self._update("answer", lambda: bundle)
-            if self._question and not self._answer:
+            if self.kept_earlier_cells:
                 self.say(_NOTHING_REPLACED)
+
+    @property
+    def kept_earlier_cells(self) -> bool:
+        """Once there is an answer."""
+        return self._question is not None and self._answer is None
 
     def say(self, text: str) -> None:
         self.publish("display_data", {"data": bundles.notice_bundle(text), "metadata": {}})
