@@ -92,8 +92,8 @@ def test_a_step_that_waits_out_of_view_says_so_and_scrolls_nothing(open_notebook
 def test_a_step_under_a_folded_heading_can_be_shown(waiting):
     nb = waiting
     nb.js("void panel.model.sharedModel.insertCell(1, {cell_type: 'markdown', source: '# Logs'})")
-    nb.command("notebook:render-all-markdown")
-    nb.command("notebook:collapse-all-headings")
+    nb.cell(1).get_by_role("heading").hover()
+    nb.cell(1).locator(".jp-collapseHeadingButton").click()
     button(nb.page, "Step 1 is waiting for you. Show it").click()
     expect(button(nb.cell(3), "Approve")).to_be_in_viewport()
 
@@ -113,9 +113,9 @@ def test_a_second_view_of_the_notebook_has_the_controls_too(waiting):
     nb = waiting
     nb.js("void (window.first = panel)")
     nb.command("docmanager:clone")
-    expect(button(nb.page, "Approve")).to_have_count(2)
+    expect(nb.page.locator(".rlm-ask")).to_have_count(2)
     nb.js("window.first.close()")
-    expect(button(nb.page, "Approve")).to_have_count(1)
+    expect(nb.page.locator(".rlm-ask")).to_have_count(1)
     button(nb.page, "Approve the rest").click()
     nb.wait_for_outline(OPEN, ASK, 1, 2, "answer", "len(runs)")
 
