@@ -17,9 +17,14 @@ def private_opener(path: str, flags: int) -> int:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=private_folder(path.parent), delete=False) as draft:
-        draft.write(content)
-    Path(draft.name).replace(path)
+    descriptor, name = tempfile.mkstemp(dir=private_folder(path.parent))
+    try:
+        with os.fdopen(descriptor, "wb") as draft:
+            draft.write(content)
+        Path(name).replace(path)
+    except BaseException:
+        Path(name).unlink(missing_ok=True)  # On a full disk, it would hold the last of the room.
+        raise
 
 
 def read_users_text(path: Path, most_bytes: int = 1_000_000) -> str:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import Refused
+from ipyrlm.store.files import write_atomically
 
 MAX_FILE_BYTES = 16 << 20
 MAX_TOTAL_BYTES = 2 << 30
@@ -155,7 +156,6 @@ class Copies:
         self._known: dict[Path, tuple[tuple[Entry, int], Entry]] = {}
 
     def take(self, found: Mapping[Path, Entry]) -> Snapshot:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return {path: self._copied(path, entry) for path, entry in found.items()}
 
     def _copied(self, path: Path, entry: Entry) -> Entry:
@@ -170,12 +170,7 @@ class Copies:
             return entry
         digest = hashlib.sha256(data).hexdigest()
         if not (copy := self.folder / digest).exists():
-            draft = self.folder / os.urandom(8).hex()
-            try:
-                draft.write_bytes(data)
-                draft.replace(copy)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_atomically(copy, data)
         copied = replace(entry, kind="file", content=digest)
         if time.time_ns() - changed > _CLOCK_TICK_NS:
             self._known[path] = (entry, changed), copied
