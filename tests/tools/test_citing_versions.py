@@ -6,19 +6,18 @@ import sys
 
 import pytest
 
+from checkouts import Checkout
+
 AUTO = "--approve auto --allow edit,shell"
-COMMIT = "git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
 
 
 @pytest.fixture
 def shop(nb, tmp_path):
-    folder = tmp_path / "shop"
-    folder.mkdir()
-    (folder / "shop.py").write_text("# Prices\nrate = 1\n")
-    subprocess.run(COMMIT, shell=True, cwd=folder, check=True)
-    (folder / "shop.py").write_bytes("\ufeff# Prices in €\r\nrate = 2\r\n".encode())
+    checkout = Checkout(tmp_path / "shop", None)
+    checkout.commit({"shop.py": "# Prices\nrate = 1\n"})
+    checkout.write({"shop.py": "\ufeff# Prices in €\r\nrate = 2\r\n"})
     nb.ok("repo = rlm_open('shop')")
-    return folder
+    return checkout.path
 
 
 def references(ran):

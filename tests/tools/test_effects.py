@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import driving
+from checkouts import Checkout
 from driving import alive, by_question, cell, contents, wait_until
 from ipyrlm.repl import confinement
 from loopback import Loopback
@@ -25,15 +26,10 @@ DAEMON = "setsid sleep 300 & echo $! > pid"
 
 @pytest.fixture
 def shop(nb, tmp_path):
-    folder = tmp_path / "shop"
-    folder.mkdir()
-    (folder / "shop.py").write_bytes(PRICES.encode())
-    (folder / "check.py").write_text(TEST)
-    (folder / ".gitignore").write_text("*.log\n")
-    git = "git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
-    subprocess.run(git, shell=True, cwd=folder, check=True)
+    checkout = Checkout(tmp_path / "shop", None)
+    checkout.commit({"shop.py": PRICES, "check.py": TEST, ".gitignore": "*.log\n"})
     nb.ok("repo = rlm_open('shop')")
-    return folder
+    return checkout.path
 
 
 def test_a_bug_is_found_edited_tested_and_undone_to_the_byte(nb, shop):

@@ -27,14 +27,18 @@ def _parse(code: str) -> ast.Module | str:
         return str(error)
 
 
+def nodes_in(code: str) -> Iterator[ast.AST]:
+    if tree := parse(code):
+        yield from ast.walk(tree)
+
+
 def names_in(code: str) -> set[str]:
-    nodes = ast.walk(tree) if (tree := parse(code)) else ()
-    return {node.id for node in nodes if isinstance(node, ast.Name)}
+    return {node.id for node in nodes_in(code) if isinstance(node, ast.Name)}
 
 
 def strings_in(code: str) -> set[str]:
-    nodes = ast.walk(tree) if (tree := parse(code)) else ()
-    return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    constants = (node.value for node in nodes_in(code) if isinstance(node, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
 
 
 def assigned_names(code: str) -> list[str]:

@@ -45,8 +45,8 @@ def bind_before(workspace: Workspace, code: str, mark: Any, say: Callable[[str],
 def _reads_context(code: str, workspace: Workspace) -> bool:
     if not (unbound := {n for n in CONTEXT_NAMES if n in code and n not in workspace.namespace}):
         return False
-    from ipyrlm.agent.syntax import assigned_names, names_in, parse
+    from ipyrlm.agent.syntax import assigned_names, names_in, nodes_in
 
-    nodes = ast.walk(tree) if (tree := parse(code)) else ()
-    own = {*assigned_names(code), *(node.arg for node in nodes if isinstance(node, ast.arg))}
+    parameters = (node.arg for node in nodes_in(code) if isinstance(node, ast.arg))
+    own = {*assigned_names(code), *parameters}
     return bool(unbound & names_in(code) - own)

@@ -105,7 +105,7 @@ class Notebook:
                 return await Asking(self, request).run(code, silent)
             if not silent and code.strip() and not code.lstrip().startswith("%rlm"):
                 self.workspace.user_ran(without_typed_keys(code))
-                mark = (request.get("cell_meta") or {}).get("ipyrlm")
+                mark = reruns.mark_in(request.get("cell_meta") or {})
                 context.bind_before(self.workspace, code, mark, self.say)
             executed: ExecuteReply = await self.execute_python(code, silent, **request)
             return executed

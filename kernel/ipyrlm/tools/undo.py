@@ -43,7 +43,7 @@ class Undo:
     def confirmation(self) -> str | None:
         """What to ask first, if anyone is there to be asked."""
         if self._changes.overtaken and not self._dry_run and not self._stopped:
-            return _shown([*self._heading("This goes"), *self._actions(_MOST_LINES), "Go on?"])
+            return _shown([*self._heading("This goes"), *_shortened(self._actions()), "Go on?"])
         return None
 
     def carry_out(self) -> str:
@@ -54,16 +54,14 @@ class Undo:
                 _shown(
                     [
                         "Nothing was undone, because these have changed since:",
-                        *_at_most(
-                            _MOST_LINES, [f"  {p}" for p in sorted(self._plan.changed_since)]
-                        ),
+                        *_shortened([f"  {path}" for path in sorted(self._plan.changed_since)]),
                         "To leave them and undo the rest, add --skip-changed.",
                     ]
                 )
             )
         paths = [self._project, *(Path(change.path) for change in self._undone)]
         rescue = Rescue(new_rescue_folder(), paths)
-        heading, actions = self._heading("Went"), self._actions(None)
+        heading, actions = self._heading("Went"), self._actions()
         try:
             with carried_out(self._plan, self._changes.folder, rescue):
                 if self._left.steps:
@@ -80,14 +78,14 @@ class Undo:
         if not self._left.steps:
             self._changes.delete()
             Changes.overtake_latest(self._project)
-        return _shown([*heading, *_at_most(_MOST_LINES, actions), *self._caution(), *ending])
+        return _shown([*heading, *_shortened(actions), *self._caution(), *ending])
 
     def _preview(self) -> str:
         ending = [f"What is replaced or removed would be kept under {rescues_folder()}"]
         if self._stopped:
             ending.append("Some have changed since, so this needs --skip-changed.")
         return _shown(
-            [*self._heading("This would go"), *self._actions(None), *self._caution(), *ending]
+            [*self._heading("This would go"), *self._actions(), *self._caution(), *ending]
         )
 
     def _heading(self, verb: str) -> list[str]:
@@ -98,9 +96,8 @@ class Undo:
             f"{verb} back to before step {self._step} of {named}:"
         ]
 
-    def _actions(self, most: int | None) -> list[str]:
-        lines = [f"  {verb:<9}{what}" for verb, what in _described(self._plan)] or ["  no files"]
-        return lines if most is None else _at_most(most, lines)
+    def _actions(self) -> list[str]:
+        return [f"  {verb:<9}{what}" for verb, what in _described(self._plan)] or ["  no files"]
 
     def _caution(self) -> list[str]:
         replaced = self._plan.rescued | self._plan.rewritten.keys()
@@ -137,8 +134,9 @@ def _described(plan: Plan) -> list[tuple[str, str]]:
     ]
 
 
-def _at_most(most: int, lines: list[str]) -> list[str]:
-    return lines[:most] + [f"  and {len(lines) - most:,} more"] * (len(lines) > most)
+def _shortened(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LINES
+    return [*lines[:_MOST_LINES], f"  and {rest:,} more"] if rest > 0 else lines
 
 
 def _shown(lines: Sequence[str]) -> str:

@@ -38,11 +38,6 @@ class Plan:
     changed_since: set[Path] = field(default_factory=set)
     lost: set[Path] = field(default_factory=set)
 
-    @property
-    def paths(self) -> set[Path]:
-        moved = {*self.moves, *self.moves.values()}
-        return moved | self.rescued | {*self.restored, *self.rewritten, *self.permissions}
-
 
 def plan_undo(changes: Sequence[Change]) -> Plan:
     planner = _Planner(changes)
