@@ -14,7 +14,7 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from ipyrlm.cli.setup import kernel_spec
-from ipyrlm.jupyter import bundles
+from ipyrlm.jupyter.render import bundles
 
 MODEL = "deepseek/deepseek-flash"
 END_OF_INPUT = "\x04"

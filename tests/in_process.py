@@ -4,13 +4,13 @@ import asyncio
 import builtins
 from contextlib import asynccontextmanager
 
-from ipyrlm.agent.children import spawn
+from ipyrlm.agent.assemble import solve
 from ipyrlm.agent.endings import finish
-from ipyrlm.agent.moves import User
-from ipyrlm.agent.queries import answer_queries
+from ipyrlm.agent.interfaces import User
+from ipyrlm.agent.recursion.children import spawn
+from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.run import Run, Task, Voice
-from ipyrlm.agent.solving import solve
+from ipyrlm.agent.task import Run, Task, Voice
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
@@ -18,12 +18,12 @@ from ipyrlm.budget.prices import find_price
 from ipyrlm.core.cells import Question
 from ipyrlm.core.events import ROOT, TaskStarted
 from ipyrlm.core.progress import Silent
-from ipyrlm.core.protocol import Child, Query, Spawn
 from ipyrlm.core.settings import Settings
 from ipyrlm.models import open_model
 from ipyrlm.prompt.masking import Masker
-from ipyrlm.repl.cell import Cell
+from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.functions import FINAL
+from ipyrlm.rpc.protocol import Child, Query, Spawn
 
 
 class ExecRepl:

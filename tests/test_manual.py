@@ -23,7 +23,7 @@ from markdown_it import MarkdownIt
 from driving import cell, kernel, pointed_at
 from ipyrlm.cli import _parser
 from ipyrlm.core.cells import Persona
-from ipyrlm.harness import settings
+from ipyrlm.harness import settings_layers
 from loopback import Loopback
 
 PROJECT = Path(__file__).parents[1]
@@ -112,7 +112,7 @@ class Reader:
         if "prompt" in (values := tomllib.loads(text)):
             msgspec.convert(values | {"name": "example"}, Persona)
         else:
-            settings._read(Path("settings.toml"), text.encode())
+            settings_layers._read(Path("settings.toml"), text.encode())
 
     def json(self, text):
         for document in [text] if text.startswith(("{\n", "[\n")) else text.splitlines():
@@ -151,5 +151,5 @@ def test_the_examples_run(reader, page):
     ],
 )
 def test_a_wrong_example_fails(reader, language, text):
-    with pytest.raises((AssertionError, settings.UsageError)):
+    with pytest.raises((AssertionError, settings_layers.UsageError)):
         getattr(reader, language)(text)

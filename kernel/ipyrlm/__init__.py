@@ -62,4 +62,4 @@ def load_ipython_extension(shell: Any) -> None:
     """`%load_ext ipyrlm` makes a stock kernel an RLM kernel."""
     from importlib import import_module
 
-    import_module("ipyrlm.jupyter.notebook").attach(shell)
+    import_module("ipyrlm.jupyter.extension").attach(shell)

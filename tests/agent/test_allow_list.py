@@ -5,9 +5,9 @@ import pathlib
 import pandas as pd
 import pytest
 
-from ipyrlm.agent.allow_list import reasons_to_ask
-from ipyrlm.agent.in_place import changed_in_place
-from ipyrlm.repl.variables import describe_namespace
+from ipyrlm.agent.aids.allow_list import reasons_to_ask
+from ipyrlm.agent.aids.mutations import changed_in_place
+from ipyrlm.repl.namespace import describe_namespace
 
 NAMESPACE = {
     "df": pd.DataFrame({"price": [1], "unlink": [2]}),

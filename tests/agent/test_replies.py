@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipyrlm.agent.replies import read_reply
+from ipyrlm.agent.styles.reply_parser import read_reply
 from ipyrlm.core.chat import Reply
 
 CODE = "if x:\n    print(x)"

@@ -1,6 +1,6 @@
 import pytest
 
-from ipyrlm.agent.syntax import assigned_names
+from ipyrlm.agent.cell_syntax import assigned_names
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,10 @@ from statistics import mean
 import polars as pl
 from peers import python_with
 
-from ipyrlm.sources import parsing
+from ipyrlm.sources.logs import formats
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from sources.parsing import scoring, shapes
+from sources.logs.formats import scoring, shapes
 
 LINES = 400_000
 BLOCK = 50_000
@@ -62,7 +62,7 @@ def accuracy(folder):
 def grown(lines, word_share):
     """Many lines like these, with fresh numbers in their messages so that few are repeats."""
     chance = random.Random(0)
-    messages = parsing.parse(parsing.detect(lines), pl.Series(lines), ["message"])["message"]
+    messages = formats.parse(formats.detect(lines), pl.Series(lines), ["message"])["message"]
     forms = []
     for line, message in zip(lines, messages, strict=True):
         at = line.rfind(message)
@@ -79,7 +79,7 @@ def grown(lines, word_share):
 
 
 def seconds(work, lines):
-    layout = parsing.detect(lines[:2000])
+    layout = formats.detect(lines[:2000])
     blocks = [pl.Series(lines[at : at + BLOCK]) for at in range(0, len(lines), BLOCK)]
     work(layout, blocks[:1])
     start = time.process_time()
@@ -89,17 +89,17 @@ def seconds(work, lines):
 
 def times_and_levels(layout, blocks):
     for block in blocks:
-        parsing.parse(layout, block.filter(parsing.record_starts(layout, block)), ["time", "level"])
+        formats.parse(layout, block.filter(formats.record_starts(layout, block)), ["time", "level"])
 
 
 def templates(layout, blocks):
     counts = []
     for block in blocks:
-        records = block.filter(parsing.record_starts(layout, block))
-        messages = parsing.parse(layout, records, ["message"])["message"]
-        counts.append(parsing.templates.mask(messages).alias("key").value_counts())
+        records = block.filter(formats.record_starts(layout, block))
+        messages = formats.parse(layout, records, ["message"])["message"]
+        counts.append(formats.templates.mask(messages).alias("key").value_counts())
     totals = pl.concat(counts).group_by("key").sum()
-    parsing.templates.cluster(totals["key"], totals["count"])
+    formats.templates.cluster(totals["key"], totals["count"])
 
 
 def ripgrep(lines):

@@ -108,10 +108,10 @@ def task(name, folder, rev):
             later[label] = min(run[0] for run in runs), len(view), view.frame()["line"].sum()
         return first, later
     if name == "symbols":
-        from ipyrlm.sources.repos import syntax
+        from ipyrlm.sources.repos.syntax import parser
 
-        parsed, outline = [], syntax.outline
-        syntax.outline = lambda *arguments: parsed.append(1) or outline(*arguments)
+        parsed, outline = [], parser.outline
+        parser.outline = lambda *arguments: parsed.append(1) or outline(*arguments)
         return timed(repo.symbols)[0], len(parsed)
     return timed(repo.map)[0], timed(lambda: repo.partition(8))[0]
 

@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 from playwright.sync_api import expect
 
 from driving import cell, held_at, in_turn, pointed_at
-from ipyrlm.jupyter.bundles import ANSWER, STEP
+from ipyrlm.jupyter.render.bundles import ANSWER, STEP
 from loopback import Send
 
 pytestmark = pytest.mark.browser

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from driving import cell, wait_until
 from in_process import answer_with, root_task
 from ipyrlm.budget import meter
+from ipyrlm.core.call_tree import CallTree
 from ipyrlm.core.errors import ModelError
-from ipyrlm.core.tree import CallTree
 from loopback import Loopback, Send, Usage
 
 PRICE = {"price_input": 3.0, "price_cached": 0.3, "price_output": 15.0}

@@ -4,7 +4,7 @@ import pytest
 
 from driving import cell
 from in_process import ask
-from ipyrlm.agent import turns
+from ipyrlm.agent import turn
 from ipyrlm.budget import meter, waits
 from ipyrlm.budget.ledger import Account
 from ipyrlm.core.chat import Message, Reply, Request
@@ -55,7 +55,7 @@ def test_a_sign_of_life_ends_the_wait_and_the_longest_wait_is_the_one_shown():
 
 
 def test_a_retry_does_not_add_to_the_draft_that_was_cut(monkeypatch):
-    monkeypatch.setattr(turns, "_SECONDS_BETWEEN_DRAFTS", -1)
+    monkeypatch.setattr(turn, "_SECONDS_BETWEEN_DRAFTS", -1)
     replies, events = iter([Send("Look.\n```repl\nx = 1 +", cut="drop"), cell("FINAL(2)")]), []
     with Loopback(lambda call: next(replies)) as server:
         ask(server, events=events)

@@ -15,9 +15,9 @@ from jupyter_client.provisioning import LocalProvisioner
 from nbclient import NotebookClient
 
 from driving import LOG, by_question, cell, in_turn, pointed_at, wait_until
+from ipyrlm import sandbox
 from ipyrlm.cli import main
-from ipyrlm.cli.paths import openings
-from ipyrlm.repl import confinement
+from ipyrlm.cli.opening_cell import openings
 from loopback import Loopback, Send
 
 COMMAND = [sys.executable, "-m", "ipyrlm"]
@@ -194,7 +194,7 @@ def test_a_saved_notebook_has_the_context_that_the_run_had(server, tmp_path):
     assert notebook.cells[-2].outputs[0].text == done.stdout
 
 
-@pytest.mark.skipif(bool(confinement.unavailable()), reason="needs confinement")
+@pytest.mark.skipif(bool(sandbox.unavailable()), reason="needs confinement")
 def test_files_that_the_run_saved_are_named_and_outlive_it(server, tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))

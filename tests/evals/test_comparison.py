@@ -12,15 +12,15 @@ from pathlib import Path
 import pytest
 
 from driving import LOG, by_question, cell, pointed_at, wait_until
+from ipyrlm import sandbox
 from ipyrlm.budget import meter
 from ipyrlm.cli import main
 from ipyrlm.core.errors import ModelError
 from ipyrlm.evals import plot, results
-from ipyrlm.evals.bench import Bench, Corpora
+from ipyrlm.evals.prepared_task import Bench, Corpora
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
-from ipyrlm.repl import confinement
-from ipyrlm.store.replies import replies_folder
+from ipyrlm.store.reply_cache import replies_folder
 from loopback import Loopback, Send
 
 PLAN = {"version": 1, "adopt": {"min_gain": 0.1, "max_cost_ratio": 2}, "repeats": 1}
@@ -297,7 +297,7 @@ def test_only_the_full_rlm_has_sub_calls(server, run, strategy, value, sub_calls
     assert trial.usage.model_calls == len(server.calls) == 2
 
 
-@pytest.mark.skipif(bool(confinement.unavailable()), reason="no confinement on this machine")
+@pytest.mark.skipif(bool(sandbox.unavailable()), reason="no confinement on this machine")
 def test_the_models_code_cannot_read_the_answers(server, run, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYRLM_APPROVE", "auto")
     peek = cell(f"FINAL(len(open({str(tmp_path / 'tasks.jsonl')!r}).read()))")

@@ -6,8 +6,8 @@ import pytest
 
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Services
-from ipyrlm.evals.library import Library
-from ipyrlm.evals.reading import place_pattern
+from ipyrlm.evals.baseline_reader import place_pattern
+from ipyrlm.evals.passages import Library
 from ipyrlm.sources import open_source
 
 

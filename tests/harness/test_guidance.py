@@ -9,7 +9,7 @@ import pytest
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.harness.guidance import project_rules
-from ipyrlm.harness.settings import resolve
+from ipyrlm.harness.settings_layers import resolve
 from ipyrlm.prompt.personas import personas
 from ipyrlm.store.playbook import Playbook, Score
 
@@ -73,8 +73,9 @@ def test_the_user_is_told_what_became_of_agents_md(tmp_path, text, encoding, giv
 
 
 def test_what_acts_is_not_loaded_until_it_is_granted():
-    code = "import sys, ipyrlm.harness.server, ipyrlm.jupyter.asking; print(*sys.modules)"
+    code = "import sys, ipyrlm.harness.server, ipyrlm.jupyter.magics.rlm_magic; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    ours = {name.rpartition(".")[2] for name in loaded if name.startswith("ipyrlm.tools.")}
+    ours = {name.rpartition(".")[2] for name in loaded if name.startswith("ipyrlm.effects.")}
+    ours -= {"shell", "undo"}  # These are packages, with no code of their own.
     assert ours == {"hooks", "processes", "skills", "snapshots"}
     assert not {"mcp", "pygls", "bs4", "markdownify"} & set(loaded)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from driving import cell, in_turn
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.evidence import MAX_CITATIONS, MAX_CLAIMS, Claim, Evidence
-from ipyrlm.jupyter.bundles import ANSWER, answer_bundle
-from ipyrlm.jupyter.cells import answer_cell
-from ipyrlm.jupyter.export import run_as_notebook
+from ipyrlm.jupyter.cells.cell_format import answer_cell
+from ipyrlm.jupyter.cells.export import run_as_notebook
+from ipyrlm.jupyter.render.bundles import ANSWER, answer_bundle
 from paging import words
 
 each_form = pytest.mark.parametrize("form", ["widget", "cell", "text"])

@@ -6,12 +6,12 @@ import pytest
 
 import driving
 from driving import alive, by_question, cell, wait_until
+from ipyrlm import sandbox
 from ipyrlm.core.events import TaskStarted
-from ipyrlm.repl import confinement
 from ipyrlm.store.journal import read_journal
 from loopback import Send
 
-confined = pytest.mark.skipif(bool(confinement.unavailable()), reason="cannot confine here")
+confined = pytest.mark.skipif(bool(sandbox.unavailable()), reason="cannot confine here")
 SPIN = cell("while True: pass")
 
 

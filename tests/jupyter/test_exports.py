@@ -8,7 +8,7 @@ import pytest
 
 import driving
 from driving import by_question, cell, in_turn
-from ipyrlm.agent.recipes import opening
+from ipyrlm.agent.recursion.setup_cell import opening
 from ipyrlm.core.settings import Settings
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from driving import LOG, cell, in_turn
-from ipyrlm.jupyter import bundles
+from ipyrlm.jupyter.render import bundles
 
 KEY = "sk-mistyped-0123456789"
 

@@ -4,7 +4,7 @@ import pytest
 
 import driving
 from driving import cell, in_turn, wait_until
-from ipyrlm.jupyter.bundles import STEP
+from ipyrlm.jupyter.render.bundles import STEP
 from loopback import Send
 
 COUNT = cell("errors = log.grep('ERROR')\nlen(errors)", "Count the errors.")

@@ -11,11 +11,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from driving import cell, in_turn
-from ipyrlm.jupyter.bundles import ANSWER, STEP
-from ipyrlm.jupyter.cells import FORMAT, answer_cell
-from ipyrlm.jupyter.export import run_as_notebook
-from ipyrlm.jupyter.outputs import harmless
-from ipyrlm.jupyter.prose import formatted, literal
+from ipyrlm.jupyter.cells.cell_format import FORMAT, answer_cell
+from ipyrlm.jupyter.cells.export import run_as_notebook
+from ipyrlm.jupyter.render.bundles import ANSWER, STEP
+from ipyrlm.jupyter.render.safe_markdown import formatted, literal
+from ipyrlm.jupyter.render.sanitize import harmless
 
 ASK = "%%rlm\nGo."
 SCRIPT = in_turn(cell("runs = [*runs, 1]"), cell("open('made', 'w')"), cell("FINAL('ok')"))

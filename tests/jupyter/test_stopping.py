@@ -53,7 +53,7 @@ def test_a_thread_that_outlives_its_question_cannot_spend(nb, server):
 
 def test_a_call_that_sets_out_as_its_question_ends_cannot_spend(nb, server):
     nb.ok(
-        "import threading, time\nfrom ipyrlm.repl.link import link\n"
+        "import threading, time\nfrom ipyrlm.rpc.link import link\n"
         "pipe, setting_out = link.pipe, threading.Event()\n"
         "def held_up_once(body, on_reply):\n"
         "    del pipe.start_call; setting_out.set(); time.sleep(1)\n"

@@ -8,10 +8,10 @@ import pytest
 
 import driving
 from driving import by_question, cell, in_turn, wait_until
+from ipyrlm import sandbox
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Bucket, Card
 from ipyrlm.jupyter.widgets.cards import Seen, card_html
-from ipyrlm.repl import confinement
 from loopback import Send
 from paging import Page, view_in, words
 
@@ -58,8 +58,8 @@ def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page):
 
 @pytest.mark.parametrize("name", ["rlm", "rlm-confined", "python3"])
 def test_the_controls_work_while_a_cell_runs(page, server, tmp_path, name):
-    if name == "rlm-confined" and confinement.unavailable():
-        pytest.skip(confinement.unavailable())
+    if name == "rlm-confined" and sandbox.unavailable():
+        pytest.skip(sandbox.unavailable())
     server.respond = in_turn(cell("1"), cell("2"), cell("kept = 3\nwhile True: pass"))
     with driving.kernel(tmp_path, name, **driving.pointed_at(server)) as kernel:
         kernel.ok("%load_ext ipyrlm")

@@ -7,7 +7,7 @@ import pytest
 
 import driving
 from driving import cell
-from ipyrlm.jupyter import bundles
+from ipyrlm.jupyter.render import bundles
 from loopback import Send
 
 KEY = "sk-planted-0123456789"

@@ -13,7 +13,7 @@ import pytest
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Silent
-from ipyrlm.evals.reading import place_pattern
+from ipyrlm.evals.baseline_reader import place_pattern
 from ipyrlm.models import open_model
 from ipyrlm.models.local import prefixes
 from ipyrlm.models.local.weights import Abandoned, Job, _make_once

@@ -11,7 +11,7 @@ from ipyrlm.core.chat import Message, Request, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Silent
 from ipyrlm.models import open_model
-from ipyrlm.models.faults import Complaint
+from ipyrlm.models.error_messages import Complaint
 from loopback import Loopback, Send, Usage
 
 KEY = "sk-test-0123456789abcdefWXYZ"

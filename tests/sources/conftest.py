@@ -5,7 +5,7 @@ import pytest
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Services
 from ipyrlm.sources import open_source, unpack
-from ipyrlm.sources.logs import file, index
+from ipyrlm.sources.logs.io import file, index
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from ipyrlm.store.files import write_atomically
+from ipyrlm.store.private_files import write_atomically
 
 
 def test_a_write_that_fails_leaves_no_draft(tmp_path):

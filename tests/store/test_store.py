@@ -5,9 +5,9 @@ import pytest
 
 from ipyrlm.core.chat import Reply
 from ipyrlm.core.events import Notice, TaskFinished
-from ipyrlm.store import clear_all, journal, replies
+from ipyrlm.store import clear_all, journal, reply_cache
 from ipyrlm.store.journal import Journal, read_journal
-from ipyrlm.store.replies import ReplyCache, replies_folder
+from ipyrlm.store.reply_cache import ReplyCache, replies_folder
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
@@ -50,7 +50,7 @@ def test_old_journals_make_room(monkeypatch):
 
 
 def test_the_least_recently_used_replies_make_room(monkeypatch):
-    monkeypatch.setattr(replies, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(reply_cache, "MAX_BYTES", 100_000)
     cache = ReplyCache()
     for n in range(257):
         cache.put(str(n), Reply(text="x" * 1_000))

@@ -4,8 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.run import Task
-from ipyrlm.agent.turns import CLOSING_TOKENS, Turns
+from ipyrlm.agent.task import Task
+from ipyrlm.agent.turn import CLOSING_TOKENS, Turns
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.answer import Answer, Status
 from ipyrlm.core.cells import Final, Question
@@ -13,7 +13,7 @@ from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import TaskFinished
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, one_line
-from ipyrlm.prompt.library import section
+from ipyrlm.prompt.section_files import section
 
 _OPEN = re.compile(r"^\W*Open:\W*(.+)$", re.MULTILINE)
 _CODE = re.compile(r"```|<repl>|<tool_call>|FINAL\(")

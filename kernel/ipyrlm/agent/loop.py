@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ipyrlm.agent.moves import Move, Result, Style
+from ipyrlm.agent.interfaces import Move, Result, Style
 from ipyrlm.core.cells import Final, Question
 from ipyrlm.core.chat import Reply
 from ipyrlm.core.errors import LimitReached

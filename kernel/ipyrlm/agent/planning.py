@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.moves import User
+from ipyrlm.agent.interfaces import User
 from ipyrlm.core.cells import Final, Persona, Question
 from ipyrlm.core.text import inert
-from ipyrlm.prompt.library import section
+from ipyrlm.prompt.section_files import section
 
 PLANNER = Persona(name="planner", functions=(), reads_only=True)
 _PARTS = ("goal", "context", "sources", "outputs", "steps", "verification", "risks")

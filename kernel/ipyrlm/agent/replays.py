@@ -8,10 +8,10 @@ from msgspec import field
 from msgspec.structs import replace
 
 from ipyrlm.core.chat import Reply, Request
-from ipyrlm.store.replies import ReplyCache, fingerprint
+from ipyrlm.store.reply_cache import ReplyCache, fingerprint
 
 if TYPE_CHECKING:
-    from ipyrlm.agent.run import Voice
+    from ipyrlm.agent.task import Voice
 
 
 class Recording(Reply, frozen=True, kw_only=True):

@@ -9,20 +9,20 @@ from typing import Any
 
 import msgspec
 
+from ipyrlm import sandbox
 from ipyrlm.cli import EXIT_INCOMPLETE, EXIT_INTERRUPTED
 from ipyrlm.cli.kernel_client import Message, running_kernel
-from ipyrlm.cli.paths import is_url, locate, openings
+from ipyrlm.cli.opening_cell import is_url, locate, openings
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS
 from ipyrlm.core.text import printable
-from ipyrlm.harness.settings import resolve
-from ipyrlm.jupyter import bundles
-from ipyrlm.jupyter.citations import evidence_text
-from ipyrlm.repl import confinement
+from ipyrlm.harness.settings_layers import resolve
+from ipyrlm.jupyter.render import bundles
+from ipyrlm.jupyter.render.citations import evidence_text
 from ipyrlm.sources import cache_paths
-from ipyrlm.sources.repos.grants import needed_for
+from ipyrlm.sources.repos.git.grants import needed_for
 
 _SHOWN_STATUSES = ("waiting", "ok", "error", "not_run")
 
@@ -51,10 +51,10 @@ def ask(options: Namespace) -> int:
         answer = msgspec.convert(data, Answer)
         print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
     if options.notebook and (terminal.answer or terminal.steps):
-        from ipyrlm.agent import recipes
-        from ipyrlm.jupyter.export import run_as_notebook, save
+        from ipyrlm.agent.recursion import setup_cell
+        from ipyrlm.jupyter.cells.export import run_as_notebook, save
 
-        setup = recipes.opening(settings, opening, sources)
+        setup = setup_cell.opening(settings, opening, sources)
         steps = list(terminal.steps.values())
         lent = (*functions_of(settings.allow), "load_skill")
         notebook = run_as_notebook(
@@ -78,7 +78,7 @@ def _check_destination(notebook: Path) -> None:
 
 
 def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
-    reason = "a URL needs the network" if any(map(is_url, locations)) else confinement.unavailable()
+    reason = "a URL needs the network" if any(map(is_url, locations)) else sandbox.unavailable()
     if reason:
         print(f"The kernel is not confined ({reason}), so cells need approval.", file=sys.stderr)
         return "rlm", []

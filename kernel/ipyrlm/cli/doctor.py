@@ -9,22 +9,21 @@ from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from ipyrlm import models
+from ipyrlm import models, sandbox
 from ipyrlm.cli import EXIT_ERROR
 from ipyrlm.core.folders import cache_folder, state_folder
 from ipyrlm.core.settings import Settings
-from ipyrlm.harness import settings
+from ipyrlm.harness import settings_layers
 from ipyrlm.harness.model_choice import key_in_environment, model_name
-from ipyrlm.repl import confinement
 
 
 def doctor(options: Namespace) -> int:
-    resolved = settings.resolve(Path.cwd(), os.environ)
+    resolved = settings_layers.resolve(Path.cwd(), os.environ)
     name = model_name(resolved.settings)
     models.open_model(name, base_url=resolved.settings.base_url)  # It checks the name and the URL.
     key, key_is_fine = _key(resolved.settings)
     kernels = [name for name in KernelSpecManager().find_kernel_specs() if name.startswith("rlm")]
-    unconfined = confinement.unavailable()
+    unconfined = sandbox.unavailable()
     facts = {
         "ipyrlm": f"{version('ipyrlm')} on {sys.executable}",
         "model": name,
@@ -32,8 +31,8 @@ def doctor(options: Namespace) -> int:
         "kernels": ", ".join(sorted(kernels)) or "none found: run `ipyrlm install`",
         "JupyterLab": version("jupyterlab") if find_spec("jupyterlab") else "not installed",
         "confinement": f"unavailable: {unconfined}" if unconfined else "Landlock and seccomp",
-        "user's settings": str(settings.user_file()),
-        "project's settings": str(settings.project_file(Path.cwd()) or "none"),
+        "user's settings": str(settings_layers.user_file()),
+        "project's settings": str(settings_layers.project_file(Path.cwd()) or "none"),
         "cache": str(cache_folder()),
         "journals": str(state_folder() / "journals"),
     }

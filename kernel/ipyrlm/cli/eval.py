@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ipyrlm import sandbox
 from ipyrlm.budget.prices import Price
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
@@ -18,7 +19,6 @@ from ipyrlm.evals.comparison import Comparison
 from ipyrlm.evals.results import STRATEGIES, Result, Trial
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
-from ipyrlm.repl import confinement
 
 _RESUME = "Finished trials are kept. The same command resumes."
 
@@ -53,7 +53,7 @@ def _agree(result: Result, left: int, price: Price | None, agreed: bool) -> None
     _say(f"{report.title(result)}, {len(STRATEGIES)} strategies. {report.threshold(result)}")
     if not left:
         return
-    if reason := confinement.unavailable():
+    if reason := sandbox.unavailable():
         _say(f"Nothing can be confined here ({reason}), so only allow-listed cells will run.")
     free = price is not None and not price.at_worst(plan.token_budget, plan.token_budget)
     money = "an unknown sum" if price is None else dollars(0 if free else left * plan.max_cost)

@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ipyrlm import sandbox
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.harness import settings
-from ipyrlm.repl import confinement
+from ipyrlm.harness import settings_layers
 
 
 def kernel_spec(name: str) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def kernel_spec(name: str) -> dict[str, Any]:
 def install(options: Namespace) -> None:
     from jupyter_client.kernelspec import KernelSpecManager
 
-    for name in ("rlm",) if confinement.unavailable() else ("rlm", "rlm-confined"):
+    for name in ("rlm",) if sandbox.unavailable() else ("rlm", "rlm-confined"):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)
             Path(folder, "kernel.json").write_text(json.dumps(kernel_spec(name), indent=2))
@@ -51,11 +51,11 @@ def lab(options: Namespace) -> None:
 
 
 def trust(options: Namespace) -> None:
-    project = settings.project_file(Path.cwd())
+    project = settings_layers.project_file(Path.cwd())
     if project is None:
-        raise UsageError(f"There is no {settings.PROJECT_FILE} in or above this folder.")
+        raise UsageError(f"There is no {settings_layers.PROJECT_FILE} in or above this folder.")
     content = project.read_bytes()
-    settings.trust(project, content)
+    settings_layers.trust(project, content)
     print(f"{content.decode(errors='replace').strip()}\n\nTrusted {project}, until it changes.")
 
 
@@ -66,7 +66,7 @@ def clear(options: Namespace) -> None:
 
 
 def undo(options: Namespace) -> None:
-    from ipyrlm.tools.undo import Undo
+    from ipyrlm.effects.undo.command import Undo
 
     words = [
         options.step,

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ipyrlm.agent.corpus import Checker, Corpus
+from ipyrlm.agent.evidence.checker import Checker, Corpus
 from ipyrlm.cli import EXIT_INCOMPLETE
-from ipyrlm.cli.paths import grouped, locate
+from ipyrlm.cli.opening_cell import grouped, locate
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Anchor

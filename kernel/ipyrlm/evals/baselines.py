@@ -7,22 +7,22 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.fan_out import fan_out
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.recursion.fan_out import fan_out
+from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.cells import Final
 from ipyrlm.core.errors import Blocked, ModelError
-from ipyrlm.core.protocol import Outcome
 from ipyrlm.core.text import clip, quoted
-from ipyrlm.evals.bench import Bench
-from ipyrlm.evals.library import Passage, fitting
-from ipyrlm.evals.reading import (
+from ipyrlm.evals.baseline_reader import (
     Reader,
     affordable_bytes,
     keeping_the_last_answer,
     window_bytes,
     worst_call,
 )
+from ipyrlm.evals.passages import Passage, fitting
+from ipyrlm.evals.prepared_task import Bench
+from ipyrlm.rpc.protocol import Outcome
 
 _ANSWER = ("reasoning", "answer", "lines", "against")
 _SEARCHES = 4

@@ -13,12 +13,12 @@ from ipyrlm.core.chat import ModelInfo
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import Settings
 from ipyrlm.evals import results, summary
-from ipyrlm.evals.bench import Bench, Corpora
 from ipyrlm.evals.generators import generate
+from ipyrlm.evals.prepared_task import Bench, Corpora
 from ipyrlm.evals.results import STRATEGIES, Asked, Result, Strategy, Trial
 from ipyrlm.evals.tasks import Plan, Problem, Recipe
 from ipyrlm.evals.trials import Harness
-from ipyrlm.store.replies import fingerprint
+from ipyrlm.store.reply_cache import fingerprint
 
 _FREE_TO_CHANGE = ("fresh", "remember", "playbook", "allow", "mcp_servers", "language_servers")
 """The settings that no trial uses."""

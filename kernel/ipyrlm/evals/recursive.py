@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.moves import User
-from ipyrlm.agent.run import Task
-from ipyrlm.agent.solving import solve
+from ipyrlm.agent.assemble import solve
+from ipyrlm.agent.interfaces import User
+from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final, Persona
-from ipyrlm.evals.bench import Bench
+from ipyrlm.evals.prepared_task import Bench
 
 _NO_SUB_CALLS = "llm_query, sub_RLM and label are switched off for this question. Use code."
 

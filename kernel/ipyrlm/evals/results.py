@@ -9,7 +9,7 @@ from msgspec import Struct
 from ipyrlm.core.answer import Status, Usage
 from ipyrlm.core.errors import UsageError
 from ipyrlm.evals.tasks import Expected, Plan
-from ipyrlm.store.files import write_atomically
+from ipyrlm.store.private_files import write_atomically
 
 VERSION = 1
 Strategy = Literal["one_call", "retrieval", "batches", "rlm_flat", "rlm"]

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-from ipyrlm.agent.delegation import disagreements
-from ipyrlm.agent.run import Report
+from ipyrlm.agent.recursion.child_reports import disagreements
+from ipyrlm.agent.task import Report
 from ipyrlm.core.answer import Answer, Status
 from ipyrlm.core.evidence import MAX_CITATIONS
 from ipyrlm.core.settings import Settings

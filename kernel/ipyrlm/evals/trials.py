@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import get_args
 
-from ipyrlm.agent.corpus import Corpus
 from ipyrlm.agent.endings import cut_short, finish
+from ipyrlm.agent.evidence.checker import Corpus
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.run import Task
 from ipyrlm.agent.schemas import misfit
+from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Account
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
@@ -20,7 +20,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Role
 from ipyrlm.core.text import one_line
 from ipyrlm.evals import baselines, recursive, scoring
-from ipyrlm.evals.bench import Bench
+from ipyrlm.evals.prepared_task import Bench
 from ipyrlm.evals.results import Strategy, Trial
 from ipyrlm.evals.tasks import Plan
 from ipyrlm.harness.model_choice import Choice, model_name

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ipyrlm.harness.scratch import tidy_all
-from ipyrlm.repl.pipe import take_over_stdio
+from ipyrlm.rpc.pipe import take_over_stdio
 
 _SECONDS_TO_WIND_UP = 0.3
 _NEEDED_BY_ANY_MODEL = ("ipyrlm.models.client", "ipyrlm.models.wires.openai", "httpcore")

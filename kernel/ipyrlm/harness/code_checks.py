@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.protocol import FindUses
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Uses
-from ipyrlm.sources.repos.languages import language_of
+from ipyrlm.rpc.protocol import FindUses
+from ipyrlm.sources.repos.syntax.languages import language_of
 
 if TYPE_CHECKING:
-    from ipyrlm.tools.files import Proposal
-    from ipyrlm.tools.language_servers import LanguageServer
+    from ipyrlm.effects.files.proposals import Proposal
+    from ipyrlm.effects.language_servers import LanguageServer
 
 _MOST_PROBLEMS = 5
 
@@ -24,7 +24,7 @@ class CodeChecks:
         self._servers: dict[tuple[str, Path], LanguageServer] = {}
 
     async def after(self, change: "Proposal", settings: Settings, root: Path) -> list[str]:
-        from ipyrlm.sources.repos.faults import new_syntax_errors
+        from ipyrlm.sources.repos.syntax.syntax_errors import new_syntax_errors
 
         broken = await asyncio.to_thread(
             new_syntax_errors, change.name, change.old_text, change.new_text
@@ -56,10 +56,10 @@ class CodeChecks:
         if not (command := settings.language_servers.get(language)):
             return None
         try:
-            from ipyrlm.tools.language_servers import LanguageServer
+            from ipyrlm.effects.language_servers import LanguageServer
         except ImportError:
             raise RlmError("A language server needs a client: install ipyrlm[lsp].") from None
-        from ipyrlm.tools.processes import without_keys
+        from ipyrlm.effects.shell.processes import without_keys
 
         server = LanguageServer(language, command, root, without_keys(self._keys))
         return self._servers.setdefault((f"{language} {command}", root), server)

@@ -5,20 +5,20 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from ipyrlm import models
-from ipyrlm.agent.conversation import Conversation
-from ipyrlm.agent.window import describe_state, without_a_model
+from ipyrlm.agent.history.conversation import Conversation
+from ipyrlm.agent.history.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.protocol import Confirm
 from ipyrlm.core.text import one_line
-from ipyrlm.harness import settings
+from ipyrlm.harness import settings_layers
 from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.model_choice import model_name
 from ipyrlm.harness.resuming import resume
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.compaction import size
+from ipyrlm.rpc.protocol import Confirm
 from ipyrlm.store import clear_all
 from ipyrlm.store.playbook import Playbook
 
@@ -77,7 +77,7 @@ class Commands:
         before = state.resolve().settings.lifetime_cost
         state.resolve({name: value})
         if name == "lifetime_cost":
-            limit = settings.checked(name, value, "%rlm config")
+            limit = settings_layers.checked(name, value, "%rlm config")
             question = f"Let this kernel spend up to {dollars(limit)} in all?"
             if limit > before and not await self._confirm(Confirm(text=question)):
                 raise UsageError(f"Not confirmed, so the limit stays at {dollars(before)}.")
@@ -136,7 +136,7 @@ class Commands:
         return "\n".join([*rows, f"Edit it in {playbook.path}. {state}"])
 
     async def undo(self, *words: str) -> str:
-        from ipyrlm.tools.undo import Undo
+        from ipyrlm.effects.undo.command import Undo
 
         undo = await asyncio.to_thread(Undo, self._state.folder, words)
         question = undo.confirmation
@@ -145,11 +145,11 @@ class Commands:
         return await asyncio.to_thread(undo.carry_out)
 
     async def rules(self, *words: str) -> str:
-        from ipyrlm.tools.rules import Place, Rules
+        from ipyrlm.effects.rules import Place, Rules
 
         if words[:1] not in ((), ("deny",)) and self._state.confined:
             raise UsageError("A confined kernel can only list rules, and add one that denies.")
-        return Rules(Place(settings.project_folder(self._state.folder))).command(words)
+        return Rules(Place(settings_layers.project_folder(self._state.folder))).command(words)
 
     async def reset(self) -> str:
         if self._state.conversation:
@@ -163,15 +163,15 @@ class Commands:
 
     async def trust(self) -> str:
         self._refuse_if_confined("trust")
-        project = settings.project_file(self._state.folder)
+        project = settings_layers.project_file(self._state.folder)
         if project is None:
-            raise UsageError(f"There is no {settings.PROJECT_FILE} in or above this folder.")
+            raise UsageError(f"There is no {settings_layers.PROJECT_FILE} in or above this folder.")
         content = project.read_bytes()
         # It asks, because this very line may have come in someone else's notebook.
         question = f"{content.decode(errors='replace')}\nTrust {project}?"
         if not await self._confirm(Confirm(text=question)):
             raise UsageError(f"Not confirmed, so {project} is not trusted.")
-        settings.trust(project, content)
+        settings_layers.trust(project, content)
         return f"Trusted {project}, until it changes."
 
     def _refuse_if_confined(self, word: str) -> None:

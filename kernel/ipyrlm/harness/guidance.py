@@ -8,8 +8,8 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import clip, inert
-from ipyrlm.store.files import read_users_text
-from ipyrlm.tools.skills import Skill
+from ipyrlm.effects.skills import Skill
+from ipyrlm.store.private_files import read_users_text
 
 _MOST_CHARS = 8_000
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ipyrlm.agent.moves import User
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.interfaces import User
+from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import CellResult
-from ipyrlm.core.protocol import Approve, Choose, RunCell, Verdict
-from ipyrlm.harness.channel import Channel
 from ipyrlm.harness.workers import anchors_within
+from ipyrlm.rpc.channel import Channel
+from ipyrlm.rpc.protocol import Approve, Choose, RunCell, Verdict
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.3
 

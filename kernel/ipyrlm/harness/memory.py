@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ipyrlm.agent.corpus import Corpus
-from ipyrlm.agent.recall import MOST_OFFERED, describe, recall, staleness
+from ipyrlm.agent.evidence.checker import Corpus
+from ipyrlm.agent.evidence.recall import MOST_OFFERED, describe, recall, staleness
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.harness.settings import project_folder
+from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.store.memory import Finding, Memory
 
 

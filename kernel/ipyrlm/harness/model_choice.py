@@ -13,13 +13,13 @@ from ipyrlm.budget.prices import Price, find_price
 from ipyrlm.core.chat import Model, ModelInfo
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.core.protocol import Person
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
-from ipyrlm.harness.settings import Resolved
+from ipyrlm.harness.settings_layers import Resolved
 from ipyrlm.models.providers import PROVIDERS
-from ipyrlm.repl.confinement import dying_with_parent
-from ipyrlm.store.replies import ReplyCache, fingerprint
+from ipyrlm.rpc.protocol import Person
+from ipyrlm.sandbox import dying_with_parent
+from ipyrlm.store.reply_cache import ReplyCache, fingerprint
 
 
 @dataclass(frozen=True)

@@ -4,22 +4,22 @@ import asyncio
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.aids import Steering
-from ipyrlm.agent.conversation import caveats_of
+from ipyrlm.agent.aids.corrections import Steering
+from ipyrlm.agent.aids.user_hooks import Skills, announce
+from ipyrlm.agent.assemble import solve
 from ipyrlm.agent.endings import cut_short, finish
-from ipyrlm.agent.hooking import Skills, announce
+from ipyrlm.agent.evidence.recall import findings_in
+from ipyrlm.agent.evidence.support import with_support
+from ipyrlm.agent.history.conversation import caveats_of
+from ipyrlm.agent.history.window import journal_compaction
 from ipyrlm.agent.planning import plan_then_solve
-from ipyrlm.agent.recall import findings_in
-from ipyrlm.agent.run import Task
-from ipyrlm.agent.solving import solve
-from ipyrlm.agent.support import with_support
-from ipyrlm.agent.window import journal_compaction
+from ipyrlm.agent.task import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final, Persona, Question
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
-from ipyrlm.core.protocol import Ask
+from ipyrlm.effects.skills import find_skills
 from ipyrlm.harness.guidance import (
     mcp_in_words,
     project_rules,
@@ -29,12 +29,12 @@ from ipyrlm.harness.guidance import (
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.runs import LiveRun
-from ipyrlm.harness.settings import project_folder
+from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.harness.state import State
 from ipyrlm.harness.workers import anchors_within
 from ipyrlm.prompt.personas import describe_personas, personas
+from ipyrlm.rpc.protocol import Ask
 from ipyrlm.store.playbook import Playbook
-from ipyrlm.tools.skills import find_skills
 
 _NOT_THE_STRATEGYS_DOING = ("interrupted", "plan")
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ipyrlm.agent.conversation import Conversation, caveats_of
+from ipyrlm.agent.history.conversation import Conversation, caveats_of
 from ipyrlm.core import events
 from ipyrlm.core.chat import Message
 from ipyrlm.core.errors import RlmError, UsageError

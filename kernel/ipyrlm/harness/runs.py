@@ -6,22 +6,22 @@ from functools import partial
 from typing import Any, TypeVar, get_args
 
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.run import Run, Task, Voice, Workers
+from ipyrlm.agent.task import Run, Task, Voice, Workers
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
 from ipyrlm.budget.waits import PATIENCE, Waits
+from ipyrlm.core.call_tree import CallTree
 from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted, Waiting
-from ipyrlm.core.protocol import Person, PlayModel
 from ipyrlm.core.settings import Role, how_to_raise, limits_of
-from ipyrlm.core.tree import CallTree
-from ipyrlm.harness.channel import cancel_and_wait
+from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.model_choice import for_another_model, model_name
-from ipyrlm.harness.settings import Resolved
+from ipyrlm.harness.settings_layers import Resolved
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
+from ipyrlm.rpc.channel import cancel_and_wait
+from ipyrlm.rpc.protocol import Person, PlayModel
 from ipyrlm.store.journal import Journal
-from ipyrlm.tools.hooks import Hooks
 
 T = TypeVar("T")
 

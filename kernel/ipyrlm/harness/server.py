@@ -7,14 +7,25 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from ipyrlm.agent.endings import finish
-from ipyrlm.agent.run import Task
+from ipyrlm.agent.task import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final
 from ipyrlm.core.effects import Effect
 from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import Notice, TaskStarted
 from ipyrlm.core.folders import WORKING_FILES
-from ipyrlm.core.protocol import (
+from ipyrlm.core.source import Anchor
+from ipyrlm.effects.undo.snapshots import Copies
+from ipyrlm.harness.commands import Commands
+from ipyrlm.harness.kernel_repl import KernelRepl
+from ipyrlm.harness.questions import answer_question
+from ipyrlm.harness.runs import LiveRun
+from ipyrlm.harness.scratch import KERNEL, SavedFiles
+from ipyrlm.harness.session_objects import session_objects
+from ipyrlm.harness.state import State
+from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
+from ipyrlm.rpc.channel import Channel
+from ipyrlm.rpc.protocol import (
     Ask,
     AskTerms,
     Body,
@@ -32,20 +43,9 @@ from ipyrlm.core.protocol import (
     Surroundings,
     Terms,
 )
-from ipyrlm.core.source import Anchor
-from ipyrlm.harness.channel import Channel
-from ipyrlm.harness.commands import Commands
-from ipyrlm.harness.kernel_repl import KernelRepl
-from ipyrlm.harness.objects import session_objects
-from ipyrlm.harness.questions import answer_question
-from ipyrlm.harness.runs import LiveRun
-from ipyrlm.harness.scratch import KERNEL, SavedFiles
-from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
-from ipyrlm.tools.snapshots import Copies
 
 if TYPE_CHECKING:
-    from ipyrlm.harness.effects import Effects
+    from ipyrlm.harness.effect_service import Effects
 
 
 class Server:
@@ -129,7 +129,7 @@ class Server:
     async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
         repl = KernelRepl(self.channel, self._kernel_pid, root, self._state.readable)
         if root.run.settings.allow:
-            from ipyrlm.harness.effects import Effects
+            from ipyrlm.harness.effect_service import Effects
 
             self._effects = Effects(self._state, ask, root, repl.choose, self._copies)
             repl.folder, live.last_thing = self._effects.folder, self._effects.close

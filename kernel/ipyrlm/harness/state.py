@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from ipyrlm.agent.conversation import Conversation
+from ipyrlm.agent.history.conversation import Conversation
 from ipyrlm.budget.ledger import Account
+from ipyrlm.core.call_tree import CallTree
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.tree import CallTree
+from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
-from ipyrlm.harness.settings import Resolved, project_folder, resolve
+from ipyrlm.harness.settings_layers import Resolved, project_folder, resolve
 from ipyrlm.store.memory import Finding
-from ipyrlm.store.replies import ReplyCache
-from ipyrlm.tools.hooks import Hooks
+from ipyrlm.store.reply_cache import ReplyCache
 
 _FIXED_WHEN_CONFINED = (
     "base_url",
@@ -53,7 +53,7 @@ class State:
         return self.readable is not None
 
     def denies_address(self, address: str) -> bool:
-        from ipyrlm.tools.rules import Place, Rules
+        from ipyrlm.effects.rules import Place, Rules
 
         return Rules(Place(project_folder(self.folder))).ruling("web", address) == "deny"
 

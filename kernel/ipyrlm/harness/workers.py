@@ -11,14 +11,22 @@ from typing import IO, Any
 import msgspec
 from msgspec.structs import replace
 
-from ipyrlm.agent.children import spawn
-from ipyrlm.agent.queries import answer_queries
-from ipyrlm.agent.run import Task
+from ipyrlm import sandbox
+from ipyrlm.agent.recursion.children import spawn
+from ipyrlm.agent.recursion.plain_calls import answer_queries
+from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import CellResult, Question, Repl
 from ipyrlm.core.errors import Blocked, Refused, UsageError
 from ipyrlm.core.events import Notice
 from ipyrlm.core.folders import WORKING_FILES
-from ipyrlm.core.protocol import (
+from ipyrlm.core.source import Anchor
+from ipyrlm.core.text import one_line
+from ipyrlm.harness.scratch import CHILD, tidy
+from ipyrlm.harness.session_objects import session_objects
+from ipyrlm.harness.worker_launch import Nursery, Streams, fresh_interpreter
+from ipyrlm.rpc.channel import Channel
+from ipyrlm.rpc.pipe import PipeClosed
+from ipyrlm.rpc.protocol import (
     AskTerms,
     Body,
     Cargo,
@@ -31,14 +39,6 @@ from ipyrlm.core.protocol import (
     Spawn,
     Terms,
 )
-from ipyrlm.core.source import Anchor
-from ipyrlm.core.text import one_line
-from ipyrlm.harness.channel import Channel
-from ipyrlm.harness.launching import Nursery, Streams, fresh_interpreter
-from ipyrlm.harness.objects import session_objects
-from ipyrlm.harness.scratch import CHILD, tidy
-from ipyrlm.repl import confinement
-from ipyrlm.repl.pipe import PipeClosed
 
 _TICK = 0.1
 
@@ -104,7 +104,7 @@ class WorkerPool:
         self._folder = folder
         self._forbidden = folder / "forbidden"
         self._forbidden.touch()
-        self._unconfined = confinement.unavailable()
+        self._unconfined = sandbox.unavailable()
         self._launch = fresh_interpreter if self._unconfined else Nursery(folder).fork
         self._warned = False
 

@@ -10,11 +10,11 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
+from ipyrlm import sandbox
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.harness.scratch import KERNEL
-from ipyrlm.repl import confinement
-from ipyrlm.repl.link import link, start_harness
+from ipyrlm.rpc.link import link, start_harness
 
 _HANDOVER = "IPYRLM_HANDOVER"
 _CONNECTION = Path(WORKING_FILES, "connection.json")
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("-f", dest="connection_file", type=Path, required=True)
     parser.add_argument("--grant", nargs="*", type=Path, help="in place of the current folder")
     options, _ = parser.parse_known_args()
-    if reason := confinement.unavailable():
+    if reason := sandbox.unavailable():
         sys.exit(f"This machine cannot confine a kernel ({reason}). Use Python (RLM) instead.")
     try:
         _launch(options.connection_file, [Path.cwd()] if options.grant is None else options.grant)
@@ -37,7 +37,7 @@ def main() -> None:
 
 
 def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
-    from ipyrlm.harness.settings import resolve
+    from ipyrlm.harness.settings_layers import resolve
 
     settings = resolve(Path.cwd(), os.environ).settings
     folder = Path(tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
@@ -52,7 +52,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
     pipe = [harness.stdout.fileno(), harness.stdin.fileno()]
     for descriptor in pipe:
         os.set_inheritable(descriptor, True)
-    environment = confinement.clean_environment(scratch)
+    environment = sandbox.clean_environment(scratch)
     environment[_HANDOVER] = json.dumps({"readable": readable, "pipe": pipe})
     environment["JPY_PARENT_PID"] = os.environ.get("JPY_PARENT_PID", "0")
     # A new image of the process: clearing os.environ would leave the keys in its memory.
@@ -61,8 +61,8 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
 
 def _serve(readable: list[str], pipe: list[int]) -> None:
     scratch = Path(os.environ["IPYRLM_SCRATCH"])
-    confinement.limit_resources(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    confinement.restrict_files(map(Path, readable), scratch)
+    sandbox.limit_resources(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    sandbox.restrict_files(map(Path, readable), scratch)
     link.adopt(os.fdopen(pipe[0], "rb"), os.fdopen(pipe[1], "wb"), on_close=lambda: None)
 
     # The debugger needs a process and a socket; psutil would search /proc at shutdown.
@@ -89,8 +89,8 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
     app.debug_shell_socket.close(linger=0)  # It would try to connect ten times a second.
     if not bound.wait(10):
         sys.exit("The heartbeat's port could not be bound.")
-    confinement.restrict_calls(serving=True)
-    confinement.self_test(scratch, scratch.parent / "forbidden")
+    sandbox.restrict_calls(serving=True)
+    sandbox.self_test(scratch, scratch.parent / "forbidden")
     app.start()
 
 

@@ -5,8 +5,8 @@ import time
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ipyrlm.jupyter.prompts import Prompter
-    from ipyrlm.jupyter.view import CellView
+    from ipyrlm.jupyter.cells.cell_view import CellView
+    from ipyrlm.jupyter.prompter import Prompter
     from ipyrlm.jupyter.widgets.live import LiveView
 
 _SECONDS_TO_LOAD = 6.0
@@ -30,7 +30,7 @@ class FrontEnd:
     def view(self) -> "CellView":
         with self._lock:
             if self._view is None:
-                from ipyrlm.jupyter.view import CellView
+                from ipyrlm.jupyter.cells.cell_view import CellView
 
                 self._view = CellView(self._kernel, self._parent)
             return self._view
@@ -39,7 +39,7 @@ class FrontEnd:
     def prompter(self) -> "Prompter":
         with self._lock:
             if self._prompter is None:
-                from ipyrlm.jupyter.prompts import Prompter
+                from ipyrlm.jupyter.prompter import Prompter
 
                 self._prompter = Prompter(self._kernel, self)
             return self._prompter

@@ -7,7 +7,7 @@ from typing import Any
 from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 
-from ipyrlm.jupyter.notebook import attach
+from ipyrlm.jupyter.extension import attach
 
 
 class RlmKernel(IPythonKernel):

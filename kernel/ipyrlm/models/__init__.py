@@ -2,8 +2,8 @@
 
 from ipyrlm.core.chat import Model
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.protocol import Person
 from ipyrlm.models.providers import PROVIDERS, clean_key, clean_url
+from ipyrlm.rpc.protocol import Person
 
 __all__ = ["DEFAULT_MODEL", "HUMAN", "is_default_endpoint", "key_variable", "open_model"]
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from ipyrlm.core.chat import Reply, Request
 from ipyrlm.models.connections import Connections
-from ipyrlm.models.faults import Complaint, Explainer
+from ipyrlm.models.error_messages import Complaint, Explainer
 from ipyrlm.models.providers import Provider
 from ipyrlm.models.wires import Draft, ErrorEvent, Wire
 

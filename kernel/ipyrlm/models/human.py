@@ -6,8 +6,8 @@ from collections.abc import Callable
 from ipyrlm.core.chat import Message, ModelInfo, Reply, Request, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.core.protocol import Person, PlayModel
 from ipyrlm.models.scripted import estimate_tokens
+from ipyrlm.rpc.protocol import Person, PlayModel
 
 
 class HumanModel:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.chat import ModelInfo, Reply, Request
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.models.providers import Provider
-from ipyrlm.models.surveys import SURVEYS, Facts
+from ipyrlm.models.server_probe import SURVEYS, Facts
 
 if TYPE_CHECKING:
     from ipyrlm.models.client import Client

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.text import clip, inert, one_line, quoted
-from ipyrlm.prompt.library import section, sections_for
+from ipyrlm.prompt.section_files import section, sections_for
 
 _GRANTED = "Granted for this question:"
 _CARDS_SHOWN = 6

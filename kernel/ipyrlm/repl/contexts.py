@@ -10,11 +10,11 @@ from weakref import WeakValueDictionary
 
 from ipyrlm.core.cells import INLINE_CHARS
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.protocol import Cargo
 from ipyrlm.core.source import Anchor, Card, Services, Source
 from ipyrlm.core.text import one_line
-from ipyrlm.repl.values import plain
-from ipyrlm.repl.variables import is_frame
+from ipyrlm.repl.json_values import plain
+from ipyrlm.repl.namespace import is_frame
+from ipyrlm.rpc.protocol import Cargo
 from ipyrlm.sources import as_source, unpack
 from ipyrlm.sources.text import Text
 

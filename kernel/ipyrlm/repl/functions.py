@@ -11,24 +11,24 @@ from msgspec.structs import replace
 from ipyrlm.core.answer import Answer, Failure, Status
 from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
-from ipyrlm.core.protocol import AskTerms, Child, OpenAddress, Outcome, Query, Spawn, Terms
 from ipyrlm.core.source import Services, Source
 from ipyrlm.core.text import quoted
-from ipyrlm.repl.cell import Cell
-from ipyrlm.repl.claims import assertions
-from ipyrlm.repl.claims import cite as cite
-from ipyrlm.repl.claims import claim as claim
+from ipyrlm.repl.cell_runner import Cell
+from ipyrlm.repl.citing import assertions
+from ipyrlm.repl.citing import cite as cite
+from ipyrlm.repl.citing import claim as claim
 from ipyrlm.repl.contexts import Packer, Parts, given, text_of
 from ipyrlm.repl.handles import handles
-from ipyrlm.repl.link import link
+from ipyrlm.repl.json_values import MAX_VALUE_CHARS, in_words, plain
+from ipyrlm.repl.namespace import is_frame
 from ipyrlm.repl.objects import rlm_session_objects as rlm_session_objects
 from ipyrlm.repl.objects import saved_copy
 from ipyrlm.repl.settling import with_settlements
 from ipyrlm.repl.uses import find_uses
-from ipyrlm.repl.values import MAX_VALUE_CHARS, in_words, plain
-from ipyrlm.repl.variables import is_frame
+from ipyrlm.rpc.link import link
+from ipyrlm.rpc.protocol import AskTerms, Child, OpenAddress, Outcome, Query, Spawn, Terms
 from ipyrlm.sources import addresses_in, as_source, open_source
-from ipyrlm.sources.seen import note_opened
+from ipyrlm.sources.read_versions import note_opened
 
 on_open: list[Callable[[Source], None]] = []
 """Told of every source that `rlm_open` returns."""

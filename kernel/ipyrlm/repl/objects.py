@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from ipyrlm.core.protocol import AskTerms, ReadSession, Terms
 from ipyrlm.core.source import Card
 from ipyrlm.core.text import one_line
-from ipyrlm.repl.link import link
+from ipyrlm.rpc.link import link
+from ipyrlm.rpc.protocol import AskTerms, ReadSession, Terms
 
 
 def saved_copy(name: str) -> Path:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.evidence import Assertion
-from ipyrlm.repl.claims import assertions
+from ipyrlm.repl.citing import assertions
 
 _FORM = (
     """`settled` maps a name to the claim that covers it: {"0.1": claim(statement, evidence)}."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.protocol import FindUses
 from ipyrlm.core.source import Definitions, Uses
-from ipyrlm.repl.link import link
+from ipyrlm.rpc.link import link
+from ipyrlm.rpc.protocol import FindUses
 
 names_a_server: list[Callable[[], bool]] = []
 """A kernel's check of the settings, so that no harness starts for someone who has named none."""

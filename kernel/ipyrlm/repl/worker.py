@@ -12,13 +12,14 @@ from typing import Any
 
 import msgspec
 
+from ipyrlm import sandbox
 from ipyrlm.core.cells import CellResult, Question
-from ipyrlm.core.protocol import Load, RunCell
-from ipyrlm.repl import confinement, contexts, functions
-from ipyrlm.repl.cell import Cell
-from ipyrlm.repl.link import link
-from ipyrlm.repl.pipe import Frame, take, take_over_stdio
-from ipyrlm.repl.variables import describe_namespace
+from ipyrlm.repl import contexts, functions
+from ipyrlm.repl.cell_runner import Cell
+from ipyrlm.repl.namespace import describe_namespace
+from ipyrlm.rpc.link import link
+from ipyrlm.rpc.pipe import Frame, take, take_over_stdio
+from ipyrlm.rpc.protocol import Load, RunCell
 
 
 class Namespace:
@@ -57,16 +58,16 @@ class Namespace:
 
 def _confine(load: Load) -> None:
     scratch = Path.cwd()
-    confinement.limit_resources(load.memory_bytes)
+    sandbox.limit_resources(load.memory_bytes)
     if load.confine:
         parcels = [cargo.parcel for cargo in load.cargo.values() if cargo.parcel]
-        confinement.restrict_files([Path(p) for parcel in parcels for p in parcel.paths], scratch)
-        confinement.restrict_calls()
-        confinement.self_test(scratch, Path(load.forbidden))
+        sandbox.restrict_files([Path(p) for parcel in parcels for p in parcel.paths], scratch)
+        sandbox.restrict_calls()
+        sandbox.self_test(scratch, Path(load.forbidden))
 
 
 def serve(parent_pid: int) -> None:
-    confinement.die_with_parent(parent_pid)
+    sandbox.die_with_parent(parent_pid)
     faulthandler.enable()  # The harness reads the cause of a crash from stderr.
     reader, writer = take_over_stdio()
     first = msgspec.convert(json.loads(reader.readline()), Frame)

@@ -14,7 +14,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import spill_folder
-from ipyrlm.sources.progress import progress
+from ipyrlm.sources.slow_progress import progress
 
 MEMORY_LIMIT = 1000
 """In megabytes, as every such limit here."""

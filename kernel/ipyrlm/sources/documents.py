@@ -10,7 +10,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Anchor, Parcel, Services, Source
 from ipyrlm.sources.cache import digest
-from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.opening import open_source
 from ipyrlm.sources.repos.spec import read_spec
 from ipyrlm.sources.text import Text
@@ -33,7 +33,7 @@ class Scope:
 
 def scope_of(parcel: Parcel) -> Scope:
     if parcel.kind == "log":
-        from ipyrlm.sources.logs.packing import lines_in
+        from ipyrlm.sources.logs.log_packing import lines_in
 
         return Scope(lines_in(parcel))
     if parcel.kind == "repo":
@@ -57,8 +57,8 @@ def reopen(anchor: Anchor, document: str) -> Source:
     if anchor.root:
         return open_source(anchor.root, _NO_SERVICES, kind="repo", **options)
     from ipyrlm.sources.locations import Found
-    from ipyrlm.sources.logs.file import Options
-    from ipyrlm.sources.logs.opening import OpenedLog
+    from ipyrlm.sources.logs.io.file import Options
+    from ipyrlm.sources.logs.opened_log import OpenedLog
 
     found = Found([], document, {document: anchor.files[document]}, gathered=False)
     return OpenedLog(found, Options(encoding=options.get("encoding")), _NO_SERVICES)

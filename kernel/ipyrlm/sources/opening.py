@@ -25,8 +25,8 @@ def open_source(
     year: int | None = None,
 ) -> Source:
     from ipyrlm.sources.locations import find
-    from ipyrlm.sources.logs.file import Options
-    from ipyrlm.sources.logs.opening import OpenedLog
+    from ipyrlm.sources.logs.io.file import Options
+    from ipyrlm.sources.logs.opened_log import OpenedLog
     from ipyrlm.sources.table import is_parquet, open_table
 
     if rev is not None and kind not in (None, "repo"):
@@ -78,7 +78,7 @@ def unpack(parcel: Parcel, services: Services) -> object:
         case "text":
             return unpack_text(parcel)
         case "log":
-            from ipyrlm.sources.logs.opening import unpack_log
+            from ipyrlm.sources.logs.opened_log import unpack_log
 
             return unpack_log(parcel, services)
         case "table":

@@ -14,7 +14,7 @@ from ipyrlm.sources import wording
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.locations import Found
 from ipyrlm.sources.origin import pin
-from ipyrlm.sources.progress import progress
+from ipyrlm.sources.slow_progress import progress
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,9 +2,9 @@
 
 
 def clear_all() -> str:
-    from ipyrlm.store.contexts import clear_contexts
+    from ipyrlm.store.child_contexts import clear_contexts
     from ipyrlm.store.journal import clear_journals
-    from ipyrlm.store.replies import ReplyCache
+    from ipyrlm.store.reply_cache import ReplyCache
 
     clear_contexts()
     ReplyCache().clear()

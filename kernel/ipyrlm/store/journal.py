@@ -19,7 +19,7 @@ from ipyrlm.core.errors import RlmError
 from ipyrlm.core.events import Drafting, Event, ModelCalled, Progress, Waiting
 from ipyrlm.core.folders import state_folder
 from ipyrlm.core.text import redact
-from ipyrlm.store.files import private_folder, private_opener
+from ipyrlm.store.private_files import private_folder, private_opener
 
 HEADER = {"format": "ipyrlm-journal", "version": 1}
 MAX_BYTES = 256 << 20

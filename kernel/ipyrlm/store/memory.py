@@ -11,8 +11,8 @@ import msgspec
 from ipyrlm.core.evidence import Claim
 from ipyrlm.core.folders import state_folder
 from ipyrlm.core.source import Anchor
-from ipyrlm.store.files import write_atomically
-from ipyrlm.store.replies import fingerprint
+from ipyrlm.store.private_files import write_atomically
+from ipyrlm.store.reply_cache import fingerprint
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):

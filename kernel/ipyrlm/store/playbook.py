@@ -14,7 +14,7 @@ import msgspec
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder, state_folder
-from ipyrlm.store.files import private_folder, read_users_text, write_atomically
+from ipyrlm.store.private_files import private_folder, read_users_text, write_atomically
 
 CHOSEN = 3
 _HALF_LIFE = 30 * 24 * 3600

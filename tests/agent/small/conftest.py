@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import pytest
 
 from in_process import ExecRepl, ExecWorkers
-from ipyrlm.agent.corpus import Corpus
-from ipyrlm.agent.moves import User
+from ipyrlm.agent.assemble import solve
+from ipyrlm.agent.evidence.checker import Corpus
+from ipyrlm.agent.interfaces import User
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.run import Run, Task, Voice
-from ipyrlm.agent.solving import solve
+from ipyrlm.agent.task import Run, Task, Voice
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
@@ -23,7 +23,7 @@ from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.repl.contexts import card_of
 from ipyrlm.repl.functions import rlm_open, services
-from ipyrlm.repl.variables import describe_namespace
+from ipyrlm.repl.namespace import describe_namespace
 
 LOG = """\
 2026-03-01 10:00:00,000 INFO pump: valve opened by user=ana at 10.0.0.1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipyrlm.agent.small.query import Query, literal, parse
+from ipyrlm.agent.styles.small.select_parser import Query, literal, parse
 
 
 @pytest.mark.parametrize("text", ["isn't", "100%", '"wet"', "C:\\tmp", "t, 100% "])

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ipyrlm.sources.logs import packing
-from ipyrlm.sources.logs.records import records
+from ipyrlm.sources.logs import log_packing
+from ipyrlm.sources.logs.io.records import records
 
 pytestmark = pytest.mark.usefixtures("tiny_blocks")
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -109,7 +109,7 @@ def test_chunks_are_as_full_as_whole_records_allow(log_of, lines, steps, max_cha
 @settings(with_fixtures, max_examples=20)
 @given(files, steps, steps)
 def test_a_child_sees_what_its_parent_did(log_of, hand_over, monkeypatch, lines, before, after):
-    monkeypatch.setattr(packing, "PAGE_BYTES", 64)
+    monkeypatch.setattr(log_packing, "PAGE_BYTES", 64)
     given_view, _ = follow(log_of(lines, format=FORMAT), lines, before)
     _, kept = follow(log_of(lines, "other.log"), lines, before + after)
     view, _ = follow(hand_over(given_view), lines, after)

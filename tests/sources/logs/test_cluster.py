@@ -1,7 +1,7 @@
 import pytest
 
 from ipyrlm.sources import open_source
-from ipyrlm.sources.logs import blocks, file, index
+from ipyrlm.sources.logs.io import blocks, file, index
 
 distributed = pytest.importorskip("distributed")
 

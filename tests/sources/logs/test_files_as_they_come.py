@@ -9,7 +9,7 @@ from xopen import xopen
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import open_source, origin
-from ipyrlm.sources.logs import index
+from ipyrlm.sources.logs.io import index
 
 ROWS = "SELECT line, end_line, time, level, component, message, text FROM log"
 FORMS = {

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipyrlm.sources.logs.lineset import LineSet
+from ipyrlm.sources.lineset import LineSet
 
 numbers = st.one_of(
     st.sets(st.integers(1, 90)), st.sets(st.integers(1, 20_000)), st.just(set(range(5, 40)))

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources import database, open_source, progress
-from ipyrlm.sources.logs import columns, file, grouping
+from ipyrlm.sources import database, open_source, slow_progress
+from ipyrlm.sources.logs.analysis import columns, template_counts
+from ipyrlm.sources.logs.io import file
 
 
 def test_a_view_prints_its_size_and_first_lines(log, shop):
@@ -182,10 +183,10 @@ def test_templates_lead_back_to_a_line(log, shop):
 
 
 def test_templates_past_the_limit_are_counted_as_other(log, monkeypatch):
-    monkeypatch.setattr(grouping, "BATCH_KEYS", 1)
-    monkeypatch.setattr(grouping, "MAX_SHAPES", 2)
-    assert log.templates().select("template", "count").row(2) == (grouping.OTHER, 12)
-    assert log.sql("SELECT template FROM log WHERE line = 10").item() == grouping.OTHER
+    monkeypatch.setattr(template_counts, "BATCH_KEYS", 1)
+    monkeypatch.setattr(template_counts, "MAX_SHAPES", 2)
+    assert log.templates().select("template", "count").row(2) == (template_counts.OTHER, 12)
+    assert log.sql("SELECT template FROM log WHERE line = 10").item() == template_counts.OTHER
 
 
 def test_free_text_is_grouped_alike_in_one_batch_or_many(log_of, monkeypatch):
@@ -195,7 +196,7 @@ def test_free_text_is_grouped_alike_in_one_batch_or_many(log_of, monkeypatch):
     lines += ["INFO session 7 closed for kim"]
     whole = log_of(lines).templates().select("template", "count").rows()
     assert (whole[0], len(whole)) == (("session <*> opened for <*>", 729), 4)
-    monkeypatch.setattr(grouping, "BATCH_KEYS", 150)
+    monkeypatch.setattr(template_counts, "BATCH_KEYS", 150)
     assert log_of(lines).templates().select("template", "count").rows() == whole
 
 
@@ -293,7 +294,7 @@ def test_a_long_query_shows_progress_and_stops_with_it(write, shop, services, mo
                 raise KeyboardInterrupt
 
     log = open_source(write(shop), replace(services, reporter=Reporter()))
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         log.sql("SELECT sum(hash(line + range)) FROM log, range(1000000000000)")
 
@@ -310,9 +311,9 @@ def test_progress_shows_only_for_slow_scans_and_survives_an_interrupt(
 
     seen = []
     log = open_source(write(shop), replace(services, reporter=Reporter()))
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 1000)
+    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 1000)
     assert (log.count("ERROR"), seen) == (12, [])
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         log.sql("SELECT count(*) FROM log")
     assert seen == [False, False, False]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ipyrlm.sources.logs.needles import Needles
+from ipyrlm.sources.logs.search.needles import Needles
 
 ATOMS = [*"abkS*é. ", r"\.", r"\d", r"\b", r"\<", r"\x61", "[a|]", "[]a]", "[[a]b]", "^", "(?i)"]
 atoms = st.sampled_from([atom.replace("*", r"\*") for atom in ATOMS])

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from ipyrlm.sources import as_source, cache_paths, unpack
-from ipyrlm.sources.logs import packing
+from ipyrlm.sources.logs import log_packing
 
 CHILD = """
 import sys, msgspec
@@ -38,7 +38,7 @@ def test_a_small_view_is_copied_so_that_the_child_sees_no_more(log_of, shop, tmp
 
 
 def test_a_large_view_grants_its_files_and_caches(log_of, shop, tmp_path, services, monkeypatch):
-    monkeypatch.setattr(packing, "MAX_COPY_BYTES", 10)
+    monkeypatch.setattr(log_packing, "MAX_COPY_BYTES", 10)
     log = log_of(gzip.compress("\n".join(shop).encode()), "app.log.gz")
     parcel = log.grep("ERROR")._pack_(tmp_path)
     [cache] = cache_paths([tmp_path / "app.log.gz"])

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from ipyrlm.sources.logs.rows import ALWAYS, KEY, rows_of
-from ipyrlm.sources.logs.shortcuts import block_rows
-from ipyrlm.sources.parsing import glance
-from sources.parsing.shapes import SHAPES, write
+from ipyrlm.sources.logs.formats import fast_path
+from ipyrlm.sources.logs.io.fast_rows import block_rows
+from ipyrlm.sources.logs.io.rows import ALWAYS, KEY, rows_of
+from sources.logs.formats.shapes import SHAPES, write
 
 GLANCED = ["syslog", "rsyslog", "log4j", "kafka", "spark", "epoch", "go", "serilog", "german"]
 OTHERS = ["python", "glog", "pino", "logfmt", "csv", "cri with glog", "nginx error"]
@@ -30,7 +30,7 @@ def damaged(line, chance):
 def test_the_same_rows_as_the_long_way(log_of, name):
     chance, (lines, _) = random.Random(name), write(SHAPES[name], 600)
     reading = log_of(lines, "clean.log")._parts[0].file.reading
-    assert glance.suits(reading.layout) == (name in GLANCED)
+    assert fast_path.suits(reading.layout) == (name in GLANCED)
     log = log_of([damaged(line, chance) if chance.random() < 0.3 else line for line in lines])
     for view in (log, log.sample(300), log.grep("^$|java")):
         [part] = view._parts

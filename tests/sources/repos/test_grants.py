@@ -1,5 +1,6 @@
-from ipyrlm.sources.repos import git, open_repo
-from ipyrlm.sources.repos.grants import needed_for
+from ipyrlm.sources.repos import open_repo
+from ipyrlm.sources.repos.git import object_store
+from ipyrlm.sources.repos.git.grants import needed_for
 
 
 def test_a_subfolder_gets_the_ignore_files_above_it_and_the_objects_only_for_a_commit(project):
@@ -19,7 +20,7 @@ def test_ignore_files_above_hold_where_git_data_cannot_be_read(project, services
 
     project.write({".gitignore": "/shop/*.env\n", "shop/keys.env": "KEY=1\n"})
     with_git = open_repo(project.path / "shop", None, services)
-    monkeypatch.setattr(git, "Repo", refuse)
+    monkeypatch.setattr(object_store, "Repo", refuse)
     without = open_repo(project.path / "shop", None, services)
     assert "plain folder" in repr(without)
     assert (without.files("*.env"), without.revision) == ([], with_git.revision)

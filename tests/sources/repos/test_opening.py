@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.repos import corpus, documents, is_repository, open_repo, trees
+from ipyrlm.sources.repos import file_text, is_repository, open_repo, shards
+from ipyrlm.sources.repos.git import trees
 
 
 def skipped(repo):
@@ -171,7 +172,7 @@ def test_a_file_that_changes_before_it_is_read_is_refused(project, monkeypatch, 
 
 @pytest.mark.parametrize("state", ["working", "loose", "packed"])
 def test_the_manifest_says_what_was_skipped_and_why(project, tmp_path, monkeypatch, state):
-    monkeypatch.setattr(documents, "MAX_BYTES", 3000)
+    monkeypatch.setattr(file_text, "MAX_BYTES", 3000)
     (tmp_path / "secret").write_text("outside the tree\n")
     (project.path / "out").symlink_to("../secret")
     (project.path / "everything").symlink_to(tmp_path)
@@ -281,7 +282,7 @@ def test_what_counts_as_a_repository(project, tmp_path):
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(project, home, monkeypatch):
-    monkeypatch.setattr(corpus, "SHARD_FILES", 2)
+    monkeypatch.setattr(shards, "SHARD_FILES", 2)
     expected = project.open("HEAD").symbols().rows()
     entries = list(home.rglob("v*-repo-*"))
     assert len(entries) > 2

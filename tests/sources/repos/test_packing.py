@@ -5,18 +5,18 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from ipyrlm import sandbox
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel
-from ipyrlm.repl import confinement
-from ipyrlm.sources.repos import corpus, packing
+from ipyrlm.sources.repos import repo_packing, shards
 from ipyrlm.sources.repos.spec import read_spec
 
 
 @pytest.fixture(params=["copied", "granted"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(corpus, "SHARD_FILES", 2)
+    monkeypatch.setattr(shards, "SHARD_FILES", 2)
     if request.param == "granted":
-        monkeypatch.setattr(packing, "MAX_COPY_BYTES", 0)
+        monkeypatch.setattr(repo_packing, "MAX_COPY_BYTES", 0)
 
 
 @pytest.mark.usefixtures("either_way")
@@ -111,14 +111,14 @@ print(len(repos[0].history()), len(repos[1].diff()))
 
 
 def test_everything_works_in_a_confined_process(project, repo, pack, tmp_path):
-    if reason := confinement.unavailable():
+    if reason := sandbox.unavailable():
         pytest.skip(reason)
     settings, scratch = tmp_path / ".gitconfig", tmp_path / "scratch"
     settings.write_text("[user]\nname = Test\n")
     scratch.mkdir()
     project.git("gc", "-q")
     project.git("config", "include.path", str(settings))
-    environment = confinement.clean_environment(scratch) | {"HOME": str(tmp_path)}
+    environment = sandbox.clean_environment(scratch) | {"HOME": str(tmp_path)}
     command = [
         sys.executable,
         "-c",

@@ -7,8 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from ipyrlm.agent.corpus import Corpus
-from ipyrlm.agent.recipes import assignments
+from ipyrlm.agent.evidence.checker import Corpus
+from ipyrlm.agent.recursion.setup_cell import assignments
 from ipyrlm.repl.contexts import Packer
 from ipyrlm.sources import open_source, unpack
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.repos import outlines, syntax
+from ipyrlm.sources.repos.syntax import outlines, parser
 
 SAMPLES = {
     "a.py": (
@@ -163,9 +163,9 @@ def test_a_definition_starts_at_those_of_its_decorators_that_are_in_view(repo):
 def test_a_second_commit_parses_only_its_changes(project, monkeypatch, home):
     monkeypatch.setattr(outlines, "MAX_ENTRIES", 2)
     before = len(project.open("HEAD").symbols())
-    parsed, outline = [], syntax.outline
+    parsed, outline = [], parser.outline
     monkeypatch.setattr(
-        syntax, "outline", lambda text, name: parsed.append(text) or outline(text, name)
+        parser, "outline", lambda text, name: parsed.append(text) or outline(text, name)
     )
     project.git("mv", "web", "site")
     texts = [f"def new{number}(): pass\n" for number in range(4)]

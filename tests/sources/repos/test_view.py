@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Line
-from ipyrlm.jupyter.bundles import progress_bundle
-from ipyrlm.sources.repos import corpus, lines
+from ipyrlm.jupyter.render.bundles import progress_bundle
+from ipyrlm.sources.repos import line_frames, shards
 
 
 @pytest.mark.parametrize("around", [0, 2])
 @pytest.mark.parametrize("pattern", ["tenant", "^$", r"^def |\)$", r"\Aclass", r"route\s+def", ""])
 def test_grep_agrees_with_a_plain_loop(project, monkeypatch, pattern, around):
-    monkeypatch.setattr(corpus, "SHARD_FILES", 2)
-    monkeypatch.setattr(corpus, "BATCH_BYTES", 200)
-    monkeypatch.setattr(corpus, "MAX_HELD_BYTES", 500)
+    monkeypatch.setattr(shards, "SHARD_FILES", 2)
+    monkeypatch.setattr(shards, "BATCH_BYTES", 200)
+    monkeypatch.setattr(shards, "MAX_HELD_BYTES", 500)
     repo, expected = project.open("HEAD"), []
     for path in repo.files():
         texts = list(enumerate((project.path / path).read_text().splitlines(), 1))
@@ -35,7 +35,7 @@ def test_grep_options_and_refusals(repo, monkeypatch):
         repo.grep("save(")
     with pytest.raises(SourceError, match="No file here matches"):
         repo.grep("tenant", "*.rb")
-    monkeypatch.setattr(lines, "MAX_LINES", 5)
+    monkeypatch.setattr(line_frames, "MAX_LINES", 5)
     with pytest.raises(SourceError, match="too many to hold"):
         repo.grep("")
 
@@ -165,7 +165,7 @@ def test_sql_reads_only_the_tables_that_it_names(repo, monkeypatch):
     query = "SELECT name FROM symbols JOIN lines l USING (file) "
     query += "WHERE l.line BETWEEN symbols.line AND end_line AND text LIKE '%purge()%'"
     assert repo.sql(query).item() == "wipe"
-    monkeypatch.setattr(lines, "MAX_LINES", 5)
+    monkeypatch.setattr(line_frames, "MAX_LINES", 5)
     assert repo.sql("SELECT sum(lines) FROM files WHERE language = 'python'").item() == 25
     with pytest.raises(SourceError, match=r"tables are files\(.*symbols\("):
         repo.sql("SELECT path FROM files")

@@ -13,7 +13,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ipyrlm.jupyter.bundles import stylesheet
+from ipyrlm.jupyter.render.bundles import stylesheet
 from ipyrlm.jupyter.widgets import prompt
 from ipyrlm.jupyter.widgets.live import KERNEL, LiveView
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ipyrlm.core.source import Bucket, Card
-from ipyrlm.jupyter.bundles import Bundle, render, styled
+from ipyrlm.jupyter.render.bundles import Bundle, render, styled
 from ipyrlm.repl.handles import VarHandle
 from ipyrlm.sources.wording import size
 

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 import nbformat
 
+from ipyrlm.core.call_tree import CallTree, Turn
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.tree import CallTree, Turn
-from ipyrlm.jupyter import bundles
-from ipyrlm.jupyter.export import run_as_notebook
-from ipyrlm.jupyter.steps import Step, step_bundle
+from ipyrlm.jupyter.cells.export import run_as_notebook
+from ipyrlm.jupyter.cells.steps import Step, step_bundle
+from ipyrlm.jupyter.render import bundles
 
 
 def child_notebook(tree: CallTree, task: str, run: str) -> str:

@@ -11,7 +11,7 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from ipyrlm.core.text import keys_in, redact
-from ipyrlm.jupyter.bundles import Bundle, styled
+from ipyrlm.jupyter.render.bundles import Bundle, styled
 
 KERNEL = f"rlm-{uuid4().hex[:12]}"
 """The class of this kernel's views, on a page that may hold other kernels' too."""

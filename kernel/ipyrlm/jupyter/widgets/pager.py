@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Line, Source
 from ipyrlm.core.text import counted, printable
-from ipyrlm.jupyter.bundles import render
+from ipyrlm.jupyter.render.bundles import render
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.repl.handles import VarHandle
 

@@ -8,9 +8,9 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from ipyrlm.core.text import keys_in, redact
-from ipyrlm.jupyter.bundles import render
-from ipyrlm.jupyter.replies import is_an_approval
-from ipyrlm.repl.pipe import POLL_SECONDS
+from ipyrlm.jupyter.render.bundles import render
+from ipyrlm.jupyter.typed_replies import is_an_approval
+from ipyrlm.rpc.pipe import POLL_SECONDS
 
 _waiting: "WeakValueDictionary[str, Prompt]" = WeakValueDictionary()
 

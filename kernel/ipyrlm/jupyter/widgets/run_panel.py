@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core import events
+from ipyrlm.core.call_tree import CallTree, Node
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.tree import CallTree, Node
-from ipyrlm.jupyter.bundles import RUNNING, VERSION, Bundle, render
-from ipyrlm.jupyter.widgets.figures import duration, price, short, tokens
+from ipyrlm.jupyter.render.bundles import RUNNING, VERSION, Bundle, render
+from ipyrlm.jupyter.render.number_format import duration, price, short, tokens
 from ipyrlm.jupyter.widgets.live import LiveView
-from ipyrlm.jupyter.widgets.look import Look
 from ipyrlm.jupyter.widgets.prompt import Prompt, deliver
+from ipyrlm.jupyter.widgets.tree_limits import Look
 
 if TYPE_CHECKING:
-    from ipyrlm.jupyter.view import CellView
+    from ipyrlm.jupyter.cells.cell_view import CellView
 
 _SECONDS_BETWEEN_DRAWINGS = 0.2
 _SECONDS_BETWEEN_OUTPUTS = 1.0

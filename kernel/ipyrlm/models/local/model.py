@@ -16,7 +16,7 @@ from ipyrlm.models.local.engine import DEFAULT_WINDOW, start_engine
 from ipyrlm.models.local.prefixes import Prefixes
 from ipyrlm.models.local.weights import Job, locate, models_folder
 from ipyrlm.models.providers import PROVIDERS, Endpoint, Provider
-from ipyrlm.models.surveys import SURVEYS
+from ipyrlm.models.server_probe import SURVEYS
 from ipyrlm.models.threads import in_thread
 
 if TYPE_CHECKING:

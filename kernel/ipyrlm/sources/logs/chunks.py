@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.records import starts_and_lengths
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.io.records import starts_and_lengths
 
 
 def chunks(parts: Sequence[Part], max_chars: int) -> Iterator[list[Part]]:

@@ -11,24 +11,25 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Line, Parcel, Services, Source
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs import habits, packing, selection
-from ipyrlm.sources.logs.blocks import Block
-from ipyrlm.sources.logs.lineset import LineSet
-from ipyrlm.sources.logs.parts import Part
-from ipyrlm.sources.logs.search import Search
-from ipyrlm.sources.logs.selection import whole_number
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs import log_packing, misuse_hints
+from ipyrlm.sources.logs.io.blocks import Block
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.search import selection
+from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.logs.search.selection import whole_number
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ipyrlm.sources.logs.grouping import Grouping
-    from ipyrlm.sources.logs.times import Moment
+    from ipyrlm.sources.logs.analysis.template_counts import Grouping
+    from ipyrlm.sources.logs.analysis.time_filter import Moment
 
 MAX_HELD_BYTES = 256 * 2**20
 SHOWN_LINES = 20
 
 
-class Log(Source, metaclass=habits.NamesTheCall):
+class Log(Source, metaclass=misuse_hints.NamesTheCall):
     """Lines of one or more files, read only when asked for. A view of a log is a log.
 
     Line numbers start at 1 and are always those of the original file.
@@ -90,7 +91,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
 
     def records(self) -> "Log":
         """These lines widened to whole records, so that stack traces come with their headers."""
-        from ipyrlm.sources.logs.records import whole_records
+        from ipyrlm.sources.logs.io.records import whole_records
 
         return self._view(
             [part.only(whole_records(part)) if part.chosen else part for part in self._parts]
@@ -98,7 +99,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
 
     def between(self, start: "Moment" = None, end: "Moment" = None) -> "Log":
         """The records from `start` up to but not including `end`, in the log's own zone."""
-        from ipyrlm.sources.logs.times import between
+        from ipyrlm.sources.logs.analysis.time_filter import between
 
         return self._view(between(self._parts, start, end))
 
@@ -125,7 +126,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
         The table is log(file, line, end_line, time, level, component, message, template, text),
         with a further column for each field of the format.
         """
-        from ipyrlm.sources.logs.query import run
+        from ipyrlm.sources.logs.analysis.log_sql import run
 
         return run(self._parts, query, lambda: self._grouping.by_key)
 
@@ -136,18 +137,18 @@ class Log(Source, metaclass=habits.NamesTheCall):
 
     def timeline(self, every: str | None = None, *, draw: bool = True) -> "pl.DataFrame":
         """Records counted by level and interval (such as '5m' or '1h'), and drawn as bars."""
-        from ipyrlm.sources.logs.times import counts_by_interval
+        from ipyrlm.sources.logs.analysis.time_filter import counts_by_interval
 
         counts, step = counts_by_interval(self._parts, every)
         if draw and len(counts):
-            from ipyrlm.sources.logs import plot
+            from ipyrlm.sources.logs.analysis import timeline_plot
 
-            plot.draw(counts, step, self._title)
+            timeline_plot.draw(counts, step, self._title)
         return counts
 
     def diff(self, baseline: "Log") -> "pl.DataFrame":
         """The templates that are new, gone or far more frequent here than in `baseline`."""
-        from ipyrlm.sources.logs.grouping import difference
+        from ipyrlm.sources.logs.analysis.template_counts import difference
 
         if not isinstance(baseline, Log):
             raise SourceError("diff takes a log or a view, such as log.between(start, end).")
@@ -161,7 +162,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
         The model is asked once for each template, or with by="message" once for each distinct
         message. With rows=False there is a row for each of those, with its count.
         """
-        from ipyrlm.sources.logs.labels import label
+        from ipyrlm.sources.logs.analysis.labels import label
 
         return label(
             self._parts, lambda: self._grouping, self._services, question, labels, by, rows
@@ -218,7 +219,7 @@ class Log(Source, metaclass=habits.NamesTheCall):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            raise AttributeError(habits.advice(name))
+            raise AttributeError(misuse_hints.advice(name))
 
     def __repr__(self) -> str:
         if all(part.chosen is None for part in self._parts):
@@ -247,14 +248,14 @@ class Log(Source, metaclass=habits.NamesTheCall):
         return "\n".join(lines)
 
     def _pack_(self, folder: Path) -> Parcel:
-        return packing.pack(self._parts, self._card_(), folder)
+        return log_packing.pack(self._parts, self._card_(), folder)
 
     def _page_(self, start: int, count: int) -> list[Line]:
         parts = selection.span(self._parts, start, start + count)
         return [line for part in parts for line in part.read()]
 
     def _anchor_(self) -> Anchor | None:
-        return packing.anchor(self._whole)
+        return log_packing.anchor(self._whole)
 
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
         """Each unbroken run of lines as its file, first and last, which `lines` reads again."""
@@ -269,14 +270,14 @@ class Log(Source, metaclass=habits.NamesTheCall):
 
     @cached_property
     def _card(self) -> Card:
-        from ipyrlm.sources.logs.card import describe
+        from ipyrlm.sources.logs.analysis.log_card import describe
 
         whole = all(part.chosen is None for part in self._parts)
         return describe(self._title if whole else f"part of {self._title}", self._parts)
 
     @cached_property
     def _grouping(self) -> "Grouping":
-        from ipyrlm.sources.logs.grouping import group
+        from ipyrlm.sources.logs.analysis.template_counts import group
 
         return group(self._parts)
 

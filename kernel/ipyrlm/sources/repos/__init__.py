@@ -5,18 +5,18 @@ A `Tree` lists files and reads their bytes. A `Corpus` holds them as text, in ca
 """
 
 from ipyrlm.core.source import Parcel, Services, Source
-from ipyrlm.sources.repos.recognition import is_repository
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 __all__ = ["is_repository", "open_repo", "unpack_repo"]
 
 
 def open_repo(location: object, rev: str | None, services: Services) -> Source:
-    from ipyrlm.sources.repos.opening import OpenedRepo
+    from ipyrlm.sources.repos.opened_repo import OpenedRepo
 
     return OpenedRepo(location, rev, services)
 
 
 def unpack_repo(parcel: Parcel, services: Services) -> Source:
-    from ipyrlm.sources.repos.opening import unpacked
+    from ipyrlm.sources.repos.opened_repo import unpacked
 
     return unpacked(parcel, services)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.logs.search import Search
-from ipyrlm.sources.logs.selection import whole_number
-from ipyrlm.sources.repos.languages import language_of
+from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.logs.search.selection import whole_number
 from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.syntax.languages import language_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ class Code(Source):
 
     def files(self, glob: "Glob" = None) -> list[str]:
         """The paths of the text files that match a glob such as '*.py' or 'src/**/test_*'."""
-        from ipyrlm.sources.repos.rows import Paths
+        from ipyrlm.sources.repos.results import Paths
 
         listing = self._snapshot.corpus.listing(self._matching(glob))
         return Paths(listing.drop_nulls("lines")["file"])
@@ -46,7 +46,7 @@ class Code(Source):
         """Every file with its language, lines and bytes, or the reason why it was `skipped`."""
         import polars as pl
 
-        from ipyrlm.sources.repos.rows import Rows
+        from ipyrlm.sources.repos.results import Rows
 
         listing = self._snapshot.corpus.listing(self._matching(glob))
         languages = pl.Series("language", map(language_of, listing["file"]), pl.String)
@@ -66,7 +66,7 @@ class Code(Source):
         around: int = 0,
     ) -> "View":
         """The lines that match a regular expression, with `around` lines on either side."""
-        from ipyrlm.sources.repos.lines import gathered
+        from ipyrlm.sources.repos.line_frames import gathered
 
         regex = Search.of(pattern, ignore_case, literal).regex
         found = self._found(self._searched(glob), regex, whole_number(around, "around"))
@@ -89,8 +89,8 @@ class Code(Source):
 
         Each starts at its decorators, so that a row is evidence of which ones it has.
         """
-        from ipyrlm.sources.repos.names import symbols
-        from ipyrlm.sources.repos.rows import Rows
+        from ipyrlm.sources.repos.results import Rows
+        from ipyrlm.sources.repos.syntax.names import symbols
 
         shared = self._snapshot
         found = self._own(symbols(shared.corpus, shared.outlines, self._searched(glob), name))
@@ -98,7 +98,7 @@ class Code(Source):
 
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
         """The lines of code that use a name, each with the definition that it is `within`."""
-        from ipyrlm.sources.repos.names import references
+        from ipyrlm.sources.repos.syntax.names import references
 
         shared = self._snapshot
         return self._own(references(shared.corpus, shared.outlines, self._searched(glob), name))
@@ -107,7 +107,7 @@ class Code(Source):
         self, code_pattern: str, glob: "Glob" = None, *, language: str | None = None
     ) -> "pl.DataFrame":
         """Code of a shape such as 'db.execute($QUERY, $$$)', with a column for each $NAME."""
-        from ipyrlm.sources.repos.shapes import match
+        from ipyrlm.sources.repos.syntax.structural_search import match
 
         found = match(self._snapshot.corpus, self._searched(glob), code_pattern, language)
         return self._own(found, whole=True)
@@ -118,7 +118,7 @@ class Code(Source):
         The tables are files(file, language, lines, bytes, skipped), lines(file, line, text) and
         symbols(file, line, end_line, kind, name, parent, signature).
         """
-        from ipyrlm.sources.repos.query import run
+        from ipyrlm.sources.repos.repo_sql import run
 
         tables = {"files": self.manifest, "symbols": lambda: self._symbols, "lines": self._lines}
         return run(query, tables)

@@ -11,20 +11,20 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.selection import whole_number
-from ipyrlm.sources.repos.card import describe
+from ipyrlm.sources.logs.search.selection import whole_number
+from ipyrlm.sources.read_versions import last_read
 from ipyrlm.sources.repos.code import Code
+from ipyrlm.sources.repos.repo_card import describe
 from ipyrlm.sources.repos.snapshot import Snapshot
-from ipyrlm.sources.seen import last_read
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ipyrlm.sources.repos.git import Git
+    from ipyrlm.sources.repos.git.object_store import Git
+    from ipyrlm.sources.repos.git.trees import Tree
     from ipyrlm.sources.repos.globs import Glob
-    from ipyrlm.sources.repos.graph import Graph
-    from ipyrlm.sources.repos.parts import Partition
-    from ipyrlm.sources.repos.trees import Tree
+    from ipyrlm.sources.repos.graph.dependencies import Graph
+    from ipyrlm.sources.repos.graph.partition import Partition
     from ipyrlm.sources.repos.view import View
 
 
@@ -43,7 +43,7 @@ class Repo(Code):
         self._notes = notes
 
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
-        from ipyrlm.sources.repos import lines
+        from ipyrlm.sources.repos import line_frames
 
         name = self._named(path)
         [file] = self._snapshot.corpus.batches([name])
@@ -51,17 +51,17 @@ class Repo(Code):
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
         if tree := self._snapshot.tree:
             last_read[str(tree.folder.resolve() / name)] = file["blob"].item()
-        whole = self._view(lines.split(file.lazy()).collect())
-        if lines.bounds(first, last)[0] > max(len(whole), 1):
+        whole = self._view(line_frames.split(file.lazy()).collect())
+        if line_frames.bounds(first, last)[0] > max(len(whole), 1):
             raise SourceError(f"{name} has {counted(len(whole), 'line')}, not {first:,}.")
         return whole._between(first, last)
 
     def lines(self, rows: "pl.DataFrame | list[tuple[str, int, int]]") -> "View":
         """A view of the lines of some rows, such as `symbols` gives, or of (file, first, last)."""
-        from ipyrlm.sources.repos import lines
+        from ipyrlm.sources.repos import line_frames
 
-        runs = {self._named(path): own for path, own in lines.runs_in(rows).items()}
-        return self._view(lines.all_of(self._snapshot.corpus, sorted(runs), runs))
+        runs = {self._named(path): own for path, own in line_frames.runs_in(rows).items()}
+        return self._view(line_frames.all_of(self._snapshot.corpus, sorted(runs), runs))
 
     def part(self, glob: "Glob") -> "Repo":
         """A repository of only the files that match a glob, or a list of paths."""
@@ -69,8 +69,8 @@ class Repo(Code):
 
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
         """An outline of the files and definitions that the rest depend on most."""
-        from ipyrlm.sources.repos.ranking import outline
-        from ipyrlm.sources.repos.rows import Shown
+        from ipyrlm.sources.repos.graph.ranking import outline
+        from ipyrlm.sources.repos.results import Shown
 
         limit = whole_number(max_chars, "max_chars", 1)
         return Shown(
@@ -79,15 +79,15 @@ class Repo(Code):
 
     def partition(self, n: int) -> "Partition":
         """`n` repositories of like size that keep dependent files together. See its `cut`."""
-        from ipyrlm.sources.repos.parts import Partition
+        from ipyrlm.sources.repos.graph.partition import Partition
 
         return Partition.of(self, whole_number(n, "n", 1))
 
     def history(self, path: str = "", limit: int = 20) -> "pl.DataFrame":
         """The commits that changed a file or folder, newest first, through its renames."""
+        from ipyrlm.sources.repos.git.history import HISTORY, commits
         from ipyrlm.sources.repos.globs import cleaned
-        from ipyrlm.sources.repos.history import HISTORY, commits
-        from ipyrlm.sources.repos.rows import Rows, rows
+        from ipyrlm.sources.repos.results import Rows, rows
 
         (tree, git), limit = self._versioned(), whole_number(limit, "limit", 1)
         name = "" if path in (None, ".") else cleaned(path).strip("/")
@@ -101,10 +101,10 @@ class Repo(Code):
 
     def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
         """What changed from `rev` to this revision: a row for each hunk, at its lines here."""
+        from ipyrlm.sources.repos.git.history import difference
+        from ipyrlm.sources.repos.git.trees import CommitTree
         from ipyrlm.sources.repos.globs import matching
-        from ipyrlm.sources.repos.history import difference
-        from ipyrlm.sources.repos.rows import Changes
-        from ipyrlm.sources.repos.trees import CommitTree
+        from ipyrlm.sources.repos.results import Changes
 
         (tree, git), corpus = self._versioned(), self._snapshot.corpus
         base = CommitTree(tree.folder, git, git.resolve(rev))
@@ -132,7 +132,7 @@ class Repo(Code):
         raise wording.too_long("This repository", max_chars, advice)
 
     def _pack_(self, folder: Path) -> Parcel:
-        from ipyrlm.sources.repos.packing import pack
+        from ipyrlm.sources.repos.repo_packing import pack
 
         return pack(self._snapshot, self._paths, None, self._card, folder)
 
@@ -154,7 +154,7 @@ class Repo(Code):
 
     @cached_property
     def _graph(self) -> "Graph":
-        from ipyrlm.sources.repos.graph import Graph
+        from ipyrlm.sources.repos.graph.dependencies import Graph
 
         return Graph(self._snapshot.outlines, self._paths)
 
@@ -162,17 +162,17 @@ class Repo(Code):
         return f"are not a valid range: it has {counted(len(own), 'line')}"
 
     def _lines(self) -> "pl.DataFrame":
-        from ipyrlm.sources.repos import lines
+        from ipyrlm.sources.repos import line_frames
 
-        return lines.all_of(self._snapshot.corpus, self._paths)
+        return line_frames.all_of(self._snapshot.corpus, self._paths)
 
     def _found(self, paths: Sequence[str], regex: str, around: int) -> "Iterator[pl.DataFrame]":
-        from ipyrlm.sources.repos import lines
+        from ipyrlm.sources.repos import line_frames
 
-        return lines.searched(self._snapshot.corpus, paths, regex, around)
+        return line_frames.searched(self._snapshot.corpus, paths, regex, around)
 
     def _own(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
-        from ipyrlm.sources.repos.rows import Rows
+        from ipyrlm.sources.repos.results import Rows
 
         return Rows(found)
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from ipyrlm.core.source import Anchor
 from ipyrlm.sources.cache import Cache, digest
-from ipyrlm.sources.repos.corpus import Corpus
-from ipyrlm.sources.repos.documents import Document
+from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.shards import Corpus
 
 if TYPE_CHECKING:
-    from ipyrlm.sources.repos.outlines import Outlines
-    from ipyrlm.sources.repos.trees import Tree
+    from ipyrlm.sources.repos.git.trees import Tree
+    from ipyrlm.sources.repos.syntax.outlines import Outlines
 
 
 class Snapshot:
@@ -47,7 +47,7 @@ class Snapshot:
 
     @cached_property
     def outlines(self) -> "Outlines":
-        from ipyrlm.sources.repos.outlines import Outlines
+        from ipyrlm.sources.repos.syntax.outlines import Outlines
 
         return Outlines(self.corpus, self._cache, self._given_outlines)
 

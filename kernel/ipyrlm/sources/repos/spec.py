@@ -4,8 +4,8 @@ import msgspec
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Parcel
-from ipyrlm.sources.logs.lineset import LineSet
-from ipyrlm.sources.repos.documents import MAX_BYTES
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.repos.file_text import MAX_BYTES
 
 VERSION = 1
 _MAX_SPANNED_LINES = 2**30

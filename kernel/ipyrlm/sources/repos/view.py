@@ -14,12 +14,12 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.selection import whole_number
-from ipyrlm.sources.repos import lines, packing
-from ipyrlm.sources.repos.card import TABLES
+from ipyrlm.sources.logs.search.selection import whole_number
+from ipyrlm.sources.repos import line_frames, repo_packing
 from ipyrlm.sources.repos.code import Code
-from ipyrlm.sources.repos.lines import Runs
-from ipyrlm.sources.repos.rows import SHOWN, Rows, listed
+from ipyrlm.sources.repos.line_frames import Runs
+from ipyrlm.sources.repos.repo_card import TABLES
+from ipyrlm.sources.repos.results import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
 
 SHOWN_IN_A_RUN = 120
@@ -42,7 +42,7 @@ class View(Code):
     def lines(self, first: Any, last: int | None = None, file: str | None = None) -> "View":
         """The lines numbered `first` to `last`, inclusive; or those of some rows or ranges."""
         if isinstance(first, list | pl.DataFrame):
-            return self._view(lines.only(self._frame, lines.runs_in(first)))
+            return self._view(line_frames.only(self._frame, line_frames.runs_in(first)))
         if file is None and len(self._paths) > 1:
             names = ", ".join(map(repr, self._paths[:5])) + ", …" * (len(self._paths) > 5)
             raise SourceError(f"Each file has its own line numbers. `file` must be one of {names}.")
@@ -66,7 +66,9 @@ class View(Code):
         """Views that cover this one, each within `max_chars` as a model is shown it."""
         limit = whole_number(max_chars, "max_chars", 1)
         heading = _heading().str.len_chars()
-        costs = self._frame.select(pl.col("text").str.len_chars() + 1, heading, lines.starts_run())
+        costs = self._frame.select(
+            pl.col("text").str.len_chars() + 1, heading, line_frames.starts_run()
+        )
         starts: list[int] = []
         room = 0
         for position, (length, heading_length, starts_run) in enumerate(costs.iter_rows()):
@@ -142,7 +144,7 @@ class View(Code):
 
     def _text_(self, max_chars: int) -> str:
         """Each run of lines under its path and first number, which a model needs to cite it."""
-        heading = pl.when(lines.starts_run()).then(_heading()).otherwise(pl.lit(""))
+        heading = pl.when(line_frames.starts_run()).then(_heading()).otherwise(pl.lit(""))
         shown = self._frame.head(max_chars + 1).select(heading + pl.col("text")).to_series()
         if int(shown.str.len_chars().sum()) + len(self) - 1 > max_chars:
             advice = f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
@@ -150,7 +152,7 @@ class View(Code):
         return "\n".join(shown)
 
     def _pack_(self, folder: Path) -> Parcel:
-        return packing.pack(self._snapshot, self._paths, self._runs, self._card_(), folder)
+        return repo_packing.pack(self._snapshot, self._paths, self._runs, self._card_(), folder)
 
     def _page_(self, start: int, count: int) -> list[Line]:
         return [Line(*row) for row in self._frame.slice(start, count).rows()]
@@ -165,7 +167,7 @@ class View(Code):
 
     @cached_property
     def _runs(self) -> Runs:
-        return lines.runs_of(self._frame)
+        return line_frames.runs_of(self._frame)
 
     def _beyond(self, own: "View") -> str:
         return "are outside this view, wholly or in part"
@@ -174,10 +176,12 @@ class View(Code):
         return self._frame
 
     def _found(self, paths: Sequence[str], regex: str, around: int) -> Iterator[pl.DataFrame]:
-        yield lines.matching(self._frame.lazy().filter(pl.col("file").is_in(paths)), regex, around)
+        yield line_frames.matching(
+            self._frame.lazy().filter(pl.col("file").is_in(paths)), regex, around
+        )
 
     def _own(self, found: pl.DataFrame, *, whole: bool = False) -> pl.DataFrame:
-        found = lines.within(found, self._runs)
+        found = line_frames.within(found, self._runs)
         if whole:
             found = found.filter(pl.col("end_line") <= pl.col("last"))
         elif "end_line" in found.columns:
@@ -187,7 +191,7 @@ class View(Code):
         return Rows(found.drop("first", "last"))
 
     def _between(self, first: int | None, last: int | None) -> "View":
-        span = lines.bounds(first, last)
+        span = line_frames.bounds(first, last)
         return self._view(self._frame.filter(pl.col("line").is_between(*span)))
 
     def _located(self, count: int) -> list[str]:

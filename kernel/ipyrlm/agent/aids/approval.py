@@ -1,0 +1,79 @@
+"""Which cells run without asking, and what the model is told when one does not run."""
+
+from collections.abc import Collection, Mapping
+
+from ipyrlm.agent.aids.allow_list import reasons_to_ask
+from ipyrlm.agent.aids.mutations import changed_in_place, surely_rebound
+from ipyrlm.agent.cell_syntax import assigned_names, strings_in
+from ipyrlm.agent.interfaces import Aid, Move, Result, User
+from ipyrlm.core.cells import Variable
+from ipyrlm.core.errors import Refused
+from ipyrlm.core.text import printable
+from ipyrlm.rpc.protocol import APPROVAL_CHOICES, APPROVE, APPROVE_THE_REST, DECLINE
+
+_WHAT_PASSES = (
+    "Plain Python, the RLM functions, operations on frames in memory and plotting need no approval."
+)
+
+
+class Approval(Aid):
+    is_a_gate = True
+
+    def __init__(
+        self,
+        variables: Mapping[str, Variable],
+        user: User,
+        users_names: Collection[str] = (),
+        *,
+        every_cell: bool = False,
+    ) -> None:
+        self._users_names = set(users_names)
+        self._approved_code = ""
+        self._variables = variables
+        self._user = user
+        self._every_cell = every_cell
+        self._rest_approved = False
+        self._vetted: set[str] = set()
+
+    async def before(self, move: Move) -> str | None:
+        if self._rest_approved:
+            return None
+        self._approved_code = ""
+        users = {name: v for name, v in self._variables.items() if name in self._users_names}
+        reasons = reasons_to_ask(move.code, self._variables, self._vetted)
+        reasons += tuple(
+            f"changes `{name}` in place" for name in changed_in_place(move.code, users)
+        )
+        bound = set(assigned_names(move.code))
+        if not reasons and not self._every_cell:
+            # A binding may not have been reached, which would leave the user's own object there.
+            self._vetted |= bound - self._variables.keys()
+            return None
+        self._vetted -= bound
+        verdict = await self._user.approve(move.code, reasons)
+        self._rest_approved = verdict == "all"
+        if verdict in ("yes", "all"):
+            self._approved_code = move.code
+            return None
+        why = f" It {', '.join(reasons)}." if reasons else ""
+        if verdict == "no":
+            return f"The user declined this cell, so it did not run.{why} Do not try it again."
+        advice = "Every cell needs approval in this run." if self._every_cell else _WHAT_PASSES
+        return f"The cell did not run: it needs approval, and no one can be asked.{why} {advice}"
+
+    async def after(self, move: Move, result: Result) -> None:
+        if result.ran and not result.error:
+            self._users_names -= set(surely_rebound(move.code))
+
+    async def check_address(self, address: str) -> None:
+        """An address can carry data out, so the user sees the very one that would be opened."""
+        if self._rest_approved or address in strings_in(self._approved_code):
+            return
+        question = f"Open this address?\n{printable(address)}"
+        reply = await self._user.choose(question, APPROVAL_CHOICES)
+        self._rest_approved = reply == APPROVE_THE_REST
+        if reply is None:
+            raise Refused("Opening a URL needs approval, and no one can be asked.")
+        if reply not in (APPROVE, APPROVE_THE_REST):
+            said = "" if reply == DECLINE else f" The user says: {reply}"
+            raise Refused(f"The user declined that address. Do not try it again.{said}")

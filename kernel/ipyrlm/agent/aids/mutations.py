@@ -1,0 +1,74 @@
+"""Find where a cell changes a variable's object itself, which nothing can take back."""
+
+import ast
+from collections.abc import Iterator, Mapping
+
+from ipyrlm.agent.cell_syntax import bindings, parse
+from ipyrlm.core.cells import Variable
+
+_OF_CONTAINERS = (
+    "add append appendleft clear discard extend insert pop popitem popleft remove reverse "
+    "setdefault sort update"
+)
+_METHODS = {
+    "builtins": _OF_CONTAINERS.split(),
+    "collections": _OF_CONTAINERS.split(),
+    "numpy": ["fill", "sort"],
+    "pandas": ["insert", "pop", "update"],
+    "polars": ["append", "extend"],
+}
+_IMMUTABLE = ("int", "float", "bool", "str", "bytes", "tuple", "frozenset")
+
+
+def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
+    """Those of `variables` that the cell changes by their own name, before it has rebound them."""
+    objects = {name: v for name, v in variables.items() if v.kind == "object"}
+    changed: list[str] = []
+    for statement in tree.body if (tree := parse(code)) else ():
+        changed += [name for node in ast.walk(statement) for name in _changes(node, objects)]
+        for name in _rebound(statement):
+            objects.pop(name, None)
+    return list(dict.fromkeys(changed))
+
+
+def surely_rebound(code: str) -> list[str]:
+    """By a cell that runs to its end. A branch or a loop may not be entered."""
+    statements = tree.body if (tree := parse(code)) else ()
+    return [name for statement in statements for name in _rebound(statement)]
+
+
+def _rebound(statement: ast.stmt) -> Iterator[str]:
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.Delete):
+        yield from bindings(statement)
+
+
+def _changes(node: ast.AST, objects: Mapping[str, Variable]) -> Iterator[str]:
+    match node:
+        case (
+            ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store() | ast.Del())
+        ):
+            if owner := objects.get(_owner(node)):
+                yield owner.name
+        case ast.AugAssign(target=ast.Name(name)) if name in objects:
+            if objects[name].origin.removeprefix("builtins.") not in _IMMUTABLE:
+                yield name
+        case ast.keyword("out", target) | ast.Call(
+            ast.Name("shuffle") | ast.Attribute(attr="shuffle"), [target, *_]
+        ) if owner := objects.get(_owner(target)):
+            yield owner.name
+        case ast.Call(func=ast.Attribute(value, method)) if owner := objects.get(_owner(value)):
+            package = owner.origin.partition(".")[0]
+            if method in _METHODS.get(package, ()) or any(map(_says_in_place, node.keywords)):
+                yield owner.name
+
+
+def _owner(node: ast.AST) -> str:
+    """The `df` of `df.loc[0]["a"]`."""
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _says_in_place(keyword: ast.keyword) -> bool:
+    is_off = isinstance(keyword.value, ast.Constant) and not keyword.value.value
+    return keyword.arg in ("inplace", "in_place") and not is_off

@@ -1,0 +1,80 @@
+"""The user's hooks and skills, as they meet an agent's turns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.task import Task
+from ipyrlm.core.cells import Final
+from ipyrlm.core.errors import UsageError
+from ipyrlm.core.text import quoted
+from ipyrlm.effects.skills import Skill
+
+
+class CellHooks(Aid):
+    is_a_gate = True
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._objection: str | None = None
+
+    async def rewrite(self, move: Move) -> Move:
+        if not move.code:
+            return move
+        said = await self._task.run.hooks.fire("before_cell", **self._place(), code=move.code)
+        self._objection = said.objection and f"The cell did not run. {said.objection}"
+        if said.code in (None, move.code):
+            return move
+        note = f"A hook of the user's rewrote the cell to:\n{quoted(said.code, 'hook')}"
+        return replace(move, code=said.code, note=f"{move.note}\n{note}".strip())
+
+    async def before(self, move: Move) -> str | None:
+        return self._objection if move.code else None
+
+    async def after(self, move: Move, result: Result) -> None:
+        if not result.ran:
+            return
+        facts = self._place() | {"code": move.code, "output": result.output, "error": result.error}
+        for event in ("after_cell", "failure") if result.error else ("after_cell",):
+            if objection := (await self._task.run.hooks.fire(event, **facts)).objection:
+                result.withdraw(objection)
+
+    def _place(self) -> dict[str, object]:
+        return {"task": self._task.id, "step": self._task.step}
+
+
+class AnswerHooks(Aid):
+    """It comes last, so that it sees only an answer which every other check has let through."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+
+    async def after(self, move: Move, result: Result) -> None:
+        if result.final is not None and (objection := await announce(self._task, result.final)):
+            result.withdraw(objection)
+
+
+async def announce(task: Task, final: Final) -> str | None:
+    names = ("status", "stop_reason", "value", "text", "unresolved", "claims")
+    answer = {name: getattr(final, name) for name in names}
+    said = await task.run.hooks.fire("answer", question=task.history.question, answer=answer)
+    task.announced = said.objection is None
+    return said.objection
+
+
+class Skills(Aid):
+    """A skill is the user's word, so it arrives as a note and not as a cell's output."""
+
+    def __init__(self, skills: Mapping[str, Skill]) -> None:
+        self._skills = skills
+
+    async def after(self, move: Move, result: Result) -> None:
+        for name, file in list(dict.fromkeys(result.skills))[:3]:
+            try:
+                if name not in self._skills:
+                    raise UsageError(
+                        f"There is no such skill. There are {', '.join(self._skills)}."
+                    )
+                result.withdraw(f"# The skill {name}\n{self._skills[name].read(file)}")
+            except UsageError as error:
+                result.withdraw(str(error))

@@ -1,0 +1,1 @@
+"""Checking the lines that an answer cites against the files themselves."""

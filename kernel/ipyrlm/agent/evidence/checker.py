@@ -1,0 +1,131 @@
+"""The documents that an agent was given, read by the harness for itself."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ipyrlm.core.errors import RlmError, SourceError
+from ipyrlm.core.evidence import BEFORE_STEP, MAX_CITED_LINES, Citation, Evidence, content_hash
+from ipyrlm.core.source import Anchor, Source
+from ipyrlm.core.text import one_line
+from ipyrlm.rpc.protocol import Cargo
+from ipyrlm.sources.documents import Scope, reopen, scope_of
+
+_EXCERPT_LINES = 8
+_EXCERPT_WIDTH = 240
+
+
+class Corpus(Struct, frozen=True):
+    anchors: tuple[Anchor, ...] = ()
+    """What the agent was asked about."""
+    others: tuple[Anchor, ...] = ()
+    """What else is open."""
+    scopes: tuple[Sequence[Scope], ...] = ()
+    """For each child on the way down from the root, the lines of each part of its context."""
+    replaced: Callable[[Path], Iterable[tuple[int, Path]]] = lambda path: ()
+    """Each of the question's steps that changed a file, with a copy of it from just before."""
+
+    @property
+    def citable(self) -> tuple[Anchor, ...]:
+        return self.anchors + tuple(other for other in self.others if other not in self.anchors)
+
+    @property
+    def revision(self) -> str | None:
+        return "+".join(dict.fromkeys(a.revision for a in self.anchors or self.others)) or None
+
+    def including(self, anchor: Anchor) -> "Corpus":
+        return self if anchor in self.citable else replace(self, others=(*self.others, anchor))
+
+    def for_child(self, cargo: Mapping[str, Cargo]) -> "Corpus":
+        """A string or a frame brings no anchor, and nor does what a child hands on."""
+        brought = tuple(item.anchor for item in cargo.values() if item.anchor)
+        scopes = (*self.scopes, [scope_of(item.parcel) for item in cargo.values() if item.parcel])
+        others = () if brought else self.others
+        return replace(self, anchors=brought or self.anchors, others=others, scopes=scopes)
+
+    def versions_of(self, cited: Citation) -> Iterator[Anchor]:
+        """Wherever these lines may be found, the likeliest first."""
+        document = cited.document_id
+        holders = [anchor for anchor in self.citable if anchor.may_hold(document)]
+        holders = [anchor for anchor in holders if anchor.revision == cited.revision] or holders
+        # Any repository may hold any path, so its complaint is the least telling.
+        yield from sorted(holders, key=lambda anchor: bool(anchor.root))
+        for anchor in (a for a in holders if not a.texts and "rev" not in a.options):
+            path = Path(anchor.root, document) if anchor.root else Path(anchor.files[document])
+            for step, copy in self.replaced(path):
+                files, revision = {document: str(copy)}, f"{BEFORE_STEP} {step}"
+                yield Anchor(kind="log", revision=revision, files=files, options=anchor.options)
+
+    def holds(self, document: str, first: int, last: int) -> bool:
+        return all(any(s.holds(document, first, last) for s in level) for level in self.scopes)
+
+
+class Checker:
+    """Opens each source once and anew, so that it sees the files as they now are."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._open: dict[tuple[str, ...], Source] = {}
+
+    def check(self, cited: Citation) -> Evidence:
+        revision, problem = "", ""
+        try:
+            lines, revision = self._read(cited)
+            if cited.quote and _squeezed(cited.quote) not in _squeezed("\n".join(lines)):
+                problem = f"the quote {one_line(cited.quote, 80)!r} is not in these lines"
+        except RlmError as error:
+            lines, problem = [], one_line(str(error), 300).rstrip(".")
+        shown = (
+            line if len(line) < _EXCERPT_WIDTH else line[:_EXCERPT_WIDTH] + "…" for line in lines
+        )
+        return Evidence(
+            document_id=cited.document_id[:1_000],
+            content_hash=cited.content_hash[:100],
+            start_line=cited.start_line,
+            end_line=cited.end_line,
+            reference_ok=not problem,
+            revision=revision,
+            problem=problem,
+            excerpt="\n".join(line for line, _ in zip(shown, range(_EXCERPT_LINES), strict=False)),
+        )
+
+    def check_again(self, evidence: Evidence) -> Evidence:
+        """A reference that was bad stays bad: its quote, which may be why, was not kept."""
+        return self.check(evidence.citation) if evidence.reference_ok else evidence
+
+    def text(self, evidence: Evidence) -> str:
+        with suppress(RlmError):
+            return "\n".join(self._read(evidence.citation)[0])
+        return evidence.excerpt
+
+    def _read(self, cited: Citation) -> tuple[list[str], str]:
+        """The lines, and the revision of the source that has them."""
+        document, first, last = cited.document_id, cited.start_line, cited.end_line
+        if not 1 <= first <= last < first + MAX_CITED_LINES:
+            raise SourceError(
+                f"a range starts at 1 or later and has 1 to {MAX_CITED_LINES:,} lines"
+            )
+        if not self._corpus.holds(document, first, last):
+            raise SourceError("these lines are outside what this agent was given")
+        problems: list[RlmError] = []
+        for anchor in self._corpus.versions_of(cited):
+            try:
+                file = () if anchor.root else (document, anchor.files.get(document, ""))
+                key = (anchor.revision, str(anchor.options), anchor.root, *file)
+                if key not in self._open:
+                    self._open[key] = reopen(anchor, document)
+                lines = self._open[key]._read_(document, first, last)
+            except RlmError as error:
+                problems.append(error)
+                continue
+            if content_hash(lines) == cited.content_hash:
+                return lines, anchor.revision
+            problems.insert(0, SourceError("these lines are not as they were when they were read"))
+        raise next(iter(problems), SourceError("there is no such document among the sources"))
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,58 @@
+"""Ask a second call whether the cited lines support each claim. A valid reference does not."""
+
+import asyncio
+from typing import get_args
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.evidence.checker import Checker
+from ipyrlm.agent.recursion.plain_calls import answer_queries
+from ipyrlm.agent.task import Task
+from ipyrlm.core.cells import Final
+from ipyrlm.core.evidence import Claim, Evidence, Support
+from ipyrlm.core.text import clip, quoted
+from ipyrlm.prompt.section_files import section
+from ipyrlm.rpc.protocol import Query
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {"verdict": {"enum": list(get_args(Support))}},
+    "required": ["verdict"],
+    "additionalProperties": False,
+}
+
+
+async def with_support(task: Task, final: Final) -> Final:
+    claims = list(final.claims)
+    cited = [n for n, claim in enumerate(claims) if any(e.reference_ok for e in claim.evidence)]
+    if not cited:
+        return final
+    checker, room = Checker(task.corpus), min(task.run.voice("critic").info.window, 20_000)
+    prompts = await asyncio.to_thread(lambda: [_prompt(checker, claims[n], room) for n in cited])
+    unresolved, status = list(final.unresolved), final.status
+    outcomes = await answer_queries(task, Query(prompts=prompts, schema=_SCHEMA), "critic")
+    for number, outcome in zip(cited, outcomes, strict=True):
+        statement = claims[number].statement
+        if outcome.failure is not None:
+            unresolved.append(
+                f"Support was not checked for: {statement} ({outcome.failure.reason})"
+            )
+            continue
+        claims[number] = replace(claims[number], support=outcome.value["verdict"])
+        if claims[number].support == "contradicted":
+            unresolved.append(f"A second call found that the cited lines contradict: {statement}")
+            status = "partial" if status == "complete" else status
+    reason = final.stop_reason if status == final.status else "contradicted"
+    return replace(
+        final, claims=tuple(claims), unresolved=tuple(unresolved), status=status, stop_reason=reason
+    )
+
+
+def _prompt(checker: Checker, claim: Claim, room: int) -> str:
+    def shown(evidence: Evidence) -> str:
+        return f"{evidence!r}\n{clip(checker.text(evidence), room // len(claim.references))}"
+
+    lines = "\n\n".join(shown(e) for e in claim.references if e.reference_ok)
+    return "\n\n".join(
+        [quoted(lines, "cited lines"), section("support"), quoted(claim.statement, "claim")]
+    )

@@ -1,0 +1,1 @@
+"""A conversation across questions, and keeping it inside the model's window."""

@@ -1,0 +1,85 @@
+"""A notebook's questions as one transcript, which asking a question again rewinds."""
+
+import re
+from copy import copy
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.cell_syntax import assigned_names
+from ipyrlm.core.answer import Answer
+from ipyrlm.core.cells import Question, Variable
+from ipyrlm.core.chat import ModelInfo
+from ipyrlm.core.text import one_line
+from ipyrlm.effects.skills import Skill
+from ipyrlm.prompt.transcript import Transcript
+
+
+class Conversation:
+    def __init__(self, resumed: Transcript | None = None, *, small: bool = False) -> None:
+        self.history = resumed or Transcript()
+        self.variables: dict[str, Variable] = {}
+        self.standing: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+        """The memories and the guidance that it began with."""
+        self.strategies: list[str] = []
+        self.skills: dict[str, Skill] = {}
+        self._resumed = resumed and copy(resumed)
+        self._before: dict[str, Transcript] = {}
+        self._asked: dict[str, Question] = {}
+        self._small = small
+
+    def __len__(self) -> int:
+        return len(self._before)
+
+    def restart_for(self, model: ModelInfo, key: str) -> bool:
+        """Small and large models are spoken to so differently that neither can follow the other."""
+        changed = model.small != self._small and bool(self._before.get(key, self.history).messages)
+        if changed:
+            self.history, self._before, self._resumed = Transcript(), {}, None
+        self._small = model.small
+        return changed
+
+    def starts_with(self, key: str) -> bool:
+        return next(iter(self._before), key) == key
+
+    def begin(self, key: str, question: Question) -> Question:
+        """Make room for a question, and return it as it is to be put."""
+        if key in self._before:
+            self.history = copy(self._before[key])
+            while self._before.popitem()[0] != key:
+                pass
+        if not self._before:
+            question = replace(question, user_cells=(), gone=self._gone(question))
+        if key in self._asked and _is_the_same(self._asked[key], question):
+            question = self._asked[key]
+        self._before[key] = copy(self.history)
+        self._asked[key] = question
+        return question
+
+    def _gone(self, question: Question) -> tuple[str, ...]:
+        if self._resumed is None:
+            return ()
+        live = {variable.name for variable in question.variables}
+        names = (name for cell in self._resumed.cells for name in assigned_names(cell))
+        return tuple(dict.fromkeys(name for name in names if name not in live)) or ("(none)",)
+
+
+def caveats_of(answer: Answer) -> tuple[str, ...]:
+    status = (
+        []
+        if answer.status == "complete"
+        else [f"An answer was {answer.status}: {one_line(answer.text, 200)}"]
+    )
+    doubted = [repr(c) for c in answer.claims if c.counterevidence or c.bad_references]
+    return (*status, *(f"Open: {question}" for question in answer.unresolved), *doubted)
+
+
+def _is_the_same(earlier: Question, now: Question) -> bool:
+    """A replay needs the very same words, and the first run itself left new variables behind."""
+    new = {variable.name for variable in set(now.variables) - set(earlier.variables)}
+    mentioned = set(re.findall(r"\w+", now.text))
+    still_there = {v.name for v in earlier.variables} <= {v.name for v in now.variables}
+    same_words = all(
+        getattr(earlier, part) == getattr(now, part)
+        for part in ("text", "cards", "memories", "guidance", "granted")
+    )
+    return same_words and still_there and not (new - now.model_made) & mentioned

@@ -1,0 +1,118 @@
+"""Keep a conversation inside the model's window, by restarting its prefix as seldom as can be."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from ipyrlm.agent.aids.limits import POSTSCRIPT_CHARS
+from ipyrlm.agent.recursion.caveats import open_points
+from ipyrlm.agent.role_calls import consult
+from ipyrlm.agent.task import Task
+from ipyrlm.core.cells import Variable
+from ipyrlm.core.chat import Message, Reply
+from ipyrlm.core.errors import ModelError
+from ipyrlm.core.events import ROOT, Compacted, Notice
+from ipyrlm.core.text import clip, quoted
+from ipyrlm.prompt import compaction
+from ipyrlm.prompt.compaction import Messages, size
+from ipyrlm.prompt.compose import describe_variables
+from ipyrlm.prompt.section_files import section
+from ipyrlm.prompt.transcript import Transcript
+
+ModelTurn = Callable[[Transcript], Awaitable[Reply]]
+WARN_AT = 0.7
+_ENOUGH = 0.6
+"""The share of the window that a stage must get under, so that the next restart is far off."""
+_SUMMARY_TOKENS = 400
+_OVERFLOW_RETRIES = 2
+
+
+class Window:
+    """Stands between the loop and its model."""
+
+    def __init__(self, task: Task, model: ModelTurn, variables: Mapping[str, Variable]) -> None:
+        self._task = task
+        self._model = model
+        self._variables = variables
+        self._tokens = task.voice.info.window
+        self._warned = task.id != ROOT
+
+    async def __call__(self, history: Transcript) -> Reply:
+        used = (size(history.messages) + POSTSCRIPT_CHARS) / self._task.chars_per_token
+        if used > self._tokens - self._task.voice.max_output_tokens:
+            await self._compact(history, "is nearly full")
+        elif used > self._tokens * WARN_AT and not self._warned:
+            self._warned = True
+            share = f"{used / self._tokens:.0%}"
+            self._say(f"The model's window is {share} full. `%rlm compact` makes room.")
+        for _ in range(_OVERFLOW_RETRIES):
+            try:
+                return await self._model(history)
+            except ModelError as error:
+                if error.fault != "overflow":
+                    raise
+                # The window is smaller than was thought, or the text denser.
+                self._tokens = int(size(history.messages) / self._task.chars_per_token)
+                if not await self._compact(history, "overflowed"):
+                    raise
+        return await self._model(history)
+
+    async def _compact(self, history: Transcript, why: str) -> bool:
+        task = self._task
+        said = await task.run.hooks.fire("before_compaction", task=task.id)
+        if said.objection:
+            self._say(f"The conversation was not compacted. {said.objection}")
+            return False
+        room = int(self._tokens * _ENOUGH * task.chars_per_token)
+        state = describe_state(history, self._variables, open_points(task))
+        how, shorter = without_a_model(history, state, room)
+        if size(shorter) > room:
+            how = "earlier turns were summarised"
+            shorter = compaction.restarted(history, await self._summary(history), state, room)
+        if size(shorter) >= size(history.messages):
+            return False
+        history.restart(shorter)
+        if task.id == ROOT:
+            journal_compaction(task)
+            self._say(f"The window {why}, so the conversation was compacted: {how}.")
+        return True
+
+    async def _summary(self, history: Transcript) -> str:
+        task = self._task
+        summariser = task.run.voice("summariser").info
+        window = min(summariser.window, self._tokens if summariser == task.voice.info else 1 << 30)
+        short = compaction.outline(history, _SUMMARY_TOKENS * 3)
+        if summariser.small:  # It would make findings up.
+            return short
+        record = quoted(compaction.outline(history, min(window * 2, 200_000)), "record")
+        prompt = Message("user", f"{record}\n\n{section('summarise')}")
+        return await consult(task, "summariser", (prompt,), _SUMMARY_TOKENS) or short
+
+    def _say(self, text: str) -> None:
+        self._task.run.emit(Notice(text=text))
+
+
+def journal_compaction(root: Task) -> None:
+    history = root.history
+    if history.messages != history.record:
+        root.run.emit(Compacted(task=root.id, messages=history.messages, record=history.record))
+
+
+def without_a_model(history: Transcript, state: str, room: int) -> tuple[str, Messages]:
+    """The first stage if that is enough, or else the second."""
+    shorter = compaction.with_old_outputs_as_handles(history)
+    if size(shorter) <= room:
+        return "old outputs became handles", shorter
+    pruned = compaction.restarted(history, compaction.outline(history), state, 1 << 60)
+    return "earlier turns were pruned to a line each", pruned
+
+
+def describe_state(
+    history: Transcript, variables: Mapping[str, Variable], doubts: list[str]
+) -> str:
+    """What no summary may lose, so it is written by the harness."""
+    parts = []
+    if caveats := list(dict.fromkeys([*history.caveats, *doubts])):
+        listed = "\n".join(clip(caveat, 400) for caveat in caveats)
+        parts.append(f"Caveats that still stand:\n{quoted(listed, 'caveats')}")
+    if live := describe_variables(variables.values()):
+        parts.append(f"Live variables: {live}")
+    return "\n\n".join(parts)

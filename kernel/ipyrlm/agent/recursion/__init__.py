@@ -1,0 +1,1 @@
+"""A cell's calls to models and to child agents, and what their results leave open."""

@@ -1,0 +1,162 @@
+"""MCP servers, started when a tool is first looked for. Only what is found gets described."""
+
+import asyncio
+import json
+import math
+import re
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.settings import McpServer
+from ipyrlm.core.text import one_line
+from ipyrlm.effects.shell.processes import kept, search_path
+
+if TYPE_CHECKING:
+    from mcp import Client, Tool
+
+TOOLS_DESCRIBED = 5
+SECONDS_TO_START = 30
+SECONDS_FOR_A_CALL = 120
+
+
+class _Connection:
+    """A task of its own holds the client, which must be left in the task that entered it."""
+
+    def __init__(self, name: str, server: McpServer, folder: Path) -> None:
+        self.name = name
+        self.tools: dict[str, Tool] = {}
+        self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self._stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self._holder = asyncio.create_task(self._hold(server, folder))
+
+    async def close(self) -> None:
+        self._holder.cancel()
+        await asyncio.wait([self._holder])
+        self._stderr.close()
+
+    def failure(self, error: BaseException) -> RlmError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        self._stderr.seek(0)
+        last_words = self._stderr.read().strip().rpartition("\n")[2]
+        cause = one_line(str(error), 300).rstrip(".") or "it timed out"
+        said = f" Its last words: {one_line(last_words, 300)}" if last_words else ""
+        return RlmError(f"The MCP server {self.name} failed: {cause}.{said}")
+
+    async def _hold(self, server: McpServer, folder: Path) -> None:
+        try:
+            from mcp import Client, StdioServerParameters, stdio_client
+
+            program, *arguments = kept([server.command, *server.args])
+            env = {"PATH": search_path(), **server.env}
+            spec = StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
+            async with (
+                asyncio.timeout(SECONDS_TO_START) as starting,
+                Client(server.url or stdio_client(spec, self._stderr)) as client,
+            ):
+                pages = [await client.list_tools()]
+                while cursor := pages[-1].next_cursor:
+                    pages.append(await client.list_tools(cursor=cursor))
+                self.tools = {f"{self.name}.{t.name}": t for page in pages for t in page.tools}
+                starting.reschedule(None)
+                self.ready.set_result(client)
+                await asyncio.Future()
+        except ImportError:
+            self.ready.set_exception(RlmError("MCP needs its SDK: install ipyrlm[mcp]."))
+        except Exception as error:
+            if not self.ready.done():
+                self.ready.set_exception(self.failure(error))
+
+
+class McpServers:
+    def __init__(
+        self, servers: Mapping[str, McpServer], folder: Path, say: Callable[[str], None]
+    ) -> None:
+        self._servers = servers
+        self._folder = folder
+        self._say = say
+        self._open: dict[str, _Connection] = {}
+
+    async def find(self, keywords: str) -> str:
+        tools: dict[str, Tool] = {}
+        problems = []
+        for outcome in await asyncio.gather(
+            *map(self._connected, self._servers), return_exceptions=True
+        ):
+            if isinstance(outcome, _Connection):
+                tools |= outcome.tools
+            else:
+                problems.append(str(outcome))
+        found = _ranked(tools, keywords)
+        lines = [_described(name, tools[name]) for name in found[:TOOLS_DESCRIBED]]
+        more = " Use more exact words for the others." if found[TOOLS_DESCRIBED:] else ""
+        return "\n".join([*problems, f"{len(found)} of {len(tools)} tools match.{more}", *lines])
+
+    async def only_reads(self, name: str) -> bool:
+        hints = (await self._holding(name)).tools[name].annotations
+        return bool(hints and hints.read_only_hint)
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> Any:
+        connection = await self._holding(name)
+        tool = connection.tools[name]
+        try:
+            async with asyncio.timeout(SECONDS_FOR_A_CALL):
+                result = await connection.ready.result().call_tool(tool.name, arguments)
+        except Exception as error:  # The SDK raises many kinds. The next call starts it again.
+            raise await self._dropped(connection, connection.failure(error)) from None
+        text = "\n".join(getattr(part, "text", f"({part.type})") for part in result.content)
+        if result.is_error:
+            raise RlmError(f"{name} failed: {one_line(text, 1_000)}")
+        value = text if result.structured_content is None else result.structured_content
+        # This is how the SDK wraps a result that is not an object.
+        return value["result"] if isinstance(value, dict) and list(value) == ["result"] else value
+
+    async def close(self) -> None:
+        await asyncio.gather(*(connection.close() for connection in self._open.values()))
+
+    async def _holding(self, tool: str) -> _Connection:
+        server = next((name for name in self._servers if tool.startswith(f"{name}.")), None)
+        if server is None or tool not in (connection := await self._connected(server)).tools:
+            raise UsageError(f"There is no tool {tool!r}. Use a whole name from find_tools.")
+        return connection
+
+    async def _connected(self, name: str) -> _Connection:
+        if name not in self._open:
+            self._open[name] = _Connection(name, self._servers[name], self._folder)
+        connection = self._open[name]
+        try:
+            await asyncio.shield(connection.ready)
+        except RlmError as error:
+            raise await self._dropped(connection, error) from None
+        return connection
+
+    async def _dropped(self, connection: _Connection, error: RlmError) -> RlmError:
+        if self._open.get(connection.name) is connection:
+            self._say(str(error))
+            await self._open.pop(connection.name).close()
+        return error
+
+
+def _ranked(tools: Mapping[str, "Tool"], keywords: str) -> list[str]:
+    """A rare word counts for more, and a word of the name twice."""
+    texts = {n: (_words(n), _words(f"{n} {tool.description or ''}")) for n, tool in tools.items()}
+    scores: dict[str, float] = {}
+    for word in sorted(_words(keywords)):
+        holders = [name for name, (_, all_words) in texts.items() if word in all_words]
+        for name in holders:
+            rarity = math.log(1 + len(tools) / len(holders))
+            scores[name] = scores.get(name, 0) + rarity * (1 + (word in texts[name][0]))
+    return sorted(scores, key=lambda name: (-scores[name], name))
+
+
+def _words(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", spaced)}
+
+
+def _described(name: str, tool: "Tool") -> str:
+    schema = json.dumps(tool.input_schema, separators=(",", ":"), ensure_ascii=False)
+    return f"{name}: {one_line(tool.description or '', 300)}\n  {one_line(schema, 1_500)}"

@@ -1,0 +1,1 @@
+"""Recording what each effect changed on disk, and taking it back."""

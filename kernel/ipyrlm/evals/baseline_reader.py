@@ -1,0 +1,188 @@
+"""How a baseline speaks to its model: numbered lines go in, and JSON that cites them comes out."""
+
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from ipyrlm.agent.evidence.checker import Checker
+from ipyrlm.agent.recursion.caveats import with_caveats
+from ipyrlm.agent.schemas import read_json
+from ipyrlm.agent.task import Task
+from ipyrlm.budget.ledger import Amount
+from ipyrlm.budget.meter import Counted, most_input_tokens
+from ipyrlm.core.cells import Final
+from ipyrlm.core.chat import Message
+from ipyrlm.core.errors import Blocked, LimitReached, ModelError, SourceError
+from ipyrlm.core.evidence import (
+    MAX_CITATIONS,
+    MAX_CITED_LINES,
+    Citation,
+    Claim,
+    Evidence,
+    content_hash,
+)
+from ipyrlm.core.text import inert
+from ipyrlm.evals.passages import Library
+from ipyrlm.evals.prepared_task import Bench
+from ipyrlm.evals.tasks import Problem, read_place
+
+Fields = dict[str, Any]
+_MEANINGS = {
+    "reasoning": "a few words on what the lines show",
+    "notes": "what these lines add to the answer, with exact names, identifiers and counts",
+    "search": "keywords for another search if the lines are not enough, or else an empty string",
+    "answer": "the answer alone, as {form}",
+    "lines": 'only the lines that show it, at most {most}, each as "{file}:LINE"',
+    "against": "any places that contradict the answer, in the same form; usually []",
+}
+_FORMS = {"array": "a list of strings", "boolean": "true or false"}
+_WORDING_BYTES = 1_400
+"""What the directions and the schema add to a request, at most."""
+_SMALL_MODELS_CITATIONS = 6
+_HELD_WORDS = {"type": "string", "maxLength": 240}
+"""Where the decoder can be held to a form, it is: a small model would ramble otherwise."""
+_MOST_BYTES_OF_NAMES = 1_000
+# Not `re.escape`: llama.cpp refuses a pattern with needless escapes, such as that of a hyphen.
+_SPECIAL = re.compile(r"[$()*+.?\[\]^{|}]")
+_ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
+
+
+class Reader:
+    """One conversation. A reply that is malformed, or cites badly, goes back once, as an RLM's."""
+
+    def __init__(self, task: Task, bench: Bench) -> None:
+        self._task = task
+        self._bench = bench
+        # Given room, a small model cites line after line until it has none left.
+        self._most = _SMALL_MODELS_CITATIONS if task.voice.info.small else MAX_CITATIONS
+        self._messages: tuple[Message, ...] = ()
+
+    async def ask(self, data: str, direction: str, *names: str) -> Fields:
+        problem, files = self._bench.problem, self._bench.library.files
+        form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
+        file = inert(files[0]) if len(files) == 1 else "FILE"
+        meanings = (_MEANINGS[n].format(form=form, file=file, most=self._most) for n in names)
+        fields = "\n".join(f'"{n}": {meaning}' for n, meaning in zip(names, meanings, strict=True))
+        prompt = f"{data}\n\n{direction}\nReply with only a JSON object that has:\n{fields}"
+        return await self._fields(f"{prompt}\n\nQuestion: {problem.question}", names)
+
+    async def conclude(self, reply: Fields) -> Final:
+        claim = self._claim(reply)
+        if claim.bad_references:
+            listed = "\n".join(map(repr, claim.bad_references[:10]))
+            with keeping_the_last_answer():
+                again = f"These references are wrong:\n{listed}\nSend the JSON again, corrected."
+                reply = await self._fields(again, tuple(reply))
+                claim = self._claim(reply)
+        return with_caveats(
+            Final(value=reply["answer"], text=claim.statement, claims=(claim,)), self._task
+        )
+
+    def cited_text(self, reply: Fields) -> list[str]:
+        valid = (found for found in self._checked(reply["lines"]) if found.reference_ok)
+        return [f"{found!r}: {found.excerpt}" for found in valid]
+
+    async def _fields(self, prompt: str, names: tuple[str, ...]) -> Fields:
+        task, schema = self._task, self._schema(names)
+        # As for the RLM: a small model decodes greedily, and any other at its provider's default.
+        temperature = 0.0 if task.voice.info.small else None
+        for _ in range(2):
+            asked = (*self._messages, Message("user", prompt))
+            request = replace(task.request(asked), schema=schema, temperature=temperature)
+            reply = await task.complete(request)
+            self._messages = (*asked, Message("assistant", reply.text or "(nothing)"))
+            fields, problem = read_json(reply.text, schema)
+            if problem is None:
+                return dict(fields)
+            problem = "it was cut off, so say less" if reply.finish == "length" else problem
+            prompt = f"That reply cannot be used: {problem}. Send only the corrected JSON."
+        raise Blocked(f"The reply did not fit: {problem}.", "schema")
+
+    def _schema(self, names: tuple[str, ...]) -> dict[str, Any]:
+        held, text = self._task.voice.info.grammars, {"type": "string"}
+        words = _HELD_WORDS if held else text
+        most = {"maxItems": self._most} if held else {}
+        place = text | {"pattern": place_pattern(self._bench.library)} if held else text
+        places = {"type": "array", "items": place, **most}
+        special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
+        return {
+            "type": "object",
+            "properties": {name: special.get(name, words) for name in names},
+            "required": list(names),
+            "additionalProperties": False,
+        }
+
+    def _claim(self, reply: Fields) -> Claim:
+        answer = reply["answer"]
+        return Claim(
+            statement=answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False),
+            made_by=self._task.id,
+            cell="",
+            evidence=self._checked(reply["lines"]),
+            counterevidence=self._checked(reply["against"]),
+        )
+
+    def _checked(self, places: list[str]) -> list[Evidence]:
+        checker = Checker(self._task.corpus)
+        return [checker.check(self._cite(p)) for p in list(dict.fromkeys(places))[:MAX_CITATIONS]]
+
+    def _cite(self, place: str) -> Citation:
+        """As `cite` does in a REPL: what cannot be read gets no hash, and the checker says why."""
+        try:
+            file, first, last = read_place(place)
+        except ValueError:
+            return Citation(place, 1, 1)
+        with suppress(SourceError):
+            if 0 <= last - first < MAX_CITED_LINES:
+                lines = self._bench.source._read_(file, first, last)
+                return Citation(file, first, last, content_hash(lines))
+        return Citation(file, first, last)
+
+
+def place_pattern(library: Library) -> str:
+    """FILE:LINE. Left free, a small model makes up the file, and takes a date for the line."""
+    names = "|".join(_SPECIAL.sub(r"\\\g<0>", file) for file in library.files)
+    if len(repr(names)) > _MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, library.files)):
+        names = r'[^"\\]{1,200}'
+    return f"^({names}):[0-9]{{1,{len(str(library.highest_line))}}}$"
+
+
+@contextmanager
+def keeping_the_last_answer() -> Iterator[None]:
+    """A call that could only improve an answer must not lose it."""
+    try:
+        with suppress(Blocked, LimitReached):
+            yield
+    except ModelError as error:
+        if not error.is_about_content:
+            raise
+
+
+def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:
+    """What the ledger will reserve for a call that shows this much data."""
+    around = most_input_tokens((Message("user", problem.question),), Counted()) + _WORDING_BYTES
+    if task.voice.info.grammars:
+        around += 2 * _MOST_BYTES_OF_NAMES  # Once for "lines", and once for "against".
+    return Amount.of(task.voice.meter.at_worst(data_bytes + around, task.voice.max_output_tokens))
+
+
+def affordable_bytes(task: Task, problem: Problem) -> int:
+    """The most data that one call can show for what is left of the budget."""
+    left = task.account.ceiling - task.account.spent
+
+    def is_too_much(size: int) -> bool:
+        return worst_call(task, problem, size).first_over(left) is not None
+
+    return max(bisect_left(range(left.parts[0]), True, key=is_too_much) - 1, 0)
+
+
+def window_bytes(task: Task, bytes_per_token: float) -> int:
+    """The data that fits the window, with room for a reply and for its repair."""
+    voice = task.voice
+    room = (voice.info.window - 2 * voice.max_output_tokens) * bytes_per_token
+    return max(int(room) - _WORDING_BYTES, 0)

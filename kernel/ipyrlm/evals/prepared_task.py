@@ -1,0 +1,87 @@
+"""A task made ready for the strategies. None of this is timed or charged to any of them."""
+
+import glob
+import os
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+from msgspec import Struct
+
+from ipyrlm.core.errors import RlmError, SourceError, UsageError
+from ipyrlm.core.progress import Silent
+from ipyrlm.core.source import Anchor, Services, Source
+from ipyrlm.evals.passages import MAX_CORPUS_BYTES, Library, too_large
+from ipyrlm.evals.tasks import Problem, read_place
+from ipyrlm.rpc.protocol import Cargo
+from ipyrlm.sources import open_source
+
+
+class Bench(Struct, frozen=True):
+    problem: Problem
+    source: Source
+    library: Library
+    cargo: dict[str, Cargo]
+    """The corpus, packed for the RLM's REPL."""
+
+    @classmethod
+    def lay_out(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
+        cargo = {str(anchor.kind): Cargo(source._pack_(scratch), anchor=anchor)}
+        return cls(problem, source, Library(source), cargo)
+
+
+class Corpora:
+    """Each is opened once, which pins it: a log that grows meanwhile is the same for all trials."""
+
+    def __init__(self, task_file: Path, result_file: Path) -> None:
+        self._folder = task_file.absolute().parent
+        self._with_answers = task_file, result_file
+        self._opened: dict[tuple[Path, ...], tuple[Source, Anchor]] = {}
+
+    def open(self, problem: Problem) -> tuple[Source, Anchor]:
+        """Refuse a task that could not be scored fairly."""
+        given = [problem.corpus] if isinstance(problem.corpus, str) else problem.corpus
+        try:
+            if any("://" in path for path in given):
+                raise SourceError("The corpus must be on this machine. Download it first.")
+            paths = tuple(self._located(Path(os.path.expanduser(path))) for path in given)  # noqa: PTH111
+            if paths not in self._opened:
+                self._opened[paths] = self._open(paths)
+            for place in problem.evidence:
+                _check_place(self._opened[paths][0], place)
+        except RlmError as error:
+            raise UsageError(f"Task {problem.id}: {error}") from None
+        return self._opened[paths]
+
+    def _located(self, path: Path) -> Path:
+        """The task file's own folder is never a pattern, whatever its name."""
+        is_pattern = glob.has_magic(str(path)) and not os.path.lexists(self._folder / path)
+        return (Path(glob.escape(str(self._folder))) if is_pattern else self._folder) / path
+
+    def _open(self, paths: tuple[Path, ...]) -> tuple[Source, Anchor]:
+        source = open_source(paths if len(paths) > 1 else paths[0], Services(_no_model, Silent()))
+        anchor, card = source._anchor_(), source._card_()
+        if anchor is None or card.kind not in ("log", "repo"):
+            raise SourceError("The corpus must be logs, text files or a repository.")
+        if card.kind == "log" and card.size_bytes > MAX_CORPUS_BYTES:
+            raise too_large()
+        if not source._page_(0, 1):
+            raise SourceError("The corpus is empty.")
+        places = [place.resolve() for place in (*paths, *map(Path, anchor.places))]
+        for file in self._with_answers:
+            if any(map(file.resolve().is_relative_to, places)):
+                raise SourceError(f"{file} gives the answers away. Keep it outside the corpus.")
+        return source, anchor
+
+
+def _check_place(source: Source, place: str) -> None:
+    file, first, last = read_place(place)
+    try:
+        if not 1 <= first <= last:
+            raise SourceError("A range runs upward from 1.")
+        source._read_(file, last, last)
+    except SourceError as error:
+        raise SourceError(f"The evidence {place} is not in the corpus. {error}") from None
+
+
+def _no_model(prompts: Any, *, schema: Any = None) -> NoReturn:
+    raise SourceError("No model can be asked here.")

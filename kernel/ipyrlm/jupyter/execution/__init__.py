@@ -1,0 +1,1 @@
+"""Running a model's cell among the user's own variables."""

@@ -1,0 +1,1 @@
+"""`%%rlm` and `%rlm`: reading them, running them and completing them."""

@@ -1,0 +1,1 @@
+"""Values as HTML, Markdown and text that are safe to show."""

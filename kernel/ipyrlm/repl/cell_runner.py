@@ -1,0 +1,114 @@
+"""What a kernel and a worker have in common when they run one of the model's cells."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ipyrlm.core.answer import Failure
+from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.folders import scratch_folder
+from ipyrlm.core.settings import without_how_to_raise
+from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.repl.contexts import given
+from ipyrlm.repl.gist import gist
+from ipyrlm.repl.handles import handles
+from ipyrlm.repl.namespace import describe_namespace
+
+MAX_OUTPUT_CHARS = 16 << 20
+_CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is left) \([^()]*\)")
+"""What would differ in a replay: a memory address, and the limit that refused a batch.
+
+The model is told what is left in any case.
+"""
+_READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
+_COMPACT_FRAMES = {
+    # By default Polars cuts values at 30 characters, and spends the output's room on borders.
+    "POLARS_FMT_STR_LEN": "160",
+    "POLARS_FMT_MAX_COLS": "20",
+    "POLARS_FMT_MAX_ROWS": "20",
+    "POLARS_FMT_TABLE_FORMATTING": "ASCII_MARKDOWN",
+    "POLARS_FMT_TABLE_HIDE_COLUMN_DATA_TYPES": "1",
+    "POLARS_TABLE_WIDTH": "-1",
+}
+_PADDING = re.compile(r"(?<! ) {2,}(?=\|)|(?<=\|---)-+(?=\|)")
+
+
+class Cell:
+    """Collects a running cell's output, and what its calls to the RLM functions mean for it."""
+
+    current: ClassVar["Cell | None"] = None
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self.final: Final | None = None
+        self.ask: UserQuestion | None = None
+        self.tasks: dict[str, bool] | None = None
+        self.skills: tuple[tuple[str, str], ...] = ()
+        self.rejected: list[Failure] = []
+        self.reads_deliberately = bool(_READS_A_FILE.search(code))
+        self._parts: list[str] = []
+        self._size = 0
+
+    def __enter__(self) -> "Cell":
+        Cell.current = self
+        self._unset = _COMPACT_FRAMES.keys() - os.environ.keys()
+        os.environ.update({name: _COMPACT_FRAMES[name] for name in self._unset})
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        Cell.current = None
+        for name in self._unset:
+            os.environ.pop(name, None)
+
+    def write(self, text: str) -> int:
+        if self._size < MAX_OUTPUT_CHARS:
+            self._parts.append(text[: MAX_OUTPUT_CHARS - self._size])
+        self._size += len(text)
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+    def isatty(self) -> bool:
+        return False
+
+    def result(self, namespace: Mapping[str, Any], error: BaseException | None) -> CellResult:
+        output = uncoloured("".join(self._parts)).rstrip()
+        if self._size > MAX_OUTPUT_CHARS:
+            output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
+        output = without_how_to_raise(_CHANGEABLE.sub("", output))
+        if "\n|--" in output:
+            output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
+        limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
+        return CellResult(
+            output=clip(output, limit),
+            handle=handles.keep(output).name if len(output) > limit else None,
+            error=None if error is None else _repeatable(self._explain(error)),
+            gist=gist(output) if len(output) > limit else "",
+            final=self.final,
+            ask=self.ask,
+            tasks=self.tasks,
+            skills=self.skills,
+            rejected=tuple(self.rejected),
+            cited=tuple(given.cited) if self.final else (),
+            variables=describe_namespace(namespace),
+        )
+
+    def _explain(self, error: BaseException) -> str:
+        """The exception and the cell's own line: a library's frames only distract a model."""
+        name = "Error" if type(error) is RlmError else type(error).__name__
+        summary = clip(uncoloured(f"{name}: {error}").removesuffix(": "), 1_200)
+        lines, trace = self.code.split("\n"), error.__traceback__
+        while trace is not None and trace.tb_frame.f_code.co_name != "<module>":
+            trace = trace.tb_next
+        if trace is None or not 0 < trace.tb_lineno <= len(lines):
+            return summary
+        return f"{summary}\non line {trace.tb_lineno}: {lines[trace.tb_lineno - 1].strip()[:160]}"
+
+
+def _repeatable(error: str) -> str:
+    scratch = scratch_folder()
+    error = error.replace(str(scratch), "(scratch)") if scratch else error
+    return without_how_to_raise(_CHANGEABLE.sub("", error))

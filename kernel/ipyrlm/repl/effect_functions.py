@@ -1,0 +1,148 @@
+"""The functions that act on the world. A root cell has them if its question grants them."""
+
+import builtins
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ipyrlm.core import effects
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.repl.cell_runner import Cell
+from ipyrlm.repl.contexts import given
+from ipyrlm.rpc.link import link
+from ipyrlm.sources.read_versions import last_read
+from ipyrlm.sources.text import Document
+
+
+@dataclass
+class _Lent:
+    folder: Path = Path()
+    pages: list[Document] = field(default_factory=list)
+    """Held, so that a page can be cited by its URL."""
+
+
+_lent = _Lent()
+
+
+@contextmanager
+def lent(names: Sequence[str], folder: str) -> Iterator[None]:
+    """As builtins, so that a user's own variable of the same name wins."""
+    _lent.folder = Path(folder)
+    vars(builtins).update({name: globals()[name] for name in names})
+    try:
+        yield
+    finally:
+        for name in names:
+            vars(builtins).pop(name, None)
+
+
+def edit_file(path: str | os.PathLike[str], old: str, new: str) -> None:
+    """Replace the one place in a file that `old` fits, and print what changed."""
+    _write(effects.Edit, path=os.fspath(path), old=old, new=new, seen=_stamp_of(_real(path)))
+
+
+def write_file(path: str | os.PathLike[str], text: str) -> None:
+    """Create a file that does not exist yet."""
+    _write(effects.Write, path=os.fspath(path), text=text)
+
+
+class Command:
+    """A shell command. `returncode` is None while it runs."""
+
+    def __init__(self, ran: effects.Ran) -> None:
+        self._take(ran)
+
+    def wait(self, seconds: float | None = None) -> "Command":
+        return self._ask(seconds=seconds)
+
+    def stop(self) -> "Command":
+        return self._ask(seconds=None, stop=True)
+
+    def __repr__(self) -> str:
+        state = "still running" if self.returncode is None else f"exit code {self.returncode}"
+        return f"{self.output.rstrip()}\n[{self._stopped or state}]".lstrip("\n")
+
+    def _ask(self, **arguments: Any) -> "Command":
+        if self.returncode is None:
+            self._take(_do(effects.Await, effects.Ran, job=self._job, **arguments))
+        return self
+
+    def _take(self, ran: effects.Ran) -> None:
+        self.returncode, self.output = ran.returncode, ran.output
+        self._job, self._stopped = ran.job, ran.stopped and f"ended because {ran.stopped}"
+        refresh_working_trees()
+
+
+def shell(
+    command: str, *, timeout: float = 300, idle_timeout: float | None = 60, background: bool = False
+) -> Command:
+    """Run a command. In the background it may be idle, and it ends with the question."""
+    idle = None if background else idle_timeout
+    options = {"timeout": timeout, "idle_timeout": idle, "background": background}
+    return Command(_do(effects.Shell, effects.Ran, command=command, **options))
+
+
+def fetch(url: str) -> Document:
+    """A page as a string that can be cited."""
+    page: effects.Page = _do(effects.Fetch, effects.Page, url=url)
+    document = Document(page.text, page.url)
+    given.opened[id(document)] = document
+    _lent.pages = [*_lent.pages[-15:], document]
+    return document
+
+
+def find_tools(keywords: str) -> None:
+    """Print the MCP tools that best match some words, each with the schema of its arguments."""
+    if Cell.current:
+        Cell.current.reads_deliberately = True
+    print(_do(effects.FindTools, str, keywords=keywords))
+
+
+def call_tool(name: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    """Call an MCP tool, and return its result as data or as text."""
+    return _do(effects.CallTool, Any, name=name, arguments=arguments or {})
+
+
+def load_skill(name: str, file: str = "") -> None:
+    """Have a skill, or another file of its folder, given to the model when this cell ends."""
+    if Cell.current:
+        Cell.current.skills += ((str(name), str(file)),)
+
+
+def refresh_working_trees() -> None:
+    """So that what is read next is what is on disk."""
+    for source in given.in_context() + given.elsewhere():
+        with suppress(RlmError):
+            source._follow_edits_()
+
+
+def _write(kind: type[effects.Edit | effects.Write], path: str, **arguments: Any) -> None:
+    try:
+        written: effects.Written = _do(kind, effects.Written, path=path, **arguments)
+    finally:
+        refresh_working_trees()
+    last_read[_real(path)] = written.stamp
+    print(written.report)
+
+
+def _real(path: str | os.PathLike[str]) -> str:
+    return os.path.realpath(_lent.folder / path)
+
+
+def _stamp_of(path: str) -> str | None:
+    """Of the version last read or, for a file that was only searched, of the repository's."""
+    stamps = (source._stamp_(path) for source in given.in_context() + given.elsewhere())
+    return last_read.get(path) or next(filter(None, stamps), None)
+
+
+def _do(kind: Any, returns: Any, **arguments: Any) -> Any:
+    try:
+        effect = msgspec.convert(arguments, kind)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{kind.function}: {str(error).replace('$.', '')}.") from None
+    return link.call(effect, returns)

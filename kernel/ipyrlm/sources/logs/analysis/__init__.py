@@ -1,0 +1,1 @@
+"""What is worked out from a log's records: its card, columns, templates and times."""

@@ -1,0 +1,205 @@
+"""A log's card, made from a sample of bounded size so that it is quick whatever the log's."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+
+import polars as pl
+from msgspec import Struct
+
+from ipyrlm.core.source import Bucket, Card, Column
+from ipyrlm.core.text import counted
+from ipyrlm.sources import wording
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.analysis.intervals import interval_for
+from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.io.rows import COLUMNS, KEY, LEVELS, rows_of
+from ipyrlm.sources.table import common
+
+MAX_FILES = 6
+MAX_LINES = 30_000
+VIEW_RUNS = 24
+TOP_TEMPLATES = 10
+
+
+class _Seen(Struct, frozen=True):
+    """What was read of one part."""
+
+    file: LogFile
+    numbers: list[int]
+    """The true numbers in a view; in a sample of a file, they only show where runs break."""
+    lines: list[str]
+    whole: bool
+    total: float | None
+    """The part's lines: counted, estimated, or unknown until the file is unpacked."""
+
+
+def describe(title: str, parts: Sequence[Part]) -> Card:
+    filled = [part for part in parts if part.chosen is None or part.chosen] or parts[:1]
+    shown = min(len(filled), MAX_FILES)
+    picked = [filled[(len(filled) - 1) * step // max(shown - 1, 1)] for step in range(shown)]
+    seen = [_look(part, MAX_LINES // shown) for part in picked]
+    sampled = shown < len(filled) or not all(one.whole for one in seen)
+    records = pl.concat([_records(one) for one in seen], how="diagonal_relaxed")
+    kinds = dict(COLUMNS)
+    for one in seen:
+        kinds |= one.file.reading.layout.fields
+    size = sum(part.file.origin.size if part.chosen is None else part.size() for part in filled)
+    facts = {"size": _size(filled, seen, size, len(records), sampled)}
+    if len(filled) > 1:
+        names = [part.file.name for part in filled]
+        listed = names if len(names) <= 5 else [*names[:3], "…", names[-1]]
+        facts["files"] = f"{len(names):,}: {', '.join(listed)}"
+    facts["format"] = ", ".join(dict.fromkeys(one.file.reading.layout.name for one in seen))
+    first, last = records.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    if timed := first is not None:
+        zones = {one.file.reading.layout.zone for one in seen}
+        zone = f" ({zones.pop()})" if len(zones) == 1 and None not in zones else ""
+        name = "time span in the sample" if sampled else "time span"
+        facts[name] = f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}{zone}"
+    levels = dict(records["level"].cast(pl.String).value_counts().iter_rows())
+    plain = {"file", "line", "end_line", "message", "template", "text"}
+    return Card(
+        kind="log",
+        title=title,
+        size_bytes=size,
+        facts=facts,
+        columns=tuple(
+            Column(name, kind, () if name in plain else common(records[name], 6))
+            for name, kind in kinds.items()
+        ),
+        levels={level: levels[level] for level in LEVELS if level in levels},
+        templates=_templates(records),
+        timeline=_timeline(records) if timed else (),
+        preview=tuple(map(wording.shortened, islice(filter(None, seen[0].lines), 5))),
+        assumptions=_assumptions(seen, records, sampled),
+        sampled=sampled,
+    )
+
+
+def _look(part: Part, most: int) -> _Seen:
+    file = part.file
+    if part.chosen is None and file.excerpt is None:
+        sample = file.sample()
+        count = sum(map(len, sample.runs))
+        total = None if file.copied or not sample.size else count * file.origin.size / sample.size
+        runs = sample.runs if count <= most else _thinned(sample.runs, most)
+        numbers: list[int] = []
+        for run in runs:
+            start = numbers[-1] + 2 if numbers else 1
+            numbers += range(start, start + len(run))
+        lines = [line for run in runs for line in run]
+        return _Seen(
+            file, numbers, lines, sample.whole and count <= most, count if sample.whole else total
+        )
+    chosen, count = part.lines, len(part)
+    most = min(most, count * SMALL_BYTES // max(part.size(), 1))
+    # A sparse view touches a page for each line, and so is sampled by pages.
+    pages = list(file.pages(chosen))
+    if count > most or len(pages) > 8 * VIEW_RUNS:
+        kept = pages[:: -(-len(pages) // VIEW_RUNS)]
+        share = max(most // len(kept), 1)
+        chosen = LineSet.join(page.wanted.slice(0, share) for page in kept)
+    read = list(part.only(chosen).read())
+    numbers, lines = [line.number for line in read], [line.text for line in read]
+    return _Seen(file, numbers, lines, len(read) == count, count)
+
+
+def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
+    if len(runs) == 1:
+        step = -(-len(runs[0]) // VIEW_RUNS)
+        runs = [runs[0][start : start + step] for start in range(0, len(runs[0]), step)]
+    share = max(most // len(runs), 1)
+    return [*(run[:share] for run in runs[:-1]), runs[-1][-share:]]
+
+
+def _records(seen: _Seen) -> pl.DataFrame:
+    reading = seen.file.reading
+    columns = ["time", "level", "component", KEY, *reading.layout.fields]
+    numbers, lines = pl.Series(seen.numbers or [1]), pl.Series(seen.lines or [""])
+    return rows_of(reading, columns, numbers, lines).frame
+
+
+def _size(
+    parts: Sequence[Part], seen: Sequence[_Seen], size: int, records: int, sampled: bool
+) -> str:
+    whole_files = all(part.chosen is None for part in parts)
+    totals = [one.total for one in seen if one.total is not None]
+    amount = wording.size(size)
+    if whole_files and any(part.file.origin.compressed for part in parts):
+        amount += " compressed"
+    if not sampled:
+        lines = int(sum(totals))
+        also = f", {counted(records, 'record')}" if records != lines else ""
+        return f"{amount}, {counted(lines, 'line')}{also}"
+    if not whole_files:
+        return f"{amount}, {counted(sum(map(len, parts)), 'line')}"
+    if len(totals) < len(seen):
+        return amount
+    estimate = sum(totals) * size / max(sum(one.file.origin.size for one in seen), 1)
+    return f"{amount}, about {float(f'{estimate:.2g}'):,.0f} lines"
+
+
+def _templates(records: pl.DataFrame) -> dict[str, int]:
+    if records.is_empty():
+        return {}
+    keys = records[KEY].value_counts().sort("count", KEY, descending=[True, False])
+    top = (
+        keys.with_columns(template=formats.templates.cluster(keys[KEY], keys["count"]))
+        .group_by("template")
+        .agg(pl.col("count").sum())
+        .sort("count", "template", descending=[True, False])
+        .head(TOP_TEMPLATES)
+    )
+    return {wording.shortened(template): count for template, count in top.iter_rows()}
+
+
+def _timeline(records: pl.DataFrame) -> tuple[Bucket, ...]:
+    time = pl.col("time")
+    step = interval_for(records.select(time.max() - time.min()).item())
+    level = pl.col("level").cast(pl.String).fill_null("")
+    counts = records.drop_nulls("time").group_by(time.dt.truncate(step), level).len()
+    buckets: dict[datetime, dict[str, int]] = {}
+    for start, name, count in counts.sort("time", "level").iter_rows():
+        buckets.setdefault(start, {})[name] = count
+    first = min(buckets)
+    starts = (first + step * bar for bar in range((max(buckets) - first) // step + 1))
+    return tuple(Bucket(start.isoformat(), buckets.get(start, {})) for start in starts)
+
+
+def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) -> tuple[str, ...]:
+    notes: list[str] = []
+    where = " in the sample" if sampled else ""
+    if sampled:
+        unread = any(one.total is None for one in seen)
+        lines = counted(sum(len(one.lines) for one in seen), "line")
+        place = "at the head" if unread else "spread over the log"
+        notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")
+    for one in seen:
+        file, reading = one.file, one.file.reading
+        notes += reading.layout.assumptions
+        if file.encoding != "utf-8" and not file.options.encoding:
+            notes.append(f"Read as {file.encoding}. If letters look wrong, pass encoding=.")
+        if reading.first_record > 1 and one.numbers[:1] == [1]:
+            above = counted(reading.first_record - 1, "line")
+            notes.append(f"The table leaves out {above} of header or banner at the top.")
+        if len(one.lines) == 1 and "\r" in one.lines[0]:
+            notes.append("Lines end in CR alone, so all is one line. Use tr '\\r' '\\n'.")
+    if replaced := sum("\ufffd" in line for one in seen for line in one.lines):
+        notes.append(
+            f"Invalid bytes became \ufffd in {counted(replaced, 'line')}{where}. "
+            "If the file has another encoding, pass encoding=."
+        )
+    if len({one.file.reading.layout.zone for one in seen} - {None}) > 1:
+        notes.append("The files' times are in different zones. Pass tz= to bring them to one.")
+    header_lines = 2 if any(one.file.reading.layout.two_lines for one in seen) else 1
+    if joined := (records["end_line"] - records["line"] + 1 - header_lines).clip(0).sum():
+        notes.append(
+            f"{counted(int(joined), 'line')}{where} had no header, as in a stack trace or "
+            "a broken line. Each belongs to the record above it."
+        )
+    if 0 < (untimed := records["time"].null_count()) < len(records) and not sampled:
+        notes.append(f"No time could be read in {counted(untimed, 'record')}.")
+    return tuple(dict.fromkeys(notes))

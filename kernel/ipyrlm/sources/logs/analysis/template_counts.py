@@ -1,0 +1,173 @@
+"""Templates: the statements that wrote a log, how often each did, and how two windows differ."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+from msgspec import Struct
+
+from ipyrlm.sources.database import Database
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.analysis.columns import rows
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.io.rows import KEY, LEVELS
+from ipyrlm.sources.wording import shortened
+
+MAX_SHAPES = 2_000_000
+"""Distinct masked messages that get a template. The rarest beyond these count as `OTHER`."""
+MAX_TEMPLATES = 50_000
+BATCH_KEYS = 25_000
+"""Clustering takes about a kilobyte for each key."""
+MAX_CATCHERS = 50
+OTHER = "<other: too many distinct messages to group>"
+EXAMPLE_CHARS = 1000
+SURGE = 3
+SURGE_FLOOR = 5
+
+PLACE = "(_part << 40) + line"
+"""A record's file and line as one number that sorts."""
+
+
+class Grouping(Struct, frozen=True):
+    by_key: pl.DataFrame
+    """The `template` for each `hash` of a key."""
+    summary: pl.DataFrame
+    """A row for each template, in the window or its `baseline`."""
+
+
+def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
+    """A window and its baseline are grouped together, so that their templates can be compared."""
+    both = [*parts, *baseline]
+    with rows(both, [KEY]) as database:
+        by_key = _cluster(database)
+        # By number: a join that carried each template's text would outgrow the memory.
+        database.register("_numbers", by_key.with_columns(pl.col("template").to_physical()))
+        database.keep("_templates", "FROM _numbers")
+        summary = database.fetch(
+            f"""WITH _levels AS (
+                    SELECT template, level, _part >= {len(parts)} AS baseline, count(*) AS count,
+                    min(time) AS first_seen, max(time) AS last_seen, min({PLACE}) AS place
+                    FROM _rows LEFT JOIN _templates ON hash({KEY}) = hash GROUP BY ALL)
+                SELECT template, sum(count) AS count,
+                {list(LEVELS)}[max(list_position({list(LEVELS)}, level))] AS level,
+                min(first_seen) AS first_seen, max(last_seen) AS last_seen, min(place) AS place,
+                baseline
+                FROM _levels GROUP BY ALL ORDER BY count DESC, place"""
+        )
+    texts = summary["template"].cat.to(by_key["template"].dtype).cast(pl.String)
+    summary = summary.with_columns(texts.fill_null(OTHER))
+    return Grouping(by_key, with_examples(summary, both))
+
+
+def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
+    summary = group(parts, baseline).summary
+    now, before = summary.filter(~pl.col("baseline")), summary.filter("baseline")
+    spans = _seconds(now), _seconds(before)
+    # Windows differ in length, so counts are compared by the second, or else by the record.
+    sizes = spans if all(spans) else (now["count"].sum(), before["count"].sum())
+    count, was = pl.col("count"), pl.col("baseline_count")
+    ratio = (count * float(sizes[1])) / (was * float(sizes[0]))
+    change = (
+        pl.when(was == 0)
+        .then(pl.lit("new"))
+        .when(count == 0)
+        .then(pl.lit("gone"))
+        .when((ratio >= SURGE) & (count >= SURGE_FLOOR))
+        .then(pl.lit("more"))
+    )
+    return (
+        now.join(before, on="template", how="full", coalesce=True, suffix="_before")
+        .with_columns(count.fill_null(0), baseline_count=pl.col("count_before").fill_null(0))
+        .select(
+            change.alias("change"),
+            "template",
+            count,
+            was,
+            pl.when((count > 0) & (was > 0)).then(ratio.round(1)).alias("ratio"),
+            *(pl.coalesce(name, f"{name}_before") for name in ("level", "file", "line", "example")),
+        )
+        .drop_nulls("change")
+        # Reversed, the alphabet gives new, more, gone.
+        .sort("change", count, was, "template", descending=[True, True, True, False])
+    )
+
+
+def located(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+    """With `file` and `line` in place of `place`."""
+    names = pl.Series("file", [part.file.name for part in parts])
+    place = frame["place"]
+    return frame.drop("place").with_columns(names.gather(place // 2**40), line=place % 2**40)
+
+
+def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+    places = frame["place"].to_list()
+    numbers: dict[int, list[int]] = {}
+    for place in sorted(set(places)):
+        numbers.setdefault(place >> 40, []).append(place % 2**40)
+    examples = {
+        (index << 40) + line.number: shortened(line.text, EXAMPLE_CHARS)
+        for index, wanted in numbers.items()
+        for line in parts[index].only(LineSet.of(wanted)).read()
+    }
+    example = pl.Series("example", [examples[place] for place in places], pl.String)
+    return located(frame, parts).with_columns(example)
+
+
+def _cluster(database: Database) -> pl.DataFrame:
+    """Cluster the keys a batch at a time, the commonest first; then the batches' templates.
+
+    Once a word has proved to be free text, a pattern catches later keys that differ only in it.
+    """
+    numbered: dict[str, int] = {}
+    catchers: dict[str, int] = {}
+    batches, waiting = [], pl.DataFrame()
+    for keys, last in _ranked(database):
+        caught = (pl.when(pl.col("key").str.contains(p)).then(n) for p, n in catchers.items())
+        keys = keys.with_columns(number=pl.coalesce(*caught, None).cast(pl.UInt32))
+        batches.append(keys.drop("key").drop_nulls())
+        # Copied, or a few keys would keep their whole batch in memory.
+        missed = keys.filter(pl.col("number").is_null()).with_columns(pl.col("key") + "")
+        waiting = pl.concat([waiting, missed])
+        if len(waiting) >= BATCH_KEYS or (last and len(waiting)):
+            found = formats.templates.cluster(waiting["key"], waiting["count"])
+            for template in found.unique(maintain_order=True):
+                if len(numbered) < MAX_TEMPLATES:
+                    numbered.setdefault(template, len(numbered))
+            if len(numbered) < MAX_TEMPLATES and len(catchers) < MAX_CATCHERS and not last:
+                patterns = formats.templates.free_text(waiting["key"], found)
+                for template, pattern in islice(patterns.items(), MAX_CATCHERS - len(catchers)):
+                    catchers.setdefault(pattern, numbered[template])
+            number = found.replace_strict(numbered, default=None, return_dtype=pl.UInt32)
+            batches.append(waiting.select("hash", "count", number=number).drop_nulls())
+            waiting = waiting.clear()
+        if len(numbered) == MAX_TEMPLATES:
+            break
+    shapes = pl.concat(batches)
+    templates = pl.Series("template", list(numbered), pl.String)
+    if len(shapes) > BATCH_KEYS:
+        counts = shapes.group_by("number").agg(pl.col("count").sum()).sort("number")["count"]
+        templates = formats.templates.cluster(templates, counts)
+    compact = templates.cast(pl.Enum(templates.unique(maintain_order=True)))
+    return shapes.select("hash", template=compact.gather(shapes["number"]))
+
+
+def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """Each batch of keys, and whether it is the last."""
+    database.keep(
+        "_ranked",
+        f"""SELECT {KEY} AS key, hash(key) AS hash, count(*) AS count FROM _rows
+            GROUP BY key ORDER BY count DESC, hash""",
+    )
+    for start in range(0, MAX_SHAPES, BATCH_KEYS):
+        stop = start + BATCH_KEYS
+        keys = database.fetch(f"FROM _ranked WHERE rowid >= {start} AND rowid < {stop}")
+        yield keys, (last := len(keys) < BATCH_KEYS or stop >= MAX_SHAPES)
+        if last:
+            database.drop("_ranked")
+            return
+
+
+def _seconds(summary: pl.DataFrame) -> float:
+    span = summary.select(pl.col("last_seen").max() - pl.col("first_seen").min()).item()
+    return span.total_seconds() if span else 0.0

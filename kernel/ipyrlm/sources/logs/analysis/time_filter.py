@@ -1,0 +1,126 @@
+"""A log along its time axis: a window of it, and its records counted by interval."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs.analysis.columns import rows, stored
+from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
+from ipyrlm.sources.logs.analysis.template_counts import PLACE, located
+from ipyrlm.sources.logs.io.parts import Part
+
+MAX_BARS = 2000
+Moment = str | date | time | None
+
+
+def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
+    """The lines of the records from `start` up to `end`. Times need not be in order."""
+    given = _moment(start), _moment(end)
+    span = _span(parts)
+    windows = []
+    for part in parts:
+        zone = part.file.reading.layout.zone
+        first, last = (_local(moment, zone, span) for moment in given)
+        if first and last and first > last:
+            raise SourceError(f"The start, {first}, is after the end, {last}. Swap them.")
+        inside = pl.col("time").is_between(first or datetime.min, last or datetime.max, "left")
+        found = (
+            pl.scan_parquet(path, glob=False).filter(inside).select("line", "end_line").collect()
+            for path in stored(part, ())
+        )
+        windows.append(part.only(LineSet.join(map(_covered, found)) & part.lines))
+    return windows
+
+
+def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.DataFrame, timedelta]:
+    first, last = _span(parts) or (datetime.min, datetime.min)
+    step = interval_for(last - first) if every is None else parse_interval(every)
+    if (last - first) / step > MAX_BARS:
+        raise SourceError(
+            f"every={every!r} would make over {MAX_BARS:,} bars from {first} to {last}. "
+            "Choose a longer interval, or narrow the log with between()."
+        )
+    with rows(parts, ()) as database:
+        counts = database.fetch(
+            f"""SELECT time_bucket(INTERVAL {int(step.total_seconds())} SECONDS, time) AS time,
+                level, count(*) AS count, min({PLACE}) AS place
+                FROM _rows WHERE time IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+        )
+    return located(counts, parts), step
+
+
+def _span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:
+    """The first and last times; None if there are no records to have any."""
+    with rows(parts, ()) as database:
+        first, last, count = database.fetch("SELECT min(time), max(time), count(*) FROM _rows").row(
+            0
+        )
+    if count and first is None:
+        raise SourceError(
+            "No time was found in these lines. If they lie inside records, as a stack trace does, "
+            "call records() first. If the format was not recognised, open the log with format=, a "
+            "regular expression with a group (?P<time>...)."
+        )
+    return (first, last) if count else None
+
+
+def _moment(value: Moment) -> datetime | time | None:
+    if value is None or isinstance(value, datetime | time):
+        return value
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    try:
+        text = str(value).strip()
+        if re.match(r"\d\d?:", text):
+            return time.fromisoformat(text if text[2] == ":" else f"0{text}")
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise SourceError(
+            f"{value!r} is not a time. Write it as '2024-03-01 14:30:00', or pass a datetime."
+        ) from None
+
+
+def _local(
+    moment: datetime | time | None, zone: str | None, span: tuple[datetime, datetime] | None
+) -> datetime | None:
+    if isinstance(moment, time):
+        first, last = span or (datetime.now(), datetime.now())
+        if first.date() != last.date():
+            raise SourceError(
+                f"This log runs from {first} to {last}, so {moment} needs a date, "
+                f"as in '{first.date()} {moment}'."
+            )
+        moment = datetime.combine(first.date(), moment)
+    if moment is None or moment.tzinfo is None:
+        return moment
+    if zone is None:
+        raise SourceError(
+            f"{moment} has a time zone, and the log does not say what its own is. "
+            "Leave the zone out, or open the log with tz=."
+        )
+    return moment.astimezone(_zone(zone)).replace(tzinfo=None)
+
+
+def _zone(name: str) -> tzinfo:
+    if offset := re.search(r"([+-])(\d\d):?(\d\d)$", name):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+        return timezone(ahead if offset[1] == "+" else -ahead)
+    return ZoneInfo(name)
+
+
+def _covered(spans: pl.DataFrame) -> LineSet:
+    if spans.is_empty():
+        return LineSet()
+    firsts, stops = spans["line"].to_numpy(), spans["end_line"].to_numpy() + 1
+    start = int(firsts[0])
+    edges = np.zeros(stops[-1] - start + 1, np.int8)
+    edges[firsts - start] += 1
+    edges[stops - start] -= 1
+    bits = np.packbits(edges.cumsum(dtype=np.int8), bitorder="little")
+    return LineSet(start, int.from_bytes(bits.tobytes(), "little"))

@@ -1,0 +1,210 @@
+"""Recognising timestamps in a sample, and settling what they leave unsaid."""
+
+import re
+from calendar import isleap
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.logs.formats.layout import Clock
+from ipyrlm.sources.logs.formats.regexes import for_python
+from ipyrlm.sources.logs.formats.time_parser import MONTHS, NAMED_OFFSETS
+
+_MONTH = r"(?P<b>[A-Za-z]{3})[a-z]*"
+_WEEKDAY = r"(?:[MTWFS][a-z]{2,8},? )?"
+_YEAR = r"(?P<Y>[12]\d{3})"
+# With no punctuation to go by, 1741003170000000 is microseconds since 1970, not a day in 1741.
+_COMPACT_DATE = r"(?P<Y>19[7-9]\d|2\d{3})(?P<m>[01]\d)(?P<d>[0-3]\d)"
+_JOIN = r'(?:"?[,;\t]"? ?|[T_:-]| +(?:- |at |@ )?)'
+_FRACTION = r"(?:[.,](?P<f>\d{1,9})|:(?P<ms>\d{1,3}))?"
+_OFFSET = r"[+-]\d\d(?::?\d\d)?"
+_ZONE = rf"(?P<z>Z|{_OFFSET}| ?(?:[+-]\d\d:?\d\d|(?:{'|'.join(NAMED_OFFSETS)})\b))?"
+_ATTACHED_ZONE = rf"(?P<z>Z|{_OFFSET})?"
+_HALF = r"(?: ?(?P<p>[AP]M|[ap]m)\b)?"
+_TIME = rf"(?P<H>\d\d?)[:.-](?P<M>\d\d?)[:.-](?P<S>\d\d?){_FRACTION}{_HALF}{_ZONE}"
+_COMPACT = rf"(?P<H>\d\d):?(?P<M>\d\d):?(?P<S>\d\d){_FRACTION}{_ZONE}"
+_MINUTES = rf"(?P<H>\d\d?):(?P<M>\d\d){_HALF}{_ZONE}"
+_ISO = rf"{_YEAR}[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)"
+# Groups n1 to n3 are the parts of a date whose order only the values can tell.
+_PAIR = r"(?P<n1>\d\d?)[-/.](?P<n2>\d\d?)"
+
+EPOCH = r"(?P<epoch>(?:1\d|9)\d{8}(?:\d{3}){0,3})(?:\.(?P<f>\d{1,9})\d*)?\b"
+TIME_OF_DAY = rf"(?P<H>\d\d?):(?P<M>\d\d):(?P<S>\d\d){_FRACTION}{_HALF}"
+# The most telling first.
+DATED = (
+    _ISO + _JOIN + _TIME,
+    rf"{_WEEKDAY}(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ]{_YEAR}{_JOIN}{_TIME}",
+    rf"{_WEEKDAY}{_MONTH}[ /-]+(?P<d>\d\d?)[,/ -] ?{_YEAR}{_JOIN}{_TIME}",
+    rf"{_YEAR}[-/ ]{_MONTH}[-/ ]+(?P<d>\d\d?){_JOIN}{_TIME}",
+    rf"[MTWFS][a-z]{{2}} {_MONTH} +(?P<d>\d\d?) {_TIME} {_YEAR}\b",
+    rf"{_PAIR}[-/.]{_YEAR}{_JOIN}{_TIME}",
+    rf"{_COMPACT_DATE}[T _-]{_TIME}",
+    rf"{_COMPACT_DATE}[T _-]?{_COMPACT}",
+    rf"{_PAIR}[-/.](?P<n3>\d\d){_JOIN}{_TIME}",
+    rf"(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ](?P<y>\d\d){_JOIN}{_TIME}",
+    rf"(?P<y>\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?: +|[T_-]){_COMPACT}",
+    rf"{_WEEKDAY}{_MONTH} +(?P<d>\d\d?) +{_TIME}",
+    rf"{_WEEKDAY}(?P<d>\d\d?)[ /-]{_MONTH} +{_TIME}",
+    rf"{_PAIR}[ T]+{_TIME}",
+    rf"(?P<m>[01]\d)(?P<d>[0-3]\d)[ /]{_COMPACT}",
+    _ISO + _JOIN + _MINUTES,
+    rf"{_PAIR}[-/.]{_YEAR}{_JOIN}{_MINUTES}",
+)
+SHAPES = (*DATED, EPOCH, TIME_OF_DAY, _ISO + r"\b")
+
+_PARTS = {"y": "year", "m": "month", "d": "day"}
+_LEAP = 2000
+
+
+def fit(
+    texts: Sequence[str], tz: str | None, year: int | None, modified: datetime | None
+) -> tuple[Clock | None, list[str]]:
+    """The clock for texts that begin with a timestamp, in file order, and what it assumes."""
+    few = texts[:: len(texts) // 40 + 1]
+    shape = max(SHAPES, key=lambda shape: sum(1 for text in few if found(shape, text)))
+    stamps = [stamp for text in texts if (stamp := found(shape, text))]
+    if not stamps:
+        return None, []
+    notes: list[str] = []
+    if "<n1>" in shape:
+        shape = _settle_order(shape, stamps, notes)
+        stamps = [stamp for text in texts if (stamp := found(shape, text))]
+    shape = narrowed(shape, stamps)
+    zone = _settle_zone(stamps, tz, notes)
+    if any(f"<{group}>" in shape for group in ("Y", "y", "epoch")):
+        return Clock(shape, zone), notes
+    latest = (modified or datetime.now()).date()
+    first = _settle_year(stamps, year, latest, notes) if "<d>" in shape else None
+    if first is None:
+        first = latest
+        notes.append(f"Times have no date: all are placed on {first}, the file's last day.")
+    return Clock(shape, zone, first.year, (first.month, first.day)), notes
+
+
+def found(shape: str, text: str, at: int = 0) -> re.Match[str] | None:
+    stamp = for_python(shape).match(text, at)
+    if stamp and "<b>" in shape and stamp["b"].lower() not in MONTHS:
+        return None
+    return stamp
+
+
+def narrowed(shape: str, stamps: Sequence[re.Match[str]]) -> str:
+    """The shape without the endings that this log does not use, and a message could imitate."""
+
+    def share(part: str, opening: str = "") -> float:
+        if part not in stamps[0].re.groupindex:
+            return 0
+        before = (s.string[s.start(part) - 1 : s.start(part) + 1] for s in stamps if s[part])
+        return sum(opening in text for text in before) / len(stamps)
+
+    if share("p") < 0.5:
+        shape = shape.replace(_HALF, "")
+    if share("z", " ") < 0.1:
+        shape = shape.replace(_ZONE, _ATTACHED_ZONE)
+    if share("ms") < 0.5:
+        marks = ".," if share("f", ",") else "."
+        shape = shape.replace(_FRACTION, rf"(?:[{marks}](?P<f>\d{{1,9}}))?")
+    return shape
+
+
+def _settle_order(shape: str, stamps: list[re.Match[str]], notes: list[str]) -> str:
+    """Of the orders that make real dates, take the one under which time moves least."""
+    slots = [slot for slot in ("n1", "n2", "n3") if f"<{slot}>" in shape]
+    dotted = stamps[0].string[stamps[0].end("n1")] == "."
+    orders = ["ymd", "mdy", "dmy"] if "n3" in slots else ["md", "dm"]
+    if dotted and ("n3" in slots or "<Y>" in shape):
+        orders.reverse()
+    written = list(dict.fromkeys(stamp.group(*slots) for stamp in stamps))
+    readings = {}
+    for order in orders:
+        parts = [dict(zip(order, map(int, numbers), strict=True)) for numbers in written]
+        readings[order] = [d for p in parts if (d := _date(_LEAP + p.get("y", 0), p["m"], p["d"]))]
+    most = max(map(len, readings.values()))
+    possible = [order for order in orders if len(readings[order]) == most]
+
+    def movement(order: str) -> int:
+        steps = [(later - earlier).days for earlier, later in pairwise(readings[order])]
+        return sum(abs(step) if "y" in order else min(step % 366, -step % 366) for step in steps)
+
+    order = min(possible, key=movement)
+    if len(possible) > 1:
+        example = stamps[0].string[stamps[0].start("n1") : stamps[0].end(slots[-1])]
+        meaning = ", ".join(_PARTS[part] for part in order)
+        notes.append(f"The order of day and month is ambiguous: {example} is read as {meaning}.")
+    for slot, part in zip(slots, order, strict=True):
+        shape = shape.replace(f"<{slot}>", f"<{part}>")
+    return shape
+
+
+def _settle_zone(stamps: list[re.Match[str]], tz: str | None, notes: list[str]) -> str | None:
+    named = stamps[0].re.groupindex
+    if "epoch" in named:
+        notes.append(f"Times are counted from the Unix epoch, and shown in {tz or 'UTC'}.")
+        return tz or "UTC"
+    written = Counter(stamp["z"] for stamp in stamps if "z" in named and stamp["z"])
+    zones = list(dict.fromkeys(map(_zone_name, written)))
+    if not zones:
+        outcome = f"they are taken to be in {tz}" if tz else "they are shown as written"
+        notes.append(f"Times have no time zone: {outcome}.")
+        return tz
+    zone = tz or zones[0]
+    if zones != [zone]:
+        kinds = "Times have mixed offsets" if len(zones) > 1 else "Times have offset"
+        notes.append(f"{kinds} ({', '.join(zones[:4])}): all are converted to {zone}.")
+    return zone
+
+
+def _zone_name(written: str) -> str:
+    offset = NAMED_OFFSETS.get(written.strip(), written.strip()).replace(":", "").ljust(5, "0")
+    return "UTC" if offset[1:] == "0000" else f"{offset[:3]}:{offset[3:]}"
+
+
+def _settle_year(
+    stamps: list[re.Match[str]], year: int | None, latest: date, notes: list[str]
+) -> date | None:
+    """The first day of the twelve months that hold the log."""
+    days = [day for stamp in stamps if (day := _date(_LEAP, _month(stamp), int(stamp["d"])))]
+    if not days:
+        return None
+    # Start a little before the first record, to leave room for times out of order.
+    ahead = {(day - days[0]).days % 366 for day in days}
+    slack = min(7, (366 - (days[-1] - days[0]).days % 366) // 2)
+    pivot = days[0] - timedelta(slack)
+    last = days[0] + timedelta(max(gap for gap in ahead if gap < 366 - slack))
+
+    def years_on(day: date) -> int:
+        return int((day.month, day.day) < (pivot.month, pivot.day))
+
+    leap_day = date(_LEAP, 2, 29)
+    if year is None:
+        limit = latest + timedelta(1)  # The log's zone may be ahead of ours.
+        base = limit.year - years_on(last) - ((last.month, last.day) > (limit.month, limit.day))
+        while leap_day in days and not isleap(base + years_on(leap_day)):
+            base -= 1
+        notes.append(
+            f"Dates have no year: the log is taken to begin in {base + years_on(days[0])}, the "
+            f"latest year that fits a file written by {latest}. Pass year= to change that."
+        )
+    else:
+        base = year - years_on(days[0])
+        if leap_day in days and not isleap(base + years_on(leap_day)):
+            raise SourceError(
+                f"The log has a 29 February, which year={year} makes impossible. "
+                "Pass the year of its first record, or leave year out."
+            )
+    if years_on(last) > years_on(days[0]):
+        notes.append(f"The log runs past December: dates from January on are in {base + 1}.")
+    return _date(base, pivot.month, pivot.day) or date(base, 2, 28)
+
+
+def _month(stamp: re.Match[str]) -> int:
+    return MONTHS.index(stamp["b"].lower()) + 1 if "b" in stamp.re.groupindex else int(stamp["m"])
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None

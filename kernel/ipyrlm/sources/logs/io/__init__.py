@@ -1,0 +1,1 @@
+"""From a log's files to blocks, lines, records and rows."""

@@ -1,0 +1,100 @@
+"""Some lines of one file, and the one loop that runs a function over their blocks."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any, TypeVar
+
+from ipyrlm.core.source import Line
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs.io.blocks import Block
+from ipyrlm.sources.logs.io.file import LogFile
+from ipyrlm.sources.slow_progress import progress
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Part:
+    file: LogFile
+    chosen: LineSet | None = None
+    """None for the whole file, which need not have been indexed yet."""
+    client: Any = None
+    """A Dask client, to run scans on."""
+
+    @property
+    def lines(self) -> LineSet:
+        return self.file.lines if self.chosen is None else self.chosen
+
+    def only(self, lines: LineSet) -> "Part":
+        return replace(self, chosen=lines)
+
+    def __len__(self) -> int:
+        if self.chosen is None and self.file.excerpt is None:
+            return self.file.index.firsts[-1] - 1
+        return len(self.lines)
+
+    def size(self) -> int:
+        """The bytes in these lines, supposing that those of a page are alike in length."""
+        pages = self.file.pages(self.chosen)
+        return sum(page.size * len(page.wanted) // len(page.stored) for page in pages)
+
+    def read(self) -> Iterator[Line]:
+        file = self.file
+        if self.chosen is not None and self.chosen.stop <= len(file.head) + 1:
+            file.origin.verify(file.name)
+            yield from (Line(file.name, number, file.head[number - 1]) for number in self.chosen)
+            return
+        for block in file.blocks(self.chosen):
+            lines = block.lines()
+            file.origin.verify(file.name)
+            numbers = chain.from_iterable(page.wanted for page in block.pages)
+            for number, text in zip(numbers, lines, strict=True):
+                yield Line(file.name, number, text)
+
+    def scan(self, verb: str, work: Callable[[Block], T]) -> Iterator[T]:
+        """The result of `work` on each block, in order."""
+        file = self.file
+        _keep_freed_memory()
+        blocks = file.blocks(self.chosen)
+        results = (
+            _on_cluster(self.client, work, blocks)
+            if self.client
+            else ((block, work(block)) for block in blocks)
+        )
+        with progress(file.reporter, f"{verb} {file.name}", file.index.offsets[-1]) as advance:
+            for block, result in results:
+                advance(block.pages[-1].offset)
+                yield result
+        file.origin.verify(file.name)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Without this, faulting in fresh pages for each block costs five times as much as reading.
+
+    glibc keeps freed memory up to twice the largest allocation it has seen freed, if that is
+    under 32 MiB. This one is never touched, so it costs nothing, and other allocators ignore it.
+    """
+    bytes(31 * 2**20)
+
+
+def _on_cluster(
+    client: Any, work: Callable[[Block], T], blocks: Iterable[Block]
+) -> Iterator[tuple[Block, T]]:
+    # Enough tasks to keep every thread busy, and few enough that results cannot pile up.
+    window = 2 * max(sum(client.nthreads().values()), 1)
+    running: deque[tuple[Block, Any]] = deque()
+    try:
+        for block in blocks:
+            running.append((block, client.submit(work, block, pure=False)))
+            if len(running) > window:
+                oldest, future = running.popleft()
+                yield oldest, future.result()
+        while running:
+            oldest, future = running.popleft()
+            yield oldest, future.result()
+    finally:
+        client.cancel([future for _, future in running])

@@ -1,0 +1,139 @@
+"""Handing a view to a child: a small one as a copy of its lines, a large one as its files."""
+
+import zlib
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.core.source import Anchor, Card, Parcel
+from ipyrlm.sources.cache import Cache, digest, granted
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs.io.file import LogFile, Options, Reading
+from ipyrlm.sources.logs.io.index import PAGE_BYTES, Index
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.origin import Origin, pin
+
+MAX_COPY_BYTES = 64 * 2**20
+
+
+class _Lines(msgspec.Struct):
+    start: int
+    bits: bytes
+
+
+class _Part(msgspec.Struct):
+    name: str
+    origin: Origin
+    encoding: str
+    options: Options
+    reading: Reading
+    cache: str
+    chosen: _Lines | None
+    excerpt: _Lines | None
+    index: tuple[list[int], list[int]] | None
+    """For an excerpt only: its numbers cannot be found by counting."""
+
+
+class _Log(msgspec.Struct):
+    version: int
+    card: Card
+    parts: list[_Part]
+
+
+def pack(parts: Sequence[Part], card: Card, folder: Path) -> Parcel:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if sum(part.size() for part in parts) < MAX_COPY_BYTES:
+        parts = [_excerpt(part, folder / f"{number}.log") for number, part in enumerate(parts)]
+    paths: list[Path] = []
+    for file in (part.file for part in parts):
+        if not file.origin.remote:
+            paths.append(Path(file.origin.location))
+        if file.excerpt is None:
+            file.path()  # A child cannot make the plain copy of a remote file.
+            paths += granted([file.cache.folder])
+    spec = msgspec.to_builtins(_Log(1, card, [_described(part) for part in parts]))
+    return Parcel("log", msgspec.json.decode(msgspec.json.encode(spec)), tuple(map(str, paths)))
+
+
+def anchor(parts: Sequence[Part]) -> Anchor | None:
+    files = [part.file for part in parts]
+    if any(file.excerpt is not None for file in files):
+        return None
+    options = msgspec.structs.asdict(files[0].options)
+    return Anchor(
+        kind="log",
+        revision=digest(*((file.name, file.origin.size, file.origin.edges) for file in files)),
+        files={file.name: file.origin.location for file in files},
+        options={name: value for name, value in options.items() if value is not None},
+    )
+
+
+def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
+    spec = msgspec.convert(parcel.spec, _Log)
+    parts = []
+    for part in spec.parts:
+        file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
+        file.cache = Cache(Path(part.cache), part.origin.revision)
+        file.reading, file.excerpt = part.reading, _inflated(part.excerpt)
+        if part.origin.remote:
+            file.head = []  # A child has no network, and reads the copy in the cache.
+        if part.index:
+            file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
+        parts.append(Part(file, _inflated(part.chosen)))
+    return parts, spec.card
+
+
+def lines_in(parcel: Parcel) -> dict[str, LineSet | None]:
+    try:
+        return {p.name: _inflated(p.chosen) for p in msgspec.convert(parcel.spec, _Log).parts}
+    except (msgspec.ValidationError, zlib.error) as error:
+        raise SourceError(f"That is not a packed log: {error}") from None
+
+
+def _excerpt(part: Part, path: Path) -> Part:
+    index = Index(array("q"), array("q"))
+    written = 0
+    with path.open("wb") as copy:
+        for line in part.read():
+            if not index.offsets or written - index.offsets[-1] >= PAGE_BYTES:
+                index.offsets.append(written)
+                index.firsts.append(line.number)
+            written += copy.write(f"{line.text}\n".encode())
+    index.offsets.append(written)
+    index.firsts.append(part.lines.stop)
+    source = part.file
+    file = LogFile(source.name, pin(str(path), source.name), "utf-8", Options(), source.reporter)
+    file.reading, file.excerpt, file.index = source.reading, part.lines, index
+    return Part(file, part.lines)
+
+
+def _described(part: Part) -> _Part:
+    file = part.file
+    index = None if file.excerpt is None else (list(file.index.offsets), list(file.index.firsts))
+    chosen, excerpt = _deflated(part.chosen), _deflated(file.excerpt)
+    cache = str(file.cache.folder)
+    return _Part(
+        file.name,
+        file.origin,
+        file.encoding,
+        file.options,
+        file.reading,
+        cache,
+        chosen,
+        excerpt,
+        index,
+    )
+
+
+def _deflated(lines: LineSet | None) -> _Lines | None:
+    return None if lines is None else _Lines(lines.start, zlib.compress(lines.packed, 1))
+
+
+def _inflated(lines: _Lines | None) -> LineSet | None:
+    if lines is None:
+        return None
+    return LineSet(lines.start, int.from_bytes(zlib.decompress(lines.bits), "little"))

@@ -1,0 +1,102 @@
+"""A log as it comes from `rlm_open` or from a parent, rather than from another log."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.core.source import Card, Parcel, Services
+from ipyrlm.sources.locations import Found, find
+from ipyrlm.sources.logs import formats, log_packing
+from ipyrlm.sources.logs.io.file import LogFile, Options
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.log import Log
+from ipyrlm.sources.origin import pin
+
+
+class OpenedLog(Log):
+    """All the lines of some files, as they were on opening or at the last `refresh`."""
+
+    def __init__(self, found: Found, options: Options, services: Services) -> None:
+        self._title = found.title
+        self._services = services
+        self._options = options
+        self._pin(found)
+
+    def refresh(self) -> Log:
+        """Take in the lines and files that were written since. Earlier views keep their lines."""
+        self._pin(find(self._found.asked))
+        return self
+
+    def __repr__(self) -> str:
+        return self._card.describe()
+
+    @cached_property
+    def _parts(self) -> Sequence[Part]:  # type: ignore[override]
+        # Put off, because it reads the head of every file, which the card need not wait for.
+        return _in_time_order(self._whole) if self._found.gathered else self._whole
+
+    @cached_property
+    def _card(self) -> Card:
+        from ipyrlm.sources.logs.analysis.log_card import MAX_FILES, describe
+
+        card = describe(self._title, self._parts if len(self._whole) <= MAX_FILES else self._whole)
+        notes = [f"Left out: {reason}" for reason in self._skipped[:3]]
+        if len(self._skipped) > 3:
+            notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
+        return replace(card, assumptions=(*notes, *card.assumptions))
+
+    def _pin(self, found: Found) -> None:
+        self._whole, self._skipped = _open_files(found, self._options, self._services.reporter)
+        self._found = found
+        for stale in ("_parts", "_card", "_grouping"):
+            vars(self).pop(stale, None)
+
+
+def unpack_log(parcel: Parcel, services: Services) -> Log:
+    parts, card = log_packing.unpack(parcel, services.reporter)
+    log = Log(card.title.removeprefix("part of "), parts, services, parts)
+    log._card = card
+    return log
+
+
+def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[list[Part], list[str]]:
+    """The files that can be read, and why each of the others in a folder or glob cannot."""
+    parts, skipped = [], []
+    for name, location in found.files.items():
+        try:
+            parts.append(Part(LogFile.open(name, pin(location, name), options, reporter)))
+        except SourceError as error:
+            if not found.gathered:
+                raise
+            skipped.append(str(error))
+    if not parts:
+        raise SourceError(skipped[0])
+    for part in parts[1:]:
+        part.file.leader = parts[0].file
+    if options.format or options.tz or options.year is not None:
+        parts[0].file.reading  # noqa: B018 (a wrong option is refused now, not at the first query)
+    return parts, skipped
+
+
+def _in_time_order(parts: Sequence[Part]) -> list[Part]:
+    """By their first times. A file with none stays after the one that its name follows."""
+    if len(parts) < 2:
+        return list(parts)
+    times, latest = [], datetime.min
+    for part in parts:
+        latest = _first_time(part.file) or latest
+        times.append(latest)
+    return [parts[index] for index in sorted(range(len(parts)), key=times.__getitem__)]
+
+
+def _first_time(file: LogFile) -> datetime | None:
+    import polars as pl
+
+    start = file.reading.first_record - 1
+    lines = pl.Series(file.head[start : start + 20], dtype=pl.String)
+    times = formats.parse(file.reading.layout, lines, ["time"])["time"].drop_nulls()
+    return times[0] if len(times) else None

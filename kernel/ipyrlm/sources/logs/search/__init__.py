@@ -1,0 +1,1 @@
+"""Choosing lines by pattern, position or number."""

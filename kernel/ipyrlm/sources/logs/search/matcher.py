@@ -1,0 +1,129 @@
+"""Finding lines. Patterns run on Polars' engine, whose time is linear whatever a model writes."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import accumulate, chain, compress, repeat
+
+import stringzilla
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.logs.io.blocks import Block, split
+from ipyrlm.sources.logs.io.file import SMALL_BYTES
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.search.needles import Needles
+
+# Shares of the lines that hold a needle. Past the first, a pattern that says more than its needles
+# rules out whole pages faster than they do. Past the second, it is best tried on every line.
+COMMON, CROWDED = 1 / 100, 1 / 8
+
+_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+# With these, a pattern that matches a line may fail on the page that holds it.
+_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+_FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
+
+
+class Search(Struct, frozen=True):
+    regex: str
+    needles: Needles | None
+
+    @staticmethod
+    def of(pattern: "str | re.Pattern[str]", ignore_case: bool, literal: bool) -> "Search":
+        flags = "i" if ignore_case else ""
+        if isinstance(pattern, re.Pattern):
+            letters = (letter for flag, letter in _FLAGS.items() if pattern.flags & flag)
+            pattern, flags = pattern.pattern, "".join(sorted({*flags, *letters}))
+        if not isinstance(pattern, str):
+            raise SourceError(
+                f"A pattern is a string, not {type(pattern).__name__}. For any of several words, "
+                "join them with |, as in 'timeout|refused'."
+            )
+        if pattern == r"\n" or ("\n" in pattern and "x" not in flags and "(?x" not in pattern):
+            raise SourceError(
+                "A pattern is matched within one line, so it cannot hold a newline. len(log) "
+                "counts lines, and the column text in sql() holds whole records."
+            )
+        regex = _SPECIAL.sub(r"\\\g<0>", pattern) if literal else pattern
+        regex = f"(?{flags}){regex}" if flags else regex
+        needles = Needles.of(regex)
+        if not (needles and needles.exact):
+            _check(regex, pattern)
+        return Search(regex, needles)
+
+    def lines_in(self, part: Part) -> LineSet:
+        # On a small file, importing Polars would take far longer than the search.
+        light = "polars" not in sys.modules and part.file.index.offsets[-1] <= 8 * SMALL_BYTES
+        return LineSet.join(part.scan("Searching", partial(self._in_block, light)))
+
+    def _in_block(self, light: bool, block: Block) -> LineSet:
+        needles, rest = self.needles, block.read()
+        first = next(rest)
+        pages: Iterable[bytes] = chain([first], rest)
+        share = needles.count(first) / len(block.pages[0].stored) if needles else 1
+        if share > COMMON and not (needles and needles.exact):
+            block, pages = self._pages_that_match(block, list(pages))
+            if not pages:
+                return LineSet()
+        if needles and (light or share <= CROWDED):
+            return self._at_needles(needles, block, pages)
+        return block.where(block.series(pages).str.contains(self.regex))
+
+    def _pages_that_match(self, block: Block, pages: list[bytes]) -> tuple[Block, list[bytes]]:
+        """Splitting lines costs more than searching, so each page is first searched whole."""
+        import polars as pl
+
+        if _NEEDS_ONE_LINE.search(self.regex):
+            return block, pages
+        try:
+            texts = pl.Series(pages, dtype=pl.Binary).cast(pl.String)
+        except pl.exceptions.PolarsError:
+            texts = pl.Series([page.decode(errors="replace") for page in pages])
+        hits = texts.str.contains(f"(?m){self.regex}").to_list()
+        return replace(block, pages=list(compress(block.pages, hits))), list(compress(pages, hits))
+
+    def _at_needles(self, needles: Needles, block: Block, pages: Iterable[bytes]) -> LineSet:
+        found, lines = [], []
+        for page, data in zip(block.pages, pages, strict=True):
+            if offsets := needles.offsets(data):
+                *positions, total = _newlines_before(data, [*offsets, len(data)])
+                block.expect(len(page.stored), total)
+                offset_by_position = dict(zip(positions, offsets, strict=True))
+                found.append((page, list(offset_by_position)))
+                if not needles.exact:
+                    lines += [_line_at(data, offset) for offset in offset_by_position.values()]
+        matches = iter(split(lines).str.contains(self.regex).to_list()) if lines else repeat(True)
+        return LineSet.join(
+            page.stored.take(compress(positions, matches)) & page.wanted
+            for page, positions in found
+        )
+
+
+def _newlines_before(page: bytes, ascending: list[int]) -> Iterator[int]:
+    count = stringzilla.Str(page).count
+    return accumulate(map(count, repeat(b"\n"), [0, *ascending], ascending))
+
+
+def _line_at(page: bytes, offset: int) -> bytes:
+    return page[page.rfind(b"\n", 0, offset) + 1 : page.index(b"\n", offset) + 1]
+
+
+def _check(regex: str, pattern: str) -> None:
+    import polars as pl
+
+    try:
+        pl.Series([""]).str.contains(regex)
+    except pl.exceptions.PolarsError as error:
+        cause = re.search(r"^error: (.*)", str(error), re.MULTILINE)
+        reason = cause[1] if cause else one_line(str(error), 200)
+        if "look-around" in reason or "backreference" in reason:
+            advice = "Chain two greps, or filter with NOT LIKE or NOT regexp_matches in sql()."
+        else:
+            advice = "To search for the text as it stands, pass literal=True."
+        raise SourceError(
+            f"Cannot search for {one_line(pattern, 100)!r}: {reason}. {advice}"
+        ) from None

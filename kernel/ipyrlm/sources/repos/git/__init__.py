@@ -1,0 +1,1 @@
+"""Reading commits and working trees, without running git."""

@@ -1,0 +1,67 @@
+"""Telling a repository from a folder of logs, at a glance."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ipyrlm.sources.repos.syntax.languages import is_code, language_of, suffix_of
+
+INSTALLED = frozenset({"node_modules", "__pycache__", ".ipynb_checkpoints", ".venv", ".tox"})
+"""Folders that tools fill, left out where there is no git to say what belongs."""
+
+_GLANCE = 400
+_BESIDE_CODE = frozenset({"cfg", "ini", "lock", "mod", "sum", "typed", "png", "svg", "pyc", "so"})
+
+
+def is_repository(location: object) -> bool:
+    """Whether this is the root of a git repository, or a folder that is mostly source files."""
+    folder = folder_at(location)
+    if folder is None:
+        return False
+    if is_git_root(folder):
+        return True
+    names = list(islice(_names(folder), _GLANCE))
+    return sum(map(is_code, names)) > sum(map(_may_be_data, names))
+
+
+def folder_at(location: object) -> Path | None:
+    if isinstance(location, str | os.PathLike):
+        with suppress(OSError, ValueError, RuntimeError):
+            typed = os.fsdecode(location).removeprefix("file://")
+            if typed and (folder := Path(typed).expanduser().resolve()).is_dir():
+                return folder
+    return None
+
+
+def git_root_of(folder: Path) -> Path | None:
+    return next(filter(is_git_root, (folder, *folder.parents)), None)
+
+
+def is_git_root(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git") or is_bare(folder)
+
+
+def is_bare(folder: Path) -> bool:
+    return all(os.path.lexists(folder / name) for name in ("HEAD", "objects", "refs"))
+
+
+def _may_be_data(name: str) -> bool:
+    return language_of(name) in (None, "json", "xml") and suffix_of(name) not in _BESIDE_CODE
+
+
+def _names(root: Path) -> Iterator[str]:
+    folders = deque([str(root)])
+    for _ in range(_GLANCE):
+        if not folders:
+            return
+        with suppress(OSError):
+            for entry in sorted(os.scandir(folders.popleft()), key=lambda entry: entry.name):
+                if entry.name.startswith(".") or entry.name in INSTALLED:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    yield entry.name

@@ -1,0 +1,88 @@
+"""Describing a repository from its paths and a sample of its files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from ipyrlm.core.source import Card, Column
+from ipyrlm.core.text import counted
+from ipyrlm.sources import wording
+from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.syntax.languages import language_of
+
+SAMPLE_FILES = 1000
+LINE_COLUMNS = (Column("file", "VARCHAR"), Column("line", "BIGINT"), Column("text", "VARCHAR"))
+TABLES = (
+    "files(file, language, lines, bytes, skipped), "
+    "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text)"
+)
+
+
+def describe(
+    title: str,
+    revision: str,
+    paths: Sequence[str],
+    read: Callable[[Sequence[str]], Iterable[Document]],
+    notes: Sequence[str],
+) -> Card:
+    sampled = len(paths) > SAMPLE_FILES
+    sample = list(read(paths[:: 4 * len(paths) // SAMPLE_FILES] if sampled else paths))
+    texts = [document for document in sample if document.text is not None]
+    scale = len(paths) / max(len(sample), 1)
+    size = round(scale * sum(len(document.text or "") for document in texts))
+    lines = round(scale * sum(document.lines or 0 for document in texts))
+    lines = round(lines, 2 - len(str(lines))) if sampled else lines
+    tallies = {
+        "languages": Counter(filter(None, map(language_of, paths))),
+        "folders": Counter(_folders(paths)),
+    }
+    facts = {
+        "revision": revision,
+        "size": f"{counted(len(paths), 'file')}, {'about ' * sampled}"
+        f"{counted(lines, 'line')}, {wording.size(size)} of text",
+        **{name: _tally(counts) for name, counts in tallies.items()},
+        "top files": ", ".join([path for path in paths if "/" not in path and path[0] != "."][:12]),
+        "skipped in a sample" if sampled else "skipped": _tally(
+            "link" if reason.startswith("link to ") else reason
+            for document in sample
+            if (reason := document.skipped)
+        ),
+        "tables": TABLES,
+    }
+    if any(path.endswith(".ipynb") for path in paths):
+        notes = [*notes, "A notebook reads as its cells, without outputs, and is numbered as read."]
+    return Card(
+        kind="repo",
+        title=title,
+        size_bytes=size,
+        facts={name: fact for name, fact in facts.items() if fact},
+        assumptions=tuple(notes),
+        sampled=sampled,
+        tallies={name: dict(counts.most_common(6)) for name, counts in tallies.items() if counts},
+    )
+
+
+def _folders(paths: Sequence[str]) -> list[str]:
+    """Each file's top folder, or a deeper one where that holds most of them, as src/ may."""
+    folders = [path.rpartition("/")[0] + "/" for path in paths if "/" in path]
+    split: set[str] = set()
+    shown = [folder[: folder.index("/") + 1] for folder in folders]
+    while shown:
+        [(largest, count)] = Counter(shown).most_common(1)
+        if 5 * count < 2 * len(paths) or largest in split:
+            break
+        split.add(largest)
+        shown = [
+            folder[: folder.find("/", len(name)) + 1] or name if name == largest else name
+            for folder, name in zip(folders, shown, strict=True)
+        ]
+    return shown
+
+
+def _tally(items: Iterable[str]) -> str:
+    """As many of the commonest as a card has room for."""
+    counts = [f"{item} {count:,}" for item, count in Counter(items).most_common()]
+    shown = counts[:10]
+    while len(shown) > 1 and len(", ".join(shown)) > 180:
+        shown.pop()
+    rest = len(counts) - len(shown)
+    return ", ".join(shown) + (f", and {rest:,} more" if rest else "")

@@ -1,0 +1,70 @@
+"""Handing code to a child: a small selection as a copy, a large one as the shards that hold it.
+
+Either way the child gets text that is pinned, and neither the history nor any ignored file.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ipyrlm.core.source import Card, Parcel
+from ipyrlm.sources.cache import digest
+from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.line_frames import Runs
+from ipyrlm.sources.repos.shards import frame_of, save
+from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.spec import VERSION, Spec
+
+MAX_COPY_BYTES = 64 * 2**20
+
+
+def pack(
+    snapshot: Snapshot, paths: Sequence[str], runs: Runs | None, card: Card, folder: Path
+) -> Parcel:
+    """With `runs`, only those lines."""
+    corpus = snapshot.corpus
+    listing = corpus.listing(paths)
+    skipped = listing.filter(pl.col("skipped").is_not_null())["file"].to_list()
+    counts = dict(listing.drop_nulls("lines").select("file", "lines").rows())
+    files = {path: None if runs is None else [*runs[path]] for path in counts}
+    if snapshot.tree:  # A child's copy of a file may stop short of its end.
+        files |= {path: None for path, own in files.items() if own == [(1, counts[path])]}
+    size = card.size_bytes
+    if runs is None:
+        size = sum(int(batch["text"].str.len_bytes().sum()) for batch in corpus.batches(paths))
+    if size < MAX_COPY_BYTES:
+        # Built anew, because a filtered frame still carries the bytes of what it left out.
+        copy = frame_of(_excerpt(each, files.get(each.file)) for each in corpus.documents(paths))
+        save(copy, folder / "text.arrow")
+        shards = [("", str(folder / "text.arrow"))]
+    else:
+        shards = [(shard.first, str(corpus.saved(shard))) for shard, _ in corpus.shards(paths)]
+    outlines = folder / "outlines.msgpack"
+    snapshot.outlines.export([path for path, own in files.items() if own is None], outlines)
+    spec = Spec(
+        version=VERSION,
+        card=card,
+        revision=snapshot.revision,
+        is_view=runs is not None,
+        has_every_file=snapshot.tree is not None and len(paths) == len(snapshot.tree.versions),
+        files=files,
+        skipped=skipped,
+        shards=shards,
+        outlines=str(outlines),
+    )
+    granted = (*(path for _, path in shards), str(outlines))
+    return Parcel("repo", msgspec.json.decode(msgspec.json.encode(spec)), granted)
+
+
+def _excerpt(document: Document, runs: Sequence[tuple[int, int]] | None) -> Document:
+    """Every other line is left blank, so that those kept have their numbers and still parse."""
+    if runs is None:
+        return document
+    lines = (document.text or "").split("\n")
+    kept: list[str] = []
+    for first, last in runs:
+        kept += [""] * (first - 1 - len(kept)) + lines[first - 1 : last]
+    text = "\n".join(kept) + "\n"
+    return Document(document.file, digest(text.encode()), len(text.encode()), text)

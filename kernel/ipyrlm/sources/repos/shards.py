@@ -1,0 +1,167 @@
+"""The text of one revision's files, in shards that are read, cached and granted whole.
+
+A path alone decides whether it starts a shard, and a shard is named after what is in it. So two
+revisions share every shard in which no file differs.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter
+from ipyrlm.sources.cache import Cache, digest, discard, used
+from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.slow_progress import progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.repos.git.trees import Tree
+
+FORMAT = 2
+"""Changes whenever the same bytes would give another document."""
+SHARD_FILES = 256
+"""On average."""
+BATCH_BYTES = 64 * 2**20
+MAX_HELD_BYTES = 512 * 2**20
+
+
+def frame_of(documents: Iterable[Document]) -> "pl.DataFrame":
+    import polars as pl
+
+    text, number = pl.String, pl.Int64
+    schema = dict(zip(Document._fields, (text, text, number, text, text), strict=True))
+    rows = [(*document, document.lines) for document in documents]
+    return pl.DataFrame(rows, schema | {"lines": number}, orient="row")
+
+
+def save(frame: "pl.DataFrame", path: Path) -> None:
+    with path.open("wb") as file:
+        frame.write_ipc(file)
+
+
+def _load(path: Path) -> "pl.DataFrame | None":
+    import polars as pl
+
+    with suppress(OSError, pl.exceptions.PolarsError):
+        return pl.read_ipc(path.read_bytes())
+    return None
+
+
+class Shard:
+    """One that a parent handed over."""
+
+    def __init__(self, first: str, path: Path) -> None:
+        self.first = first
+        self._path = path
+
+    def path(self, content: "Callable[[], pl.DataFrame]") -> Path:
+        return self._path
+
+    def read(self) -> "pl.DataFrame":
+        if (frame := _load(self._path)) is None:
+            raise SourceError("The files that were handed over are gone. Hand them over again.")
+        return frame
+
+
+class CachedShard(Shard):
+    def __init__(self, tree: "Tree", paths: Sequence[str], cache: Cache) -> None:
+        self.first = paths[0]
+        self._tree, self._paths, self._cache = tree, paths, cache
+
+    def path(self, content: "Callable[[], pl.DataFrame]") -> Path:
+        return self._cache.entry(self._name, lambda draft: save(content(), draft))
+
+    def read(self) -> "pl.DataFrame":
+        for entry in self._cache.find(self._name):
+            if (frame := _load(used(entry))) is not None:
+                return frame
+            discard(entry)
+        built = frame_of(map(self._tree.read, self._paths))
+        # Searching goes on without a cache.
+        with suppress(SourceError):
+            self.path(lambda: built)
+        return built
+
+    @cached_property
+    def _name(self) -> str:
+        versions = [(path, self._tree.versions[path]) for path in self._paths]
+        return f"text-{digest(FORMAT, versions)}.arrow"
+
+
+class Corpus:
+    """Every method takes paths in sorted order, and gives its results in that order."""
+
+    def __init__(self, shards: Sequence[Shard], reporter: Reporter) -> None:
+        self.reporter = reporter
+        self._shards = shards
+        self._firsts = [shard.first for shard in shards]
+        self._held: dict[Shard, pl.DataFrame] = {}
+        self._room = MAX_HELD_BYTES
+
+    @staticmethod
+    def of(tree: "Tree", cache: Cache, reporter: Reporter) -> "Corpus":
+        groups: list[list[str]] = []
+        for path in sorted(tree.versions):
+            if not groups or crc32(path.encode()) % SHARD_FILES == 0:
+                groups.append([])
+            groups[-1].append(path)
+        return Corpus([CachedShard(tree, paths, cache) for paths in groups], reporter)
+
+    def shards(self, paths: Sequence[str]) -> Iterator[tuple[Shard, Sequence[str]]]:
+        start = 0
+        while start < len(paths):
+            after = bisect_right(self._firsts, paths[start])
+            stop = len(paths)
+            if after < len(self._firsts):
+                stop = bisect_left(paths, self._firsts[after], start)
+            yield self._shards[after - 1], paths[start:stop]
+            start = stop
+
+    def batches(self, paths: Sequence[str], verb: str = "Reading") -> Iterator["pl.DataFrame"]:
+        """Frames with the fields of a `Document`, and `lines`. There is at least one."""
+        import polars as pl
+
+        frames: list[pl.DataFrame] = []
+        size = done = 0
+        with progress(self.reporter, f"{verb} files", len(paths)) as advance:
+            for shard, own in self.shards(paths):
+                if size >= BATCH_BYTES:
+                    yield pl.concat(frames, rechunk=False)
+                    frames, size = [], 0
+                frame = self._frame(shard)
+                if len(own) < len(frame):
+                    frame = frame.filter(frame["file"].is_in(own))
+                frames.append(frame)
+                size += int(frame["bytes"].sum())
+                advance(done := done + len(own))
+            yield pl.concat(frames, rechunk=False) if frames else frame_of([])
+
+    def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[Document]:
+        done = 0
+        with progress(self.reporter, f"{verb} files", len(paths)) as advance:
+            for shard, own in self.shards(paths):
+                frame = self._frame(shard)
+                for row in frame.filter(frame["file"].is_in(own)).drop("lines").iter_rows():
+                    yield Document(*row)
+                    advance(done := done + 1)
+
+    def listing(self, paths: Sequence[str]) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.concat([batch.drop("text") for batch in self.batches(paths)])
+
+    def saved(self, shard: Shard) -> Path:
+        return shard.path(lambda: self._frame(shard))
+
+    def _frame(self, shard: Shard) -> "pl.DataFrame":
+        if (frame := self._held.get(shard)) is None:
+            frame = shard.read()
+            if (size := int(frame.estimated_size())) <= self._room:
+                self._held[shard], self._room = frame, self._room - size
+        return frame

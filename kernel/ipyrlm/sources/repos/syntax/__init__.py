@@ -1,0 +1,1 @@
+"""What parsing tells of code: definitions, uses, shapes and errors."""

@@ -1,0 +1,118 @@
+"""Where a name is defined, and where it is used."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Uses
+from ipyrlm.core.text import one_line
+from ipyrlm.sources import wording
+from ipyrlm.sources.repos.results import rows
+from ipyrlm.sources.repos.shards import Corpus
+from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.syntax import parser
+from ipyrlm.sources.repos.syntax.languages import grammar_of, language_of
+from ipyrlm.sources.repos.syntax.outlines import Outlines
+from ipyrlm.sources.repos.syntax.parser import Symbol
+
+PLACE = {"file": pl.String, "line": pl.Int64}
+SPAN = PLACE | {"end_line": pl.Int64}
+SYMBOLS = SPAN | dict.fromkeys(("kind", "name", "parent", "signature"), pl.String)
+REFERENCES = PLACE | dict.fromkeys(("role", "within", "text"), pl.String)
+
+
+def symbols(
+    corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: str | None
+) -> pl.DataFrame:
+    """`line` is that of the name, and `top` that of the first decorator."""
+    if name is None:
+        return rows(
+            (
+                (path, s.line, s.end_line, s.kind, s.name, s.parent, s.signature, s.top)
+                for path, outline in outlines.of(paths)
+                for s in outline.symbols
+            ),
+            SYMBOLS | {"top": pl.Int64},
+        )
+    parent, own = _qualified(name)
+    found = symbols(corpus, outlines, holding(corpus, paths, own.split("*")), None)
+    found = found.filter(_like("name", own))
+    return found.filter(_like("parent", parent)) if parent else found
+
+
+def references(corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: str) -> pl.DataFrame:
+    _, own = _qualified(name)
+    if "*" in own:
+        raise SourceError("references takes one whole name. Find it with symbols(), or use grep().")
+    paths = holding(corpus, paths, [own])
+    found = []
+    for (path, outline), document in zip(
+        outlines.of(paths), corpus.documents(paths, "Parsing"), strict=True
+    ):
+        text = document.text or ""
+        roles: dict[int, list[str]] = {}
+        for line, role in parser.mentions(text, grammar_of(path) or "", own):
+            roles.setdefault(line, []).append(role)
+        for symbol in outline.symbols:
+            # The first mention on the line of a definition is that definition.
+            if symbol.name == own and roles.get(symbol.line):
+                del roles[symbol.line][0]
+        lines = text.split("\n")
+        found += [
+            (path, line, min(kinds), enclosing(outline.symbols, line), brief(lines[line - 1]))
+            for line, kinds in roles.items()
+            if kinds
+        ]
+    return rows(found, REFERENCES)
+
+
+def as_served(
+    spelled: pl.DataFrame, uses: Uses, snapshot: Snapshot, paths: Sequence[str]
+) -> pl.DataFrame:
+    """For each language that has a server, its lines in place of those found by spelling."""
+    known = {row[:2]: row for row in spelled.rows()}
+    found = [row for row in known.values() if language_of(row[0]) not in uses]
+    places = {place for places in uses.values() for place in places}
+    files = sorted({file for file, _ in places}.intersection(paths))
+    documents = snapshot.corpus.documents(files)
+    for (path, outline), document in zip(snapshot.outlines.of(files), documents, strict=True):
+        lines = (document.text or "").split("\n")
+        for line in (line for file, line in places if file == path and line <= len(lines)):
+            alias = (path, line, "use", enclosing(outline.symbols, line), brief(lines[line - 1]))
+            found.append(known.get((path, line), alias))
+    return rows(sorted(found, key=lambda row: row[:2]), REFERENCES)
+
+
+def holding(corpus: Corpus, paths: Sequence[str], words: Sequence[str]) -> list[str]:
+    """The files with a grammar that hold all these words: the only ones worth parsing."""
+    tests = [pl.col("text").str.contains(word, literal=True) for word in ["", *words]]
+    batches = corpus.batches([path for path in paths if grammar_of(path)], "Searching")
+    return [path for batch in batches for path in batch.filter(tests)["file"]]
+
+
+def enclosing(defined: Sequence[Symbol], line: int) -> str | None:
+    for symbol in reversed(defined):
+        if symbol.top <= line <= symbol.end_line:
+            return f"{symbol.parent}.{symbol.name}" if symbol.parent else symbol.name
+    return None
+
+
+def brief(code: str) -> str:
+    return wording.shortened(code.strip(), 500)
+
+
+def _qualified(name: object) -> tuple[str, str]:
+    if isinstance(name, str):
+        *owners, own = name.strip().removesuffix("()").replace("::", ".").split(".")
+        if own and not set(own) & set("\\()[]|^? "):
+            return owners[-1] if owners else "", own
+    raise SourceError(
+        f"{one_line(repr(name), 100)} is not a name. Give one such as 'save', 'Store.save' or "
+        "'*_handler'. For a regular expression use grep(), and for a shape of code match()."
+    )
+
+
+def _like(column: str, pattern: str) -> pl.Expr:
+    regex = ".*".join(map(pl.escape_regex, pattern.split("*")))
+    return pl.col(column).str.contains(f"^{regex}$")

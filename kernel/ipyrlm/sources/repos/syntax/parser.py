@@ -1,0 +1,222 @@
+"""What tree-sitter finds in one file: what it defines, what it imports, and the names it uses.
+
+Each language is a file in `queries/`. A pattern there captures a definition under its kind, with
+its `@name` and perhaps its `@owner`; or an `@import`, perhaps with a `@member`. Where two patterns
+capture one name, the earlier wins.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.resources import files
+
+from msgspec import Struct
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.repos.syntax.languages import GRAMMARS
+
+_IDENTIFIERS = (
+    "identifier type_identifier field_identifier property_identifier namespace_identifier "
+    "private_property_identifier shorthand_property_identifier "
+    "shorthand_property_identifier_pattern shorthand_field_identifier"
+)
+_OWNERS = {"class", "struct", "interface", "enum"}
+_IMPORTS = re.compile(r"import_(from_)?statement|(import|use|using)_declaration")
+_CALLS = re.compile(
+    r"call(_expression)?|(new|object_creation)_expression|(method|macro)_invocation"
+)
+_CALLED_FIELDS = ("function", "constructor", "name", "type", "macro")
+_DECORATORS = {"decorator", "annotation", "marker_annotation", "attribute_item"}
+_SIGNATURE_CHARS = 240
+# Finding a node's parent costs its depth, which in generated code has no bound.
+_MOST_ANCESTORS = 8
+_MOST_MENTIONS_IN_A_LINE = 20
+
+
+class Symbol(Struct, frozen=True, array_like=True, gc=False):
+    line: int
+    end_line: int
+    kind: str
+    name: str
+    parent: str | None
+    signature: str
+    top: int
+    """The first line, counting decorators."""
+    exported: bool
+    """Another file can use it by its bare name: it lies in nothing but modules."""
+
+
+class Outline(Struct, frozen=True, array_like=True):
+    symbols: list[Symbol]
+    imports: dict[str, int]
+    """With the line of each."""
+    uses: dict[str, int]
+    """With the line where each is first used."""
+
+
+def outline(text: str, grammar: str) -> Outline:
+    source = text.encode()
+    root = Parser(parser_language(grammar)).parse(source).root_node
+    imports: dict[str, int] = {}
+    defined: dict[int, tuple[Node, Node, str, str | None]] = {}
+    for _, captured in sorted(QueryCursor(_query(grammar)).matches(root), key=lambda m: m[0]):
+        if "import" in captured:
+            parts = [*captured["import"], *captured.get("member", ())]
+            imported = " ".join(_text(part).strip("\"'`<>") for part in parts)
+            imports.setdefault(imported, _line(parts[-1]))
+            continue
+        name, scope = _declared(captured.pop("name")[0])
+        owner = captured.pop("owner", [scope])[0]
+        [(kind, [node])] = captured.items()
+        defined.setdefault(name.start_byte, (node, name, kind, owner and _type_name(owner)))
+    uses: dict[bytes, int] = {}
+    for node in QueryCursor(_identifiers(grammar)).captures(root).get("name", ()):
+        start = node.start_byte
+        word = source[start : node.end_byte]
+        if start < uses.get(word, len(source)) and start not in defined:
+            uses[word] = start
+    symbols = list(_symbols([defined[start] for start in sorted(defined)], source))
+    return Outline(symbols, imports, _numbered(uses, source))
+
+
+def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
+    """The line of each use of a name in code, and whether it is a call, an import or another."""
+    source, word = text.encode(), name.encode()
+    root = Parser(parser_language(grammar)).parse(source).root_node
+    start, counts = source.find(word), Counter[int]()
+    while start >= 0:
+        stop = start + len(word)
+        node = root.descendant_for_byte_range(start, stop)
+        if (
+            node
+            and node.byte_range == (start, stop)
+            and node.type.endswith(("identifier", "_identifier_pattern"))
+        ):
+            yield (line := _line(node)), _role(node)
+            counts[line] += 1
+            if counts[line] == _MOST_MENTIONS_IN_A_LINE:
+                stop = source.index(b"\n", stop)
+        start = source.find(word, stop)
+
+
+def _role(node: Node) -> str:
+    """In `a.b.c(x)`, c is called: it ends what is called, or is the whole of it."""
+    inner = node
+    for _ in range(_MOST_ANCESTORS):
+        if not (outer := inner.parent):
+            break
+        if _IMPORTS.fullmatch(outer.type):
+            return "import"
+        if inner.end_byte == node.end_byte:
+            called = _CALLS.fullmatch(outer.type) and inner in map(
+                outer.child_by_field_name, _CALLED_FIELDS
+            )
+            if called or outer.type in _DECORATORS:
+                return "call"
+        if outer.type.endswith(("statement", "block", "definition")):
+            break
+        inner = outer
+    return "use"
+
+
+def _symbols(
+    definitions: list[tuple[Node, Node, str, str | None]], source: bytes
+) -> Iterator[Symbol]:
+    around: list[tuple[Node, Symbol]] = []
+    for node, name, kind, owner in definitions:
+        while around and (around[-1][0].end_byte < node.end_byte or around[-1][0] == node):
+            around.pop()
+        outer = around[-1][1] if around else None
+        if kind == "function" and (owner or (outer and outer.kind in _OWNERS)):
+            kind = "method"
+        row, column = node.end_point
+        top = _decorated(node)
+        symbol = Symbol(
+            line=_line(name),
+            end_line=row + (column > 0),
+            kind=kind,
+            name=_text(name),
+            parent=owner or (outer.name if outer else None),
+            signature=_signature(top, node, name, source),
+            top=_line(top),
+            exported=not owner and (not outer or (outer.kind == "module" and outer.exported)),
+        )
+        around.append((node, symbol))
+        yield symbol
+
+
+def _decorated(node: Node) -> Node:
+    while (before := node.prev_named_sibling) and before.type in _DECORATORS:
+        node = before
+    return node
+
+
+def _signature(top: Node, node: Node, name: Node, source: bytes) -> str:
+    value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
+    body = node.child_by_field_name("body") or value.child_by_field_name("body")
+    if body and body.prev_sibling:
+        last = body.prev_sibling
+        while last.type == "comment" and last.prev_sibling:
+            last = last.prev_sibling
+        stop = last.end_byte
+    else:
+        stop = min(source.find(b"\n", name.end_byte) % (len(source) + 1), node.end_byte)
+    stop = min(stop, top.start_byte + 8 * _SIGNATURE_CHARS)
+    words = one_line(source[top.start_byte : stop].decode(errors="ignore"), _SIGNATURE_CHARS)
+    return words.replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" :;{")
+
+
+def _declared(node: Node) -> tuple[Node, Node | None]:
+    """The name inside a C or C++ declarator, and the class that qualifies it."""
+    scope = None
+    while node.type.endswith(("_declarator", "qualified_identifier", "template_type")):
+        scope = node.child_by_field_name("scope") or scope
+        inner = node.child_by_field_name("declarator") or node.child_by_field_name("name")
+        if not (inner := inner or next(reversed(node.named_children), None)):
+            break
+        node = inner
+    return node, scope
+
+
+def _type_name(node: Node) -> str:
+    """Store, for `*Store[T]` or `db::Store<T>`."""
+    return ["", *re.findall(r"\w+", re.split(r"[<\[]", _text(node))[0])][-1]
+
+
+def _numbered(offsets: dict[bytes, int], source: bytes) -> dict[str, int]:
+    lines, line, passed = {}, 1, 0
+    for word in sorted(offsets, key=offsets.__getitem__):
+        line += source.count(b"\n", passed, passed := offsets[word])
+        lines[word.decode()] = line
+    return lines
+
+
+def _line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+@cache
+def parser_language(grammar: str) -> Language:
+    wheel, function, *_ = GRAMMARS[grammar]
+    return Language(getattr(import_module(f"tree_sitter_{wheel}"), function)())
+
+
+@cache
+def _query(grammar: str) -> Query:
+    folder = files("ipyrlm.sources.repos.syntax") / "queries"
+    texts = [(folder / f"{name}.scm").read_text("utf-8") for name in GRAMMARS[grammar].queries]
+    return Query(parser_language(grammar), "\n".join(texts))
+
+
+@cache
+def _identifiers(grammar: str) -> Query:
+    language = parser_language(grammar)
+    kinds = [kind for kind in _IDENTIFIERS.split() if language.id_for_node_kind(kind, True)]
+    return Query(language, " ".join(f"({kind}) @name" for kind in kinds))

@@ -1,0 +1,128 @@
+"""Finding code by its shape, with ast-grep."""
+
+import re
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import polars as pl
+from ast_grep_py import SgNode, SgRoot
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.repos.results import rows
+from ipyrlm.sources.repos.shards import Corpus
+from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of, language_of
+from ipyrlm.sources.repos.syntax.names import SPAN, brief, holding
+
+_HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
+_CALL = re.compile(r"[\w$.:<>-]+\(.*\)", re.DOTALL)
+_FURTHER_ARGUMENTS = re.compile(r",\s*\$\$\$[A-Z0-9_]*(?=\s*\))")
+# Outside a function, these languages take a call for a conversion or a declaration.
+_AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }", "cpp": "auto _ = %s;"}
+_FUNCTION = re.compile(r"(.*?)\b(def|function|fn|func) ([\w$]+)(\(.*?\))( ?[:{].*)", re.DOTALL)
+# What a function may have besides what its pattern names. ast-grep would pass over such a
+# function in silence. In order: modifiers, type parameters and the result's type.
+_OPTIONAL = {
+    "python": ([], ["[$$$]"], [" -> $_"]),
+    "typescript": ([], ["<$$$>"], [": $_"]),
+    "tsx": ([], ["<$$$>"], [": $_"]),
+    "go": ([], ["[$_ $_]"], [" $_"]),
+    "rust": (
+        [f"{pub}{kind}" for pub in ("", "pub ") for kind in ("", "async ", "const ", "unsafe ")],
+        ["<$$$>"],
+        [" -> $_"],
+    ),
+}
+_ADVICE = (
+    "Write one whole expression, statement or definition, with $NAME for any one node and $$$ for "
+    "any number, as in 'db.execute($QUERY, $$$)'."
+)
+
+
+def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | None) -> pl.DataFrame:
+    if not isinstance(pattern, str):
+        raise SourceError(f"A code pattern is a string. {_ADVICE}")
+    if language is not None:
+        paths = _written_in(paths, language)
+    pattern = pattern.strip()
+    grammars = sorted({grammar for path in paths if (grammar := grammar_of(path))})
+    rules = _rules(pattern, grammars) if paths else {}
+    holes = {name: len(signs) > 2 for signs, name in _HOLE.findall(pattern) if name[:1].isalpha()}
+    words = re.findall(r"[^\W\d]\w*", _HOLE.sub(" ", pattern))
+    candidates = holding(corpus, [path for path in paths if grammar_of(path) in rules], words)
+    found = []
+    for document in corpus.documents(candidates, "Matching"):
+        grammar, text = grammar_of(document.file) or "", document.text or ""
+        for node in SgRoot(text, grammar).root().find_all(**rules[grammar]):
+            start, end = node.range().start, node.range().end
+            last = max(end.line + (end.column > 0), start.line + 1)
+            filled = [_filling(node, name, many, text) for name, many in holes.items()]
+            found.append((document.file, start.line + 1, last, brief(node.text()), *filled))
+    columns = SPAN | dict.fromkeys(["text", *holes], pl.String)
+    return rows(found, columns).sort("file", "line", maintain_order=True)
+
+
+def _written_in(paths: Sequence[str], language: object) -> list[str]:
+    name = str(language).lower()
+    name = name if name in GRAMMARS else language_of(f".{name}") or name
+    if name not in GRAMMARS:
+        raise SourceError(f"language must be one of {', '.join(GRAMMARS)}, not {language!r}.")
+    return [path for path in paths if name in (language_of(path), grammar_of(path))]
+
+
+def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
+    """The pattern as ast-grep takes it, for each language in which it is valid."""
+    if not grammars:
+        raise SourceError(
+            f"None of these files is in a language that match knows ({', '.join(GRAMMARS)}). "
+            "Use grep()."
+        )
+    rules = {}
+    cause = "its brackets are not balanced"
+    bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
+    if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
+        for grammar in grammars:
+            spellings = [{"pattern": each} for each in _spellings(pattern, grammar)]
+            if valid := [each for each in spellings if _is_valid(each, grammar)]:
+                rules[grammar] = {"any": valid}
+        cause = f"it is not one piece of {' or '.join(grammars)} code"
+    if not rules:
+        raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
+    return rules
+
+
+def _is_valid(rule: Any, grammar: str) -> bool:
+    try:
+        SgRoot("", grammar).root().find(**rule)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _spellings(pattern: str, grammar: str) -> list[object]:
+    # Any number of further arguments may be none, and then there is no comma before them.
+    patterns = dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)])
+    spellings: list[object] = [s for each in patterns for s in _with_optional_parts(each, grammar)]
+    if (around := _AROUND_A_CALL.get(grammar)) and _CALL.fullmatch(pattern):
+        spellings += [{"context": around % p, "selector": "call_expression"} for p in patterns]
+    return spellings
+
+
+def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
+    if grammar not in _OPTIONAL or not (function := _FUNCTION.fullmatch(pattern)):
+        return [pattern]
+    before, keyword, name, parameters, body = function.groups()
+    choices = product(*(dict.fromkeys(["", *optional]) for optional in _OPTIONAL[grammar]))
+    return [
+        f"{modifiers}{before}{keyword} {name}{generics}{parameters}{result}{body}"
+        for modifiers, generics, result in choices
+    ]
+
+
+def _filling(node: SgNode, name: str, many: bool, text: str) -> str | None:
+    if not many:
+        one = node.get_match(name)
+        return brief(one.text()) if one else None
+    nodes = node.get_multiple_matches(name)
+    return brief(text[nodes[0].range().start.index : nodes[-1].range().end.index]) if nodes else ""
