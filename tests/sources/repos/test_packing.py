@@ -91,15 +91,15 @@ CONFINED = """
 import sys
 from pathlib import Path
 import msgspec
-from ipyrlm.repl import confinement
+from ipyrlm import sandbox
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Parcel, Services
 from ipyrlm.sources.repos import open_repo, unpack_repo
 
 root, scratch = Path(sys.argv[1]), Path(sys.argv[2])
 parcel = msgspec.json.decode(sys.argv[3], type=Parcel)
-confinement.restrict_files([root, *map(Path, parcel.paths)], scratch)
-confinement.restrict_calls()
+sandbox.restrict_files([root, *map(Path, parcel.paths)], scratch)
+sandbox.restrict_calls()
 services = Services(None, Silent())
 repos = [open_repo(root, "HEAD", services), open_repo(root, None, services)]
 for repo in [*repos, unpack_repo(parcel, services)]:
