@@ -3,7 +3,11 @@
 import os
 import subprocess
 
-from ipyrlm.sources.repos import open_repo
+from ipyrlm.sources import open_source
+
+
+def open_repo(location, rev, services):
+    return open_source(location, services, kind="repo", rev=rev)
 
 
 class Checkout:

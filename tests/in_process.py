@@ -53,7 +53,7 @@ class ExecWorkers:
         self.confined = confined
 
     @asynccontextmanager
-    async def open(self, task, cargo):
+    async def open(self, task, parcels):
         yield ExecRepl(task, self.confined), Question(text="")
 
 

@@ -91,9 +91,9 @@ def task(name, folder, rev):
     started = time.perf_counter()
     from ipyrlm.core.progress import Silent
     from ipyrlm.core.source import Services
-    from ipyrlm.sources.repos import open_repo
+    from ipyrlm.sources import open_source
 
-    repo = open_repo(folder, rev or None, Services(None, Silent()))
+    repo = open_source(folder, Services(None, Silent()), kind="repo", rev=rev or None)
     if name == "card":
         repo._card_()
         return time.perf_counter() - started

@@ -20,16 +20,16 @@ from ipyrlm.core.chat import Message, ModelInfo, Request, with_postscript
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Emit, ModelCalled
 from ipyrlm.core.settings import Piece, Role, Settings, limits_of
+from ipyrlm.core.source import Parcel
 from ipyrlm.core.text import redact
 from ipyrlm.effects.hooks import Hooks
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.transcript import Transcript
-from ipyrlm.rpc.protocol import Cargo
 
 
 class Workers(Protocol):
     def open(
-        self, task: "Task", cargo: dict[str, Cargo]
+        self, task: "Task", parcels: dict[str, Parcel]
     ) -> AbstractAsyncContextManager[tuple[Repl, Question]]:
         """A REPL of its own for a child, and the cards of what it holds."""
 

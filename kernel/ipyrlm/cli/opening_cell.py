@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ipyrlm.core.errors import UsageError
-from ipyrlm.sources.repos import is_repository
+from ipyrlm.core.progress import Silent
+from ipyrlm.sources.kind import OpenRequest
+from ipyrlm.sources.registry import recognise
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 _ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
 
@@ -50,11 +53,21 @@ def openings(locations: Sequence[str], rev: str | None = None) -> dict[str, str]
     groups, pinned = grouped(locations), f", rev={rev!r}" if rev else ""
     lines: dict[str, str] = {}
     for stem, group in groups.items():
-        kind = "table" if stem.endswith(".parquet") else "log"
-        kind = "repo" if rev or is_repository(group[0]) else kind
-        word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
+        kind = _as_name("repo" if rev else _kind_of(group[0], stem))
+        word = _as_name(Path(stem).stem)
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:
             name += "_"
         lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r}{pinned})"
     return lines
+
+
+def _kind_of(location: str, stem: str) -> str:
+    """Only to name the variable, so no folder is listed and no server is asked."""
+    if Path(location).is_file():
+        return recognise(OpenRequest(location), Silent())
+    return "repo" if is_repository(location) else "table" if stem.endswith(".parquet") else "log"
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"\W+", "_", text.lower(), flags=re.ASCII).strip("_")

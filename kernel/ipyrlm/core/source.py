@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, NoReturn, Protocol
 
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.progress import Reporter
+from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.text import one_line
-
-Kind = Literal["log", "repo", "text", "table"]
 
 
 class Column(Struct, frozen=True):
@@ -36,7 +34,7 @@ class Card(Struct, frozen=True, kw_only=True):
     opens a prompt and recorded replies are found by their prompt.
     """
 
-    kind: Kind
+    kind: str
     title: str
     size_bytes: int
     facts: dict[str, str] = {}
@@ -54,6 +52,8 @@ class Card(Struct, frozen=True, kw_only=True):
     """For drawing only: the largest counts behind a fact, by the fact's name."""
     head: tuple[tuple[str, ...], ...] = ()
     """For drawing only: the first cells of a table's first rows."""
+    guide: str = ""
+    """A plug-in's section of the prompt. Those of our own kinds are in `prompt/sections`."""
 
     def describe(self) -> str:
         """The card as plain text, within a size that does not depend on the data."""
@@ -87,21 +87,16 @@ class Line(Struct, frozen=True):
     text: str
 
 
-class Parcel(Struct, frozen=True):
-    """A source packed for another process: JSON that rebuilds it, and the paths it must read."""
-
-    kind: Kind
-    spec: dict[str, Any]
-    paths: tuple[str, ...] = ()
-
-
 class Anchor(Struct, frozen=True, kw_only=True):
-    """Where a source's lines live, so that another process can open them for itself."""
+    """Where a source's original lines are, so that the harness can check citations for itself.
 
-    kind: Kind
+    Remembered findings hold anchors, so this is a stored format.
+    """
+
+    kind: str
     revision: str
     files: dict[str, str] = {}
-    """For a log: each document's absolute path or URL, by the name that its rows give it."""
+    """Each document's absolute path or URL, by the name that citations give it."""
     root: str = ""
     """For a repository: its absolute path. Its documents are named by their paths in it."""
     options: dict[str, str | int] = {}
@@ -109,16 +104,49 @@ class Anchor(Struct, frozen=True, kw_only=True):
     texts: dict[str, str] = {}
     """For a string, which has no file: the text itself, by the name of its variable."""
 
+    def __post_init__(self) -> None:
+        # Otherwise a cell could have `places` approved, and the harness open something else.
+        used = {"repo": "root", "text": "texts"}.get(self.kind, "files")
+        if any(getattr(self, name) for name in {"files", "root", "texts"} - {used}):
+            raise ValueError(f"An anchor of kind {self.kind!r} has only `{used}`.")
+
     @property
     def places(self) -> list[str]:
+        """The paths or URLs that opening it would read."""
         return [self.root] if self.root else list(self.files.values())
 
     def may_hold(self, document: str) -> bool:
         return bool(self.root) or document in self.files or document in self.texts
 
 
+class Parcel(Struct, frozen=True):
+    """One part of a child's context, packed to cross to another process."""
+
+    kind: str
+    """The kind of source that unpacks it, or `PLAIN_VALUE`."""
+    spec: dict[str, Any]
+    """JSON from which that kind rebuilds it."""
+    paths: tuple[str, ...] = ()
+    """The files that the child must be allowed to read."""
+    anchor: Anchor | None = None
+    """Where the original is. The child's citations are checked there, never in its copy."""
+
+
+PLAIN_VALUE = "value"
+"""The kind of a parcel that holds no source, but JSON under the key "value"."""
+
+
 class Source(ABC):
-    """Data that stays in a variable. The underscores keep plumbing out of tab completion."""
+    """Data that stays in a variable, and that a model knows by its card.
+
+    Logs, repositories, tables and their views are all sources. To add a kind of your own, subclass
+    `FileSource`.
+    """
+
+    # These are for ipyrlm alone. The underscores keep them out of tab completion.
+
+    _is_view_ = False
+    """Whether this is some chosen lines, as against all that `rlm_open` returned."""
 
     @abstractmethod
     def _card_(self) -> Card: ...
@@ -136,11 +164,11 @@ class Source(ABC):
         """The lines at positions `start` (from 0) onward, for a pager."""
 
     def _anchor_(self) -> Anchor | None:
-        """None for data that is only in memory, or a child's copy. A view gives its whole's."""
+        """None for a frame or a child's copy. A view gives the anchor of its whole source."""
         return None
 
     def _file_anchor_(self) -> Anchor | None:
-        """One that leads to files, and so holds no text that a model's cell could have made up."""
+        """An anchor that leads to files, so that no model's cell can have made up its text."""
         return self._anchor_()
 
     def _stamp_(self, path: str) -> str | None:
@@ -148,7 +176,7 @@ class Source(ABC):
         return None
 
     def _follow_edits_(self) -> None:
-        """A working tree takes in what has changed on disk."""
+        """For a working tree: take in what has changed on disk."""
         return
 
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
@@ -177,3 +205,11 @@ class Services(Struct, frozen=True):
     query_batched: BatchQuery
     reporter: Reporter
     find_uses: Callable[[str, Callable[[], Definitions]], Uses] = lambda root, definitions: {}
+
+
+def _no_model(prompts: Sequence[str], *, schema: Any = None) -> NoReturn:
+    raise SourceError("No model can be asked here.")
+
+
+READING_ONLY = Services(_no_model, Silent())
+"""For a source that the harness opens only to read its lines."""

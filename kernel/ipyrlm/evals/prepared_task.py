@@ -3,16 +3,15 @@
 import glob
 import os
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
-from ipyrlm.core.progress import Silent
-from ipyrlm.core.source import Anchor, Services, Source
+from ipyrlm.core.source import READING_ONLY, Anchor, Parcel, Source
 from ipyrlm.evals.passages import MAX_CORPUS_BYTES, Library, too_large
 from ipyrlm.evals.tasks import Problem, read_place
-from ipyrlm.rpc.protocol import Cargo
 from ipyrlm.sources import open_source
 
 
@@ -20,13 +19,13 @@ class Bench(Struct, frozen=True):
     problem: Problem
     source: Source
     library: Library
-    cargo: dict[str, Cargo]
+    parcels: dict[str, Parcel]
     """The corpus, packed for the RLM's REPL."""
 
     @classmethod
     def lay_out(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
-        cargo = {str(anchor.kind): Cargo(source._pack_(scratch), anchor=anchor)}
-        return cls(problem, source, Library(source), cargo)
+        parcels = {anchor.kind: replace(source._pack_(scratch), anchor=anchor)}
+        return cls(problem, source, Library(source), parcels)
 
 
 class Corpora:
@@ -58,7 +57,7 @@ class Corpora:
         return (Path(glob.escape(str(self._folder))) if is_pattern else self._folder) / path
 
     def _open(self, paths: tuple[Path, ...]) -> tuple[Source, Anchor]:
-        source = open_source(paths if len(paths) > 1 else paths[0], Services(_no_model, Silent()))
+        source = open_source(paths if len(paths) > 1 else paths[0], READING_ONLY)
         anchor, card = source._anchor_(), source._card_()
         if anchor is None or card.kind not in ("log", "repo"):
             raise SourceError("The corpus must be logs, text files or a repository.")
@@ -81,7 +80,3 @@ def _check_place(source: Source, place: str) -> None:
         source._read_(file, last, last)
     except SourceError as error:
         raise SourceError(f"The evidence {place} is not in the corpus. {error}") from None
-
-
-def _no_model(prompts: Any, *, schema: Any = None) -> NoReturn:
-    raise SourceError("No model can be asked here.")

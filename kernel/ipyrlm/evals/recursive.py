@@ -22,6 +22,6 @@ async def rlm_flat(task: Task, bench: Bench) -> Final:
 async def _solve(task: Task, bench: Bench, persona: Persona, direction: str) -> Final:
     """A persona's answer is not put to the user's hooks, and a baseline's is not either."""
     task.persona, problem = persona, bench.problem
-    async with task.run.workers.open(task, bench.cargo) as (repl, holding):
+    async with task.run.workers.open(task, bench.parcels) as (repl, holding):
         asked = replace(holding, text=problem.question, schema=problem.schema, direction=direction)
         return await solve(task, repl, asked, User())

@@ -118,7 +118,7 @@ async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer
     """A provider that is down is no strategy's doing: that raises, and the trial is run again."""
     question, run = bench.problem.question, root.run
     run.replays = Replays(None, fresh=True)
-    root.corpus = Corpus(tuple(cargo.anchor for cargo in bench.cargo.values() if cargo.anchor))
+    root.corpus = Corpus(tuple(part.anchor for part in bench.parcels.values() if part.anchor))
     run.emit(TaskStarted(task=root.id, kind="agent", question=question, expect=strategy))
     started = time.monotonic()
     try:

@@ -19,7 +19,7 @@ from ipyrlm.core.cells import CellResult, Question, Repl
 from ipyrlm.core.errors import Blocked, Refused, UsageError
 from ipyrlm.core.events import Notice
 from ipyrlm.core.folders import WORKING_FILES
-from ipyrlm.core.source import Anchor
+from ipyrlm.core.source import Anchor, Parcel
 from ipyrlm.core.text import one_line
 from ipyrlm.harness.scratch import CHILD, tidy
 from ipyrlm.harness.session_objects import session_objects
@@ -29,7 +29,6 @@ from ipyrlm.rpc.pipe import PipeClosed
 from ipyrlm.rpc.protocol import (
     AskTerms,
     Body,
-    Cargo,
     Load,
     OpenAddress,
     Outcome,
@@ -53,7 +52,7 @@ async def serve_cell(
     if isinstance(body, Query):
         return await answer_queries(task, body)
     if readable is not None:
-        children = [replace(c, cargo=_within(c.cargo, readable)) for c in body.children]
+        children = [replace(c, parcels=_within(c.parcels, readable)) for c in body.children]
         body = replace(body, children=children)
     return await spawn(task, body)
 
@@ -65,18 +64,16 @@ async def check_address(task: Task, order: OpenAddress) -> None:
         await check(order.address)
 
 
-def _within(cargo: dict[str, Cargo], readable: Sequence[Path]) -> dict[str, Cargo]:
+def _within(parcels: dict[str, Parcel], readable: Sequence[Path]) -> dict[str, Parcel]:
     """A parent can grant only what it may read itself, whatever its parcels claim."""
 
-    def narrowed(item: Cargo) -> Cargo:
-        if item.parcel is None:
-            return Cargo(value=item.value)
-        real = (Path(path).resolve() for path in item.parcel.paths)
+    def narrowed(parcel: Parcel) -> Parcel:
+        real = (Path(path).resolve() for path in parcel.paths)
         kept = tuple(str(path) for path in real if any(map(path.is_relative_to, readable)))
-        anchor = next(iter(anchors_within([item.anchor], readable)), None)
-        return Cargo(replace(item.parcel, paths=kept), anchor=anchor)
+        anchor = next(iter(anchors_within([parcel.anchor], readable)), None)
+        return replace(parcel, paths=kept, anchor=anchor)
 
-    return {name: narrowed(item) for name, item in cargo.items()}
+    return {name: narrowed(parcel) for name, parcel in parcels.items()}
 
 
 def anchors_within(
@@ -94,9 +91,8 @@ def anchors_within(
     return tuple(a for a in anchors if a and (readable is None or all(map(is_granted, a.places))))
 
 
-def _paths(cargo: dict[str, Cargo]) -> list[Path]:
-    parcels = [item.parcel for item in cargo.values() if item.parcel]
-    return [Path(path).resolve() for parcel in parcels for path in parcel.paths]
+def _paths(parcels: dict[str, Parcel]) -> list[Path]:
+    return [Path(path).resolve() for parcel in parcels.values() for path in parcel.paths]
 
 
 class WorkerPool:
@@ -110,7 +106,7 @@ class WorkerPool:
 
     @asynccontextmanager
     async def open(
-        self, task: Task, cargo: dict[str, Cargo]
+        self, task: Task, parcels: dict[str, Parcel]
     ) -> AsyncIterator[tuple[Repl, Question]]:
         if self._unconfined and not self._warned:
             self._warned = True
@@ -125,10 +121,10 @@ class WorkerPool:
                 streams = await stack.enter_async_context(self._launch(scratch, stderr))
             except OSError as error:
                 raise Blocked(f"The child's REPL could not start: {error}.", "crash") from None
-            readable = [scratch, *_paths(cargo)]
+            readable = [scratch, *_paths(parcels)]
             worker = Worker(task, streams, stderr, readable, confined=not self._unconfined)
             stack.push_async_callback(worker.hang_up)
-            yield worker, await worker.load(cargo, self._forbidden)
+            yield worker, await worker.load(parcels, self._forbidden)
 
 
 class Worker:
@@ -143,10 +139,10 @@ class Worker:
         self._readable = readable
         self._channel = Channel(*streams, self._handle, task.run.keys)
 
-    async def load(self, cargo: dict[str, Cargo], forbidden: Path) -> Question:
+    async def load(self, parcels: dict[str, Parcel], forbidden: Path) -> Question:
         memory = self._task.run.settings.child_memory_mb << 20
         load = Load(
-            cargo=cargo, confine=self.confined, memory_bytes=memory, forbidden=str(forbidden)
+            parcels=parcels, confine=self.confined, memory_bytes=memory, forbidden=str(forbidden)
         )
         contents: Question = await self._watched(load, Question)
         return contents

@@ -15,6 +15,7 @@ from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.harness.scratch import KERNEL
 from ipyrlm.rpc.link import link, start_harness
+from ipyrlm.sources.registry import plugin_code
 
 _HANDOVER = "IPYRLM_HANDOVER"
 _CONNECTION = Path(WORKING_FILES, "connection.json")
@@ -62,7 +63,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
 def _serve(readable: list[str], pipe: list[int]) -> None:
     scratch = Path(os.environ["IPYRLM_SCRATCH"])
     sandbox.limit_resources(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    sandbox.restrict_files(map(Path, readable), scratch)
+    sandbox.restrict_files([*map(Path, readable), *plugin_code()], scratch)
     link.adopt(os.fdopen(pipe[0], "rb"), os.fdopen(pipe[1], "wb"), on_close=lambda: None)
 
     # The debugger needs a process and a socket; psutil would search /proc at shutdown.

@@ -23,6 +23,7 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     )
     if list(question.cards) == ["context"]:  # As in a child. A model copies the guide's name.
         guides = [re.sub(r"\b(?:log|repo)(?=\.\w+\()", "context", guide) for guide in guides]
+    guides += dict.fromkeys(card.guide for _, card in shown if card.guide)
     guides += question.guidance
     if question.memories:
         guides.append(section("memory") + "\n" + quoted("\n".join(question.memories), "memory"))

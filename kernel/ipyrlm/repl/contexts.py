@@ -1,21 +1,22 @@
-"""A question's data: carded for the model, put into a prompt, or packed for a child."""
+"""A question's data in each form that it takes: a card, the text of a prompt, a child's parcel."""
 
 import json
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
+
 from ipyrlm.core.cells import INLINE_CHARS
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.source import Anchor, Card, Services, Source
+from ipyrlm.core.source import PLAIN_VALUE, Anchor, Card, Parcel, Services, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.repl.json_values import plain
 from ipyrlm.repl.namespace import is_frame
-from ipyrlm.rpc.protocol import Cargo
-from ipyrlm.sources import as_source, unpack
+from ipyrlm.sources import as_source
 from ipyrlm.sources.text import Text
 
 
@@ -90,27 +91,21 @@ class Packer:
     def __init__(self, folder: Path, services: Services) -> None:
         self._folder = folder
         self._services = services
-        self._packed: dict[int, Cargo] = {}
+        self._packed: dict[int, Parcel] = {}
 
-    def pack(self, context: Any) -> dict[str, Cargo]:
+    def pack(self, context: Any) -> dict[str, Parcel]:
         for part in _parts(context).values():
             if id(part) not in self._packed:
-                self._packed[id(part)] = self._cargo(part)
+                self._packed[id(part)] = self._parcel(part)
         return {name: self._packed[id(part)] for name, part in _parts(context).items()}
 
-    def _cargo(self, part: Any) -> Cargo:
+    def _parcel(self, part: Any) -> Parcel:
         source = as_source(part, self._services)
         if source is None:
-            return Cargo(value=plain(part))
+            return Parcel(PLAIN_VALUE, {"value": plain(part)})
         parcel = source._pack_(Path(tempfile.mkdtemp(dir=self._folder)))
-        return Cargo(parcel=parcel, anchor=None if parcel.kind == "text" else source._anchor_())
-
-
-def unpack_all(cargo: Mapping[str, Cargo], services: Services) -> dict[str, Any]:
-    return {
-        name: item.value if item.parcel is None else unpack(item.parcel, services)
-        for name, item in cargo.items()
-    }
+        # A string's anchor would be a second copy of it.
+        return parcel if parcel.kind == "text" else replace(parcel, anchor=source._anchor_())
 
 
 def _holds_sources(context: Any) -> bool:

@@ -238,7 +238,7 @@ def _spawn(
 def _child(question: str, context: Any, packer: Packer | None) -> Child | Failure:
     try:
         if packer is not None:
-            return Child(question=question, cargo=packer.pack(context))
+            return Child(question=question, parcels=packer.pack(context))
         return Child(
             question=question, text="" if context is None else text_of(context, services())
         )

@@ -20,11 +20,13 @@ from ipyrlm.repl.namespace import describe_namespace
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.pipe import Frame, take, take_over_stdio
 from ipyrlm.rpc.protocol import Load, RunCell
+from ipyrlm.sources import unpack
+from ipyrlm.sources.registry import plugin_code
 
 
 class Namespace:
     def __init__(self, load: Load) -> None:
-        parts = contexts.unpack_all(load.cargo, functions.services())
+        parts = {name: unpack(part, functions.services()) for name, part in load.parcels.items()}
         functions.provide(parts)
         vars(builtins)["display"] = print
         self._globals: dict[str, Any] = {"__name__": "__main__", **parts}
@@ -60,8 +62,9 @@ def _confine(load: Load) -> None:
     scratch = Path.cwd()
     sandbox.limit_resources(load.memory_bytes)
     if load.confine:
-        parcels = [cargo.parcel for cargo in load.cargo.values() if cargo.parcel]
-        sandbox.restrict_files([Path(p) for parcel in parcels for p in parcel.paths], scratch)
+        parcels = load.parcels.values()
+        data = [Path(path) for parcel in parcels for path in parcel.paths]
+        sandbox.restrict_files([*data, *plugin_code(parcel.kind for parcel in parcels)], scratch)
         sandbox.restrict_calls()
         sandbox.self_test(scratch, Path(load.forbidden))
 

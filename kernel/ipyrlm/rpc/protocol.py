@@ -9,7 +9,7 @@ from ipyrlm.core.answer import Answer, Failure
 from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import Message
 from ipyrlm.core.effects import Effect
-from ipyrlm.core.source import Anchor, Definitions, Parcel
+from ipyrlm.core.source import Definitions, Parcel
 
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
@@ -20,19 +20,11 @@ class _Body(Struct, frozen=True, kw_only=True, tag=True):
     pass
 
 
-class Cargo(Struct, frozen=True):
-    """One part of a child's context: a packed source, or plain JSON."""
-
-    parcel: Parcel | None = None
-    value: Any = None
-    anchor: Anchor | None = None
-
-
 class Child(Struct, frozen=True, kw_only=True):
     question: str
-    cargo: dict[str, Cargo] = {}
+    parcels: dict[str, Parcel] = {}
     text: str = ""
-    """The context itself, in place of `cargo`, when no level of children is left."""
+    """The context itself, in place of `parcels`, when no level of children is left."""
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -140,7 +132,7 @@ class Steer(_Body, frozen=True, kw_only=True):
 class Load(_Body, frozen=True, kw_only=True):
     """A worker confines itself and unpacks. Returns a `Question` with only cards and variables."""
 
-    cargo: dict[str, Cargo]
+    parcels: dict[str, Parcel]
     confine: bool
     memory_bytes: int
     forbidden: str

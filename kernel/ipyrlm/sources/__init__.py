@@ -1,10 +1,79 @@
-"""Data that stays in variables: logs, text and tables, each lazy and able to describe itself.
+"""Data that stays in variables. A source is opened, wrapped around a value, or unpacked in a child.
 
-Polars, DuckDB and numpy are imported only by the work that needs them, because many small
-processes import this package to read a string.
+Each kind of source is a `Kind` in the registry. Polars, DuckDB and numpy are imported only by the
+work that needs them, because many small processes import this package to read a string.
 """
 
-from ipyrlm.sources.cache import cache_paths
-from ipyrlm.sources.opening import addresses_in, as_source, open_source, unpack
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["addresses_in", "as_source", "cache_paths", "open_source", "unpack"]
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import PLAIN_VALUE, Parcel, Services, Source
+from ipyrlm.sources.cache import cache_paths as cache_paths
+from ipyrlm.sources.cache import digest
+from ipyrlm.sources.kind import LinesHeld, OpenRequest, small_content
+from ipyrlm.sources.registry import kind_named, recognise
+from ipyrlm.sources.text import Text
+
+if TYPE_CHECKING:
+    from ipyrlm.sources.locations import Location
+
+
+def open_source(
+    location: "Location | Sequence[Location]",
+    services: Services,
+    *,
+    kind: str | None = None,
+    **options: Any,
+) -> Source:
+    """`options` are the other keywords of `rlm_open`."""
+    request = OpenRequest(location, **options)
+    if request.rev is not None and kind not in (None, "repo"):
+        raise SourceError(f"rev pins a repository, and this was asked for as a {kind}.")
+    return kind_named(str(kind or recognise(request, services.reporter))).open(request, services)
+
+
+def addresses_in(location: object) -> list[str]:
+    """The URLs that opening this would reach."""
+    from ipyrlm.sources.locations import as_typed
+    from ipyrlm.sources.origin import is_url
+
+    return list(filter(is_url, as_typed(location)))
+
+
+def as_source(value: object, services: Services) -> Source | None:
+    """A source for a variable that can be a question's context; None for any other."""
+    if isinstance(value, Source):
+        return value
+    if isinstance(value, str):
+        return Text(value)
+    for library in ("pandas", "polars"):
+        # A frame of a library that nobody has imported cannot exist.
+        if isinstance(value, getattr(sys.modules.get(library), "DataFrame", ())):
+            from ipyrlm.sources.table import Table
+
+            return Table(value, f"{library} DataFrame")
+    return None
+
+
+def unpack(parcel: Parcel, services: Services) -> object:
+    """The value that a child's code sees."""
+    if parcel.kind == PLAIN_VALUE:
+        return parcel.spec.get("value")
+    return kind_named(parcel.kind).unpack(parcel, services)
+
+
+def lines_in(parcel: Parcel) -> LinesHeld:
+    """The lines that a child with this parcel may cite."""
+    return {} if parcel.kind == PLAIN_VALUE else kind_named(parcel.kind).lines_in(parcel)
+
+
+def identity(parcel: Parcel) -> object:
+    """What two parcels of the same data share, although each packing writes to new paths."""
+    if parcel.kind == PLAIN_VALUE:
+        return parcel.spec.get("value")
+    if lines := lines_in(parcel):
+        held = [(name, own and (own.start, own.packed)) for name, own in lines.items()]
+        return digest(parcel.spec.get("revision"), held)
+    return digest(small_content(parcel) or parcel.paths)

@@ -1,6 +1,7 @@
 """DataFrames and Parquet files as sources."""
 
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.core.source import Card, Column, Line, Parcel, Services, Source
+from ipyrlm.core.source import Anchor, Card, Column, Line, Parcel, Services, Source
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.kind import KeepCopy, Kind, OpenRequest, only_file, rlm_open_call, small_content
 from ipyrlm.sources.locations import Found
 from ipyrlm.sources.origin import pin
 from ipyrlm.sources.slow_progress import progress
@@ -152,25 +154,45 @@ def common(values: "pl.Series", most: int = 5) -> tuple[str, ...]:
     return tuple(wording.shortened(value, 80) for value in counts["value"].head(most))
 
 
-def is_parquet(found: Found) -> bool:
-    return all(map(_named_parquet, _data_files(found)))
+class TableKind(Kind):
+    def recognises(self, request: OpenRequest) -> bool:
+        return all(map(_named_parquet, _data_files(request.found)))
 
+    def open(self, request: OpenRequest, services: Services) -> Table:
+        files = [_parquet(*file, services) for file in _data_files(request.found).items()]
+        table = Table(files, request.found.title, services.reporter)
+        len(table)  # A file that is not Parquet is refused now, not at the first query.
+        return table
 
-def open_table(found: Found, services: Services) -> Table:
-    files = [_parquet(*file, services) for file in _data_files(found).items()]
-    table = Table(files, found.title, services.reporter)
-    len(table)  # A file that is not Parquet is refused now, not at the first query.
-    return table
+    def unpack(self, parcel: Parcel, services: Services) -> object:
+        paths = [Path(path) for path in parcel.paths]
+        if parcel.spec["as"] == "files":
+            return Table(paths, parcel.spec["title"])
+        import polars as pl
 
+        frame = pl.read_parquet(paths[0], glob=False)
+        return frame if parcel.spec["as"] == "polars" else _to_pandas(frame, parcel.spec)
 
-def unpack_table(parcel: Parcel) -> object:
-    paths = [Path(path) for path in parcel.paths]
-    if parcel.spec["as"] == "files":
-        return Table(paths, parcel.spec["title"])
-    import polars as pl
-
-    frame = pl.read_parquet(paths[0], glob=False)
-    return frame if parcel.spec["as"] == "polars" else _to_pandas(frame, parcel.spec)
+    def code_for(
+        self, name: str, parcel: Parcel, anchors: Sequence[Anchor], keep: KeepCopy
+    ) -> str | None:
+        """A frame has no file to go back to, so a small one is written into the code."""
+        if parcel.spec.get("as") == "files":
+            return f"{name} = {rlm_open_call(list(parcel.paths), kind='table')}"
+        if (content := small_content(parcel)) is not None:
+            frame = f"polars.read_parquet(base64.b64decode({b64encode(content).decode()!r}))"
+        elif path := only_file(parcel):
+            frame = f"polars.read_parquet({str(keep(path))!r}, glob=False)"
+        else:
+            return None
+        if parcel.spec.get("as") == "polars":
+            return f"import base64, polars\n{name} = {frame}"
+        columns = f"{frame}.to_dict(as_series=False)"
+        code = f"import base64, pandas, polars\n{name} = pandas.DataFrame({columns})"
+        if index := parcel.spec.get("index"):
+            levels = f"list({name}.columns[:{len(index)}])"
+            code += f"\n{name} = {name}.set_index({levels}).rename_axis({index!r})"
+        return f"{code}\n{name} = {name}.set_axis({parcel.spec.get('columns')!r}, axis='columns')"
 
 
 def _named_parquet(name: str) -> bool:

@@ -1,16 +1,17 @@
 """A string as a source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.evidence import content_hash
-from ipyrlm.core.source import Anchor, Card, Line, Parcel, Source
+from ipyrlm.core.source import Anchor, Card, Line, Parcel, Services, Source
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
+from ipyrlm.sources.kind import KeepCopy, Kind, OpenRequest, only_file, small_content
 
 if TYPE_CHECKING:
     from ipyrlm.sources.locations import Found
@@ -90,7 +91,7 @@ class Document(str, Text):
         return self._card_().describe()
 
 
-def open_text(found: "Found", encoding: str | None) -> Document:
+def _open_text(found: "Found", encoding: str | None) -> Document:
     from ipyrlm.sources.origin import choose_encoding, pin
 
     texts = []
@@ -121,5 +122,22 @@ def _revision_of(text: str) -> str:
     return content_hash([text])[7:23]
 
 
-def unpack_text(parcel: Parcel) -> str:
-    return Path(parcel.spec["path"]).read_bytes().decode(errors="surrogatepass")
+class TextKind(Kind):
+    def open(self, request: OpenRequest, services: Services) -> Source:
+        return _open_text(request.found, request.encoding)
+
+    def unpack(self, parcel: Parcel, services: Services) -> str:
+        return Path(parcel.spec["path"]).read_bytes().decode(errors="surrogatepass")
+
+    def code_for(
+        self, name: str, parcel: Parcel, anchors: Sequence[Anchor], keep: KeepCopy
+    ) -> str | None:
+        if (content := small_content(parcel)) is not None:
+            return f"{name} = {content.decode(errors='replace')!r}"
+        if (path := only_file(parcel)) is None:
+            return None
+        kept = f"pathlib.Path({str(keep(path))!r})"
+        return f"import pathlib\n{name} = {kept}.read_bytes().decode(errors='surrogatepass')"
+
+    def reopen(self, anchor: Anchor, document: str) -> Source:
+        return Text(anchor.texts[document], document)

@@ -1,7 +1,7 @@
 import pytest
 
 from checkouts import Checkout
-from ipyrlm.sources.repos import unpack_repo
+from ipyrlm.sources import unpack
 
 SHOP = {
     "shop/__init__.py": "",
@@ -71,4 +71,4 @@ def pack(tmp_path_factory):
 
 @pytest.fixture
 def hand_over(pack, services):
-    return lambda source: unpack_repo(pack(source), services)
+    return lambda source: unpack(pack(source), services)

@@ -1,4 +1,4 @@
-from ipyrlm.sources.repos import open_repo
+from checkouts import open_repo
 from ipyrlm.sources.repos.git import object_store
 from ipyrlm.sources.repos.git.grants import needed_for
 

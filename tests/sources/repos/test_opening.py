@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
+from checkouts import open_repo
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.repos import file_text, is_repository, open_repo, shards
+from ipyrlm.sources.repos import file_text, shards
 from ipyrlm.sources.repos.git import trees
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 
 def skipped(repo):
@@ -295,9 +297,9 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(project, home, monkeypatc
 
 def test_the_package_and_a_card_import_nothing_heavy(project):
     script = (
-        "import sys; from ipyrlm.sources import repos; assert 'dulwich' not in sys.modules;"
+        "import sys; from ipyrlm.sources import open_source; assert 'dulwich' not in sys.modules;"
         "from ipyrlm.core.source import Services;"
-        "repr(repo := repos.open_repo(sys.argv[1], None, Services(None, None)));"
+        "repr(repo := open_source(sys.argv[1], Services(None, None), kind='repo'));"
         "print([m for m in ('polars', 'numpy', 'duckdb', 'tree_sitter') if m in sys.modules])"
     )
     project.git("gc", "-q")

@@ -94,16 +94,16 @@ import msgspec
 from ipyrlm import sandbox
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Parcel, Services
-from ipyrlm.sources.repos import open_repo, unpack_repo
+from ipyrlm.sources import open_source, unpack
 
 root, scratch = Path(sys.argv[1]), Path(sys.argv[2])
 parcel = msgspec.json.decode(sys.argv[3], type=Parcel)
 sandbox.restrict_files([root, *map(Path, parcel.paths)], scratch)
 sandbox.restrict_calls()
 services = Services(None, Silent())
-repos = [open_repo(root, "HEAD", services), open_repo(root, None, services)]
-for repo in [*repos, unpack_repo(parcel, services)]:
-    part = unpack_repo(repo.partition(1)[0]._pack_(scratch), services)
+repos = [open_source(root, services, kind="repo", rev=rev) for rev in ("HEAD", None)]
+for repo in [*repos, unpack(parcel, services)]:
+    part = unpack(repo.partition(1)[0]._pack_(scratch), services)
     symbols = part.sql("SELECT count(*) FROM symbols").item()
     print(part.count("execute"), len(part.match("$A.execute($$$)")), symbols)
 print(len(repos[0].history()), len(repos[1].diff()))

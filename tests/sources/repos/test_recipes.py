@@ -16,9 +16,9 @@ from ipyrlm.sources import open_source, unpack
 @pytest.fixture
 def again(tmp_path, services):
     def again(context, corpus=None):
-        cargo = Packer(tmp_path, services).pack(context)
+        parcels = Packer(tmp_path, services).pack(context)
         names = {"rlm_open": lambda where, **options: open_source(where, services, **options)}
-        exec(assignments(cargo, (corpus or Corpus()).for_child(cargo).citable), names)
+        exec(assignments(parcels, (corpus or Corpus()).for_child(parcels).citable), names)
         return names["context"]
 
     return again

@@ -1,4 +1,4 @@
-"""The documents that an agent was given, read by the harness for itself."""
+"""Check a citation: the harness opens the cited source for itself, and compares the lines."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,22 +9,25 @@ from msgspec.structs import replace
 
 from ipyrlm.core.errors import RlmError, SourceError
 from ipyrlm.core.evidence import BEFORE_STEP, MAX_CITED_LINES, Citation, Evidence, content_hash
-from ipyrlm.core.source import Anchor, Source
+from ipyrlm.core.source import Anchor, Parcel, Source
 from ipyrlm.core.text import one_line
-from ipyrlm.rpc.protocol import Cargo
-from ipyrlm.sources.documents import Scope, reopen, scope_of
+from ipyrlm.sources import lines_in
+from ipyrlm.sources.kind import LinesHeld
+from ipyrlm.sources.registry import kind_named
 
 _EXCERPT_LINES = 8
 _EXCERPT_WIDTH = 240
 
 
 class Corpus(Struct, frozen=True):
+    """All that one agent may cite."""
+
     anchors: tuple[Anchor, ...] = ()
     """What the agent was asked about."""
     others: tuple[Anchor, ...] = ()
     """What else is open."""
-    scopes: tuple[Sequence[Scope], ...] = ()
-    """For each child on the way down from the root, the lines of each part of its context."""
+    scopes: tuple[Sequence[LinesHeld], ...] = ()
+    """The lines given to this agent, and to each child above it. A citation must be in them all."""
     replaced: Callable[[Path], Iterable[tuple[int, Path]]] = lambda path: ()
     """Each of the question's steps that changed a file, with a copy of it from just before."""
 
@@ -39,10 +42,10 @@ class Corpus(Struct, frozen=True):
     def including(self, anchor: Anchor) -> "Corpus":
         return self if anchor in self.citable else replace(self, others=(*self.others, anchor))
 
-    def for_child(self, cargo: Mapping[str, Cargo]) -> "Corpus":
-        """A string or a frame brings no anchor, and nor does what a child hands on."""
-        brought = tuple(item.anchor for item in cargo.values() if item.anchor)
-        scopes = (*self.scopes, [scope_of(item.parcel) for item in cargo.values() if item.parcel])
+    def for_child(self, parcels: Mapping[str, Parcel]) -> "Corpus":
+        """Strings, frames and a child's own copies have no anchor, so they keep the parent's."""
+        brought = tuple(parcel.anchor for parcel in parcels.values() if parcel.anchor)
+        scopes = (*self.scopes, list(map(lines_in, parcels.values())))
         others = () if brought else self.others
         return replace(self, anchors=brought or self.anchors, others=others, scopes=scopes)
 
@@ -57,14 +60,21 @@ class Corpus(Struct, frozen=True):
             path = Path(anchor.root, document) if anchor.root else Path(anchor.files[document])
             for step, copy in self.replaced(path):
                 files, revision = {document: str(copy)}, f"{BEFORE_STEP} {step}"
-                yield Anchor(kind="log", revision=revision, files=files, options=anchor.options)
+                kind = "log" if anchor.root else anchor.kind  # One file of a repository is text.
+                yield Anchor(kind=kind, revision=revision, files=files, options=anchor.options)
 
     def holds(self, document: str, first: int, last: int) -> bool:
-        return all(any(s.holds(document, first, last) for s in level) for level in self.scopes)
+        def within(lines: LinesHeld) -> bool:
+            if document not in lines:
+                return False
+            held = lines[document]
+            return held is None or len(held.within(first, last + 1)) == last + 1 - first
+
+        return all(any(map(within, given)) for given in self.scopes)
 
 
 class Checker:
-    """Opens each source once and anew, so that it sees the files as they now are."""
+    """A new checker sees the files as they now are. It opens each source only once."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
@@ -116,7 +126,7 @@ class Checker:
                 file = () if anchor.root else (document, anchor.files.get(document, ""))
                 key = (anchor.revision, str(anchor.options), anchor.root, *file)
                 if key not in self._open:
-                    self._open[key] = reopen(anchor, document)
+                    self._open[key] = kind_named(anchor.kind).reopen(anchor, document)
                 lines = self._open[key]._read_(document, first, last)
             except RlmError as error:
                 problems.append(error)

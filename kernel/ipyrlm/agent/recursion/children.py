@@ -27,7 +27,7 @@ from ipyrlm.prompt.personas import personas
 from ipyrlm.prompt.section_files import head, section
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.rpc.protocol import Child, Outcome, Spawn
-from ipyrlm.sources.documents import identity
+from ipyrlm.sources import identity
 from ipyrlm.store.reply_cache import fingerprint
 
 _FLOOR_CALLS = 6
@@ -74,7 +74,7 @@ class _Brood:
         # Whichever the children have in common, the question or the data, is put first.
         first = order.children[0]
         self._same_data = all(
-            (c.cargo, c.text) == (first.cargo, first.text) for c in order.children
+            (c.parcels, c.text) == (first.parcels, first.text) for c in order.children
         )
         leading = [c.question if self._as_agents else self._prompt(c) for c in order.children]
         self.shared = 0 if self._as_agents and self._same_data else shared_prefix(leading)
@@ -98,7 +98,7 @@ class _Brood:
         task = self._parent.child(self._parent.account.carve(self._lanes, floor), voice)
         task.persona = self._persona
         task.answered = answered
-        task.corpus = self._parent.corpus.for_child(child.cargo)
+        task.corpus = self._parent.corpus.for_child(child.parcels)
         run.emit(
             TaskStarted(
                 task=task.id,
@@ -138,7 +138,7 @@ class _Brood:
             task.shared_chars = sum(len(message.content) for message in self._inherited)
         elif self.shared:
             task.shared_chars = len(head()) + self.shared
-        async with task.run.workers.open(task, child.cargo) as (repl, holding):
+        async with task.run.workers.open(task, child.parcels) as (repl, holding):
             question = Question(
                 cards=holding.cards,
                 variables=holding.variables,
@@ -186,14 +186,13 @@ def _order_asked(report: Report) -> int:
 
 
 def _opening(task: Task, child: Child) -> str:
-    code = setup_cell.assignments(child.cargo, task.corpus.citable)
-    return setup_cell.opening(replace(task.run.settings, depth=task.depth), code, child.cargo)
+    code = setup_cell.assignments(child.parcels, task.corpus.citable)
+    return setup_cell.opening(replace(task.run.settings, depth=task.depth), code, child.parcels)
 
 
 def _assignment(child: Child) -> str:
-    """Packing the same data twice gives other paths, so parcels are told apart by content."""
-    parts = [identity(item.parcel) if item.parcel else item.value for item in child.cargo.values()]
-    return fingerprint(child.question, child.text, parts)
+    """The same for children that are asked the same question about the same data."""
+    return fingerprint(child.question, child.text, list(map(identity, child.parcels.values())))
 
 
 def _capped(final: Final) -> Final:

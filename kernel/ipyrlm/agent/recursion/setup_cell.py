@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from ipyrlm.core.settings import Settings
-from ipyrlm.core.source import Anchor
-from ipyrlm.rpc.protocol import Cargo
-from ipyrlm.sources.documents import recipe
+from ipyrlm.core.source import PLAIN_VALUE, Anchor, Parcel
+from ipyrlm.sources.registry import kind_named
 from ipyrlm.store.child_contexts import keep_code, keep_file
 
-_LONGEST_RECIPE = 200_000
-_SHAPE_SUB_CALLS = (
+_MOST_CHARS_IN_A_CELL = 200_000
+_SETTINGS_OF_SUB_CALLS = (
     "model",
     "child_model",
     "base_url",
@@ -39,25 +38,29 @@ def opening(settings: Settings, assignments: str, names: Iterable[str]) -> str:
         settings = replace(settings, base_url=None)
     lines = [
         f"%rlm {'' if name == 'model' else 'config '}{name} {shlex.quote(str(value))}"
-        for name in _SHAPE_SUB_CALLS
+        for name in _SETTINGS_OF_SUB_CALLS
         if (value := getattr(settings, name)) != getattr(defaults, name)
     ]
     context = " ".join(names)
     return "\n".join([*lines, assignments, context and f"%rlm context {context}"]).strip() or "pass"
 
 
-def assignments(cargo: Mapping[str, Cargo], anchors: Sequence[Anchor]) -> str:
+def assignments(parcels: Mapping[str, Parcel], anchors: Sequence[Anchor]) -> str:
     """Code that gives each part of a child's context to its variable."""
-    return "\n".join(_assignment(name, item, anchors) for name, item in cargo.items())
+    return "\n".join(_assignment(name, parcel, anchors) for name, parcel in parcels.items())
 
 
-def _assignment(name: str, item: Cargo, anchors: Sequence[Anchor]) -> str:
-    code: str | None = f"{name} = {item.value!r}"
+def _assignment(name: str, parcel: Parcel, anchors: Sequence[Anchor]) -> str:
+    code: str | None
     why = "its source was not known"
     try:
-        if item.parcel:
-            code = recipe(name, item.parcel, [item.anchor] if item.anchor else anchors, keep_file)
-        if code and len(code) > _LONGEST_RECIPE:
+        if parcel.kind == PLAIN_VALUE:
+            code = f"{name} = {parcel.spec.get('value')!r}"
+        else:
+            likely = [parcel.anchor] if parcel.anchor else anchors
+            same_kind = [anchor for anchor in likely if anchor.kind == parcel.kind]
+            code = kind_named(parcel.kind).code_for(name, parcel, same_kind, keep_file)
+        if code and len(code) > _MOST_CHARS_IN_A_CELL:
             kept = f"pathlib.Path({str(keep_code(code))!r})"
             code = f"import pathlib\nexec({kept}.read_bytes())  # It assigns {name}."
     except OSError as error:

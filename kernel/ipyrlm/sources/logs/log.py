@@ -35,6 +35,8 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
     Line numbers start at 1 and are always those of the original file.
     """
 
+    _is_view_ = True
+
     def __init__(
         self, title: str, parts: Sequence[Part], services: Services, whole: Sequence[Part]
     ) -> None:

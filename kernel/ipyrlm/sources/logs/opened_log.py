@@ -20,6 +20,8 @@ from ipyrlm.sources.origin import pin
 class OpenedLog(Log):
     """All the lines of some files, as they were on opening or at the last `refresh`."""
 
+    _is_view_ = False
+
     def __init__(self, found: Found, options: Options, services: Services) -> None:
         self._title = found.title
         self._services = services

@@ -29,6 +29,7 @@ SHOWN_IN_A_RUN = 120
 class View(Code):
     """Lines with their original paths and numbers. Iterating yields strings."""
 
+    _is_view_ = True
     _noun = "A view of a repository"
 
     def __init__(self, snapshot: Snapshot, frame: pl.DataFrame) -> None:

@@ -1,0 +1,42 @@
+"""Repositories as a kind of source. Every `rlm_open` loads this, so the reader is imported late."""
+
+from collections.abc import Sequence
+
+from ipyrlm.core.source import READING_ONLY, Anchor, Parcel, Services, Source
+from ipyrlm.sources.kind import KeepCopy, Kind, LinesHeld, OpenRequest, rlm_open_call
+from ipyrlm.sources.repos.git.recognition import is_repository
+from ipyrlm.sources.repos.spec import read_spec
+
+
+class RepoKind(Kind):
+    def recognises(self, request: OpenRequest) -> bool:
+        if request.rev is not None:
+            return True
+        return not request.has_log_options and is_repository(request.location)
+
+    def open(self, request: OpenRequest, services: Services) -> Source:
+        from ipyrlm.sources.repos.opened_repo import OpenedRepo
+
+        return OpenedRepo(request.location, request.rev, services)
+
+    def unpack(self, parcel: Parcel, services: Services) -> Source:
+        from ipyrlm.sources.repos.opened_repo import unpacked
+
+        return unpacked(parcel, services)
+
+    def code_for(
+        self, name: str, parcel: Parcel, anchors: Sequence[Anchor], keep: KeepCopy
+    ) -> str | None:
+        spec = read_spec(parcel)
+        for anchor in anchors:
+            if anchor.revision == spec.revision:
+                opened = rlm_open_call(anchor.root, kind="repo", **anchor.options)
+                return f"{name} = {opened}{spec.selection()}"
+        return None
+
+    def lines_in(self, parcel: Parcel) -> LinesHeld:
+        return read_spec(parcel).scope()
+
+    def reopen(self, anchor: Anchor, document: str) -> Source:
+        rev = anchor.options.get("rev")
+        return self.open(OpenRequest(anchor.root, str(rev) if rev else None), READING_ONLY)
