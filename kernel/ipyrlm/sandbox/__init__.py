@@ -1,6 +1,6 @@
-"""A process gives up its access to files, keys, the network and other processes, for good.
+"""Make a process give up, for good, its access to files, keys, the network and other processes.
 
-No part is enough alone. Start a fresh interpreter with `clean_environment`, a new scratch folder
+No step is enough alone. Start a fresh interpreter with `clean_environment`, a new scratch folder
 and no inherited descriptors. In it, call these in order: `die_with_parent`, `limit_resources`,
 `restrict_files`, `restrict_calls`, `self_test`.
 """
@@ -8,9 +8,9 @@ and no inherited descriptors. In it, call these in order: `die_with_parent`, `li
 from ipyrlm.sandbox.checks import self_test, unavailable
 from ipyrlm.sandbox.environment import clean_environment
 from ipyrlm.sandbox.landlock import restrict_files
-from ipyrlm.sandbox.linux import ConfinementError
 from ipyrlm.sandbox.process_limits import die_with_parent, dying_with_parent, limit_resources
 from ipyrlm.sandbox.seccomp import restrict_calls
+from ipyrlm.sandbox.syscalls import ConfinementError
 
 __all__ = [
     "ConfinementError",

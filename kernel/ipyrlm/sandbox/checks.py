@@ -1,16 +1,16 @@
-"""Whether confinement can work on this machine, and whether it did in this process."""
+"""Check that this machine can confine a process, and that a confined process really is."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ipyrlm.sandbox import landlock, linux, seccomp
-from ipyrlm.sandbox.linux import ConfinementError
+from ipyrlm.sandbox import landlock, seccomp, syscalls
+from ipyrlm.sandbox.syscalls import ConfinementError
 
 
 def unavailable() -> str | None:
     """Why this machine cannot confine a process, or None if it can."""
-    if reason := linux.unsupported_platform():
+    if reason := syscalls.unsupported_platform():
         return reason
     if not landlock.version():
         return (
@@ -23,7 +23,7 @@ def unavailable() -> str | None:
 
 
 def self_test(scratch: Path, forbidden: Path) -> None:
-    """Try what must be refused. `forbidden` is an existing file that was not granted."""
+    """Raise unless this process is confined. `forbidden` is an existing file, not granted to it."""
     attempts: dict[str, Callable[[], object]] = {
         f"read {forbidden}": lambda: forbidden.open("rb").close(),
         f"write in {forbidden.parent}": lambda: _write_in(forbidden.parent),
@@ -33,7 +33,7 @@ def self_test(scratch: Path, forbidden: Path) -> None:
     try:
         _write_in(scratch)
         allowed = [name for name, attempt in attempts.items() if not _is_refused(attempt)]
-    except OSError as error:  # A file that is merely missing, say, proves nothing.
+    except OSError as error:  # Any other error, such as a missing file, proves nothing.
         raise ConfinementError(f"Confinement could not be tested: {error}.") from error
     if allowed:
         raise ConfinementError(f"Confinement failed: this process can {', '.join(allowed)}.")

@@ -25,12 +25,13 @@ INHERITED = (
 )
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
-# Stacks count against the memory limit, used or not, and DuckDB starts five threads for each core.
+# Each thread's stack counts against the memory limit, used or not, and DuckDB starts five threads
+# for each core.
 MAX_THREADS = 4
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
-    """An allow-list of this process's variables, with every place to write moved to `scratch`."""
+    """Only the allowed variables of this process, with home and temporary folders in `scratch`."""
     scratch = scratch.absolute()
     return {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
@@ -42,7 +43,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
         "IPYRLM_SCRATCH": str(scratch),
         "IPYTHONDIR": str(scratch / ".ipython"),
         "MPLCONFIGDIR": str(scratch / ".matplotlib"),
-        # In a new scratch folder matplotlib would index every font, for seconds on a desktop.
+        # In a new scratch folder matplotlib would index every font, which can take seconds.
         "MPL_IGNORE_SYSTEM_FONTS": "1",
     }
 
@@ -58,6 +59,7 @@ def _code_locations() -> dict[str, str]:
 
 
 def _cache_location() -> dict[str, str]:
+    """Keep pointing at the user's cache folder, although HOME has moved."""
     name = "IPYRLM_HOME" if os.environ.get("IPYRLM_HOME") else "XDG_CACHE_HOME"
     return {name: str(cache_folder().parent)}
 

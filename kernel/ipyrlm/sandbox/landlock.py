@@ -1,14 +1,15 @@
-"""Which files a process can open. See landlock(7)."""
+"""Limit which files a process can open. See landlock(7)."""
 
 import ctypes
 import os
 import stat
 import struct
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ipyrlm.sandbox import linux, readable_paths
-from ipyrlm.sandbox.linux import ConfinementError
+from ipyrlm.sandbox import syscalls
+from ipyrlm.sandbox.syscalls import ConfinementError
 
 WRITE_FILE = 1 << 1
 READ_FILE = 1 << 2
@@ -42,7 +43,7 @@ CAP_DAC_READ_SEARCH = 1 << 2
 def version() -> int:
     """The version of Landlock's interface, or 0 where it is missing or off."""
     try:
-        return linux.call("landlock_create_ruleset", 0, 0, CREATE_RULESET_VERSION)
+        return syscalls.call("landlock_create_ruleset", 0, 0, CREATE_RULESET_VERSION)
     except ConfinementError:
         return 0
 
@@ -57,17 +58,18 @@ def restrict_files(readable: Iterable[Path], scratch: Path) -> None:
     _require_one_thread()
 
     known = (1 << RIGHTS_IN_VERSION[min(abi, max(RIGHTS_IN_VERSION))]) - 1
-    network = CONNECT_TCP if abi >= 4 else 0  # Binding is left to seccomp: a kernel needs ports.
+    # Only connecting is denied here. Binding is left to seccomp, since a kernel needs its ports.
+    network = CONNECT_TCP if abi >= 4 else 0
     scopes = _scopes() if abi >= 6 else 0
     attributes = struct.pack("=QQQ", known, network, scopes)
-    ruleset = linux.call("landlock_create_ruleset", attributes, len(attributes))
+    ruleset = syscalls.call("landlock_create_ruleset", attributes, len(attributes))
     try:
-        for path in (*readable, *readable_paths.python_paths(), *readable_paths.system_paths()):
+        for path in (*readable, *_python_paths(), *_system_paths()):
             _grant(ruleset, path, READ)
         _grant(ruleset, Path(os.devnull), FOR_FILES & known)
         _grant(ruleset, scratch, (READ | WRITE) & known)
-        linux.renounce_new_privileges()
-        linux.call("landlock_restrict_self", ruleset)
+        syscalls.renounce_new_privileges()
+        syscalls.call("landlock_restrict_self", ruleset)
     finally:
         os.close(ruleset)
     _drop_capabilities()
@@ -86,7 +88,7 @@ def _require_one_thread() -> None:
 
 
 def _scopes() -> int:
-    """Scoping signals would also stop the one that kills our children when we die."""
+    """Signals are scoped only without children: it would block the one that kills them with us."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -98,22 +100,95 @@ def _grant(ruleset: int, path: Path, rights: int) -> None:
     try:
         target = os.open(path, os.O_PATH)
     except OSError:
-        return  # What cannot be reached now cannot be read later either.
+        return  # A path that cannot be opened here needs no rule: it stays unreadable.
     try:
         if not stat.S_ISDIR(os.fstat(target).st_mode):
             rights &= FOR_FILES
         rule = struct.pack("=Qi", rights, target)
-        linux.call("landlock_add_rule", ruleset, RULE_PATH_BENEATH, rule)
+        syscalls.call("landlock_add_rule", ruleset, RULE_PATH_BENEATH, rule)
     finally:
-        # A rule holds for an inode, and /proc replaces the inodes that nobody has open.
+        # A rule is tied to an inode, and /proc replaces inodes that nobody holds open.
         if not str(path).startswith("/proc/"):
             os.close(target)
 
 
 def _drop_capabilities() -> None:
-    """Root keeps only its way past files' modes, or it could not read other users' logs."""
+    """Root keeps only the right to bypass file modes, which it needs to read other users' logs."""
     header = struct.pack("=Ii", CAPABILITY_VERSION_3, 0)
     held = (ctypes.c_uint32 * 6)()
-    linux.call("capget", header, ctypes.addressof(held))
+    syscalls.call("capget", header, ctypes.addressof(held))
     kept = held[0] & (CAP_DAC_OVERRIDE | CAP_DAC_READ_SEARCH)
-    linux.call("capset", header, struct.pack("=6I", kept, kept, 0, 0, 0, 0))
+    syscalls.call("capset", header, struct.pack("=6I", kept, kept, 0, 0, 0, 0))
+
+
+SYSTEM_PATHS = (
+    # Shared libraries and locales
+    "/etc/ld.so.cache",
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/share/locale",
+    # Time zones, fonts and file types
+    "/etc/localtime",
+    "/etc/timezone",
+    "/usr/share/zoneinfo",
+    "/usr/share/fonts",
+    "/usr/local/share/fonts",
+    "/etc/mime.types",
+    # Debian's matplotlib
+    "/etc/matplotlibrc",
+    "/usr/share/matplotlib",
+    # How many cores and how much memory there are
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/proc/sys/vm/overcommit_memory",
+    "/sys/devices/system/cpu",
+    "/sys/kernel/mm/transparent_hugepage",
+    "/dev/urandom",
+)
+"""What Python and its libraries must be able to read. None of it is the user's data."""
+
+# Not all of /proc/self, whose `net` folder describes the whole machine's connections.
+PROC_SELF_FILES = ("cgroup", "maps", "mountinfo", "stat", "statm", "status")
+
+# Not all of /sys/fs/cgroup, which lists every service and its processes.
+# The keys are the controllers of version 1, and "" for version 2.
+CGROUP_LIMITS = {
+    "": ("cgroup.controllers", "cpu.max", "memory.current", "memory.max", "memory.stat"),
+    "cpu": ("cpu.cfs_period_us", "cpu.cfs_quota_us"),
+    "memory": ("memory.limit_in_bytes", "memory.stat", "memory.usage_in_bytes"),
+}
+
+
+def _python_paths() -> list[Path]:
+    """Library folders only: a whole prefix may be a project (`venv .`) or hold one (/usr/src)."""
+    bases = {sys.base_prefix, sys.base_exec_prefix}
+    folders = {"lib", sys.platlibdir, "share/zoneinfo"}
+    search_path = map(Path, sys.path)
+    return [
+        *(Path(base, folder) for base in bases for folder in folders),
+        *(entry for entry in search_path if entry.name in ("site-packages", "dist-packages")),
+        Path(__file__).parents[1],  # Our own package, which may be an editable install.
+    ]
+
+
+def _system_paths() -> list[Path]:
+    names = [*SYSTEM_PATHS, *(f"/proc/self/{name}" for name in PROC_SELF_FILES), *_cgroup_limits()]
+    return [Path(name) for name in names]
+
+
+def _cgroup_limits() -> Iterator[str]:
+    """This process's limit files. DuckDB does not start if one exists but is unreadable."""
+    try:
+        memberships = Path("/proc/self/cgroup").read_text().splitlines()
+    except FileNotFoundError:
+        return
+    for membership in memberships:
+        _, controllers, group = membership.split(":", 2)
+        for controller in CGROUP_LIMITS.keys() & controllers.split(","):
+            for level in (group, *Path(group).parents):
+                for name in CGROUP_LIMITS[controller]:
+                    yield f"/sys/fs/cgroup/{controller}{level}/{name}"

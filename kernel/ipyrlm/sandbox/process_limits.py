@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ipyrlm.sandbox import linux
+from ipyrlm.sandbox import syscalls
 
 MAX_FILE_BYTES = 16 * 2**30
 PR_SET_PDEATHSIG = 1
@@ -13,7 +13,7 @@ SIGKILL = 9
 
 
 def limit_resources(memory_bytes: int) -> None:
-    """Cap memory and the size of a file, and dump no core. A lower limit in force is kept."""
+    """Cap memory and file size, and disable core dumps. A lower limit that is in force stays."""
     if sys.platform != "linux":
         return
     import resource
@@ -29,21 +29,21 @@ def limit_resources(memory_bytes: int) -> None:
         try:
             resource.setrlimit(kind, (limit, limit))
         except (OSError, ValueError) as error:
-            raise linux.ConfinementError(f"Cannot limit this process: {error}.") from error
+            raise syscalls.ConfinementError(f"Cannot limit this process: {error}.") from error
 
 
 def die_with_parent(parent_pid: int) -> None:
-    """Be killed when the *thread* that started this process ends."""
-    if linux.unsupported_platform():
+    """Have this process killed when the *thread* that started it ends."""
+    if syscalls.unsupported_platform():
         return
-    linux.call("prctl", PR_SET_PDEATHSIG, SIGKILL)
-    if os.getppid() != parent_pid:  # It died before we asked to be told.
+    _on_parents_death(SIGKILL)
+    if os.getppid() != parent_pid:  # The parent died before the signal was set up.
         os._exit(1)
 
 
 @contextmanager
 def dying_with_parent() -> Iterator[None]:
-    """For a call that holds the GIL, during which no thread of ours could notice that death."""
+    """Die with the parent during a call that holds the GIL, when no thread could watch for it."""
     _on_parents_death(SIGKILL)
     try:
         yield
@@ -52,5 +52,5 @@ def dying_with_parent() -> Iterator[None]:
 
 
 def _on_parents_death(signal: int) -> None:
-    if not linux.unsupported_platform():
-        linux.call("prctl", PR_SET_PDEATHSIG, signal)
+    if not syscalls.unsupported_platform():
+        syscalls.call("prctl", PR_SET_PDEATHSIG, signal)

@@ -1,6 +1,6 @@
-"""Which system calls a process can make. See seccomp(2).
+"""Limit which system calls a process can make. See seccomp(2).
 
-A call that is not named here fails. That includes those that change a file without opening it,
+A call that is not named here fails. That includes the calls that change a file without opening it,
 which Landlock does not see: chmod, chown, utimes, setxattr and truncate.
 """
 
@@ -8,18 +8,32 @@ import ctypes
 import errno
 import os
 import struct
+from collections.abc import Iterable, Mapping
 
-from ipyrlm.sandbox import bpf, linux
-from ipyrlm.sandbox.bpf import ALLOW, Rule, argument, fail, when, when_null
-from ipyrlm.sandbox.syscalls import ARCHITECTURES, numbers
+from ipyrlm.sandbox import syscalls
+from ipyrlm.sandbox.syscalls import ARCHITECTURES, ConfinementError, numbers
+
+Rule = list[tuple[int, int, int, int]]
+"""Classic BPF instructions, each (operation, skip if true, skip if false, operand).
+
+Every path through a rule ends in a verdict. Rules nest, so no jump leaves the rule that it is in.
+"""
+
+LOAD, AND, JUMP_EQUAL, JUMP_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+
+# Offsets in struct seccomp_data
+NUMBER, ARCHITECTURE, ARGUMENTS = 0, 4, 16
+
+RET_ALLOW, RET_ERRNO = 0x7FFF0000, 0x00050000
+ALL_BITS = 0xFFFFFFFF
+ALLOW: Rule = [(RETURN, 0, 0, RET_ALLOW)]
+DENY: Rule = [(RETURN, 0, 0, RET_ERRNO | errno.EPERM)]
+# If told that a call does not exist, libc falls back on an older one whose arguments we can see.
+ABSENT: Rule = [(RETURN, 0, 0, RET_ERRNO | errno.ENOSYS)]
 
 SET_MODE_FILTER, GET_ACTION_AVAIL = 1, 2
 FILTER_FLAG_TSYNC = 1
-
-DENY = fail(errno.EPERM)
-# Told that a call does not exist, libc falls back on an older one, whose arguments we can see.
-ABSENT = fail(errno.ENOSYS)
-FIRST_RECENT_CALL = 424  # x32 calls, which have bit 30 set, are above it too.
+FIRST_RECENT_CALL = 424  # x32 calls, which have bit 30 set, also lie above this number.
 
 HARMLESS = """
     read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek sendfile
@@ -55,7 +69,7 @@ O_ACCMODE, O_TRUNC = 0o3, 0o1000
 MAP_SHARED, MAP_ANONYMOUS, MAP_GROWSDOWN = 0x1, 0x20, 0x100
 AF_UNIX, SOCK_STREAM, SOCK_TYPE_MASK = 1, 1, 0xF
 
-# Neither TIOCSTI, which types into a terminal, nor those that set a file's attributes.
+# Left out: TIOCSTI, which types into a terminal, and those that set a file's attributes.
 IOCTLS = {
     "TCGETS": 0x5401,
     "TCGETS2": 0x802C542A,
@@ -65,7 +79,7 @@ IOCTLS = {
     "FIONCLEX": 0x5450,
     "FIOCLEX": 0x5451,
 }
-# Not F_SETOWN, which has signals sent to another process.
+# Left out: F_SETOWN, which has signals sent to another process.
 FCNTLS = {
     "F_DUPFD": 0,
     "F_GETFD": 1,
@@ -85,8 +99,8 @@ PRCTLS = {"PR_SET_NAME": 15, "PR_GET_NAME": 16, "PR_SET_VMA": 0x53564D41}
 
 def available() -> bool:
     try:
-        linux.call("seccomp", GET_ACTION_AVAIL, 0, struct.pack("=I", bpf.RET_ERRNO))
-    except linux.ConfinementError:
+        syscalls.call("seccomp", GET_ACTION_AVAIL, 0, struct.pack("=I", RET_ERRNO))
+    except ConfinementError:
         return False
     return True
 
@@ -96,58 +110,102 @@ def restrict_calls(*, serving: bool = False) -> None:
 
     With `serving`, sockets that are already listening can still accept connections.
     """
-    linux.renounce_new_privileges()
+    syscalls.renounce_new_privileges()
     code = program(os.uname().machine, os.getpid(), serving=serving)
     buffer = ctypes.create_string_buffer(code)
     description = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))
-    if thread := linux.call("seccomp", SET_MODE_FILTER, FILTER_FLAG_TSYNC, description):
-        raise linux.ConfinementError(
+    if thread := syscalls.call("seccomp", SET_MODE_FILTER, FILTER_FLAG_TSYNC, description):
+        raise ConfinementError(
             f"Cannot confine this process: thread {thread} has a seccomp filter of its own."
         )
 
 
 def program(machine: str, pid: int, *, serving: bool) -> bytes:
+    """The assembled BPF filter for process `pid` on this architecture."""
     rules = _conditional_rules(pid) | dict.fromkeys(HARMLESS.split(), ALLOW)
     if serving:
         rules |= dict.fromkeys(SERVING.split(), ALLOW)
     table = numbers(machine)
-    native = bpf.by_number(
+    native = _by_number(
         {table[name]: rule for name, rule in rules.items() if name in table},
-        otherwise=bpf.from_number(FIRST_RECENT_CALL, ABSENT, DENY),
+        otherwise=_from_number(FIRST_RECENT_CALL, ABSENT, DENY),
     )
-    return bpf.assemble(when(bpf.ARCHITECTURE, [ARCHITECTURES[machine]], native, ABSENT))
+    return _assemble(_when(ARCHITECTURE, [ARCHITECTURES[machine]], native, ABSENT))
 
 
 def _conditional_rules(pid: int) -> dict[str, Rule]:
-    to_itself = when(argument(0), [pid], ALLOW, DENY)
-    # One of a pair of datagram sockets could still send to any address.
-    stream = when(argument(1), [SOCK_STREAM], ALLOW, DENY, mask=SOCK_TYPE_MASK)
+    """The calls that are allowed only with certain arguments, or that fail in a special way."""
+    to_itself = _when(_argument(0), [pid], ALLOW, DENY)
+    # Only stream pairs: one of a pair of datagram sockets could still send to any address.
+    stream = _when(_argument(1), [SOCK_STREAM], ALLOW, DENY, mask=SOCK_TYPE_MASK)
     return {
-        "open": _opening(flags=argument(1)),
-        "openat": _opening(flags=argument(2)),
-        "mmap": _mapping(flags=argument(3)),
-        "clone": when(
-            argument(0), [CLONE_THREAD], ALLOW, DENY, mask=CLONE_THREAD | CLONE_NAMESPACES
+        "open": _opening(flags=_argument(1)),
+        "openat": _opening(flags=_argument(2)),
+        "mmap": _mapping(flags=_argument(3)),
+        "clone": _when(
+            _argument(0), [CLONE_THREAD], ALLOW, DENY, mask=CLONE_THREAD | CLONE_NAMESPACES
         ),
         "kill": to_itself,
         "tgkill": to_itself,
-        "socketpair": when(argument(0), [AF_UNIX], stream, DENY),
-        "sendto": when_null(4, ALLOW, DENY),  # Given an address, TCP Fast Open connects to it.
-        "prlimit64": when_null(2, ALLOW, DENY),
-        "ioctl": when(argument(1), IOCTLS.values(), ALLOW, fail(errno.ENOTTY)),
-        "fcntl": when(argument(1), FCNTLS.values(), ALLOW, DENY),
-        "prctl": when(argument(0), PRCTLS.values(), ALLOW, DENY),
-        "fallocate": fail(errno.EOPNOTSUPP),  # It can take disk beyond the cap on a file's size.
+        "socketpair": _when(_argument(0), [AF_UNIX], stream, DENY),
+        "sendto": _when_null(4, ALLOW, DENY),  # Given an address, TCP Fast Open connects to it.
+        "prlimit64": _when_null(2, ALLOW, DENY),
+        "ioctl": _when(_argument(1), IOCTLS.values(), ALLOW, _fail(errno.ENOTTY)),
+        "fcntl": _when(_argument(1), FCNTLS.values(), ALLOW, DENY),
+        "prctl": _when(_argument(0), PRCTLS.values(), ALLOW, DENY),
+        # It could take disk space beyond the file size limit.
+        "fallocate": _fail(errno.EOPNOTSUPP),
     }
 
 
 def _opening(flags: int) -> Rule:
-    """Before Linux 6.2, Landlock lets a file be emptied by an open that does not ask to write."""
-    return when(flags, [O_TRUNC, O_TRUNC | O_ACCMODE], DENY, ALLOW, mask=O_TRUNC | O_ACCMODE)
+    """Deny O_TRUNC without write access, which Landlock lets empty a file before Linux 6.2."""
+    return _when(flags, [O_TRUNC, O_TRUNC | O_ACCMODE], DENY, ALLOW, mask=O_TRUNC | O_ACCMODE)
 
 
 def _mapping(flags: int) -> Rule:
-    """RLIMIT_DATA counts neither shared memory nor stacks that grow."""
+    """Deny shared memory and growing stacks, because RLIMIT_DATA counts neither."""
     shared_memory = MAP_SHARED | MAP_ANONYMOUS
-    unless_shared = when(flags, [shared_memory], DENY, ALLOW, mask=shared_memory)
-    return when(flags, [0], unless_shared, DENY, mask=MAP_GROWSDOWN)
+    unless_shared = _when(flags, [shared_memory], DENY, ALLOW, mask=shared_memory)
+    return _when(flags, [0], unless_shared, DENY, mask=MAP_GROWSDOWN)
+
+
+def _fail(error_number: int) -> Rule:
+    return [(RETURN, 0, 0, RET_ERRNO | error_number)]
+
+
+def _argument(index: int, *, high: bool = False) -> int:
+    """The offset of 32 bits of an argument. For an `int`, Linux too reads only the low half."""
+    return ARGUMENTS + 8 * index + 4 * high
+
+
+def _when(
+    field: int, values: Iterable[int], then: Rule, otherwise: Rule, *, mask: int = ALL_BITS
+) -> Rule:
+    """Apply `then` if the masked field is one of `values`, or else `otherwise`."""
+    options = list(values)
+    tests = [
+        (JUMP_EQUAL, len(options) - position + len(otherwise), 0, value)
+        for position, value in enumerate(options, start=1)
+    ]
+    return [(LOAD, 0, 0, field), (AND, 0, 0, mask), *tests, *otherwise, *then]
+
+
+def _when_null(index: int, then: Rule, otherwise: Rule) -> Rule:
+    high_half = _when(_argument(index, high=True), [0], then, otherwise)
+    return _when(_argument(index), [0], high_half, otherwise)
+
+
+def _by_number(rules: Mapping[int, Rule], otherwise: Rule) -> Rule:
+    program = [(LOAD, 0, 0, NUMBER)]
+    for number, rule in rules.items():
+        program += [(JUMP_EQUAL, 0, len(rule), number), *rule]
+    return program + otherwise
+
+
+def _from_number(first: int, then: Rule, otherwise: Rule) -> Rule:
+    return [(LOAD, 0, 0, NUMBER), (JUMP_AT_LEAST, 0, len(then), first), *then, *otherwise]
+
+
+def _assemble(rule: Rule) -> bytes:
+    return b"".join(struct.pack("<HBBI", *instruction) for instruction in rule)
