@@ -16,14 +16,14 @@ from ipyrlm.core.progress import Silent
 from ipyrlm.evals.baseline_reader import place_pattern
 from ipyrlm.models import open_model
 from ipyrlm.models.local import prefixes
-from ipyrlm.models.local.weights import Abandoned, Job, _make_once
+from ipyrlm.models.local.weights import Abandoned, Preparation, _make_once
 
 TINY = "local/HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 MODELS = os.environ.get("IPYRLM_MODELS") or platformdirs.user_cache_path("ipyrlm") / "models"
 
 
-def job():
-    return Job(Silent(), threading.Event())
+def preparation():
+    return Preparation(Silent(), threading.Event())
 
 
 def test_weights_are_made_once_whoever_asks_and_whatever_a_kill_left(tmp_path):
@@ -37,7 +37,9 @@ def test_weights_are_made_once_whoever_asks_and_whatever_a_kill_left(tmp_path):
         return work / "out"
 
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda _: _make_once(target, make, job()).read_text(), range(3)))
+        results = list(
+            pool.map(lambda _: _make_once(target, make, preparation()).read_text(), range(3))
+        )
     assert (results, made) == (["whole"] * 3, [[]])
 
 
@@ -48,7 +50,7 @@ def test_unfinished_weights_leave_nothing(tmp_path, raised, seen):
         raise raised
 
     with pytest.raises(seen):
-        _make_once(tmp_path / "m.gguf", make, job())
+        _make_once(tmp_path / "m.gguf", make, preparation())
     assert {path.name for path in tmp_path.iterdir()} <= {"m.gguf.lock"}
 
 
@@ -69,10 +71,10 @@ def test_the_longest_saved_prefix_is_restored_and_the_store_is_bounded(tmp_path,
                 restored.append((tmp_path / name).read_text()[0])
             return True
 
-        store = prefixes.Prefixes(tmp_path, identity, act)
-        marks = store.marks((Message("user", text),))
-        if await store.restore(marks):
-            await store.save(marks)
+        store = prefixes.PrefixCache(tmp_path, identity, act)
+        hashes = store.hashes((Message("user", text),))
+        if await store.restore(hashes):
+            await store.save(hashes)
 
     head = "h" * 1000
     for text in (head + "a" * 1000, head + "b" * 1000, head + "b" * 1000 + "?"):

@@ -11,7 +11,7 @@ from ipyrlm.core.chat import Message, Request, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Silent
 from ipyrlm.models import open_model
-from ipyrlm.models.error_messages import Complaint
+from ipyrlm.models.error_messages import ServerError
 from loopback import Loopback, Send, Usage
 
 KEY = "sk-test-0123456789abcdefWXYZ"
@@ -192,7 +192,7 @@ JSON = st.recursive(
 
 @given(JSON.map(json.dumps) | st.text())
 def test_any_error_body_inside_a_200_is_read_as_a_failure_of_unknown_cost(body):
-    complaint = Complaint.parse(200, body, {})
+    complaint = ServerError.parse(200, body, {})
     assert 400 <= complaint.status < 600
     assert not complaint.unbilled
 

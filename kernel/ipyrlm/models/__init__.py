@@ -1,4 +1,4 @@
-"""One request to one model. Opening a model does no I/O and imports nothing heavy."""
+"""Language models, by name. Opening a model does no I/O and imports nothing heavy."""
 
 from ipyrlm.core.chat import Model
 from ipyrlm.core.errors import UsageError
@@ -56,7 +56,7 @@ def open_model(
 
 
 def key_variable(name: str) -> str | None:
-    """The environment variable in which this model's provider customarily finds its key."""
+    """The environment variable that usually holds the key for this model's provider."""
     provider = PROVIDERS.get(_split(name)[0])
     return provider.endpoint.key_variable if provider else None
 

@@ -1,4 +1,4 @@
-"""Turns whatever went wrong into one line with the cause and the fix, and never with the key."""
+"""Turn a failed request into one line that gives the cause and the fix, and never the key."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from ipyrlm.core.chat import Tokens
 from ipyrlm.core.errors import Fault, ModelError
 from ipyrlm.models.providers import Endpoint
 
-# Providers agree on no codes, and some have none, so each sign is sought in code and text alike.
+# Providers do not agree on error codes, and some have none, so these search codes and text alike.
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|billing_error|credit[_ ]balance|spend_limit"
     r"|usage_limit_exceeded"
@@ -40,28 +40,28 @@ _STATUS_OF_TYPE = {
 
 
 @dataclass(frozen=True)
-class Complaint:
-    """An error as a server sent it, in any of the envelopes in use."""
+class ServerError:
+    """An error as a server sent it, parsed from any provider's JSON layout."""
 
     status: int
     text: str
-    signs: str
-    """The text and every code, in lower case."""
+    codes_and_text: str
+    """Every error code and the text, in lower case, to be searched."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    midway: bool = False
-    """It came after a 200, when work may have begun."""
+    mid_stream: bool = False
+    """Whether it came after a status of 200, when work may have begun."""
 
     @classmethod
-    def parse(cls, status: int, body: str, headers: Mapping[str, str]) -> "Complaint":
-        error = _innermost(body)
+    def parse(cls, status: int, body: str, headers: Mapping[str, str]) -> "ServerError":
+        error = _error_object(body)
         text = str(error.get("message") or error.get("detail") or "")
-        midway = status == 200
-        if midway:
+        mid_stream = status == 200
+        if mid_stream:
             code = error.get("code")
             known = isinstance(code, int) and 400 <= code < 600
             status = error["code"] if known else _STATUS_OF_TYPE.get(str(error.get("type")), 500)
         codes = [error.get(name) or "" for name in ("type", "code", "param", "details")]
-        return cls(status, text, " ".join(map(str, [*codes, text])).lower(), headers, midway)
+        return cls(status, text, " ".join(map(str, [*codes, text])).lower(), headers, mid_stream)
 
     @property
     def retry_after(self) -> float | None:
@@ -85,15 +85,15 @@ class Complaint:
             return "key"
         if status == 402 and "retry-after" in self.headers:
             return "busy"  # OpenRouter holds credit back for requests in flight.
-        if status == 402 or _NO_CREDIT.search(self.signs):
+        if status == 402 or _NO_CREDIT.search(self.codes_and_text):
             return "credit"
         if status in (408, 409, 429):
             return "busy"
-        if status == 413 or _OVERFLOW.search(self.signs):
+        if status == 413 or _OVERFLOW.search(self.codes_and_text):
             return "overflow"
-        if _UNKNOWN_MODEL.search(self.signs):
+        if _UNKNOWN_MODEL.search(self.codes_and_text):
             return "unknown_model"
-        if _FILTERED.search(self.signs):
+        if _FILTERED.search(self.codes_and_text):
             return "refused"
         if status == 403:
             return "key"
@@ -103,12 +103,12 @@ class Complaint:
 
     @property
     def unbilled(self) -> bool:
-        """A timeout or a crash may have come after the work was done."""
-        turned_away = (self.status < 500 and self.status != 408) or self.status in (503, 529)
-        return turned_away and not self.midway
+        """Whether it surely cost nothing. A timeout or a crash may come after the work is done."""
+        rejected = (self.status < 500 and self.status != 408) or self.status in (503, 529)
+        return rejected and not self.mid_stream
 
 
-def _innermost(body: str) -> dict[str, Any]:
+def _error_object(body: str) -> dict[str, Any]:
     try:
         found = json.loads(body)
     except (ValueError, RecursionError):
@@ -125,8 +125,8 @@ def _innermost(body: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Explainer:
-    """Words the failures of one model at one address."""
+class ErrorFactory:
+    """Makes the ModelErrors for one model at one address."""
 
     model: str
     endpoint: Endpoint
@@ -139,15 +139,15 @@ class Explainer:
         return title if self.endpoint.owns(self.url) else f"The server at {self.url}"
 
     def missing_key(self) -> ModelError:
-        message = f"{self.endpoint.title} needs a key. {self._give_key()}"
+        message = f"{self.endpoint.title} needs a key. {self._how_to_set_key()}"
         return ModelError(message, "key", tokens=Tokens())
 
-    def complaint(self, complaint: Complaint, reported: Tokens | None = None) -> ModelError:
-        fault = complaint.fault
-        cause, fix = self._cause_and_fix(complaint)
-        status = "" if complaint.midway else f"HTTP {complaint.status}"
-        detail = ": ".join(filter(None, [status, self._quote(complaint.text)]))
-        advice = complaint.headers.get("x-should-retry")
+    def from_server(self, error: ServerError, reported: Tokens | None = None) -> ModelError:
+        fault = error.fault
+        cause, fix = self._cause_and_fix(error)
+        status = "" if error.mid_stream else f"HTTP {error.status}"
+        detail = ": ".join(filter(None, [status, self._quote(error.text)]))
+        advice = error.headers.get("x-should-retry")
         retryable = (
             advice != "false" if fault == "busy" else advice == "true" and fault == "invalid"
         )
@@ -155,12 +155,12 @@ class Explainer:
             f"{self.server} {cause}{f' ({detail})' if detail else ''}. {fix}",
             fault,
             retryable=retryable,
-            retry_after=complaint.retry_after,
-            tokens=Tokens() if complaint.unbilled else reported,
+            retry_after=error.retry_after,
+            tokens=Tokens() if error.unbilled else reported,
         )
 
     def unreachable(self, error: Exception, *, seen_alive: bool) -> ModelError:
-        """A server that has never answered is more likely misnamed than restarting."""
+        """Retryable only if the server has answered before. If not, its address is likely wrong."""
         fix = self.endpoint.if_down
         if "CERTIFICATE" in str(error):
             fix = "If you trust its certificate's issuer, name that in SSL_CERT_FILE."
@@ -172,6 +172,7 @@ class Explainer:
         )
 
     def cut(self, reason: str, reported: Tokens | None) -> ModelError:
+        """For a reply that broke off part way."""
         return ModelError(
             f"{self.server} broke off its reply ({self._quote(reason)}). Try again.",
             "cut",
@@ -180,19 +181,20 @@ class Explainer:
         )
 
     def garbled(self, sample: str) -> ModelError:
+        """For a reply that is not in the provider's format."""
         return ModelError(
             f"{self.server} did not stream a reply as {self.endpoint.title} does "
             f"({self._quote(sample) or 'nothing'}). Check the base URL and the provider's name."
         )
 
-    def _cause_and_fix(self, complaint: Complaint) -> tuple[str, str]:
-        match complaint.fault:
+    def _cause_and_fix(self, error: ServerError) -> tuple[str, str]:
+        match error.fault:
             case "key" if self.key is None:
-                return "wants a key, and none was sent", self._send_key()
-            case "key" if complaint.status == 403:
+                return "wants a key, and none was sent", self._how_to_send_key()
+            case "key" if error.status == 403:
                 return "denied access", f"Check that the key may use {self.model}."
             case "key":
-                return "rejected the key", self._give_key()
+                return "rejected the key", self._how_to_set_key()
             case "credit":
                 return "says the account is out of credit", "Add credit, or raise its spend limit."
             case "unknown_model":
@@ -204,19 +206,19 @@ class Explainer:
                 return "filtered the request", "Reword it, or use another model."
             case "busy":
                 return "is busy or failing", "Try again shortly."
-            case "unreachable" if complaint.status < 400:
-                where = self._quote(complaint.headers.get("location", "another address"))
+            case "unreachable" if error.status < 400:
+                where = self._quote(error.headers.get("location", "another address"))
                 return f"redirects to {where}", "If you trust that address, make it the base URL."
             case "unreachable":
                 example = self.endpoint.url or self.endpoint.example
                 return "has no chat API there", f"Check the base URL; it should be like {example}"
         return "rejected the request", "Change the setting that it names, or use another model."
 
-    def _give_key(self) -> str:
+    def _how_to_set_key(self) -> str:
         own = self.endpoint.owns(self.url) and self.endpoint.key_variable
         return f"Set {own or 'IPYRLM_API_KEY'} to a valid key, or enter one with `%rlm key`."
 
-    def _send_key(self) -> str:
+    def _how_to_send_key(self) -> str:
         fix = "Give one with `%rlm key` or IPYRLM_API_KEY."
         if variable := self.endpoint.key_variable:
             fix += (
@@ -226,7 +228,7 @@ class Explainer:
         return fix
 
     def _quote(self, text: str) -> str:
-        """A server's words, made safe for a notebook: one short line with no part of the key."""
+        """A server's text, made safe for a notebook: one short line with no part of the key."""
         line = " ".join("".join(c if c.isprintable() else " " for c in text[:4000]).split())
         if key := self.key:
             # Servers echo a key whole, escaped, cut short, or with its middle starred out.

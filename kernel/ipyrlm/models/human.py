@@ -1,4 +1,4 @@
-"""The model that is a person, who is shown each request and types the reply."""
+"""A person in the place of the model, who is shown each request and types the reply."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,7 +15,7 @@ class HumanModel:
         self._person = person
         self._window = window or 128_000
         self._shown: set[tuple[Message, ...]] = set()
-        """Every beginning of every conversation."""
+        """Every prefix of every conversation so far, to tell which messages are new."""
         self._one_at_a_time = asyncio.Lock()
 
     async def prepare(self, reporter: Reporter) -> ModelInfo:

@@ -1,4 +1,4 @@
-"""Each provider as data: the wire format it speaks, where it is, and how it differs."""
+"""Each provider as data: its wire format, its endpoint, and its quirks."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,14 +19,17 @@ class Endpoint(Struct, frozen=True, kw_only=True):
     example: str = ""
     """Shown when there is no default URL."""
     bare_path: str = ""
-    """Where the API lives, if the user gives only a host."""
+    """The path of the API, added if the user gives only a host."""
     key_variable: str | None = None
     key_header: str = "authorization"
     hosted: bool = False
     if_down: str = "Check the network, any proxy, and the base URL."
+    """Advice for when the server cannot be reached."""
     if_unknown: str = "Check its name against the provider's list of models."
+    """Advice for when the server does not know the model."""
 
     def owns(self, url: str) -> bool:
+        """Whether `url` is on the provider's own server."""
         # Not even *.openai.azure.com counts: anyone can rent a name there.
         if self.url is None:
             return False
@@ -40,25 +43,26 @@ class Quirks(Struct, frozen=True, kw_only=True):
     cache_primers: int = 0
     output_field: str = "max_tokens"
     thinking: Mapping[Thinking, Fields] = {}
-    """The fields that select each level."""
+    """The request fields that select each level of thinking."""
     temperature_while_thinking: bool = True
     json: Literal["schema", "object"] = "schema"
     grammars: bool = False
     keeps_alive: bool = True
     always: Fields = {}
-    wishes: tuple[str, ...] = ()
-    """Fields that only some of the provider's models take. One that is rejected is left out."""
+    """Fields that are added to every request."""
+    optional_fields: tuple[str, ...] = ()
+    """Fields that only some of the provider's models accept. Once rejected, a field is left out."""
 
 
 class Provider(Struct, frozen=True):
     wire: Literal["openai", "anthropic", "ollama"]
     endpoint: Endpoint
     quirks: Quirks
-    survey: Literal["llamacpp", "vllm", "ollama"] | None = None
+    probe: Literal["llamacpp", "vllm", "ollama"] | None = None
     """How to ask the server about its window and its model's size."""
 
 
-def _levels(off: Fields, on: Callable[[str], Fields]) -> Mapping[Thinking, Fields]:
+def _thinking_levels(off: Fields, on: Callable[[str], Fields]) -> Mapping[Thinking, Fields]:
     return {level: off if level == "off" else on(level) for level in get_args(Thinking)}
 
 
@@ -66,14 +70,17 @@ _OPENAI = Quirks(
     cache_primers=1,
     # Reasoning models reject max_tokens, and this one counts their reasoning too.
     output_field="max_completion_tokens",
-    thinking=_levels({"reasoning_effort": "none"}, lambda level: {"reasoning_effort": level}),
+    thinking=_thinking_levels(
+        {"reasoning_effort": "none"}, lambda level: {"reasoning_effort": level}
+    ),
     temperature_while_thinking=False,
-    # Older models have no effort, some cannot turn it off, and a deployment's name tells nothing.
-    wishes=("reasoning_effort", "temperature", "response_format"),
+    # Older models have no reasoning effort, and some cannot turn it off. An Azure deployment's name
+    # does not tell which kind it is.
+    optional_fields=("reasoning_effort", "temperature", "response_format"),
 )
 
 # These servers leave thinking to the model's chat template.
-_BY_TEMPLATE: Mapping[Thinking, Fields] = {
+_THINKING_BY_TEMPLATE: Mapping[Thinking, Fields] = {
     level: {"chat_template_kwargs": {"enable_thinking": level != "off"}}
     for level in get_args(Thinking)
 }
@@ -102,7 +109,7 @@ PROVIDERS: Mapping[str, Provider] = {
             temperature_while_thinking=False,
             # It has json_object but no json_schema.
             json="object",
-            wishes=("response_format",),
+            optional_fields=("response_format",),
         ),
     ),
     "openai": Provider(
@@ -141,13 +148,13 @@ PROVIDERS: Mapping[str, Provider] = {
         ),
         Quirks(
             cache_primers=1,
-            # One switch stands for every upstream's own.
-            thinking=_levels(
+            # OpenRouter translates this one field for each upstream provider.
+            thinking=_thinking_levels(
                 {"reasoning": {"effort": "none"}}, lambda level: {"reasoning": {"effort": level}}
             ),
             temperature_while_thinking=False,
-            # Some upstreams cannot turn reasoning off.
-            wishes=("reasoning", "temperature", "response_format"),
+            # Some upstream providers cannot turn reasoning off.
+            optional_fields=("reasoning", "temperature", "response_format"),
         ),
     ),
     "vllm": Provider(
@@ -160,8 +167,8 @@ PROVIDERS: Mapping[str, Provider] = {
             if_down="Start it with `vllm serve`, or correct the base URL.",
             if_unknown="Use the name that the server lists at /v1/models.",
         ),
-        Quirks(window=8192, thinking=_BY_TEMPLATE, wishes=("response_format",)),
-        survey="vllm",
+        Quirks(window=8192, thinking=_THINKING_BY_TEMPLATE, optional_fields=("response_format",)),
+        probe="vllm",
     ),
     "llamacpp": Provider(
         "openai",
@@ -176,13 +183,13 @@ PROVIDERS: Mapping[str, Provider] = {
         ),
         Quirks(
             window=4096,
-            thinking=_BY_TEMPLATE,
+            thinking=_THINKING_BY_TEMPLATE,
             grammars=True,
             # It offers keep-alive but hangs up after each stream, racing the next request.
             keeps_alive=False,
             always={"cache_prompt": True},
         ),
-        survey="llamacpp",
+        probe="llamacpp",
     ),
     "anthropic": Provider(
         "anthropic",
@@ -195,9 +202,9 @@ PROVIDERS: Mapping[str, Provider] = {
         ),
         Quirks(
             window=200_000,
-            # An entry can be read once the response that wrote it has begun.
+            # A cache entry can be read once the response that wrote it has begun.
             cache_primers=1,
-            thinking=_levels(
+            thinking=_thinking_levels(
                 {"thinking": {"type": "disabled"}},
                 lambda level: {
                     "thinking": {"type": "adaptive"},
@@ -205,7 +212,7 @@ PROVIDERS: Mapping[str, Provider] = {
                 },
             ),
             # The kinds of thinking vary by model, and only part of JSON Schema can be enforced.
-            wishes=("thinking", "output_config"),
+            optional_fields=("thinking", "output_config"),
         ),
     ),
     "ollama": Provider(
@@ -222,15 +229,15 @@ PROVIDERS: Mapping[str, Provider] = {
             thinking={level: {"think": level != "off"} for level in get_args(Thinking)},
             # By default it drops what does not fit, and says so only in its own log.
             always={"truncate": False, "shift": False},
-            wishes=("think",),
+            optional_fields=("think",),
         ),
-        survey="ollama",
+        probe="ollama",
     ),
 }
 
 
 def clean_url(url: str, endpoint: Endpoint) -> str:
-    """The API's root. No message repeats the URL, since a malformed one may hold a key."""
+    """The API's root URL. No error repeats the URL, since a malformed one may hold a key."""
     fix = f"Write it like {endpoint.url or endpoint.example}"
     url = url.strip()
     try:
@@ -248,7 +255,7 @@ def clean_url(url: str, endpoint: Endpoint) -> str:
             f"The base URL cannot hold a login, a query or a fragment. {fix} "
             "and give any key with `%rlm key` or IPYRLM_API_KEY."
         )
-    # People paste the address of the call itself as often as that of the API.
+    # People paste the URL of the chat call as often as that of the API's root.
     path = re.sub(r"/(chat/completions|messages|api/chat)$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc}{path or endpoint.bare_path}"
 

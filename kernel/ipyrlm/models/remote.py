@@ -1,4 +1,4 @@
-"""A model behind HTTP, as the rest of the program sees it."""
+"""A model behind an HTTP API. The client is imported only when it is first needed."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.chat import ModelInfo, Reply, Request
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.models.providers import Provider
-from ipyrlm.models.server_probe import SURVEYS, Facts
+from ipyrlm.models.server_probe import PROBES, ServerInfo
 
 if TYPE_CHECKING:
     from ipyrlm.models.client import Client
@@ -31,16 +31,16 @@ class RemoteModel:
         if self._info is None:
             client, provider = self._connect(), self._provider
             quirks = provider.quirks
-            facts = Facts()
-            if provider.survey:
-                facts = await SURVEYS[provider.survey](client.ask, self._model, quirks)
+            server = ServerInfo()
+            if provider.probe:
+                server = await PROBES[provider.probe](client.get_json, self._model, quirks)
             self._info = ModelInfo(
                 name=self._name,
-                window=self._window or facts.window or quirks.window,
+                window=self._window or server.window or quirks.window,
                 hosted=provider.endpoint.hosted,
-                small=facts.small,
+                small=server.small,
                 grammars=quirks.grammars,
-                parallel=facts.parallel,
+                parallel=server.parallel,
                 cache_primers=quirks.cache_primers,
             )
         return self._info

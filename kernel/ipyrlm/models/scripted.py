@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import math
 import runpy
 from bisect import bisect_left
 from collections import deque
@@ -23,8 +24,8 @@ Script = Callable[[tuple[Message, ...]], Any]
 
 class ScriptedModel:
     def __init__(self, name: str, target: str, window: int | None) -> None:
-        self._place, _, self._function = target.rpartition(":")
-        if not self._place or not self._function.isidentifier():
+        self._module, _, self._function = target.rpartition(":")
+        if not self._module or not self._function.isidentifier():
             raise UsageError(
                 f"{name!r} names no function. "
                 "Write scripted/PATH.py:FUNCTION or scripted/package.module:FUNCTION."
@@ -47,7 +48,7 @@ class ScriptedModel:
                 "overflow",
                 tokens=Tokens(),
             )
-        cached = self._remember("".join(message.content for message in request.messages))
+        cached = self._cached_tokens("".join(message.content for message in request.messages))
         reply = await self._run(request.messages)
         if len(reply.text) > (room := request.max_output_tokens * CHARS_PER_TOKEN):
             reply = replace(reply, text=reply.text[:room], finish="length")
@@ -63,12 +64,12 @@ class ScriptedModel:
         script = self._load()
 
         def call() -> Any:
-            with self._blamed():
+            with self._script_errors():
                 return script(messages)
 
         result = call() if inspect.iscoroutinefunction(script) else await in_thread(call)
         if inspect.isawaitable(result):
-            with self._blamed():
+            with self._script_errors():
                 result = await result
         if not isinstance(result, str | Reply):
             raise ModelError(
@@ -79,14 +80,14 @@ class ScriptedModel:
 
     def _load(self) -> Script:
         if self._script is None:
-            with self._blamed():
-                if self._place.endswith(".py"):
-                    names = runpy.run_path(str(Path(self._place).expanduser()))
+            with self._script_errors():
+                if self._module.endswith(".py"):
+                    names = runpy.run_path(str(Path(self._module).expanduser()))
                 else:
-                    names = vars(importlib.import_module(self._place))
+                    names = vars(importlib.import_module(self._module))
             if not callable(names.get(self._function)):
                 raise ModelError(
-                    f"{self._place} has no function {self._function}. Correct the model's name.",
+                    f"{self._module} has no function {self._function}. Correct the model's name.",
                     "unknown_model",
                     tokens=Tokens(),
                 )
@@ -94,8 +95,8 @@ class ScriptedModel:
         return self._script
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        """A script may raise ModelError to play a failing provider; anything else is its bug."""
+    def _script_errors(self) -> Iterator[None]:
+        """Report a script's errors as its bugs, except a ModelError, which imitates a provider."""
         try:
             yield
         except ModelError:
@@ -108,18 +109,21 @@ class ScriptedModel:
                 tokens=Tokens(),
             ) from error
 
-    def _remember(self, prompt: str) -> int:
-        """The tokens that an ideal prefix cache would already hold."""
+    def _cached_tokens(self, prompt: str) -> int:
+        """Remember the prompt, and count its tokens that an ideal prefix cache already held."""
         # In sorted order, the longest common prefix is always with a neighbour.
         before = max((other for other in self._recent if other <= prompt), default="")
         after = min((other for other in self._recent if other > prompt), default="")
         self._recent.append(prompt)
-        return max(_shared(prompt, before), _shared(prompt, after)) // CHARS_PER_TOKEN
+        return (
+            max(_common_prefix_length(prompt, before), _common_prefix_length(prompt, after))
+            // CHARS_PER_TOKEN
+        )
 
 
-def _shared(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     return bisect_left(range(len(one)), True, key=lambda n: not other.startswith(one[: n + 1]))
 
 
 def estimate_tokens(chars: int) -> int:
-    return -(-chars // CHARS_PER_TOKEN)
+    return math.ceil(chars / CHARS_PER_TOKEN)

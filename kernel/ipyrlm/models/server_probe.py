@@ -1,4 +1,4 @@
-"""What a self-hosted server can tell about its model. Older builds tell less, which is no error."""
+"""Ask a self-hosted server about its model. Older builds tell less, which is not an error."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol
@@ -8,15 +8,15 @@ from msgspec import Struct
 from ipyrlm.models.providers import Quirks
 
 SMALL_BELOW = 3.9e9
-"""Parameters. Models sold as 4B can drive a REPL; those sold as 3B mostly cannot."""
+"""A number of parameters. Models sold as 4B can drive a REPL; those sold as 3B mostly cannot."""
 
 
-class Ask(Protocol):
+class GetJson(Protocol):
     def __call__(self, path: str, body: Mapping[str, Any] | None = None) -> Awaitable[Any]:
         """The JSON at a path from the server's root, or None if it has no such page."""
 
 
-class Facts(Struct, frozen=True):
+class ServerInfo(Struct, frozen=True):
     window: int | None = None
     parameters: int | None = None
     parallel: int | None = None
@@ -26,51 +26,53 @@ class Facts(Struct, frozen=True):
         return self.parameters is not None and self.parameters < SMALL_BELOW
 
 
-async def _llamacpp(ask: Ask, model: str, quirks: Quirks) -> Facts:
-    props = await ask("/props")
-    entry = _entry(await ask("/v1/models"), model)
-    return Facts(
-        window=_count(props, "default_generation_settings", "n_ctx"),
-        parameters=_count(entry, "meta", "n_params"),
-        parallel=_count(props, "total_slots"),
+async def _llamacpp(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:
+    props = await get_json("/props")
+    entry = _model_entry(await get_json("/v1/models"), model)
+    return ServerInfo(
+        window=_positive_int(props, "default_generation_settings", "n_ctx"),
+        parameters=_positive_int(entry, "meta", "n_params"),
+        parallel=_positive_int(props, "total_slots"),
     )
 
 
-async def _vllm(ask: Ask, model: str, quirks: Quirks) -> Facts:
-    return Facts(window=_count(_entry(await ask("/v1/models"), model), "max_model_len"))
+async def _vllm(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:
+    return ServerInfo(
+        window=_positive_int(_model_entry(await get_json("/v1/models"), model), "max_model_len")
+    )
 
 
-async def _ollama(ask: Ask, model: str, quirks: Quirks) -> Facts:
-    about = _dig(await ask("/api/show", {"model": model}), "model_info")
-    trained = _count(about, f"{_dig(about, 'general.architecture')}.context_length")
-    return Facts(
+async def _ollama(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:
+    about = _nested(await get_json("/api/show", {"model": model}), "model_info")
+    trained = _positive_int(about, f"{_nested(about, 'general.architecture')}.context_length")
+    return ServerInfo(
         window=min(trained or quirks.window, quirks.window),
-        parameters=_count(about, "general.parameter_count"),
+        parameters=_positive_int(about, "general.parameter_count"),
     )
 
 
-SURVEYS: Mapping[str, Callable[[Ask, str, Quirks], Awaitable[Facts]]] = {
+PROBES: Mapping[str, Callable[[GetJson, str, Quirks], Awaitable[ServerInfo]]] = {
     "llamacpp": _llamacpp,
     "vllm": _vllm,
     "ollama": _ollama,
 }
 
 
-def _entry(listing: Any, model: str) -> Any:
-    match _dig(listing, "data"):
+def _model_entry(listing: Any, model: str) -> Any:
+    match _nested(listing, "data"):
         case [only]:
             return only
         case list(entries):
-            return next((entry for entry in entries if _dig(entry, "id") == model), None)
+            return next((entry for entry in entries if _nested(entry, "id") == model), None)
     return None
 
 
-def _dig(document: Any, *keys: str) -> Any:
+def _nested(document: Any, *keys: str) -> Any:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
-def _count(document: Any, *keys: str) -> int | None:
-    value = _dig(document, *keys)
+def _positive_int(document: Any, *keys: str) -> int | None:
+    value = _nested(document, *keys)
     return value if isinstance(value, int) and value > 0 else None

@@ -1,4 +1,4 @@
-"""Blocking work that can be walked away from."""
+"""Run blocking work in a thread that the caller can stop waiting for."""
 
 import asyncio
 import threading
@@ -9,8 +9,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def start_thread(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, this thread has no queue before it and never holds up an exit."""
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike an executor's thread, this one starts at once and never delays the process's exit."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -21,8 +21,4 @@ def start_thread(work: Callable[[], T]) -> Future[T]:
             outcome.set_exception(error)
 
     threading.Thread(target=run, name="ipyrlm-model", daemon=True).start()
-    return outcome
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(start_thread(work))
+    return await asyncio.wrap_future(outcome)

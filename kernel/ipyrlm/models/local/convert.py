@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 _ROWS = 64
 
 
-def convert(folder: Path, out: Path, quantisation: str, tick: Callable[[int, int], None]) -> None:
-    """`tick` hears of the bytes done and the total, and may raise to stop the work."""
+def convert(
+    folder: Path, out: Path, quantisation: str, on_progress: Callable[[int, int], None]
+) -> None:
+    """`on_progress` gets the bytes done and the total, and may raise to stop the work."""
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(out, "llama")
     _add_shape(writer, config)
@@ -40,7 +42,7 @@ def convert(folder: Path, out: Path, quantisation: str, tick: Callable[[int, int
             writer.write_ti_data_to_file()
             done = 0
             for name, entry in entries.items():
-                tick(done, total)
+                on_progress(done, total)
                 bits = _read(source, start, entry)
                 if count := heads.get(name.split(".")[-2]):
                     bits = _interleave_rotary(bits, count)
@@ -48,7 +50,7 @@ def convert(folder: Path, out: Path, quantisation: str, tick: Callable[[int, int
                 done += bits.nbytes
         finally:
             writer.close()
-    tick(total, total)
+    on_progress(total, total)
 
 
 def _kind(name: str, entry: dict[str, Any], quantisation: str) -> Kind:
@@ -67,7 +69,7 @@ def _read(source: BinaryIO, start: int, entry: dict[str, Any]) -> NDArray[np.uin
 
 
 def _interleave_rotary(bits: NDArray[np.uint16], heads: int) -> NDArray[np.uint16]:
-    """Hugging Face keeps each head's rotary pairs in two halves; llama.cpp, side by side."""
+    """Hugging Face splits each head's rotary pairs into two halves; llama.cpp interleaves them."""
     return bits.reshape(heads, 2, -1, bits.shape[1]).swapaxes(1, 2).reshape(bits.shape)
 
 

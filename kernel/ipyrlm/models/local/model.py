@@ -1,6 +1,7 @@
-"""The embedded model: a GGUF file, an engine in this process, and the usual client before it."""
+"""The embedded model: llama.cpp's server, run in this process and called by the usual client."""
 
 import asyncio
+import os
 import secrets
 import threading
 from collections.abc import Callable
@@ -10,21 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ipyrlm.core.chat import ModelInfo, Reply, Request
+from ipyrlm.core.chat import ModelInfo, Reply, Request, Tokens
+from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Reporter, Silent
-from ipyrlm.models.local.engine import DEFAULT_WINDOW, start_engine
-from ipyrlm.models.local.prefixes import Prefixes
-from ipyrlm.models.local.weights import Job, locate, models_folder
+from ipyrlm.models.local.prefixes import PrefixCache
+from ipyrlm.models.local.weights import Preparation, locate, models_folder
 from ipyrlm.models.providers import PROVIDERS, Endpoint, Provider
-from ipyrlm.models.server_probe import SURVEYS
+from ipyrlm.models.server_probe import PROBES
 from ipyrlm.models.threads import in_thread
 
 if TYPE_CHECKING:
     from ipyrlm.models.client import Client
 
+_DEFAULT_WINDOW = 8192
 _QUIRKS = replace(
     PROVIDERS["llamacpp"].quirks,
-    # Writing progress is how the engine learns, in mid-prompt, that we have hung up.
+    # The engine notices that we have hung up in mid-prompt only when it writes progress to us.
     always={"cache_prompt": True, "return_progress": True},
 )
 
@@ -37,17 +39,17 @@ class LocalModel:
         self._fetch = locate(spec)
         self._engine: Any = None
         self._info: ModelInfo | None = None
-        self._prefixes: Prefixes | None = None
+        self._prefixes: PrefixCache | None = None
         self._starting, self._slot = asyncio.Lock(), asyncio.Lock()
 
     async def prepare(self, reporter: Reporter) -> ModelInfo:
         async with self._starting:
             if self._info is None:
-                job = Job(reporter, threading.Event())
+                preparation = Preparation(reporter, threading.Event())
                 try:
-                    weights = await in_thread(lambda: self._fetch(job))
+                    weights = await in_thread(lambda: self._fetch(preparation))
                 finally:
-                    job.abandoned.set()
+                    preparation.abandoned.set()
                 self._info = await self._start(weights)
             return self._info
 
@@ -56,11 +58,11 @@ class LocalModel:
         async with self._slot:
             # A lone message is a one-off question about data, which no later process will repeat.
             prefixes = self._prefixes if len(request.messages) > 1 else None
-            marks = prefixes.marks(request.messages) if prefixes else frozenset()
-            novel = prefixes and await prefixes.restore(marks)
+            hashes = prefixes.hashes(request.messages) if prefixes else frozenset()
+            worth_saving = prefixes and await prefixes.restore(hashes)
             reply = await self._client.complete(request, info.window, on_text)
-            if prefixes and novel:
-                await prefixes.save(marks)
+            if prefixes and worth_saving:
+                await prefixes.save(hashes)
         return reply
 
     async def close(self) -> None:
@@ -72,29 +74,81 @@ class LocalModel:
         from ipyrlm.models.client import Client
 
         key, states = secrets.token_urlsafe(24), _states_folder()
-        self._engine = await in_thread(lambda: start_engine(weights, self._window, key, states))
+        self._engine = await in_thread(lambda: _start_engine(weights, self._window, key, states))
         url = f"{self._engine.listening_address}/v1"
         endpoint = Endpoint(title="The embedded model", url=url, if_down="Restart the kernel.")
         self._client = Client(self._name, Provider("openai", endpoint, _QUIRKS), url, key)
-        facts = await SURVEYS["llamacpp"](self._client.ask, self._name, _QUIRKS)
+        server = await PROBES["llamacpp"](self._client.get_json, self._name, _QUIRKS)
         if states:
             file = weights.stat()
             identity = f"{weights} {file.st_size} {file.st_mtime_ns} {version('xllamacpp')}"
-            self._prefixes = Prefixes(states, identity, self._act_on_slot)
+            self._prefixes = PrefixCache(states, identity, self._act_on_slot)
         return ModelInfo(
             name=self._name,
-            window=min(self._window or DEFAULT_WINDOW, facts.window or DEFAULT_WINDOW),
-            small=facts.small,
+            window=min(self._window or _DEFAULT_WINDOW, server.window or _DEFAULT_WINDOW),
+            small=server.small,
             grammars=True,
             parallel=1,
         )
 
     async def _act_on_slot(self, action: str, file: str) -> bool:
-        return await self._client.ask(f"/slots/0?action={action}", {"filename": file}) is not None
+        return (
+            await self._client.get_json(f"/slots/0?action={action}", {"filename": file}) is not None
+        )
+
+
+def _start_engine(weights: Path, window: int | None, key: str, states: Path | None) -> Any:
+    """Start llama.cpp's server on a loopback port, protected by `key`.
+
+    It stops when the last reference to it is dropped.
+    """
+    # OpenMP's threads spin while they wait, which starves them all when the cores are shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")
+    import xllamacpp  # type: ignore[import-untyped]
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(weights)
+    params.hostnames, params.api_keys = ["127.0.0.1"], [key]
+    params.offline, params.ui, params.verbosity, params.warmup = True, False, -1, False
+    params.n_ctx, params.n_parallel = window or _DEFAULT_WINDOW, 1
+    # A cancellation is noticed only between batches.
+    params.n_batch = params.n_ubatch = 64
+    params.n_threads_http = 2
+    params.cache_ram_mib = 1024
+    if states:
+        params.slot_save_path = f"{states}{os.sep}"
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads, cpu.poll = _usable_cores(), 0
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError:
+        raise ModelError(
+            f"llama.cpp cannot load {weights}. If it is cut short or is no GGUF chat model, "
+            "delete or replace it; if memory is short, lower `window`.",
+            tokens=Tokens(),
+        ) from None
+
+
+def _usable_cores() -> int:
+    import psutil  # type: ignore[import-untyped,unused-ignore]
+
+    # Two threads on one physical core only slow each other down.
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    if (container := Path("/sys/fs/cgroup/cpu.max")).exists():
+        quota, period = container.read_text().split()
+        if quota != "max":
+            limits.append(max(int(quota) // int(period), 1))
+    return int(min(limits))
 
 
 def _states_folder() -> Path | None:
-    """A state holds its prompt's tokens, so it is private. A read-only cache has none."""
+    """The folder for saved KV caches, or None if it cannot be written.
+
+    It is private, because a saved state holds its prompt's tokens.
+    """
     folder = models_folder() / "prefixes-v1"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
-"""From a model's name to a GGUF file. A file in the models folder is always a whole one."""
+"""Find, download or convert a model's GGUF file. No file in the models folder is ever partial."""
 
+import io
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ipyrlm.core.chat import Tokens
 from ipyrlm.core.errors import ModelError, UsageError
@@ -46,26 +47,28 @@ class Abandoned(Exception):
 
 
 @dataclass(frozen=True)
-class Job:
+class Preparation:
+    """One attempt to get a model's file: where it reports progress, and how it is told to stop."""
+
     reporter: Reporter
     abandoned: threading.Event
 
-    def check(self) -> None:
+    def raise_if_abandoned(self) -> None:
         if self.abandoned.is_set():
             raise Abandoned
 
-    def ticker(self, label: str) -> Callable[[int, int], None]:
-        def tick(done: int, total: int) -> None:
-            self.check()
+    def progress_callback(self, label: str) -> Callable[[int, int], None]:
+        def on_progress(done: int, total: int) -> None:
+            self.raise_if_abandoned()
             self.reporter.progress(label, done, total)
 
-        return tick
+        return on_progress
 
 
-def locate(spec: str) -> Callable[[Job], Path]:
-    """Check the name now; what is returned fetches the file, and may block for minutes."""
+def locate(spec: str) -> Callable[[Preparation], Path]:
+    """Check the name at once, and return a function that gets the file, which may take minutes."""
     if spec.lower().endswith(".gguf"):
-        return lambda job: _gguf(spec, job)
+        return lambda preparation: _gguf(spec, preparation)
     repo, _, quantisation = spec.partition(":")
     quantisation = quantisation.upper() or DEFAULT_QUANTISATION
     if repo not in CHECKPOINTS:
@@ -75,10 +78,10 @@ def locate(spec: str) -> Callable[[Job], Path]:
         )
     if quantisation not in QUANTISATIONS:
         raise UsageError(f"{quantisation} is not on offer. Choose from {', '.join(QUANTISATIONS)}.")
-    return lambda job: _converted(repo, quantisation, job)
+    return lambda preparation: _converted(repo, quantisation, preparation)
 
 
-def _gguf(spec: str, job: Job) -> Path:
+def _gguf(spec: str, preparation: Preparation) -> Path:
     if (path := Path(spec).expanduser()).is_file():
         return path.absolute()
     on_hub = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)/(\w[\w.+-]*(?:/\w[\w.+-]*)*)", spec)
@@ -95,43 +98,53 @@ def _gguf(spec: str, job: Job) -> Path:
     if target.exists():
         return target
 
-    from ipyrlm.models.local import hub
-
     def fetch(work: Path) -> Path:
-        job.reporter.say(f"Downloading {file} from {repo} on Hugging Face, once, to {target}.")
-        return hub.download(repo, file, None, work, job.ticker(f"Downloading {file}"))
+        preparation.reporter.say(
+            f"Downloading {file} from {repo} on Hugging Face, once, to {target}."
+        )
+        return _download(
+            repo, file, None, work, preparation.progress_callback(f"Downloading {file}")
+        )
 
-    return hub.cached(repo, file, None) or _make_once(target, fetch, job)
+    return _in_hub_cache(repo, file, None) or _make_once(target, fetch, preparation)
 
 
-def _converted(repo: str, quantisation: str, job: Job) -> Path:
+def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
     title = repo.partition("/")[2]
     revision, size = CHECKPOINTS[repo]
 
     def make(work: Path) -> Path:
-        from ipyrlm.models.local import hub
         from ipyrlm.models.local.convert import convert
 
-        found = [path for file in _CHECKPOINT_FILES if (path := hub.cached(repo, file, revision))]
+        found = [
+            path for file in _CHECKPOINT_FILES if (path := _in_hub_cache(repo, file, revision))
+        ]
         if len(found) < len(_CHECKPOINT_FILES):
-            job.reporter.say(
+            preparation.reporter.say(
                 f"Downloading {title} ({size}) from Hugging Face, once; after that it works "
                 "offline. To use another model, interrupt and set IPYRLM_MODEL (or run "
                 "`%rlm model`) to deepseek/deepseek-flash, ollama/MODEL or local/PATH.gguf."
             )
             found = [
-                hub.download(repo, file, revision, work, job.ticker(f"Downloading {file}"))
+                _download(
+                    repo, file, revision, work, preparation.progress_callback(f"Downloading {file}")
+                )
                 for file in _CHECKPOINT_FILES
             ]
-        job.reporter.say(f"Converting {title} to {quantisation}, once, in {models_folder()}.")
+        preparation.reporter.say(
+            f"Converting {title} to {quantisation}, once, in {models_folder()}."
+        )
         out = work / "model.gguf"
-        convert(found[0].parent, out, quantisation, job.ticker(f"Converting {title}"))
+        convert(
+            found[0].parent, out, quantisation, preparation.progress_callback(f"Converting {title}")
+        )
         return out
 
-    return _make_once(models_folder() / _FORMAT / f"{title}-{quantisation}.gguf", make, job)
+    return _make_once(models_folder() / _FORMAT / f"{title}-{quantisation}.gguf", make, preparation)
 
 
-def _make_once(target: Path, make: Callable[[Path], Path], job: Job) -> Path:
+def _make_once(target: Path, make: Callable[[Path], Path], preparation: Preparation) -> Path:
+    """Make `target` unless it exists. A lock keeps two processes from both doing the work."""
     if target.exists():
         return target
     import filelock
@@ -142,15 +155,15 @@ def _make_once(target: Path, make: Callable[[Path], Path], job: Job) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         waited = False
         while not lock.is_locked:
-            job.check()
+            preparation.raise_if_abandoned()
             with suppress(filelock.Timeout):
                 lock.acquire(timeout=0.2)
             if not lock.is_locked and not waited:
-                job.reporter.say(f"Waiting for another process to prepare {target.name}.")
+                preparation.reporter.say(f"Waiting for another process to prepare {target.name}.")
                 waited = True
         try:
             if not target.exists():
-                shutil.rmtree(work, ignore_errors=True)  # A killed process left it.
+                shutil.rmtree(work, ignore_errors=True)  # A killed process may have left it.
                 work.mkdir()
                 made = make(work)
                 with made.open("rb+") as file:
@@ -170,3 +183,38 @@ def _make_once(target: Path, make: Callable[[Path], Path], job: Job) -> Path:
             tokens=Tokens(),
         ) from error
     return target
+
+
+def _in_hub_cache(repo: str, file: str, revision: str | None) -> Path | None:
+    """The copy that the user already has in Hugging Face's own cache. It makes no request."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(repo, file, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _download(
+    repo: str,
+    file: str,
+    revision: str | None,
+    folder: Path,
+    on_progress: Callable[[int, int], None],
+) -> Path:
+    """Download from Hugging Face, with progress going to `on_progress` and not to a terminal."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            self._done = options.get("initial", 0)
+            # A Xet download has a second bar, which counts compressed bytes.
+            self._counts = "downloading bytes" not in options.get("desc", "")
+            super().__init__(**options | {"disable": True, "file": io.StringIO()})  # type: ignore[no-untyped-call]
+            self._size = options.get("total") or 0
+
+        def update(self, n: float | None = 1) -> None:
+            self._done += int(n or 0)
+            if self._counts and self._size:
+                on_progress(min(self._done, self._size), self._size)
+
+    return Path(hf_hub_download(repo, file, revision=revision, local_dir=folder, tqdm_class=Bar))

@@ -29,20 +29,20 @@ class ToolCall:
 
 
 @dataclass
-class Draft:
-    """A reply as it arrives."""
+class PartialReply:
+    """A reply that is still streaming in."""
 
     on_text: Callable[[str], None]
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: dict[int, ToolCall] = field(default_factory=dict)
     finish: Finish | None = None
-    opening: dict[str, int] = field(default_factory=dict)
+    early_usage: dict[str, int] = field(default_factory=dict)
     """Usage that was reported early and may still grow."""
     tokens: Tokens | None = None
     """Usage, once it is final."""
     interrupted: str = ""
-    """Why the provider gave up. Its usage may still follow."""
+    """Why the provider stopped generating early. Its usage may still follow."""
     ended: bool = False
 
     def write(self, text: str | None) -> None:
@@ -60,7 +60,7 @@ class Draft:
             call.arguments += arguments
             self.on_text("")
 
-    def reply(self) -> Reply:
+    def to_reply(self) -> Reply:
         for call in self.calls.values():
             self.write(f"\n{call}" if self.text else str(call))
         return Reply(
@@ -88,7 +88,7 @@ class Wire(Protocol):
 
     def events(self, response: httpx.Response) -> AsyncIterator[str]: ...
 
-    def read(self, event: str, draft: Draft) -> None: ...
+    def read(self, event: str, partial: PartialReply) -> None: ...
 
 
 async def server_sent_events(response: httpx.Response) -> AsyncIterator[str]:

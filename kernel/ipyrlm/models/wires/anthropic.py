@@ -1,4 +1,4 @@
-"""Anthropic's Messages."""
+"""Anthropic's Messages API."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import Draft, ErrorEvent, Finish, ToolCall, server_sent_events
+from ipyrlm.models.wires import ErrorEvent, Finish, PartialReply, ToolCall, server_sent_events
 
 PATH = "/messages"
 # This version rejects temperature, so none is ever sent.
@@ -47,45 +47,48 @@ def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str
             role = "assistant" if message.role == "assistant" else "user"
             turns.append({"role": role, "content": blocks})
     if system:
-        _cache_through(system[-1])
+        _set_cache_breakpoint(system[-1])
         body["system"] = system
     if turns and _will_grow(request):
-        _cache_through(turns[-1]["content"][-1])
+        _set_cache_breakpoint(turns[-1]["content"][-1])
     body["messages"] = turns
     return body
 
 
 def _will_grow(request: Request) -> bool:
-    """Writing to the cache costs extra, which a one-off prompt would never earn back."""
+    """Whether more turns are likely. A cache write costs extra, so only then is it worthwhile."""
     if request.shared_chars:
         return any(message.role == "assistant" for message in request.messages)
     return len(request.messages) > 1
 
 
 def _blocks(text: str, shared: int) -> list[dict[str, Any]]:
-    """The text, with a breakpoint if the shared part ends in it. A blank block is rejected."""
+    """The text as content blocks, with a cache breakpoint if the shared prefix ends in it.
+
+    No block is blank, because the API rejects those.
+    """
     ends_here = 0 < shared <= len(text)
     parts = [text if text.strip() else "(empty)"]
     if ends_here and text[:shared].strip() and text[shared:].strip():
         parts = [text[:shared], text[shared:]]
     blocks = [{"type": "text", "text": part} for part in parts]
     if ends_here:
-        _cache_through(blocks[0])
+        _set_cache_breakpoint(blocks[0])
     return blocks
 
 
-def _cache_through(block: dict[str, Any]) -> None:
+def _set_cache_breakpoint(block: dict[str, Any]) -> None:
     block["cache_control"] = {"type": "ephemeral"}
 
 
-class _Usage(BaseModel):
+class _MessageUsage(BaseModel):
     input_tokens: NonNegativeInt | None = None
     cache_creation_input_tokens: NonNegativeInt | None = None
     cache_read_input_tokens: NonNegativeInt | None = None
     output_tokens: NonNegativeInt | None = None
 
 
-class _Part(BaseModel):
+class _EventPart(BaseModel):
     """A message, a content block, or a delta to either."""
 
     type: str = ""
@@ -94,46 +97,46 @@ class _Part(BaseModel):
     name: str | None = None
     partial_json: str | None = None
     stop_reason: str | None = None
-    usage: _Usage | None = None
+    usage: _MessageUsage | None = None
 
 
-class _Event(BaseModel):
+class _StreamEvent(BaseModel):
     type: str = ""
     index: int = 0
-    message: _Part | None = None
-    content_block: _Part | None = None
-    delta: _Part | None = None
-    usage: _Usage | None = None
+    message: _EventPart | None = None
+    content_block: _EventPart | None = None
+    delta: _EventPart | None = None
+    usage: _MessageUsage | None = None
     error: Any = None
 
 
-def read(event: str, draft: Draft) -> None:
-    parsed = _Event.model_validate_json(event)
+def read(event: str, partial: PartialReply) -> None:
+    parsed = _StreamEvent.model_validate_json(event)
     if parsed.error or parsed.type == "error":
         raise ErrorEvent
     if part := parsed.message or parsed.content_block or parsed.delta:
-        draft.write(part.text)
-        draft.think(part.thinking)
+        partial.write(part.text)
+        partial.think(part.thinking)
         if part.type == "tool_use":
-            draft.calls[parsed.index] = ToolCall(part.name or "")
-        if parsed.index in draft.calls:
-            draft.extend_call(draft.calls[parsed.index], part.partial_json)
+            partial.calls[parsed.index] = ToolCall(part.name or "")
+        if parsed.index in partial.calls:
+            partial.extend_call(partial.calls[parsed.index], part.partial_json)
         if part.usage:
-            draft.opening = part.usage.model_dump(exclude_none=True)
+            partial.early_usage = part.usage.model_dump(exclude_none=True)
         if part.stop_reason:
-            draft.finish = _FINISHES.get(part.stop_reason, "stop")
+            partial.finish = _FINISHES.get(part.stop_reason, "stop")
             if part.stop_reason in _INTERRUPTIONS:
-                draft.interrupted = part.stop_reason
+                partial.interrupted = part.stop_reason
     if parsed.usage:
         # The counts are cumulative, so later ones replace earlier ones.
-        draft.opening |= parsed.usage.model_dump(exclude_none=True)
-        if draft.finish:
-            draft.tokens = _tokens(_Usage(**draft.opening))
+        partial.early_usage |= parsed.usage.model_dump(exclude_none=True)
+        if partial.finish:
+            partial.tokens = _tokens(_MessageUsage(**partial.early_usage))
     if parsed.type == "message_stop":
-        draft.ended = True
+        partial.ended = True
 
 
-def _tokens(usage: _Usage) -> Tokens | None:
+def _tokens(usage: _MessageUsage) -> Tokens | None:
     if usage.input_tokens is None or usage.output_tokens is None:
         return None
     cached, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0

@@ -9,7 +9,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import Draft, ErrorEvent, ToolCall
+from ipyrlm.models.wires import ErrorEvent, PartialReply, ToolCall
 
 PATH = "/api/chat"
 HEADERS: Mapping[str, str] = {}
@@ -42,19 +42,19 @@ async def events(response: httpx.Response) -> AsyncIterator[str]:
             yield line
 
 
-class _Function(BaseModel):
+class _ToolFunction(BaseModel):
     name: str = ""
     arguments: Any = None
 
 
-class _Call(BaseModel):
-    function: _Function
+class _ToolCall(BaseModel):
+    function: _ToolFunction
 
 
 class _Message(BaseModel):
     content: str | None = None
     thinking: str | None = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Line(BaseModel):
@@ -67,20 +67,20 @@ class _Line(BaseModel):
     error: Any = None
 
 
-def read(event: str, draft: Draft) -> None:
+def read(event: str, partial: PartialReply) -> None:
     line = _Line.model_validate_json(event)
     if line.error:
         raise ErrorEvent
     if line.message:
-        draft.think(line.message.thinking)
-        draft.write(line.message.content)
+        partial.think(line.message.thinking)
+        partial.write(line.message.content)
         for call in line.message.tool_calls or ():
             arguments = json.dumps(call.function.arguments or {})
-            draft.calls[len(draft.calls)] = ToolCall(call.function.name, arguments)
+            partial.calls[len(partial.calls)] = ToolCall(call.function.name, arguments)
     if line.done:
-        draft.ended = True
-        draft.finish = "length" if line.done_reason == "length" else "stop"
+        partial.ended = True
+        partial.finish = "length" if line.done_reason == "length" else "stop"
         if line.prompt_eval_count and line.eval_count is not None:
             cached = line.prompt_eval_cached_count or 0
             total = max(line.prompt_eval_count, cached)
-            draft.tokens = Tokens(input=total, cached=cached, output=line.eval_count)
+            partial.tokens = Tokens(input=total, cached=cached, output=line.eval_count)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import Draft, ErrorEvent, Finish, ToolCall, server_sent_events
+from ipyrlm.models.wires import ErrorEvent, Finish, PartialReply, ToolCall, server_sent_events
 
 PATH = "/chat/completions"
 HEADERS: Mapping[str, str] = {}
@@ -43,7 +43,7 @@ def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str
 
 
 def _suits_object_mode(request: Request) -> bool:
-    """That mode writes only objects, and is rejected unless the prompt mentions JSON."""
+    """The json_object mode writes only objects, and is rejected unless the prompt mentions JSON."""
     return (
         request.schema is not None
         and request.schema.get("type") == "object"
@@ -51,14 +51,14 @@ def _suits_object_mode(request: Request) -> bool:
     )
 
 
-class _Function(BaseModel):
+class _FunctionDelta(BaseModel):
     name: str | None = None
     arguments: str | None = None
 
 
-class _Call(BaseModel):
+class _CallDelta(BaseModel):
     index: int | None = None
-    function: _Function | None = None
+    function: _FunctionDelta | None = None
 
 
 class _Delta(BaseModel):
@@ -66,7 +66,7 @@ class _Delta(BaseModel):
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_CallDelta] | None = None
 
 
 class _Choice(BaseModel):
@@ -102,6 +102,8 @@ class _Usage(BaseModel):
 
 
 class _Timings(BaseModel):
+    """llama.cpp's own report of usage."""
+
     cache_n: int = 0
     prompt_n: int = 0
     predicted_n: int = 0
@@ -119,33 +121,33 @@ class _Chunk(BaseModel):
     error: Any = None
 
 
-def read(event: str, draft: Draft) -> None:
+def read(event: str, partial: PartialReply) -> None:
     if event.strip() == "[DONE]":
-        draft.ended = True
+        partial.ended = True
         return
     chunk = _Chunk.model_validate_json(event)
     choice = chunk.choices[0] if chunk.choices else None
     if choice and choice.delta:
-        _read_delta(choice.delta, draft)
+        _read_delta(choice.delta, partial)
     if choice and (reason := choice.finish_reason):
-        draft.finish = draft.finish or _FINISHES.get(reason, "stop")
+        partial.finish = partial.finish or _FINISHES.get(reason, "stop")
         if reason in _INTERRUPTIONS:
-            draft.interrupted = reason
+            partial.interrupted = reason
     # Some servers send a running count with every chunk; it is final only once the text is.
-    if (counted := chunk.usage or chunk.timings) and (draft.finish or not choice):
-        draft.tokens = counted.tokens() or draft.tokens
+    if (counted := chunk.usage or chunk.timings) and (partial.finish or not choice):
+        partial.tokens = counted.tokens() or partial.tokens
     if chunk.error or chunk.object == "error" or (choice and choice.error):
         raise ErrorEvent
 
 
-def _read_delta(delta: _Delta, draft: Draft) -> None:
-    draft.think(delta.reasoning_content or delta.reasoning)
-    draft.write(delta.content)
+def _read_delta(delta: _Delta, partial: PartialReply) -> None:
+    partial.think(delta.reasoning_content or delta.reasoning)
+    partial.write(delta.content)
     if delta.refusal:
-        draft.write(delta.refusal)
-        draft.finish = "refused"
+        partial.write(delta.refusal)
+        partial.finish = "refused"
     for position, part in enumerate(delta.tool_calls or ()):
-        call = draft.calls.setdefault(position if part.index is None else part.index, ToolCall())
+        call = partial.calls.setdefault(position if part.index is None else part.index, ToolCall())
         if part.function:
             call.name = part.function.name or call.name
-            draft.extend_call(call, part.function.arguments)
+            partial.extend_call(call, part.function.arguments)
