@@ -1,1 +1,1 @@
-"""Reserve before spending, settle afterwards: no limit can be passed, only reached."""
+"""Limits on cost, tokens, calls and time. Spending is reserved first, so none is ever exceeded."""

@@ -1,4 +1,4 @@
-"""One deadline for a whole tree of work, which stands still while the user is being asked."""
+"""One deadline for a question and all its children. It pauses while the user is being asked."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ class Deadline:
         self._loop = asyncio.get_running_loop()
         self._on_expiry = on_expiry
         self._left = seconds
-        self._pauses = 1  # It runs only inside its `with` block.
+        self._pauses = 1  # It starts paused: the clock runs only inside its `with` block.
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -18,21 +18,21 @@ class Deadline:
         return self._timer.when() - self._loop.time() if self._timer else self._left
 
     def __enter__(self) -> "Deadline":
-        self._count(-1)
+        self._add_pauses(-1)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._count(+1)
+        self._add_pauses(+1)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        self._count(+1)
+        self._add_pauses(+1)
         try:
             yield
         finally:
-            self._count(-1)
+            self._add_pauses(-1)
 
-    def _count(self, change: int) -> None:
+    def _add_pauses(self, change: int) -> None:
         self._pauses += change
         self._left = self.remaining
         if self._timer:

@@ -1,9 +1,10 @@
-"""A tree of accounts. For each, at every moment: spent + reserved + held <= ceiling.
+"""A tree of accounts: the kernel's lifetime at the top, then each run, then its children.
 
-Only a replay, which costs nothing and is never refused, can take an account past that.
+In every account, at every moment, spent + reserved + held <= ceiling. Only a replay, which costs
+nothing and is never refused, can take an account past that.
 
-It all runs on one event loop, and nothing awaits between a check and the entry that follows it,
-which is what makes a reservation atomic.
+Everything runs on one event loop, and nothing awaits between checking for room and taking it, which
+makes a reservation atomic.
 """
 
 import asyncio
@@ -22,10 +23,14 @@ _TOKENS, _MONEY, _CALLS, _CELLS = range(4)
 
 
 class Amount:
-    """Whole numbers only, money in billionths of a dollar, so that sums never drift."""
+    """Tokens, money, model calls and tool calls, in that order.
+
+    All are whole numbers, with money in billionths of a dollar, so that sums never drift.
+    """
 
     __slots__ = ("parts",)
     SETTINGS = ("token_budget", "max_cost", "max_calls", "max_tool_calls")
+    """The setting that limits each part."""
 
     def __init__(self, tokens: int = 0, nanos: int = 0, calls: int = 0, tool_calls: int = 0):
         self.parts = (tokens, nanos, calls, tool_calls)
@@ -52,11 +57,12 @@ class Amount:
         return Amount(*map(max, self.parts, other.parts))
 
     def first_over(self, room: "Amount") -> int | None:
+        """The index of the first part that does not fit in `room`, or None if all fit."""
         pairs = enumerate(zip(self.parts, room.parts, strict=True))
         return next((index for index, (need, have) in pairs if need > max(have, 0)), None)
 
 
-_BOUNDLESS = Amount(UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED)
+_NO_LIMIT = Amount(UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED)
 
 
 class Account:
@@ -73,7 +79,7 @@ class Account:
 
     @classmethod
     def for_lifetime(cls) -> Self:
-        return cls(_BOUNDLESS)
+        return cls(_NO_LIMIT)
 
     def for_run(self, settings: Settings, *, takes_options: bool = True) -> "Account":
         """Open a run's account under the kernel's lifetime account."""
@@ -86,84 +92,95 @@ class Account:
 
     @property
     def share_used(self) -> float:
-        """Of whichever limit is nearest."""
+        """The fraction spent of whichever limit is closest to being reached."""
         pairs = zip(self.spent.parts, self.ceiling.parts, strict=True)
         return max(spent / max(ceiling, 1) for spent, ceiling in pairs)
 
     def tally(self) -> "Account":
-        """An account with no limit of its own, which only keeps its usage apart."""
-        return Account(_BOUNDLESS, self)
+        """A child account with no limit of its own, which only counts its usage separately."""
+        return Account(_NO_LIMIT, self)
 
     def carve(self, siblings: int, floor: Amount) -> "Account":
-        """An equal share, with one left for the parent, but never too little to start with.
+        """A child account with an equal share of what is left, but at least `floor` if possible.
 
-        The share is a ceiling and not a transfer, so what a child leaves is still its parent's.
+        Each of the siblings gets one share, and one stays with the parent. A share is a ceiling and
+        not a transfer, so what a child does not spend is still its parent's.
         """
         left = self._left()
         return Account(left.scaled(1 / (siblings + 1)).at_least(floor).at_most(left), self)
 
     def left_in_words(self, less: Amount, with_money: bool) -> list[str]:
-        left = reduce(Amount.at_most, (a.ceiling - a.spent for a in self._lineage()))
+        """What is left of each limit once `less` is taken off, such as "3 of 500 model calls"."""
+        left = reduce(Amount.at_most, (a.ceiling - a.spent for a in self._self_and_ancestors()))
         left = (left - less).at_least(Amount())
         ceiling = self.ceiling.at_least(Amount())
         shown = (_CALLS, _MONEY, _TOKENS, _CELLS) if with_money else (_CALLS, _TOKENS, _CELLS)
-        return [f"{_figure(index, left)} of {_worded(index, ceiling)}" for index in shown]
+        return [f"{_number(index, left)} of {_with_unit(index, ceiling)}" for index in shown]
 
     def has_room_for(self, amount: Amount) -> bool:
-        return all(amount.first_over(account._left()) is None for account in self._lineage())
+        return all(
+            amount.first_over(account._left()) is None for account in self._self_and_ancestors()
+        )
 
     def admit(self, batch: Amount) -> None:
-        """Refuse a whole batch, if even the least that it could take is more than is left."""
-        for account in self._lineage():
+        """Refuse a whole batch if even its smallest possible cost is more than is left."""
+        for account in self._self_and_ancestors():
             if (index := batch.first_over(account._left())) is not None:
-                left = _figure(index, account._left().at_least(Amount()))
+                left = _number(index, account._left().at_least(Amount()))
                 raise account._refusal(
                     index,
-                    f"This batch needs at least {_worded(index, batch)}, which is more than is "
+                    f"This batch needs at least {_with_unit(index, batch)}, which is more than is "
                     f"left ({left} of {account._limit_in_words(index)}). Nothing was spent on it. "
                     "Make it smaller; an answer that then leaves data out is partial.",
                 )
 
     async def reserve(self, amount: Amount) -> None:
-        """Wait for room while reservations in flight could still make some; else refuse."""
+        """Reserve `amount`, or raise `LimitReached`.
+
+        If only other reservations are in the way, wait for them to be settled.
+        """
         while True:
-            for account in self._lineage():
+            for account in self._self_and_ancestors():
                 if (index := amount.first_over(account._left())) is not None:
                     raise account._reached(index, amount)
-            if all(amount.first_over(a._left() - a._reserved) is None for a in self._lineage()):
+            if all(
+                amount.first_over(a._left() - a._reserved) is None
+                for a in self._self_and_ancestors()
+            ):
                 break
             await self._settled.wait()
-        for account in self._lineage():
+        for account in self._self_and_ancestors():
             account._reserved += amount
 
     def settle(self, reserved: Amount, usage: Usage) -> None:
+        """Release a reservation, and charge what was really used."""
         spent = Amount.of(usage)
-        for account in self._lineage():
+        for account in self._self_and_ancestors():
             account._reserved -= reserved
             account.spent += spent
             account.usage += usage
         self._wake()
 
     def count_replayed(self, usage: Usage) -> None:
-        """A replay is free, but takes from the run's limits so that the run goes as it did."""
-        for account in self._lineage():
+        """A replay is free, but counts against the run's limits so that the run goes as before."""
+        for account in self._self_and_ancestors():
             if account.parent is not None:
                 account.spent += Amount.of(usage)
 
     def hold_back(self, amount: Amount) -> None:
-        """Keep `amount`, or as much of it as is free, from being reserved until this is changed."""
-        for account in self._lineage():
+        """Keep `amount`, or as much as is free, from being reserved. It replaces the last hold."""
+        for account in self._self_and_ancestors():
             account._held -= self._own_hold
             amount = amount.at_most(account._left() - account._reserved).at_least(Amount())
         self._own_hold = amount
-        for account in self._lineage():
+        for account in self._self_and_ancestors():
             account._held += amount
         self._wake()
 
     def _left(self) -> Amount:
         return self.ceiling - self.spent - self._held
 
-    def _lineage(self) -> Iterator["Account"]:
+    def _self_and_ancestors(self) -> Iterator["Account"]:
         account: Account | None = self
         while account is not None:
             yield account
@@ -174,7 +191,7 @@ class Account:
         self._settled.clear()
 
     def _reached(self, index: int, amount: Amount) -> LimitReached:
-        spent, need = _worded(index, self.spent), _worded(index, amount)
+        spent, need = _with_unit(index, self.spent), _with_unit(index, amount)
         detail = f" ({spent} used; the next call could take {need})" if index < _CALLS else ""
         return self._refusal(index, f"Reached {self._limit_in_words(index)}{detail}.")
 
@@ -190,13 +207,13 @@ class Account:
             whose = "the limit"
         else:
             whose = "this child's allowance"
-        return f"{whose} of {_worded(index, self.ceiling)}"
+        return f"{whose} of {_with_unit(index, self.ceiling)}"
 
 
-def _figure(index: int, amount: Amount) -> str:
+def _number(index: int, amount: Amount) -> str:
     number = amount.parts[index]
     return dollars(number / NANO) if index == _MONEY else f"{number:,}"
 
 
-def _worded(index: int, amount: Amount) -> str:
-    return _figure(index, amount) + (" tokens", "", " model calls", " cells")[index]
+def _with_unit(index: int, amount: Amount) -> str:
+    return _number(index, amount) + (" tokens", "", " model calls", " cells")[index]

@@ -1,4 +1,4 @@
-"""The one way to call a model: every attempt reserves, calls and settles."""
+"""The only way to call a model. Each attempt reserves its worst cost, then pays its real one."""
 
 import asyncio
 import math
@@ -26,7 +26,7 @@ _TOKENS_AROUND_A_REQUEST = 256
 
 @dataclass(frozen=True)
 class Counted:
-    """A prefix of a request whose tokens the provider has already counted."""
+    """The leading messages of a request, whose tokens the provider has already counted."""
 
     messages: int = 0
     tokens: int = 0
@@ -41,7 +41,7 @@ class Attempt:
 
 
 def most_input_tokens(messages: tuple[Message, ...], counted: Counted) -> int:
-    """A token covers at least one byte, whatever the tokeniser."""
+    """An upper bound, since a token covers at least one byte with any tokeniser."""
     uncounted = messages[counted.messages :]
     size = sum(len(m.content.encode(errors="replace")) for m in uncounted)
     framing = _TOKENS_AROUND_A_MESSAGE * len(uncounted) + _TOKENS_AROUND_A_REQUEST
@@ -69,16 +69,18 @@ class Meter:
         return bool(self.at_worst(1, 1).cost)
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> Usage:
+        """The usage of one call at the highest price that it could have."""
         cost = self._price.at_worst(input_tokens, output_tokens) if self._price else None
         return Usage(
             input_tokens=input_tokens, output_tokens=output_tokens, model_calls=1, cost=cost
         )
 
     def at_best(self, input_tokens: int, cached_tokens: int) -> Usage:
+        """The usage of one call whose reply is a single token."""
         return self._priced(Tokens(input=input_tokens, cached=cached_tokens, output=1))
 
     def usage_of(self, request: Request, counted: Counted, tokens: Tokens | None) -> Usage:
-        """What an attempt counts as. With no `tokens` reported, that is its whole reservation."""
+        """The usage to charge for an attempt. With no `tokens` reported, it is the worst case."""
         if tokens is not None:
             return self._priced(tokens)
         # Some providers add the schema to the prompt, and bill for it.
@@ -93,6 +95,7 @@ class Meter:
         on_text: Callable[[str], None],
         on_attempt: Callable[[Attempt], None],
     ) -> Reply:
+        """Get a reply, and retry failures that may be temporary. `on_attempt` gets each attempt."""
         attempt = 0
         while True:
             attempt += 1
@@ -125,7 +128,7 @@ class Meter:
         await account.reserve(reserved)
         started, reply, tokens, problem = time.monotonic(), None, None, "cancelled"
         try:
-            reply = await self._listen(request, on_text)
+            reply = await self._complete(request, on_text)
             tokens, problem = reply.tokens, ""
             return reply
         except ModelError as error:
@@ -136,13 +139,15 @@ class Meter:
             account.settle(reserved, usage)
             on_attempt(Attempt(usage, time.monotonic() - started, reply, problem))
 
-    async def _listen(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        def heard(text: str) -> None:
+    async def _complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Make the request, and tell the user if the model stays silent for long."""
+
+        def on_progress(text: str) -> None:
             silence.restart()
             on_text(text)
 
         with self._waits.waiting(f"for {self._name}, which is silent", PATIENCE) as silence:
-            return await self._model.complete(request, heard)
+            return await self._model.complete(request, on_progress)
 
     def _priced(self, tokens: Tokens) -> Usage:
         return Usage(

@@ -13,9 +13,9 @@ _LONGEST_CALL = timedelta(minutes=11)
 
 
 class Price:
-    def __init__(self, at: Callable[[Tokens, datetime], float]) -> None:
-        self._at = at
-        self._at_worst = lru_cache(maxsize=1_024)(self._worst)
+    def __init__(self, cost_at: Callable[[Tokens, datetime], float]) -> None:
+        self._cost_at = cost_at
+        self._cached_worst = lru_cache(maxsize=1_024)(self._worst)
 
     @classmethod
     def per_million(cls, uncached: float, cached: float, output: float) -> "Price":
@@ -26,17 +26,19 @@ class Price:
         )
 
     def of(self, tokens: Tokens) -> float:
-        return self._at(tokens, datetime.now(UTC)) if tokens.cost is None else tokens.cost
+        return self._cost_at(tokens, datetime.now(UTC)) if tokens.cost is None else tokens.cost
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> float:
-        """No cache hit, a surcharge for writing the cache, and peak hours beginning meanwhile."""
-        # Rounded, so that a batch of like calls is priced once: the price list is slow.
+        """Assume no cache hit, a surcharge for cache writes, and peak hours starting mid-call."""
+        # Rounded, so that a batch of similar calls is priced once: the price list is slow.
         minute = datetime.now(UTC).replace(second=0, microsecond=0)
-        return self._at_worst(math.ceil(input_tokens / 128) * 128, output_tokens, minute)
+        return self._cached_worst(math.ceil(input_tokens / 128) * 128, output_tokens, minute)
 
     def _worst(self, input_tokens: int, output_tokens: int, now: datetime) -> float:
         return max(
-            self._at(Tokens(input=input_tokens, cache_written=written, output=output_tokens), when)
+            self._cost_at(
+                Tokens(input=input_tokens, cache_written=written, output=output_tokens), when
+            )
             for written in (0, input_tokens)
             for when in (now, now + _LONGEST_CALL)
         )
@@ -55,13 +57,14 @@ def find_price(model: ModelInfo, settings: Settings) -> Price | None:
 
 
 def _listed(name: str) -> Price | None:
+    """The model's price in the list of genai-prices, if it is there."""
     import genai_prices
 
     provider, _, model = name.partition("/")
-    if provider == "azure":  # A deployment's name says nothing sure about its model.
+    if provider == "azure":  # A deployment's name does not reliably tell its model.
         return None
 
-    def at(tokens: Tokens, when: datetime) -> float:
+    def cost_at(tokens: Tokens, when: datetime) -> float:
         usage = genai_prices.Usage(
             input_tokens=tokens.input,
             cache_read_tokens=min(tokens.cached, tokens.input),
@@ -74,8 +77,8 @@ def _listed(name: str) -> Price | None:
         return float(price.total_price)
 
     try:
-        listed = at(Tokens(input=1_000, output=1_000), datetime.now(UTC))
+        listed = cost_at(Tokens(input=1_000, output=1_000), datetime.now(UTC))
     except LookupError:
         return None
-    # The list also holds models with no figures, such as routers, and they are not free.
-    return Price(at) if listed > 0 else None
+    # The list also has models with no prices, such as routers, and those are not free.
+    return Price(cost_at) if listed > 0 else None

@@ -1,4 +1,4 @@
-"""What a run is waiting for, so that a silent server never looks like work going on."""
+"""Tell the user what a run is waiting for, so that a silent server does not look like progress."""
 
 import asyncio
 import time
@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 PATIENCE = 10.0
-"""Seconds of silence after which a server is named."""
+"""Seconds for which a server may be silent before the user is told."""
 _SECONDS_BETWEEN_LOOKS = 1.0
 
 
 @dataclass(eq=False)
 class Wait:
     what: str
-    """The end of a sentence that begins "Waiting"."""
+    """Completes a sentence that begins with "Waiting"."""
     patience: float
+    """Seconds before the wait is shown."""
     since: float = field(default_factory=time.monotonic)
 
     def restart(self) -> None:
@@ -27,7 +28,7 @@ class Wait:
 
 
 class Waits:
-    """Of the waits that have outlasted their patience, `show` gets the longest; with none, ""."""
+    """The waits in progress. `show` gets the longest overdue one, or "" if none is overdue."""
 
     def __init__(self, show: Callable[[str], None] = lambda text: None) -> None:
         self._show = show
@@ -39,19 +40,19 @@ class Waits:
     def waiting(self, what: str, patience: float = 0.0) -> Iterator[Wait]:
         self._waits.add(wait := Wait(what, patience))
         if not (patience and self._timer):
-            self._look()
+            self._refresh()
         try:
             yield wait
         finally:
             self._waits.remove(wait)
             if wait is self._shown or not self._waits:
-                self._look()
+                self._refresh()
 
     def blame(self, allowed: float) -> Wait | None:
-        """The wait, if any, that is the reason why `allowed` seconds were not enough."""
+        """The wait, if any, that explains why a timeout of `allowed` seconds ran out."""
         return _longest([w for w in self._waits if w.seconds >= min(PATIENCE, allowed / 2)])
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         overdue = _longest([wait for wait in self._waits if wait.seconds >= wait.patience])
         before, self._shown = self._shown, overdue
         if (before and before.what) != (overdue and overdue.what):
@@ -59,7 +60,7 @@ class Waits:
         if self._timer:
             self._timer.cancel()
         later = asyncio.get_running_loop().call_later
-        self._timer = later(_SECONDS_BETWEEN_LOOKS, self._look) if self._waits else None
+        self._timer = later(_SECONDS_BETWEEN_LOOKS, self._refresh) if self._waits else None
 
 
 def _longest(waits: list[Wait]) -> Wait | None:

@@ -21,16 +21,17 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A hard cap on all billed output, thinking included."""
     thinking: Thinking = "off"
     temperature: float | None = None
-    """A wish: dropped where the provider would reject it."""
+    """Left out where the provider would reject it."""
     schema: dict[str, Any] | None = None
     """JSON Schema for the reply, enforced where the provider can. The prompt states it too."""
     grammar: str | None = None
     """GBNF for the reply; ignored unless `ModelInfo.grammars`."""
     shared_chars: int = 0
-    """How many leading characters of the messages' contents its siblings in a fan-out share."""
+    """In a batch, how many leading characters of the messages all of its requests share."""
 
 
 def with_postscript(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+    """The messages, with `text` added to the end of the last one."""
     *before, last = messages
     return (*before, Message(last.role, last.content + text))
 
@@ -43,23 +44,23 @@ class Tokens(Struct, frozen=True, kw_only=True):
     cache_written: int = 0
     output: int = 0
     cost: float | None = None
-    """USD, where the provider itself says."""
+    """In USD, if the provider reports it."""
 
 
 class Reply(Struct, frozen=True, kw_only=True):
     text: str
-    """Never null. A native tool call is appended as `<tool_call>{name, arguments}</tool_call>`."""
+    """A native tool call is appended to it as `<tool_call>{name, arguments}</tool_call>`."""
     finish: Literal["stop", "length", "refused"] = "stop"
     reasoning: str = ""
     tokens: Tokens | None = None
-    """None means unknown, never zero."""
+    """None if the provider did not report usage, which must not be taken for zero."""
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
     name: str
     """`provider/model`, as the user wrote it."""
     window: int
-    """Tokens of input and output together."""
+    """The context window, in tokens of input and output together."""
     hosted: bool = False
     """Requests may be billed, so an unknown price must not count as free."""
     small: bool = False
@@ -70,7 +71,7 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     parallel: int | None = None
     """The most requests that it can serve at once."""
     cache_primers: int = 0
-    """Requests that must be answered before the provider serves a shared prefix from cache."""
+    """How many requests must be answered before the provider serves a shared prefix from cache."""
 
     @property
     def label(self) -> str:
@@ -86,7 +87,8 @@ class Model(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Make exactly one attempt, and raise `ModelError` if it fails.
 
-        `on_text` gets the text as it comes, and an empty string for each piece of reasoning.
+        `on_text` gets the text as it streams in. For each piece of reasoning it gets an empty
+        string, which shows that the model is still working.
         """
 
     async def close(self) -> None: ...

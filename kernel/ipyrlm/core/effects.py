@@ -1,4 +1,7 @@
-"""What a root cell may ask the harness to do to the world. Each docstring names what returns."""
+"""Effects: the edits, commands, fetches and tool calls that a cell asks the harness for.
+
+Only the root's cells may ask. Each request's docstring names the type of its reply.
+"""
 
 import hashlib
 import os
@@ -20,6 +23,7 @@ GRANTED_FUNCTIONS = {
 
 
 def functions_of(grants: Iterable[str]) -> tuple[str, ...]:
+    """The names of the functions that these grants let a cell call."""
     return tuple(name for grant in grants for name in GRANTED_FUNCTIONS.get(grant, ()))
 
 
@@ -35,7 +39,7 @@ class Edit(_Effect, frozen=True, kw_only=True):
     old: str
     new: str
     seen: str | None = None
-    """The stamp of the file as the REPL last read it."""
+    """The file's version when the REPL last read it: one of its `stamps`."""
 
 
 class Write(_Effect, frozen=True, kw_only=True):
@@ -91,28 +95,36 @@ Effect = Edit | Write | Shell | Await | Fetch | FindTools | CallTool
 
 
 class Written(Struct, frozen=True):
+    """The result of an edit: a report for the model, and the stamp of the file's new version."""
+
     report: str
     stamp: str
 
 
 class Ran(Struct, frozen=True):
+    """A command's output so far. `returncode` is None while it runs."""
+
     job: int
     returncode: int | None
     output: str
     stopped: str = ""
+    """Why it was stopped, if it did not end by itself."""
 
 
 class Page(Struct, frozen=True):
+    """A fetched web page, as text."""
+
     url: str
     text: str
 
 
 def status_stamp(status: os.stat_result) -> str:
+    """Identify a version of a file by its size, modification time and inode."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 
 def stamps(data: bytes, status: os.stat_result) -> tuple[str, ...]:
-    """Each way in which a reader may know this version of a file: by git's id, or by its status."""
+    """All that identifies this version of a file: its git blob ids, and its `status_stamp`."""
     blob = b"blob %d\0%b" % (len(data), data)
     ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
     return (*(id.hexdigest() for id in ids), status_stamp(status))

@@ -7,26 +7,36 @@ if TYPE_CHECKING:
 
 
 class RlmError(Exception):
-    """A failure that needs no traceback: its message says it all."""
+    """The base class of ipyrlm's errors.
+
+    The message gives the cause and, where there is one, the fix. A notebook shows it without a
+    traceback.
+    """
 
     def _render_traceback_(self) -> list[str]:
         return [f"{type(self).__name__}: {self}"]
 
 
 class UsageError(RlmError):
-    """A wrong option, argument or setting."""
+    """An option, argument or setting is wrong."""
 
 
 class SourceError(RlmError):
-    """Data that cannot be opened, read or queried as asked."""
+    """A log, repository, table or other source cannot be opened, read or queried as asked."""
 
 
 class Refused(RlmError):
-    """The gate did not let an effect through."""
+    """An edit, command, fetch or tool call was not allowed, so it was not done.
+
+    For example, it was not granted, a rule denies it, or the user declined it.
+    """
 
 
 class LimitReached(RlmError):
-    """The ledger refused work. `limit` names the setting that would have to be raised."""
+    """The work would go over a limit, such as that on cost, tokens or calls.
+
+    `limit` is the name of the setting to raise.
+    """
 
     def __init__(self, message: str, limit: str = "") -> None:
         super().__init__(message)
@@ -34,7 +44,10 @@ class LimitReached(RlmError):
 
 
 class Blocked(RlmError):
-    """An agent cannot go on. `reason` becomes its answer's `stop_reason`."""
+    """An agent cannot go on, for example because it keeps repeating itself or its REPL died.
+
+    `reason` becomes the `stop_reason` of its answer.
+    """
 
     def __init__(self, message: str, reason: str = "") -> None:
         super().__init__(message)
@@ -44,13 +57,18 @@ class Blocked(RlmError):
 Fault = Literal[
     "key", "credit", "unknown_model", "unreachable", "busy", "cut", "overflow", "refused", "invalid"
 ]
+"""Why a request to a model failed. "cut" is a reply that broke off part way."""
 
 
 class ModelError(RlmError):
-    """One attempt at a request failed.
+    """A request to a model failed.
 
-    `tokens` is what the attempt may have been billed for: zeros when the provider surely did no
-    work, and None when that is unknown, in which case the whole reservation counts as spent.
+    `fault` is the kind of failure, such as "key", "busy" or "overflow". `retryable` says whether
+    another attempt may succeed, and `retry_after` how many seconds to wait first.
+
+    `tokens` is what the attempt may have been billed for. It is all zeros if the provider surely
+    did no work. It is None if that is unknown, and then the most that the attempt could have cost
+    counts as spent.
     """
 
     def __init__(
@@ -70,9 +88,10 @@ class ModelError(RlmError):
 
     @property
     def is_outage(self) -> bool:
-        """Any other request would have failed too."""
+        """Whether any other request would have failed too."""
         return self.fault not in ("overflow", "refused", "invalid")
 
     @property
     def is_about_content(self) -> bool:
+        """Whether the request was too long, or was rejected by a content filter."""
         return self.fault in ("overflow", "refused")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 WORKING_FILES = ".ipyrlm"
-"""The folder in a scratch folder for our own files, as against those that a cell saves."""
+"""The subfolder of a scratch folder that keeps our files apart from those that a cell saves."""
 
 
 def _folder(kind: str) -> Path:

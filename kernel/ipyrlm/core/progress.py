@@ -11,11 +11,14 @@ class Reporter(Protocol):
     def progress(self, label: str, done: int, total: int) -> None:
         """Report `done` of `total` bytes. The work is over when they are equal.
 
-        A total under a million is shown as a share, so it may count something else, such as files.
+        A total under a million is shown only as a share of the whole, so it may count something
+        other than bytes, such as files.
         """
 
 
 class Silent:
+    """A `Reporter` that shows nothing."""
+
     def say(self, text: str) -> None:
         pass
 

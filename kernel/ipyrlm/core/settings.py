@@ -22,6 +22,7 @@ Piece = Literal[
     "agents_md",
     "skills",
 ]
+"""The features that the `off` setting can switch off."""
 Grant = Literal["edit", "shell", "web", "private", "mcp"]
 """`private` lets `web` reach addresses that are not on the public internet."""
 HookEvent = Literal[
@@ -54,7 +55,7 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
-    """None is the embedded model."""
+    """None chooses the embedded model."""
     child_model: str | None = None
     thinker_model: str | None = None
     critic_model: str | None = None
@@ -114,7 +115,7 @@ OPTIONS = {
     "check_support": (None, "ask a second call whether the cited lines support each claim"),
     "remember": (None, "keep the answer's checked claims in this project's memory"),
 }
-"""Setting to (the name of its value, or None for a switch; its help)."""
+"""For each setting that is also an option: its metavar (None for a switch) and its help."""
 
 
 def flag(setting: str) -> str:
@@ -122,17 +123,21 @@ def flag(setting: str) -> str:
 
 
 def limits_of(settings: Settings) -> dict[str, float]:
-    """Those that hold for one question, by the name of the setting."""
+    """The limits that apply to one question, by the name of their setting."""
     names = ("max_cost", "token_budget", "max_calls", "max_tool_calls", "timeout", "max_turns")
     return {name: getattr(settings, name) for name in names}
 
 
 def without_how_to_raise(text: str) -> str:
-    """For a model, which cannot raise a limit and would take "the same cell" for its own."""
+    """Remove the advice of `how_to_raise` from a message that goes to a model.
+
+    A model cannot raise a limit, and would think that "the same cell" meant its own.
+    """
     return re.sub(r" ?Raise it with [^.\n]*\. Then run the same cell[^.\n]*\.", "", text)
 
 
 def how_to_raise(setting: str, *, takes_options: bool = True) -> str:
+    """Tell the user how to raise a limit. Without `takes_options`, no flag is suggested."""
     is_an_option = takes_options and setting in OPTIONS
     means = flag(setting) if is_an_option else f"`%rlm config {setting} VALUE`"
     return (

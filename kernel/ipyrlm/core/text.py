@@ -1,4 +1,4 @@
-"""Small things done to text on its way to a model, a notebook or a journal."""
+"""Shorten, escape and redact text on its way to a model, a notebook or a journal."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ _SHORTEST_KEY = 8
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters: the head, the tail, and a count of what lay between."""
+    """At most `limit` characters: the start, the end, and a count of those left out between."""
     if len(text) <= limit:
         return text
     kept = max(limit - 50, 2)
@@ -24,6 +24,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 file" or "2,000 files"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
@@ -32,21 +33,22 @@ def uncoloured(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would let a log or a model drive the terminal."""
+    """Remove the control characters with which a log or a model could drive the terminal."""
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", uncoloured(text).replace("\r\n", "\n"))
 
 
 def inert(text: str) -> str:
-    """Break up whatever looks like our data tag, or like a chat template's own token."""
+    """Escape whatever looks like our <data> tag, or like a special token of a chat template."""
     return _MARKUP.sub(r"<\\", text)
 
 
 def quoted(text: str, origin: str) -> str:
-    """Mark text as data for a prompt, in a tag that it cannot close."""
+    """Mark text as data for a prompt, inside a tag that the text cannot close."""
     return f'<data from="{origin}">\n{inert(text)}\n</data>'
 
 
 def keys_in(environment: Mapping[str, str]) -> set[str]:
+    """The API keys among these environment variables."""
     return {value.strip() for name, value in environment.items() if name.endswith("_API_KEY")}
 
 

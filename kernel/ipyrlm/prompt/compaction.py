@@ -1,4 +1,4 @@
-"""Shorter forms of a conversation. Each is made from the whole record, never from another."""
+"""Shorter forms of a conversation. Each is made from the full record, never from a shorter form."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,13 +17,16 @@ def size(messages: Sequence[Message]) -> int:
 
 
 def with_old_outputs_as_handles(history: Transcript) -> Messages:
-    """The first stage: every turn stays, and old output is left where it can be opened."""
+    """The first stage: keep every turn, but replace long old outputs by handles that open them."""
     start = _tail_start(history, EXCHANGES_KEPT)
     return (*map(_as_handle, range(start), history.record), *history.record[start:])
 
 
 def outline(history: Transcript, room: int | None = None) -> str:
-    """The turns before the last few, a line each; or with `room`, as fully as that allows."""
+    """The turns before the last few, one line each.
+
+    Given `room`, in characters, it includes outputs too, in as much detail as fits.
+    """
     old = history.record[1 : _tail_start(history, EXCHANGES_KEPT)]
     width = 160 if room is None else max(room // max(len(old), 1) - 8, 24)
     lines = "\n".join(_outline(old, width, outputs=room is not None))
@@ -31,7 +34,7 @@ def outline(history: Transcript, room: int | None = None) -> str:
 
 
 def restarted(history: Transcript, earlier: str, state: str, room: int) -> Messages:
-    """The later stages: the question, an account of the earlier turns, and the last few whole."""
+    """The later stages: the question, a summary of the earlier turns, and the last few in full."""
     start = _tail_start(history, EXCHANGES_KEPT)
     parts = [
         "Earlier turns were compacted. All of them stay open as session://active/transcript.",
@@ -60,14 +63,14 @@ def _is_output(message: Message) -> bool:
     return message.role == "user" and message.content.startswith(('<data from="cell', "The cell"))
 
 
-def _notes(message: Message) -> str:
-    """What follows the data is the harness's own word, or the user's."""
+def _after_data(message: Message) -> str:
+    """The text after a message's data, which comes from the harness or the user."""
     return message.content.rpartition("</data>")[2]
 
 
 def _users_words(messages: Sequence[Message]) -> list[str]:
-    """Replies and directions given in mid-run, which no later turn repeats."""
-    lines = (line for m in messages if m.role == "user" for line in _notes(m).split("\n"))
+    """What the user replied or directed during the run, which no later turn repeats."""
+    lines = (line for m in messages if m.role == "user" for line in _after_data(m).split("\n"))
     said = [one_line(line, 400) for line in lines if line.startswith("The user says: ")]
     return said[-_USERS_WORDS_KEPT:]
 
@@ -75,7 +78,9 @@ def _users_words(messages: Sequence[Message]) -> list[str]:
 def _as_handle(index: int, message: Message) -> Message:
     if not _is_output(message) or len(message.content) <= _SHORT:
         return message
-    return Message("user", f"(Output kept as session://active/messages/{index}.){_notes(message)}")
+    return Message(
+        "user", f"(Output kept as session://active/messages/{index}.){_after_data(message)}"
+    )
 
 
 def _outline(messages: Sequence[Message], width: int, outputs: bool) -> Iterator[str]:

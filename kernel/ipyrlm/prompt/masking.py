@@ -1,6 +1,6 @@
 """Hide what looks like a key or a token before a request leaves for a hosted model.
 
-The rules are detect-secrets' own for known services, with a few general ones and the user's.
+It uses detect-secrets' rules for known services, a few general rules, and the user's patterns.
 """
 
 import re
@@ -21,7 +21,7 @@ _GENERAL = re.compile(
     rf"|{_SECRET_NAME}(?:=|: ?| = (?=[\"']))[\"']?"
     r"(?P<value>(?=[^\s\"'&,;(\[]{0,200}\d)[^\s\"'&,;(){}\[\]]{8,}+(?![(\[]))"
 )
-# The services' rules are slow, and each needs one of these nearby.
+# The services' rules are slow, so they run only near a match of this, which each of them needs.
 _CANDIDATE = re.compile(r"(?=[A-Za-z0-9]{16})(?=[A-Za-z0-9]{0,60}?[A-Z0-9])[\w+/=.-]+|://[^/\s]+@")
 _AROUND = 120
 
@@ -35,7 +35,7 @@ class Masker:
                 f"mask_patterns has a bad pattern, {error.pattern!r}: {error}."
             ) from None
         self.secrets: set[str] = set()
-        # A transcript is sent again on every turn.
+        # Cached, because the whole transcript is sent again on every turn.
         self.mask = lru_cache(maxsize=512)(self._mask)
 
     def _mask(self, text: str) -> str:
@@ -53,26 +53,31 @@ class Masker:
         for start, end in _windows(text):
             for rule in _service_rules():
                 for match in rule.finditer(text, start, end):
-                    # A rule's group is the secret in its context, unless it is only a prefix.
+                    # A rule's last group is the secret, unless it starts the match and so is a
+                    # prefix.
                     is_prefix = match.lastindex and match.start(match.lastindex) == match.start()
                     yield match.span(0 if is_prefix else match.lastindex or 0)
 
 
 def _windows(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of text around possible secrets, merged where they overlap."""
     start = end = 0
     for match in _CANDIDATE.finditer(text):
         if match.start() - _AROUND > end:
-            yield from [(start, end)] * (end > 0)
+            if end:
+                yield start, end
             start = match.start() - _AROUND
         end = match.end() + _AROUND
-    yield from [(start, end)] * (end > 0)
+    if end:
+        yield start, end
 
 
 @cache
 def _service_rules() -> list[re.Pattern[str]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    # The keyword and entropy detectors have no rules of this kind; they would mask every hash.
+    # The keyword and entropy detectors have no `denylist`, so they are skipped. They would mask
+    # every hash.
     detectors = get_mapping_from_secret_type_to_class()
     return [
         rule

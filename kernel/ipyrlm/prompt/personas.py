@@ -1,4 +1,4 @@
-"""Named children, as data: ours, and the user's own in the settings folder."""
+"""The named kinds of child agent: those that ship, and the user's own in the settings folder."""
 
 import tomllib
 from importlib.resources import files
@@ -12,7 +12,8 @@ from ipyrlm.core.folders import config_folder
 
 def personas() -> dict[str, Persona]:
     found = {}
-    own = sorted((config_folder() / "agents").glob("[!.]*.toml"))  # Editors leave hidden ones.
+    # Editors leave hidden files behind.
+    own = sorted((config_folder() / "agents").glob("[!.]*.toml"))
     for file in (*sorted((files("ipyrlm.prompt") / "agents").iterdir(), key=str), *own):
         name = file.name.removesuffix(".toml")
         try:

@@ -1,7 +1,8 @@
-"""The prompt's sections: files that each say when they apply, and in what order.
+"""The sections of the prompt: files whose headers say when they apply, and in what order.
 
-`always` makes the fixed head. `called` is for a section that code asks for by name. Any other
-condition adds the section to the conversation's part, so the head is the same in every mode.
+Those marked `always` make up the head, the fixed start of every prompt. Those marked `called` are
+fetched by name. With any other condition a section goes into the conversation instead, so that the
+head is the same in every mode.
 """
 
 import tomllib

@@ -1,6 +1,6 @@
 """A conversation only grows, so each request repeats the last one and can be served from cache.
 
-The one exception is `restart`, by which compaction begins a new prefix on purpose.
+The one exception is `restart`, with which compaction begins a new prefix on purpose.
 """
 
 from typing import Literal
@@ -9,13 +9,13 @@ from ipyrlm.core.chat import Message, with_postscript
 
 
 class Transcript:
-    """Its parts are immutable, so a shallow copy is a point to rewind to."""
+    """A conversation. Its attributes are immutable, so a shallow copy is a point to rewind to."""
 
     def __init__(self, messages: tuple[Message, ...] = ()) -> None:
         self._messages = self._record = messages
         self.question = ""
         self.preamble: tuple[Message, ...] = ()
-        """The head and the current question as they would open a new conversation."""
+        """The prompt's head and the current question, as they would open a new conversation."""
         self.cells: tuple[str, ...] = ()
         """The code that has really run."""
         self.caveats: tuple[str, ...] = ()
@@ -23,11 +23,12 @@ class Transcript:
 
     @property
     def messages(self) -> tuple[Message, ...]:
+        """What is sent to the model."""
         return self._messages
 
     @property
     def record(self) -> tuple[Message, ...]:
-        """All that was ever said, whatever has been compacted."""
+        """Every message so far, including those that compaction has dropped or shortened."""
         return self._record
 
     def extend(self, messages: tuple[Message, ...]) -> None:
@@ -38,12 +39,12 @@ class Transcript:
         self.extend((Message(role, content),))
 
     def note_as_sent(self, postscript: str) -> None:
-        """The last message was first sent with this at its end."""
+        """Add the postscript that the last message was sent with, so later requests repeat it."""
         self._messages = with_postscript(self._messages, postscript)
         self._record = with_postscript(self._record, postscript)
 
     def end_turn(self, content: str) -> None:
-        """Speak for the model if it is its turn: some chat templates need roles to alternate."""
+        """Add a reply if the model owes one: some chat templates need roles to alternate."""
         if self._messages and self._messages[-1].role == "user":
             self.add("assistant", content)
 

@@ -1,4 +1,7 @@
-"""Children's contexts that are too large to write into a cell. The oldest go first."""
+"""Files for children's contexts that are too large to write into a cell.
+
+When the folder is full, the oldest are deleted.
+"""
 
 import os
 import shutil
@@ -13,25 +16,26 @@ MAX_BYTES = 2 << 30
 
 
 def keep_file(packed: Path) -> Path:
-    """Children that were given the same file share its copy."""
+    """Copy a file into the cache. Children that were given the same file share one copy."""
     status = packed.stat()
     name = fingerprint(str(packed), status.st_ino, status.st_size, status.st_mtime_ns)
-    kept = _folder() / f"{name[:24]}{packed.suffix}"
-    if not kept.exists():
+    saved = _folder() / f"{name[:24]}{packed.suffix}"
+    if not saved.exists():
         _make_room(status.st_size)
         try:
-            shutil.copyfile(packed, kept)
+            shutil.copyfile(packed, saved)
         except OSError:
-            kept.unlink(missing_ok=True)
+            saved.unlink(missing_ok=True)
             raise
-    return kept
+    return saved
 
 
 def keep_code(code: str) -> Path:
-    kept = _folder() / f"{fingerprint(code)[:24]}.py"
+    """Save code in the cache, and return its file."""
+    saved = _folder() / f"{fingerprint(code)[:24]}.py"
     _make_room(len(code))
-    write_atomically(kept, code.encode())
-    return kept
+    write_atomically(saved, code.encode())
+    return saved
 
 
 def clear_contexts() -> None:

@@ -1,7 +1,7 @@
 """One append-only JSON Lines file for each run: a header, then its events in order.
 
-Each line is one unbuffered write, so a kill can damage only the last, which the reader drops.
-A journal that cannot be written ends there, and the run goes on.
+Each line is one unbuffered write, so a killed process can damage only the last line, which the
+reader drops. If a write fails, the journal ends there and the run goes on without it.
 """
 
 import json
@@ -41,12 +41,13 @@ def journals_newest_first() -> list[Path]:
 
 class Journal:
     _bytes_until_pruning = 0
-    """Each of a user's calls has a journal, and listing the folder takes longer than a call."""
+    """Pruning is rare because each call by the user opens a journal, and listing them is slow."""
 
     def __init__(self, keys: Collection[str] = ()) -> None:
         stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
         self.path = journal_folder() / f"{stamp}-{secrets.token_hex(4)}.jsonl"
         self.trouble: str | None = None
+        """Why the journal could not be written, for the user."""
         self._keys = keys
         self._file: IO[bytes] | None = None
         self._size = 0
@@ -54,7 +55,7 @@ class Journal:
             Journal._bytes_until_pruning = MAX_BYTES // 16
             _prune()
         Journal._bytes_until_pruning -= MAX_BYTES // MAX_JOURNALS
-        with self._or_do_without():
+        with self._closing_on_error():
             private_folder(self.path.parent)
             self._file = open(self.path, "ab", buffering=0, opener=private_opener)  # noqa: SIM115
         self._write(HEADER)
@@ -75,13 +76,13 @@ class Journal:
         if self._file is None:
             return
         line = redact(json.dumps(entry, ensure_ascii=False), self._keys) + "\n"
-        with self._or_do_without():
+        with self._closing_on_error():
             written = self._file.write(line.encode(errors="replace"))
             self._size += written
             Journal._bytes_until_pruning -= written
 
     @contextmanager
-    def _or_do_without(self) -> Iterator[None]:
+    def _closing_on_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -90,7 +91,7 @@ class Journal:
 
 
 def read_journal(path: Path) -> Iterator[Event]:
-    """The events up to the first damaged line: a later one may build on what was lost."""
+    """The events before the first damaged line. Later ones may depend on what was lost."""
     with path.open("rb") as file, suppress(ValueError, msgspec.ValidationError):
         whole_lines = (json.loads(line) for line in file if line.endswith(b"\n"))
         if next(whole_lines, HEADER) != HEADER:

@@ -1,6 +1,7 @@
 """A project's remembered findings: one plain JSON file each, written atomically.
 
-There is no index to damage, and two kernels never write to the same file but to say the same.
+There is no index to damage. A file is named after its claim, so two kernels write to the same file
+only to save the same finding.
 """
 
 import os
@@ -20,7 +21,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     question: str
     claim: Claim
     status: str
-    """That of the answer that it was part of."""
+    """The status of the answer that the claim was part of."""
     unresolved: list[str]
     anchors: list[Anchor]
 
@@ -56,7 +57,7 @@ class Memory:
         return findings, unreadable
 
     def forget(self, id: str) -> int:
-        doomed = [path for path in self.folder.glob("*.json") if id in ("all", path.stem)]
-        for path in doomed:
+        matching = [path for path in self.folder.glob("*.json") if id in ("all", path.stem)]
+        for path in matching:
             path.unlink(missing_ok=True)
-        return len(doomed)
+        return len(matching)

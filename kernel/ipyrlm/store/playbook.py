@@ -1,6 +1,7 @@
-"""Short strategies, scored by how the runs that used them ended.
+"""Short strategies for the prompt, scored by how the runs that used them ended.
 
-Their words are ours or the user's. A run changes only scores, so no text from data can get in.
+Their text comes only from ipyrlm or the user. A run changes only the scores, so text from the data
+can never get into a strategy.
 """
 
 import re
@@ -21,7 +22,7 @@ _HALF_LIFE = 30 * 24 * 3600
 _SHORTEST_WORD = 4
 _BULLET = r"[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]"
 _ITEM = re.compile(rf"^{_BULLET}(.*(?:\n(?!{_BULLET}|#|\s*$).*)*)", re.MULTILINE)
-"""Of a Markdown list, with the lines that it is wrapped onto."""
+"""An item of a Markdown list, with its continuation lines."""
 
 
 class Score(msgspec.Struct):
@@ -48,8 +49,10 @@ class Playbook:
         return {text: scores.get(text, Score()) for text in texts if text}
 
     def choose(self, question: str) -> list[str]:
-        worth = {text: _worth(text, score, question) for text, score in self.strategies().items()}
-        return sorted(worth, key=worth.__getitem__, reverse=True)[:CHOSEN]
+        priority = {
+            text: _priority(text, score, question) for text, score in self.strategies().items()
+        }
+        return sorted(priority, key=priority.__getitem__, reverse=True)[:CHOSEN]
 
     def mark(self, used: Sequence[str], *, helpful: bool) -> None:
         from filelock import FileLock
@@ -58,8 +61,10 @@ class Playbook:
             scores = _read(self._scores_path)
             for text in used:
                 score = scores.strategies.setdefault(text, Score())
-                score.helpful += helpful
-                score.harmful += not helpful
+                if helpful:
+                    score.helpful += 1
+                else:
+                    score.harmful += 1
                 score.last_used = time.time()
             write_atomically(self._scores_path, msgspec.json.format(msgspec.json.encode(scores)))
 
@@ -73,13 +78,13 @@ def _read(path: Path) -> _Scores:
         raise UsageError(f"{path} is damaged ({error}). Delete it to reset the scores.") from None
 
 
-def _worth(text: str, score: Score, question: str) -> float:
+def _priority(text: str, score: Score, question: str) -> float:
     effectiveness = (score.helpful + 1) / (score.helpful + score.harmful + 2)
-    # One never used counts as recent, or the first three chosen would be chosen for ever.
+    # An unused strategy counts as recent. Otherwise the first three chosen would always win.
     age = time.time() - score.last_used if score.last_used else 0
     asked = _words(question)
-    likeness = len(asked & _words(text)) / max(len(asked), 1)
-    return float(0.5 * effectiveness + 0.3 * 0.5 ** (age / _HALF_LIFE) + 0.2 * likeness)
+    similarity = len(asked & _words(text)) / max(len(asked), 1)
+    return float(0.5 * effectiveness + 0.3 * 0.5 ** (age / _HALF_LIFE) + 0.2 * similarity)
 
 
 def _words(text: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Files that only their owner can read, and text that a person wrote."""
+"""Write files that only their owner can read, and read text files that the user wrote."""
 
 import os
 import tempfile
@@ -23,7 +23,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.write(content)
         Path(name).replace(path)
     except BaseException:
-        Path(name).unlink(missing_ok=True)  # On a full disk, it would hold the last of the room.
+        Path(name).unlink(missing_ok=True)  # On a full disk, it would use up the last space.
         raise
 
 

@@ -1,4 +1,7 @@
-"""Replies by request, so that nothing is paid for twice. The least recently used go first."""
+"""Recorded replies, found by their request, so that nothing is paid for twice.
+
+When the cache is full, the least recently used are deleted.
+"""
 
 import hashlib
 import sqlite3
@@ -19,6 +22,7 @@ T = TypeVar("T")
 
 
 def fingerprint(*parts: object) -> str:
+    """A stable hash of any values that can be written as JSON."""
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 
@@ -27,7 +31,10 @@ def replies_folder() -> Path:
 
 
 class ReplyCache:
-    """It never ends a run. A damaged file is replaced; a full disk or a lock sets `trouble`."""
+    """A cache whose failures never end a run.
+
+    A damaged file is replaced. A full disk or a lock sets `trouble`, a message for the user.
+    """
 
     def __init__(self) -> None:
         self.trouble: str | None = None
@@ -72,8 +79,9 @@ class ReplyCache:
             )
 
     def _execute(self, statement: str, *values: object) -> list[Any]:
-        # After one failure the rest of the run does without: each wait for a lock stalls it.
-        for _ in range(0 if self.trouble else 2):
+        if self.trouble:  # The run goes on without the cache: each wait for a lock would stall it.
+            return []
+        for _ in range(2):  # The second attempt follows the deletion of a damaged file.
             try:
                 self._db = self._db or _connect(self._path)
                 return self._db.execute(statement, values).fetchall()
@@ -95,7 +103,8 @@ class ReplyCache:
 
 def _connect(path: Path) -> sqlite3.Connection:
     private_folder(path.parent)
-    if not path.exists():  # Closing the file would drop this process's other locks on it.
+    # Touching opens and closes the file, which would drop this process's other locks on it.
+    if not path.exists():
         path.touch(mode=0o600)
     db = sqlite3.connect(path, timeout=2, isolation_level=None)
     db.executescript(
