@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.repos.graph.balanced_cut import divide
 from ipyrlm.sources.repos.graph.dependencies import Edge
-from ipyrlm.sources.repos.graph.partitioning import divide
 
 USERS = {
     "python": ("src/p/b.py", "from p.a import f\nf()", "src/p/a.py", "def f(): pass"),

@@ -1,23 +1,22 @@
-"""The log that users and models hold. Each method checks its arguments and hands the work on."""
+"""The log that users and models hold: a view of lines that streams them from its files."""
 
-import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Anchor, Card, Line, Parcel, Services, Source
+from ipyrlm.core.source import Anchor, Card, Parcel, Services
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
+from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs import log_packing, misuse_hints
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.search import selection
 from ipyrlm.sources.logs.search.matcher import Search
-from ipyrlm.sources.logs.search.selection import whole_number
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,70 +28,39 @@ MAX_HELD_BYTES = 256 * 2**20
 SHOWN_LINES = 20
 
 
-class Log(Source, metaclass=misuse_hints.NamesTheCall):
-    """Lines of one or more files, read only when asked for. A view of a log is a log.
+class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
+    """The lines of one or more log files, read only when they are needed. `rlm_open` returns one.
 
-    Line numbers start at 1 and are always those of the original file.
+    A view of a log is a `Log` too, so calls chain: `log.grep("timeout").records().head(50)`. A view
+    copies no text, and its line numbers are always those of the original file, counted from 1.
+
+    A *record* is one entry of the log: a header line and the lines that continue it, such as a
+    stack trace. A *template* is a message with `<*>` in place of the parts that vary.
     """
 
-    _is_view_ = True
+    _phrases = Phrases(
+        subject="This log",
+        bad_index=(
+            "A log is indexed by the positions of its lines, as in log[0] or log[10:20]. "
+            "For a column, use sql('SELECT level FROM log')."
+        ),
+        negative_step="A view keeps the order of its file. Use reversed(list(view)).",
+        last_before_first="lines takes the first and last numbers, and {last} is before {first}.",
+        lines_missing="{file} does not have all these lines.",
+        files_listed=10,
+    )
 
     def __init__(
         self, title: str, parts: Sequence[Part], services: Services, whole: Sequence[Part]
     ) -> None:
-        self._whole = whole
         self._title = title
         self._parts = parts
         self._services = services
-
-    def lines(self, first: Any, last: int | None = None, file: str | None = None) -> "Log":
-        """The lines numbered `first` to `last`, inclusive; or a list of (file, first, last)."""
-        if isinstance(first, list):
-            return self._view(selection.in_ranges(self._parts, first))
-        last = first if last is None else last
-        return self._view(selection.numbered(self._parts, first, last, file))
-
-    def head(self, n: int = 10) -> "Log":
-        """The first `n` lines."""
-        return self._view(selection.span(self._parts, 0, whole_number(n, "n")))
-
-    def tail(self, n: int = 10) -> "Log":
-        """The last `n` lines."""
-        return self[max(len(self) - whole_number(n, "n"), 0) :]
-
-    def sample(self, n: int = 10, *, seed: int = 0) -> "Log":
-        """`n` random lines in their order: the same ones each time, unless `seed` changes."""
-        from random import Random
-
-        positions = Random(seed).sample(range(len(self)), min(whole_number(n, "n"), len(self)))
-        return self._view(selection.at_positions(self._parts, sorted(positions)))
-
-    def grep(
-        self,
-        pattern: str | re.Pattern[str],
-        *,
-        ignore_case: bool = False,
-        literal: bool = False,
-        around: int = 0,
-    ) -> "Log":
-        """The lines that match a regular expression, with `around` lines on either side."""
-        search, around = Search.of(pattern, ignore_case, literal), whole_number(around, "around")
-        found = []
-        for part in self._parts:
-            lines = search.lines_in(part)
-            if around:
-                lines = lines.widened(min(around, part.lines.stop)) & part.lines
-            found.append(part.only(lines))
-        return self._view(found)
-
-    def count(
-        self, pattern: str | re.Pattern[str], *, ignore_case: bool = False, literal: bool = False
-    ) -> int:
-        """The number of lines that match a regular expression."""
-        return len(self.grep(pattern, ignore_case=ignore_case, literal=literal))
+        self._whole = whole
+        """The parts of the log that was opened, of which this may be a view."""
 
     def records(self) -> "Log":
-        """These lines widened to whole records, so that stack traces come with their headers."""
+        """This view widened to whole records, so that a header comes with its stack trace."""
         from ipyrlm.sources.logs.io.records import whole_records
 
         return self._view(
@@ -100,45 +68,44 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
         )
 
     def between(self, start: "Moment" = None, end: "Moment" = None) -> "Log":
-        """The records from `start` up to but not including `end`, in the log's own zone."""
+        """A view of the records from `start` up to but not including `end`.
+
+        Each is a datetime, an ISO string such as "2026-03-14 10:40", or None for no limit. A time
+        alone, such as "14:30", will do if the log covers one day. Times are in the log's own zone.
+        """
         from ipyrlm.sources.logs.analysis.time_filter import between
 
         return self._view(between(self._parts, start, end))
 
-    def chunks(self, max_chars: int) -> list["Log"]:
-        """Views of at most `max_chars` that cover the log. No record is cut, however long."""
-        from ipyrlm.sources.logs.chunks import chunks
-
-        limit = whole_number(max_chars, "max_chars", 1)
-        return [self._view(parts) for parts in chunks(self._parts, limit)]
-
-    def frame(self) -> "pl.DataFrame":
-        """A Polars frame of `file`, `line` and `text`, one row a line."""
-        import polars as pl
-
-        self._must_fit("frame()")
-        frames = [pl.DataFrame(schema={"file": pl.String, "line": pl.Int64, "text": pl.String})]
-        for part in self._parts:
-            frames += part.scan("Reading", Block.frame)
-        return pl.concat(frames)
-
     def sql(self, query: str) -> "pl.DataFrame":
         """Run one DuckDB SELECT over these records, and return a Polars frame.
 
-        The table is log(file, line, end_line, time, level, component, message, template, text),
-        with a further column for each field of the format.
+        The table is `log(file, line, end_line, time, level, component, message, template, text)`,
+        with a row for each record and a further column for each field of the format. Only the
+        columns that a query uses are parsed, so naming them is faster than `SELECT *`. A query
+        cannot touch files or the network.
         """
         from ipyrlm.sources.logs.analysis.log_sql import run
 
         return run(self._parts, query, lambda: self._grouping.by_key)
 
     def templates(self) -> "pl.DataFrame":
-        """Each message pattern, commonest first: its count, worst level, times and an example."""
-        self._verify()
+        """A frame with a row for each template, the most frequent first.
+
+        Its columns are `template`, `count`, the worst `level`, `first_seen` and `last_seen`, and
+        the `file`, `line` and text (`example`) of the first record that has it.
+        """
+        for part in self._parts:
+            part.file.origin.verify(part.file.name)
         return self._grouping.summary.drop("baseline")
 
     def timeline(self, every: str | None = None, *, draw: bool = True) -> "pl.DataFrame":
-        """Records counted by level and interval (such as '5m' or '1h'), and drawn as bars."""
+        """Count the records by level in each interval of time, and draw the counts as bars.
+
+        `every` is the interval, such as "5m" or "1h"; without it, one is chosen to suit the log.
+        The frame has `time`, `level` and `count`, and the `file` and `line` of the first record
+        counted in each row. With `draw=False` nothing is drawn.
+        """
         from ipyrlm.sources.logs.analysis.time_filter import counts_by_interval
 
         counts, step = counts_by_interval(self._parts, every)
@@ -149,7 +116,13 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
         return counts
 
     def diff(self, baseline: "Log") -> "pl.DataFrame":
-        """The templates that are new, gone or far more frequent here than in `baseline`."""
+        """The templates that are new, gone or far more frequent here than in another log or view.
+
+        The frame has `change`, `template`, `count`, `baseline_count`, `ratio`, `level`, and the
+        `file`, `line` and text (`example`) of one record. `change` is "new", "gone" or "more".
+        "more" means at least five records and three times the baseline's rate: by the second if
+        both have times, or else by share of the records.
+        """
         from ipyrlm.sources.logs.analysis.template_counts import difference
 
         if not isinstance(baseline, Log):
@@ -159,10 +132,14 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
     def label(
         self, question: str, labels: Iterable[str], *, by: str = "template", rows: bool = True
     ) -> "pl.DataFrame":
-        """Each record with the one of `labels` that a model chose for it.
+        """Have a model answer `question` about each record, by choosing one of `labels`.
 
-        The model is asked once for each template, or with by="message" once for each distinct
-        message. With rows=False there is a row for each of those, with its count.
+        The model is asked once for each template. With `by="message"` it is asked once for each
+        distinct message, for a question that depends on the parts that vary.
+
+        The frame has a row for each record: `file`, `line`, `time`, `level` and `label`, which is
+        null where a call failed. With `rows=False` it has a row for each template or message
+        instead, with its `label` and `count`.
         """
         from ipyrlm.sources.logs.analysis.labels import label
 
@@ -171,66 +148,50 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
         )
 
     def refresh(self) -> "Log":
-        """Take in what was written since the log was opened."""
+        """Take in the lines and files that were written since opening, and return this log.
+
+        Only the log that `rlm_open` returned can be refreshed. Views keep the lines that they have.
+        """
         raise SourceError(
             "A view keeps its lines. Refresh the log it came from, and make it again."
         )
 
     def using(self, client: Any) -> "Log":
-        """The same lines, scanned on the cluster of this Dask client; with None, here."""
+        """The same lines, to be scanned on the cluster of a `dask.distributed.Client`.
+
+        Its workers need the same version of ipyrlm, and the files at the same paths. With None,
+        scans run in this process again.
+        """
         if client is not None and not hasattr(client, "nthreads"):
             raise SourceError("using takes a dask.distributed.Client: pip install 'ipyrlm[dask]'.")
-        parts = [replace(part, client=client) for part in self._parts]
-        return self._view(parts)
+        return self._view([replace(part, client=client) for part in self._parts])
 
     def split(self, sep: str | None = None) -> list[str]:
-        """The lines as a list, as for a string. Iterating over the log needs no such copy."""
+        r"""`log.split("\n")` is `log.splitlines()`. Any other separator is an error."""
         if sep != "\n":
             raise SourceError(
                 "A log splits at '\\n' only. For columns use sql(); for pieces, chunks()."
             )
         return self.splitlines()
 
-    def splitlines(self) -> list[str]:
-        """The lines as a list."""
-        self._must_fit("a list")
-        return list(self)
-
-    def __len__(self) -> int:
-        return sum(map(len, self._parts))
-
     def __bool__(self) -> bool:
+        # Python's default is to count the lines, which reads every file.
         return any(
             part.file.origin.size if part.chosen is None else part.chosen for part in self._parts
         )
 
-    def __iter__(self) -> Iterator[str]:
-        return (line.text for part in self._parts for line in part.read())
-
-    def __contains__(self, text: str) -> bool:
-        return self.count(text, literal=True) > 0
-
-    @overload
-    def __getitem__(self, key: int) -> str: ...
-    @overload
-    def __getitem__(self, key: slice) -> "Log": ...
-    def __getitem__(self, key: int | slice) -> "str | Log":
-        found = self._view(selection.indexed(self._parts, key))
-        return found if isinstance(key, slice) else next(iter(found))
-
-    if not TYPE_CHECKING:
+    if not TYPE_CHECKING:  # Otherwise mypy would accept any attribute.
 
         def __getattr__(self, name: str) -> Any:
             raise AttributeError(misuse_hints.advice(name))
 
     def __repr__(self) -> str:
-        if all(part.chosen is None for part in self._parts):
+        if self._has_whole_files():
             return self._card.describe()
         shown, count = self._page_(0, SHOWN_LINES), len(self)
-        several = len({line.file for line in shown}) > 1 or len(self._parts) > 1
         rows = [f"{counted(count, 'line')} of {self._title}"]
         for line in shown:
-            where = f"{line.file}:{line.number}" if several else line.number
+            where = f"{line.file}:{line.number}" if len(self._parts) > 1 else line.number
             rows.append(f"{where}: {wording.shortened(line.text, 300)}")
         if count > len(shown):
             rows.append(f"… and {count - len(shown):,} more: slice this view, or iterate over it")
@@ -239,43 +200,18 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
     def _card_(self) -> Card:
         return self._card
 
-    def _text_(self, max_chars: int) -> str:
-        lines, length = [], -1
-        for line in self:
-            lines.append(line)
-            length += len(line) + 1
-            if length > max_chars:
-                advice = f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
-                raise wording.too_long("This log", max_chars, advice)
-        return "\n".join(lines)
-
     def _pack_(self, folder: Path) -> Parcel:
-        return log_packing.pack(self._parts, self._card_(), folder)
-
-    def _page_(self, start: int, count: int) -> list[Line]:
-        parts = selection.span(self._parts, start, start + count)
-        return [line for part in parts for line in part.read()]
+        return log_packing.pack(self._parts, self._card, folder)
 
     def _anchor_(self) -> Anchor | None:
         return log_packing.anchor(self._whole)
-
-    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
-        """Each unbroken run of lines as its file, first and last, which `lines` reads again."""
-        for part in self._parts:
-            yield from ((part.file.name, run.start, run.stop - 1) for run in part.lines.runs())
-
-    def _read_(self, document: str, first: int, last: int) -> list[str]:
-        lines = list(self.lines(first, last, document))
-        if len(lines) != last + 1 - first:
-            raise SourceError(f"{document} does not have all these lines.")
-        return lines
 
     @cached_property
     def _card(self) -> Card:
         from ipyrlm.sources.logs.analysis.log_card import describe
 
-        whole = all(part.chosen is None for part in self._parts)
-        return describe(self._title if whole else f"part of {self._title}", self._parts)
+        title = self._title if self._has_whole_files() else f"part of {self._title}"
+        return describe(title, self._parts)
 
     @cached_property
     def _grouping(self) -> "Grouping":
@@ -283,15 +219,81 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
 
         return group(self._parts)
 
+    def _has_whole_files(self) -> bool:
+        return all(part.chosen is None for part in self._parts)
+
     def _view(self, parts: Sequence[Part]) -> "Log":
-        # Even a view of no lines has a part, from which its table takes its columns.
-        return Log(
-            self._title, parts or [self._parts[0].only(LineSet())], self._services, self._whole
+        # Even a view of no lines has a part, from which its SQL table takes its columns.
+        parts = parts or [self._parts[0].only(LineSet())]
+        return Log(self._title, parts, self._services, self._whole)
+
+    # What `LineView` asks of a store. The length of a whole file is known only once it has been
+    # indexed, so these first try the head of the file, which was read on opening.
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def __iter__(self) -> Iterator[str]:
+        return (line.text for part in self._parts for line in part.read())
+
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
+        for part in self._parts:
+            yield from ((part.file.name, run.start, run.stop - 1) for run in part.lines.runs())
+
+    def _frames(self) -> "Iterator[pl.DataFrame]":
+        for part in self._parts:
+            yield from part.scan("Reading", Block.frame)
+
+    def _files(self) -> list[str]:
+        return [part.file.name for part in self._parts]
+
+    def _files_with_lines(self) -> list[str]:
+        return [part.file.name for part in self._parts if part.chosen is None or part.chosen]
+
+    def _slice(self, start: int, stop: int) -> "Log":
+        kept = []
+        for part in self._parts:
+            if stop <= 0:
+                break
+            if part.chosen is None and (stop <= len(part.file.head) or stop <= len(part)):
+                kept.append(part.only(LineSet.span(max(start, 0) + 1, stop + 1)))
+                break
+            kept.append(part.only(part.lines.slice(start, stop)))
+            start, stop = start - len(part), stop - len(part)
+        return self._view(kept)
+
+    def _take(self, positions: Sequence[int]) -> "Log":
+        kept, start = [], 0
+        for part in self._parts:
+            stop = start + len(part)
+            own = positions[bisect_left(positions, start) : bisect_left(positions, stop)]
+            kept.append(part.only(part.lines.take(position - start for position in own)))
+            start = stop
+        return self._view(kept)
+
+    def _within(self, runs: Runs) -> "Log":
+        return self._view(
+            [
+                part.only(LineSet.join(_numbered(part, *run) for run in runs[part.file.name]))
+                for part in self._parts
+                if part.file.name in runs
+            ]
         )
 
-    def _verify(self) -> None:
+    def _grep(self, grep: Grep) -> "Log":
+        search = Search.of(grep.pattern, grep.ignore_case, grep.literal)
+        kept = []
         for part in self._parts:
-            part.file.origin.verify(part.file.name)
+            lines = search.lines_in(part)
+            if grep.around:
+                lines = lines.widened(min(grep.around, part.lines.stop)) & part.lines
+            kept.append(part.only(lines))
+        return self._view(kept)
+
+    def _chunks(self, max_chars: int) -> Iterator["Log"]:
+        from ipyrlm.sources.logs.chunks import chunks
+
+        return map(self._view, chunks(self._parts, max_chars))
 
     def _must_fit(self, holder: str) -> None:
         if (size := sum(part.size() for part in self._parts)) > MAX_HELD_BYTES:
@@ -299,3 +301,12 @@ class Log(Source, metaclass=misuse_hints.NamesTheCall):
                 f"These lines come to {wording.size(size)}, too much for {holder}. Narrow them "
                 "with grep() or between(), aggregate with sql(), or iterate over the log."
             )
+
+
+def _numbered(part: Part, first: int, last: int) -> LineSet:
+    """The part's lines from number `first` to `last`."""
+    if part.chosen is not None:
+        return part.chosen.within(first, last + 1)
+    if last > len(part.file.head):
+        last = min(last, len(part))
+    return LineSet.span(first, last + 1)

@@ -23,15 +23,20 @@ _CALLS = (
 )
 
 
-class NamesTheCall(ABCMeta):
-    """Puts advice into errors that Python words itself, such as that of `re.findall(p, log)`.
+class HintInTypeErrors(ABCMeta):
+    """Gives the class `Log` two names, so that `re.findall(pattern, log)` fails with advice.
 
-    Those name only the argument's type, and take the name from a slot that no other code reads.
+    That error, "expected string or bytes-like object, got 'Log'", is raised in C and calls no
+    method of ours. The only part that we control is the type's name, so the advice goes there.
+    Python code must still get "Log" from `type(log).__name__`, because variables are described to
+    a model by that name. C reads the name stored in the type, while Python code asks the metaclass
+    first: only a metaclass can make the two differ.
     """
 
     def __init__(cls, *arguments: Any) -> None:
         super().__init__(*arguments)
         name = "Log (not a string: use .grep(pattern), or iterate over its lines)"
+        # This is `cls.__name__ = name`, which the property below would refuse.
         vars(type)["__name__"].__set__(cls, name)
 
     @property
@@ -40,5 +45,6 @@ class NamesTheCall(ABCMeta):
 
 
 def advice(attribute: str) -> str:
+    """The message of the `AttributeError` for an attribute that a log does not have."""
     known = (text for names, text in _ADVICE.items() if attribute in names.split())
     return f"A log has no {attribute!r}: it is a lazy view of lines. {next(known, _CALLS)}"

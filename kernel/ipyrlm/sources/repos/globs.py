@@ -16,7 +16,7 @@ _WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _BRACES = {"{": "(?:", ",": "|", "}": ")"}
 
 
-def cleaned(path: object) -> str:
+def clean_path(path: object) -> str:
     if not isinstance(path, str | os.PathLike):
         raise SourceError(
             f"A path is a string such as 'src/app.py', not {one_line(repr(path), 60)}."
@@ -28,7 +28,7 @@ def matching(paths: Sequence[str], glob: Glob) -> Sequence[str]:
     """As in .gitignore: a glob with no slash matches at any depth, and a folder takes all in it."""
     if glob is None:
         return paths
-    globs = [cleaned(one) for one in (glob if isinstance(glob, list | tuple) else [glob])]
+    globs = [clean_path(one) for one in (glob if isinstance(glob, list | tuple) else [glob])]
     series = pl.Series(paths, dtype=pl.String)
     # Names such as app/[id]/page.tsx are real, and stand for themselves.
     chosen = series.is_in(globs)

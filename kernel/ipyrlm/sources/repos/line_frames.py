@@ -1,27 +1,28 @@
-"""Frames of `file`, `line` and `text`, in the order of paths and lines: making and searching."""
+"""Making and searching frames of `file`, `line` and `text`, sorted by path and line number."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.search.selection import whole_number
-from ipyrlm.sources.repos.globs import cleaned
-from ipyrlm.sources.repos.shards import Corpus
+from ipyrlm.sources.line_view import Grep, merged, whole_number
+from ipyrlm.sources.line_view import Runs as Runs
+from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.repos.globs import clean_path
+from ipyrlm.sources.repos.shards import FileTexts
 
 MAX_LINES = 10_000_000
 
-Runs = Mapping[str, Sequence[tuple[int, int]]]
-"""The first and last of each unbroken run of lines, by file."""
-
-# With these, a pattern that matches a line may fail on the file that holds it.
+# With \A, \z or flags that change what ^ and $ mean, a pattern that matches a line may fail to
+# match the whole file.
 _NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
 
 
-def split(documents: pl.LazyFrame) -> pl.LazyFrame:
+def split(files: pl.LazyFrame) -> pl.LazyFrame:
+    """From a row for each file to a row for each line."""
     return (
-        documents.filter(pl.col("lines") > 0)
+        files.filter(pl.col("lines") > 0)
         .select(
             "file",
             line=pl.int_ranges(1, pl.col("lines") + 1),
@@ -31,52 +32,70 @@ def split(documents: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def all_of(corpus: Corpus, paths: Sequence[str], runs: Runs | None = None) -> pl.DataFrame:
-    frames = (split(batch.lazy()).collect() for batch in corpus.batches(paths))
-    return gathered(frames if runs is None else (only(frame, runs) for frame in frames))
+def read(texts: FileTexts, paths: Sequence[str], runs: Runs | None = None) -> pl.DataFrame:
+    """All the lines of these files, or only those in `runs`."""
+    frames = (split(batch.lazy()).collect() for batch in texts.batches(paths))
+    return concatenate(frames if runs is None else (within(frame, runs) for frame in frames))
 
 
-def searched(
-    corpus: Corpus, paths: Sequence[str], regex: str, around: int
-) -> Iterator[pl.DataFrame]:
-    for batch in corpus.batches(paths, "Searching"):
-        documents = batch.lazy()
+def concatenate(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    """Join the frames, but refuse as soon as they come to more lines than a view may hold."""
+    kept, count = [], 0
+    for frame in frames:
+        kept.append(frame)
+        count += len(frame)
+        if count > MAX_LINES:
+            raise SourceError(
+                f"That is over {MAX_LINES:,} lines, too many to hold. Use count(), a narrower "
+                "pattern or glob, or one part of partition(n)."
+            )
+    return pl.concat(kept)
+
+
+def grep_files(texts: FileTexts, paths: Sequence[str], grep: Grep) -> Iterator[pl.DataFrame]:
+    """The matching lines of these files, a batch of files at a time."""
+    regex = _regex(grep)
+    for batch in texts.batches(paths, "Searching"):
+        files = batch.lazy()
         if not _NEEDS_ONE_LINE.search(regex):
             # Splitting costs more than searching, so only files with a match are split.
-            documents = documents.filter(pl.col("text").str.contains(f"(?m){regex}"))
-        yield matching(split(documents), regex, around)
+            files = files.filter(pl.col("text").str.contains(f"(?m){regex}"))
+        yield _matching(split(files), regex, grep.around)
 
 
-def matching(lines: pl.LazyFrame, regex: str, around: int) -> pl.DataFrame:
-    hit = pl.col("text").str.contains(regex)
+def grep_lines(lines: pl.DataFrame, grep: Grep) -> pl.DataFrame:
+    return _matching(lines.lazy(), _regex(grep), grep.around)
+
+
+def _regex(grep: Grep) -> str:
+    return Search.of(grep.pattern, grep.ignore_case, grep.literal).regex
+
+
+def _matching(lines: pl.LazyFrame, regex: str, around: int) -> pl.DataFrame:
+    matches = pl.col("text").str.contains(regex)
     if not around:
-        return lines.filter(hit).collect()
-    line, reach = pl.col("line"), min(around, MAX_LINES)
-    at = pl.col("hit")
-    near = (line - at.forward_fill() <= reach) | (at.backward_fill() - line <= reach)
-    marked = lines.with_columns(hit=pl.when(hit).then(line))
+        return lines.filter(matches).collect()
+    line, hit, reach = pl.col("line"), pl.col("hit"), min(around, MAX_LINES)
+    # `hit` is the number of a matching line, so filling its nulls gives the nearest on each side.
+    near = (line - hit.forward_fill() <= reach) | (hit.backward_fill() - line <= reach)
+    marked = lines.with_columns(hit=pl.when(matches).then(line))
     return marked.filter(near.over("file")).drop("hit").collect()
 
 
-def starts_run() -> pl.Expr:
-    file, line = pl.col("file"), pl.col("line")
-    return ((file != file.shift()) | (line != line.shift() + 1)).fill_null(True)
-
-
-def runs_of(lines: pl.DataFrame) -> Runs:
-    ends_run = starts_run().shift(-1, fill_value=True)
-    firsts = lines.select("file", "line").filter(starts_run())
-    runs: dict[str, list[tuple[int, int]]] = {}
-    for (file, first), last in zip(firsts.rows(), lines.filter(ends_run)["line"], strict=True):
-        runs.setdefault(file, []).append((first, last))
-    return runs
+def ranges_of(lines: pl.DataFrame) -> pl.DataFrame:
+    """The file and the first and last numbers of each run of consecutive lines."""
+    files, numbers = lines["file"], lines["line"]
+    starts = ((files != files.shift()) | (numbers.diff() != 1)).fill_null(True)
+    ends = starts.shift(-1).fill_null(True)
+    firsts, lasts = numbers.filter(starts), numbers.filter(ends)
+    return pl.DataFrame({"file": files.filter(starts), "first": firsts, "last": lasts})
 
 
 def runs_in(places: object) -> Runs:
     """From rows with `file`, `line` and perhaps `end_line`, or a list of (file, first, last)."""
     if isinstance(places, pl.DataFrame) and {"file", "line"} <= set(places.columns):
-        last = pl.coalesce(pl.col("^end_line$"), "line").alias("last")
-        places = places.drop_nulls("line").select("file", "line", last).rows()
+        last = pl.coalesce("end_line", "line") if "end_line" in places.columns else pl.col("line")
+        places = places.drop_nulls("line").select("file", "line", last=last).rows()
     if not isinstance(places, list) or not all(
         isinstance(place, list | tuple) and len(place) == 3 for place in places
     ):
@@ -84,46 +103,40 @@ def runs_in(places: object) -> Runs:
             "Give rows with `file` and `line`, or a list of (file, first, last). For one file, "
             "use read(path, first, last)."
         )
-    runs: dict[str, list[tuple[int, int]]] = {}
-    for file, first, end in sorted((cleaned(file), *bounds(*span)) for file, *span in places):
-        own = runs.setdefault(file, [])
-        if own and first <= own[-1][1] + 1:
-            first, end = own[-1][0], max(end, own.pop()[1])
-        own.append((first, end))
-    return runs
+    return merged((clean_path(file), *bounds(first, last)) for file, first, last in places)
 
 
 def bounds(first: int | None, last: int | None) -> tuple[int, int]:
+    """Check a user's line numbers, where None means the start or the end of the file."""
     first = 1 if first is None else whole_number(first, "first", 1)
     if last is not None and whole_number(last, "last", 1) < first:
         raise SourceError(f"Give the first and last numbers: {last} is before {first}.")
     return min(first, MAX_LINES), min(last or MAX_LINES, MAX_LINES)
 
 
-def only(lines: pl.DataFrame, runs: Runs) -> pl.DataFrame:
-    return within(lines, runs).drop("first", "last")
+def within(lines: pl.DataFrame, runs: Runs) -> pl.DataFrame:
+    """The lines whose numbers are in these runs."""
+    spans = _spans(runs)
+    if len(spans) == 1:  # The usual case, for which a filter is faster than a join.
+        [(file, first, last)] = spans
+        return lines.filter(pl.col("line").is_between(first, last), file=file)
+    return with_runs(lines, runs).drop("first", "last")
 
 
-def within(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
+def with_runs(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
     """The rows whose `line` is in a run, each with the `first` and `last` line of that run."""
-    spans = pl.DataFrame(
-        [(file, *run) for file, own in runs.items() for run in own],
-        {"file": pl.String, "first": pl.Int64, "last": pl.Int64},
-        orient="row",
-    )
+    columns = {"file": pl.String, "first": pl.Int64, "last": pl.Int64}
+    spans = pl.DataFrame(_spans(runs), columns, orient="row")
     joined = rows.join_asof(
         spans, left_on="line", right_on="first", by="file", check_sortedness=False
     )
     return joined.filter(pl.col("line") <= pl.col("last"))
 
 
-def gathered(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
-    kept, count = [], 0
-    for frame in frames:
-        kept.append(frame)
-        if (count := count + len(frame)) > MAX_LINES:
-            raise SourceError(
-                f"That is over {MAX_LINES:,} lines, too many to hold. Use count(), a narrower "
-                "pattern or glob, or one part of partition(n)."
-            )
-    return pl.concat(kept)
+def _spans(runs: Runs) -> list[tuple[str, int, int]]:
+    # A user's numbers may be too large for Polars.
+    return [
+        (file, min(first, MAX_LINES), min(last, MAX_LINES))
+        for file, own in runs.items()
+        for first, last in own
+    ]

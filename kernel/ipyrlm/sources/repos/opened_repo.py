@@ -11,7 +11,7 @@ from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.repos.file_text import name_of
 from ipyrlm.sources.repos.git.recognition import folder_at, is_bare
 from ipyrlm.sources.repos.repo import Repo
-from ipyrlm.sources.repos.shards import Corpus, Shard
+from ipyrlm.sources.repos.shards import FileTexts, Shard
 from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.spec import read_spec
 
@@ -45,19 +45,20 @@ class OpenedRepo(Repo):
 
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
         """The lines of code that use a name, each with the definition that it is `within`."""
-        from ipyrlm.sources.repos.syntax.names import as_served
+        from ipyrlm.sources.repos.syntax.names import with_server_uses
 
-        (folder, rev, services), spelled = self._asked, super().references(name, glob)
+        folder, rev, services = self._asked
+        spelled = super().references(name, glob)
         if rev is not None:  # A language server reads the disk.
             return spelled
         uses = services.find_uses(
             str(folder), lambda: self.symbols(name).select("file", "line", "name").rows()
         )
-        return (
-            self._own(as_served(spelled, uses, self._snapshot, self._searched(glob)))
-            if uses
-            else spelled
-        )
+        if not uses:
+            return spelled
+        texts, outlines = self._snapshot.corpus, self._snapshot.outlines
+        paths = self._paths_to_search(glob)
+        return self._own_rows(with_server_uses(spelled, uses, texts, outlines, paths))
 
     def _stamp_(self, path: str) -> str | None:
         folder = self._asked[0].resolve()
@@ -99,13 +100,13 @@ def _pin(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, l
         where = f"at {rev}" if rev else "that are not ignored"
         raise SourceError(f"{name} is empty: it has no files {where}. Check the path and rev.")
     cache = Cache(folder_of(str(folder)), "repo")
-    corpus = Corpus.of(tree, cache, services.reporter)
+    corpus = FileTexts.of(tree, cache, services.reporter)
     return Snapshot(name, label, corpus, tree=tree, cache=cache, revision=revision), notes
 
 
 def unpacked(parcel: Parcel, services: Services) -> Source:
     spec = read_spec(parcel)
-    corpus = Corpus([Shard(first, Path(path)) for first, path in spec.shards], services.reporter)
+    corpus = FileTexts([Shard(first, Path(path)) for first, path in spec.shards], services.reporter)
     snapshot = Snapshot(
         spec.card.title.removeprefix("some lines of "),
         spec.card.facts.get("revision", spec.revision),
@@ -119,7 +120,7 @@ def unpacked(parcel: Parcel, services: Services) -> Source:
         from ipyrlm.sources.repos.view import View
 
         runs = {path: own or [(1, line_frames.MAX_LINES)] for path, own in spec.files.items()}
-        return View(snapshot, line_frames.all_of(corpus, paths, runs))
+        return View(snapshot, line_frames.read(corpus, paths, runs))
     repo = Repo(snapshot, paths, spec.card.title)
     repo._card = spec.card
     return repo

@@ -1,5 +1,6 @@
-"""The repository that users and models hold. Each method checks its arguments and hands work on."""
+"""The repository that users and models hold: whole files, read only when they are needed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,7 +12,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.search.selection import whole_number
+from ipyrlm.sources.line_view import Grep, whole_number
 from ipyrlm.sources.read_versions import last_read
 from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.repo_card import describe
@@ -29,10 +30,16 @@ if TYPE_CHECKING:
 
 
 class Repo(Code):
-    """The files of one revision, read only when asked for. A part of a repository is one too.
+    """The files of one commit or of a working tree, read only when they are needed.
 
-    Paths start at the folder that was opened, and line numbers at 1.
+    `rlm_open(folder)` returns one, and a part of a repository is a `Repo` too. Paths are relative
+    to the folder that was opened, and lines are numbered from 1.
+
+    It keeps the revision that it was opened at. On the one that `rlm_open` returned, `refresh()`
+    takes in later edits or commits; earlier views and parts keep their revision.
     """
+
+    _noun = "A repository"
 
     def __init__(
         self, snapshot: Snapshot, paths: Sequence[str], title: str, notes: Sequence[str] = ()
@@ -43,76 +50,137 @@ class Repo(Code):
         self._notes = notes
 
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
+        """A view of one file, or of its lines `first` to `last`, inclusive."""
         from ipyrlm.sources.repos import line_frames
 
-        name = self._named(path)
+        name = self._file_named(path)
         [file] = self._snapshot.corpus.batches([name])
         if reason := file["skipped"].item():
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
         if tree := self._snapshot.tree:
             last_read[str(tree.folder.resolve() / name)] = file["blob"].item()
         whole = self._view(line_frames.split(file.lazy()).collect())
-        if line_frames.bounds(first, last)[0] > max(len(whole), 1):
+        start, end = line_frames.bounds(first, last)
+        if start > max(len(whole), 1):
             raise SourceError(f"{name} has {counted(len(whole), 'line')}, not {first:,}.")
-        return whole._between(first, last)
+        return whole[start - 1 : end]
 
     def lines(self, rows: "pl.DataFrame | list[tuple[str, int, int]]") -> "View":
-        """A view of the lines of some rows, such as `symbols` gives, or of (file, first, last)."""
+        """A view of the code behind some rows.
+
+        `rows` is a frame with `file`, `line` and perhaps `end_line`, such as `symbols` returns, or
+        a list of `(file, first, last)`.
+        """
         from ipyrlm.sources.repos import line_frames
 
-        runs = {self._named(path): own for path, own in line_frames.runs_in(rows).items()}
-        return self._view(line_frames.all_of(self._snapshot.corpus, sorted(runs), runs))
+        runs = {self._file_named(path): own for path, own in line_frames.runs_in(rows).items()}
+        return self._view(line_frames.read(self._snapshot.corpus, sorted(runs), runs))
+
+    def grep(
+        self,
+        pattern: str | re.Pattern[str],
+        glob: "Glob" = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+        around: int = 0,
+    ) -> "View":
+        """A view of the lines that match a regular expression, in the files that match `glob`.
+
+        A pattern matches within one line. It has Rust's syntax, which is close to Python's but has
+        no look-around and no backreferences. With `literal=True` it is plain text. `around` adds
+        that many lines before and after each match. A view can hold 10,000,000 lines.
+        """
+        from ipyrlm.sources.repos import line_frames
+
+        grep = Grep(pattern, ignore_case, literal, whole_number(around, "around"))
+        return self._view(line_frames.concatenate(self._search(grep, glob)))
+
+    def count(
+        self,
+        pattern: str | re.Pattern[str],
+        glob: "Glob" = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+    ) -> int:
+        """The number of lines that `grep` finds with the same arguments, with no limit."""
+        return sum(map(len, self._search(Grep(pattern, ignore_case, literal), glob)))
 
     def part(self, glob: "Glob") -> "Repo":
-        """A repository of only the files that match a glob, or a list of paths."""
-        return Repo(self._snapshot, self._searched(glob), f"some files of {self._snapshot.name}")
+        """A repository of only the files that match a glob, or that are in a list of paths."""
+        title = f"some files of {self._snapshot.name}"
+        return Repo(self._snapshot, self._paths_to_search(glob), title)
 
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
-        """An outline of the files and definitions that the rest depend on most."""
+        """An outline, in at most `max_chars`, of the definitions that other files depend on most.
+
+        It lists each file with the line numbers and signatures of those definitions.
+        """
         from ipyrlm.sources.repos.graph.ranking import outline
-        from ipyrlm.sources.repos.results import Shown
+        from ipyrlm.sources.repos.results import Unquoted
 
         limit = whole_number(max_chars, "max_chars", 1)
-        return Shown(
-            outline(self._graph, self.files(self._searched(glob) if glob else None), limit)
-        )
+        paths = self.files(self._paths_to_search(glob) if glob else None)
+        return Unquoted(outline(self._graph, paths, limit))
 
-    def partition(self, n: int) -> "Partition":
-        """`n` repositories of like size that keep dependent files together. See its `cut`."""
-        from ipyrlm.sources.repos.graph.partition import Partition
+    def partition(self, n: int) -> "Partition[Repo]":
+        """Split this into a list of `n` repositories of similar size, or fewer if files are few.
 
-        return Partition.of(self, whole_number(n, "n", 1))
+        Files that import one another, or use one another's names, stay together where they fit. The
+        list's attribute `cut` is a frame of the dependencies between parts: `file`, `line`,
+        `target`, `names`, `part` and `target_part`. The heaviest are also on each part's card.
+        """
+        from ipyrlm.sources.repos.graph.partition import partition
+
+        def make_part(paths: Sequence[str], label: str, notes: Sequence[str]) -> Repo:
+            return Repo(self._snapshot, paths, f"{label} of {self._title}", notes)
+
+        count = whole_number(n, "n", 1)
+        listing = self._snapshot.corpus.listing(self._paths).drop_nulls("lines")
+        sizes = dict(listing.select("file", "bytes").rows())
+        return partition(sizes, self._graph.edges, count, self._card.assumptions, make_part)
 
     def history(self, path: str = "", limit: int = 20) -> "pl.DataFrame":
-        """The commits that changed a file or folder, newest first, through its renames."""
+        """The last `limit` commits that changed a file or folder, or anything, newest first.
+
+        The frame has `commit`, `time`, `author`, `change`, `path` and `subject`. A file is followed
+        through its renames. A child agent's copy of a repository has no history.
+        """
         from ipyrlm.sources.repos.git.history import HISTORY, commits
-        from ipyrlm.sources.repos.globs import cleaned
+        from ipyrlm.sources.repos.globs import clean_path
         from ipyrlm.sources.repos.results import Rows, rows
 
-        (tree, git), limit = self._versioned(), whole_number(limit, "limit", 1)
-        name = "" if path in (None, ".") else cleaned(path).strip("/")
+        tree, git = self._tree_and_git()
+        limit = whole_number(limit, "limit", 1)
+        name = "" if path in (None, ".") else clean_path(path).strip("/")
         with git.reading():
-            found = rows(
-                islice(commits(git, tree.commit, name) if tree.commit else (), limit), HISTORY
-            )
-        if name and found.is_empty() and not self._matching(name):
-            raise self._missing(name)
+            newest_first = commits(git, tree.commit, name) if tree.commit else ()
+            found = rows(islice(newest_first, limit), HISTORY)
+        if name and found.is_empty() and not self._paths_matching(name):
+            raise self._no_such_file(name)
         return Rows(found)
 
     def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
-        """What changed from `rev` to this revision: a row for each hunk, at its lines here."""
+        """What changed from the revision `rev` to this one, with a row for each hunk.
+
+        The frame has `file`, `line`, `end_line`, `change`, `added`, `removed` and `patch`. The line
+        numbers are this revision's, and null for a deleted, binary or merely renamed file. A child
+        agent's copy of a repository has no `diff`.
+        """
         from ipyrlm.sources.repos.git.history import difference
         from ipyrlm.sources.repos.git.trees import CommitTree
         from ipyrlm.sources.repos.globs import matching
         from ipyrlm.sources.repos.results import Changes
 
-        (tree, git), corpus = self._versioned(), self._snapshot.corpus
+        tree, git = self._tree_and_git()
         base = CommitTree(tree.folder, git, git.resolve(rev))
         before = matching(sorted(base.versions), glob)
-        if len(self._paths) < len(tree.versions):
+        if len(self._paths) < len(tree.versions):  # Files outside a part were not deleted.
             before = list(filter(self._has, before))
-        blobs = dict(corpus.listing(self._matching(glob)).select("file", "blob").rows())
-        return Changes(difference(base, before, corpus, blobs))
+        texts = self._snapshot.corpus
+        blobs = dict(texts.listing(self._paths_matching(glob)).select("file", "blob").rows())
+        return Changes(difference(base, before, texts, blobs))
 
     def __repr__(self) -> str:
         return self._card.describe()
@@ -121,13 +189,9 @@ class Repo(Code):
         return self._card
 
     def _text_(self, max_chars: int) -> str:
-        length = 0
-        for batch in self._snapshot.corpus.batches(self._paths):
-            if (length := length + int(batch["text"].str.len_chars().sum())) > max_chars:
-                break
-        else:
-            with suppress(SourceError):
-                return self._view(self._lines())._text_(max_chars)
+        if self._may_fit(max_chars):
+            with suppress(SourceError):  # With its headings it may still be too long.
+                return self._view(self._all_lines())._text_(max_chars)
         advice = "Narrow it with read() or grep(), or give the parts of partition(n) to sub_RLM."
         raise wording.too_long("This repository", max_chars, advice)
 
@@ -147,10 +211,20 @@ class Repo(Code):
                 start = max(start - length, 0)
         return page
 
+    def _read_(self, document: str, first: int, last: int) -> list[str]:
+        self._check_citation(document, first, last)
+        file = self.read(document)
+        if last > len(file):
+            raise SourceError(
+                f"Lines {first} to {last} of {document} are not a valid range: "
+                f"it has {counted(len(file), 'line')}."
+            )
+        return list(file[first - 1 : last])
+
     @cached_property
     def _card(self) -> Card:
-        shared = self._snapshot
-        return describe(self._title, shared.label, self._paths, shared.sample, self._notes)
+        snapshot = self._snapshot
+        return describe(self._title, snapshot.label, self._paths, snapshot.read_sample, self._notes)
 
     @cached_property
     def _graph(self) -> "Graph":
@@ -158,25 +232,36 @@ class Repo(Code):
 
         return Graph(self._snapshot.outlines, self._paths)
 
-    def _beyond(self, own: "View") -> str:
-        return f"are not a valid range: it has {counted(len(own), 'line')}"
-
-    def _lines(self) -> "pl.DataFrame":
+    def _all_lines(self) -> "pl.DataFrame":
         from ipyrlm.sources.repos import line_frames
 
-        return line_frames.all_of(self._snapshot.corpus, self._paths)
+        return line_frames.read(self._snapshot.corpus, self._paths)
 
-    def _found(self, paths: Sequence[str], regex: str, around: int) -> "Iterator[pl.DataFrame]":
-        from ipyrlm.sources.repos import line_frames
-
-        return line_frames.searched(self._snapshot.corpus, paths, regex, around)
-
-    def _own(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
+    def _own_rows(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
         from ipyrlm.sources.repos.results import Rows
 
         return Rows(found)
 
-    def _versioned(self) -> "tuple[Tree, Git]":
+    def _search(self, grep: Grep, glob: "Glob") -> "Iterator[pl.DataFrame]":
+        from ipyrlm.sources.repos import line_frames
+
+        return line_frames.grep_files(self._snapshot.corpus, self._paths_to_search(glob), grep)
+
+    def _view(self, frame: "pl.DataFrame") -> "View":
+        from ipyrlm.sources.repos.view import View
+
+        return View(self._snapshot, frame)
+
+    def _may_fit(self, max_chars: int) -> bool:
+        """Stops reading files as soon as their text is too long."""
+        length = 0
+        for batch in self._snapshot.corpus.batches(self._paths):
+            length += int(batch["text"].str.len_chars().sum())
+            if length > max_chars:
+                return False
+        return True
+
+    def _tree_and_git(self) -> "tuple[Tree, Git]":
         tree = self._snapshot.tree
         if tree is None:
             raise SourceError(

@@ -8,8 +8,8 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.database import Database, connect
 from ipyrlm.sources.repos.repo_card import TABLES
-from ipyrlm.sources.repos.results import Rows
-from ipyrlm.sources.repos.syntax.names import PLACE, SYMBOLS
+from ipyrlm.sources.repos.results import PLACE, Rows
+from ipyrlm.sources.repos.syntax.names import SYMBOLS
 
 _COLUMNS = {
     "files": {

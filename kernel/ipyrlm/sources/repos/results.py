@@ -11,6 +11,10 @@ from ipyrlm.core.text import clip, counted
 
 SHOWN = 20
 
+PLACE = {"file": pl.String, "line": pl.Int64}
+SPAN = PLACE | {"end_line": pl.Int64}
+"""The columns that make a row citable, which most results start with."""
+
 
 class Rows(pl.DataFrame):
     """Polars would cut each path and signature at 30 characters."""
@@ -64,7 +68,7 @@ class Paths(list[str]):
         printer.text(repr(self))
 
 
-class Shown(str):
+class Unquoted(str):
     """Text that a notebook shows without quotes and escapes."""
 
     __slots__ = ()

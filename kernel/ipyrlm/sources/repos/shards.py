@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from zlib import crc32
 
 from ipyrlm.core.errors import SourceError
@@ -21,14 +21,21 @@ from ipyrlm.sources.slow_progress import progress
 if TYPE_CHECKING:
     import polars as pl
 
-    from ipyrlm.sources.repos.git.trees import Tree
-
 FORMAT = 2
 """Changes whenever the same bytes would give another document."""
 SHARD_FILES = 256
 """On average."""
 BATCH_BYTES = 64 * 2**20
 MAX_HELD_BYTES = 512 * 2**20
+
+
+class FileReader(Protocol):
+    """Where the text comes from: a commit or a working tree."""
+
+    versions: dict[str, str]
+    """For each path, a string that changes whenever its content does."""
+
+    def read(self, path: str) -> Document: ...
 
 
 def frame_of(documents: Iterable[Document]) -> "pl.DataFrame":
@@ -70,7 +77,7 @@ class Shard:
 
 
 class CachedShard(Shard):
-    def __init__(self, tree: "Tree", paths: Sequence[str], cache: Cache) -> None:
+    def __init__(self, tree: FileReader, paths: Sequence[str], cache: Cache) -> None:
         self.first = paths[0]
         self._tree, self._paths, self._cache = tree, paths, cache
 
@@ -94,7 +101,7 @@ class CachedShard(Shard):
         return f"text-{digest(FORMAT, versions)}.arrow"
 
 
-class Corpus:
+class FileTexts:
     """Every method takes paths in sorted order, and gives its results in that order."""
 
     def __init__(self, shards: Sequence[Shard], reporter: Reporter) -> None:
@@ -105,13 +112,13 @@ class Corpus:
         self._room = MAX_HELD_BYTES
 
     @staticmethod
-    def of(tree: "Tree", cache: Cache, reporter: Reporter) -> "Corpus":
+    def of(tree: FileReader, cache: Cache, reporter: Reporter) -> "FileTexts":
         groups: list[list[str]] = []
         for path in sorted(tree.versions):
             if not groups or crc32(path.encode()) % SHARD_FILES == 0:
                 groups.append([])
             groups[-1].append(path)
-        return Corpus([CachedShard(tree, paths, cache) for paths in groups], reporter)
+        return FileTexts([CachedShard(tree, paths, cache) for paths in groups], reporter)
 
     def shards(self, paths: Sequence[str]) -> Iterator[tuple[Shard, Sequence[str]]]:
         start = 0

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.source import Anchor
 from ipyrlm.sources.cache import Cache, digest
 from ipyrlm.sources.repos.file_text import Document
-from ipyrlm.sources.repos.shards import Corpus
+from ipyrlm.sources.repos.shards import FileTexts
 
 if TYPE_CHECKING:
     from ipyrlm.sources.repos.git.trees import Tree
@@ -20,7 +20,7 @@ class Snapshot:
         self,
         name: str,
         label: str,
-        corpus: Corpus,
+        corpus: FileTexts,
         *,
         tree: "Tree | None" = None,
         cache: Cache | None = None,
@@ -59,6 +59,6 @@ class Snapshot:
             kind="repo", revision=self.revision, root=str(self.tree.folder), options=options
         )
 
-    def sample(self, paths: Sequence[str]) -> Iterable[Document]:
+    def read_sample(self, paths: Sequence[str]) -> Iterable[Document]:
         """Files from all over, without reading the shard around each."""
         return map(self.tree.read, paths) if self.tree else self.corpus.documents(paths)

@@ -1,166 +1,122 @@
-"""Some lines of a repository, which behave as a view of a log does."""
+"""Some lines of a repository: a view of lines that holds them in a Polars frame."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
-from operator import index
 from pathlib import Path
-from random import Random
-from typing import Any, overload
+from typing import Any
 
 import polars as pl
 
-from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Card, Line, Parcel
+from ipyrlm.core.source import Card, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.logs.search.selection import whole_number
+from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs, merged
 from ipyrlm.sources.repos import line_frames, repo_packing
 from ipyrlm.sources.repos.code import Code
-from ipyrlm.sources.repos.line_frames import Runs
+from ipyrlm.sources.repos.globs import Glob
 from ipyrlm.sources.repos.repo_card import TABLES
 from ipyrlm.sources.repos.results import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
 
 SHOWN_IN_A_RUN = 120
-"""Someone who reads a definition wants to see it whole."""
+"""Consecutive lines are printed at greater length, so that a definition is seen whole."""
 
 
-class View(Code):
-    """Lines with their original paths and numbers. Iterating yields strings."""
+class View(Code, LineView):
+    """Some lines of a repository, with their original paths and line numbers.
 
-    _is_view_ = True
+    `repo.read`, `repo.grep` and `repo.lines` return one. It behaves like a view of a log: iterating
+    yields strings, and it has `len` and slices. It also has the repository's `files`, `symbols`,
+    `references`, `match` and `sql`, limited to its own lines. `llm_query` shows a model each run of
+    consecutive lines under its path and first number.
+    """
+
     _noun = "A view of a repository"
+    _phrases = Phrases(subject="This code")
 
     def __init__(self, snapshot: Snapshot, frame: pl.DataFrame) -> None:
         self._snapshot = snapshot
         self._frame = frame
 
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
-        file = self._view(self._frame.filter(pl.col("file") == self._named(path)))
-        return file._between(first, last)
+        """A view of this view's lines in one file, or of those numbered `first` to `last`."""
+        return self._within({self._file_named(path): [line_frames.bounds(first, last)]})
 
     def lines(self, first: Any, last: int | None = None, file: str | None = None) -> "View":
-        """The lines numbered `first` to `last`, inclusive; or those of some rows or ranges."""
+        """A view of the lines numbered `first` to `last`, inclusive, or of line `first` alone.
+
+        `file` is needed if this view has several. `first` may instead be a list of `(file, first,
+        last)`, or a frame with `file`, `line` and perhaps `end_line`, such as `symbols` returns.
+        """
         if isinstance(first, list | pl.DataFrame):
-            return self._view(line_frames.only(self._frame, line_frames.runs_in(first)))
-        if file is None and len(self._paths) > 1:
-            names = ", ".join(map(repr, self._paths[:5])) + ", …" * (len(self._paths) > 5)
-            raise SourceError(f"Each file has its own line numbers. `file` must be one of {names}.")
-        own = self if file is None else self.read(file)
-        return own._between(whole_number(first, "first", 1), first if last is None else last)
+            return self._within(line_frames.runs_in(first))
+        return super().lines(first, last, file)
 
-    def head(self, n: int = 10) -> "View":
-        """The first `n` lines."""
-        return self[: whole_number(n, "n")]
+    def grep(
+        self,
+        pattern: str | re.Pattern[str],
+        glob: Glob = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+        around: int = 0,
+    ) -> "View":
+        """A view of the lines that match a regular expression, in the files that match `glob`.
 
-    def tail(self, n: int = 10) -> "View":
-        """The last `n` lines."""
-        return self[max(len(self) - whole_number(n, "n"), 0) :]
-
-    def sample(self, n: int = 10, *, seed: int = 0) -> "View":
-        """`n` random lines in their order: the same ones each time, unless `seed` changes."""
-        positions = Random(seed).sample(range(len(self)), min(whole_number(n, "n"), len(self)))
-        return self._view(self._frame[pl.Series(sorted(positions), dtype=pl.Int64)])
-
-    def chunks(self, max_chars: int) -> list["View"]:
-        """Views that cover this one, each within `max_chars` as a model is shown it."""
-        limit = whole_number(max_chars, "max_chars", 1)
-        heading = _heading().str.len_chars()
-        costs = self._frame.select(
-            pl.col("text").str.len_chars() + 1, heading, line_frames.starts_run()
+        The arguments are those of `Repo.grep`. `around` adds only lines that are in this view.
+        """
+        files = self._in_files(glob)
+        return LineView.grep(
+            files, pattern, ignore_case=ignore_case, literal=literal, around=around
         )
-        starts: list[int] = []
-        room = 0
-        for position, (length, heading_length, starts_run) in enumerate(costs.iter_rows()):
-            room -= length + heading_length * starts_run
-            if room < 0:
-                starts.append(position)
-                room = limit + 1 - length - heading_length
-        return [self[start:stop] for start, stop in pairwise([*starts, len(self)])]
 
-    def frame(self) -> pl.DataFrame:
-        """A Polars frame of `file`, `line` and `text`, one row a line."""
-        return Rows(self._frame.clone())
-
-    def splitlines(self) -> list[str]:
-        """The lines as a list."""
-        return list(self)
-
-    def __len__(self) -> int:
-        return len(self._frame)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._frame["text"])
-
-    def __contains__(self, text: str) -> bool:
-        return self.count(text, literal=True) > 0
-
-    @overload
-    def __getitem__(self, key: int) -> str: ...
-    @overload
-    def __getitem__(self, key: slice) -> "View": ...
-    def __getitem__(self, key: int | slice) -> "str | View":
-        try:
-            positions = range(len(self))[key if isinstance(key, slice) else index(key)]
-        except TypeError:
-            raise TypeError(
-                "A view is indexed by the positions of its lines, as in view[0] or view[10:20]. "
-                "For a column, use frame()."
-            ) from None
-        except IndexError:
-            raise IndexError(f"There is no position {key} among {len(self):,} lines.") from None
-        if isinstance(positions, int):
-            return str(self._frame["text"][positions])
-        if positions.step < 0:
-            raise SourceError("A view keeps the order of its files. Use reversed(list(view)).")
-        span = self._frame.slice(positions.start, max(positions.stop - positions.start, 0))
-        return self._view(span.gather_every(positions.step))
+    def count(
+        self,
+        pattern: str | re.Pattern[str],
+        glob: Glob = None,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+    ) -> int:
+        """The number of lines that `grep` finds with the same arguments."""
+        files = self._in_files(glob)
+        return LineView.count(files, pattern, ignore_case=ignore_case, literal=literal)
 
     def __repr__(self) -> str:
-        count, paths = counted(len(self), "line"), self._paths
-        if len(paths) == 1 and self._frame["line"][-1] - self._frame["line"][0] < len(self) > 1:
+        count, numbers = counted(len(self), "line"), self._frame["line"]
+        is_one_run = len(self._paths) == 1 and numbers[-1] - numbers[0] == len(self) - 1
+        if is_one_run and len(self) > 1:
+            heading = f"{self._paths[0]}:{numbers[0]}-{numbers[-1]} ({count})"
             page = self._page_(0, SHOWN_IN_A_RUN)
             shown = [f"{line.number}: {wording.shortened(line.text, 300)}" for line in page]
-            heading = f"{paths[0]}:{page[0].number}-{self._frame['line'][-1]} ({count})"
-            return listed(heading, shown, len(self))
-        heading = f"{count} in {counted(len(paths), 'file')}"
-        return listed(heading, self._located(SHOWN), len(self))
+        else:
+            heading = f"{count} in {counted(len(self._paths), 'file')}"
+            shown = self._preview(SHOWN)
+        return listed(heading, shown, len(self))
 
     def _card_(self) -> Card:
         size = int(self._frame["text"].str.len_bytes().sum()) + len(self)
-        counts = counted(len(self), "line"), counted(len(self._paths), "file")
+        lines, files = counted(len(self), "line"), counted(len(self._paths), "file")
         return Card(
             kind="repo",
             title=f"some lines of {self._snapshot.name}",
             size_bytes=size,
             facts={
                 "revision": self._snapshot.label,
-                "size": f"{counts[0]} in {counts[1]}, {wording.size(size)}",
+                "size": f"{lines} in {files}, {wording.size(size)}",
                 "files": ", ".join(self._paths[:10]) or "none",
                 "tables": TABLES,
             },
-            preview=tuple(self._located(6)),
+            preview=tuple(self._preview(6)),
         )
-
-    def _text_(self, max_chars: int) -> str:
-        """Each run of lines under its path and first number, which a model needs to cite it."""
-        heading = pl.when(line_frames.starts_run()).then(_heading()).otherwise(pl.lit(""))
-        shown = self._frame.head(max_chars + 1).select(heading + pl.col("text")).to_series()
-        if int(shown.str.len_chars().sum()) + len(self) - 1 > max_chars:
-            advice = f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
-            raise wording.too_long("This code", max_chars, advice)
-        return "\n".join(shown)
 
     def _pack_(self, folder: Path) -> Parcel:
         return repo_packing.pack(self._snapshot, self._paths, self._runs, self._card_(), folder)
 
-    def _page_(self, start: int, count: int) -> list[Line]:
-        return [Line(*row) for row in self._frame.slice(start, count).rows()]
-
-    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
-        """Each unbroken run of lines as its file, first and last, which `lines` reads again."""
-        return ((file, *run) for file, runs in self._runs.items() for run in runs)
+    def _read_(self, document: str, first: int, last: int) -> list[str]:
+        self._check_citation(document, first, last)
+        return super()._read_(document, first, last)
 
     @cached_property
     def _paths(self) -> Sequence[str]:  # type: ignore[override]
@@ -168,21 +124,29 @@ class View(Code):
 
     @cached_property
     def _runs(self) -> Runs:
-        return line_frames.runs_of(self._frame)
+        return merged(self._ranges_())
 
-    def _beyond(self, own: "View") -> str:
-        return "are outside this view, wholly or in part"
+    def _preview(self, count: int) -> list[str]:
+        return [
+            f"{line.file}:{line.number}: {wording.shortened(line.text, 300)}"
+            for line in self._page_(0, count)
+        ]
 
-    def _lines(self) -> pl.DataFrame:
+    def _in_files(self, glob: Glob) -> "View":
+        if glob is None:
+            return self
+        return self._view(self._frame.filter(pl.col("file").is_in(self._paths_to_search(glob))))
+
+    def _view(self, frame: pl.DataFrame) -> "View":
+        return View(self._snapshot, frame)
+
+    # What `Code` asks of a subclass.
+
+    def _all_lines(self) -> pl.DataFrame:
         return self._frame
 
-    def _found(self, paths: Sequence[str], regex: str, around: int) -> Iterator[pl.DataFrame]:
-        yield line_frames.matching(
-            self._frame.lazy().filter(pl.col("file").is_in(paths)), regex, around
-        )
-
-    def _own(self, found: pl.DataFrame, *, whole: bool = False) -> pl.DataFrame:
-        found = line_frames.within(found, self._runs)
+    def _own_rows(self, found: pl.DataFrame, *, whole: bool = False) -> pl.DataFrame:
+        found = line_frames.with_runs(found, self._runs)
         if whole:
             found = found.filter(pl.col("end_line") <= pl.col("last"))
         elif "end_line" in found.columns:
@@ -191,16 +155,39 @@ class View(Code):
             found = found.with_columns(pl.max_horizontal("top", "first"))
         return Rows(found.drop("first", "last"))
 
-    def _between(self, first: int | None, last: int | None) -> "View":
-        span = line_frames.bounds(first, last)
-        return self._view(self._frame.filter(pl.col("line").is_between(*span)))
+    # What `LineView` asks of a store.
 
-    def _located(self, count: int) -> list[str]:
-        return [
-            f"{line.file}:{line.number}: {wording.shortened(line.text, 300)}"
-            for line in self._page_(0, count)
-        ]
+    def __len__(self) -> int:
+        return len(self._frame)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._frame["text"])
 
-def _heading() -> pl.Expr:
-    return pl.format("==> {}:{} <==\n", "file", "line").alias("heading")
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
+        return line_frames.ranges_of(self._frame).iter_rows()
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
+        yield self._frame
+
+    def _files(self) -> Sequence[str]:
+        return self._paths
+
+    def _slice(self, start: int, stop: int) -> "View":
+        start, stop = min(start, len(self)), min(stop, len(self))
+        return self._view(self._frame.slice(start, max(stop - start, 0)))
+
+    def _take(self, positions: Sequence[int]) -> "View":
+        return self._view(self._frame[pl.Series(positions, dtype=pl.Int64)])
+
+    def _within(self, runs: Runs) -> "View":
+        return self._view(line_frames.within(self._frame, runs))
+
+    def _grep(self, grep: Grep) -> "View":
+        return self._view(line_frames.grep_lines(self._frame, grep))
+
+    def _heading(self, file: str, number: int) -> str:
+        # A model needs the path and the number to cite what follows.
+        return f"==> {file}:{number} <==\n"
+
+    def _as_result(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return Rows(frame)

@@ -13,9 +13,8 @@ from dulwich.objects import Commit
 from ipyrlm.sources.repos.file_text import Document, name_of
 from ipyrlm.sources.repos.git.object_store import FOLDER, Git
 from ipyrlm.sources.repos.git.trees import CommitTree
-from ipyrlm.sources.repos.results import rows
-from ipyrlm.sources.repos.shards import Corpus
-from ipyrlm.sources.repos.syntax.names import SPAN
+from ipyrlm.sources.repos.results import SPAN, rows
+from ipyrlm.sources.repos.shards import FileTexts
 
 HISTORY = {"commit": pl.String, "time": pl.Datetime("ms", "UTC")} | dict.fromkeys(
     ("author", "change", "path", "subject"), pl.String
@@ -80,14 +79,14 @@ def _described(commit: Commit, change: str, path: str) -> tuple[object, ...]:
 
 
 def difference(
-    base: CommitTree, before: Iterable[str], corpus: Corpus, blobs: Mapping[str, str]
+    base: CommitTree, before: Iterable[str], texts: FileTexts, blobs: Mapping[str, str]
 ) -> pl.DataFrame:
-    """From the files `before` in `base` to those with these `blobs` in the corpus."""
+    """From the files `before` in `base` to those with these `blobs` in the texts."""
     old = {path: base.versions[path] for path in before}
     gone = {path: blob for path, blob in old.items() if path not in blobs}
     by_blob = {blob: path for path, blob in gone.items()}
     found: list[tuple[object, ...]] = []
-    for new in corpus.documents([path for path, blob in blobs.items() if old.get(path) != blob]):
+    for new in texts.documents([path for path, blob in blobs.items() if old.get(path) != blob]):
         if new.file in old:
             found += _hunks(base.read(new.file), new, "modified")
         elif origin := by_blob.pop(new.blob, None):

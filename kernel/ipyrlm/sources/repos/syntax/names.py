@@ -8,22 +8,19 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Uses
 from ipyrlm.core.text import one_line
 from ipyrlm.sources import wording
-from ipyrlm.sources.repos.results import rows
-from ipyrlm.sources.repos.shards import Corpus
-from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.results import PLACE, SPAN, rows
+from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax import parser
 from ipyrlm.sources.repos.syntax.languages import grammar_of, language_of
 from ipyrlm.sources.repos.syntax.outlines import Outlines
 from ipyrlm.sources.repos.syntax.parser import Symbol
 
-PLACE = {"file": pl.String, "line": pl.Int64}
-SPAN = PLACE | {"end_line": pl.Int64}
 SYMBOLS = SPAN | dict.fromkeys(("kind", "name", "parent", "signature"), pl.String)
 REFERENCES = PLACE | dict.fromkeys(("role", "within", "text"), pl.String)
 
 
 def symbols(
-    corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: str | None
+    texts: FileTexts, outlines: Outlines, paths: Sequence[str], name: str | None
 ) -> pl.DataFrame:
     """`line` is that of the name, and `top` that of the first decorator."""
     if name is None:
@@ -36,19 +33,21 @@ def symbols(
             SYMBOLS | {"top": pl.Int64},
         )
     parent, own = _qualified(name)
-    found = symbols(corpus, outlines, holding(corpus, paths, own.split("*")), None)
+    found = symbols(texts, outlines, holding(texts, paths, own.split("*")), None)
     found = found.filter(_like("name", own))
     return found.filter(_like("parent", parent)) if parent else found
 
 
-def references(corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: str) -> pl.DataFrame:
+def references(
+    texts: FileTexts, outlines: Outlines, paths: Sequence[str], name: str
+) -> pl.DataFrame:
     _, own = _qualified(name)
     if "*" in own:
         raise SourceError("references takes one whole name. Find it with symbols(), or use grep().")
-    paths = holding(corpus, paths, [own])
+    paths = holding(texts, paths, [own])
     found = []
     for (path, outline), document in zip(
-        outlines.of(paths), corpus.documents(paths, "Parsing"), strict=True
+        outlines.of(paths), texts.documents(paths, "Parsing"), strict=True
     ):
         text = document.text or ""
         roles: dict[int, list[str]] = {}
@@ -67,16 +66,16 @@ def references(corpus: Corpus, outlines: Outlines, paths: Sequence[str], name: s
     return rows(found, REFERENCES)
 
 
-def as_served(
-    spelled: pl.DataFrame, uses: Uses, snapshot: Snapshot, paths: Sequence[str]
+def with_server_uses(
+    spelled: pl.DataFrame, uses: Uses, texts: FileTexts, outlines: Outlines, paths: Sequence[str]
 ) -> pl.DataFrame:
     """For each language that has a server, its lines in place of those found by spelling."""
     known = {row[:2]: row for row in spelled.rows()}
     found = [row for row in known.values() if language_of(row[0]) not in uses]
     places = {place for places in uses.values() for place in places}
     files = sorted({file for file, _ in places}.intersection(paths))
-    documents = snapshot.corpus.documents(files)
-    for (path, outline), document in zip(snapshot.outlines.of(files), documents, strict=True):
+    documents = texts.documents(files)
+    for (path, outline), document in zip(outlines.of(files), documents, strict=True):
         lines = (document.text or "").split("\n")
         for line in (line for file, line in places if file == path and line <= len(lines)):
             alias = (path, line, "use", enclosing(outline.symbols, line), brief(lines[line - 1]))
@@ -84,10 +83,10 @@ def as_served(
     return rows(sorted(found, key=lambda row: row[:2]), REFERENCES)
 
 
-def holding(corpus: Corpus, paths: Sequence[str], words: Sequence[str]) -> list[str]:
+def holding(texts: FileTexts, paths: Sequence[str], words: Sequence[str]) -> list[str]:
     """The files with a grammar that hold all these words: the only ones worth parsing."""
     tests = [pl.col("text").str.contains(word, literal=True) for word in ["", *words]]
-    batches = corpus.batches([path for path in paths if grammar_of(path)], "Searching")
+    batches = texts.batches([path for path in paths if grammar_of(path)], "Searching")
     return [path for batch in batches for path in batch.filter(tests)["file"]]
 
 

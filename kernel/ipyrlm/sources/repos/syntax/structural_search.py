@@ -10,10 +10,10 @@ from ast_grep_py import SgNode, SgRoot
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.repos.results import rows
-from ipyrlm.sources.repos.shards import Corpus
+from ipyrlm.sources.repos.results import SPAN, rows
+from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of, language_of
-from ipyrlm.sources.repos.syntax.names import SPAN, brief, holding
+from ipyrlm.sources.repos.syntax.names import brief, holding
 
 _HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
 _CALL = re.compile(r"[\w$.:<>-]+\(.*\)", re.DOTALL)
@@ -40,7 +40,9 @@ _ADVICE = (
 )
 
 
-def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | None) -> pl.DataFrame:
+def match(
+    texts: FileTexts, paths: Sequence[str], pattern: str, language: str | None
+) -> pl.DataFrame:
     if not isinstance(pattern, str):
         raise SourceError(f"A code pattern is a string. {_ADVICE}")
     if language is not None:
@@ -50,9 +52,9 @@ def match(corpus: Corpus, paths: Sequence[str], pattern: str, language: str | No
     rules = _rules(pattern, grammars) if paths else {}
     holes = {name: len(signs) > 2 for signs, name in _HOLE.findall(pattern) if name[:1].isalpha()}
     words = re.findall(r"[^\W\d]\w*", _HOLE.sub(" ", pattern))
-    candidates = holding(corpus, [path for path in paths if grammar_of(path) in rules], words)
+    candidates = holding(texts, [path for path in paths if grammar_of(path) in rules], words)
     found = []
-    for document in corpus.documents(candidates, "Matching"):
+    for document in texts.documents(candidates, "Matching"):
         grammar, text = grammar_of(document.file) or "", document.text or ""
         for node in SgRoot(text, grammar).root().find_all(**rules[grammar]):
             start, end = node.range().start, node.range().end
