@@ -7,7 +7,7 @@ import pytest
 from ipyrlm.core.errors import Refused
 from ipyrlm.effects.gate import Gate
 from ipyrlm.effects.rules import Place, Rule, Rules
-from ipyrlm.effects.shell.denied_commands import danger_in
+from ipyrlm.effects.shell.denied_commands import denial_reason
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,9 @@ def place(tmp_path_factory):
 
 def danger(command, place):
     """No command in this file is run."""
-    return danger_in(place.commands(command.replace("PROJECT", str(place.folder))), place.folders)
+    return denial_reason(
+        place.commands(command.replace("PROJECT", str(place.folder))), place.folders
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from ipyrlm.effects.files.proposals import put
 from ipyrlm.effects.rules import Place
 from ipyrlm.effects.shell.denied_commands import Reach, reach_of
 from ipyrlm.effects.undo import snapshots
-from ipyrlm.effects.undo.changes import Changes
+from ipyrlm.effects.undo.changes import ChangeStore
 from ipyrlm.effects.undo.command import Undo
 from ipyrlm.effects.undo.recorder import Recorder
 from ipyrlm.effects.undo.rescue import rescues_folder
@@ -318,7 +318,7 @@ def test_with_no_room_for_a_copy_an_effect_is_refused_before_it_runs(project, mo
 
 def test_if_the_command_fills_the_disk_the_user_is_told_where_the_copies_are(project, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(project.parent))
-    monkeypatch.setattr(Changes, "save", full)
+    monkeypatch.setattr(ChangeStore, "save", full)
     [said] = run(project, "rm b.txt")
     assert texts_in(Path(re.fullmatch(r"Step 1 cannot be undone.* are in (.*)\.", said)[1])) == {
         "b"
@@ -329,7 +329,10 @@ def test_an_undo_that_fails_changes_nothing_and_can_be_tried_again(project):
     before = contents(project)
     run(project, "touch first", "mv src lib; printf c > b.txt; touch new; rm link; chmod 700 big")
     after = contents(project)
-    with patch.object(Changes, "save", full), pytest.raises(RlmError, match="Nothing was undone"):
+    with (
+        patch.object(ChangeStore, "save", full),
+        pytest.raises(RlmError, match="Nothing was undone"),
+    ):
         undo(project)
     assert contents(project) == after
     undo(project, "all")
@@ -337,7 +340,7 @@ def test_an_undo_that_fails_changes_nothing_and_can_be_tried_again(project):
 
 
 def opened_sample(version, folder):
-    saved = Changes.new(folder).folder
+    saved = ChangeStore.new(folder).folder
     shutil.copytree(Path(__file__).parents[1] / f"samples/undo-v{version}", saved)
     record = saved / "changes.json"
     record.write_text(record.read_text().replace("/projects/shop", str(folder)))
@@ -432,7 +435,7 @@ def test_every_byte_that_ever_existed_can_still_be_had(events):
                 recorder, job_runs = recorder_for(project), False
             existed |= texts_in(project)
         recorder.close()
-        while Changes.of_project(project):
+        while ChangeStore.of_project(project):
             undo(project, "all", "--skip-changed")
         assert existed <= texts_in(project, rescues_folder())
         if all(who != "user" for who, _ in events):

@@ -1,1 +1,1 @@
-"""Effects, and the one gate in front of them. All of it runs in the harness."""
+"""Edits, commands, fetches and tool calls, and the gate that checks them, all in the harness."""

@@ -1,4 +1,8 @@
-"""Every effect passes here: what is always refused, then the rules, then the approval level."""
+"""Decide whether an effect may go ahead.
+
+It is checked against the commands that are always refused, then the user's rules, then the approval
+level.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,7 +13,7 @@ from ipyrlm.core.errors import Refused
 from ipyrlm.core.settings import Approval
 from ipyrlm.core.text import printable
 from ipyrlm.effects.rules import Rule, Rules
-from ipyrlm.effects.shell.denied_commands import danger_in
+from ipyrlm.effects.shell.denied_commands import denial_reason
 from ipyrlm.rpc.protocol import APPROVAL_CHOICES, APPROVE, APPROVE_THE_REST, DECLINE
 
 Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
@@ -18,7 +22,7 @@ Choose = Callable[[str, tuple[str, ...]], Awaitable[str | None]]
 class Gate:
     def __init__(self, level: Approval, rules: Rules, choose: Choose) -> None:
         self.writing = asyncio.Lock()
-        """Held by whatever may change something, so that writes go one at a time."""
+        """Held during any effect that may change something, so that these run one at a time."""
         self._level = level
         self._rules = rules
         self._choose = choose
@@ -37,11 +41,15 @@ class Gate:
     ) -> bool:
         """Return whether the user was asked, or raise `Refused`.
 
-        `always` is the rule on offer, if it is not the subject. `caveat` goes before the question.
+        `subject` is the path, command, URL or tool that rules are matched against. `always` is the
+        pattern to offer for "Always allow", if it differs from the subject. `approved` skips the
+        question, but not a rule that denies. `caveat` is shown before the question.
         """
-        place = self._rules.place
-        if category == "shell" and (danger := danger_in(place.commands(subject), place.folders)):
-            raise Refused(f"That command {danger}, so it is always refused.")
+        workspace = self._rules.workspace
+        if category == "shell" and (
+            reason := denial_reason(workspace.commands(subject), workspace.folders)
+        ):
+            raise Refused(f"That command {reason}, so it is always refused.")
         async with self._asking:
             ruling = self._rules.ruling(category, subject)
             if ruling == "deny":
@@ -56,7 +64,7 @@ class Gate:
     async def _ask(self, question: str, caveat: str, rule: Rule) -> None:
         where = Path(rule.folder).name or "this project"
         always = printable(f"Always allow {rule.pattern} in {where}")
-        # A wildcard in the model's own words would make a wider rule than it seems to be.
+        # A wildcard in what the model wrote would make the rule wider than it seems.
         offered = self._level != "manual" and not set(rule.pattern) & set("*?[\n")
         options = (*APPROVAL_CHOICES, always) if offered else APPROVAL_CHOICES
         reply = await self._choose(printable(f"{caveat} {question}".lstrip()), options)

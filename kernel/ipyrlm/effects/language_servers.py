@@ -14,7 +14,7 @@ from pygls.uris import to_fs_path
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.text import one_line
-from ipyrlm.effects.shell.processes import kept
+from ipyrlm.effects.shell.processes import under_reaper
 
 SECONDS = 30
 
@@ -22,22 +22,22 @@ SECONDS = 30
 class _Client(LanguageClient):
     def __init__(self) -> None:
         super().__init__("ipyrlm", "1")
-        self.last_words = ""
+        self.last_error_line = ""
         self._draining: asyncio.Task[None] | None = None
         self._texts: dict[Path, tuple[int, str]] = {}
         """Each open document's version and text."""
         self.diagnostics: dict[Path, asyncio.Future[list[types.Diagnostic]]] = {}
 
-        def heard(params: types.PublishDiagnosticsParams) -> None:
+        def on_diagnostics(params: types.PublishDiagnosticsParams) -> None:
             path = Path(to_fs_path(params.uri) or "")
             current = path in self._texts and params.version in (None, self._texts[path][0])
             if current and not self.diagnostics[path].done():
                 self.diagnostics[path].set_result(list(params.diagnostics))
 
-        self.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(heard)
+        self.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(on_diagnostics)
 
-    async def begin(self, command: str, root: Path, environment: Mapping[str, str]) -> None:
-        await self.start_io(*kept(shlex.split(command)), cwd=root, env=environment)
+    async def launch(self, command: str, root: Path, environment: Mapping[str, str]) -> None:
+        await self.start_io(*under_reaper(shlex.split(command)), cwd=root, env=environment)
         self._draining = asyncio.create_task(self._drain())
         wanted = types.TextDocumentClientCapabilities(
             publish_diagnostics=types.PublishDiagnosticsClientCapabilities()
@@ -52,8 +52,8 @@ class _Client(LanguageClient):
         )
         self.initialized(types.InitializedParams())
 
-    def show(self, wanted: Path, language: str) -> str:
-        """Open a file, and bring all that are open up to date with the disk. Returns its text."""
+    def sync(self, wanted: Path, language: str) -> str:
+        """Open a file, update every open file from the disk, and return this one's text."""
         for path in dict.fromkeys([*self._texts, wanted]):
             text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
             version, known = self._texts.get(path, (0, None))
@@ -70,23 +70,24 @@ class _Client(LanguageClient):
                 self.text_document_did_change(types.DidChangeTextDocumentParams(name, whole))
         return self._texts[wanted][1]
 
-    async def end(self) -> None:
+    async def terminate(self) -> None:
         if self._server and self._server.returncode is None:
             self._server.terminate()
-        if self._draining:  # Its exit can be noticed before its last words are read.
+        # The server's exit can be noticed before the end of its stderr has been read.
+        if self._draining:
             await asyncio.wait([self._draining], timeout=1)
 
     async def _drain(self) -> None:
-        """A server that logs much would stall on a full pipe."""
+        """Keep reading stderr, or a server that logs a lot would stall on a full pipe."""
         assert self._server and self._server.stderr
         tail = b""
-        while said := await self._server.stderr.read(1 << 16):
-            tail = (tail + said)[-2_000:]  # A line may come in pieces.
-            self.last_words = tail.decode(errors="replace").strip().rpartition("\n")[2]
+        while chunk := await self._server.stderr.read(1 << 16):
+            tail = (tail + chunk)[-2_000:]  # A line may come in pieces.
+            self.last_error_line = tail.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 class LanguageServer:
-    """It starts at the first request, and again after a failure."""
+    """One language's server. It starts at the first request, and again after a failure."""
 
     def __init__(
         self, language: str, command: str, root: Path, environment: Mapping[str, str]
@@ -99,16 +100,16 @@ class LanguageServer:
         self._one_at_a_time = asyncio.Lock()
 
     async def references(self, path: Path, line: int, name: str) -> list[tuple[Path, int]]:
-        """Of the name that is defined on a line."""
+        """The file and line of each reference to `name`, which is defined on `line`."""
         async with self._running() as client:
-            code = client.show(path, self._language).split("\n")[line - 1]
+            code = client.sync(path, self._language).split("\n")[line - 1]
             before = re.split(rf"\b{re.escape(name)}\b", code)[0]
-            units = len(before.encode("utf-16-le")) // 2
+            column = len(before.encode("utf-16-le")) // 2  # LSP counts in UTF-16 code units.
             found = await client.text_document_references_async(
                 types.ReferenceParams(
                     context=types.ReferenceContext(include_declaration=False),
                     text_document=types.TextDocumentIdentifier(path.as_uri()),
-                    position=types.Position(line - 1, units),
+                    position=types.Position(line - 1, column),
                 )
             )
         return [(Path(to_fs_path(p.uri) or ""), p.range.start.line + 1) for p in found or ()]
@@ -116,7 +117,7 @@ class LanguageServer:
     async def problems(self, path: Path) -> list[tuple[int, str]]:
         """A file's errors and warnings, by line."""
         async with self._running() as client:
-            client.show(path, self._language)
+            client.sync(path, self._language)
             found = await asyncio.shield(client.diagnostics[path])
         serious = (d for d in found if (d.severity or 1) <= types.DiagnosticSeverity.Warning)
         return [(d.range.start.line + 1, one_line(str(d.message), 200)) for d in serious]
@@ -128,13 +129,13 @@ class LanguageServer:
             try:
                 async with asyncio.timeout(SECONDS):
                     if client is not self._client:
-                        await client.begin(self._command, self._root, self._environment)
+                        await client.launch(self._command, self._root, self._environment)
                         self._client = client
                     yield client
-            except Exception as error:  # The client raises many kinds.
+            except Exception as error:  # The client raises many kinds of error.
                 self._client = None
-                await client.end()
-                cause = client.last_words or str(error) or f"no reply in {SECONDS} s"
+                await client.terminate()
+                cause = client.last_error_line or str(error) or f"no reply in {SECONDS} s"
                 raise RlmError(
                     f"The language server for {self._language} failed: {one_line(cause, 200)}"
                 ) from None

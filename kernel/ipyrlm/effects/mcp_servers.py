@@ -1,4 +1,7 @@
-"""MCP servers, started when a tool is first looked for. Only what is found gets described."""
+"""Search and call the tools of MCP servers, which start at their first use.
+
+Only the tools that match a search are described to the model.
+"""
 
 import asyncio
 import json
@@ -12,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import McpServer
 from ipyrlm.core.text import one_line
-from ipyrlm.effects.shell.processes import kept, search_path
+from ipyrlm.effects.shell.processes import search_path, under_reaper
 
 if TYPE_CHECKING:
     from mcp import Client, Tool
@@ -23,7 +26,7 @@ SECONDS_FOR_A_CALL = 120
 
 
 class _Connection:
-    """A task of its own holds the client, which must be left in the task that entered it."""
+    """A client in its own task, since the task that enters a client must be the one to exit it."""
 
     def __init__(self, name: str, server: McpServer, folder: Path) -> None:
         self.name = name
@@ -41,16 +44,16 @@ class _Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         self._stderr.seek(0)
-        last_words = self._stderr.read().strip().rpartition("\n")[2]
+        last_error_line = self._stderr.read().strip().rpartition("\n")[2]
         cause = one_line(str(error), 300).rstrip(".") or "it timed out"
-        said = f" Its last words: {one_line(last_words, 300)}" if last_words else ""
+        said = f" Its last words: {one_line(last_error_line, 300)}" if last_error_line else ""
         return RlmError(f"The MCP server {self.name} failed: {cause}.{said}")
 
     async def _hold(self, server: McpServer, folder: Path) -> None:
         try:
             from mcp import Client, StdioServerParameters, stdio_client
 
-            program, *arguments = kept([server.command, *server.args])
+            program, *arguments = under_reaper([server.command, *server.args])
             env = {"PATH": search_path(), **server.env}
             spec = StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
             async with (
@@ -96,17 +99,18 @@ class McpServers:
         return "\n".join([*problems, f"{len(found)} of {len(tools)} tools match.{more}", *lines])
 
     async def only_reads(self, name: str) -> bool:
-        hints = (await self._holding(name)).tools[name].annotations
+        hints = (await self._connection_for(name)).tools[name].annotations
         return bool(hints and hints.read_only_hint)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
-        connection = await self._holding(name)
+        connection = await self._connection_for(name)
         tool = connection.tools[name]
         try:
             async with asyncio.timeout(SECONDS_FOR_A_CALL):
                 result = await connection.ready.result().call_tool(tool.name, arguments)
-        except Exception as error:  # The SDK raises many kinds. The next call starts it again.
-            raise await self._dropped(connection, connection.failure(error)) from None
+        # The SDK raises many kinds of error. The next call restarts the server.
+        except Exception as error:
+            raise await self._drop(connection, connection.failure(error)) from None
         text = "\n".join(getattr(part, "text", f"({part.type})") for part in result.content)
         if result.is_error:
             raise RlmError(f"{name} failed: {one_line(text, 1_000)}")
@@ -117,7 +121,7 @@ class McpServers:
     async def close(self) -> None:
         await asyncio.gather(*(connection.close() for connection in self._open.values()))
 
-    async def _holding(self, tool: str) -> _Connection:
+    async def _connection_for(self, tool: str) -> _Connection:
         server = next((name for name in self._servers if tool.startswith(f"{name}.")), None)
         if server is None or tool not in (connection := await self._connected(server)).tools:
             raise UsageError(f"There is no tool {tool!r}. Use a whole name from find_tools.")
@@ -130,10 +134,10 @@ class McpServers:
         try:
             await asyncio.shield(connection.ready)
         except RlmError as error:
-            raise await self._dropped(connection, error) from None
+            raise await self._drop(connection, error) from None
         return connection
 
-    async def _dropped(self, connection: _Connection, error: RlmError) -> RlmError:
+    async def _drop(self, connection: _Connection, error: RlmError) -> RlmError:
         if self._open.get(connection.name) is connection:
             self._say(str(error))
             await self._open.pop(connection.name).close()
@@ -141,14 +145,14 @@ class McpServers:
 
 
 def _ranked(tools: Mapping[str, "Tool"], keywords: str) -> list[str]:
-    """A rare word counts for more, and a word of the name twice."""
+    """The matching tools, best first. Rare words count more, and words of the name double."""
     texts = {n: (_words(n), _words(f"{n} {tool.description or ''}")) for n, tool in tools.items()}
     scores: dict[str, float] = {}
     for word in sorted(_words(keywords)):
-        holders = [name for name, (_, all_words) in texts.items() if word in all_words]
-        for name in holders:
-            rarity = math.log(1 + len(tools) / len(holders))
-            scores[name] = scores.get(name, 0) + rarity * (1 + (word in texts[name][0]))
+        matching = [name for name, (_, all_words) in texts.items() if word in all_words]
+        for name in matching:
+            rarity = math.log(1 + len(tools) / len(matching))
+            scores[name] = scores.get(name, 0) + rarity * (2 if word in texts[name][0] else 1)
     return sorted(scores, key=lambda name: (-scores[name], name))
 
 

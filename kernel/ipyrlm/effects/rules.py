@@ -1,6 +1,7 @@
 """What the user always allows or denies in a project.
 
-Rules live with the user's settings and not in the project, where a repository could bring its own.
+Rules are stored with the user's settings and not in the project, so that a repository cannot bring
+rules of its own.
 """
 
 import os
@@ -16,33 +17,33 @@ import msgspec
 from ipyrlm.core.effects import Category
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
-from ipyrlm.effects.shell.bash_syntax import Command, commands_in
+from ipyrlm.effects.shell.bash_syntax import SimpleCommand, commands_in
 from ipyrlm.effects.shell.denied_commands import plain_words
 from ipyrlm.effects.shell.processes import without_keys
 from ipyrlm.store.private_files import private_folder, write_atomically
 
 Ruling = Literal["allow", "deny"]
 
-_JOINS = re.compile(r"[;&|<>`()\n$]")
+_SHELL_OPERATORS = re.compile(r"[;&|<>`()\n$]")
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a question is asked, which is what gives a path or a command its meaning."""
+    """A question's project and granted folders, against which paths and commands are resolved."""
 
     project: Path
     granted: Sequence[Path] = ()
 
     @property
     def folder(self) -> Path:
-        """Where paths and commands start."""
+        """The folder in which commands run and relative paths start."""
         return self.granted[0] if self.granted else self.project
 
     @property
     def folders(self) -> list[Path]:
         return [*self.granted, self.project]
 
-    def commands(self, line: str) -> list[Command]:
+    def commands(self, line: str) -> list[SimpleCommand]:
         return commands_in(line, self.folder, without_keys(()))
 
 
@@ -51,68 +52,72 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     category: Category
     pattern: str
     folder: str = ""
-    """The one granted folder that it was made for. Without one, it holds for all."""
+    """The granted folder that the rule is limited to. If empty, it applies in all of them."""
 
     def __str__(self) -> str:
         only = f"  (only in {self.folder})" if self.folder else ""
         return f"{self.ruling} {self.category} {self.pattern}{only}"
 
-    def covers(self, subject: str, place: Place) -> bool:
+    def covers(self, subject: str, workspace: Place) -> bool:
         match self.category:
             case "edit":
-                return self._covers_file(place.folder / subject, place)
+                return self._covers_file(workspace.folder / subject, workspace)
             case "web":
                 return any(self._matches(a, "/") for a in (subject, subject.split("://", 1)[-1]))
             case "mcp":
                 return self._matches(subject, ".")
-        if self.folder and Path(self.folder) != place.folder:
+        if self.folder and Path(self.folder) != workspace.folder:
             return False
         if self.ruling == "deny":
-            return any(self._matches(spelling, " ") for spelling in _spellings(subject, place))
+            return any(self._matches(spelling, " ") for spelling in _spellings(subject, workspace))
         plain = subject.replace(" 2>&1", "")
-        if _JOINS.search(plain):  # Or a rule for `pytest` would allow `pytest; anything`.
+        # Otherwise a rule for `pytest` would allow `pytest; anything`.
+        if _SHELL_OPERATORS.search(plain):
             return subject == self.pattern
         return self._matches(" ".join(plain.split()), " ")
 
-    def _covers_file(self, path: Path, place: Place) -> bool:
-        """A denial holds for every name that the file has, and through a link."""
+    def _covers_file(self, path: Path, workspace: Place) -> bool:
+        """A deny rule matches the file's path from any granted folder, and follows symlinks."""
         if self.ruling == "deny":
-            bases = place.folders
+            bases = workspace.folders
             if any(path.is_relative_to(os.path.realpath(base / self.pattern)) for base in bases):
                 return True
         else:
-            bases = [Path(self.folder) if self.folder else place.folder]
+            bases = [Path(self.folder) if self.folder else workspace.folder]
         names = [path.relative_to(base).as_posix() for base in bases if path.is_relative_to(base)]
         names += [f"./{name}" for name in names]
-        # The whole path only where it is meant, or `*/src/*` would match the folders above too.
+        # The absolute path is tried only for an absolute pattern, or for a file outside the working
+        # folder when the rule has no folder. Otherwise `*/src/*` would match the folders above too.
         if Path(self.pattern).is_absolute() or not (
-            self.folder or path.is_relative_to(place.folder)
+            self.folder or path.is_relative_to(workspace.folder)
         ):
             names.append(path.as_posix())
         return any(self._matches(name, "/") for name in names)
 
     def _matches(self, subject: str, boundary: str) -> bool:
+        """By glob, or as a prefix that ends at a `boundary` character."""
         prefix = self.pattern.removesuffix(boundary) + boundary
         return (subject + boundary).startswith(prefix) or fnmatchcase(subject, self.pattern)
 
 
-def _spellings(line: str, place: Place) -> Iterator[str]:
+def _spellings(line: str, workspace: Place) -> Iterator[str]:
+    """The line, and each command in it as expanded, as simplified and as written."""
     yield line
-    for command in place.commands(line):
+    for command in workspace.commands(line):
         yield from (" ".join(words) for words in (command.words, plain_words(command)))
         yield command.written
 
 
 class _Saved(msgspec.Struct):
     version: Literal[1, 2] = 2
-    """The second added a rule's folder."""
+    """Version 2 added a rule's folder."""
     projects: dict[str, list[Rule]] = {}
 
 
 class Rules:
-    def __init__(self, place: Place) -> None:
-        self.place = place
-        self._project = str(place.project)
+    def __init__(self, workspace: Place) -> None:
+        self.workspace = workspace
+        self._project = str(workspace.project)
         self._path = config_folder() / "rules.json"
 
     def all(self) -> list[Rule]:
@@ -120,22 +125,29 @@ class Rules:
 
     def ruling(self, category: Category, subject: str) -> Ruling | None:
         rules = (rule for rule in self.all() if rule.category == category)
-        found = {rule.ruling for rule in rules if rule.covers(subject, self.place)}
+        found = {rule.ruling for rule in rules if rule.covers(subject, self.workspace)}
         return "deny" if "deny" in found else "allow" if found else None
 
     def allowing(self, category: Category, subject: str) -> Rule:
-        """The rule to offer. `README.md` or `make` means something else in another repository."""
-        folder = self.place.folder
+        """The rule to offer for "Always allow".
+
+        A rule for an edit or a command is limited to its folder, because `README.md` or `make`
+        means something else in another repository.
+        """
+        folder = self.workspace.folder
         if category == "edit":
             path = folder / subject
-            folder = next(filter(path.is_relative_to, self.place.folders))
+            folder = next(filter(path.is_relative_to, self.workspace.folders))
             subject = path.relative_to(folder).as_posix()
-        return Rule("allow", category, subject, str(folder) * (category in ("edit", "shell")))
+        return Rule(
+            "allow", category, subject, str(folder) if category in ("edit", "shell") else ""
+        )
 
     def add(self, rule: Rule) -> None:
         self._change(lambda rules: [*(other for other in rules if other != rule), rule])
 
     def command(self, words: Sequence[str]) -> str:
+        """Run `%rlm rules`, and return the project's rules as text."""
         match words:
             case []:
                 pass

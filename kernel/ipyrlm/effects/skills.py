@@ -1,4 +1,4 @@
-"""Know-how in SKILL.md folders. Only a name and a description cost anything until one is loaded."""
+"""Skills: instructions in SKILL.md folders. Only a name and a description are sent until use."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -36,11 +36,11 @@ class Skill:
 
 
 def find_skills(more: Iterable[str], say: Callable[[str], None]) -> dict[str, Skill]:
-    """Ours, the user's, then those in the `skills` setting. A later one of a name wins."""
-    shelves = [Path(__file__).with_name("shipped_skills"), config_folder() / "skills"]
+    """The shipped skills, the user's, then the `skills` setting's. Of one name, the last wins."""
+    folders = [Path(__file__).with_name("shipped_skills"), config_folder() / "skills"]
     found = {}
-    for shelf in (*shelves, *map(Path, more)):
-        for path in sorted([*shelf.glob("SKILL.md"), *shelf.glob("*/SKILL.md")]):
+    for folder in (*folders, *map(Path, more)):
+        for path in sorted([*folder.glob("SKILL.md"), *folder.glob("*/SKILL.md")]):
             try:
                 header = _header(path)
             except UsageError as error:

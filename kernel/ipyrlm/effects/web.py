@@ -1,4 +1,4 @@
-"""One page, as text. Each redirect is checked as the first address was."""
+"""Fetch one web page as text. Each redirect is checked just as the first URL is."""
 
 import asyncio
 import ipaddress
@@ -30,7 +30,8 @@ async def fetch(
 ) -> Page:
     url = _checked(given)
     for _ in range(MAX_REDIRECTS + 1):
-        await permit(url)  # Before the name is looked up, which would already tell someone.
+        # Permission comes before the DNS look-up, which would already reveal the name to someone.
+        await permit(url)
         try:
             async with asyncio.timeout(SECONDS):
                 outcome = await _get(url, await _addresses(url, private))
@@ -56,17 +57,21 @@ def _checked(given: str, base: httpx.URL | None = None) -> httpx.URL:
 
 async def _addresses(url: httpx.URL, private: bool) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(url.raw_host.decode(), None)
-    addresses = list(dict.fromkeys(str(place[0]) for *_, place in found))
+    addresses = list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))
     if not private and not all(map(is_public, addresses)):
         raise Refused(f"{url.host} is a private address, which needs `--allow web,private`.")
     return addresses
 
 
 async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
-    """It connects to an address that was checked, since a second look-up could give another."""
+    """The page, or the URL that it redirects to.
+
+    It connects to an address that was checked, since a second DNS look-up could give another.
+    """
     options = {"sni_hostname": url.raw_host.decode()}
     headers = {"Host": url.netloc.decode(), "User-Agent": "ipyrlm"}
-    transport = httpx.AsyncHTTPTransport()  # Given one, the client ignores the proxy variables.
+    # With an explicit transport, the client ignores the proxy variables.
+    transport = httpx.AsyncHTTPTransport()
     try:
         async with (
             httpx.AsyncClient(transport=transport, timeout=SECONDS / 2) as client,

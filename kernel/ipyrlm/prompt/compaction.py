@@ -19,7 +19,8 @@ def size(messages: Sequence[Message]) -> int:
 def with_old_outputs_as_handles(history: Transcript) -> Messages:
     """The first stage: keep every turn, but replace long old outputs by handles that open them."""
     start = _tail_start(history, EXCHANGES_KEPT)
-    return (*map(_as_handle, range(start), history.record), *history.record[start:])
+    old = (_as_handle(index, message) for index, message in enumerate(history.record[:start]))
+    return (*old, *history.record[start:])
 
 
 def outline(history: Transcript, room: int | None = None) -> str:

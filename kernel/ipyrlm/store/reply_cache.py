@@ -86,7 +86,7 @@ class ReplyCache:
                 self._db = self._db or _connect(self._path)
                 return self._db.execute(statement, values).fetchall()
             except (OSError, sqlite3.OperationalError) as error:
-                self.trouble = f"The recorded replies in {self._path} are out of reach: {error}."
+                self.trouble = f"The recorded replies in {self._path} cannot be used: {error}."
                 break
             except sqlite3.DatabaseError:
                 self._discard()

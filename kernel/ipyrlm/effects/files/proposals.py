@@ -35,7 +35,7 @@ class Proposal:
         return "\n".join(list(unified_diff(old, new, lineterm="", n=2))[2:])
 
     def carry_out(self) -> str:
-        """Write it, unless the file changed while the user was deciding. Returns its new stamp."""
+        """Write the file and return its new stamp, unless it changed while the user decided."""
         now = self.path.read_bytes() if os.path.lexists(self.path) else None
         if now != self.before or self.path.resolve() != self.path:
             raise _stale(self.name)
@@ -44,13 +44,13 @@ class Proposal:
 
 
 class Folders:
-    """Where files may be written. A relative path starts at the first."""
+    """The folders in which files may be written. A relative path starts at the first."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.all = list(dict.fromkeys(folder.resolve() for folder in folders))
 
     def locate(self, given: str) -> tuple[str, Path]:
-        """The name that rules and people know it by, and where it really is."""
+        """The file's name as rules and the user see it, and its resolved path."""
         try:
             path = (self.all[0] / given).resolve()
         except (RuntimeError, ValueError):
@@ -64,11 +64,12 @@ class Folders:
 
 
 def own_folders() -> list[Path]:
+    """ipyrlm's settings, state and cache folders."""
     return [folder.resolve() for folder in (config_folder(), state_folder(), cache_folder())]
 
 
 def encodable(text: str) -> str:
-    """For a message that names files, whose names may hold any bytes."""
+    """Escape the bytes of file names that are not UTF-8, so that a message can be shown."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -105,19 +106,19 @@ def propose_file(write: Write, folders: Folders) -> Proposal:
 
 
 def put(path: Path, data: bytes) -> None:
-    """Atomically, unless a new file in its place would lose its owner or its other hard links."""
+    """Write a file atomically, or in place if replacing it would lose its owner or hard links."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if other_names(path) or not _replace(path, data):
         overwrite(path, io.BytesIO(data))
 
 
 def other_names(path: Path) -> int:
-    """How many more hard links the file has."""
+    """How many other hard links the file has."""
     return path.stat().st_nlink - 1 if path.is_file() and not path.is_symlink() else 0
 
 
 def overwrite(path: Path, content: IO[bytes]) -> None:
-    """In place. The file is lengthened first, so that a full disk leaves it as it was."""
+    """Write a file in place. It is lengthened first, so that a full disk leaves it as it was."""
     content.seek(size := path.stat().st_size)
     try:
         with path.open("ab") as file:
@@ -132,12 +133,13 @@ def overwrite(path: Path, content: IO[bytes]) -> None:
 
 
 def copy_attributes(source: Path, target: Path) -> None:
-    """The mode and the extended attributes, which hold access lists; but not the times."""
+    """Copy the mode and the extended attributes, which hold ACLs, but not the times."""
     shutil.copystat(source, target)
     os.utime(target)
 
 
 def _replace(path: Path, data: bytes) -> bool:
+    """Replace a file atomically. Returns False if we lack the permission to do so."""
     draft = path.with_name(f".ipyrlm-{os.urandom(6).hex()}")
     try:
         with draft.open("xb") as file:
@@ -160,7 +162,7 @@ def _replace(path: Path, data: bytes) -> bool:
 
 
 def _with_its_byte_order(encoding: str, data: bytes) -> str:
-    """Or Python would write its own."""
+    """Name the file's byte order in the encoding, or Python would write the machine's."""
     if encoding not in ("utf-16", "utf-32"):
         return encoding
     big = data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))

@@ -1,6 +1,6 @@
-"""The commands in a line of Bash, with their words expanded as far as can be known beforehand.
+"""Parse a line of Bash into its commands, expanding words as far as possible without running it.
 
-What cannot be known, such as most programs' output, stays as it was written.
+What cannot be known beforehand, such as most programs' output, stays as it was written.
 """
 
 import os
@@ -26,7 +26,7 @@ _WRAPPERS = {
     "timeout": "ks",
     "xargs": "adEILnPs",
 }
-"""Programs that run their arguments, each with its flags that take a value."""
+"""Programs that run their arguments as a command, each with its short flags that take a value."""
 _SETS_VARIABLES = {".", "source", "read", "mapfile", "readarray", "getopts"}
 _SET_BY_THE_SHELL = re.compile(r"E?UID|S?RANDOM|PPID|BASH\w*|HOSTNAME|\w+TYPE|\w*SECONDS|OLDPWD")
 _WRITING_REDIRECTIONS = {">", ">>", ">|", "&>", "&>>"}
@@ -35,9 +35,9 @@ _MOST_SCOPES, _MOST_NESTING = 32, 8
 
 
 @dataclass(frozen=True)
-class Command:
+class SimpleCommand:
     words: tuple[str, ...]
-    """From the program's name on. There are none for a redirection."""
+    """The program and its arguments. Empty for a redirection."""
     folder: Path
     written: str = ""
     """The same words before they were expanded."""
@@ -46,15 +46,19 @@ class Command:
     runs_output_of: frozenset[str] = frozenset()
     """The programs whose output it runs as shell code."""
     forks_itself: bool = False
-    """It is a function that pipes into itself: a fork bomb."""
+    """Whether it is a function that pipes into itself: a fork bomb."""
 
     @property
     def program(self) -> str:
         return self.words[0].rpartition("/")[2] if self.words else ""
 
 
-def commands_in(line: str, folder: Path, environment: Mapping[str, str]) -> list[Command]:
-    """A command comes once for each round of a `for`, and each folder that a `cd` may fail in."""
+def commands_in(line: str, folder: Path, environment: Mapping[str, str]) -> list[SimpleCommand]:
+    """Every command that the line may run.
+
+    A command is listed once for each iteration of a `for` loop, and once for each folder that it
+    could run in, since a `cd` may fail.
+    """
     reader = _Reader([_Scope(folder, dict(environment))])
     try:
         reader.read(line)
@@ -64,7 +68,10 @@ def commands_in(line: str, folder: Path, environment: Mapping[str, str]) -> list
 
 
 def split_flags(words: Sequence[str], with_values: str = "") -> tuple[set[str], list[str]]:
-    """The flags, in any order and with `-rf` as `-r` and `-f`, and then the operands."""
+    """Separate flags, with `-rf` as `-r` and `-f`, from operands.
+
+    `with_values` holds the short flags that take a value, which is skipped.
+    """
     flags: set[str] = set()
     operands: list[str] = []
     rest = iter(words)
@@ -87,6 +94,8 @@ def split_flags(words: Sequence[str], with_values: str = "") -> tuple[set[str], 
 
 @dataclass(frozen=True)
 class _Scope:
+    """One state that the shell may be in: its working folder and its variables."""
+
     folder: Path
     variables: dict[str, str]
 
@@ -96,7 +105,7 @@ class _Scope:
 
 class _Reader:
     def __init__(self, scopes: Sequence[_Scope], nesting: int = 0) -> None:
-        self.commands: list[Command] = []
+        self.commands: list[SimpleCommand] = []
         self._scopes = [scope.at(scope.folder) for scope in scopes]
         self._if_cd_failed: list[_Scope] = []
         self._nesting = nesting
@@ -107,37 +116,37 @@ class _Reader:
         self._visit(parser.parse(line.encode(errors="replace")).root_node, frozenset())
 
     def _visit(self, node: Node, piped: frozenset[str]) -> None:
-        """`piped` are the programs whose output is its input."""
+        """`piped` holds the programs whose output is piped into this node."""
         match node.type:
             case "command":
                 self._command(node, piped)
             case "pipeline":
                 for stage in node.named_children:
-                    piped |= {command.program for command in self._apart([stage], piped)}
+                    piped |= {command.program for command in self._in_subshell([stage], piped)}
             case kind if kind in _SUBSHELLS:
-                self._apart(node.named_children, piped)
+                self._in_subshell(node.named_children, piped)
             case "list":
                 for child in node.children:
                     if child.type == "||":
-                        self._allow_for_failure()
+                        self._assume_cd_may_fail()
                     self._visit(child, piped)
             case "for_statement":
-                self._scopes = list(islice(self._rounds(node), _MOST_SCOPES))
-                self._visit_in_turn(node.named_children, piped)
+                self._scopes = list(islice(self._iterations(node), _MOST_SCOPES))
+                self._visit_each(node.named_children, piped)
             case _:
-                self._note(node)
-                self._visit_in_turn(node.named_children, piped)
+                self._assignment_or_redirection(node)
+                self._visit_each(node.named_children, piped)
 
-    def _visit_in_turn(self, nodes: Sequence[Node], piped: frozenset[str]) -> None:
+    def _visit_each(self, nodes: Sequence[Node], piped: frozenset[str]) -> None:
         for node in nodes:
             self._visit(node, piped)
             if not node.next_sibling or not node.next_sibling.type.endswith("_redirect"):
-                self._allow_for_failure()
+                self._assume_cd_may_fail()
 
-    def _apart(self, nodes: Sequence[Node], piped: frozenset[str]) -> list[Command]:
-        """In a subshell, whose `cd` and assignments end with it."""
+    def _in_subshell(self, nodes: Sequence[Node], piped: frozenset[str]) -> list[SimpleCommand]:
+        """Visit nodes in a subshell, whose `cd` and assignments do not outlast it."""
         inner = self._inner(self._scopes, self._nesting)
-        inner._visit_in_turn(nodes, piped)
+        inner._visit_each(nodes, piped)
         self.commands += inner.commands
         return inner.commands
 
@@ -146,11 +155,11 @@ class _Reader:
         inner._knows_all_variables = self._knows_all_variables
         return inner
 
-    def _allow_for_failure(self) -> None:
+    def _assume_cd_may_fail(self) -> None:
         self._scopes = (self._scopes + self._if_cd_failed)[:_MOST_SCOPES]
         self._if_cd_failed = []
 
-    def _rounds(self, loop: Node) -> Iterator[_Scope]:
+    def _iterations(self, loop: Node) -> Iterator[_Scope]:
         name = _text(loop.named_children[0])
         for scope in self._scopes:
             words = self._words(loop.children_by_field_name("value"), scope)
@@ -158,7 +167,7 @@ class _Reader:
                 yield _Scope(scope.folder, scope.variables | {name: value})
 
     def _words(self, nodes: Sequence[Node], scope: _Scope) -> list[tuple[Node, str]]:
-        """An unquoted variable gives a word for each that it holds, and none if it is empty."""
+        """Expand words. An unquoted variable is split at spaces, and gives none if it is empty."""
         words = []
         for node in nodes:
             text = self._expand(node, scope)
@@ -166,43 +175,48 @@ class _Reader:
             words += [(node, part) for part in parts if part or "string" in node.type]
         return words
 
-    def _note(self, node: Node) -> None:
+    def _assignment_or_redirection(self, node: Node) -> None:
         field = node.child_by_field_name
         writes = any(child.type in _WRITING_REDIRECTIONS for child in node.children)
         for scope in self._scopes:
             if node.type == "variable_assignment" and (name := field("name")):
                 text = self._expand(value, scope) if (value := field("value")) else ""
-                start = scope.variables.get(_text(name), "") * (node.children[1].type == "+=")
-                scope.variables[_text(name)] = start + text
+                if node.children[1].type == "+=":
+                    text = scope.variables.get(_text(name), "") + text
+                scope.variables[_text(name)] = text
             elif writes and (file := field("destination")):
-                self.commands.append(Command((), scope.folder, output=self._expand(file, scope)))
+                self.commands.append(
+                    SimpleCommand((), scope.folder, output=self._expand(file, scope))
+                )
 
     def _command(self, node: Node, piped: frozenset[str]) -> None:
         given = node.children_by_field_name("name") + node.children_by_field_name("argument")
         inputs = [child for child in node.named_children if child.type.endswith("_redirect")]
         inputs += _redirections_after(node)
-        # The parser takes the words after `2>/dev/null` for more destinations.
+        # The parser mistakes the arguments after `2>/dev/null` for more destinations.
         given += [word for r in inputs for word in r.children_by_field_name("destination")[1:]]
         substituted = {
-            child: {command.program for command in self._apart([child], frozenset())}
+            child: {command.program for command in self._in_subshell([child], frozenset())}
             for child in dict.fromkeys([*node.named_children, *given])
         }
         for redirect in inputs:
             if _text(redirect).startswith(("< ", "<<<")):
-                piped |= {command.program for command in self._apart([redirect], frozenset())}
+                piped |= {command.program for command in self._in_subshell([redirect], frozenset())}
         after = []
         for scope in self._scopes:
             expanded = self._words(given, scope)
             start = _after_wrappers([text for _, text in expanded])
             written = " ".join(map(_text, given[start:]))
-            command = Command(tuple(text for _, text in expanded[start:]), scope.folder, written)
+            command = SimpleCommand(
+                tuple(text for _, text in expanded[start:]), scope.folder, written
+            )
             code, is_inline = _shell_code(command)
-            fed = set(piped if code is None else ())
+            runs_output_of = set(piped if code is None else ())
             for position in {0, *(code or ())} if command.words else ():
-                fed |= substituted[expanded[start + position][0]]
+                runs_output_of |= substituted[expanded[start + position][0]]
             forks = command.program in piped and command.program == _function_around(node)
             self.commands.append(
-                replace(command, runs_output_of=frozenset(fed), forks_itself=forks)
+                replace(command, runs_output_of=frozenset(runs_output_of), forks_itself=forks)
             )
             if is_inline and code:
                 self._read_nested(" ".join(command.words[position] for position in code), scope)
@@ -210,7 +224,7 @@ class _Reader:
                 for body in (c for r in inputs for c in r.children if c.type == "heredoc_body"):
                     self._read_nested(_text(body), scope)
             self._knows_all_variables &= command.program not in _SETS_VARIABLES
-            after.append(self._after(command, scope))
+            after.append(self._scope_after(command, scope))
         self._scopes = after
 
     def _read_nested(self, code: str, scope: _Scope) -> None:
@@ -219,7 +233,7 @@ class _Reader:
             inner.read(code)
             self.commands += inner.commands
 
-    def _after(self, command: Command, scope: _Scope) -> _Scope:
+    def _scope_after(self, command: SimpleCommand, scope: _Scope) -> _Scope:
         if command.program not in ("cd", "pushd", "popd"):
             return scope
         _, operands = split_flags(command.words[1:])
@@ -236,7 +250,7 @@ class _Reader:
                 first = (
                     not node.prev_sibling or not node.parent or node.parent.type != "concatenation"
                 )
-                return re.sub(r"\\(.)", r"\1", _at_home(text, scope) if first else text)
+                return re.sub(r"\\(.)", r"\1", _expand_tilde(text, scope) if first else text)
             case "raw_string" | "ansi_c_string":
                 return text.removeprefix("$")[1:-1]
             case "string_content":
@@ -273,7 +287,7 @@ def _text(node: Node) -> str:
 
 
 def _redirections_after(node: Node) -> list[Node]:
-    """In `a && b > file` the parser gives them to the whole list, though they are its last's."""
+    """The parser attaches the redirection in `a && b > file` to the list, but it belongs to `b`."""
     while node.parent and node.parent.type in ("list", "pipeline") and not node.next_sibling:
         node = node.parent
     if node.parent and node.parent.type == "redirected_statement":
@@ -288,14 +302,14 @@ def _function_around(node: Node) -> str | None:
     return _text(name) if name else None
 
 
-def _at_home(word: str, scope: _Scope) -> str:
+def _expand_tilde(word: str, scope: _Scope) -> str:
     head, slash, rest = word.partition("/")
     known = {"~": scope.variables.get("HOME"), "~+": str(scope.folder)}
     return (known.get(head) or os.path.expanduser(head)) + slash + rest  # noqa: PTH111
 
 
 def _output_of(words: Sequence[str], folder: Path) -> str | None:
-    """Of the programs that are used to spell a path."""
+    """The output of the few programs that are commonly used to build a path, or else None."""
     match words:
         case ["pwd", *_]:
             return str(folder)
@@ -314,7 +328,7 @@ def _output_of(words: Sequence[str], folder: Path) -> str | None:
 
 
 def _after_wrappers(words: Sequence[str]) -> int:
-    """Where the program that really runs is named."""
+    """The index of the program that really runs, after wrappers such as `env` and `nice`."""
     position, with_values = 0, None
     while position < len(words):
         word = words[position]
@@ -330,8 +344,12 @@ def _after_wrappers(words: Sequence[str]) -> int:
     return position
 
 
-def _shell_code(command: Command) -> tuple[Sequence[int] | None, bool]:
-    """Which words give it shell code, or None if its input does; and whether they are the code."""
+def _shell_code(command: SimpleCommand) -> tuple[Sequence[int] | None, bool]:
+    """Where a command gets the shell code that it runs, and whether the code is inline.
+
+    The first value holds the positions of the words that are the code or name its script. It is
+    None if the code comes from stdin, and empty if the command runs no shell code.
+    """
     words = command.words
     if command.program == "eval":
         return range(1, len(words)), True
@@ -347,7 +365,7 @@ def _shell_code(command: Command) -> tuple[Sequence[int] | None, bool]:
 
 
 def _operands_and_flags(words: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """A shell's, without the values that follow `-o`, as in `-euo pipefail`."""
+    """A shell's arguments, without the value that follows `-o`, as in `-euo pipefail`."""
     for position in range(1, len(words)):
         if not re.fullmatch(r"[-+]\w*[oO]", words[position - 1]):
             yield position, words[position]

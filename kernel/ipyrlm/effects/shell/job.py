@@ -7,18 +7,18 @@ from itertools import count
 from pathlib import Path
 
 from ipyrlm.core.effects import Ran, Shell
-from ipyrlm.effects.shell.processes import in_a_shell, kept
+from ipyrlm.effects.shell.processes import in_a_shell, under_reaper
 
 KEPT_BYTES = 4 << 20
-"""Of each end of the output."""
+"""How much is kept of each end of a long output."""
 _numbers = count(1)
-"""They go on across questions, because a variable can hold an earlier one's command."""
+"""Job numbers do not restart with a question, because a variable may hold an earlier one's job."""
 
 
 class Job:
-    def __init__(self, order: Shell, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, request: Shell, process: asyncio.subprocess.Process) -> None:
         self.number = next(_numbers)
-        self._order = order
+        self._order = request
         self._process = process
         self._output = bytearray()
         self._dropped = 0
@@ -26,17 +26,17 @@ class Job:
         self._watcher = asyncio.create_task(self._watch())
 
     @classmethod
-    async def start(cls, order: Shell, folder: Path, environment: Mapping[str, str]) -> "Job":
+    async def start(cls, request: Shell, folder: Path, environment: Mapping[str, str]) -> "Job":
         process = await asyncio.create_subprocess_exec(
-            *kept(in_a_shell(order.command)),
+            *under_reaper(in_a_shell(request.command)),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             cwd=folder,
-            # Without the first, a Python program that prints would seem idle.
+            # Without PYTHONUNBUFFERED, a Python program that prints would seem idle.
             env={"PYTHONUNBUFFERED": "1", "PAGER": "cat", "GIT_PAGER": "cat", **environment},
         )
-        return cls(order, process)
+        return cls(request, process)
 
     @property
     def running(self) -> bool:

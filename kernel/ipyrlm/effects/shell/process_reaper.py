@@ -1,6 +1,9 @@
-"""python process_reaper.py PARENT SECONDS COMMAND…: run it, and leave no process of it behind.
+"""Run a command, and kill every process that it leaves behind.
 
-It ends the command on SIGTERM, after SECONDS, or when PARENT has died, unless either is 0.
+Usage: python process_reaper.py PARENT SECONDS COMMAND…
+
+The command is killed on SIGTERM, after SECONDS, or when the process PARENT dies. A zero for PARENT
+or SECONDS switches that check off.
 """
 
 import ctypes
@@ -16,7 +19,7 @@ _NOT_FOUND, _KILLED = 127, 137
 
 
 def main(parent: int, seconds: float, command: list[str]) -> int:
-    if sys.platform == "linux":  # A daemon's orphans then come to us, and not to init.
+    if sys.platform == "linux":  # Orphaned processes then become our children, and not init's.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     told_to_stop: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: told_to_stop.append(number))
@@ -45,7 +48,7 @@ def _end_all(group: int) -> None:
     if sys.platform == "linux":
         try:
             os.waitpid(-1, os.WNOHANG)
-        except ChildProcessError:  # As is usual, and psutil is slow to load.
+        except ChildProcessError:  # No child is left, as is usual, so skip psutil's slow import.
             return
     import psutil
 

@@ -1,4 +1,4 @@
-"""Other programs run without our keys, and under a keeper that ends all that they start."""
+"""Start other programs without our keys, under a reaper that kills all that they leave behind."""
 
 import os
 import shutil
@@ -9,13 +9,11 @@ from pathlib import Path
 from ipyrlm.core.text import redact
 
 
-def kept(command: Sequence[str], *, outliving_us: float = 0) -> list[str]:
-    """It ends with the harness, or else after `outliving_us` seconds."""
-    keeper, parent = (
-        Path(__file__).with_name("process_reaper.py"),
-        0 if outliving_us else os.getpid(),
-    )
-    return [sys.executable, "-P", str(keeper), str(parent), str(outliving_us), *command]
+def under_reaper(command: Sequence[str], *, detached_seconds: float = 0) -> list[str]:
+    """Wrap a command so that it dies with the harness, or after `detached_seconds` if given."""
+    reaper = Path(__file__).with_name("process_reaper.py")
+    parent = 0 if detached_seconds else os.getpid()
+    return [sys.executable, "-P", str(reaper), str(parent), str(detached_seconds), *command]
 
 
 def in_a_shell(command: str) -> list[str]:
@@ -25,7 +23,7 @@ def in_a_shell(command: str) -> list[str]:
 
 
 def without_keys(keys: Collection[str]) -> dict[str, str]:
-    """IPYRLM_IN_RUN keeps a command from opening a budget of its own."""
+    """Our environment without API keys. IPYRLM_IN_RUN stops a command opening its own budget."""
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -38,5 +36,5 @@ def without_keys(keys: Collection[str]) -> dict[str, str]:
 
 
 def search_path() -> str:
-    """On which `python` is the kernel's."""
+    """A PATH on which `python` is the kernel's Python."""
     return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])

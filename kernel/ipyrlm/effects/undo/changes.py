@@ -1,4 +1,4 @@
-"""What one question's steps changed, kept in the state folder with the old contents."""
+"""What one question's steps changed, stored in the state folder with the files' old contents."""
 
 import errno
 import hashlib
@@ -22,7 +22,7 @@ from ipyrlm.store.private_files import private_folder, write_atomically
 
 QUESTIONS_KEPT = 20
 _FILE = "changes.json"
-_OVERTAKEN = "overtaken"
+_SUPERSEDED = "overtaken"
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -31,18 +31,18 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
     before: Entry | None
     after: Entry | None
     by_command: bool = False
-    """If so, it is only known to have happened while the command ran."""
+    """If true, it is only known to have happened while a command ran, and may be someone else's."""
 
     @property
     def incidental(self) -> bool:
-        """Needed to follow a file from step to step, but nothing that one would ask to undo."""
+        """Whether it is recorded only to follow a file between steps, and is not worth undoing."""
         before, after = self.before, self.after
         if before is None or after is None:
             return after is not None and after.kind == "opaque"
         return alike(before, after)
 
 
-class Record(msgspec.Struct):
+class UndoRecord(msgspec.Struct):
     version: Literal[1, 2] = 2
     question: str = ""
     changes: list[Change] = []
@@ -52,57 +52,57 @@ class Record(msgspec.Struct):
         return sorted({change.step for change in self.changes if not change.incidental})
 
 
-class Changes:
-    """One question's folder: `changes.json`, and the old contents by their digests."""
+class ChangeStore:
+    """One question's folder: `changes.json`, and the old contents in files named by digest."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     @classmethod
-    def new(cls, project: Path) -> "Changes":
+    def new(cls, project: Path) -> "ChangeStore":
         return cls(_folder_of(project) / f"{time.time_ns():020}")
 
     @classmethod
-    def of_project(cls, project: Path) -> list["Changes"]:
-        """From the oldest question to the latest."""
+    def of_project(cls, project: Path) -> list["ChangeStore"]:
+        """The stores of a project's questions, from the oldest to the latest."""
         return [cls(file.parent) for file in sorted(_folder_of(project).glob(f"*/{_FILE}"))]
 
     @classmethod
-    def latest(cls, project: Path) -> "Changes":
-        for changes in reversed(cls.of_project(project)):
-            if changes.read().steps:
-                return changes
+    def latest(cls, project: Path) -> "ChangeStore":
+        for store in reversed(cls.of_project(project)):
+            if store.read().steps:
+                return store
         raise UsageError("There is nothing to undo: no step has changed a file from this folder.")
 
     @classmethod
-    def overtake_latest(cls, project: Path) -> None:
+    def supersede_latest(cls, project: Path) -> None:
         with suppress(OSError, UsageError):
-            (cls.latest(project).folder / _OVERTAKEN).touch()
+            (cls.latest(project).folder / _SUPERSEDED).touch()
 
     @property
-    def overtaken(self) -> bool:
+    def superseded(self) -> bool:
         """Whether a later question has nothing to undo, so that the user may mean that one."""
-        return (self.folder / _OVERTAKEN).exists()
+        return (self.folder / _SUPERSEDED).exists()
 
-    def read(self) -> Record:
+    def read(self) -> UndoRecord:
         try:
-            record = msgspec.convert(json.loads((self.folder / _FILE).read_bytes()), Record)
+            record = msgspec.convert(json.loads((self.folder / _FILE).read_bytes()), UndoRecord)
             return _upgraded(record) if record.version == 1 else record
         except FileNotFoundError:
-            return Record()
+            return UndoRecord()
         except ValueError as error:
             raise UsageError(
                 f"{self.folder / _FILE} is damaged ({error}). Move its folder elsewhere: "
                 "the other files in it are the old contents."
             ) from None
 
-    def save(self, record: Record) -> None:
+    def save(self, record: UndoRecord) -> None:
         # Not msgspec's encoder, which refuses a file name that is not UTF-8.
         write_atomically(self.folder / _FILE, json.dumps(msgspec.to_builtins(record)).encode())
-        (self.folder / _OVERTAKEN).unlink(missing_ok=True)
+        (self.folder / _SUPERSEDED).unlink(missing_ok=True)
 
     def require_room(self, size: int) -> None:
-        """Raises OSError. It writes too, because free space says nothing of a quota."""
+        """Raise OSError unless `size` bytes are free. A test write also catches a full quota."""
         with tempfile.TemporaryFile(dir=private_folder(self.folder), buffering=0) as probe:
             probe.write(bytes(4096))
         if shutil.disk_usage(self.folder).free < size:
@@ -131,13 +131,13 @@ class Changes:
         return digest.hexdigest()
 
     def tidy(self) -> None:
-        """Delete the copies that no change needs, and all if there is nothing to undo."""
+        """Delete the copies that no change needs, or everything if there is nothing to undo."""
         if not (record := self.read()).steps:
             self.delete()
             return
         needed = {change.before.content for change in record.changes if change.before}
         for file in self.folder.iterdir():
-            if file.name not in needed and file.name not in (_FILE, _OVERTAKEN):
+            if file.name not in needed and file.name not in (_FILE, _SUPERSEDED):
                 file.unlink()
 
     def delete(self) -> None:
@@ -148,7 +148,7 @@ def _folder_of(project: Path) -> Path:
     return state_folder() / "undo" / hashlib.sha256(bytes(project.resolve())).hexdigest()[:16]
 
 
-def _upgraded(record: Record) -> Record:
+def _upgraded(record: UndoRecord) -> UndoRecord:
     """Version 1 recorded caches, and had an uncopied file's status as its content."""
 
     def upgraded(entry: Entry | None) -> Entry | None:
@@ -162,4 +162,4 @@ def _upgraded(record: Record) -> Record:
         for change in record.changes
         if not any(map(CACHE_NAMES.fullmatch, Path(change.path).parts))
     ]
-    return Record(changes=changes)
+    return UndoRecord(changes=changes)

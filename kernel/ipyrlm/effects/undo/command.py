@@ -1,4 +1,4 @@
-"""The undo command: which changes it takes back, and what it says of them."""
+"""The undo command: which changes it takes back, and how it reports them."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -10,8 +10,8 @@ from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.text import one_line, printable
 from ipyrlm.effects.files.proposals import encodable
-from ipyrlm.effects.undo.changes import Changes
-from ipyrlm.effects.undo.plan import Plan, plan_undo
+from ipyrlm.effects.undo.changes import ChangeStore
+from ipyrlm.effects.undo.plan import UndoPlan, plan_undo
 from ipyrlm.effects.undo.rescue import Rescue, new_rescue_folder, rescues_folder
 from ipyrlm.effects.undo.restoring import carried_out
 
@@ -20,36 +20,37 @@ _MOST_LINES = 40
 
 
 class Undo:
-    """Of the latest question that changed something. Making one changes nothing."""
+    """An undo of the latest question that changed files. Nothing happens before `carry_out`."""
 
     def __init__(self, project: Path, words: Sequence[str]) -> None:
         step = _step_in([word for word in words if word not in _FLAGS])
         self._project = project.resolve()
         self._dry_run = "--dry-run" in words
-        self._changes = Changes.latest(project)
-        self._record = record = self._changes.read()
+        self._store = ChangeStore.latest(project)
+        self._record = record = self._store.read()
         step = record.steps[-1] if step is None else step
         if step > record.steps[-1]:
             steps = ", ".join(map(str, record.steps))
             raise UsageError(f"The steps that changed files are {steps}.")
         self._step = next(later for later in record.steps if later >= step)
         self._undone = [change for change in record.changes if change.step >= step]
-        # Not the first so many: a background command's changes come after those of later steps.
-        self._left = replace(record, changes=[c for c in record.changes if c.step < step])
+        # Chosen by step, not by position: a background command's changes may be recorded after
+        # those of later steps.
+        self._remaining = replace(record, changes=[c for c in record.changes if c.step < step])
         self._plan = plan_undo(self._undone)
-        self._stopped = bool(self._plan.changed_since) and "--skip-changed" not in words
+        self._blocked = bool(self._plan.changed_since) and "--skip-changed" not in words
 
     @property
     def confirmation(self) -> str | None:
-        """What to ask first, if anyone is there to be asked."""
-        if self._changes.overtaken and not self._dry_run and not self._stopped:
+        """The question to ask before going ahead, if one is needed and a user is there."""
+        if self._store.superseded and not self._dry_run and not self._blocked:
             return _shown([*self._heading("This goes"), *_shortened(self._actions()), "Go on?"])
         return None
 
     def carry_out(self) -> str:
         if self._dry_run:
             return self._preview()
-        if self._stopped:
+        if self._blocked:
             raise UsageError(
                 _shown(
                     [
@@ -63,9 +64,9 @@ class Undo:
         rescue = Rescue(new_rescue_folder(), paths)
         heading, actions = self._heading("Went"), self._actions()
         try:
-            with carried_out(self._plan, self._changes.folder, rescue):
-                if self._left.steps:
-                    self._changes.save(self._left)
+            with carried_out(self._plan, self._store.folder, rescue):
+                if self._remaining.steps:
+                    self._store.save(self._remaining)
         except OSError as error:
             has_copies = any(path.is_file() for path in rescue.folder.rglob("*"))
             kept = f" Copies are in {rescue.folder}." if has_copies else ""
@@ -75,14 +76,14 @@ class Undo:
             if rescue.folder.exists():
                 ending = [f"What was replaced or removed is kept in {rescue.folder}"]
                 (rescue.folder / "undo.txt").write_text(_shown([*heading, *actions, ""]), "utf-8")
-        if not self._left.steps:
-            self._changes.delete()
-            Changes.overtake_latest(self._project)
+        if not self._remaining.steps:
+            self._store.delete()
+            ChangeStore.supersede_latest(self._project)
         return _shown([*heading, *_shortened(actions), *self._caution(), *ending])
 
     def _preview(self) -> str:
         ending = [f"What is replaced or removed would be kept under {rescues_folder()}"]
-        if self._stopped:
+        if self._blocked:
             ending.append("Some have changed since, so this needs --skip-changed.")
         return _shown(
             [*self._heading("This would go"), *self._actions(), *self._caution(), *ending]
@@ -91,10 +92,9 @@ class Undo:
     def _heading(self, verb: str) -> list[str]:
         question = one_line(self._record.question, 100)
         named = f'"{question}"' if question else "the question"
-        earlier = "The last question has nothing left to undo, so this is of an earlier one."
-        return [earlier] * self._changes.overtaken + [
-            f"{verb} back to before step {self._step} of {named}:"
-        ]
+        heading = f"{verb} back to before step {self._step} of {named}:"
+        earlier = "The last question has nothing left to undo, so this undoes an earlier one."
+        return [earlier, heading] if self._store.superseded else [heading]
 
     def _actions(self) -> list[str]:
         return [f"  {verb:<9}{what}" for verb, what in _described(self._plan)] or ["  no files"]
@@ -116,8 +116,8 @@ def _step_in(words: Sequence[str]) -> int | None:
     raise UsageError(f"Usage: %rlm undo {COMMANDS['undo'][0]}")
 
 
-def _described(plan: Plan) -> list[tuple[str, str]]:
-    """What cannot be done comes first, so that a long list does not hide it."""
+def _described(plan: UndoPlan) -> list[tuple[str, str]]:
+    """Each action's verb and object. Failures come first, so a long list cannot hide them."""
 
     def rows(verb: str, paths: Collection[Path], note: str = "") -> list[tuple[str, str]]:
         return [(verb, f"{path}{note}") for path in sorted(paths)]

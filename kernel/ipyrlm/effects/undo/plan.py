@@ -1,4 +1,4 @@
-"""Work out what undoing some changes takes, without touching a file."""
+"""Work out how to undo some changes, without touching a file."""
 
 import hashlib
 import os
@@ -22,24 +22,26 @@ from ipyrlm.effects.undo.snapshots import (
 
 
 @dataclass
-class Plan:
+class UndoPlan:
     moves: dict[Path, Path] = field(default_factory=dict)
-    """From where each is now to where it was."""
+    """From each current path to the path that it had before."""
     rescued: set[Path] = field(default_factory=set)
-    """What is in the way, or was not there. A folder goes whole."""
+    """What goes to the rescue folder, because it is new or in the way. A folder goes whole."""
     restored: dict[Path, Entry] = field(default_factory=dict)
-    """What is made anew, from a copy if it is a file."""
+    """What is created again: a file from its copy, a folder or a link."""
     rewritten: dict[Path, Entry] = field(default_factory=dict)
-    """Files that get their old contents in place, which keeps hard links and open handles good."""
+    """Files that get their old contents in place, which keeps hard links and open handles valid."""
     permissions: dict[Path, Entry] = field(default_factory=dict)
     """What needs only its old mode and owner."""
     versions: list[tuple[int, Path, str]] = field(default_factory=list)
-    """The step, path and digest of contents that only the record has, and are not put back."""
+    """The step, path and digest of intermediate contents, which are rescued and not put back."""
     changed_since: set[Path] = field(default_factory=set)
+    """What is left alone, because it has changed since or something is in its way."""
     lost: set[Path] = field(default_factory=set)
+    """What cannot be restored, because no copy was kept."""
 
 
-def plan_undo(changes: Sequence[Change]) -> Plan:
+def plan_undo(changes: Sequence[Change]) -> UndoPlan:
     planner = _Planner(changes)
     while blocked := planner.blocked(plan := planner.plan()):
         planner.changed_since |= blocked
@@ -55,8 +57,9 @@ def plan_undo(changes: Sequence[Change]) -> Plan:
 class _Planner:
     def __init__(self, changes: Sequence[Change]) -> None:
         self.wanted: dict[Path, Entry | None] = {}
+        """Each path as it was before the first of the changes."""
         self.expected: dict[Path, Entry | None] = {}
-        """As the last of the changes left it."""
+        """Each path as the last of the changes left it."""
         self.changed_since: set[Path] = set()
         # A large file may have been copied only by a later step, under another name.
         olds = (change.before for change in changes)
@@ -71,17 +74,17 @@ class _Planner:
             self.expected[path] = change.after
         self.now = {path: _entry_now(path) for path in self.wanted}
         self.changed_since |= {p for p in self.now if not _unchanged(self.expected[p], self.now[p])}
-        self.wrong = {path for path in self.now if not alike(self.wanted[path], self.now[path])}
-        self.changed_since &= self.wrong
+        self.differing = {path for path in self.now if not alike(self.wanted[path], self.now[path])}
+        self.changed_since &= self.differing
         self.below: dict[Path, list[Path]] = defaultdict(list)
         for path in self.wanted:
             for above in path.parents:
                 self.below[above].append(path)
 
-    def plan(self) -> Plan:
-        plan = Plan(changed_since=set(self.changed_since))
+    def plan(self) -> UndoPlan:
+        plan = UndoPlan(changed_since=set(self.changed_since))
         sources, targets = self._find_moves(plan)
-        for path in sorted(self.wrong - self.changed_since, reverse=True):
+        for path in sorted(self.differing - self.changed_since, reverse=True):
             now = None if path in sources else self.now[path]
             wanted = None if path in targets else self.wanted[path]
             if now and wanted and same_content(now, wanted):
@@ -91,14 +94,14 @@ class _Planner:
             elif now and wanted and _is_same_file(now, wanted) and os.access(path, os.W_OK):
                 plan.rewritten[path] = wanted
             else:
-                if now and self._can_go(path, plan, needed=bool(self.wanted[path])):
+                if now and self._can_remove(path, plan, needed=bool(self.wanted[path])):
                     plan.rescued.add(path)
                 if wanted:
                     plan.restored[path] = wanted
         plan.rescued -= {path for path in plan.rescued if plan.rescued.intersection(path.parents)}
         return plan
 
-    def blocked(self, plan: Plan) -> set[Path]:
+    def blocked(self, plan: UndoPlan) -> set[Path]:
         """The paths that cannot be put back, since something that stays is in the way."""
         leaving, arriving = {*plan.moves, *plan.rescued}, {*plan.moves.values(), *plan.restored}
 
@@ -115,9 +118,11 @@ class _Planner:
             or any(stays(above) for above in path.parents if is_no_folder(above))
         }
 
-    def _find_moves(self, plan: Plan) -> tuple[set[Path], set[Path]]:
-        """Returns the paths that the moves empty and fill, with those inside a moved folder."""
-        movable = sorted(self.wrong - self.changed_since, key=lambda path: (len(path.parts), path))
+    def _find_moves(self, plan: UndoPlan) -> tuple[set[Path], set[Path]]:
+        """Add the moves to the plan. Returns their sources and targets, with all inside them."""
+        movable = sorted(
+            self.differing - self.changed_since, key=lambda path: (len(path.parts), path)
+        )
         by_inode = defaultdict(list)
         for path in movable:
             if (entry := self.expected[path]) and entry.inode:
@@ -156,30 +161,33 @@ class _Planner:
         return here.keys() == there.keys() and all(_unchanged(there[p], here[p]) for p in here)
 
     def _is_intact(self, source: Path, target: Path) -> bool:
-        return _unchanged(self.wanted[target], self.now[source], but_for_permissions=True)
+        return _unchanged(self.wanted[target], self.now[source], ignore_permissions=True)
 
-    def _can_go(self, path: Path, plan: Plan, *, needed: bool) -> bool:
-        """A folder stays if it holds anything of the user's. So does a new .git or the like."""
+    def _can_remove(self, path: Path, plan: UndoPlan, *, needed: bool) -> bool:
+        """A folder stays if it holds anything of the user's.
+
+        So does a new opaque folder such as .git, unless its place is `needed` for something else.
+        """
         expected = self.expected[path]
         assert expected
         if expected.kind != "folder":
             return needed or expected.kind != "opaque"
         try:
             return all(
-                inside in plan.rescued or inside in plan.moves or _is_a_tools(inside)
+                inside in plan.rescued or inside in plan.moves or _belongs_to_a_tool(inside)
                 for inside in path.iterdir()
             )
         except OSError:
             return False
 
 
-def _unchanged(then: Entry | None, now: Entry | None, *, but_for_permissions: bool = False) -> bool:
-    """A large log that has only grown counts as the same log."""
+def _unchanged(then: Entry | None, now: Entry | None, *, ignore_permissions: bool = False) -> bool:
+    """Whether two entries are alike. A large log that has only grown counts as unchanged."""
     if then is None or now is None:
         return then is now
     if then.kind == now.kind == "uncopied" and then.inode == now.inode and then.size < now.size:
         return True
-    return same_content(then, now) if but_for_permissions else alike(then, now)
+    return same_content(then, now) if ignore_permissions else alike(then, now)
 
 
 def _is_same_file(one: Entry, other: Entry) -> bool:
@@ -201,5 +209,5 @@ def _entry_now(path: Path) -> Entry | None:
     return entry
 
 
-def _is_a_tools(path: Path) -> bool:
+def _belongs_to_a_tool(path: Path) -> bool:
     return is_cache(path) or (path.is_dir() and not path.is_symlink() and is_opaque(path))

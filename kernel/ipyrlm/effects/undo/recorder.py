@@ -1,11 +1,12 @@
 """Compare the files before and after each of a question's effects, and record the difference.
 
-Room for the old contents is found before an effect runs. A large file is copied only when a
-command is seen to endanger it. The others are held open, so that one which a command deletes can
-still be read, and its inode is not given to another.
+Disk space for the old contents is checked before an effect runs. A large file is copied only if a
+command visibly deletes or overwrites it. Other large files are held open, so that one that a
+command deletes can still be read, and its inode is not reused.
 """
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -18,14 +19,15 @@ from ipyrlm.core.errors import Refused
 from ipyrlm.effects.files.proposals import own_folders
 from ipyrlm.effects.shell.denied_commands import Reach
 from ipyrlm.effects.undo import snapshots
-from ipyrlm.effects.undo.changes import QUESTIONS_KEPT, Change, Changes
-from ipyrlm.effects.undo.growing_logs import GrowingLogs
+from ipyrlm.effects.undo.changes import QUESTIONS_KEPT, Change, ChangeStore
 from ipyrlm.effects.undo.rescue import Rescue
 from ipyrlm.effects.undo.snapshots import Copies, Entry, Snapshot, alike, entry_at
 
+_LOG_NAME = re.compile(r"logs?/[^.]*(\.(txt|jsonl|ndjson))?|.*\.(log|out|err)", re.IGNORECASE)
+_BYTES_COMPARED = 1024
 _MOST_HELD_OPEN = 100
 _BYTES_PER_PATH = 1024
-"""For its place in the record."""
+"""The space allowed for one path in the record."""
 
 
 class Recorder:
@@ -44,53 +46,57 @@ class Recorder:
         self._copies = copies
         self._say = say
         self._notebook = (project / os.environ.get("JPY_SESSION_NAME", "")).resolve()
-        self._changes = Changes.new(project)
+        self._store = ChangeStore.new(project)
         self._held: dict[str, int] = {}
         """File descriptors, by inode."""
         self._opaque: set[str] = set()
-        self._reach = Reach()
-        self._logs = GrowingLogs({}, self._reach)
+        self._affected = Reach()
+        self._logs = _GrowingLogs({}, self._affected)
         self._has_acted = False
         self._watched: tuple[int, Snapshot] | None = None
-        """The step of the last command and the folders since, while it may still write."""
+        """While a command may still be writing: its step, and the latest snapshot."""
 
-    def large_files(self, reach: Reach) -> list[Path]:
-        """Those that would have no copy."""
-        found = snapshots.within_limits(self._survey())
-        return sorted(path for path in found if found[path].is_large and not reach.destroys(path))
+    def large_files(self, affected: Reach) -> list[Path]:
+        """The files too large to copy, which undo could not restore if the command changed them."""
+        found = snapshots.within_limits(self._scan())
+        return sorted(
+            path for path in found if found[path].is_large and not affected.destroys(path)
+        )
 
-    def before_command(self, step: int, reach: Reach) -> None:
-        """Return, or raise `Refused`."""
+    def before_command(self, step: int, affected: Reach) -> None:
+        """Take a snapshot, or raise `Refused` if the command could not be undone."""
         self.catch_up()
-        self._reach, self._has_acted = reach, True
-        with _refusing():
-            now = self._copies.take(snapshots.within_limits(self._survey()))
+        self._affected, self._has_acted = affected, True
+        with _refusing_on_os_error():
+            now = self._copies.take(snapshots.within_limits(self._scan()))
             large = {
                 path: entry
                 for path, entry in now.items()
-                if entry.is_large and reach.destroys(path)
+                if entry.is_large and affected.destroys(path)
             }
             self._require_room([*(e for e in now.values() if e.restorable), *large.values()])
             for path, entry in large.items():
                 with suppress(PermissionError), path.open("rb") as file:
-                    now[path] = replace(entry, kind="file", content=self._changes.keep(file))
+                    now[path] = replace(entry, kind="file", content=self._store.keep(file))
         self._watch(step, now)
 
     def catch_up(self, *, done: bool = False, ignored: Collection[Path] = ()) -> None:
-        """Record what has changed since the last look. `done` says that no command still runs."""
+        """Record the changes since the last snapshot. `done` says that no command still runs."""
         if self._watched is None:
             return
-        (step, before), now = self._watched, dict(self._survey())
-        with suppress(OSError):  # With no room for new copies, the old contents still matter.
+        (step, before), now = self._watched, dict(self._scan())
+        # Even with no room for new copies, the old contents must be recorded.
+        with suppress(OSError):
             now = self._copies.take(now)
         # Jupyter saves the open notebook by itself, and perhaps in the middle of a command.
         if all(self._notebook in seen and seen[self._notebook].is_file for seen in (before, now)):
             ignored = [*ignored, self._notebook]
         grown = self._logs.grown(now)
-        # Unrecorded growth of a file that the question changed would look like the user's edit.
+        # A log that only grew is ignored, unless this question has changed it: then its unrecorded
+        # growth would look like an edit by the user.
         others = {path for path, was in grown.items() if path == was}
         ignored = {*ignored, *(others - {Path(change.path) for change in self.recorded})}
-        before = self._with_the_deleted_copied(before, now)
+        before = self._copy_deleted_files(before, now)
         changes = self._record(step, before, now, ignored=ignored, by_command=True)
         if lost := _lost([c for c in changes if Path(c.path) not in grown.values()], now):
             self._say(f"Step {step} removed or changed what undo has no copy of: {lost}.")
@@ -100,63 +106,63 @@ class Recorder:
 
     @contextmanager
     def editing(self, step: int, path: Path) -> Iterator[None]:
-        """Raises `Refused` before the edit, if it could not be undone."""
+        """Record an edit, or raise `Refused` beforehand if it could not be undone."""
         paths = [path, *(folder for folder in path.parents if not folder.exists())]
 
-        def look() -> Snapshot:
+        def snapshot() -> Snapshot:
             return {path: entry for path in paths if (entry := entry_at(path))}
 
         self.catch_up()
-        with _refusing():
-            before = self._copies.take(look())
+        with _refusing_on_os_error():
+            before = self._copies.take(snapshot())
             self._require_room(before.values())
-            self._changes.keep_copies(self._copies.folder, before.values())
+            self._store.keep_copies(self._copies.folder, before.values())
         try:
             yield
         finally:
-            after = look()
+            after = snapshot()
             with suppress(OSError):
                 after = self._copies.take(after)
             self._record(step, before, after)
             self.catch_up(ignored=paths)
 
     def copies_of(self, path: Path) -> list[tuple[int, Path]]:
-        """Each step that changed this file, with the contents that it found."""
+        """Each step that changed this file, with a copy of the file from before that step."""
         real = os.path.realpath(path)
         return [
-            (change.step, self._changes.folder / change.before.content)
+            (change.step, self._store.folder / change.before.content)
             for change in self.recorded
             if change.path == real and change.before and change.before.kind == "file"
         ]
 
     def close(self) -> None:
         self.catch_up(done=True)
-        self._hold({})
+        self._hold_open({})
         with suppress(OSError):
-            self._changes.tidy()
-            for old in Changes.of_project(self._project)[:-QUESTIONS_KEPT]:
+            self._store.tidy()
+            for old in ChangeStore.of_project(self._project)[:-QUESTIONS_KEPT]:
                 old.delete()
-        if self._has_acted and not self._changes.folder.exists():
-            Changes.overtake_latest(self._project)
+        if self._has_acted and not self._store.folder.exists():
+            ChangeStore.supersede_latest(self._project)
 
-    def _survey(self) -> Iterator[tuple[Path, Entry]]:
-        tops = [*self._folders, *self._reach.moved_out]
-        yield from snapshots.survey(tops, own_folders(), self._opaque)
-        for path in self._reach.moved_in:
+    def _scan(self) -> Iterator[tuple[Path, Entry]]:
+        tops = [*self._folders, *self._affected.moved_out]
+        yield from snapshots.scan(tops, own_folders(), self._opaque)
+        for path in self._affected.moved_in:
             if entry := entry_at(path):
                 yield path, replace(entry, kind="opaque") if entry.is_folder else entry
 
     def _require_room(self, entries: Iterable[Entry]) -> None:
         sizes = [entry.size + _BYTES_PER_PATH for entry in entries]
-        self._changes.require_room(sum(sizes) + _BYTES_PER_PATH * (len(self.recorded) + 1))
+        self._store.require_room(sum(sizes) + _BYTES_PER_PATH * (len(self.recorded) + 1))
 
     def _watch(self, step: int, now: Snapshot) -> None:
         self._watched = step, now
         self._opaque = {entry.inode for entry in now.values() if entry.kind == "opaque"}
-        self._logs = GrowingLogs(now, self._reach)
-        self._hold(now)
+        self._logs = _GrowingLogs(now, self._affected)
+        self._hold_open(now)
 
-    def _hold(self, now: Snapshot) -> None:
+    def _hold_open(self, now: Snapshot) -> None:
         held, self._held = self._held, {}
         # On Windows, a file that is open cannot be moved or deleted.
         for path, entry in now.items() if sys.platform != "win32" else ():
@@ -167,16 +173,16 @@ class Recorder:
         for descriptor in held.values():
             os.close(descriptor)
 
-    def _with_the_deleted_copied(self, before: Snapshot, now: Snapshot) -> Snapshot:
+    def _copy_deleted_files(self, before: Snapshot, now: Snapshot) -> Snapshot:
         remaining, copied = {entry.inode for entry in now.values()}, {}
         for path, entry in before.items():
             if entry.is_file and entry.inode in self._held and entry.inode not in remaining:
                 with suppress(OSError), open(self._held[entry.inode], "rb", closefd=False) as file:
                     status = os.fstat(file.fileno())
                     if status.st_mtime_ns == entry.modified or status.st_size > entry.size:
-                        self._changes.require_room(2 * status.st_size)
+                        self._store.require_room(2 * status.st_size)
                         file.seek(0)
-                        copied[path] = replace(entry, kind="file", content=self._changes.keep(file))
+                        copied[path] = replace(entry, kind="file", content=self._store.keep(file))
         return before | copied
 
     def _record(
@@ -196,9 +202,9 @@ class Recorder:
         if not changes:
             return []
         try:
-            self._changes.keep_copies(self._copies.folder, (change.before for change in changes))
-            record = self._changes.read()
-            self._changes.save(
+            self._store.keep_copies(self._copies.folder, (change.before for change in changes))
+            record = self._store.read()
+            self._store.save(
                 replace(record, question=self._question, changes=record.changes + changes)
             )
         except OSError as error:
@@ -208,7 +214,7 @@ class Recorder:
         return changes
 
     def _salvage(self, step: int, changes: Sequence[Change]) -> str:
-        """For when the command itself has filled the disk. Links to the copies take no room."""
+        """Hard-link the old contents, which takes no space, when a command has filled the disk."""
         old = {Path(c.path): c.before.content for c in changes if c.before and c.before.is_file}
         if not any(old.values()):
             return ""
@@ -218,7 +224,7 @@ class Recorder:
             for path, digest in old.items():
                 if digest:
                     copy = self._copies.folder / digest
-                    source = copy if copy.exists() else self._changes.folder / digest
+                    source = copy if copy.exists() else self._store.folder / digest
                     rescue.place_for(path, step).hardlink_to(source)
         except OSError:
             return f"Until the kernel stops, the old contents are in {self._copies.folder}."
@@ -226,7 +232,7 @@ class Recorder:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _refusing_on_os_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -236,11 +242,47 @@ def _refusing() -> Iterator[None]:
         ) from None
 
 
+class _GrowingLogs:
+    """Finds logs that only grew while a command ran, whose new lines are not to be undone.
+
+    Any large file counts as a log here, unless the command visibly writes to it.
+    """
+
+    def __init__(self, before: Snapshot, affected: Reach) -> None:
+        self._ends = {
+            entry.inode: (path, entry.size, _bytes_before(path, entry.size))
+            for path, entry in before.items()
+            if entry.is_file
+            if entry.is_large or _LOG_NAME.fullmatch(f"{path.parent.name}/{path.name}")
+            if not affected.destroys(path)
+        }
+
+    def grown(self, now: Snapshot) -> dict[Path, Path]:
+        """Each such log's path, with its earlier path. One whose old end differs was rewritten."""
+        grown = {}
+        for path, entry in now.items():
+            if entry.inode in self._ends:
+                was, size, end = self._ends[entry.inode]
+                if entry.size > size and _bytes_before(path, size) == end:
+                    grown[path] = was
+        return grown
+
+
+def _bytes_before(path: Path, size: int) -> bytes | None:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, size - _BYTES_COMPARED))
+            return file.read(min(size, _BYTES_COMPARED))
+    except OSError:
+        return None
+
+
 def _differ(before: Entry | None, after: Entry | None) -> bool:
     return not alike(before, after) or bool(before and after and before.inode != after.inode)
 
 
 def _lost(changes: Sequence[Change], now: Snapshot) -> str:
+    """The changed paths that undo has no copy of, as text."""
     modified = {entry.inode: entry.modified for entry in now.values()}
     return ", ".join(
         change.path

@@ -1,4 +1,4 @@
-"""Where undo puts whatever it would otherwise delete or overwrite. Only the user empties it."""
+"""The rescue folder, where undo puts what it removes or overwrites. Only the user empties it."""
 
 import os
 import time
@@ -20,13 +20,13 @@ def new_rescue_folder() -> Path:
 
 class Rescue:
     def __init__(self, folder: Path, paths: Iterable[Path]) -> None:
-        """Each of `paths` keeps its name, from the folder that they have in common."""
+        """Inside `folder`, each of `paths` keeps its path from their common parent."""
         self.folder = folder
         levels = zip(*(path.parent.parts for path in paths), strict=False)
         self._common_parts = len(list(takewhile(lambda names: len(set(names)) == 1, levels))) or 1
 
     def place_for(self, path: Path, step: int | None = None) -> Path:
-        """A free one, for the file as it was before a step or, by default, as it is now."""
+        """An unused path for the file as it was before `step` or, by default, before the undo."""
         when = "before-undo" if step is None else f"before-step-{step}"
         top = private_folder(self.folder).resolve()
         name = Path(*path.parts[self._common_parts :])

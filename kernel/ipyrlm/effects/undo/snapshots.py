@@ -1,4 +1,4 @@
-"""What the granted folders hold at one moment, with a copy of each file. Git plays no part."""
+"""What the granted folders hold at one moment, with a copy of each file. Git is not used."""
 
 import hashlib
 import os
@@ -24,7 +24,7 @@ CACHE_NAMES = re.compile(
 )
 _OPAQUE_NAMES = {".git", ".hg", ".svn", "node_modules"}
 _CLOCK_TICK_NS = 2 * 10**9
-"""A file written this recently can change again and keep the same status."""
+"""A file written this recently could change again without its timestamps changing."""
 
 Kind = Literal["file", "link", "folder", "uncopied", "opaque"]
 """An uncopied file is too large or unreadable. An opaque folder, such as .git, is not entered."""
@@ -36,7 +36,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     content: str = ""
     """A file's digest, or a link's target."""
     inode: str = ""
-    """With its device. It is how a move is told from a deletion and a creation."""
+    """The device and inode numbers, which tell a move from a deletion and a creation."""
     owner: tuple[int, int] | None = None
     size: int = 0
     modified: int = 0
@@ -73,7 +73,7 @@ def same_content(one: Entry, other: Entry) -> bool:
 
 
 def alike(one: Entry | None, other: Entry | None) -> bool:
-    """Whether a person would call them the same. None is nothing at that path."""
+    """Whether they have the same content, mode and owner. None means that nothing is there."""
     if one is None or other is None:
         return one is other
     owners = {one.owner, other.owner} - {None}
@@ -81,10 +81,10 @@ def alike(one: Entry | None, other: Entry | None) -> bool:
 
 
 def entry_at(path: Path) -> Entry | None:
-    """From its status alone, so a file is "uncopied". Sockets and pipes hold nothing to keep."""
+    """Describe a path without reading it, so a file is "uncopied". None for a socket or pipe."""
     try:
         status = path.lstat()
-        # Not Path.readlink, which would tidy the target.
+        # Not Path.readlink, which would normalise the target.
         target = os.readlink(path) if stat.S_ISLNK(status.st_mode) else None  # noqa: PTH115
     except OSError:
         return None
@@ -104,16 +104,19 @@ def is_opaque(folder: Path) -> bool:
 
 
 def is_cache(path: Path) -> bool:
-    """By its name, or by the tag that tools put in theirs (https://bford.info/cachedir/)."""
+    """Recognise a cache by its name, or by its CACHEDIR.TAG (https://bford.info/cachedir/)."""
     return bool(CACHE_NAMES.fullmatch(path.name)) or (
         not path.is_symlink() and os.path.lexists(path / "CACHEDIR.TAG") and not is_opaque(path)
     )
 
 
-def survey(
+def scan(
     folders: Iterable[Path], left_out: Collection[Path], opaque_inodes: Collection[str]
 ) -> Iterator[tuple[Path, Entry]]:
-    """The folders and what is in them. One of `opaque_inodes` is not entered, by any name."""
+    """The folders and all that is in them, except caches and what is `left_out`.
+
+    A folder whose inode is in `opaque_inodes` is not entered, even if it has been renamed.
+    """
     tops = set(folders)
     waiting, seen = sorted(tops), set(left_out)
     while waiting:

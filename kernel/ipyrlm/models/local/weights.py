@@ -77,7 +77,9 @@ def locate(spec: str) -> Callable[[Preparation], Path]:
             f"local/OWNER/REPO/FILE.gguf, or one of local/{', local/'.join(CHECKPOINTS)}."
         )
     if quantisation not in QUANTISATIONS:
-        raise UsageError(f"{quantisation} is not on offer. Choose from {', '.join(QUANTISATIONS)}.")
+        raise UsageError(
+            f"{quantisation} is not supported. Choose from {', '.join(QUANTISATIONS)}."
+        )
     return lambda preparation: _converted(repo, quantisation, preparation)
 
 
