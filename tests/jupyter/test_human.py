@@ -3,7 +3,7 @@ import time
 import pytest
 
 from driving import wait_until
-from ipyrlm.jupyter.magics.human_model import read_cell
+from ipyrlm.jupyter.interaction.human_model import read_cell
 
 ASK = "%%rlm --model human\nHow many errors?"
 COUNT, FINISH = "n = log.count('ERROR'); n", "FINAL(n)"

@@ -51,8 +51,10 @@ def ask(options: Namespace) -> int:
         answer = msgspec.convert(data, Answer)
         print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
     if options.notebook and (terminal.answer or terminal.steps):
+        import nbformat
+
         from ipyrlm.agent.recursion import setup_cell
-        from ipyrlm.jupyter.cells.export import run_as_notebook, save
+        from ipyrlm.jupyter.cells.export import run_as_notebook
 
         setup = setup_cell.opening(settings, opening, sources)
         steps = list(terminal.steps.values())
@@ -60,7 +62,7 @@ def ask(options: Namespace) -> int:
         notebook = run_as_notebook(
             options.question, setup, terminal.cards, steps, terminal.answer, lent
         )
-        save(notebook, Path(options.notebook))
+        Path(options.notebook).write_text(nbformat.writes(notebook), encoding="utf-8")
     if terminal.answer is None:
         _check(reply)
         raise RlmError("The kernel gave no answer.")

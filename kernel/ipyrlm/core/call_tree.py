@@ -1,40 +1,67 @@
-"""The call tree of one run, folded from its events."""
+"""The state of one run, built from its events: a tree of tasks, each with its steps and calls.
+
+Cells, exports, the run panel and `%rlm cost` are all drawn from it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ipyrlm.core.answer import Answer, Usage, dollars
 from ipyrlm.core.chat import Message
 from ipyrlm.core.events import (
+    ROOT,
     Drafting,
     Event,
     ModelCalled,
     StepFinished,
     StepStarted,
+    StepStatus,
     TaskFinished,
     TaskStarted,
     Waiting,
 )
 from ipyrlm.core.text import one_line
 
+UNFINISHED = ("writing", "waiting", "running")
+
 
 @dataclass(frozen=True)
 class Call:
+    """One attempt to call a model."""
+
     event: ModelCalled
     request: tuple[Message, ...]
     earlier: tuple[Message, ...]
-    """The request that this one is likeliest to have a beginning in common with."""
+    """The earlier request most likely to share a prefix with this one."""
 
 
 @dataclass
-class Turn:
+class Step:
+    """One reply of an agent's model, and what came of its code."""
+
     number: int
     reason: str = ""
     code: str = ""
-    is_written: bool = False
+    status: Literal["writing", "waiting", "running"] | StepStatus = "writing"
+    """A step is `waiting` for the user's approval."""
+    replayed: bool = False
     end: StepFinished | None = None
     calls: list[Call] = field(default_factory=list)
     children: list["Node"] = field(default_factory=list)
+
+    # No event carries the rest. The kernel fills it in as it runs the root's steps.
+    context: tuple[str, ...] = ()
+    """The names of the variables that the question is about."""
+    execution_count: int | None = None
+    outputs: list[dict[str, Any]] = field(default_factory=list)
+    """In nbformat's form, and already sanitized, so their HTML is safe to show."""
+    interrupted: bool = False
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the harness told the model about this step."""
+        return self.end.notes if self.end else ()
 
     @property
     def usage(self) -> Usage:
@@ -43,17 +70,19 @@ class Turn:
 
 @dataclass(eq=False)
 class Node:
+    """One task: an agent, a batch of plain calls, an effect, or a call of the user's own."""
+
     start: TaskStarted
     parent: "Node | None" = field(default=None, repr=False)
     started: float = 0.0
     ended: float | None = None
     own: Usage = field(default_factory=Usage)
     total: Usage = field(default_factory=Usage)
-    """With that of its descendants."""
+    """Its own usage and its descendants'."""
     replayed_calls: int = 0
     answer: Answer | None = None
     children: list["Node"] = field(default_factory=list)
-    turns: dict[int, Turn] = field(default_factory=dict)
+    steps: dict[int, Step] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
 
     @property
@@ -70,8 +99,8 @@ class Node:
         for child in self.children:
             yield from child.walk()
 
-    def turn(self, number: int) -> Turn:
-        return self.turns.setdefault(number, Turn(number))
+    def step(self, number: int) -> Step:
+        return self.steps.setdefault(number, Step(number))
 
     def charge(self, usage: Usage) -> None:
         self.own += usage
@@ -86,8 +115,12 @@ class CallTree:
         """`earlier` is the last request of the conversation that this run continues."""
         self.nodes: dict[str, Node] = {}
         self.waiting = ""
-        """What holds the run up, if anything does."""
+        """What the run is waiting for, if anything."""
         self._earlier = earlier
+
+    @property
+    def root(self) -> Node | None:
+        return self.nodes.get(ROOT)
 
     def apply(self, event: Event, now: float = 0.0) -> None:
         if isinstance(event, Waiting):
@@ -98,13 +131,16 @@ class CallTree:
             return
         match event:
             case Drafting() | StepStarted():
-                turn = node.turn(event.step)
-                turn.reason, turn.code = event.reason, event.code
-                turn.is_written = isinstance(event, StepStarted)
+                step = node.step(event.step)
+                step.reason, step.code = event.reason, event.code
+                if isinstance(event, StepStarted):
+                    step.replayed, step.status = event.replayed, "running"
             case ModelCalled():
                 self._record(node, event)
             case StepFinished():
-                node.turn(event.step).end = event
+                step = node.step(event.step)
+                step.end = event
+                step.status = event.status  # Last, because another thread may be drawing the step.
                 node.charge(event.usage)
             case TaskFinished():
                 node.answer, node.ended = event.answer, now
@@ -112,7 +148,7 @@ class CallTree:
                     node.charge(event.answer.usage)
 
     def abandon(self, now: float) -> None:
-        """No more will be heard of the tasks that are still running."""
+        """End the tasks that are still running, because no more events will come."""
         self.waiting = ""
         for node in self.nodes.values():
             node.ended = now if node.ended is None else node.ended
@@ -122,19 +158,20 @@ class CallTree:
         node = self.nodes[event.task] = Node(event, parent, now)
         if parent is not None:
             parent.children.append(node)
-            if parent.turns:
-                parent.turns[max(parent.turns)].children.append(node)
+            if parent.steps:
+                parent.steps[max(parent.steps)].children.append(node)
 
     def _record(self, node: Node, event: ModelCalled) -> None:
         last = node.calls[-1].request if node.calls else ()
-        call = Call(event, last[: event.kept] + event.added, last or self._before(node))
+        call = Call(event, last[: event.kept] + event.added, last or self._similar_request(node))
         node.calls.append(call)
         if event.step:
-            node.turn(event.step).calls.append(call)
+            node.step(event.step).calls.append(call)
         node.replayed_calls += event.replayed
         node.charge(event.usage)
 
-    def _before(self, node: Node) -> tuple[Message, ...]:
+    def _similar_request(self, node: Node) -> tuple[Message, ...]:
+        """For a task's first call: a sibling's first request, or else its parent's last."""
         if node.parent is None:
             return self._earlier
         alike = (n for n in node.parent.children if n.calls and n.start.kind == node.start.kind)
@@ -164,7 +201,9 @@ class CallTree:
             )
             for row in rows
         ]
-        return "\n".join(lines + [f"The total is {total.caveat}."] * bool(total.caveat))
+        if total.caveat:
+            lines.append(f"The total is {total.caveat}.")
+        return "\n".join(lines)
 
 
 def _title(node: Node) -> str:

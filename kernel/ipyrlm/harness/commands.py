@@ -1,14 +1,13 @@
-"""The `%rlm WORD` commands. None of them calls a model."""
+"""The harness's side of the commands that `core/commands.py` declares. None calls a model."""
 
 import asyncio
-import inspect
 from collections.abc import Awaitable, Callable
 
 from ipyrlm import models
 from ipyrlm.agent.history.conversation import Conversation
 from ipyrlm.agent.history.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
-from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_commands, wrong_usage
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
@@ -23,6 +22,7 @@ from ipyrlm.store import clear_all
 from ipyrlm.store.playbook import Playbook
 
 
+@handles_commands("harness")
 class Commands:
     def __init__(
         self,
@@ -35,34 +35,29 @@ class Commands:
         self._confirm = confirm
 
     async def run(self, word: str, arguments: tuple[str, ...]) -> str:
-        command: Callable[..., Awaitable[str]] | None = getattr(self, word, None)
-        if word not in COMMANDS or command is None:
+        if word not in commands_in("harness"):
             raise UsageError(f"There is no `%rlm {word}`. The commands: {', '.join(COMMANDS)}.")
-        try:
-            inspect.signature(command).bind(*arguments)
-        except TypeError:
-            raise UsageError(f"Usage: %rlm {word} {COMMANDS[word][0]}".strip()) from None
-        return await command(*arguments)
+        return str(await call_handler(self, word, arguments))
 
     async def status(self) -> str:
-        state, now = self._state, self._state.resolve().settings
+        state, settings = self._state, self._state.resolve().settings
         limits = (
-            f"{dollars(now.max_cost)}, {now.token_budget:,} tokens, {now.max_calls:,} calls, "
-            f"{now.timeout:g} s, depth {now.depth}"
+            f"{dollars(settings.max_cost)}, {settings.token_budget:,} tokens, "
+            f"{settings.max_calls:,} calls, {settings.timeout:g} s, depth {settings.depth}"
         )
         return "\n".join(
             [
-                f"model         {model_name(now)}",
+                f"model         {model_name(settings)}",
                 f"conversation  {len(state.conversation)} question(s)",
                 f"per question  {limits}",
-                f"this kernel   {state.lifetime.usage} (limit {dollars(now.lifetime_cost)})",
-                f"approval      {now.approve}{', confined' if state.confined else ''}",
+                f"this kernel   {state.lifetime.usage} (limit {dollars(settings.lifetime_cost)})",
+                f"approval      {settings.approve}{', confined' if state.confined else ''}",
             ]
         )
 
     async def model(self, name: str | None = None) -> str:
         if name is not None:
-            models.key_variable(name)  # It refuses a name of the wrong form.
+            models.key_variable(name)  # Raises if the name has the wrong form.
             await self.config("model", name)
         return f"The model is {model_name(self._state.resolve().settings)}."
 
@@ -73,7 +68,7 @@ class Commands:
         name, equals, joined = name.partition("=")
         name, value = name.replace("-", "_"), joined if equals else value
         if value is None:
-            raise UsageError("Usage: %rlm config [NAME VALUE]")
+            raise wrong_usage("config")
         before = state.resolve().settings.lifetime_cost
         state.resolve({name: value})
         if name == "lifetime_cost":
@@ -105,7 +100,7 @@ class Commands:
                 return memory.save(self._state.last_findings)
             case "forget", str():
                 return memory.forget(id)
-        raise UsageError(f"Usage: %rlm memory {COMMANDS['memory'][0]}")
+        raise wrong_usage("memory")
 
     async def compact(self) -> str:
         conversation = self._state.conversation
@@ -167,7 +162,7 @@ class Commands:
         if project is None:
             raise UsageError(f"There is no {settings_layers.PROJECT_FILE} in or above this folder.")
         content = project.read_bytes()
-        # It asks, because this very line may have come in someone else's notebook.
+        # Always ask: this `%rlm trust` line may have come from someone else's notebook.
         question = f"{content.decode(errors='replace')}\nTrust {project}?"
         if not await self._confirm(Confirm(text=question)):
             raise UsageError(f"Not confirmed, so {project} is not trusted.")

@@ -1,1 +1,1 @@
-"""A run's steps and answer as notebook cells."""
+"""Steps and answers as MIME bundles, as notebook cells and as whole notebooks."""

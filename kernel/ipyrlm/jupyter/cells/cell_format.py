@@ -1,11 +1,11 @@
 """Steps and answers as notebook cells. This is a stored format, described in docs/cells.md.
 
-The extension and `export` both take their cells from here. Each function is given the data of a
-bundle, and returns a cell in nbformat's form, without outputs.
+The extension and `export` both take their cells from here, in nbformat's form and without outputs.
+A cell's "mark" is what we keep in its metadata, under `KEY`.
 """
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -13,20 +13,36 @@ from ipyrlm.core.answer import Answer
 from ipyrlm.jupyter.render.citations import ShownClaim, caveat, shown_claims
 from ipyrlm.jupyter.render.safe_markdown import formatted, is_data, literal, verbatim
 
+if TYPE_CHECKING:
+    from ipyrlm.core.call_tree import Step
+
 KEY = "ipyrlm"
+ORIGIN = "ipyrlm.origin"
+"""In a request's metadata: the notebook and page that sent it. See extension/src/pages.ts."""
 FORMAT = 1
 NEVER_RAN = ("writing", "waiting", "not_run")
 NotebookCell = dict[str, Any]
 
 
-def step_cell(step: dict[str, Any]) -> NotebookCell:
+def mark_in(metadata: dict[str, Any]) -> dict[str, Any]:
+    mark = metadata.get(KEY)
+    return mark if isinstance(mark, dict) else {}
+
+
+def step_cell(step: "Step", run: str) -> NotebookCell:
     status = _status(step)
-    mark = {"step": step["step"], "status": status, "reason": step["reason"]}
-    mark |= {"notes": step["notes"], "replayed": step["replayed"], "context": step["context"]}
+    mark = {
+        "step": step.number,
+        "status": status,
+        "reason": step.reason,
+        "notes": list(step.notes),
+        "replayed": step.replayed,
+        "context": list(step.context),
+    }
     if status == "not_run":
-        # No front end runs Markdown, whatever it makes of tags and whichever kernel it has.
-        return _cell("markdown", _not_run(step), step["run"], mark | {"code": step["source"]})
-    cell = _cell("code", step["source"], step["run"], mark)
+        # As Markdown, the code cannot be run by any front end, even one that ignores tags.
+        return _cell("markdown", _not_run(step), run, mark | {"code": step.code})
+    cell = _cell("code", step.code, run, mark)
     tags = cell["metadata"]["tags"] = ["rlm-step"]
     if status in ("error", "interrupted"):
         tags += ["rlm-failed", "raises-exception"]
@@ -36,6 +52,7 @@ def step_cell(step: dict[str, Any]) -> NotebookCell:
 
 
 def answer_cell(data: dict[str, Any]) -> NotebookCell:
+    """`data` is that of the answer's bundle."""
     answer = msgspec.convert(data["answer"], Answer)
     title = "Answer" if answer.status == "complete" else f"Answer ({answer.status})"
     text = answer.text
@@ -57,8 +74,9 @@ def _claim(claim: ShownClaim) -> str:
     summary = f"{literal(claim.statement)}<br><small>{' · '.join(about)}</small>"
     blocks = [f"<details><summary>{summary}</summary>"]
     for passage in claim.passages:
-        title = f"{'<b>Against:</b> ' * passage.against}<code>{literal(passage.title)}</code>"
-        problem = passage.problem and f" <b>is not valid:</b> {literal(passage.problem)}"
+        against = "<b>Against:</b> " if passage.against else ""
+        title = f"{against}<code>{literal(passage.title)}</code>"
+        problem = f" <b>is not valid:</b> {literal(passage.problem)}" if passage.problem else ""
         blocks.append(f"<small>{title}{problem}</small>")
         if passage.rows:
             blocks.append(verbatim(passage.text))
@@ -70,28 +88,22 @@ def _claim(claim: ShownClaim) -> str:
     return "\n\n".join([*blocks, "</details>"])
 
 
-def _cell_id(run: str, step: int | str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", f"{run}-{step}")[-64:]
-
-
 def _cell(kind: str, source: str, run: str, mark: dict[str, Any]) -> NotebookCell:
-    name = _cell_id(run, mark["step"])
-    # A copy of the cell gets another id, and that is how it is told from the original.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{run}-{mark['step']}")[-64:]
+    # The mark repeats the id: a copy of the cell gets a new one, and so is known to be a copy.
     mark = {"version": FORMAT, "id": name, "run": run, **mark, "written": source}
     return {"id": name, "cell_type": kind, "source": source, "metadata": {KEY: mark}}
 
 
-def _status(step: dict[str, Any]) -> str:
-    if step["status"] == "running" and step["execution_count"] is None:
-        return "writing"  # It has yet to pass approval.
-    if step.get("interrupted"):
-        return "interrupted"
-    return str(step["status"])
+def _status(step: "Step") -> str:
+    if step.status == "running" and step.execution_count is None:
+        return "writing"  # It has not passed approval yet.
+    return "interrupted" if step.interrupted else step.status
 
 
-def _not_run(step: dict[str, Any]) -> str:
-    told = f"Told to the model: {' '.join(step['notes'])}" if step["notes"] else ""
+def _not_run(step: "Step") -> str:
+    told = f"Told to the model: {' '.join(step.notes)}" if step.notes else ""
     why = f"<small>{literal(told or 'The run ended first.')}</small>"
-    if not step["source"]:
+    if not step.code:
         return f"**No code.** {why}"
-    return f"**Not run.** {why}\n\n{verbatim(step['source'], 'python')}"
+    return f"**Not run.** {why}\n\n{verbatim(step.code, 'python')}"

@@ -1,8 +1,10 @@
-"""Make sure that an interrupt ends a model's cell and its run, however the cell was written."""
+"""Interrupts: one always ends a model's cell and its run, and never shows our own frames."""
 
 import ast
 import asyncio
+import linecache
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -15,19 +17,20 @@ from ipyrlm.rpc.pipe import POLL_SECONDS
 
 @contextmanager
 def interruptible(shell: Any, stop_the_run: Callable[[], object]) -> Iterator[None]:
-    passing_it_on = _PassInterruptsOn()
-    shell.ast_transformers.append(passing_it_on)
+    """Make sure that an interrupt ends the model's cell, however that was written."""
+    reraising = _ReraiseInterrupts()
+    shell.ast_transformers.append(reraising)
     waking = asyncio.ensure_future(_keep_the_loop_awake())
     try:
         with _noticing_interrupts(shell.user_global_ns, stop_the_run):
             yield
     finally:
         waking.cancel()
-        shell.ast_transformers.remove(passing_it_on)
+        shell.ast_transformers.remove(reraising)
 
 
-class _PassInterruptsOn(ast.NodeTransformer):
-    """A loop around `try: … except: pass` would swallow every interrupt."""
+class _ReraiseInterrupts(ast.NodeTransformer):
+    """Adds `except KeyboardInterrupt: raise`, or a loop around `except: pass` could never end."""
 
     def visit(self, node: ast.AST) -> Any:
         return node if isinstance(node, ast.expr) else super().visit(node)
@@ -47,7 +50,7 @@ async def _keep_the_loop_awake() -> None:
 
 @contextmanager
 def _noticing_interrupts(namespace: object, stop_the_run: Callable[[], object]) -> Iterator[None]:
-    """The run is stopped at the signal: a cell may absorb it, or wait for its threads' calls."""
+    """Stop the run as the signal arrives: the cell may catch it, or be waiting for its threads."""
     if threading.current_thread() is not threading.main_thread():  # A subshell gets no signals.
         yield
         return
@@ -58,7 +61,8 @@ def _noticing_interrupts(namespace: object, stop_the_run: Callable[[], object]) 
         if is_first:
             is_first = False
             stop_the_run()
-        # The harness repeats the signal until the cell has ended. IPython's tidying up is spared.
+        # The harness repeats the signal until the cell ends. Repeats interrupt only the cell's own
+        # code, and not IPython as it cleans up.
         elif not any(caller.f_globals is namespace for caller, _ in traceback.walk_stack(frame)):
             return
         raise KeyboardInterrupt
@@ -68,3 +72,26 @@ def _noticing_interrupts(namespace: object, stop_the_run: Callable[[], object]) 
         yield
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def shorten_interrupt_tracebacks(shell: Any) -> None:
+    """When one of our functions is interrupted, show only the user's line that called it."""
+    show = shell.showtraceback
+
+    def showtraceback(*arguments: Any, **options: Any) -> None:
+        error = sys.exception()
+        if isinstance(error, KeyboardInterrupt) and (line := _line_that_called_us(shell, error)):
+            vars(error)["_render_traceback_"] = lambda: [f"Interrupted in: {line}"]
+        show(*arguments, **options)
+
+    shell.showtraceback = showtraceback
+
+
+def _line_that_called_us(shell: Any, error: BaseException) -> str:
+    line = ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals is shell.user_global_ns:
+            line = linecache.getline(frame.f_code.co_filename, number).strip()
+        elif line and str(frame.f_globals.get("__name__")).startswith("ipyrlm."):
+            return line
+    return ""

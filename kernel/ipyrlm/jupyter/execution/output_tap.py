@@ -6,23 +6,14 @@ session. Unlike swapping `sys.stdout`, this also catches logging, threads, plots
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ipyrlm.core.text import keys_in, redact
+from ipyrlm.jupyter.cells.outputs import OUTPUT_MESSAGES, OnOutput
 from ipyrlm.jupyter.render.sanitize import harmless
 from ipyrlm.repl.cell_runner import Cell
-
-OUTPUTS = {
-    "stream",
-    "display_data",
-    "update_display_data",
-    "execute_result",
-    "error",
-    "clear_output",
-}
-OnOutput = Callable[[str, dict[str, Any]], None]
 
 
 @contextmanager
@@ -41,7 +32,10 @@ def tapped(shell: Any, cell: Cell, on_output: OnOutput) -> Iterator[None]:
                 "content": given.get("content"),
                 "parent_header": header.get("header", header),
             }
-        if whole["msg_type"] not in OUTPUTS or whole["parent_header"].get("msg_id") != own_id:
+        if (
+            whole["msg_type"] not in OUTPUT_MESSAGES
+            or whole["parent_header"].get("msg_id") != own_id
+        ):
             return send(stream, message, *arguments, **options)
         content = _redacted(whole["content"], keys)
         cell.write(_as_text(whole["msg_type"], content))
@@ -74,6 +68,6 @@ def _redacted(value: Any, keys: set[str]) -> Any:
         return {name: _redacted(item, keys) for name, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item, keys) for item in value]
-    if isinstance(value, str):  # Half of a surrogate pair, as in cut JSON, cannot be sent.
+    if isinstance(value, str):  # A lone surrogate, as from truncated JSON, cannot be sent.
         return redact(value, keys).encode(errors="replace").decode()
     return value

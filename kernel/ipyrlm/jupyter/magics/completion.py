@@ -1,18 +1,16 @@
-"""What Tab offers in a `%%rlm` cell and on a `%rlm` line, taken from the tables of both."""
+"""What Tab offers in a `%%rlm` cell and on a `%rlm` line. It follows OPTIONS and COMMANDS."""
 
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, get_args, get_origin, get_type_hints
+from collections.abc import Iterable, Iterator
+from typing import Literal, get_args, get_origin, get_type_hints
 
-from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.commands import COMMANDS, Choices
 from ipyrlm.core.effects import Category
 from ipyrlm.core.settings import OPTIONS, Settings, flag
 from ipyrlm.jupyter.execution.workspace import Workspace
 from ipyrlm.jupyter.magics.question_cell import MAGIC
+from ipyrlm.jupyter.notebook import Notebook
 from ipyrlm.repl.handles import handles
-
-if TYPE_CHECKING:
-    from ipyrlm.jupyter.extension import Notebook
 
 _COMMAND = re.compile(r"\s*%rlm\s+((?:\S+\s+)*)(\S*)")
 _MENTION = re.compile(r"(?<![\w.@/])@\w*\Z")
@@ -20,12 +18,12 @@ _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"'-]\S*)"""
 _OPTIONS_SO_FAR = re.compile(rf"((?:[ \t]+-\S+(?:[ \t]+{_VALUE})?)*)[ \t]+(--[\w-]+=)?(\S*)")
 
 
-def complete(before: str, notebook: "Notebook") -> tuple[str, list[str]] | None:
-    """The word that ends the text before the cursor, and what it may become. None for Python."""
+def complete(before: str, notebook: Notebook) -> tuple[str, list[str]] | None:
+    """The word before the cursor, and its completions. None if the text is ordinary Python."""
     if (magic := MAGIC.match(before)) and magic.end() < len(before):
         word, choices = _in_question(before[magic.end() :], notebook.workspace)
     elif command := _COMMAND.fullmatch(before.rpartition("\n")[2]):
-        word, choices = command[2], _after(command[1].split(), notebook)
+        word, choices = command[2], _in_command(command[1].split(), notebook)
     else:
         return None
     word = word.rpartition(",")[2]
@@ -45,30 +43,49 @@ def _in_question(text: str, workspace: Workspace) -> tuple[str, Iterable[str]]:
     return word, [] if joined or last == "-o" else [*map(flag, OPTIONS), "-o"]
 
 
-def _after(words: list[str], notebook: "Notebook") -> Iterable[str]:
-    match words:
-        case []:
-            return COMMANDS
-        case ["config"]:
+def _in_command(words: list[str], notebook: Notebook) -> Iterable[str]:
+    if not words:
+        return COMMANDS
+    command, *given = words
+    if (spec := COMMANDS.get(command)) is None:
+        return []
+    choices: list[str] = []
+    for usage in _next_words(spec.arguments, given):
+        kind = spec.completions.get(usage)
+        choices += _choices(kind, given, notebook) if kind else _literals([usage])
+    return choices
+
+
+def _next_words(arguments: str, given: list[str]) -> Iterator[str]:
+    """The next word in each form of a usage, such as "[save | forget ID|all]", that still fits."""
+    for form in arguments.split(" | "):
+        words = re.findall(r"[^\s\[\]]+", form)
+        if not all(map(_fits, given, words)):
+            continue
+        if len(given) < len(words):
+            yield words[len(given)]
+        elif words and words[-1].endswith("…"):
+            yield words[-1]
+
+
+def _choices(kind: Choices, given: list[str], notebook: Notebook) -> Iterable[str]:
+    match kind:
+        case "settings":
             return Settings.__struct_fields__
-        case ["config", name] | ["model" as name]:
-            return _values_of(name.replace("-", "_"))
-        case ["rules", _]:
+        case "setting values":
+            return _values_of(given[-1].replace("-", "_"))
+        case "models":
+            return _values_of("model")
+        case "effects":
             return get_args(Category)
-        case ["context", *_]:
+        case "data":
             return notebook.workspace.data_names()
-        case ["show"]:
+        case "pageable":
             return [*notebook.workspace.all_sources(), *handles.by_name]
-        case ["tree"] if notebook.runs.recent:
-            nodes = notebook.runs.recent[-1].tree.in_order()
+        case "children":
+            recent = notebook.panels.recent
+            nodes = recent[-1].tree.in_order() if recent else []
             return [node.start.task for node in nodes if node.start.opening]
-        case [command, *given] if command in COMMANDS:
-            # A usage such as "[save | forget ID|all]" lists its forms, and each form its words.
-            forms = (re.findall(r"[^\s\[\]]+", form) for form in COMMANDS[command][0].split(" | "))
-            position = len(given)
-            begun = (form for form in forms if form[position:] and all(map(_fits, given, form)))
-            return _literals(form[position] for form in begun)
-    return []
 
 
 def _fits(word: str, usage: str) -> bool:
@@ -76,7 +93,7 @@ def _fits(word: str, usage: str) -> bool:
 
 
 def _literals(usages: Iterable[str]) -> list[str]:
-    """A word in capitals stands for a value."""
+    """The words that are typed as they stand. Those in capitals are placeholders."""
     return [word for usage in usages for word in re.split("[|,]", usage) if word.islower()]
 
 

@@ -1,27 +1,28 @@
-"""`%rlm WORD`: the kernel's side, which is the talking to the user."""
+"""`%rlm WORD`: the kernel's side of the commands that `core/commands.py` declares."""
 
 import shlex
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import msgspec
+from IPython.display import publish_display_data
 
-from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_commands
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import OPTIONS, flag
-from ipyrlm.jupyter.magics import context_binding
+from ipyrlm.jupyter.execution.workspace import describe_context
+from ipyrlm.jupyter.interaction.dialogue import confirm
 from ipyrlm.jupyter.magics.key_history import without_typed_keys
-from ipyrlm.jupyter.prompter import confirm
-from ipyrlm.jupyter.widgets.view_commands import SHOWN, show
+from ipyrlm.jupyter.notebook import Notebook
+from ipyrlm.jupyter.render.bundles import note_bundle
+from ipyrlm.jupyter.widgets.pager import Pager
 from ipyrlm.repl.effect_functions import refresh_working_trees
+from ipyrlm.repl.handles import handles
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.pipe import take
 from ipyrlm.rpc.protocol import Command, Confirm
 
-if TYPE_CHECKING:
-    from ipyrlm.jupyter.extension import Notebook
 
-
-def run_command(notebook: "Notebook", line: str) -> None:
+def run_command(notebook: Notebook, line: str) -> None:
     if without_typed_keys(f"%rlm {line}") != f"%rlm {line}":
         raise UsageError(
             "A key on this line would be saved with the notebook, so it was not used. Delete it, "
@@ -36,52 +37,95 @@ def run_command(notebook: "Notebook", line: str) -> None:
             f"There is no `%rlm {word}`. The commands are {', '.join(COMMANDS)}. "
             "To ask a question, use %%rlm, with two signs."
         )
-    if word == "help":
-        print(_help())
-        return
-    if word == "context":
-        if arguments:
-            context_binding.bind(notebook.workspace, arguments)
-        print(context_binding.described())
-        return
-    if word in SHOWN:
-        show(notebook, word, arguments)
-        return
-    if word == "key":
-        arguments = [_read_key(notebook)]
-    print(_call(notebook, Command(word=word, arguments=tuple(arguments))))
-    if word == "undo" and "--dry-run" not in arguments:
-        link.working_folder()  # The undo may have brought it back.
-        refresh_working_trees()
-        notebook.workspace.user_ran(f"%rlm {line}  # Your changes to files were taken back.")
-    if word == "status":
-        print(f"sources       {', '.join(notebook.workspace.sources()) or 'none: use rlm_open'}")
+    if word in commands_in("kernel"):
+        call_handler(_KernelCommands(notebook, line), word, arguments)
+    else:
+        _run_in_harness(notebook, word, arguments)
 
 
-def _read_key(notebook: "Notebook") -> str:
-    try:
-        return str(notebook.kernel.getpass("Key (hidden, and kept only in memory): "))
-    except NotImplementedError:
-        raise UsageError("This front end has no prompt. Put the key in the environment.") from None
+@handles_commands("kernel")
+class _KernelCommands:
+    def __init__(self, notebook: Notebook, line: str) -> None:
+        self._notebook = notebook
+        self._workspace = notebook.workspace
+        self._line = line
+
+    def status(self) -> None:
+        _run_in_harness(self._notebook, "status", ())
+        print(f"sources       {', '.join(self._workspace.sources()) or 'none: use rlm_open'}")
+
+    def key(self, *_: str) -> None:
+        try:
+            key = str(self._notebook.kernel.getpass("Key (hidden, and kept only in memory): "))
+        except NotImplementedError:
+            advice = "This front end has no prompt. Put the key in the environment."
+            raise UsageError(advice) from None
+        _run_in_harness(self._notebook, "key", [key])
+
+    def vars(self) -> None:
+        sources = self._workspace.all_sources()
+        publish_display_data(self._notebook.cards.listing(sources, handles.by_name))
+
+    def context(self, *names: str) -> None:
+        if names:
+            self._workspace.bind_context(names)
+        print(describe_context())
+
+    def show(self, name: str) -> None:
+        if name in self._workspace.namespace:
+            pager = Pager.of_source(self._workspace.namespace[name])
+        elif name in handles.by_name:
+            pager = Pager.of_handle(handles.by_name[name])
+        else:
+            raise UsageError(f"There is no variable or handle `{name}`. `%rlm vars` lists them.")
+        self._notebook.front_end.connect()
+        publish_display_data(pager.bundle())
+
+    def tree(self, child: str | None = None) -> None:
+        if not (recent := self._notebook.panels.recent):
+            raise UsageError("This kernel has had no run yet. Ask a question with %%rlm.")
+        panel = recent[-1]
+        if child is None:
+            self._notebook.front_end.connect()
+            publish_display_data(panel.bundle())
+            return
+        from ipyrlm.jupyter.cells.export import child_notebook, save_child
+
+        try:
+            name = save_child(child_notebook(panel.tree, child, panel.id), panel.folder, child)
+        except OSError as error:
+            raise UsageError(
+                f"This kernel cannot write beside the notebook ({error.strerror}). "
+                "In the run panel, “Open as a notebook” downloads it instead."
+            ) from None
+        publish_display_data(note_bundle(f"Saved {child} as {name}, beside this notebook."))
+
+    def undo(self, *arguments: str) -> None:
+        _run_in_harness(self._notebook, "undo", arguments)
+        if "--dry-run" not in arguments:
+            link.working_folder()  # Enters the folder again, if the undo has restored it.
+            refresh_working_trees()
+            told = f"%rlm {self._line}  # Your changes to files were taken back."
+            self._workspace.user_ran(told)
+
+    def help(self, *_: str) -> None:
+        rows = [("%%rlm [OPTIONS] QUESTION", "ask about the open sources, or those named with @")]
+        rows += [("  -o NAME", "keep the Answer in a variable")]
+        rows += [(f"  {flag(name)} {value or ''}", text) for name, (value, text) in OPTIONS.items()]
+        rows += [(f"%rlm {word} {spec.arguments}", spec.help) for word, spec in COMMANDS.items()]
+        print("\n".join(f"{usage:<32}{text}" for usage, text in rows))
 
 
-def _call(notebook: "Notebook", command: Command) -> str:
+def _run_in_harness(notebook: Notebook, word: str, arguments: Sequence[str]) -> None:
+    """Print the harness's reply. Until it comes, put the harness's questions to the user."""
     pipe = link.pipe
-    call = pipe.start_call(command, link.calls.put)
+    call = pipe.start_call(Command(word=word, arguments=tuple(arguments)), link.calls.put)
     try:
         while (frame := take(link.calls)).reply_to != call:
             if frame.call is not None:
                 question = msgspec.convert(frame.body, Confirm)
                 agreed = confirm(notebook.kernel, question.text, unattended=question.unattended)
                 pipe.reply(frame.call, agreed)
-        return str(frame.result(str))
+        print(frame.result(str))
     finally:
         pipe.cancel(call)
-
-
-def _help() -> str:
-    rows = [("%%rlm [OPTIONS] QUESTION", "ask about the open sources, or those named with @")]
-    rows += [("  -o NAME", "keep the Answer in a variable")]
-    rows += [(f"  {flag(name)} {value or ''}", text) for name, (value, text) in OPTIONS.items()]
-    rows += [(f"%rlm {word} {arguments}", text) for word, (arguments, text) in COMMANDS.items()]
-    return "\n".join(f"{usage:<32}{text}" for usage, text in rows)

@@ -5,8 +5,9 @@ import time
 from _thread import interrupt_main
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from queue import Empty
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -15,12 +16,12 @@ from ipyrlm.core.cells import CellResult
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
-from ipyrlm.jupyter.cells import reruns
-from ipyrlm.jupyter.cells.steps import INTERRUPTIONS
+from ipyrlm.jupyter.cells.outputs import INTERRUPTIONS
 from ipyrlm.jupyter.execution.interrupts import interruptible
-from ipyrlm.jupyter.execution.kept_variables import KeptVariables
 from ipyrlm.jupyter.execution.output_tap import tapped
+from ipyrlm.jupyter.interaction import dialogue, reruns
 from ipyrlm.jupyter.magics.question_cell import read_question
+from ipyrlm.jupyter.notebook import ExecuteReply, Notebook
 from ipyrlm.jupyter.widgets.pager import Pager
 from ipyrlm.jupyter.widgets.run_panel import Controls, RunPanel
 from ipyrlm.repl.cell_runner import Cell
@@ -40,28 +41,24 @@ from ipyrlm.rpc.protocol import (
     Verdict,
 )
 
-if TYPE_CHECKING:
-    from ipyrlm.jupyter.extension import ExecuteReply, Notebook
-
 _SECONDS_TO_ACKNOWLEDGE = 0.5
-"""After a stop. A harness that is loading a model cannot answer for many seconds."""
+"""How long to wait after a stop. A harness that is loading a model may not answer for a while."""
 _STOPPED = {"status": "error", "ename": "KeyboardInterrupt", "evalue": "", "traceback": []}
-"""Run All halts at a reply that is an error. No error is shown: the answer says what happened."""
+"""An error reply, so that Run All halts. No traceback is shown: the answer says what happened."""
 _VERDICTS: dict[str, Verdict] = {APPROVE: "yes", APPROVE_THE_REST: "all", DECLINE: "no"}
 
 
-class Asking:
-    _kept: KeptVariables
-
-    def __init__(self, notebook: "Notebook", request: dict[str, Any]) -> None:
+class RlmMagic:
+    def __init__(self, notebook: Notebook, request: dict[str, Any]) -> None:
         self._notebook = notebook
         self._shell = notebook.shell
-        self._view = notebook.view
-        self._prompter = notebook.front_end.prompter
+        self._front_end = notebook.front_end
+        self._view = notebook.front_end.view
+        self._protected: dict[str, Any] = {}
         self._request = request
         self._stopped_at: float | None = None
 
-    async def run(self, code: str, silent: bool) -> "ExecuteReply":
+    async def run(self, code: str, silent: bool) -> ExecuteReply:
         reply = await self._enter_in_history(code, silent)
         reruns.remember(self._view)
         try:
@@ -72,11 +69,11 @@ class Asking:
             return reply | _STOPPED
         except Exception as error:
             return reply | self._fail(error)
-        # Else Run All would go on to the earlier steps, as if they were this run's.
+        # Halt Run All, or it would run the last run's steps as if they were this run's.
         halts = answer.stop_reason == "interrupted" or self._view.kept_earlier_cells
         return reply | _STOPPED if halts else reply
 
-    async def _enter_in_history(self, code: str, silent: bool) -> "ExecuteReply":
+    async def _enter_in_history(self, code: str, silent: bool) -> ExecuteReply:
         """The question takes an execution count like any cell, before the model's cells do."""
         transformers = self._shell.input_transformers_cleanup
         transformers.insert(0, lambda lines: ["pass\n"])
@@ -92,7 +89,7 @@ class Asking:
         for name in cell.mentions:
             if name not in workspace.namespace:
                 self._view.say(f"There is no variable `{name}`, so @{name} is only text.")
-        self._kept = workspace.keeping_users_variables()
+        self._protected = workspace.variables_to_protect()
         parts = workspace.context_for(cell.mentions)
         question = workspace.question(cell.text, parts)
         key = self._request.get("cell_id") or cell.text
@@ -102,6 +99,8 @@ class Asking:
                 answer = await self._serve(pipe, ask, panel)
             if cell.keep_as:
                 workspace.namespace[cell.keep_as] = answer
+        if answer.status == "complete":
+            reruns.supersede(self._view)
         self._view.answer(answer)
         return answer
 
@@ -117,21 +116,22 @@ class Asking:
 
         controls = Controls(stop, lambda text: pipe.tell(Steer(text=text)))
         try:
-            panel = notebook.runs.begin_question(notebook.front_end, controls)
+            panel = notebook.panels.begin_question(self._front_end, controls)
+            self._view.tree = panel.tree
             yield panel
         finally:
-            self._prompter.withdraw()
-            notebook.runs.end_question()
-        notebook.source_views.count_what_was_seen(parts.values(), panel.tree)
+            self._front_end.withdraw_prompt()
+            notebook.panels.end_question()
+        notebook.cards.count_what_was_seen(parts.values(), panel.tree)
 
     async def _serve(self, pipe: Pipe, ask: Ask, panel: RunPanel) -> Answer:
         ending: list[Frame] = []
 
         def on_end(frame: Frame) -> None:
             ending.append(frame)
-            link.calls.put(Frame())  # Only to end the wait below.
+            link.calls.put(Frame())  # An empty frame, to wake `_serve_one`.
 
-        link.on_choice = self._prompter.choose
+        link.on_choice = partial(dialogue.choose, self._front_end)
         pipe.start_call(ask, on_end)
         try:
             while not (ending or self._has_waited_enough()):
@@ -154,8 +154,8 @@ class Asking:
         except Empty:
             frame = Frame()
         if frame.call is not None and frame.call in pipe.owed:
-            pipe.reply(frame.call, await self._do(pipe, frame.body))
-            if self._stopped_at:  # The harness could not wind up until the cell had ended.
+            pipe.reply(frame.call, await self._carry_out(pipe, frame.body))
+            if self._stopped_at:  # Restart the wait: the harness was held up by the cell.
                 self._stopped_at = time.monotonic()
         else:
             link.serve_turn()
@@ -168,7 +168,7 @@ class Asking:
         since = self._stopped_at
         return since is not None and time.monotonic() - since > _SECONDS_TO_ACKNOWLEDGE
 
-    async def _do(self, pipe: Pipe, body: object) -> object:
+    async def _carry_out(self, pipe: Pipe, body: object) -> object:
         order = msgspec.convert(body, RunCell | Approve)
         if isinstance(order, Approve):
             return self._approve(pipe, order)
@@ -176,23 +176,24 @@ class Asking:
 
     def _approve(self, pipe: Pipe, order: Approve) -> Verdict:
         self._view.awaiting_approval(order.step)
-        if (reply := self._prompter.approve(order)) is None:
+        if (reply := dialogue.approve(self._front_end, order)) is None:
             return "nobody"
         if reply not in _VERDICTS:  # A refusal, with its reason.
             pipe.tell(Steer(text=reply))
         return _VERDICTS.get(reply, "no")
 
     async def _run_cell(self, pipe: Pipe, order: RunCell) -> CellResult:
-        shell, step = self._shell, self._view.running(order.step, self._shell.execution_count)
-        automagic, shell.automagic = shell.automagic, False  # Else `rm -f` would be a magic.
-        shell.ask_exit = lambda: None
-        shell.kernel.raw_input = self._prompter.read  # The cell's own `input` waits on its step.
+        shell = self._shell
+        reruns.supersede(self._view)
+        on_output = self._view.running(order.step, shell.execution_count)
+        automagic, shell.automagic = shell.automagic, False  # Or `rm -f` would run as a magic.
+        shell.ask_exit = lambda: None  # The model's `exit()` must not end the user's kernel.
+        shell.kernel.raw_input = partial(dialogue.read, self._front_end)
         os.environ[IN_RUN] = "1"
         try:
             with (
-                self._kept.through(order.step, self._view.say),
                 Cell(order.code) as cell,
-                tapped(shell, cell, step),
+                tapped(shell, cell, on_output),
                 interruptible(shell, lambda: pipe.tell(Stop())),
                 lent(order.functions, order.folder),
             ):
@@ -203,6 +204,7 @@ class Asking:
             shell.automagic = automagic
             del shell.ask_exit, shell.kernel.raw_input
             os.environ.pop(IN_RUN, None)
+            self._notebook.workspace.back_up_lost(self._protected, order.step, self._view.say)
         outcome, error = shell.last_execution_result, None
         if reply["status"] != "ok":
             error = outcome.error_before_exec or outcome.error_in_exec or RlmError(reply["evalue"])
@@ -211,7 +213,7 @@ class Asking:
         result = cell.result(shell.user_ns, error)
         if result.handle is not None:
             pager = Pager.of_handle(handles.find(result.handle), folded=True)
-            step("display_data", {"data": pager.bundle(), "metadata": {}})
+            on_output("display_data", {"data": pager.bundle(), "metadata": {}})
         return result
 
     def _fail(self, error: Exception) -> dict[str, Any]:
@@ -229,8 +231,8 @@ class Asking:
 
 
 def _interrupted(ask: Ask, panel: RunPanel) -> Answer:
-    """In place of the harness's own answer, with what the kernel has heard of the run."""
-    root = panel.tree.nodes.get(ROOT)
+    """Stands in for an answer that the harness did not send in time."""
+    root = panel.tree.root
     return Answer(
         task_id=ROOT,
         status="partial",

@@ -1,4 +1,4 @@
-"""What is published: data under a MIME type of ours, with HTML and text beside it."""
+"""The MIME bundles that the kernel publishes: data under a type of ours, plus HTML and text."""
 
 from functools import cache
 from pathlib import Path
@@ -24,8 +24,12 @@ Bundle = dict[str, Any]
 _FOLDER = Path(__file__).parents[1]
 
 
+def answer_data(answer: Answer, footer: str, run: str) -> dict[str, Any]:
+    return {"version": VERSION, "run": run, "answer": msgspec.to_builtins(answer), "footer": footer}
+
+
 def answer_bundle(answer: Answer, footer: str, run: str) -> Bundle:
-    data = {"version": VERSION, "run": run, "answer": msgspec.to_builtins(answer), "footer": footer}
+    data = answer_data(answer, footer, run)
     text = "\n".join(filter(None, [printable(str(answer)), evidence_text(answer), f"({footer})"]))
     return {ANSWER: data, "text/html": answer_html(answer, footer), "text/plain": text}
 
@@ -37,10 +41,12 @@ def answer_html(answer: Answer, footer: str) -> str:
 
 
 def note_bundle(text: str) -> Bundle:
+    """A line of grey text, for a notebook only."""
     return {"text/html": render("note", text=text, fraction=None), "text/plain": text}
 
 
 def notice_bundle(text: str) -> Bundle:
+    """A note that `ipyrlm ask` prints too."""
     return {NOTICE: {"version": VERSION, "text": text}, **note_bundle(text)}
 
 
@@ -64,7 +70,7 @@ def render(template: str, **values: object) -> str:
 
 
 def styled(html: str, sheet: str, attributes: str = "") -> str:
-    """Each output carries its styles, and must read well where they are stripped."""
+    """Wrap HTML with its stylesheet. It must still read well where a front end strips styles."""
     view = f'<div class="rlm mathjax_ignore tex2jax_ignore">{html}</div>'
     # JupyterLab shows a folded output as its first line.
     return f"<!-- {sheet} -->\n<div {attributes}><style>{stylesheet(sheet)}</style>{view}</div>"
@@ -72,7 +78,7 @@ def styled(html: str, sheet: str, attributes: str = "") -> str:
 
 @cache
 def stylesheet(name: str) -> str:
-    """`name` may be several, with spaces between."""
+    """`name` may list several sheets, separated by spaces."""
     sheets = (_FOLDER / "templates" / f"{sheet}.css" for sheet in ("base", *name.split()))
     return " ".join(word for sheet in sheets for word in sheet.read_text("utf-8").split())
 

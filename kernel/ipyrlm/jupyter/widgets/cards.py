@@ -1,16 +1,25 @@
-"""A source's card, and the list of all sources and handles."""
+"""A source's card, with how much of the source has reached a model, and the list of sources."""
 
 import math
+import re
+import weakref
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
+from uuid import uuid4
 
-from ipyrlm.core.source import Bucket, Card
+from IPython.display import publish_display_data
+
+from ipyrlm.core.call_tree import CallTree, Node
+from ipyrlm.core.errors import RlmError
+from ipyrlm.core.source import Bucket, Card, Source
 from ipyrlm.jupyter.render.bundles import Bundle, render, styled
 from ipyrlm.repl.handles import VarHandle
 from ipyrlm.sources.wording import size
 
+_CARD_IN_A_PROMPT = re.compile(r'<data from="card">\n(.*?)\n</data>', re.DOTALL)
 _WORST_FIRST = ("FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE", "")
 _SAMPLED_BARS = 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -18,11 +27,17 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 @dataclass
 class Seen:
-    """Characters that reached models in questions about a source: at most this much of it did."""
+    """Characters sent to models in questions about a source: an upper bound on what they saw."""
 
     questions: int = 0
     by_root: int = 0
     by_others: int = 0
+
+
+@dataclass
+class _ShownCard:
+    seen: Seen = field(default_factory=Seen)
+    display_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,50 @@ class _Bar:
     block: str
     """The bar as a character, for where styles are stripped."""
     heights: list[tuple[str, float]]
+
+
+class SourceCards:
+    """Shows cards, and updates them after each question."""
+
+    def __init__(self) -> None:
+        self._shown: dict[int, _ShownCard] = {}
+
+    def bundle(self, source: Source) -> Bundle:
+        html = card_html(source._card_(), self._of(source).seen)
+        return {"text/html": html, "text/plain": repr(source)}
+
+    def show(self, source: Source) -> None:
+        display_id = self._of(source).display_id = uuid4().hex
+        publish_display_data(self.bundle(source), transient={"display_id": display_id})
+
+    def listing(self, sources: Mapping[str, Source], handles: Mapping[str, VarHandle]) -> Bundle:
+        cards, problems = {}, {}
+        for name, source in sources.items():
+            try:
+                cards[name] = source._card_(), self._of(source).seen
+            except RlmError as error:
+                problems[name] = str(error)
+        return _listing_bundle(cards, problems, handles)
+
+    def count_what_was_seen(self, parts: Iterable[object], tree: CallTree) -> None:
+        if not (nodes := tree.in_order()):
+            return
+        by_root, by_others = _data_sent(nodes[0]), sum(map(_data_sent, nodes[1:]))
+        for source in {id(part): part for part in parts if isinstance(part, Source)}.values():
+            shown = self._of(source)
+            shown.seen.questions += 1
+            shown.seen.by_root += by_root
+            shown.seen.by_others += by_others
+            if shown.display_id:
+                transient = {"display_id": shown.display_id}
+                with suppress(RlmError):  # An unreadable source must not hide the answer.
+                    publish_display_data(self.bundle(source), transient=transient, update=True)
+
+    def _of(self, source: Source) -> _ShownCard:
+        if id(source) not in self._shown:
+            self._shown[id(source)] = _ShownCard()
+            weakref.finalize(source, self._shown.pop, id(source), None)
+        return self._shown[id(source)]
 
 
 def card_html(card: Card, seen: Seen) -> str:
@@ -42,7 +101,7 @@ def card_html(card: Card, seen: Seen) -> str:
     return styled(html, "card")
 
 
-def variables_bundle(
+def _listing_bundle(
     sources: Mapping[str, tuple[Card, Seen]],
     problems: Mapping[str, str],
     handles: Mapping[str, VarHandle],
@@ -61,6 +120,18 @@ def variables_bundle(
         "text/html": styled(html, "card"),
         "text/plain": text or "No sources or handles yet. Open one with rlm_open.",
     }
+
+
+def _data_sent(node: Node) -> int:
+    """Characters that could have come from the data: a prompt, or an agent's cards and outputs."""
+    if node.start.kind == "query":
+        return sum(len(call.request[-1].content) for call in node.calls)
+    shown = sum(len(s.end.output) + len(s.end.error) for s in node.steps.values() if s.end)
+    if node.parent is None or not node.calls:  # The root's card is counted where it is drawn.
+        return shown
+    # A small model's first message has a table in place of a card, so all of it is counted.
+    opening = node.calls[0].request[-1].content
+    return shown + sum(map(len, _CARD_IN_A_PROMPT.findall(opening) or [opening]))
 
 
 def _merged(buckets: Sequence[Bucket]) -> list[Bucket]:

@@ -15,7 +15,7 @@ from ipyrlm.jupyter.render.bundles import Bundle, styled
 
 KERNEL = f"rlm-{uuid4().hex[:12]}"
 """The class of this kernel's views, on a page that may hold other kernels' too."""
-THREADS = "ipyrlm-view"
+THREAD_PREFIX = "ipyrlm-view"
 Send = Callable[[dict[str, Any]], None]
 
 
@@ -30,7 +30,7 @@ class LiveView(ABC):
         self._send: Send | None = None
         self._sending = threading.Lock()
         # A thread for each view, so that Stop never waits behind another view's search.
-        self._worker = ThreadPoolExecutor(1, THREADS)
+        self._worker = ThreadPoolExecutor(1, THREAD_PREFIX)
         self.by_id[self.id] = self
 
     @abstractmethod

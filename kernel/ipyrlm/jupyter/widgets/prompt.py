@@ -1,4 +1,4 @@
-"""One thing that the kernel is waiting to hear from the user, and the controls that say it."""
+"""A question that the kernel puts to the user, with its buttons and its text box."""
 
 import os
 from contextlib import suppress
@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 from ipyrlm.core.text import keys_in, redact
 from ipyrlm.jupyter.render.bundles import render
-from ipyrlm.jupyter.typed_replies import is_an_approval
 from ipyrlm.rpc.pipe import POLL_SECONDS
+from ipyrlm.rpc.protocol import APPROVE, DECLINE
 
 _waiting: "WeakValueDictionary[str, Prompt]" = WeakValueDictionary()
 
@@ -21,9 +21,9 @@ class Prompt:
     options: tuple[str, ...] = ()
     reasons: str = ""
     code: str = ""
-    """Of the step that is to be approved."""
+    """The code that is to be approved."""
     request: str = ""
-    """HTML of ours, for the person who plays the model."""
+    """The model's request as trusted HTML, for a person who plays the model."""
     problem: str = ""
     """What was wrong with the last reply."""
     id: str = field(init=False, default_factory=lambda: uuid4().hex[:12])
@@ -33,13 +33,16 @@ class Prompt:
     def __post_init__(self) -> None:
         _waiting[self.id] = self
 
+    @property
+    def is_approval(self) -> bool:
+        return APPROVE in self.options and DECLINE in self.options
+
     def html(self, *, with_stop: bool) -> str:
-        approval = is_an_approval(self.options)
-        html = render("prompt", prompt=self, approval=approval, with_stop=with_stop)
+        html = render("prompt", prompt=self, with_stop=with_stop)
         return redact(html, keys_in(os.environ))
 
     def wait(self) -> str:
-        """What the user types, or the option that they press. Stop interrupts it."""
+        """What the user types, or the option that they press. Stop raises KeyboardInterrupt."""
         while True:
             with suppress(Empty):
                 if (reply := self._replies.get(timeout=POLL_SECONDS)) is None:

@@ -6,23 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyrlm.core import events
 from ipyrlm.core.call_tree import CallTree, Node
 from ipyrlm.core.events import ROOT
+from ipyrlm.jupyter.cells.outputs import OnOutput
 from ipyrlm.jupyter.render.bundles import RUNNING, VERSION, Bundle, render
 from ipyrlm.jupyter.render.number_format import duration, price, short, tokens
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.jupyter.widgets.prompt import Prompt, deliver
-from ipyrlm.jupyter.widgets.tree_limits import Look
-
-if TYPE_CHECKING:
-    from ipyrlm.jupyter.cells.cell_view import CellView
+from ipyrlm.jupyter.widgets.tree_limits import TreeDrawing
 
 _SECONDS_BETWEEN_DRAWINGS = 0.2
 _SECONDS_BETWEEN_OUTPUTS = 1.0
 _SHARE_OF_A_CORE = 0.15
+"""The most time that drawing may take: a large tree is drawn less often."""
 _TEXT_ROWS = 30
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -52,15 +51,16 @@ class RunPanel(LiveView):
         self._controls = controls
         self.folder = folder
         self._lock = threading.RLock()
-        self._chosen: dict[str, bool] = {}
+        self._opened: dict[str, bool] = {}
         self._changed = False
         self._stopping = False
-        self._messages: list[str] = []
+        self._unread_messages: list[str] = []
         self._prompt: Prompt | None = None
         self._waiting_since: float | None = None
         self._seconds_waited = 0.0
         self._ended = threading.Event()
-        self._view: CellView | None = None
+        self._publish: OnOutput | None = None
+        self._run_id = ""
         self._widget: Any = None
 
     def apply(self, event: events.Event) -> None:
@@ -69,12 +69,12 @@ class RunPanel(LiveView):
                 self.run = event
             elif isinstance(event, events.StepFinished) and event.task == ROOT:
                 told = "\n".join(event.notes)
-                self._messages = [text for text in self._messages if text not in told]
+                self._unread_messages = [text for text in self._unread_messages if text not in told]
             self.tree.apply(event, time.monotonic())
             self._changed = True
 
-    def display(self, view: "CellView", *, as_widget: bool = False) -> None:
-        self._view = view
+    def display(self, publish: OnOutput, run_id: str, *, as_widget: bool) -> None:
+        self._publish, self._run_id = publish, run_id
         if as_widget:
             from ipyrlm.jupyter.widgets.bridge import Bridge
 
@@ -83,6 +83,7 @@ class RunPanel(LiveView):
         threading.Thread(target=self._keep_current, daemon=True).start()
 
     def freeze(self) -> None:
+        """Draw the panel for the last time, as the notebook will save it."""
         with self._lock:
             if self._ended.is_set():
                 return
@@ -90,11 +91,11 @@ class RunPanel(LiveView):
             self.tree.abandon(time.monotonic())
             widget, self._widget = self._widget, None
             self._output("update_display_data")
-            self._view = None
+            self._publish = None
         if widget is not None:
             self._send = None
             widget.close()
-        self.redraw()  # A page that was reloaded since gets no update of the output.
+        self.redraw()  # For a page that was reloaded in mid-run, which gets no output updates.
 
     @contextmanager
     def prompting(self, prompt: Prompt) -> Iterator[None]:
@@ -107,7 +108,7 @@ class RunPanel(LiveView):
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """For the user, which does not count toward the deadline."""
+        """Time spent waiting for the user does not count toward the deadline."""
         self._waiting_since, self._changed = time.monotonic(), True
         try:
             yield
@@ -127,7 +128,7 @@ class RunPanel(LiveView):
             self._controls.stop()
         elif action == "steer" and running and self._controls.steer and value.strip():
             with self._lock:
-                self._messages.append(value.strip())
+                self._unread_messages.append(value.strip())
             self._controls.steer(value.strip())
         else:
             deliver(action, value)
@@ -139,33 +140,33 @@ class RunPanel(LiveView):
 
     def html(self, *, live: bool) -> str:
         with self._lock:
-            root, ended, now = self.tree.nodes.get(ROOT), self._ended.is_set(), time.monotonic()
+            root, ended, now = self.tree.root, self._ended.is_set(), time.monotonic()
             state = self._state(root)
             return render(
                 "run",
-                look=Look(
-                    live=live, chosen=self._chosen, detailed=ended, waiting=state == "waiting"
+                drawing=TreeDrawing(
+                    live=live, opened=self._opened, detailed=ended, waiting=state == "waiting"
                 ),
                 root=root,
                 now=now,
                 model=self.run.model.label if self.run else "",
                 state=state,
-                held_up=self.tree.waiting,
+                waiting_for=self.tree.waiting,
                 meters=self._meters(root, now) if root else [],
                 controls=self._controls if live and not ended else None,
-                seated=bool(self.run and self.run.model.human),
+                played_by_a_person=bool(self.run and self.run.model.human),
                 prompt=self._prompt if live else None,
-                messages=self._messages,
+                messages=self._unread_messages,
                 ended=ended,
                 note=self.note,
             )
 
     def _fold(self, key: str, is_open: bool) -> None:
-        # A child closes when it ends, but not under a reader who has opened a part of it.
+        # A child folds itself when it ends. Pin its ancestors open, since the user is reading it.
         task = key.split()[0]
         while task:
-            self._chosen[task], task = True, task.rpartition(".")[0]
-        self._chosen[key] = is_open
+            self._opened[task], task = True, task.rpartition(".")[0]
+        self._opened[key] = is_open
 
     def _waited(self, now: float) -> float:
         since = self._waiting_since
@@ -178,7 +179,9 @@ class RunPanel(LiveView):
             return "stopped" if stopped or root is None else root.status
         if self._stopping:
             return "stopping"
-        return "waiting" if self._waiting_since else "running" if root else "starting"
+        if self._waiting_since:
+            return "waiting"
+        return "running" if root else "starting"
 
     def _meters(self, root: Node, now: float) -> list[_Meter]:
         used, limits = root.total, self.run.limits if self.run else {}
@@ -199,8 +202,11 @@ class RunPanel(LiveView):
         pause, drawn = _SECONDS_BETWEEN_DRAWINGS, time.monotonic()
         while not self._ended.wait(pause):
             began = time.monotonic()
-            due, live = began - drawn >= _SECONDS_BETWEEN_OUTPUTS, self.on_a_page.is_set()
-            if (self._changed or due) if live else (self._changed and due and not self._widget):
+            is_due, live = began - drawn >= _SECONDS_BETWEEN_OUTPUTS, self.on_a_page.is_set()
+            # A live view is drawn even with no change, so that its clock runs.
+            needs_redraw = live and (self._changed or is_due)
+            needs_new_output = not live and not self._widget and self._changed and is_due
+            if needs_redraw or needs_new_output:
                 self._changed, drawn = False, began
                 if live:
                     self.redraw()
@@ -212,24 +218,24 @@ class RunPanel(LiveView):
 
     def _output(self, kind: str) -> None:
         with self._lock:
-            if self._view is None:
+            if self._publish is None:
                 return
             data: Bundle = self.bundle()
-            if not self._ended.is_set():  # The extension takes it down if the kernel dies.
-                data[RUNNING] = {"version": VERSION, "run": self._view.run}
+            if not self._ended.is_set():  # Lets the extension remove the panel if the kernel dies.
+                data[RUNNING] = {"version": VERSION, "run": self._run_id}
             if self._widget is not None:
                 model = self._widget.model_id
                 data[_WIDGET] = {"version_major": 2, "version_minor": 1, "model_id": model}
             content = {"data": data, "metadata": {}, "transient": {"display_id": self.id}}
-            self._view.publish(kind, content)
+            self._publish(kind, content)
 
     def _open_as_notebook(self, task: str) -> None:
-        from ipyrlm.jupyter.widgets.child_notebook import child_notebook, save_new
+        from ipyrlm.jupyter.cells.export import child_notebook, save_child
 
         with self._lock:
             content = child_notebook(self.tree, task, self.id)
         try:
-            name = save_new(content, self.folder, task)
+            name = save_child(content, self.folder, task)
         except OSError:
             self.send(notebook={"name": f"child-{task}.ipynb", "content": content})
         else:

@@ -1,4 +1,4 @@
-"""How much of a call tree one drawing shows: what is open if live, and what fits if saved."""
+"""How much of a call tree is drawn: what the user opened, or what fits if it is saved."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +16,16 @@ _OPEN_SIBLINGS = 3
 _SAVED_CALLS = 2
 _SAVED_MESSAGES = 4
 _SAVED_CHARS = 60_000
-"""For everything below the root, whose own share is bounded by its turns."""
+"""For everything below the root. The root's own share is bounded by its number of steps."""
 _MARKUP_CHARS = 500
 _SAVED_TEXT = {"root": 5_000, "agent": 1_200, "query": 240, "effect": 240}
-"""A sub-call's prompt is mostly the corpus, which a notebook must not hold."""
+"""A sub-call's prompt is mostly the user's data, which a notebook must not hold."""
 
 
 @dataclass(frozen=True)
-class Request:
+class SplitRequest:
     repeated: list[Message]
-    """What an earlier request began with too: all that a provider can serve from its cache."""
+    """The prefix shared with an earlier request: the most that a provider's cache can serve."""
     new: list[Message]
 
     @property
@@ -33,36 +33,43 @@ class Request:
         return sum(len(m.content) for m in self.repeated), sum(len(m.content) for m in self.new)
 
 
-def split_request(call: Call) -> Request:
+def split_request(call: Call) -> SplitRequest:
     messages = list(call.request)
-    same = len(_in_common(call.earlier, messages))
+    same = len(_common_prefix(call.earlier, messages))
     repeated, new = messages[:same], messages[same:]
     if new and same < len(call.earlier) and call.earlier[same].role == new[0].role:
         role, content = new[0].role, new[0].content
-        lines = _in_common(call.earlier[same].content.splitlines(True), content.splitlines(True))
+        lines = _common_prefix(
+            call.earlier[same].content.splitlines(True), content.splitlines(True)
+        )
         if cut := sum(map(len, lines)):
             repeated.append(Message(role, content[:cut]))
             new[0] = Message(role, content[cut:])
-    return Request(repeated, new)
+    return SplitRequest(repeated, new)
 
 
-def _in_common(one: Sequence[T], other: Sequence[T]) -> list[T]:
+def _common_prefix(one: Sequence[T], other: Sequence[T]) -> list[T]:
     pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
     return [item for item, _ in pairs]
 
 
-class Look:
-    def __init__(self, *, live: bool, chosen: Mapping[str, bool], detailed: bool, waiting: bool):
+class TreeDrawing:
+    """What `templates/tree.html` asks as it draws the tree once.
+
+    A live drawing shows whatever is open. A saved one includes folded parts while it has room.
+    """
+
+    def __init__(self, *, live: bool, opened: Mapping[str, bool], detailed: bool, waiting: bool):
         self.live = live
         self.waiting = waiting
-        self._chosen = chosen if live else {}
+        self._opened = opened if live else {}
         self._detailed = detailed
         self._room = _SAVED_CHARS
 
     request = staticmethod(split_request)
 
     def is_open(self, key: str, default: bool = False) -> bool:
-        return self._chosen.get(key, default)
+        return self._opened.get(key, default)
 
     def opens_itself(self, node: Node) -> bool:
         if node.parent is None:
@@ -76,7 +83,7 @@ class Look:
         return node.start.task == ROOT or self._room > 0
 
     def children(self, key: str, nodes: Sequence[Node]) -> Sequence[Node]:
-        """The first few, and as many again of those that need attention."""
+        """The first few, and a few more of those that are not complete."""
         if self.is_open(key) or len(nodes) <= _ROWS + 2:
             shown = nodes
         else:
@@ -89,7 +96,7 @@ class Look:
         return calls if self.is_open(key) else calls[: _ROWS if self.live else _SAVED_CALLS]
 
     def latest(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """A request that is all new may hold a whole conversation."""
+        """When saved, only the first and the last few: a request may hold a whole conversation."""
         left_out = 0 if self.live else len(messages) - _SAVED_MESSAGES
         if left_out <= 0:
             return messages

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from ipyrlm.jupyter.front_end import FrontEnd
+from ipyrlm.jupyter.interaction import dialogue
+from ipyrlm.jupyter.interaction.front_end import FrontEnd
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.rpc.protocol import PlayModel
 
@@ -18,15 +19,15 @@ _HOW = (
 
 
 def play_model(front_end: FrontEnd, turn: PlayModel) -> str | None:
-    """The request is shown beside the box, and ends up among the cell's outputs."""
-    prompter, request = front_end.prompter, _request_bundle(turn)
+    """Show the request with the prompt, and keep it among the cell's outputs."""
+    request = _request_bundle(turn)
     keep = partial(front_end.view.publish, "display_data", {"data": request, "metadata": {}})
 
     def read(prompt: str) -> str:
-        return prompter.read(prompt, request["text/html"]).rstrip()
+        return dialogue.read(front_end, prompt, request["text/html"]).rstrip()
 
     with ExitStack() as afterwards:
-        if prompter.has_controls:
+        if front_end.place_for_prompts() is not None:
             afterwards.callback(keep)
         else:
             keep()
@@ -37,7 +38,7 @@ def play_model(front_end: FrontEnd, turn: PlayModel) -> str | None:
 
 
 def read_cell(read: Callable[[str], str]) -> str:
-    """Python is put in a code block. A block of their own is sent as it is, and so are words."""
+    """Read a reply. Bare Python is wrapped in a code block, and anything else is sent as typed."""
     text = _read_lines(read, "cell> ")
     while _FENCE not in text and (problem := _syntax_error(text)):
         advice = f"That is not Python ({problem}). Retype it, or press Enter to send it as words."
@@ -48,7 +49,7 @@ def read_cell(read: Callable[[str], str]) -> str:
 
 
 def _read_lines(read: Callable[[str], str], prompt: str) -> str:
-    """As at Python's own prompt. Three empty lines end a block that was never closed."""
+    """Read as Python's own prompt does. Three empty lines end a fence that was never closed."""
     text = read(prompt).lstrip()
     while text.count(_FENCE) == 1 and not text.endswith("\n" * 3):
         text += "\n" + read("....> ")

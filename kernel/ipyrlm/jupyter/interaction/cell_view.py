@@ -4,17 +4,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ipyrlm.core import events
 from ipyrlm.core.answer import Answer, Usage
+from ipyrlm.core.call_tree import UNFINISHED, CallTree, Step
 from ipyrlm.core.events import ROOT
-from ipyrlm.jupyter.cells import reruns
-from ipyrlm.jupyter.cells.cell_format import answer_cell
-from ipyrlm.jupyter.cells.steps import Step, step_bundle
-from ipyrlm.jupyter.execution.output_tap import OUTPUTS, OnOutput
-from ipyrlm.jupyter.magics.question_cell import MAGIC
+from ipyrlm.jupyter.cells.cell_format import ORIGIN, answer_cell, mark_in
+from ipyrlm.jupyter.cells.outputs import OUTPUT_MESSAGES, OnOutput, OutputCollector, is_interruption
+from ipyrlm.jupyter.cells.step_bundle import step_bundle, step_data
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.jupyter.widgets.prompt import Prompt
 from ipyrlm.repl.contexts import given
@@ -25,29 +25,32 @@ _NOTHING_REPLACED = "No step ran, so the earlier cells of this question are kept
 
 
 class CellView:
-    """Safe to use from any thread: each message names its parent itself."""
+    """Any thread may use it, because each message that it sends names its own parent."""
 
-    def __init__(self, kernel: Any, parent: dict[str, Any]) -> None:
+    def __init__(self, kernel: Any, parent: dict[str, Any], *, is_question: bool) -> None:
         self._kernel = kernel
         self._parent = parent
+        self._is_question = is_question
         self.run = str(parent["header"]["msg_id"])
         self.closed_at = 0.0
+        self.tree = CallTree()
+        """The run whose root's steps are shown. A question sets it to its panel's tree."""
         metadata, source = parent.get("metadata") or {}, parent["content"].get("code", "")
-        self.origin: dict[str, Any] | None = metadata.get(reruns.ORIGIN)
-        """The notebook and the page that asked, if the extension is there to say."""
-        self.place = reruns.Place(reruns.notebook_of(metadata), metadata.get("cellId"))
-        cell_id = self.place.cell
-        question: dict[str, Any] = {"id": cell_id, "source": source, "origin": self.origin}
-        self._question = question if cell_id else None
-        self._has_earlier_cells = bool(reruns.mark_in(metadata).get("placed"))
+        self.origin: dict[str, Any] | None = metadata.get(ORIGIN)
+        """The notebook and the page that asked. None without our extension."""
+        self.cell_id: str | None = metadata.get("cellId")
+        question: dict[str, Any] = {"id": self.cell_id, "source": source, "origin": self.origin}
+        self._question = question if self.cell_id else None
+        self._has_earlier_cells = bool(mark_in(metadata).get("placed"))
         self._prompt: Prompt | None = None
         self._execution_count = kernel.shell.execution_count
-        self._own = Step(0)
+        self._own_outputs = OutputCollector([])
         """The outputs that stay under the question when the steps become cells."""
         self._answer: dict[str, Any] | None = None
         self._users_own_run = False
         self._lock = threading.RLock()
         self._steps: dict[int, Step] = {}
+        """The root's steps that have been drawn."""
         self._shown: set[str] = set()
         self._stale: dict[str, Callable[[], bundles.Bundle]] = {}
         self._timer: threading.Timer | None = None
@@ -58,6 +61,7 @@ class CellView:
         self._started = time.monotonic()
 
     def show(self, event: events.Event) -> None:
+        """Redraw what an event has changed, once the tree has taken it in."""
         with self._lock:
             match event:
                 case events.RunStarted():
@@ -76,29 +80,33 @@ class CellView:
                     self.say(event.text)
                 case events.Progress():
                     self.progress(event.label, event.done, event.total)
-                case events.Drafting(task=task) if task == ROOT:
-                    self._change(event.step, reason=event.reason, code=event.code)
-                case events.StepStarted(task=task) if task == ROOT:
-                    fields = {"reason": event.reason, "code": event.code}
-                    self._change(event.step, status="running", replayed=event.replayed, **fields)
-                case events.StepFinished(task=task) if task == ROOT:
-                    self._change(event.step, status=event.status, notes=event.notes)
-                    self._flush()
+                case events.Drafting() | events.StepStarted() | events.StepFinished():
+                    if event.task == ROOT and self.tree.root is not None:
+                        self._draw(self._step(event.step))
+                        if isinstance(event, events.StepFinished):
+                            self._flush()
 
     def awaiting_approval(self, number: int) -> None:
         with self._lock:
-            self._change(number, status="waiting")
+            step = self._step(number)
+            step.status = "waiting"
+            self._draw(step)
             self._flush()
 
     def running(self, number: int, execution_count: int) -> OnOutput:
+        """Mark a step as running, and return the function that takes its outputs."""
+        with self._lock:
+            step = self._step(number)
+            step.status, step.execution_count = "running", execution_count
+            self._draw(step)
+        collector = OutputCollector(step.outputs)
+
         def on_output(kind: str, content: dict[str, Any]) -> None:
             with self._lock:
-                self._steps[number].add_output(kind, content)
-                self._change(number)
+                step.interrupted |= is_interruption(kind, content)
+                collector.add(kind, content)
+                self._draw(step)
 
-        with self._lock:
-            reruns.supersede(self)
-            self._change(number, status="running", execution_count=execution_count)
         return on_output
 
     def execution_count_of(self, number: int) -> int | None:
@@ -107,7 +115,7 @@ class CellView:
 
     @contextmanager
     def prompting(self, prompt: Prompt) -> Iterator[None]:
-        """The extension shows it. It is no output, so clearing those does not remove it."""
+        """The extension shows the prompt. It is not an output, so Clear Outputs leaves it."""
         try:
             self._send_prompt(prompt)
             yield
@@ -121,10 +129,9 @@ class CellView:
             bundle = bundles.answer_bundle(answer, footer, self.run)
             data = bundle[bundles.ANSWER]
             data.update(question=self._question, cell=answer_cell(data))
-            if answer.status == "complete":
-                reruns.supersede(self)
-            elif self._has_earlier_cells and not any(map(self.execution_count_of, self._steps)):
-                data["question"] = None  # It stays an output of the question.
+            ran_a_step = any(step.execution_count for step in self._steps.values())
+            if answer.status != "complete" and self._has_earlier_cells and not ran_a_step:
+                data["question"] = None  # So the answer stays an output, and replaces no cells.
             self._answer = data if data["question"] else None
             self._update("answer", lambda: bundle)
             if self.kept_earlier_cells:
@@ -132,7 +139,7 @@ class CellView:
 
     @property
     def kept_earlier_cells(self) -> bool:
-        """Once there is an answer."""
+        """Whether the answer left the cells of the question's last run in place."""
         return self._question is not None and self._answer is None
 
     def say(self, text: str) -> None:
@@ -144,28 +151,32 @@ class CellView:
     def close(self) -> None:
         with self._lock:
             for step in self._steps.values():
-                if step.status in ("writing", "waiting", "running"):
-                    ran = step.execution_count is not None
-                    self._change(step.number, status="error" if ran else "not_run")
+                if step.status in UNFINISHED:
+                    step.status = "not_run" if step.execution_count is None else "error"
+                    self._draw(step)
             self._flush()
             self.closed_at = time.time()
+            # A closed view is kept for `recap`, and must not keep the run's requests in memory.
+            self.tree = CallTree()
+            self._steps = {n: replace(s, calls=[], children=[]) for n, s in self._steps.items()}
 
     def recap(self) -> dict[str, Any]:
         """The whole run, for a page that missed some of it."""
         with self._lock:
-            steps = [self._step_bundle(step)[bundles.STEP] for step in self._steps.values()]
+            asked = {"question": self._question}
+            steps = [step_data(step, self.run) | asked for step in self._steps.values()]
             return {
                 "run": self.run,
                 "question": self._question,
                 "execution_count": self._execution_count,
-                "outputs": self._own.outputs,
+                "outputs": self._own_outputs.outputs,
                 "parts": [*steps, self._answer] if self._answer else steps,
             }
 
     def send_recap(self) -> None:
-        """As an update to an output that does not exist, which only the extension notices."""
+        """It is sent as an update to an output that does not exist: only the extension sees it."""
         with self._lock:
-            if self._question and MAGIC.match(self._question["source"]):
+            if self._question and self._is_question:
                 recap = self.recap() | {"version": bundles.VERSION, "execution_count": None}
                 self._send("update_display_data", "recap", {bundles.RECAP: recap})
             if self._prompt is not None:
@@ -174,8 +185,8 @@ class CellView:
     def publish(self, kind: str, content: dict[str, Any]) -> None:
         data = content.get("data", {})
         part = data.get(bundles.STEP) or data.get(bundles.ANSWER) or {}
-        if kind in OUTPUTS and self._question and not part.get("question"):
-            self._own.add_output(kind, content)
+        if kind in OUTPUT_MESSAGES and self._question and not part.get("question"):
+            self._own_outputs.add(kind, content)
         self._kernel.session.send(self._kernel.iopub_socket, kind, content, parent=self._parent)
 
     def _summary(self) -> str:
@@ -187,22 +198,22 @@ class CellView:
 
     def _show_wait(self, text: str) -> None:
         self._wait = text
-        if not MAGIC.match(self._parent["content"].get("code", "")):
+        if not self._is_question:
             self._update("status", self._status)
             return
-        # A page has it in the run panel. This updates no output, and is for the terminal.
+        # A notebook shows this in the run panel. Only `ipyrlm ask` sees this update of no output.
         self._shown.add("waiting")
         self._update("waiting", partial(bundles.waiting_bundle, text))
 
-    def _change(self, number: int, **fields: Any) -> None:
-        step = self._steps.setdefault(number, Step(number, context=tuple(given.parts)))
-        vars(step).update(fields)
-        self._update(f"step {number}", partial(self._step_bundle, step))
+    def _step(self, number: int) -> Step:
+        if number not in self._steps:
+            assert self.tree.root is not None
+            step = self._steps[number] = self.tree.root.step(number)
+            step.context = tuple(given.parts)
+        return self._steps[number]
 
-    def _step_bundle(self, step: Step) -> bundles.Bundle:
-        bundle = step_bundle(step, self.run)
-        bundle[bundles.STEP]["question"] = self._question
-        return bundle
+    def _draw(self, step: Step) -> None:
+        self._update(f"step {step.number}", partial(step_bundle, step, self.run, self._question))
 
     def _send_prompt(self, prompt: Prompt | None) -> None:
         with self._lock:
@@ -213,7 +224,7 @@ class CellView:
             self._send("update_display_data", "prompt", {bundles.PROMPT: data | {"html": html}})
 
     def _update(self, name: str, bundle: Callable[[], bundles.Bundle]) -> None:
-        """An output appears at once, to keep its place; changes to it are gathered."""
+        """A new output is sent at once, to keep its place in the order. Updates are batched."""
         with self._lock:
             if name not in self._shown:
                 self._shown.add(name)

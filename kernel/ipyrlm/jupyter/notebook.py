@@ -1,0 +1,67 @@
+"""The state that lasts as long as the kernel, which the magics and the extension share."""
+
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ipyrlm.jupyter.execution.workspace import Workspace
+from ipyrlm.jupyter.interaction.front_end import FrontEnd
+
+if TYPE_CHECKING:
+    from ipyrlm.core.events import Event
+    from ipyrlm.jupyter.interaction.panel_router import PanelRouter
+    from ipyrlm.jupyter.widgets.cards import SourceCards
+
+ExecuteReply = dict[str, Any]
+
+
+class Notebook:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.kernel = shell.kernel
+        self.workspace = Workspace(shell.user_ns)
+        self.execute_python = self.kernel.do_execute
+        """ipykernel's own method, from before the extension replaced it."""
+        # Under `%load_ext`, this is made in the middle of a cell.
+        metadata = self.kernel.get_parent("shell").get("metadata") or {}
+        self.front_end = FrontEnd(self.kernel, metadata.get("cellId"))
+        """That of the running cell or, between cells, of the last one."""
+        self._folder = Path.cwd()
+        self._panels: PanelRouter | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def panels(self) -> "PanelRouter":
+        with self._lock:
+            if self._panels is None:
+                from ipyrlm.jupyter.interaction.panel_router import PanelRouter
+
+                self._panels = PanelRouter(self._folder)
+            return self._panels
+
+    @cached_property
+    def cards(self) -> "SourceCards":
+        from ipyrlm.jupyter.widgets.cards import SourceCards
+
+        return SourceCards()
+
+    def show_event(self, event: "Event") -> None:
+        front_end = self.front_end
+        self.panels.apply(event, front_end)  # First, because the view draws from the panel's tree.
+        front_end.view.show(event)
+
+    def end_cell(self, front_end: FrontEnd) -> None:
+        front_end.finish()
+        if self._panels is not None:
+            self._panels.end_cell()
+
+    def say(self, text: str) -> None:
+        self.front_end.view.say(text)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        from ipyrlm.jupyter.widgets.live import THREAD_PREFIX
+
+        # A search in a pager belongs to no cell, so its progress is not shown under one.
+        if not threading.current_thread().name.startswith(THREAD_PREFIX):
+            self.front_end.view.progress(label, done, total)
