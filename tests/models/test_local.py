@@ -138,10 +138,10 @@ class TestRealModel:
         async def scenario(model, info):
             long = Request(messages=(Message("user", "word " * 950),), max_output_tokens=1)
             task = asyncio.create_task(model.complete(long, len))
-            while not (await model._client.ask("/slots"))[0]["is_processing"]:
+            while not (await model._client.get_json("/slots"))[0]["is_processing"]:
                 await asyncio.sleep(0.01)
             task.cancel()
-            while (await model._client.ask("/slots"))[0]["is_processing"]:
+            while (await model._client.get_json("/slots"))[0]["is_processing"]:
                 await asyncio.sleep(0.01)
             return await model.complete(long, len)
 

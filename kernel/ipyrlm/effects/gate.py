@@ -45,9 +45,9 @@ class Gate:
         pattern to offer for "Always allow", if it differs from the subject. `approved` skips the
         question, but not a rule that denies. `caveat` is shown before the question.
         """
-        workspace = self._rules.workspace
+        scope = self._rules.scope
         if category == "shell" and (
-            reason := denial_reason(workspace.commands(subject), workspace.folders)
+            reason := denial_reason(scope.commands(subject), scope.folders)
         ):
             raise Refused(f"That command {reason}, so it is always refused.")
         async with self._asking:

@@ -58,38 +58,38 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
         only = f"  (only in {self.folder})" if self.folder else ""
         return f"{self.ruling} {self.category} {self.pattern}{only}"
 
-    def covers(self, subject: str, workspace: Place) -> bool:
+    def covers(self, subject: str, scope: Place) -> bool:
         match self.category:
             case "edit":
-                return self._covers_file(workspace.folder / subject, workspace)
+                return self._covers_file(scope.folder / subject, scope)
             case "web":
                 return any(self._matches(a, "/") for a in (subject, subject.split("://", 1)[-1]))
             case "mcp":
                 return self._matches(subject, ".")
-        if self.folder and Path(self.folder) != workspace.folder:
+        if self.folder and Path(self.folder) != scope.folder:
             return False
         if self.ruling == "deny":
-            return any(self._matches(spelling, " ") for spelling in _spellings(subject, workspace))
+            return any(self._matches(spelling, " ") for spelling in _spellings(subject, scope))
         plain = subject.replace(" 2>&1", "")
         # Otherwise a rule for `pytest` would allow `pytest; anything`.
         if _SHELL_OPERATORS.search(plain):
             return subject == self.pattern
         return self._matches(" ".join(plain.split()), " ")
 
-    def _covers_file(self, path: Path, workspace: Place) -> bool:
+    def _covers_file(self, path: Path, scope: Place) -> bool:
         """A deny rule matches the file's path from any granted folder, and follows symlinks."""
         if self.ruling == "deny":
-            bases = workspace.folders
+            bases = scope.folders
             if any(path.is_relative_to(os.path.realpath(base / self.pattern)) for base in bases):
                 return True
         else:
-            bases = [Path(self.folder) if self.folder else workspace.folder]
+            bases = [Path(self.folder) if self.folder else scope.folder]
         names = [path.relative_to(base).as_posix() for base in bases if path.is_relative_to(base)]
         names += [f"./{name}" for name in names]
         # The absolute path is tried only for an absolute pattern, or for a file outside the working
         # folder when the rule has no folder. Otherwise `*/src/*` would match the folders above too.
         if Path(self.pattern).is_absolute() or not (
-            self.folder or path.is_relative_to(workspace.folder)
+            self.folder or path.is_relative_to(scope.folder)
         ):
             names.append(path.as_posix())
         return any(self._matches(name, "/") for name in names)
@@ -100,10 +100,10 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
         return (subject + boundary).startswith(prefix) or fnmatchcase(subject, self.pattern)
 
 
-def _spellings(line: str, workspace: Place) -> Iterator[str]:
+def _spellings(line: str, scope: Place) -> Iterator[str]:
     """The line, and each command in it as expanded, as simplified and as written."""
     yield line
-    for command in workspace.commands(line):
+    for command in scope.commands(line):
         yield from (" ".join(words) for words in (command.words, plain_words(command)))
         yield command.written
 
@@ -115,9 +115,9 @@ class _Saved(msgspec.Struct):
 
 
 class Rules:
-    def __init__(self, workspace: Place) -> None:
-        self.workspace = workspace
-        self._project = str(workspace.project)
+    def __init__(self, scope: Place) -> None:
+        self.scope = scope
+        self._project = str(scope.project)
         self._path = config_folder() / "rules.json"
 
     def all(self) -> list[Rule]:
@@ -125,7 +125,7 @@ class Rules:
 
     def ruling(self, category: Category, subject: str) -> Ruling | None:
         rules = (rule for rule in self.all() if rule.category == category)
-        found = {rule.ruling for rule in rules if rule.covers(subject, self.workspace)}
+        found = {rule.ruling for rule in rules if rule.covers(subject, self.scope)}
         return "deny" if "deny" in found else "allow" if found else None
 
     def allowing(self, category: Category, subject: str) -> Rule:
@@ -134,10 +134,10 @@ class Rules:
         A rule for an edit or a command is limited to its folder, because `README.md` or `make`
         means something else in another repository.
         """
-        folder = self.workspace.folder
+        folder = self.scope.folder
         if category == "edit":
             path = folder / subject
-            folder = next(filter(path.is_relative_to, self.workspace.folders))
+            folder = next(filter(path.is_relative_to, self.scope.folders))
             subject = path.relative_to(folder).as_posix()
         return Rule(
             "allow", category, subject, str(folder) if category in ("edit", "shell") else ""

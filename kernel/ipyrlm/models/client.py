@@ -20,6 +20,9 @@ from ipyrlm.models.providers import Provider
 from ipyrlm.models.wires import ErrorEvent, PartialReply, Wire
 
 _PROBE_TIMEOUT = httpx.Timeout(30, connect=10)
+# A provider may queue a request for ten minutes, and a CPU may need as long to read a prompt.
+_REPLY_TIMEOUT = httpx.Timeout(connect=10, read=600, write=60, pool=None)
+_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=30)
 _DRAIN_SECONDS = 0.25
 _ERROR_BYTES = 64 * 1024
 
@@ -41,18 +44,15 @@ class Client:
         self._model, self._quirks = model, provider.quirks
         self._root = url.removesuffix("/v1")
         self._chat = httpx.URL((self._root if provider.wire == "ollama" else url) + self._wire.PATH)
-        self._rejected_fields: list[tuple[str, Any]] = []
+        self._rejected: list[tuple[str, Any]] = []
+        """The optional fields, with their values, that the server has rejected."""
         self._seen_alive = False
 
     async def complete(
         self, request: Request, window: int, on_text: Callable[[str], None]
     ) -> Reply:
         body = self._wire.write(request, self._model, self._quirks, window)
-        body = {
-            name: value
-            for name, value in body.items()
-            if (name, value) not in self._rejected_fields
-        }
+        body = {name: value for name, value in body.items() if (name, value) not in self._rejected}
         partial = PartialReply(on_text)
         with self._network_errors(partial):
             async with self._connections.send(self._chat, _encode(body)) as response:
@@ -109,7 +109,7 @@ class Client:
         if error.fault == "invalid":
             for name in self._quirks.optional_fields:
                 if name in body and name in server_error.codes_and_text:
-                    self._rejected_fields.append((name, body[name]))
+                    self._rejected.append((name, body[name]))
                     error.retryable, error.retry_after = True, 0
         return error
 
@@ -125,11 +125,6 @@ class Client:
             raise self._errors.cut("it sent nothing for too long", partial.tokens) from None
         except httpx.RequestError as error:
             raise self._errors.cut(str(error) or type(error).__name__, partial.tokens) from None
-
-
-# A provider may queue a request for ten minutes, and a CPU may need as long to read a prompt.
-_REPLY_TIMEOUT = httpx.Timeout(connect=10, read=600, write=60, pool=None)
-_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=30)
 
 
 class _ConnectionPool:

@@ -92,9 +92,8 @@ class LocalModel:
         )
 
     async def _act_on_slot(self, action: str, file: str) -> bool:
-        return (
-            await self._client.get_json(f"/slots/0?action={action}", {"filename": file}) is not None
-        )
+        result = await self._client.get_json(f"/slots/0?action={action}", {"filename": file})
+        return result is not None
 
 
 def _start_engine(weights: Path, window: int | None, key: str, states: Path | None) -> Any:
