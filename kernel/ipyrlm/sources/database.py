@@ -1,7 +1,7 @@
-"""DuckDB, fenced in: bounded memory and results, and no files or network but what it is given."""
+"""DuckDB with limits on memory and results, no network, and no files but those it is given."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,35 +14,36 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import spill_folder
+from ipyrlm.sources.query_usage import QueryUsage, usage_of
 from ipyrlm.sources.slow_progress import progress
 
 MEMORY_LIMIT = 1000
-"""In megabytes, as every such limit here."""
+"""In megabytes."""
 MAX_RESULT_ROWS = 2_000_000
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_THREADS = 4
 THREAD_MEGABYTES = 60
 
-_UNNAMED_COLUMNS = re.compile(
-    r'"(STAR|SHOW_REF|POSITIONAL_REFERENCE|NATURAL)"|"column_name_alias":\["|^\{"error":true'
-)
 _FIXED_WIDTH = re.compile(r"BOOLEAN|U?\w*INT(EGER)?|FLOAT|DOUBLE|DATE|TIME[\w ]*|DECIMAL\([\d,]*\)")
 
 
 def quoted(name: str) -> str:
+    """A name as a SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: object) -> str:
+    """A value as a SQL string."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
 def parquet_scan(paths: Sequence[Path]) -> str:
-    files = ", ".join(literal(_unglobbed(path)) for path in paths)
+    files = ", ".join(literal(_glob_escaped(path)) for path in paths)
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
-def _unglobbed(path: Path) -> str:
+def _glob_escaped(path: Path) -> str:
+    """DuckDB takes every path for a glob, so its special characters need escaping."""
     return re.sub(r"[*?[]", r"[\g<0>]", str(path))
 
 
@@ -57,26 +58,33 @@ class _Stream:
 
 
 class Database:
+    """One connection, made by `connect`. A user's or a model's SQL goes only through `ask`."""
+
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, size: int
+        self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, file_bytes: int
     ) -> None:
         self._connection = connection
         self._reporter = reporter
-        self._size = size
+        self._file_bytes = file_bytes
+        """The size of the files that it reads, in which progress is shown."""
 
     def define(self, name: str, query: str) -> None:
+        """Create a view."""
         self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
 
     def register(self, name: str, frame: Any) -> None:
+        """Make a Polars or pandas frame readable as a table."""
         self._connection.register(
             name, _Stream(frame) if isinstance(frame, pl.DataFrame) else frame
         )
 
     def columns(self, query: str) -> dict[str, str]:
+        """The name and type of each column of a query, which is not run."""
         relation = self._connection.sql(query)
         return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def keep(self, name: str, query: str) -> None:
+        """Run a query, and keep its result as a table."""
         self._interruptibly(self._connection.execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
 
     def drop(self, name: str) -> None:
@@ -89,10 +97,13 @@ class Database:
         return self._export()
 
     def check(self, query: str, table: str) -> None:
-        """Raise unless a user's query only reads, and names things that exist."""
+        """Raise unless a user's query only reads, and names things that exist.
+
+        `table` is the one that an error message recommends.
+        """
         if not isinstance(query, str):
             raise SourceError(f"sql takes a string, such as 'SELECT count(*) FROM {table}'.")
-        with self._explained(table):
+        with self._with_advice(table):
             statements = self._connection.extract_statements(query)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise SourceError(
@@ -101,27 +112,20 @@ class Database:
                 )
             self._connection.sql(query)
 
-    def selects_everything(self, query: str) -> bool:
-        """Whether a query may use columns that it does not name."""
+    def usage(self, query: str, tables: Collection[str]) -> QueryUsage:
+        """What a query that has passed `check` uses of these tables."""
         [(tree,)] = self._connection.execute(
             f"SELECT json_serialize_sql({literal(query)})"
         ).fetchall()
-        tables = re.findall(r'"(?:BASE_TABLE","alias|table_name)":("[^"]+")', tree)
-        whole_rows = (f'"column_names":[{table}]'.lower() in tree.lower() for table in tables)
-        return bool(_UNNAMED_COLUMNS.search(tree)) or any(whole_rows)
+        return usage_of(tree, tables)
 
     def ask(self, query: str, table: str) -> pl.DataFrame:
         """The result of a user's query, refused if it is too large to hold."""
         self.check(query, table)
-        with self._explained(table):
+        with self._with_advice(table):
             limited = self._connection.sql(query).limit(MAX_RESULT_ROWS + 1)
             self._interruptibly(limited.to_table, "_result")
-            widths = [
-                "8"
-                if _FIXED_WIDTH.fullmatch(kind)
-                else f"16 + coalesce(strlen({quoted(name)}::VARCHAR), 0)"
-                for name, kind in self.columns("FROM _result").items()
-            ]
+            widths = [_bytes_in(name, kind) for name, kind in self.columns("FROM _result").items()]
             measure = f"SELECT count(*), coalesce(sum({' + '.join(widths)}), 0) FROM _result"
             [(rows, size)] = self._connection.execute(measure).fetchall()
             if rows > MAX_RESULT_ROWS or size > MAX_RESULT_BYTES:
@@ -133,16 +137,16 @@ class Database:
             return self._export()
 
     def _interruptibly(self, run: Callable[[str], object], argument: str) -> None:
-        """On another thread, because DuckDB does not always notice a signal on its own."""
+        """Run on another thread, because DuckDB does not always notice a signal on its own."""
         with (
             ThreadPoolExecutor(1) as pool,
-            progress(self._reporter, "Querying", self._size) as advance,
+            progress(self._reporter, "Querying", self._file_bytes) as advance,
         ):
             work = pool.submit(run, argument)
             try:
                 while not wait([work], 0.1).done:
                     percent = min(max(self._connection.query_progress(), 0), 99)
-                    advance(int(self._size * percent / 100))
+                    advance(int(self._file_bytes * percent / 100))
             finally:
                 while not work.done():
                     self._connection.interrupt()
@@ -151,7 +155,7 @@ class Database:
 
     def _export(self) -> pl.DataFrame:
         kinds = self.columns("FROM _result")
-        # Polars has no type for these; a sum of integers should not come back as a decimal.
+        # Polars cannot import these types as they are.
         casts = {"INTERVAL": "epoch_us({})", "BIGNUM": "{}::VARCHAR", "UUID": "{}::VARCHAR"}
         selected = ", ".join(
             f"{casts.get(kind, '{}').format(quoted(name))} AS {quoted(name)}"
@@ -161,14 +165,14 @@ class Database:
         for name, kind in kinds.items():
             if kind == "INTERVAL":
                 frame = frame.with_columns(frame[name].cast(pl.Duration("us")))
-            elif kind == "HUGEINT":
+            elif kind == "HUGEINT":  # A sum of integers should not come back as a decimal.
                 narrow = frame[name].cast(pl.Int64, strict=False)
                 if narrow.null_count() == frame[name].null_count():
                     frame = frame.with_columns(narrow)
         return frame
 
     @contextmanager
-    def _explained(self, table: str) -> Iterator[None]:
+    def _with_advice(self, table: str) -> Iterator[None]:
         try:
             yield
         except duckdb.PermissionException:
@@ -185,7 +189,15 @@ class Database:
             ) from None
 
 
+def _bytes_in(column: str, kind: str) -> str:
+    """SQL for about how many bytes one value of a column takes in a frame."""
+    if _FIXED_WIDTH.fullmatch(kind):
+        return "8"
+    return f"16 + coalesce(strlen({quoted(column)}::VARCHAR), 0)"
+
+
 def _cause(error: Exception) -> str:
+    """DuckDB's message, without its copy of the query and its guesses."""
     text = re.split(r"\n+LINE \d+:|\nCandidate bindings", str(error))[0]
     return one_line(text, 500)
 
@@ -194,6 +206,7 @@ def _cause(error: Exception) -> str:
 def connect(
     files: Sequence[Path] = (), memory: int = MEMORY_LIMIT, reporter: Reporter | None = None
 ) -> Iterator[Database]:
+    """A new database that can read only `files`. Its errors are raised as `SourceError`."""
     # Each thread needs buffers of its own, which a tighter limit has no room for.
     threads = min(pl.thread_pool_size(), MAX_THREADS, memory // THREAD_MEGABYTES)
     with spill_folder() as spill:
@@ -204,7 +217,7 @@ def connect(
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }
-        allowed = {literal(name) for path in files for name in (path, _unglobbed(path))}
+        allowed = {literal(name) for path in files for name in (path, _glob_escaped(path))}
         with duckdb.connect(config=settings) as connection:
             connection.execute(
                 f"SET allowed_paths = [{', '.join(allowed)}]; SET enable_external_access = false;"
@@ -231,5 +244,6 @@ def connect(
 
 
 def empty_table(columns: Mapping[str, str]) -> str:
+    """A query with these names and types, and no rows."""
     nulls = ", ".join(f"NULL::{kind} AS {quoted(name)}" for name, kind in columns.items())
     return f"SELECT {nulls} WHERE false"

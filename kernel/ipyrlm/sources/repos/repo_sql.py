@@ -1,12 +1,11 @@
-"""SQL over files, symbols and lines, making only the tables that a query reads."""
+"""SQL over a repository's files, symbols and lines, building only the tables that it reads."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.database import Database, connect
+from ipyrlm.sources.database import connect
 from ipyrlm.sources.repos.repo_card import TABLES
 from ipyrlm.sources.repos.results import PLACE, Rows
 from ipyrlm.sources.repos.syntax.names import SYMBOLS
@@ -24,27 +23,19 @@ _COLUMNS = {
 }
 
 
-def run(query: str, tables: Mapping[str, Callable[[], pl.DataFrame]]) -> pl.DataFrame:
+def run(query: str, builders: Mapping[str, Callable[[], pl.DataFrame]]) -> pl.DataFrame:
     with connect() as database:
-        for name in _needed(database, query):
-            database.register(name, tables[name]())
+        # Checked against empty tables first, so that a mistake does not cost a parse of every file.
+        for name, columns in _COLUMNS.items():
+            database.register(name, pl.DataFrame(schema=columns))
+        database.define("log", "FROM lines")  # So that a query written for a log's view works.
+        try:
+            database.check(query, "files")
+        except SourceError as error:
+            cause = str(error).partition("\nThe table is")[0]
+            raise SourceError(f"{cause}\nThe tables are {TABLES}.") from None
+        usage = database.usage(query, [*_COLUMNS, "log"])
+        for name, build in builders.items():
+            if usage.uses_table(name) or (name == "lines" and usage.uses_table("log")):
+                database.register(name, build())
         return Rows(database.ask(query, "files"))
-
-
-def _needed(database: Database, query: str) -> list[str]:
-    """Tried against empty tables, because a mistake should not cost a parse of every file."""
-    needed = [name for name in ("files", "symbols") if name in str(query).lower()]
-    for name in ("files", "symbols"):
-        database.register(name, pl.DataFrame(schema=_COLUMNS[name]))
-    # `lines` is a column too, so only a failure without that table shows that it is read.
-    with suppress(SourceError):
-        database.check(query, "files")
-        return needed
-    database.register("lines", pl.DataFrame(schema=_COLUMNS["lines"]))
-    database.define("log", "FROM lines")
-    try:
-        database.check(query, "files")
-    except SourceError as error:
-        cause = str(error).partition("\nThe table is")[0]
-        raise SourceError(f"{cause}\nThe tables are {TABLES}.") from None
-    return [*needed, "lines"]
