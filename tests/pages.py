@@ -39,5 +39,5 @@ def site(host="127.0.0.1", tls=None):
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http{'s' * bool(tls)}://{host}:{server.server_port}", asked
+        yield f"{'https' if tls else 'http'}://{host}:{server.server_port}", asked
         server.shutdown()

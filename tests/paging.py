@@ -19,7 +19,7 @@ def view_in(markup):
 
 
 class Page:
-    """It must see a kernel's first cell with a view, which is when the widget opens."""
+    """It must run the kernel's first cell that shows a view, since the widget opens only then."""
 
     def __init__(self, driver):
         self.driver, self.comm, self.ran, self.drawings = driver, None, Ran(), []
@@ -38,7 +38,7 @@ class Page:
         client.shell_channel.send(client.session.msg("comm_msg", content))
 
     def read(self, expected):
-        """The words of the next drawing, or error, that holds these."""
+        """Wait for a drawing, or an error, that holds the expected words, and return its text."""
 
         def found():
             texts = (words(sent.get("html") or sent.get("error", "")) for sent in self.drawings)
@@ -47,7 +47,7 @@ class Page:
         return self.until(found)
 
     def reply_action(self):
-        """That of the latest prompt to be drawn since the last action, if any."""
+        """The action that answers the latest prompt drawn since `act` was last called, if any."""
         drawn = "".join(sent.get("html", "") for sent in self.drawings)
         return [None, *re.findall(r'data-action="(reply \w+)"', drawn)][-1]
 

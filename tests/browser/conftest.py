@@ -125,7 +125,7 @@ class OpenNotebook:
         self.wait_for_connection()
 
     def leave(self):
-        """Returns a function that comes back."""
+        """Returns a function that opens the page again."""
         address = self.page.url
         self.page.goto("about:blank")
         return lambda: self.page.goto(address)

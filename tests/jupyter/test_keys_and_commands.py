@@ -4,6 +4,8 @@ import pytest
 
 import driving
 from driving import cell, in_turn
+from ipyrlm.core.commands import COMMANDS, CommandSpec, handles_commands
+from ipyrlm.harness.commands import Commands
 from loopback import Send
 
 KEY = "sk-planted-0123456789"
@@ -96,6 +98,17 @@ def test_commands_show_the_state_and_call_no_model(nb, server):
     assert "Did you mean max_cost" in nb.run("%rlm config max_cots 2").error
     assert "hidden prompt" in nb.run("%rlm key sk-oops").error
     assert server.calls == []
+
+
+def test_a_command_without_a_handler_is_caught(monkeypatch):
+    monkeypatch.setitem(COMMANDS, "sing", CommandSpec("", "sing a song", "both"))
+    with pytest.raises(TypeError, match="Commands has no method for: sing"):
+        handles_commands("harness")(Commands)
+
+
+def test_each_completion_belongs_to_a_placeholder_of_its_command():
+    for spec in COMMANDS.values():
+        assert set(spec.completions) <= set(spec.arguments.strip("[]").split())
 
 
 def test_a_model_with_no_price_never_counts_as_free(nb, server):

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ipyrlm import __version__
+from ipyrlm.cli.terminal import EXIT_ERROR, EXIT_INTERRUPTED, EXIT_USAGE
+from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS, flag
-
-EXIT_ERROR, EXIT_USAGE, EXIT_INCOMPLETE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,10 +38,11 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ipyrlm", description="A notebook as the REPL of a Recursive Language Model."
     )
-    parser.add_argument("--version", action="version", version=import_module("ipyrlm").__version__)
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
+        """The function `name` in `ipyrlm.cli.<module>` runs it."""
         added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
         added.set_defaults(module=module)
         return added
@@ -71,7 +73,9 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--out", metavar="FOLDER", help="where to keep the result and the plot")
     compare.add_argument("--yes", action="store_true", help="agree to the largest possible cost")
 
-    undo = command("undo", "setup", "put back the files that a question asked from here changed")
+    undo = command(
+        "undo", "setup", "put back the files that were changed by a question in this folder"
+    )
     undo.add_argument("step", metavar="STEP|all", nargs="?", help="by default, the last step")
     undo.add_argument("--skip-changed", action="store_true", help="leave what has changed since")
     undo.add_argument("--dry-run", action="store_true", help="only show what it would do")
@@ -80,9 +84,11 @@ def _parser() -> argparse.ArgumentParser:
     lab.add_argument(
         "--lessons", action="store_true", help="copy the lessons here, and open the first"
     )
-    install = command("install", "setup", "offer the kernels to a Jupyter in another environment")
+    install = command(
+        "install", "setup", "register the kernels with a Jupyter in another environment"
+    )
     install.add_argument("--prefix", help="install under this environment, not for the user")
     command("doctor", "doctor", "show each setting and where it came from, and check the set-up")
-    command("trust", "setup", "trust the ipyrlm.toml of this project, as it now is")
-    command("clear", "setup", "delete the journals and the recorded replies")
+    command("trust", "setup", "trust this project's ipyrlm.toml, until it changes")
+    command("clear", "setup", COMMANDS["clear"].help)
     return parser

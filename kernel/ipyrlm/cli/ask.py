@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from ipyrlm import sandbox
-from ipyrlm.cli import EXIT_INCOMPLETE, EXIT_INTERRUPTED
 from ipyrlm.cli.kernel_client import Message, running_kernel
 from ipyrlm.cli.opening_cell import is_url, locate, openings
+from ipyrlm.cli.terminal import EXIT_INCOMPLETE, EXIT_INTERRUPTED, say
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
@@ -24,7 +24,7 @@ from ipyrlm.jupyter.render.citations import evidence_text
 from ipyrlm.sources import cache_paths
 from ipyrlm.sources.repos.git.grants import needed_for
 
-_SHOWN_STATUSES = ("waiting", "ok", "error", "not_run")
+_PRINTED_STATUSES = ("waiting", "ok", "error", "not_run")
 
 
 def ask(options: Namespace) -> int:
@@ -35,36 +35,36 @@ def ask(options: Namespace) -> int:
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
     locations = locate(options.paths)
-    sources, terminal = openings(locations, options.rev), Terminal()
+    sources, printer = openings(locations, options.rev), _RunPrinter()
     opening = "\n".join(sources.values())
 
-    # Options travel as variables, which a confined kernel's harness reads before it is confined.
+    # Options are passed in the environment, which the harness reads before the kernel is confined.
     environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}
     with running_kernel(*_kernel_for(locations, options.rev), environment) as kernel:
-        reply = kernel.execute(opening, terminal.keep)
+        reply = kernel.execute(opening, printer.keep_card)
         if reply["status"] == "ok":
-            reply = kernel.execute(f"%%rlm\n{options.question}", terminal.show)
-    terminal.end_bar()
+            reply = kernel.execute(f"%%rlm\n{options.question}", printer.show)
+    printer.end_bar()
 
-    if terminal.answer is not None:  # First, so that a notebook that cannot be saved loses nothing.
-        data = terminal.answer["answer"]
+    if printer.answer is not None:  # Printed first, in case the notebook cannot be saved.
+        data = printer.answer["answer"]
         answer = msgspec.convert(data, Answer)
         print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
-    if options.notebook and (terminal.answer or terminal.steps):
+    if options.notebook and (printer.answer or printer.steps):
         import nbformat
 
         from ipyrlm.agent.recursion import setup_cell
         from ipyrlm.jupyter.cells.export import run_as_notebook
 
         setup = setup_cell.opening(settings, opening, sources)
-        steps = list(terminal.steps.values())
+        steps = list(printer.steps.values())
         lent = (*functions_of(settings.allow), "load_skill")
         notebook = run_as_notebook(
-            options.question, setup, terminal.cards, steps, terminal.answer, lent
+            options.question, setup, printer.cards, steps, printer.answer, lent
         )
         Path(options.notebook).write_text(nbformat.writes(notebook), encoding="utf-8")
-    if terminal.answer is None:
-        _check(reply)
+    if printer.answer is None:
+        _raise_if_failed(reply)
         raise RlmError("The kernel gave no answer.")
     if answer.stop_reason == "interrupted":
         return EXIT_INTERRUPTED
@@ -80,9 +80,10 @@ def _check_destination(notebook: Path) -> None:
 
 
 def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
+    """The kernel's name and its arguments: a confined one wherever that is possible."""
     reason = "a URL needs the network" if any(map(is_url, locations)) else sandbox.unavailable()
     if reason:
-        print(f"The kernel is not confined ({reason}), so cells need approval.", file=sys.stderr)
+        say(f"The kernel is not confined ({reason}), so cells need approval.")
         return "rlm", []
     paths = [Path(location) for location in locations]
     more = cache_paths(paths)
@@ -90,7 +91,7 @@ def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
     return "rlm-confined", ["--grant", *locations, *map(str, more)]
 
 
-def _check(reply: dict[str, Any]) -> None:
+def _raise_if_failed(reply: dict[str, Any]) -> None:
     if reply["status"] == "ok":
         return
     if reply["ename"] == "KeyboardInterrupt":
@@ -98,8 +99,8 @@ def _check(reply: dict[str, Any]) -> None:
     raise (UsageError if reply["ename"] == "UsageError" else RlmError)(printable(reply["evalue"]))
 
 
-class Terminal:
-    """Prints a run as it happens, and keeps what a notebook of it needs."""
+class _RunPrinter:
+    """Prints the kernel's bundles as they come, and keeps the latest of each for `--notebook`."""
 
     def __init__(self) -> None:
         self.cards: list[dict[str, Any]] = []
@@ -108,7 +109,7 @@ class Terminal:
         self._tenths: dict[str, int] = {}
         self._is_in_a_bar = False
 
-    def keep(self, message: Message) -> None:
+    def keep_card(self, message: Message) -> None:
         data = message["content"].get("data", {})
         if bundles.PROGRESS in data:
             self.show(message)
@@ -122,17 +123,17 @@ class Terminal:
         if step := data.get(bundles.STEP):
             before = self.steps.get(step["step"], {}).get("status")
             self.steps[step["step"]] = step
-            if step["status"] in _SHOWN_STATUSES and step["status"] != before:
-                _say(data["text/plain"] + "\n")
+            if step["status"] in _PRINTED_STATUSES and step["status"] != before:
+                say(data["text/plain"] + "\n")
         elif bundles.ANSWER in data:
             self.answer = data[bundles.ANSWER]
             if evidence := evidence_text(msgspec.convert(self.answer["answer"], Answer)):
-                _say(evidence)
-            _say(self.answer["footer"])
+                say(evidence)
+            say(self.answer["footer"])
         elif progress := data.get(bundles.PROGRESS):
             self._show_progress(progress, data["text/plain"])
         elif (notice := data.get(bundles.NOTICE) or data.get(bundles.WAITING)) and notice["text"]:
-            _say(notice["text"] + "\n")
+            say(notice["text"] + "\n")
 
     def end_bar(self) -> None:
         if self._is_in_a_bar:
@@ -149,8 +150,4 @@ class Terminal:
                 self.end_bar()
         elif self._tenths.get(progress["label"]) != int(fraction * 10):
             self._tenths[progress["label"]] = int(fraction * 10)
-            _say(text)
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+            say(text)

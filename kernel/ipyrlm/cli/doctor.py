@@ -10,7 +10,7 @@ from pathlib import Path
 from jupyter_client.kernelspec import KernelSpecManager
 
 from ipyrlm import models, sandbox
-from ipyrlm.cli import EXIT_ERROR
+from ipyrlm.cli.terminal import EXIT_ERROR
 from ipyrlm.core.folders import cache_folder, state_folder
 from ipyrlm.core.settings import Settings
 from ipyrlm.harness import settings_layers
@@ -20,7 +20,7 @@ from ipyrlm.harness.model_choice import key_in_environment, model_name
 def doctor(options: Namespace) -> int:
     resolved = settings_layers.resolve(Path.cwd(), os.environ)
     name = model_name(resolved.settings)
-    models.open_model(name, base_url=resolved.settings.base_url)  # It checks the name and the URL.
+    models.open_model(name, base_url=resolved.settings.base_url)  # Raises at a bad name or URL.
     key, key_is_fine = _key(resolved.settings)
     kernels = [name for name in KernelSpecManager().find_kernel_specs() if name.startswith("rlm")]
     unconfined = sandbox.unavailable()
@@ -41,11 +41,12 @@ def doctor(options: Namespace) -> int:
     return 0 if key_is_fine else EXIT_ERROR
 
 
-def _key(now: Settings) -> tuple[str, bool]:
-    name = model_name(now)
+def _key(settings: Settings) -> tuple[str, bool]:
+    """Where the key comes from, and whether the model can be called with that."""
+    name = model_name(settings)
     variable = models.key_variable(name)
-    if found := key_in_environment(now, os.environ):
+    if found := key_in_environment(settings, os.environ):
         return f"from {found}", True
-    if variable and not models.is_default_endpoint(name, now.base_url):
+    if variable and not models.is_default_endpoint(name, settings.base_url):
         return "none is sent to base_url (set IPYRLM_API_KEY, or send_key_to_base_url)", True
     return (f"missing: set {variable}", False) if variable else ("none needed", True)

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from ipyrlm import sandbox
 from ipyrlm.budget.prices import Price
+from ipyrlm.cli.terminal import confirm, is_interactive, say
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.text import counted, one_line, printable
@@ -34,9 +35,9 @@ def eval(options: Namespace) -> None:
         comparison = Comparison(plan, entries, task_file, folder)
         try:
             with FileLock(folder / ".lock", timeout=0):
-                choice = runner.run(harness.prepare(_Terminal()))
+                choice = runner.run(harness.prepare(_ProgressPrinter()))
                 result = comparison.begin(choice.info, harness.settings)
-                _agree(result, len(comparison.left(result)), choice.price, options.yes)
+                _agree_to_the_cost(result, len(comparison.left(result)), choice.price, options.yes)
                 runner.run(_run(comparison, result, harness, scratch))
         except Timeout:
             raise UsageError(f"Another comparison is running in {folder}.") from None
@@ -45,27 +46,26 @@ def eval(options: Namespace) -> None:
     plot.draw(result, folder / "result.png")
     encoding = sys.stdout.encoding
     print(printable(report.report(result)).encode(encoding, "replace").decode(encoding))
-    _say(f"\nThe trials are in {comparison.path}, and the plot is beside it.")
+    say(f"\nThe trials are in {comparison.path}, and the plot is beside it.")
 
 
-def _agree(result: Result, left: int, price: Price | None, agreed: bool) -> None:
+def _agree_to_the_cost(result: Result, left: int, price: Price | None, agreed: bool) -> None:
     plan, done = result.plan, len(result.trials)
-    _say(f"{report.title(result)}, {len(STRATEGIES)} strategies. {report.threshold(result)}")
+    say(f"{report.title(result)}, {len(STRATEGIES)} strategies. {report.threshold(result)}")
     if not left:
         return
     if reason := sandbox.unavailable():
-        _say(f"Nothing can be confined here ({reason}), so only allow-listed cells will run.")
+        say(f"Nothing can be confined here ({reason}), so only allow-listed cells will run.")
     free = price is not None and not price.at_worst(plan.token_budget, plan.token_budget)
     money = "an unknown sum" if price is None else dollars(0 if free else left * plan.max_cost)
     most = f"{money}, {left * plan.token_budget:,} tokens and {left * plan.timeout / 3600:,.1f} h"
     resumed = f", after {done:,} already done" if done else ""
-    _say(f"{counted(left, 'trial')} to run{resumed}. At the very most: {most}.")
+    say(f"{counted(left, 'trial')} to run{resumed}. At the very most: {most}.")
     if free or agreed:
         return
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not is_interactive():
         raise UsageError("Nothing was spent. Add --yes to agree to that cost.")
-    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not confirm("Go on?"):
         raise UsageError("Nothing was spent.")
 
 
@@ -73,13 +73,13 @@ async def _run(comparison: Comparison, result: Result, harness: Harness, scratch
     total = len(result.trials) + len(comparison.left(result))
     try:
         async for trial in comparison.run(result, harness, scratch):
-            _say(f"{len(result.trials):>{len(str(total))}}/{total} {_progress(trial, result)}")
+            say(f"{len(result.trials):>{len(str(total))}}/{total} {_trial_line(trial, result)}")
     except (asyncio.CancelledError, ModelError):
-        _say(_RESUME)
+        say(_RESUME)
         raise
 
 
-def _progress(trial: Trial, result: Result) -> str:
+def _trial_line(trial: Trial, result: Result) -> str:
     costs = [each.usage.cost for each in result.trials]
     spent = f"  {dollars(sum(filter(None, costs)))} so far" if any(costs) else ""
     tokens = trial.usage.input_tokens + trial.usage.output_tokens
@@ -89,19 +89,15 @@ def _progress(trial: Trial, result: Result) -> str:
     )
 
 
-class _Terminal:
+class _ProgressPrinter:
     def __init__(self) -> None:
         self._tenths: dict[str, int] = {}
 
     def say(self, text: str) -> None:
-        _say(text)
+        say(text)
 
     def progress(self, label: str, done: int, total: int) -> None:
         tenths = 10 * done // max(total, 1)
         if self._tenths.get(label) != tenths:
             self._tenths[label] = tenths
-            _say(f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+            say(f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")

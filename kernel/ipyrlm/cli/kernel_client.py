@@ -14,12 +14,12 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from ipyrlm.cli.setup import kernel_spec
+from ipyrlm.cli.terminal import is_interactive, say
 from ipyrlm.core.errors import RlmError
-from ipyrlm.core.text import printable
 
 Message = dict[str, Any]
 _END_OF_INPUT = "\x04"
-"""Makes the kernel's `input` raise EOFError. At an empty line it would ask again."""
+"""Makes the kernel's `input` raise EOFError. An empty line would only make it ask again."""
 
 
 class Kernel:
@@ -29,9 +29,7 @@ class Kernel:
 
     def execute(self, code: str, on_output: Callable[[Message], None]) -> dict[str, Any]:
         """Run a cell to its end. Ctrl-C interrupts it, and a second Ctrl-C gives up."""
-        request = self._client.execute(
-            code, allow_stdin=sys.stdin is not None and sys.stdin.isatty()
-        )
+        request = self._client.execute(code, allow_stdin=is_interactive())
         interrupted = False
         while True:
             try:
@@ -53,23 +51,17 @@ class Kernel:
         except Empty:
             if not self._manager.is_alive():
                 raise RlmError("The kernel died. It may have run out of memory.") from None
-        # Only now, so that a cell is on the screen before the question about it.
+        # Prompts wait until no output is left, so that a cell is printed before its approval.
         if self._client.stdin_channel.msg_ready():
-            print(
-                printable(self._client.get_stdin_msg()["content"]["prompt"]),
-                end="",
-                file=sys.stderr,
-            )
-            sys.stderr.flush()
+            say(self._client.get_stdin_msg()["content"]["prompt"], end="")
             self._client.input(sys.stdin.readline() or _END_OF_INPUT)
         return None
 
     def _reply_to(self, request: str) -> dict[str, Any]:
-        while (reply := self._client.get_shell_msg(timeout=10))["parent_header"][
-            "msg_id"
-        ] != request:
-            pass
-        return dict(reply["content"])
+        while True:
+            reply = self._client.get_shell_msg(timeout=10)
+            if reply["parent_header"]["msg_id"] == request:
+                return dict(reply["content"])
 
 
 @contextmanager
@@ -88,7 +80,7 @@ def running_kernel(
     with ExitStack() as stack:
         if sys.platform != "win32":
             manager.transport, manager.ip = "ipc", stack.enter_context(_socket_prefix())
-        # Whatever a cell writes past Python goes to stderr: stdout is for the answer alone.
+        # What a cell writes straight to descriptor 1 goes to stderr: stdout is for the answer.
         manager.start_kernel(extra_arguments=list(arguments), env=environment, stdout=2)
         stack.callback(manager.shutdown_kernel, now=True)
         client = manager.client()
@@ -104,7 +96,7 @@ def running_kernel(
 
 @contextmanager
 def _socket_prefix() -> Iterator[str]:
-    """For Unix sockets. Another process could take a TCP port before the kernel has bound it."""
+    """Unix sockets are used because another process could take a TCP port first."""
     if sys.platform == "linux":
         yield f"@ipyrlm-{os.urandom(16).hex()}"  # Not a file, which a confined kernel cannot make.
     else:

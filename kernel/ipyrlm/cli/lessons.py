@@ -11,18 +11,18 @@ from ipyrlm.core.errors import RlmError
 FOLDER = "ipyrlm-lessons"
 _PACKAGE = Path(__file__).parents[1]
 _PLACES = (_PACKAGE / "lessons", _PACKAGE.parents[1] / "notebooks")
-"""In a wheel, and in a checkout."""
-_KINDS = (".ipynb", ".py", ".json", ".md")
+"""Where the lessons are in a wheel, and in a checkout."""
+_SUFFIXES = (".ipynb", ".py", ".json", ".md")
 
 
 def copy_lessons(here: Path) -> Path:
-    """Returns the first lesson."""
+    """Returns the path of the first lesson."""
     shipped = next((place for place in _PLACES if any(place.glob("01-*.ipynb"))), None)
     if shipped is None:
         raise RlmError("This installation has no lessons. Install ipyrlm again.")
     folder = here if here.name == FOLDER else here / FOLDER
     folder.mkdir(exist_ok=True)
-    files = sorted(path for path in shipped.iterdir() if path.suffix in _KINDS)
+    files = sorted(path for path in shipped.iterdir() if path.suffix in _SUFFIXES)
     missing = [path for path in files if not (folder / path.name).exists()]
     for path in missing:
         shutil.copyfile(path, folder / path.name)

@@ -1,4 +1,4 @@
-"""The small commands: install, lab, trust and clear."""
+"""The small subcommands: install, lab, trust, clear and undo."""
 
 import json
 import os
@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ipyrlm import sandbox
+from ipyrlm.cli.terminal import confirm, is_interactive
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.harness import settings_layers
 
 
 def kernel_spec(name: str) -> dict[str, Any]:
-    """The shipped spec says `python`, which is the server's; this one names our interpreter."""
+    """The shipped spec, with our own interpreter in place of the Jupyter server's `python`."""
     shipped = files("ipyrlm.jupyter") / "specs" / name / "kernel.json"
     spec: dict[str, Any] = json.loads(shipped.read_text("utf-8"))
     spec["argv"][0] = sys.executable
@@ -68,18 +69,16 @@ def clear(options: Namespace) -> None:
 def undo(options: Namespace) -> None:
     from ipyrlm.effects.undo.command import Undo
 
-    words = [
-        options.step,
-        options.skip_changed and "--skip-changed",
-        options.dry_run and "--dry-run",
-    ]
+    words = [options.step] if options.step else []
+    if options.skip_changed:
+        words.append("--skip-changed")
+    if options.dry_run:
+        words.append("--dry-run")
     try:
         folder = Path.cwd()
     except FileNotFoundError:  # A step has deleted it, but the shell remembers its name.
         folder = Path(os.environ.get("PWD", "."))
-    planned = Undo(folder, list(filter(None, words)))
-    if (question := planned.confirmation) and sys.stdin and sys.stdin.isatty():
-        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise UsageError("Not confirmed, so nothing was undone.")
+    planned = Undo(folder, words)
+    if (question := planned.confirmation) and is_interactive() and not confirm(question):
+        raise UsageError("Not confirmed, so nothing was undone.")
     print(planned.carry_out())

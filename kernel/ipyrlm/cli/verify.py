@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ipyrlm.agent.evidence.checker import Checker, Corpus
-from ipyrlm.cli import EXIT_INCOMPLETE
 from ipyrlm.cli.opening_cell import grouped, locate
+from ipyrlm.cli.terminal import EXIT_INCOMPLETE
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Anchor
@@ -46,7 +46,7 @@ def verify(options: Namespace) -> int:
 
 
 def _other_commits(answer: Answer, anchors: tuple[Anchor, ...]) -> tuple[Anchor, ...]:
-    """An answer that cites several revisions could hold at none of them alone."""
+    """An anchor for each other commit that the answer cites, to check those lines there."""
     cited = {evidence.commit for claim in answer.claims for evidence in claim.references}
     return tuple(
         replace(anchor, revision=commit, options={"rev": commit})

@@ -22,6 +22,7 @@ _CONNECTION = Path(WORKING_FILES, "connection.json")
 
 
 def main() -> None:
+    """This runs twice in one process: `_launch` ends in an exec, after which `_serve` runs."""
     if handover := os.environ.pop(_HANDOVER, None):
         _serve(**json.loads(handover))
         return
@@ -44,7 +45,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
     folder = Path(tempfile.mkdtemp(prefix="ipyrlm-")).resolve()
     scratch = folder / KERNEL
     (scratch / WORKING_FILES).mkdir(parents=True)
-    (folder / "forbidden").touch()
+    (folder / "forbidden").touch()  # The sandbox's self-test must fail to read it.
     # A copy, because the original's folder holds the keys of every other kernel.
     shutil.copyfile(connection_file, scratch / _CONNECTION)
     readable = [str(p.expanduser().resolve()) for p in granted + list(map(Path, settings.grants))]
@@ -56,7 +57,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
     environment = sandbox.clean_environment(scratch)
     environment[_HANDOVER] = json.dumps({"readable": readable, "pipe": pipe})
     environment["JPY_PARENT_PID"] = os.environ.get("JPY_PARENT_PID", "0")
-    # A new image of the process: clearing os.environ would leave the keys in its memory.
+    # Exec, because clearing os.environ would leave the keys in this process's memory.
     os.execve(sys.executable, [sys.executable, "-P", "-m", "ipyrlm.jupyter.confined"], environment)
 
 
@@ -78,7 +79,7 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
     bound = threading.Event()
 
     class Heartbeat(heartbeat.Heartbeat):
-        """The one socket that is bound in a thread, perhaps after `initialize` has returned."""
+        """Reports when its thread has bound its socket, which must be before confinement."""
 
         def _bind_socket(self) -> None:
             super()._bind_socket()  # type: ignore[no-untyped-call]

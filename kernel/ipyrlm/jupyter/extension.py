@@ -112,6 +112,7 @@ class Extension:
         self._just_opened.append(source)
 
     def _show_new_cards(self, result: Any) -> None:
+        """After a cell of the user's, show a card for each source that it opened."""
         opened, self._just_opened = self._just_opened, []
         if Cell.current is not None or not opened:
             return

@@ -17,8 +17,8 @@ class RlmKernel(IPythonKernel):
 
 
 if __name__ == "__main__":
-    # Under -P, IPython leaves out the notebook's folder. It goes last, so that the user's modules
-    # import, and a repository under inspection cannot stand in for a library that we load later.
+    # Under -P, the notebook's folder is not on the path. Add it last: the user's modules can then
+    # be imported, but a repository under inspection cannot shadow a library that we load later.
     if not os.environ.get("PYTHONSAFEPATH"):
         sys.path.append("")
     IPKernelApp.launch_instance(kernel_class=RlmKernel)

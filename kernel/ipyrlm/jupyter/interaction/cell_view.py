@@ -53,11 +53,12 @@ class CellView:
         """The root's steps that have been drawn."""
         self._shown: set[str] = set()
         self._stale: dict[str, Callable[[], bundles.Bundle]] = {}
+        """How to redraw each output that has changed since it was last sent."""
         self._timer: threading.Timer | None = None
         self._model = ""
         self._usage = Usage()
         self._replayed = 0
-        self._wait = ""
+        self._waiting_for = ""
         self._started = time.monotonic()
 
     def show(self, event: events.Event) -> None:
@@ -174,7 +175,7 @@ class CellView:
             }
 
     def send_recap(self) -> None:
-        """It is sent as an update to an output that does not exist: only the extension sees it."""
+        """Send it as an update to an output that does not exist, so only the extension sees it."""
         with self._lock:
             if self._question and self._is_question:
                 recap = self.recap() | {"version": bundles.VERSION, "execution_count": None}
@@ -194,14 +195,15 @@ class CellView:
         return f"{self._model} · {self._usage}{replayed}"
 
     def _status(self) -> bundles.Bundle:
-        return bundles.note_bundle(self._wait or self._summary())
+        return bundles.note_bundle(self._waiting_for or self._summary())
 
     def _show_wait(self, text: str) -> None:
-        self._wait = text
+        self._waiting_for = text
         if not self._is_question:
             self._update("status", self._status)
             return
-        # A notebook shows this in the run panel. Only `ipyrlm ask` sees this update of no output.
+        # A notebook shows this in the run panel. For `ipyrlm ask`, send it as an update to an
+        # output that does not exist, which a notebook ignores.
         self._shown.add("waiting")
         self._update("waiting", partial(bundles.waiting_bundle, text))
 

@@ -12,7 +12,7 @@ def without_typed_keys(code: str) -> str:
 
 
 def forget_typed_keys(shell: Any, cell: str) -> None:
-    """For a cell that has just run. IPython stores a cell before it runs any of it."""
+    """Call this after a cell has run: IPython has stored it before any magic can step in."""
     cell = cell.rstrip("\n")
     if (raw := without_typed_keys(cell)) == cell:
         return

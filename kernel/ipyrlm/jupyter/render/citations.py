@@ -1,6 +1,6 @@
 """An answer's claims, arranged for a reader. Its HTML, Markdown and text all start from here.
 
-Whether a reference is valid, and whether its lines support the claim, are always said apart.
+Whether a reference is valid is always stated separately from whether it supports the claim.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from ipyrlm.core.evidence import BEFORE_STEP, Claim, Evidence, place
 from ipyrlm.core.text import clip, counted, one_line, printable
 
 _QUOTED_CHARS = 40_000
-"""Shared among an answer's claims, because a notebook must not hold the corpus."""
+"""Shared among an answer's claims, because a notebook must not hold the user's data."""
 _CODE_CHARS = 1_500
 _PLACES_NAMED = 3
 
@@ -60,7 +60,7 @@ def shown_claims(answer: Answer) -> list[ShownClaim]:
 
 
 def caveat(answer: Answer) -> str:
-    """What the reader must not take for granted."""
+    """A warning about what the answer's evidence does not show, if one is needed."""
     if not answer.claims:
         answered = answer.status != "blocked" and answer.stop_reason != "interrupted"
         return "No evidence: this answer cites no lines." if answered else ""
@@ -72,7 +72,7 @@ def caveat(answer: Answer) -> str:
 
 
 def evidence_text(answer: Answer) -> str:
-    """For a terminal, where nothing opens: each claim with its first cited line."""
+    """For a terminal, where nothing can be unfolded: each claim with its first cited line."""
     lines = []
     for number, claim in enumerate(shown_claims(answer), 1):
         about = filter(None, [claim.places, *(verdict for verdict, _ in claim.verdicts)])
@@ -102,7 +102,7 @@ def _shown(claim: Claim, answer: Answer) -> ShownClaim:
 
 
 def _namer(answer: Answer) -> Name:
-    """A version is named only if it may not be the one that the question was about."""
+    """Versions are named only if some reference is to another version than the question's."""
 
     def other_version(evidence: Evidence) -> str:
         if evidence.commit and evidence.commit != answer.corpus_revision:
@@ -114,7 +114,7 @@ def _namer(answer: Answer) -> Name:
     def name(evidence: Evidence) -> tuple[str, str]:
         own = f" at {evidence.commit[:8]}" if evidence.commit else ""
         own = " in the working tree" if evidence.revision.startswith("tree-") else own
-        version = other_version(evidence) or own * mixed
+        version = other_version(evidence) or (own if mixed else "")
         return one_line(printable(evidence.document_id), 200), version
 
     return name

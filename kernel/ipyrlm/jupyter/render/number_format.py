@@ -1,4 +1,4 @@
-"""Numbers at the length that a glance can take in. The templates use these as filters."""
+"""Short, readable forms of numbers. The templates use these as filters."""
 
 from ipyrlm.core.answer import Usage, dollars
 from ipyrlm.core.text import counted, one_line, printable

@@ -1,7 +1,7 @@
 """A model's words as Markdown that can hold no HTML, link, image, formula or heading.
 
-Renderers disagree on where code begins and ends, so nothing here depends on their agreeing: `<`
-is left as it is only in fences that this module opens itself, between blank lines.
+Renderers disagree on where code begins and ends. So `<` is escaped everywhere, except inside
+fences that this module writes itself, between blank lines.
 """
 
 import json
@@ -18,7 +18,7 @@ _UNDERLINE = re.compile(r"^(?= *(?:=+|-+) *$)", re.MULTILINE)
 
 
 def formatted(text: str) -> str:
-    """Emphasis, lists, tables and code still render, and lines stay lines."""
+    """Emphasis, lists, tables and code still render, and line breaks are kept."""
     parts = _FENCED.split(printable(text))
     blocks = [_paragraphs(parts[0])]
     for code, after in zip(parts[2::3], parts[3::3], strict=True):
@@ -27,7 +27,7 @@ def formatted(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """One line, in which nothing renders."""
+    """The text on one line, with all markup escaped."""
     return _PUNCTUATION.sub(lambda match: _escaped(match[0]), " ".join(printable(text).split()))
 
 
@@ -47,7 +47,8 @@ def _paragraphs(text: str) -> str:
     # A heading would put the rest of the user's notebook into a section of the model's.
     text = _UNDERLINE.sub("\n", _HEADING.sub(r"**\1**", text))
     lines = _CODE_OR_ACTIVE.sub(_defused, text).strip("\n").split("\n")
-    return "\n".join(line.rstrip() and f"{line.rstrip()}  " for line in lines).rstrip()
+    # Two spaces at the end of a line are Markdown's line break.
+    return "\n".join(f"{line.rstrip()}  " if line.strip() else "" for line in lines).rstrip()
 
 
 def _defused(match: re.Match[str]) -> str:
@@ -60,5 +61,5 @@ def _escaped(character: str) -> str:
     if not character.isascii():
         return character
     entity = f"&#{ord(character)};"
-    # MathJax reads the rendered page, where only an element's edge keeps it from pairing these.
+    # MathJax scans the rendered page, and pairs these up unless each is in an element of its own.
     return f"<span>{entity}</span>" if character in "$\\" else entity

@@ -1,4 +1,4 @@
-"""What is kept of a rich output of the model's code.
+"""Strip the rich outputs of a model's code of everything that could run or fetch.
 
 Our widgets need the cell that holds them to be trusted, and a browser runs whatever a trusted cell
 holds. So the model's outputs keep only the forms that can neither run nor fetch anything.
@@ -17,7 +17,7 @@ _SPANS = {"colspan", "rowspan"}
 
 
 def harmless(content: dict[str, Any]) -> dict[str, Any]:
-    """The content of a display message."""
+    """The content of a display message, with only its safe forms."""
     data = content["data"]
     text = str(data.get("text/plain", ""))
     kept: dict[str, Any] = {"text/plain": text}
@@ -25,7 +25,7 @@ def harmless(content: dict[str, Any]) -> dict[str, Any]:
         if isinstance(image := data.get(mime), bytes | str):
             kept[mime] = _base64(image)
     html = data.get("text/html")
-    # Without its styles, other HTML reads worse than the text beside it, unless that is `<object>`.
+    # Unstyled HTML reads worse than the plain text, except for a table, or if that is a bare repr.
     if isinstance(html, str) and ('class="dataframe"' in html or text[:1] in ("", "<")):
         kept["text/html"] = _cleaned(html)
     elif isinstance(svg := data.get("image/svg+xml"), str):
@@ -60,7 +60,7 @@ def _base64(image: bytes | str) -> str:
 
 
 def _sizes(metadata: dict[str, Any]) -> dict[str, Any]:
-    """A figure drawn for a dense screen says how large it is to be shown."""
+    """Keep only images' sizes, which a figure drawn for a high-density screen needs."""
     return {
         mime: {side: n for side in ("width", "height") if isinstance(n := given.get(side), int)}
         for mime in _IMAGES

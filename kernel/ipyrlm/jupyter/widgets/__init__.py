@@ -1,4 +1,4 @@
-"""Views that are saved as plain HTML, and come alive while their kernel is running.
+"""Views that are saved as plain HTML, and are "live" (interactive) while their kernel runs.
 
 The kernel renders both forms from one template. No widget state holds any data.
 """

@@ -15,19 +15,20 @@ import traitlets
 
 from ipyrlm.jupyter.render.bundles import stylesheet
 from ipyrlm.jupyter.widgets import prompt
-from ipyrlm.jupyter.widgets.live import KERNEL, LiveView
+from ipyrlm.jupyter.widgets.live import KERNEL_CLASS, LiveView
 
 _ASKED_BY_A_NEW_PAGE = "jupyter.widget.control"
+"""The comm that a page opens as it loads, to ask for the kernel's widgets."""
 _PROMPTS = "ipyrlm.prompts"
-"""Where the extension sends what the user does at a prompt. No such comm is ever opened."""
+"""The comm id under which the extension sends replies to prompts. It is never really opened."""
 _bridges: dict[str, "Bridge"] = {}
 
 
 class Bridge(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("live.js").read_text(encoding="utf-8")
-    kernel_class = traitlets.Unicode(KERNEL).tag(sync=True)
+    kernel_class = traitlets.Unicode(KERNEL_CLASS).tag(sync=True)
     view = traitlets.Unicode().tag(sync=True)
-    """The one view to show as an ordinary widget, where outputs are out of a script's reach."""
+    """If set, this widget itself shows that view, for front ends that isolate each output."""
     sheet = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, view: LiveView | None = None) -> None:
@@ -46,7 +47,9 @@ class Bridge(anywidget.AnyWidget):
         super().close()
 
 
-class Connection:
+class PageConnection:
+    """A kernel's one link to its pages. `connect` makes it."""
+
     def __init__(self, kernel: Any) -> None:
         self.on_new_page: Callable[[], None] = lambda: None
         _answer_while_busy(kernel, lambda: Thread(target=self.on_new_page, daemon=True).start())
@@ -58,7 +61,7 @@ class Connection:
         self.bridge = Bridge()
 
 
-connect = cache(Connection)
+connect = cache(PageConnection)
 
 
 def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
@@ -79,7 +82,7 @@ def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
         is_known = bridge is not None or content["comm_id"] == _PROMPTS
         if not is_known or content["data"].get("method") != "custom":
             return False
-        session.deserialize(parts, copy=False)  # In full, so that a replay of it is refused.
+        session.deserialize(parts, copy=False)  # Records the signature, so a replay is refused.
         sent = content["data"]["content"]
         if bridge is None:
             prompt.deliver(sent["action"], str(sent["value"]))

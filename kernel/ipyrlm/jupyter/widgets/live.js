@@ -1,4 +1,4 @@
-// Brings a kernel's saved views to life. The kernel holds their state and renders their HTML;
+// Makes a kernel's saved views interactive. The kernel holds their state and renders their HTML;
 // this sends it what the user does, and patches its answers into the page.
 
 const PATIENCE_MS = 5000;
@@ -60,7 +60,7 @@ class Mount {
     this.live = document.createElement("div");
     this.live.className = "rlm mathjax_ignore tex2jax_ignore";
     this.live.tabIndex = -1;
-    // Else the notebook takes Enter, the arrows and single letters for its own commands.
+    // Otherwise the notebook takes Enter, the arrows and single letters for its own commands.
     this.live.dataset.lmSuppressShortcuts = "true";
     this.live.addEventListener("click", (event) => this.click(event));
     this.live.addEventListener("submit", (event) => this.submit(event));
@@ -73,7 +73,7 @@ class Mount {
 
   send(action, value = "") {
     this.live.setAttribute("aria-busy", "true");
-    // A kernel that has gone says nothing, and the saved view needs none.
+    // A kernel that has gone never answers, and the saved view works without one.
     this.timer ??= setTimeout(() => this.rest(), PATIENCE_MS);
     this.model.send({ view: this.view, action, value });
   }

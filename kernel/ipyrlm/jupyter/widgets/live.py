@@ -13,8 +13,8 @@ from weakref import WeakValueDictionary
 from ipyrlm.core.text import keys_in, redact
 from ipyrlm.jupyter.render.bundles import Bundle, styled
 
-KERNEL = f"rlm-{uuid4().hex[:12]}"
-"""The class of this kernel's views, on a page that may hold other kernels' too."""
+KERNEL_CLASS = f"rlm-{uuid4().hex[:12]}"
+"""The CSS class of this kernel's views, on a page that may hold other kernels' too."""
 THREAD_PREFIX = "ipyrlm-view"
 Send = Callable[[dict[str, Any]], None]
 
@@ -22,6 +22,7 @@ Send = Callable[[dict[str, Any]], None]
 class LiveView(ABC):
     by_id: ClassVar["WeakValueDictionary[str, LiveView]"] = WeakValueDictionary()
     sheet: ClassVar[str]
+    """The name of its stylesheet."""
 
     def __init__(self) -> None:
         self.id = uuid4().hex[:12]
@@ -35,7 +36,7 @@ class LiveView(ABC):
 
     @abstractmethod
     def html(self, *, live: bool) -> str:
-        """Unless `live`, it is saved with the notebook: bounded in size, and with no controls."""
+        """If not `live`, this is saved with the notebook: bounded in size, and with no controls."""
 
     @abstractmethod
     def text(self) -> str: ...
@@ -44,8 +45,10 @@ class LiveView(ABC):
     def act(self, action: str, value: str) -> None: ...
 
     def bundle(self) -> Bundle:
-        html = styled(self.html(live=False), self.sheet, f'class="{KERNEL}" data-view="{self.id}"')
-        return {"text/html": _keyless(html), "text/plain": _keyless(self.text())}
+        html = styled(
+            self.html(live=False), self.sheet, f'class="{KERNEL_CLASS}" data-view="{self.id}"'
+        )
+        return {"text/html": _without_keys(html), "text/plain": _without_keys(self.text())}
 
     def receive(self, action: str, value: str, send: Send) -> None:
         self._send = send
@@ -56,7 +59,7 @@ class LiveView(ABC):
     def redraw(self) -> None:
         if self._send is not None:
             with self._sending:
-                self.send(html=_keyless(self.html(live=True)))
+                self.send(html=_without_keys(self.html(live=True)))
 
     def send(self, **message: object) -> None:
         if self._send is not None:
@@ -66,9 +69,9 @@ class LiveView(ABC):
         try:
             self.act(action, value)
             self.redraw()
-        except Exception as error:  # No cell is running for it, so the view must say so itself.
+        except Exception as error:  # No cell is running to show the error, so the view does.
             self.send(error=str(error) or type(error).__name__)
 
 
-def _keyless(text: str) -> str:
+def _without_keys(text: str) -> str:
     return redact(text, keys_in(os.environ))

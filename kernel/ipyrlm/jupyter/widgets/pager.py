@@ -16,7 +16,7 @@ PAGE_LINES = 15
 _LINE_CHARS = 2_000
 _SAVED_LINE_CHARS = 200
 _recent: "deque[Pager]" = deque(maxlen=100)
-"""Older pagers let go of their data, and stay as they were saved."""
+"""Keeps pagers alive. An older one releases its data, and shows only its saved page."""
 
 
 class Lines(Protocol):
@@ -109,7 +109,7 @@ class Pager(LiveView):
         if action == "unfold":
             self._folded = False
         elif action == "search":
-            grep = getattr(self._all, "grep")  # noqa: B009 (only what has it shows the box)
+            grep = getattr(self._all, "grep")  # noqa: B009 (without grep there is no search box)
             self._found = grep(value, ignore_case=True, literal=True) if value else self._all
             self._query, self._start = value, 0
         elif action == "go":
@@ -125,11 +125,12 @@ class Pager(LiveView):
 
 
 def _marked(text: str, query: str, limit: int) -> list[str]:
-    """Plain pieces and matches in turn. A line that is too long is cut around its first match."""
+    """The line split into plain text and matches, alternately. A long one is cut near a match."""
     pattern = re.compile(f"({re.escape(query)})", re.IGNORECASE) if query else None
     if len(text) > limit:
         match = pattern.search(text) if pattern else None
         start = match.start() - 80 if match and match.end() > limit and match.start() > 80 else 0
-        text = f"{'… ' * bool(start)}{text[start : start + limit]}… ({len(text):,} characters)"
+        before = "… " if start else ""
+        text = f"{before}{text[start : start + limit]}… ({len(text):,} characters)"
     text = printable(text)
     return pattern.split(text) if pattern else [text]
