@@ -12,6 +12,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line
 from ipyrlm.sources import open_source
 from ipyrlm.sources.line_view import LineView, merged
+from ipyrlm.sources.logs.io import file as log_file
 
 
 class InMemory(LineView):
@@ -190,6 +191,14 @@ def test_the_three_stores_agree(stores_of, seed):
             views = [getattr(view, name)(*arguments, **options) for view in views]
             in_memory, log, code = (observed(view, seed) for view in views)
             assert in_memory == log == code, steps
+
+
+def test_the_start_of_a_log_is_read_without_indexing_it(log_of, shop, monkeypatch):
+    monkeypatch.setattr(log_file, "build_index", lambda *_: pytest.fail("the file was scanned"))
+    log = log_of(shop * 400)
+    for view in (log.head(5)[2:], log[2:5], log.lines(3, 5)):
+        assert list(view) == shop[2:5] and repr(view).startswith("3 lines")
+    assert log._read_("app.log", 3, 5) == [line.text for line in log._page_(2, 3)] == shop[2:5]
 
 
 def test_opening_and_slicing_a_log_imports_no_polars(write, shop):

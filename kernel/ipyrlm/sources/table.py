@@ -27,7 +27,12 @@ SAMPLE_ROWS = 20_000
 
 
 class Table(Source):
-    """Rows to query with SQL, as the table `data`."""
+    """Rows to query with SQL, in which they are the table `data`.
+
+    `rlm_open` returns one for a Parquet file, or for a glob or folder of them. The files are read
+    only by queries. `len(table)` is the number of rows. A pandas or Polars frame needs no opening:
+    name it in a question as `@variable`.
+    """
 
     def __init__(self, rows: Any, title: str, reporter: Reporter | None = None) -> None:
         """`rows` is a pandas frame, a Polars frame or a list of Parquet files."""
@@ -36,15 +41,20 @@ class Table(Source):
         self._reporter = reporter
 
     def sql(self, query: str) -> "pl.DataFrame":
-        """Run one DuckDB SELECT over the table `data`."""
+        """Run one DuckDB SELECT over the table `data`, and return a Polars frame.
+
+        A query cannot touch other files or the network. A result of over 2,000,000 rows or 256 MiB
+        is refused.
+        """
         with self._database() as database:
             return database.ask(query, "data")
 
     def head(self, n: int = 10) -> "pl.DataFrame":
-        """The first `n` rows."""
+        """The first `n` rows, as a Polars frame."""
         return self.sql(f"FROM data LIMIT {int(n)}")
 
     def __len__(self) -> int:
+        """The number of rows."""
         if isinstance(self._rows, list):
             return int(self.sql("SELECT count(*) FROM data").item())
         return len(self._rows)
@@ -56,7 +66,7 @@ class Table(Source):
         return self._card
 
     def _text_(self, max_chars: int) -> str:
-        # Every cell takes a character at least, so most refusals need no text to be made.
+        # Each cell takes at least one character, so a large table is refused without being read.
         if len(self) * len(self._card.columns) <= max_chars:
             text = _csv(self.sql("FROM data"))
             if len(text) <= max_chars:
@@ -140,7 +150,7 @@ class Table(Source):
 
 
 def common(values: "pl.Series", most: int = 5) -> tuple[str, ...]:
-    """The most frequent values of a column that repeats itself."""
+    """A column's most frequent values, or none if over half of its values are distinct."""
     import polars as pl
 
     if values.dtype.is_nested() or values.dtype.is_float() or values.dtype.is_temporal():
@@ -159,7 +169,7 @@ class TableKind(Kind):
         return all(map(_named_parquet, _data_files(request.found)))
 
     def open(self, request: OpenRequest, services: Services) -> Table:
-        files = [_parquet(*file, services) for file in _data_files(request.found).items()]
+        files = [_local_parquet(*file, services) for file in _data_files(request.found).items()]
         table = Table(files, request.found.title, services.reporter)
         len(table)  # A file that is not Parquet is refused now, not at the first query.
         return table
@@ -205,7 +215,8 @@ def _data_files(found: Found) -> dict[str, str]:
     return files or found.files
 
 
-def _parquet(name: str, location: str, services: Services) -> Path:
+def _local_parquet(name: str, location: str, services: Services) -> Path:
+    """The path of a Parquet file. A remote one is first copied into the cache."""
     origin = pin(location, name)
     if origin.head(name, 4) != b"PAR1":
         raise SourceError(
@@ -234,15 +245,16 @@ def _csv(frame: "pl.DataFrame") -> str:
     return text.getvalue()
 
 
-def _has_labels(frame: Any) -> bool:
+def _has_own_index(frame: Any) -> bool:
+    """Whether a pandas frame's index is anything but the default 0, 1, 2…"""
     import pandas as pd  # type: ignore[import-untyped]
 
     return frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame)))
 
 
 def _flat(frame: Any) -> Any:
-    """A pandas frame that SQL can read: a telling index becomes columns, and names are text."""
-    if _has_labels(frame):
+    """A pandas frame that SQL can read: its own index becomes columns, and names become text."""
+    if _has_own_index(frame):
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     for position, dtype in enumerate(frame.dtypes):
@@ -252,7 +264,7 @@ def _flat(frame: Any) -> Any:
 
 
 def _pandas_shape(frame: Any) -> dict[str, Any]:
-    """What Parquet loses of a pandas frame."""
+    """What is lost when a pandas frame is written as Parquet: its index, names and dtypes."""
 
     def plain(name: object) -> object:
         return name if isinstance(name, str | int | None) else str(name)
@@ -263,21 +275,22 @@ def _pandas_shape(frame: Any) -> dict[str, Any]:
         return str(dtype)
 
     return {
-        "index": [plain(name) for name in frame.index.names] if _has_labels(frame) else [],
+        "index": [plain(name) for name in frame.index.names] if _has_own_index(frame) else [],
         "columns": [plain(name) for name in frame.columns],
         "dtypes": [described(dtype) for dtype in _flat(frame).dtypes],
     }
 
 
 def _to_pandas(frame: "pl.DataFrame", shape: dict[str, Any]) -> object:
+    """Rebuild a pandas frame from `_pandas_shape`. Polars' own `to_pandas` needs pyarrow."""
     import pandas as pd
 
     columns = []
     for column, dtype in zip(frame, shape["dtypes"], strict=True):
-        exact = column.dtype.is_numeric() and not column.has_nulls()
-        values = pd.Series(
-            column.to_numpy() if exact else column.to_list(), dtype=None if exact else object
-        )
+        if column.dtype.is_numeric() and not column.has_nulls():
+            values = pd.Series(column.to_numpy())
+        else:  # numpy would turn integers with nulls into floats.
+            values = pd.Series(column.to_list(), dtype=object)
         with suppress(TypeError, ValueError):
             values = values.astype(
                 dtype if isinstance(dtype, str) else pd.CategoricalDtype(**dtype)

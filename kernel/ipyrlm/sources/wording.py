@@ -1,10 +1,11 @@
-"""Sizes and lengths as a person would write them."""
+"""Wording that all sources share: sizes, shortened lines, and text too long for a model."""
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import counted
 
 
 def size(count: float) -> str:
+    """A number of bytes, such as "1.5 MB"."""
     if count < 1000:
         return counted(int(count), "byte")
     for unit in ("kB", "MB", "GB"):

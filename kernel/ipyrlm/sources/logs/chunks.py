@@ -1,4 +1,4 @@
-"""Cutting a log into pieces that fit a model's window, between records."""
+"""Cutting a log, between its records, into chunks that each fit in one call to a model."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -11,39 +11,44 @@ from ipyrlm.sources.logs.io.records import starts_and_lengths
 
 
 def chunks(parts: Sequence[Part], max_chars: int) -> Iterator[list[Part]]:
-    """Each piece is as long as fits. A record that is too long by itself is a piece by itself."""
-    pieces: list[Part] = []
-    opened = 0  # Characters before the piece that is being filled.
-    passed = 0
+    """Each chunk is as long as fits. A record that is too long for any is a chunk by itself."""
+    room = max_chars + 1  # The last line of a chunk needs no newline.
+    chunk: list[Part] = []
+    # An offset is a number of characters from the start of the first part.
+    chunk_offset = part_offset = 0
     for part in parts:
         lines = part.lines
-        first, previous = lines.start, (lines.start, passed)
-        for numbers, offsets in _boundaries(part, passed):
+        first, previous = lines.start, (lines.start, part_offset)
+        for numbers, offsets in _places_to_cut(part, part_offset):
+            # The best cut may be the last place of the block before.
             numbers, offsets = [previous[0], *numbers], [previous[1], *offsets]
-            # The last line of a piece needs no newline.
-            while offsets[-1] > opened + max_chars + 1:
-                cut = max(bisect_right(offsets, opened + max_chars + 1) - 1, 0)
-                cut += offsets[cut] == opened
+            while offsets[-1] > chunk_offset + room:
+                cut = max(bisect_right(offsets, chunk_offset + room) - 1, 0)
+                if offsets[cut] == chunk_offset:  # Not even one record fits.
+                    cut += 1
                 if taken := lines.within(first, numbers[cut]):
-                    pieces.append(part.only(taken))
-                yield pieces
-                pieces, first, opened = [], numbers[cut], offsets[cut]
+                    chunk.append(part.only(taken))
+                yield chunk
+                chunk, first, chunk_offset = [], numbers[cut], offsets[cut]
             previous = numbers[-1], offsets[-1]
-        passed = previous[1]
+        part_offset = previous[1]
         if rest := lines.within(first, lines.stop):
-            pieces.append(part.only(rest))
-    if pieces:
-        yield pieces
+            chunk.append(part.only(rest))
+    if chunk:
+        yield chunk
 
 
-def _boundaries(part: Part, passed: int) -> Iterator[tuple[list[int], list[int]]]:
-    """Each line that a piece may start at, with the characters before it; then the part's end."""
+def _places_to_cut(part: Part, offset: int) -> Iterator[tuple[list[int], list[int]]]:
+    """For each block, the numbers and offsets of the lines that start a record or follow a gap.
+
+    The end of the part comes last.
+    """
     previous = 0
     for frame in part.scan("Measuring", partial(starts_and_lengths, part.file.reading)):
         length = pl.col("length").cast(pl.Int64) + 1
-        frame = frame.with_columns(offset=length.cum_sum() - length + passed)
+        frame = frame.with_columns(offset=length.cum_sum() - length + offset)
         gap = pl.col("line") != pl.col("line").shift(fill_value=previous) + 1
         starts = frame.filter(pl.col("start") | gap)
         yield starts["line"].to_list(), starts["offset"].to_list()
-        previous, passed = frame["line"][-1], frame["offset"][-1] + frame["length"][-1] + 1
-    yield [previous + 1], [passed]
+        previous, offset = frame["line"][-1], frame["offset"][-1] + frame["length"][-1] + 1
+    yield [previous + 1], [offset]

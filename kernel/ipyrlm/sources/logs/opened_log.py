@@ -1,4 +1,4 @@
-"""A log as it comes from `rlm_open` or from a parent, rather than from another log."""
+"""Making a log from files, for `rlm_open`, or from a parcel, for a child agent."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -38,20 +38,22 @@ class OpenedLog(Log):
 
     @cached_property
     def _parts(self) -> Sequence[Part]:  # type: ignore[override]
-        # Put off, because it reads the head of every file, which the card need not wait for.
+        # Sorting reads the head of every file, so it waits until the order is needed.
         return _in_time_order(self._whole) if self._found.gathered else self._whole
 
     @cached_property
     def _card(self) -> Card:
         from ipyrlm.sources.logs.analysis.log_card import MAX_FILES, describe
 
-        card = describe(self._title, self._parts if len(self._whole) <= MAX_FILES else self._whole)
+        few_files = len(self._whole) <= MAX_FILES
+        card = describe(self._title, self._parts if few_files else self._whole)
         notes = [f"Left out: {reason}" for reason in self._skipped[:3]]
         if len(self._skipped) > 3:
             notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
         return replace(card, assumptions=(*notes, *card.assumptions))
 
     def _pin(self, found: Found) -> None:
+        """Open the files at their present sizes, and forget what was worked out before."""
         self._whole, self._skipped = _open_files(found, self._options, self._services.reporter)
         self._found = found
         for stale in ("_parts", "_card", "_grouping"):
@@ -66,7 +68,7 @@ def unpack_log(parcel: Parcel, services: Services) -> Log:
 
 
 def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[list[Part], list[str]]:
-    """The files that can be read, and why each of the others in a folder or glob cannot."""
+    """The files that can be read and, for a folder or a glob, why each of the others cannot."""
     parts, skipped = [], []
     for name, location in found.files.items():
         try:
@@ -85,13 +87,13 @@ def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[lis
 
 
 def _in_time_order(parts: Sequence[Part]) -> list[Part]:
-    """By their first times. A file with none stays after the one that its name follows."""
+    """Sort files by their first times. One with no times stays after the file listed before it."""
     if len(parts) < 2:
         return list(parts)
-    times, latest = [], datetime.min
+    times, time = [], datetime.min
     for part in parts:
-        latest = _first_time(part.file) or latest
-        times.append(latest)
+        time = _first_time(part.file) or time
+        times.append(time)
     return [parts[index] for index in sorted(range(len(parts)), key=times.__getitem__)]
 
 

@@ -1,4 +1,4 @@
-"""Choosing files by a glob, which runs on Polars' engine like any pattern that a model writes."""
+"""Choosing files by a glob. It is matched by Polars, in linear time whatever a model writes."""
 
 import os
 import re
@@ -17,6 +17,7 @@ _BRACES = {"{": "(?:", ",": "|", "}": ")"}
 
 
 def clean_path(path: object) -> str:
+    """A user's path, with forward slashes and no leading "./"."""
     if not isinstance(path, str | os.PathLike):
         raise SourceError(
             f"A path is a string such as 'src/app.py', not {one_line(repr(path), 60)}."
@@ -30,7 +31,7 @@ def matching(paths: Sequence[str], glob: Glob) -> Sequence[str]:
         return paths
     globs = [clean_path(one) for one in (glob if isinstance(glob, list | tuple) else [glob])]
     series = pl.Series(paths, dtype=pl.String)
-    # Names such as app/[id]/page.tsx are real, and stand for themselves.
+    # A real path may look like a glob, as app/[id]/page.tsx does. It matches only itself.
     chosen = series.is_in(globs)
     for one in set(globs).difference(paths):
         chosen |= series.str.starts_with(one.rstrip("/") + "/") | _matches(series, one)
@@ -40,7 +41,7 @@ def matching(paths: Sequence[str], glob: Glob) -> Sequence[str]:
 def _matches(paths: pl.Series, glob: str) -> pl.Series:
     trimmed = glob.rstrip("/")
     start = "^" if "/" in trimmed else "(?:^|/)"
-    regex = f"(?s){start}{as_regex(trimmed.lstrip('/'))}(?:/|$)" if trimmed.strip(".") else ""
+    regex = f"(?s){start}{_as_regex(trimmed.lstrip('/'))}(?:/|$)" if trimmed.strip(".") else ""
     try:
         return paths.str.contains(regex)
     except pl.exceptions.PolarsError:
@@ -49,20 +50,25 @@ def _matches(paths: pl.Series, glob: str) -> pl.Series:
         ) from None
 
 
-def as_regex(glob: str) -> str:
+def _as_regex(glob: str) -> str:
     pieces, depth = [], 0
     for token in _TOKEN.findall(glob):
         if token == "{" or (depth and token in _BRACES):
-            depth += (token == "{") - (token == "}")
+            depth += {"{": 1, ",": 0, "}": -1}[token]
             pieces.append(_BRACES[token])
         elif token[0] == "[" and len(token) > 1:
-            members = token[1:-1]
-            negated = members[0] in "!^" and len(members) > 1
-            escaped = "".join(c if c == "-" else _literal(c) for c in members[negated:])
-            pieces.append(f"[{'^' * negated}{escaped}]")
+            pieces.append(_character_class(token[1:-1]))
         else:
             pieces.append(_WILD.get(token) or (".*" if token[0] == "*" else _literal(token)))
     return "".join(pieces)
+
+
+def _character_class(members: str) -> str:
+    negation = ""
+    if members[0] in "!^" and len(members) > 1:
+        negation, members = "^", members[1:]
+    escaped = "".join(member if member == "-" else _literal(member) for member in members)
+    return f"[{negation}{escaped}]"
 
 
 def _literal(character: str) -> str:

@@ -1,4 +1,4 @@
-"""A repository as it comes from `rlm_open` or from a parent, rather than from another one."""
+"""Making a repository from a folder, for `rlm_open`, or from a parcel, for a child agent."""
 
 import os
 from pathlib import Path
@@ -31,12 +31,12 @@ class OpenedRepo(Repo):
                 f"A repository is one folder on this machine, and {one_line(repr(location), 200)} "
                 "is not one. Check the path, or clone the repository first."
             )
-        self._asked = folder, rev, services
+        self._folder, self._rev, self._services = folder, rev, services
         self.refresh()
 
     def refresh(self) -> Repo:
         """Take in new edits, or a branch's new commits. Earlier views and parts keep theirs."""
-        snapshot, notes = _pin(*self._asked)
+        snapshot, notes = _take_snapshot(self._folder, self._rev, self._services)
         paths = sorted(snapshot.tree.versions if snapshot.tree else ())
         super().__init__(snapshot, paths, snapshot.name, notes)
         for stale in ("_card", "_graph", "_symbols"):
@@ -44,15 +44,17 @@ class OpenedRepo(Repo):
         return self
 
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
-        """The lines of code that use a name, each with the definition that it is `within`."""
+        """The lines of code that use a name, from a language server where one is set up.
+
+        The frame has `file`, `line`, `role`, `within` (the definition around the line) and `text`.
+        """
         from ipyrlm.sources.repos.syntax.names import with_server_uses
 
-        folder, rev, services = self._asked
         spelled = super().references(name, glob)
-        if rev is not None:  # A language server reads the disk.
+        if self._rev is not None:  # A language server knows the files on disk, not a commit's.
             return spelled
-        uses = services.find_uses(
-            str(folder), lambda: self.symbols(name).select("file", "line", "name").rows()
+        uses = self._services.find_uses(
+            str(self._folder), lambda: self.symbols(name).select("file", "line", "name").rows()
         )
         if not uses:
             return spelled
@@ -61,19 +63,20 @@ class OpenedRepo(Repo):
         return self._own_rows(with_server_uses(spelled, uses, texts, outlines, paths))
 
     def _stamp_(self, path: str) -> str | None:
-        folder = self._asked[0].resolve()
-        name = (
-            Path(path).relative_to(folder).as_posix() if Path(path).is_relative_to(folder) else ""
-        )
+        folder = self._folder.resolve()
+        if not Path(path).is_relative_to(folder):
+            return None
+        name = Path(path).relative_to(folder).as_posix()
         return self._snapshot.corpus.listing([name])["blob"].item() if self._has(name) else None
 
     def _follow_edits_(self) -> None:
-        if self._asked[1] is None:
+        if self._rev is None:
             self.refresh()
 
 
-def _pin(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, list[str]]:
-    # A child never needs dulwich.
+def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, list[str]]:
+    """The snapshot, and notes for its card."""
+    # These import dulwich, which a child never needs.
     from ipyrlm.sources.repos.git.object_store import Git
     from ipyrlm.sources.repos.git.trees import CommitTree, Tree, WorkingTree
 

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from ipyrlm.core.source import Card, Column
+from ipyrlm.core.source import Card
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.repos.file_text import Document
 from ipyrlm.sources.repos.syntax.languages import language_of
 
 SAMPLE_FILES = 1000
-LINE_COLUMNS = (Column("file", "VARCHAR"), Column("line", "BIGINT"), Column("text", "VARCHAR"))
 TABLES = (
     "files(file, language, lines, bytes, skipped), "
     "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text)"
@@ -30,15 +29,16 @@ def describe(
     scale = len(paths) / max(len(sample), 1)
     size = round(scale * sum(len(document.text or "") for document in texts))
     lines = round(scale * sum(document.lines or 0 for document in texts))
-    lines = round(lines, 2 - len(str(lines))) if sampled else lines
+    line_count = counted(lines, "line")
+    if sampled:  # An estimate gets two significant figures.
+        line_count = "about " + counted(round(lines, 2 - len(str(lines))), "line")
     tallies = {
         "languages": Counter(filter(None, map(language_of, paths))),
         "folders": Counter(_folders(paths)),
     }
     facts = {
         "revision": revision,
-        "size": f"{counted(len(paths), 'file')}, {'about ' * sampled}"
-        f"{counted(lines, 'line')}, {wording.size(size)} of text",
+        "size": f"{counted(len(paths), 'file')}, {line_count}, {wording.size(size)} of text",
         **{name: _tally(counts) for name, counts in tallies.items()},
         "top files": ", ".join([path for path in paths if "/" not in path and path[0] != "."][:12]),
         "skipped in a sample" if sampled else "skipped": _tally(
@@ -62,7 +62,7 @@ def describe(
 
 
 def _folders(paths: Sequence[str]) -> list[str]:
-    """Each file's top folder, or a deeper one where that holds most of them, as src/ may."""
+    """Each file's top folder, or a deeper one if that holds 40% of all files, as src/ may."""
     folders = [path.rpartition("/")[0] + "/" for path in paths if "/" in path]
     split: set[str] = set()
     shown = [folder[: folder.index("/") + 1] for folder in folders]
@@ -72,10 +72,15 @@ def _folders(paths: Sequence[str]) -> list[str]:
             break
         split.add(largest)
         shown = [
-            folder[: folder.find("/", len(name)) + 1] or name if name == largest else name
+            _one_deeper(name, folder) if name == largest else name
             for folder, name in zip(folders, shown, strict=True)
         ]
     return shown
+
+
+def _one_deeper(ancestor: str, folder: str) -> str:
+    """The next folder on the way from `ancestor` down to `folder`. Both end in a slash."""
+    return folder if folder == ancestor else folder[: folder.index("/", len(ancestor)) + 1]
 
 
 def _tally(items: Iterable[str]) -> str:

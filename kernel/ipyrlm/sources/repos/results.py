@@ -17,7 +17,7 @@ SPAN = PLACE | {"end_line": pl.Int64}
 
 
 class Rows(pl.DataFrame):
-    """Polars would cut each path and signature at 30 characters."""
+    """A frame that prints long values. Polars would cut a path or signature at 30 characters."""
 
     def __str__(self) -> str:
         with _uncut():
@@ -36,23 +36,21 @@ def _keeping_class(name: str) -> Callable[..., pl.DataFrame]:
     return method
 
 
-# Polars gives a plain frame for these, and they are how rows are narrowed before they are read.
+# Users call these just before printing, and Polars would return a plain frame from them.
 for _name in ("filter", "select", "sort", "unique", "drop", "drop_nulls", "with_columns", "join"):
     setattr(Rows, _name, _keeping_class(_name))
 
 
 class Changes(Rows):
-    """Hunks print as a patch, which a table's cell would mangle."""
+    """The rows of a diff. They print as a patch, which would be unreadable in a table's cell."""
 
     def __str__(self) -> str:
         if self.is_empty() or not {"file", "line", "change", "patch"} <= set(self.columns):
             return super().__str__()
-        shown = [
-            f"{file}{f':{line}' if line else ''} ({change})\n{clip(patch or '', 1500)}"
-            for file, line, change, patch in self.head(SHOWN)[
-                "file", "line", "change", "patch"
-            ].rows()
-        ]
+        shown = []
+        for row in self.head(SHOWN).rows(named=True):
+            place = f"{row['file']}:{row['line']}" if row["line"] else row["file"]
+            shown.append(f"{place} ({row['change']})\n{clip(row['patch'] or '', 1500)}")
         files = counted(self["file"].n_unique(), "file")
         return listed(f"{counted(len(self), 'change')} in {files}", shown, len(self))
 
@@ -61,6 +59,8 @@ class Changes(Rows):
 
 
 class Paths(list[str]):
+    """A list that prints its first paths, one to a line."""
+
     def __repr__(self) -> str:
         return listed(counted(len(self), "file"), self[: 2 * SHOWN], len(self))
 
@@ -82,8 +82,11 @@ def rows(data: Iterable[Sequence[object]], columns: Mapping[str, Any]) -> pl.Dat
 
 
 def listed(heading: str, shown: Sequence[str], total: int) -> str:
-    rest = [f"… and {total - len(shown):,} more: narrow this, or slice it"]
-    return "\n".join([heading, *shown, *(rest if total > len(shown) else [])])
+    """A heading, the items that are shown, and how many of the `total` are not."""
+    lines = [heading, *shown]
+    if total > len(shown):
+        lines.append(f"… and {total - len(shown):,} more: narrow this, or slice it")
+    return "\n".join(lines)
 
 
 def _uncut() -> pl.Config:

@@ -1,7 +1,8 @@
-"""The text of one revision's files, in shards that are read, cached and granted whole.
+"""The text of one revision's files, kept in shards that are cached and handed to children.
 
-A path alone decides whether it starts a shard, and a shard is named after what is in it. So two
-revisions share every shard in which no file differs.
+A shard is an Arrow file with a row for each of some neighbouring files. A hash of a file's path
+decides whether it starts a new shard, and a shard is named after its content. So two revisions
+share every shard in which no file differs.
 """
 
 from bisect import bisect_left, bisect_right
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 FORMAT = 2
-"""Changes whenever the same bytes would give another document."""
+"""Increase this whenever the same bytes would give different text, to retire cached shards."""
 SHARD_FILES = 256
-"""On average."""
+"""The average number of files in a shard."""
 BATCH_BYTES = 64 * 2**20
 MAX_HELD_BYTES = 512 * 2**20
 
@@ -61,13 +62,14 @@ def _load(path: Path) -> "pl.DataFrame | None":
 
 
 class Shard:
-    """One that a parent handed over."""
+    """A shard in a file that a parent agent handed over."""
 
     def __init__(self, first: str, path: Path) -> None:
         self.first = first
         self._path = path
 
     def path(self, content: "Callable[[], pl.DataFrame]") -> Path:
+        """Where it is on disk. If it is not there yet, `content` gives what to write."""
         return self._path
 
     def read(self) -> "pl.DataFrame":
@@ -77,6 +79,8 @@ class Shard:
 
 
 class CachedShard(Shard):
+    """A shard that is built from the files on first use, and then read from the cache."""
+
     def __init__(self, tree: FileReader, paths: Sequence[str], cache: Cache) -> None:
         self.first = paths[0]
         self._tree, self._paths, self._cache = tree, paths, cache
@@ -90,7 +94,7 @@ class CachedShard(Shard):
                 return frame
             discard(entry)
         built = frame_of(map(self._tree.read, self._paths))
-        # Searching goes on without a cache.
+        # A cache that cannot be written must not stop a search.
         with suppress(SourceError):
             self.path(lambda: built)
         return built
@@ -102,7 +106,10 @@ class CachedShard(Shard):
 
 
 class FileTexts:
-    """Every method takes paths in sorted order, and gives its results in that order."""
+    """The text of every file of one revision.
+
+    Every method takes paths in sorted order, and gives its results in that order.
+    """
 
     def __init__(self, shards: Sequence[Shard], reporter: Reporter) -> None:
         self.reporter = reporter
@@ -121,6 +128,7 @@ class FileTexts:
         return FileTexts([CachedShard(tree, paths, cache) for paths in groups], reporter)
 
     def shards(self, paths: Sequence[str]) -> Iterator[tuple[Shard, Sequence[str]]]:
+        """Each shard that holds some of these paths, with those that it holds."""
         start = 0
         while start < len(paths):
             after = bisect_right(self._firsts, paths[start])
@@ -146,7 +154,8 @@ class FileTexts:
                     frame = frame.filter(frame["file"].is_in(own))
                 frames.append(frame)
                 size += int(frame["bytes"].sum())
-                advance(done := done + len(own))
+                done += len(own)
+                advance(done)
             yield pl.concat(frames, rechunk=False) if frames else frame_of([])
 
     def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[Document]:
@@ -156,14 +165,17 @@ class FileTexts:
                 frame = self._frame(shard)
                 for row in frame.filter(frame["file"].is_in(own)).drop("lines").iter_rows():
                     yield Document(*row)
-                    advance(done := done + 1)
+                    done += 1
+                    advance(done)
 
     def listing(self, paths: Sequence[str]) -> "pl.DataFrame":
+        """A row for each file, with everything but its text."""
         import polars as pl
 
         return pl.concat([batch.drop("text") for batch in self.batches(paths)])
 
     def saved(self, shard: Shard) -> Path:
+        """The shard's file, which is written now if need be."""
         return shard.path(lambda: self._frame(shard))
 
     def _frame(self, shard: Shard) -> "pl.DataFrame":

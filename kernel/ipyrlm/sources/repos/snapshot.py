@@ -32,14 +32,14 @@ class Snapshot:
         """The revision, in words for a card."""
         self.corpus = corpus
         self.tree = tree
-        """None in a child."""
+        """None in a child agent, which has only the text that it was given."""
         self._cache = cache
         self._revision = revision
         self._given_outlines = given_outlines
 
     @cached_property
     def revision(self) -> str:
-        """For a working tree, a digest of every file's path and content."""
+        """The commit's id or, for a working tree, a digest of every file's path and content."""
         if self._revision:
             return self._revision
         listing = self.corpus.listing(sorted(self.tree.versions if self.tree else ()))
@@ -60,5 +60,5 @@ class Snapshot:
         )
 
     def read_sample(self, paths: Sequence[str]) -> Iterable[Document]:
-        """Files from all over, without reading the shard around each."""
+        """Read a few scattered files, without building the whole shard that each one is in."""
         return map(self.tree.read, paths) if self.tree else self.corpus.documents(paths)

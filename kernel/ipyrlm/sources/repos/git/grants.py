@@ -22,7 +22,10 @@ def needed_for(folder: Path, *, at_a_commit: bool) -> list[Path]:
 
 
 def _git_data_elsewhere(root: Path) -> list[Path]:
-    """That of a linked worktree or a submodule. A `.git` file can name any path: check it."""
+    """The git folder of a linked worktree or a submodule, whose `.git` is a file that names it.
+
+    That file could name any path, so the folder counts only if it is where git would have put it.
+    """
     with suppress(OSError, ValueError):
         data = _pointer(root / ".git")
         if any(data.is_relative_to(parent / ".git/modules") for parent in root.parents):

@@ -23,10 +23,11 @@ DIFF = SPAN | {"change": pl.String, "added": pl.Int64, "removed": pl.Int64, "pat
 CONTEXT_LINES = 2
 
 _LAST_TIME = 253_402_300_799
+"""The end of the year 9999, the latest time that Python can hold."""
 
 
 def commits(git: Git, start: Commit, path: str) -> Iterator[tuple[object, ...]]:
-    """Newest first, following a file through renames, and skipping merges as git log does."""
+    """Rows of `HISTORY`, newest first. It follows renames, and skips merges as git log does."""
     order = count()
     pending = [(0, next(order), start, git.prefix + path.encode())]
     seen = {start.id}
@@ -35,16 +36,19 @@ def commits(git: Git, start: Commit, path: str) -> Iterator[tuple[object, ...]]:
         here, parents = git.lookup(commit, place), git.parents(commit)
         before = [git.lookup(parent, place) for parent in parents]
         if here in before:
+            # Unchanged here, so the rest of its history is in the parent that it came from.
             parents = [parents[before.index(here)]]
         elif here or any(before):
-            change = "modified" if any(before) else "added"
-            old = (
-                _renamed_from(git, commit, place)
-                if here and here[0] != FOLDER and not any(before)
-                else None
-            )
-            change = "deleted" if not here else "renamed" if old else change
-            change = "shallow clone ends" if git.is_shallow_edge(commit) else change
+            old = None
+            if not here:
+                change = "deleted"
+            elif any(before):
+                change = "modified"
+            else:
+                old = None if here[0] == FOLDER else _renamed_from(git, commit, place)
+                change = "renamed" if old else "added"
+            if git.is_shallow_edge(commit):
+                change = "shallow clone ends"
             yield _described(commit, change, name_of(place.removeprefix(git.prefix)))
             place = old or place
         for parent in parents:
@@ -81,7 +85,7 @@ def _described(commit: Commit, change: str, path: str) -> tuple[object, ...]:
 def difference(
     base: CommitTree, before: Iterable[str], texts: FileTexts, blobs: Mapping[str, str]
 ) -> pl.DataFrame:
-    """From the files `before` in `base` to those with these `blobs` in the texts."""
+    """Rows of `DIFF`: from the paths `before` in `base`, to the paths of `blobs` in `texts`."""
     old = {path: base.versions[path] for path in before}
     gone = {path: blob for path, blob in old.items() if path not in blobs}
     by_blob = {blob: path for path, blob in gone.items()}
@@ -101,11 +105,10 @@ def difference(
 
 def _hunks(old: Document, new: Document, change: str) -> Iterator[tuple[object, ...]]:
     if old.text is None or new.text is None:
-        # A working tree gives no id to what it does not read, so size must stand for content.
+        # A working tree has no blob id for a file that it does not read, so sizes are compared.
         unread = old.skipped == new.skipped and new.skipped in ("submodule", "too large")
-        if old != new and not (
-            unread and len(new.blob) != len(old.blob) and old.bytes == new.bytes
-        ):
+        seems_unchanged = unread and len(new.blob) != len(old.blob) and old.bytes == new.bytes
+        if old != new and not seems_unchanged:
             yield new.file, None, None, change, None, None, f"({new.skipped or old.skipped})"
         return
     before, after = old.text.split("\n")[:-1], new.text.split("\n")[:-1]

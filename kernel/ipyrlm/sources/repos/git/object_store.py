@@ -31,10 +31,12 @@ _FIRST_DELTA_TYPE = 6
 
 
 class Git:
+    """Read-only access to the commits, trees and blobs of one repository, through dulwich."""
+
     def __init__(self, root: Path, folder: Path) -> None:
         self.root = root
         self.prefix = prefix_of(folder, root)
-        """The way from the root to the folder that was opened, where paths start."""
+        """The path from the repository's root to the folder that was opened."""
         with self.reading():
             self._repo = Repo(root)
             self.store = self._repo.object_store
@@ -44,6 +46,7 @@ class Git:
 
     @staticmethod
     def around(folder: Path) -> "Git | None":
+        """The repository that this folder is in, if any."""
         root = git_root_of(folder)
         return None if root is None else Git(root, folder)
 
@@ -68,7 +71,7 @@ class Git:
         return parse_commit(self._repo, commit_id)
 
     def parents(self, commit: Commit) -> list[Commit]:
-        """Those that this clone has, which at the edge of a shallow one is none."""
+        """The parents that this clone has. The oldest commits of a shallow clone have none."""
         return [self.commit(parent) for parent in self._repo.get_parents(commit.id, commit)]
 
     def is_shallow_edge(self, commit: Commit) -> bool:
@@ -91,8 +94,11 @@ class Git:
                 raise self._unknown(rev) from None
             for sign, digits in _STEP.findall(steps):
                 count = int(digits or 1)
-                for _ in range(count if sign == "~" else min(count, 1)):
-                    commit = self._parent(commit, 1 if sign == "~" else count, rev)
+                if sign == "~":  # Back through that many first parents.
+                    for _ in range(count):
+                        commit = self._parent(commit, 1, rev)
+                elif count:  # To the parent with that number. ^0 is the commit itself.
+                    commit = self._parent(commit, count, rev)
         return commit
 
     def entries(self, commit: Commit) -> dict[str, tuple[int, ObjectID]]:
@@ -124,9 +130,10 @@ class Git:
         return mode, found
 
     def content(self, blob: ObjectID, limit: int) -> bytes | int:
-        """Or only its size, if its header puts that over the limit: a huge one is not inflated."""
+        """A blob's bytes, or only its size if that is over `limit`, to avoid inflating it."""
         for pack in self._packs:
-            # Asking the store would search the packs again. One that git gc removed falls through.
+            # Read from the pack itself, because the store would search every pack again. The
+            # errors mean that the blob is not in this pack, or that git gc has removed the pack.
             with suppress(KeyError, OSError):
                 offset = pack.index.object_offset(blob)
                 with open(pack.data.path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast)
@@ -150,6 +157,7 @@ class Git:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
+        """Turn whatever dulwich raises into a `SourceError` with advice."""
         try:
             yield
         except SourceError:
@@ -206,6 +214,11 @@ def too_many_files() -> SourceError:
 
 
 def _packed_size(header: bytes) -> int:
+    """The size in a packed object's header, or 0 for a delta, whose header does not give it.
+
+    The first byte has the type and four bits of the size. Each further byte adds seven bits, for as
+    long as the byte before it has its top bit set.
+    """
     if header[0] >> 4 & 7 >= _FIRST_DELTA_TYPE:
         return 0
     size = header[0] & 15

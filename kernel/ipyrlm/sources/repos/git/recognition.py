@@ -1,4 +1,4 @@
-"""Telling a repository from a folder of logs, at a glance."""
+"""Telling a repository from a folder of logs, by the names of a few files."""
 
 import os
 from collections import deque
@@ -12,8 +12,9 @@ from ipyrlm.sources.repos.syntax.languages import is_code, language_of, suffix_o
 INSTALLED = frozenset({"node_modules", "__pycache__", ".ipynb_checkpoints", ".venv", ".tox"})
 """Folders that tools fill, left out where there is no git to say what belongs."""
 
-_GLANCE = 400
+_MAX_LOOKED_AT = 400
 _BESIDE_CODE = frozenset({"cfg", "ini", "lock", "mod", "sum", "typed", "png", "svg", "pyc", "so"})
+"""Suffixes that are common in a project, and so are no sign of a folder of data."""
 
 
 def is_repository(location: object) -> bool:
@@ -23,11 +24,12 @@ def is_repository(location: object) -> bool:
         return False
     if is_git_root(folder):
         return True
-    names = list(islice(_names(folder), _GLANCE))
+    names = list(islice(_names(folder), _MAX_LOOKED_AT))
     return sum(map(is_code, names)) > sum(map(_may_be_data, names))
 
 
 def folder_at(location: object) -> Path | None:
+    """The absolute path, if this location is a folder on this machine."""
     if isinstance(location, str | os.PathLike):
         with suppress(OSError, ValueError, RuntimeError):
             typed = os.fsdecode(location).removeprefix("file://")
@@ -53,8 +55,9 @@ def _may_be_data(name: str) -> bool:
 
 
 def _names(root: Path) -> Iterator[str]:
+    """The names of the files in a folder, those nearest the top first."""
     folders = deque([str(root)])
-    for _ in range(_GLANCE):
+    for _ in range(_MAX_LOOKED_AT):
         if not folders:
             return
         with suppress(OSError):

@@ -19,12 +19,14 @@ READ_AT_ONCE_BYTES = 32 * 2**20
 
 
 class Tree(ABC):
+    """Lists the files of one revision, and reads them."""
+
     folder: Path
     git: Git | None
     commit: Commit | None
     """For a working tree, the one that is checked out."""
     versions: dict[str, str]
-    """For each path, something known without reading it that changes when its content does."""
+    """For each path, a string that is cheap to get and changes whenever its content does."""
 
     @abstractmethod
     def read(self, path: str) -> Document: ...
@@ -37,6 +39,7 @@ class CommitTree(Tree):
     def __init__(self, folder: Path, git: Git, commit: Commit) -> None:
         self.folder, self.git, self.commit = folder, git, commit
         self._entries = git.entries(commit)
+        # A link and a file can have the same blob.
         self.versions = {
             path: blob.decode() + ("@" if mode == LINK else "")
             for path, (mode, blob) in self._entries.items()
@@ -56,7 +59,7 @@ class CommitTree(Tree):
 
 
 class WorkingTree(Tree):
-    """The newest files are read at once, and any other is refused if it has changed since.
+    """The newest files are read on opening. Any other is refused if it has changed since then.
 
     The newest are the likeliest to be saved again, as an open notebook is, and the only ones that
     could change within one tick of the file system's clock.

@@ -14,6 +14,8 @@ MAX_DEFINERS = 3
 
 
 class Edge(NamedTuple):
+    """`file` depends on `target`, as seen at `line`, and uses these `names` from it."""
+
     file: str
     line: int
     target: str
@@ -25,6 +27,8 @@ class Edge(NamedTuple):
 
 
 class Graph:
+    """The dependencies among some files, and the symbols that each file defines."""
+
     def __init__(self, outlines: Outlines, paths: Sequence[str]) -> None:
         self.symbols: dict[str, list[Symbol]] = {}
         self._definers: dict[tuple[str, str], dict[str, Module]] = defaultdict(dict)
@@ -35,7 +39,7 @@ class Graph:
                 if _is_shared(symbol, family):
                     self._definers[family, symbol.name][path] = module
         self._modules = Modules(self.symbols)
-        # Read again, rather than kept: the names that files use far outweigh those they define.
+        # The outlines are read twice, because the names that files use are too many to keep.
         self.edges = [
             edge for path, outline in outlines.of(paths) for edge in self._edges(path, outline)
         ]
@@ -49,20 +53,21 @@ class Graph:
         for imported, line in sorted(outline.imports.items(), key=lambda item: item[1]):
             if (module := self._modules.resolve(path, imported)) is not None:
                 member = imported.partition(" ")[2]
-                # `from a import b` shows nothing else of a, unless b is itself the module.
+                # `from a import b` makes nothing else of a visible, unless b is itself a module.
                 if family == "python" and member and module[-1:] != (member,):
                     picked[member] = {module}
                 else:
                     visible.add(module)
                 # Go imports a whole folder, and only the names used say which of its files.
-                for target in () if family == "go" else self._modules.files(family, module):
-                    lines.setdefault(target, line)
-        if family in ("go", "java"):
+                if family != "go":
+                    for target in self._modules.files(family, module):
+                        lines.setdefault(target, line)
+        if family in ("go", "java"):  # A file sees the rest of its package without an import.
             visible.add(tuple(path.split("/")[:-1]))
         for name, line in outline.uses.items():
             definers = self._definers.get((family, name))
             if definers and path not in definers:
-                for target in _meant(definers, picked.get(name, visible), family):
+                for target in _likely_definers(definers, picked.get(name, visible), family):
                     lines.setdefault(target, line)
                     names[target].append(name)
         lines.pop(path, None)
@@ -70,6 +75,7 @@ class Graph:
 
 
 def _is_shared(symbol: Symbol, family: str) -> bool:
+    """Whether a use of its name in another file can be a dependency on this one."""
     if family == "c" and symbol.signature.startswith("static ") and symbol.kind == "function":
         return False
     if symbol.kind == "method":
@@ -78,7 +84,8 @@ def _is_shared(symbol: Symbol, family: str) -> bool:
     return symbol.exported and symbol.kind != "module"
 
 
-def _meant(definers: dict[str, Module], visible: set[Module], family: str) -> list[str]:
+def _likely_definers(definers: dict[str, Module], visible: set[Module], family: str) -> list[str]:
+    """Of the files that define a name, those that a file which sees these modules may mean."""
     if len(definers) > 50:
         return []
     found = [path for path, module in definers.items() if module in visible]
@@ -87,7 +94,7 @@ def _meant(definers: dict[str, Module], visible: set[Module], family: str) -> li
         if found or sum(map(_is_header, definers)) == 1:
             found += [path for path in definers if not (path in found or _is_header(path))]
     elif not found and family != "go":
-        # A package passes on the names of the modules in it.
+        # A package may export the names of the modules in it.
         found = [path for path, module in definers.items() if module[:-1] in visible]
     return found if len(found) <= MAX_DEFINERS else []
 

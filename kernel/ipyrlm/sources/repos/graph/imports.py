@@ -1,4 +1,4 @@
-"""From what a file says that it imports to the files that it means, going by paths alone."""
+"""Resolving an import to the files that it means, using only the repository's paths."""
 
 import posixpath
 import re
@@ -10,6 +10,7 @@ from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 _STAND_FOR_THEIR_FOLDER = {"python": {"__init__"}, "js": {"index"}, "rust": {"mod", "lib", "main"}}
 
 Module = tuple[str, ...]
+"""The parts of a module's name from the top of the repository, such as ("shop", "store")."""
 
 
 def family_of(path: str) -> str:
@@ -26,6 +27,8 @@ def module_of(path: str) -> Module:
 
 
 class Modules:
+    """An index of the modules of some files, by their whole names and by every ending of those."""
+
     def __init__(self, paths: Iterable[str]) -> None:
         self._exact: dict[tuple[str, Module], list[str]] = defaultdict(list)
         self._by_ending: dict[tuple[str, Module], set[Module]] = defaultdict(set)
@@ -44,6 +47,7 @@ class Modules:
         return self._exact.get((family, module), ())
 
     def resolve(self, path: str, imported: str) -> Module | None:
+        """The module that an import in the file `path` means, or None if it is not here."""
         family, folder = family_of(path), tuple(path.split("/")[:-1])
         if family in ("js", "c"):
             return self._by_path(family, folder, imported)
@@ -65,7 +69,7 @@ class Modules:
         return None if base is not None else self._under_its_name(family, words, folder)
 
     def _base(self, path: str, imported: str, words: Module) -> Module | None:
-        """Where a relative import starts from."""
+        """Where a relative import starts from, or None if the import is absolute."""
         folder = tuple(path.split("/")[:-1])
         if dots := len(imported) - len(imported.lstrip(".")):
             return folder[: max(len(folder) - dots + 1, 0)]
@@ -91,6 +95,7 @@ class Modules:
         return next((module for module in inner if (family, module) in self._exact), None)
 
     def _by_path(self, family: str, folder: Module, imported: str) -> Module | None:
+        """For JavaScript and C, which import a file by its path."""
         if family == "js":
             imported = re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", imported, count=1)
         beside = posixpath.normpath("/".join([*folder, imported]))
@@ -102,6 +107,8 @@ class Modules:
         return self._nearest(family, tuple(imported.lstrip("@~/").split("/")), folder)
 
     def _nearest(self, family: str, ending: Module, folder: Module) -> Module | None:
+        """Of the modules whose names have this ending, the nearest to `folder`."""
+
         def distance(module: Module) -> tuple[int, int, Module]:
             shared = posixpath.commonprefix([module, folder])
             return -len(shared), len(module), module

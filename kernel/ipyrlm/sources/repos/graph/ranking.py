@@ -1,4 +1,4 @@
-"""An outline of what matters most: the definitions that the rest of the code leans on."""
+"""The outline that `repo.map` gives: the definitions that other code depends on most."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -41,19 +41,24 @@ def _entry(symbol: Symbol) -> str:
 
 
 def _candidates(graph: Graph, paths: Sequence[str]) -> Iterator[tuple[str, Symbol | None]]:
-    ranks, passed = _ranks(graph)
+    """The definitions, best first, and then every file by itself, shallowest first."""
+    ranks, inflow = _ranks(graph)
     scored: list[tuple[float, str, Symbol]] = []
     for path in filter(graph.symbols.__contains__, paths):
-        scored += _scored(path, graph.symbols[path], ranks[path], passed[path])
+        scored += _scored(path, graph.symbols[path], ranks[path], inflow[path])
     scored.sort(key=lambda item: (-round(item[0], 12), item[1], item[2].line))
     yield from ((path, symbol) for _, path, symbol in scored)
     yield from ((path, None) for path in sorted(paths, key=lambda path: path.count("/")))
 
 
 def _scored(
-    path: str, symbols: Collection[Symbol], rank: float, passed: dict[str, float]
+    path: str, symbols: Collection[Symbol], rank: float, inflow: dict[str, float]
 ) -> Iterator[tuple[float, str, Symbol]]:
-    """A member ranks below its class, and each one of many for less, so that files take turns."""
+    """Score one file's definitions. `inflow` is the rank that arrives through each name.
+
+    A member scores less than its class. Each further definition scores less than the one before, so
+    that one large file does not fill the outline.
+    """
     owners: dict[str | None, float] = {}
     seen = Counter[str | None]()
     # Overloads and the branches of an #if define one name many times.
@@ -65,7 +70,7 @@ def _scored(
         owner = None if symbol.exported else symbol.parent
         seen[owner] += 1
         if symbol.exported:
-            score = passed.get(symbol.name, 0) + rank / (10 * seen[owner] ** 0.5)
+            score = inflow.get(symbol.name, 0) + rank / (10 * seen[owner] ** 0.5)
         elif symbol.kind in ("method", "declaration"):
             score = owners.get(owner, rank / 10) / (4 + 2 * seen[owner])
         else:
@@ -87,8 +92,8 @@ def _ranks(graph: Graph) -> tuple[dict[str, float], dict[str, dict[str, float]]]
     ranks = np.ones(len(index))
     for _ in range(ROUNDS):
         ranks = 1 + DAMPING * np.bincount(targets, ranks[sources] * shares, len(index))
-    passed: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    inflow: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for edge, flow in zip(graph.edges, (ranks[sources] * shares).tolist(), strict=True):
         for name in edge.names:
-            passed[edge.target][name] += flow / len(edge.names) ** 0.5
-    return dict(zip(index, ranks.tolist(), strict=True)), passed
+            inflow[edge.target][name] += flow / len(edge.names) ** 0.5
+    return dict(zip(index, ranks.tolist(), strict=True)), inflow

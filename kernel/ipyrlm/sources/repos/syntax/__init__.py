@@ -1,1 +1,1 @@
-"""What parsing tells of code: definitions, uses, shapes and errors."""
+"""Parsing code to find definitions, uses of names, structural matches and syntax errors."""

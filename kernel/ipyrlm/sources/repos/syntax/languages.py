@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 class Grammar(NamedTuple):
     wheel: str
-    """`tree_sitter_<wheel>` has it."""
+    """The grammar is in the package `tree_sitter_<wheel>`."""
     function: str
+    """The function of that package that returns it."""
     queries: tuple[str, ...]
+    """The files in `queries/` that find its definitions and imports."""
     family: str
     """Files of one family can use one another's names."""
 
@@ -23,7 +25,7 @@ GRAMMARS = {
     "c": Grammar("c", "language", ("c",), "c"),
     "cpp": Grammar("cpp", "language", ("c", "cpp"), "c"),
 }
-"""By the names that ast-grep has for them."""
+"""The keys are ast-grep's names for these languages."""
 
 _CODE = {
     "python": "py pyi pyw ipynb",

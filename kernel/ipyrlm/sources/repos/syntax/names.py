@@ -22,7 +22,7 @@ REFERENCES = PLACE | dict.fromkeys(("role", "within", "text"), pl.String)
 def symbols(
     texts: FileTexts, outlines: Outlines, paths: Sequence[str], name: str | None
 ) -> pl.DataFrame:
-    """`line` is that of the name, and `top` that of the first decorator."""
+    """Rows of `SYMBOLS`. `line` is where the name is, and a further `top` the first decorator."""
     if name is None:
         return rows(
             (
@@ -32,8 +32,8 @@ def symbols(
             ),
             SYMBOLS | {"top": pl.Int64},
         )
-    parent, own = _qualified(name)
-    found = symbols(texts, outlines, holding(texts, paths, own.split("*")), None)
+    parent, own = _owner_and_name(name)
+    found = symbols(texts, outlines, files_containing(texts, paths, own.split("*")), None)
     found = found.filter(_like("name", own))
     return found.filter(_like("parent", parent)) if parent else found
 
@@ -41,10 +41,10 @@ def symbols(
 def references(
     texts: FileTexts, outlines: Outlines, paths: Sequence[str], name: str
 ) -> pl.DataFrame:
-    _, own = _qualified(name)
+    _, own = _owner_and_name(name)
     if "*" in own:
         raise SourceError("references takes one whole name. Find it with symbols(), or use grep().")
-    paths = holding(texts, paths, [own])
+    paths = files_containing(texts, paths, [own])
     found = []
     for (path, outline), document in zip(
         outlines.of(paths), texts.documents(paths, "Parsing"), strict=True
@@ -58,8 +58,9 @@ def references(
             if symbol.name == own and roles.get(symbol.line):
                 del roles[symbol.line][0]
         lines = text.split("\n")
+        # Of several roles in a line, `min` prefers "call" to "import", and that to "use".
         found += [
-            (path, line, min(kinds), enclosing(outline.symbols, line), brief(lines[line - 1]))
+            (path, line, min(kinds), _enclosing(outline.symbols, line), brief(lines[line - 1]))
             for line, kinds in roles.items()
             if kinds
         ]
@@ -69,7 +70,7 @@ def references(
 def with_server_uses(
     spelled: pl.DataFrame, uses: Uses, texts: FileTexts, outlines: Outlines, paths: Sequence[str]
 ) -> pl.DataFrame:
-    """For each language that has a server, its lines in place of those found by spelling."""
+    """Replace the references found by spelling, in each language whose server gave `uses`."""
     known = {row[:2]: row for row in spelled.rows()}
     found = [row for row in known.values() if language_of(row[0]) not in uses]
     places = {place for places in uses.values() for place in places}
@@ -78,19 +79,21 @@ def with_server_uses(
     for (path, outline), document in zip(outlines.of(files), documents, strict=True):
         lines = (document.text or "").split("\n")
         for line in (line for file, line in places if file == path and line <= len(lines)):
-            alias = (path, line, "use", enclosing(outline.symbols, line), brief(lines[line - 1]))
+            alias = (path, line, "use", _enclosing(outline.symbols, line), brief(lines[line - 1]))
             found.append(known.get((path, line), alias))
     return rows(sorted(found, key=lambda row: row[:2]), REFERENCES)
 
 
-def holding(texts: FileTexts, paths: Sequence[str], words: Sequence[str]) -> list[str]:
-    """The files with a grammar that hold all these words: the only ones worth parsing."""
+def files_containing(texts: FileTexts, paths: Sequence[str], words: Sequence[str]) -> list[str]:
+    """The files with a grammar that contain all these words. No other is worth parsing."""
+    # The empty word rules out skipped files, whose text is null.
     tests = [pl.col("text").str.contains(word, literal=True) for word in ["", *words]]
     batches = texts.batches([path for path in paths if grammar_of(path)], "Searching")
     return [path for batch in batches for path in batch.filter(tests)["file"]]
 
 
-def enclosing(defined: Sequence[Symbol], line: int) -> str | None:
+def _enclosing(defined: Sequence[Symbol], line: int) -> str | None:
+    """The name of the innermost definition around a line."""
     for symbol in reversed(defined):
         if symbol.top <= line <= symbol.end_line:
             return f"{symbol.parent}.{symbol.name}" if symbol.parent else symbol.name
@@ -101,7 +104,8 @@ def brief(code: str) -> str:
     return wording.shortened(code.strip(), 500)
 
 
-def _qualified(name: object) -> tuple[str, str]:
+def _owner_and_name(name: object) -> tuple[str, str]:
+    """("Store", "save") for "Store.save" or "Store::save", and ("", "save") for "save"."""
     if isinstance(name, str):
         *owners, own = name.strip().removesuffix("()").replace("::", ".").split(".")
         if own and not set(own) & set("\\()[]|^? "):

@@ -1,4 +1,4 @@
-"""Outlines by the hash of their content, so that no content is parsed twice.
+"""A cache of files' outlines, keyed by a hash of the content, so that nothing is parsed twice.
 
 Whatever one call had to parse is added to the cache as one entry. Entries are merged when there
 are many.
@@ -19,7 +19,7 @@ from ipyrlm.sources.repos.syntax.parser import Outline
 
 MAX_ENTRIES = 32
 _PREFIX = "outlines-2-"
-"""The number changes whenever the same text would give another outline."""
+"""Increase the number whenever the same text would give a different outline."""
 
 
 class Outlines:
@@ -29,7 +29,7 @@ class Outlines:
         self._loaded: set[Path] = set()
 
     def of(self, paths: Sequence[str]) -> Iterator[tuple[str, Outline]]:
-        """For those of these files that are in a language with a grammar."""
+        """The path and outline of each of these files that is in a language with a grammar."""
         keys = self._keys(paths)
         self._load()
         missing = {key: path for path, key in keys.items() if key not in self._encoded}
@@ -44,7 +44,7 @@ class Outlines:
         return ((path, decode(self._encoded[key])) for path, key in keys.items())
 
     def export(self, paths: Sequence[str], target: Path) -> None:
-        """Write those that are already known, for a child."""
+        """Write the outlines that have been made already to a file, for a child agent."""
         self._load()
         target.write_bytes(self._packed(self._keys(paths).values()))
 

@@ -46,15 +46,17 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     top: int
     """The first line, counting decorators."""
     exported: bool
-    """Another file can use it by its bare name: it lies in nothing but modules."""
+    """Another file can use it by its bare name: it is inside no class or function."""
 
 
 class Outline(Struct, frozen=True, array_like=True):
+    """All that is kept of parsing one file."""
+
     symbols: list[Symbol]
     imports: dict[str, int]
-    """With the line of each."""
+    """What it imports, with the line of each import."""
     uses: dict[str, int]
-    """With the line where each is first used."""
+    """The names that it uses, with the line where each is first used."""
 
 
 def outline(text: str, grammar: str) -> Outline:
@@ -79,7 +81,7 @@ def outline(text: str, grammar: str) -> Outline:
         if start < uses.get(word, len(source)) and start not in defined:
             uses[word] = start
     symbols = list(_symbols([defined[start] for start in sorted(defined)], source))
-    return Outline(symbols, imports, _numbered(uses, source))
+    return Outline(symbols, imports, _line_numbers(uses, source))
 
 
 def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
@@ -103,7 +105,7 @@ def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
 
 
 def _role(node: Node) -> str:
-    """In `a.b.c(x)`, c is called: it ends what is called, or is the whole of it."""
+    """A name is a "call" only if it ends the expression that is called, as c does in `a.b.c(x)`."""
     inner = node
     for _ in range(_MOST_ANCESTORS):
         if not (outer := inner.parent):
@@ -133,10 +135,10 @@ def _symbols(
         if kind == "function" and (owner or (outer and outer.kind in _OWNERS)):
             kind = "method"
         row, column = node.end_point
-        top = _decorated(node)
+        top = _first_decorator(node)
         symbol = Symbol(
             line=_line(name),
-            end_line=row + (column > 0),
+            end_line=row + 1 if column else row,  # A node may end just after its last newline.
             kind=kind,
             name=_text(name),
             parent=owner or (outer.name if outer else None),
@@ -148,13 +150,15 @@ def _symbols(
         yield symbol
 
 
-def _decorated(node: Node) -> Node:
+def _first_decorator(node: Node) -> Node:
+    """A definition's first decorator, or the definition itself if it has none."""
     while (before := node.prev_named_sibling) and before.type in _DECORATORS:
         node = before
     return node
 
 
 def _signature(top: Node, node: Node, name: Node, source: bytes) -> str:
+    """A definition from its decorators up to its body, or else to the end of its name's line."""
     value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
     body = node.child_by_field_name("body") or value.child_by_field_name("body")
     if body and body.prev_sibling:
@@ -163,7 +167,8 @@ def _signature(top: Node, node: Node, name: Node, source: bytes) -> str:
             last = last.prev_sibling
         stop = last.end_byte
     else:
-        stop = min(source.find(b"\n", name.end_byte) % (len(source) + 1), node.end_byte)
+        newline = source.find(b"\n", name.end_byte, node.end_byte)
+        stop = node.end_byte if newline < 0 else newline
     stop = min(stop, top.start_byte + 8 * _SIGNATURE_CHARS)
     words = one_line(source[top.start_byte : stop].decode(errors="ignore"), _SIGNATURE_CHARS)
     return words.replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" :;{")
@@ -183,14 +188,16 @@ def _declared(node: Node) -> tuple[Node, Node | None]:
 
 def _type_name(node: Node) -> str:
     """Store, for `*Store[T]` or `db::Store<T>`."""
-    return ["", *re.findall(r"\w+", re.split(r"[<\[]", _text(node))[0])][-1]
+    words = re.findall(r"\w+", re.split(r"[<\[]", _text(node))[0])
+    return words[-1] if words else ""
 
 
-def _numbered(offsets: dict[bytes, int], source: bytes) -> dict[str, int]:
-    lines, line, passed = {}, 1, 0
+def _line_numbers(offsets: dict[bytes, int], source: bytes) -> dict[str, int]:
+    """From each word's byte offset to its line number."""
+    lines, line, previous = {}, 1, 0
     for word in sorted(offsets, key=offsets.__getitem__):
-        line += source.count(b"\n", passed, passed := offsets[word])
-        lines[word.decode()] = line
+        line += source.count(b"\n", previous, offsets[word])
+        lines[word.decode()], previous = line, offsets[word]
     return lines
 
 

@@ -13,16 +13,16 @@ from ipyrlm.core.text import one_line
 from ipyrlm.sources.repos.results import SPAN, rows
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of, language_of
-from ipyrlm.sources.repos.syntax.names import brief, holding
+from ipyrlm.sources.repos.syntax.names import brief, files_containing
 
-_HOLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
+_METAVARIABLE = re.compile(r"(\$+)([A-Z_][A-Z0-9_]*)?")
 _CALL = re.compile(r"[\w$.:<>-]+\(.*\)", re.DOTALL)
 _FURTHER_ARGUMENTS = re.compile(r",\s*\$\$\$[A-Z0-9_]*(?=\s*\))")
 # Outside a function, these languages take a call for a conversion or a declaration.
 _AROUND_A_CALL = {"go": "func _() { %s }", "c": "void _() { %s; }", "cpp": "auto _ = %s;"}
 _FUNCTION = re.compile(r"(.*?)\b(def|function|fn|func) ([\w$]+)(\(.*?\))( ?[:{].*)", re.DOTALL)
-# What a function may have besides what its pattern names. ast-grep would pass over such a
-# function in silence. In order: modifiers, type parameters and the result's type.
+# What a function may have although its pattern leaves it out: modifiers, type parameters and the
+# result's type. ast-grep would silently miss such a function, so each combination is tried.
 _OPTIONAL = {
     "python": ([], ["[$$$]"], [" -> $_"]),
     "typescript": ([], ["<$$$>"], [": $_"]),
@@ -50,18 +50,23 @@ def match(
     pattern = pattern.strip()
     grammars = sorted({grammar for path in paths if (grammar := grammar_of(path))})
     rules = _rules(pattern, grammars) if paths else {}
-    holes = {name: len(signs) > 2 for signs, name in _HOLE.findall(pattern) if name[:1].isalpha()}
-    words = re.findall(r"[^\W\d]\w*", _HOLE.sub(" ", pattern))
-    candidates = holding(texts, [path for path in paths if grammar_of(path) in rules], words)
+    # For each, whether it is $$$NAME, which captures any number of nodes.
+    metavariables = {
+        name: len(signs) > 2 for signs, name in _METAVARIABLE.findall(pattern) if name[:1].isalpha()
+    }
+    words = re.findall(r"[^\W\d]\w*", _METAVARIABLE.sub(" ", pattern))
+    candidates = files_containing(
+        texts, [path for path in paths if grammar_of(path) in rules], words
+    )
     found = []
     for document in texts.documents(candidates, "Matching"):
         grammar, text = grammar_of(document.file) or "", document.text or ""
         for node in SgRoot(text, grammar).root().find_all(**rules[grammar]):
             start, end = node.range().start, node.range().end
-            last = max(end.line + (end.column > 0), start.line + 1)
-            filled = [_filling(node, name, many, text) for name, many in holes.items()]
-            found.append((document.file, start.line + 1, last, brief(node.text()), *filled))
-    columns = SPAN | dict.fromkeys(["text", *holes], pl.String)
+            last = max(end.line + 1 if end.column else end.line, start.line + 1)
+            captures = [_captured(node, name, many, text) for name, many in metavariables.items()]
+            found.append((document.file, start.line + 1, last, brief(node.text()), *captures))
+    columns = SPAN | dict.fromkeys(["text", *metavariables], pl.String)
     return rows(found, columns).sort("file", "line", maintain_order=True)
 
 
@@ -85,8 +90,8 @@ def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
     bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
     if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
         for grammar in grammars:
-            spellings = [{"pattern": each} for each in _spellings(pattern, grammar)]
-            if valid := [each for each in spellings if _is_valid(each, grammar)]:
+            variants = [{"pattern": each} for each in _variants(pattern, grammar)]
+            if valid := [each for each in variants if _is_valid(each, grammar)]:
                 rules[grammar] = {"any": valid}
         cause = f"it is not one piece of {' or '.join(grammars)} code"
     if not rules:
@@ -102,13 +107,13 @@ def _is_valid(rule: Any, grammar: str) -> bool:
     return True
 
 
-def _spellings(pattern: str, grammar: str) -> list[object]:
-    # Any number of further arguments may be none, and then there is no comma before them.
+def _variants(pattern: str, grammar: str) -> list[object]:
+    # `f(a, $$$)` should also match `f(a)`, which has no comma.
     patterns = dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)])
-    spellings: list[object] = [s for each in patterns for s in _with_optional_parts(each, grammar)]
+    variants: list[object] = [s for each in patterns for s in _with_optional_parts(each, grammar)]
     if (around := _AROUND_A_CALL.get(grammar)) and _CALL.fullmatch(pattern):
-        spellings += [{"context": around % p, "selector": "call_expression"} for p in patterns]
-    return spellings
+        variants += [{"context": around % p, "selector": "call_expression"} for p in patterns]
+    return variants
 
 
 def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
@@ -122,7 +127,7 @@ def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
     ]
 
 
-def _filling(node: SgNode, name: str, many: bool, text: str) -> str | None:
+def _captured(node: SgNode, name: str, many: bool, text: str) -> str | None:
     if not many:
         one = node.get_match(name)
         return brief(one.text()) if one else None

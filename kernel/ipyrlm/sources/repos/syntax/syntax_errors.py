@@ -18,7 +18,7 @@ _LOADERS = {"json": json.loads, "ipynb": json.loads, "toml": tomllib.loads}
 
 
 def new_syntax_errors(path: str, before: str, after: str) -> list[tuple[int, str]]:
-    """By line. Errors are told apart by their words, since an edit moves the lines."""
+    """The line and message of each. They are compared by message, because an edit moves lines."""
     old = Counter(what for _, what in _errors(path, before)) if before else Counter()
     new = []
     for line, what in _errors(path, after):
