@@ -1,6 +1,5 @@
 """A file as it was when it was opened: where it is, how to read it, and whether it has changed."""
 
-import codecs
 import os
 import re
 import stat
@@ -15,13 +14,13 @@ from msgspec import Struct
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import digest
+from ipyrlm.sources.decoding import choose_encoding as choose_encoding
 
 MAX_EXPANSION = 2000
 """Times its own size that a compressed file may grow to, once it is past `FREE_EXPANSION`."""
 FREE_EXPANSION = 2**30
 
 _COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
-_CONTROLS = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f]")
 _EDGE = 4096
 
 
@@ -128,33 +127,6 @@ def changed(name: str, how: str) -> SourceError:
     return SourceError(
         f"{name} {how} since it was opened. Call refresh() on the log, or open it again."
     )
-
-
-def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
-    """The codec for a file that starts with `head`, which must turn out to be text."""
-    guess = None
-    # A few stray bytes do not make UTF-8 into something else.
-    text = head.decode(errors="replace")
-    invalid = 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore"))
-    if not asked and (invalid or 8 * head.count(0) > len(head)):
-        from charset_normalizer import from_bytes
-
-        candidates = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-        guess = from_bytes(head, cp_isolation=candidates, threshold=1.0).best()
-    try:
-        encoding = codecs.lookup(asked or (guess.encoding if guess else "utf-8")).name
-        text = head[:8192].decode(encoding, "replace").replace("\0", "")
-    except (LookupError, UnicodeError) as error:
-        raise SourceError(
-            f"Cannot read {name} with encoding={asked!r}: {error}. Try 'utf-16' or 'cp1252'."
-        ) from None
-    is_tar = head[257:263] in (b"ustar\0", b"ustar ")
-    if not asked and (is_tar or len(_CONTROLS.findall(text)) > 3 + len(text) // 25):
-        raise SourceError(
-            f"{name} is a binary file, not text. Unpack or export it first (an archive, a journal, "
-            "an event log), or pass encoding= to read it as text anyway."
-        )
-    return "utf-8" if encoding == "utf-8-sig" else encoding
 
 
 def filesystem(url: str) -> tuple[Any, str]:

@@ -1,6 +1,5 @@
 """Handing a view to a child: a small one as a copy of its lines, a large one as its files."""
 
-import zlib
 from array import array
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,11 +19,6 @@ from ipyrlm.sources.origin import Origin, pin
 MAX_COPY_BYTES = 64 * 2**20
 
 
-class _Lines(msgspec.Struct):
-    start: int
-    bits: bytes
-
-
 class _Part(msgspec.Struct):
     name: str
     origin: Origin
@@ -32,8 +26,8 @@ class _Part(msgspec.Struct):
     options: Options
     reading: Reading
     cache: str
-    chosen: _Lines | None
-    excerpt: _Lines | None
+    chosen: bytes | None
+    excerpt: bytes | None
     index: tuple[list[int], list[int]] | None
     """For an excerpt only: its numbers cannot be found by counting."""
 
@@ -78,19 +72,19 @@ def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
     for part in spec.parts:
         file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
         file.cache = Cache(Path(part.cache), part.origin.revision)
-        file.reading, file.excerpt = part.reading, _inflated(part.excerpt)
+        file.reading, file.excerpt = part.reading, _deserialized(part.excerpt)
         if part.origin.remote:
             file.head = []  # A child has no network, and reads the copy in the cache.
         if part.index:
             file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
-        parts.append(Part(file, _inflated(part.chosen)))
+        parts.append(Part(file, _deserialized(part.chosen)))
     return parts, spec.card
 
 
 def lines_in(parcel: Parcel) -> dict[str, LineSet | None]:
     try:
-        return {p.name: _inflated(p.chosen) for p in msgspec.convert(parcel.spec, _Log).parts}
-    except (msgspec.ValidationError, zlib.error) as error:
+        return {p.name: _deserialized(p.chosen) for p in msgspec.convert(parcel.spec, _Log).parts}
+    except (msgspec.ValidationError, ValueError) as error:
         raise SourceError(f"That is not a packed log: {error}") from None
 
 
@@ -114,7 +108,7 @@ def _excerpt(part: Part, path: Path) -> Part:
 def _described(part: Part) -> _Part:
     file = part.file
     index = None if file.excerpt is None else (list(file.index.offsets), list(file.index.firsts))
-    chosen, excerpt = _deflated(part.chosen), _deflated(file.excerpt)
+    chosen, excerpt = _serialized(part.chosen), _serialized(file.excerpt)
     cache = str(file.cache.folder)
     return _Part(
         file.name,
@@ -129,11 +123,9 @@ def _described(part: Part) -> _Part:
     )
 
 
-def _deflated(lines: LineSet | None) -> _Lines | None:
-    return None if lines is None else _Lines(lines.start, zlib.compress(lines.packed, 1))
+def _serialized(lines: LineSet | None) -> bytes | None:
+    return None if lines is None else lines.serialize()
 
 
-def _inflated(lines: _Lines | None) -> LineSet | None:
-    if lines is None:
-        return None
-    return LineSet(lines.start, int.from_bytes(zlib.decompress(lines.bits), "little"))
+def _deserialized(data: bytes | None) -> LineSet | None:
+    return None if data is None else LineSet.from_bytes(data)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import msgspec
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.origin import choose_encoding
+from ipyrlm.sources.decoding import choose_encoding, clean_lines
 
 MAX_BYTES = 4 * 2**20
 MAX_NOTEBOOK_BYTES = 64 * 2**20
 """Most of a notebook is outputs, which are not read."""
 
-_LFS = b"version https://git-lfs.github.com/spec/"
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_UTF_16_AND_32_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 class Document(NamedTuple):
@@ -53,7 +53,7 @@ def too_large(path: str, blob: str, size: int) -> Document:
 
 
 def link(path: str, target: bytes) -> Document:
-    """Links are never followed. What one leads to inside is listed under its own name."""
+    """Links are never followed: a target in the repository is listed under its own name."""
     leads = posixpath.normpath(posixpath.join(posixpath.dirname(path), name_of(target)))
     outside = leads.split("/")[0] in ("", "..")
     reason = "link that leads outside" if outside else f"link to {leads}"
@@ -61,37 +61,35 @@ def link(path: str, target: bytes) -> Document:
 
 
 def decode(path: str, blob: str, data: bytes) -> Document:
-    if data.startswith(_LFS):
+    if data.startswith(_LFS_POINTER):
         return Document(path, blob, len(data), skipped="LFS pointer")
     text = _text(path, data)
     if text is None:
         return Document(path, blob, len(data), skipped="binary")
     if path.endswith(".ipynb"):
-        text = _cells(text)
+        text = _notebook_as_script(text)
     if len(text) > MAX_BYTES:
         return too_large(path, blob, len(data))
     if "\n" not in text:
-        text = text.replace("\r", "\n")
+        text = text.replace("\r", "\n")  # Lines may end in a carriage return alone.
     if text and not text.endswith("\n"):
-        text += "\n"
-    if "\r" in text:
-        text = "\n".join([line.rstrip("\r") for line in text.split("\n")])
+        text = text.rstrip("\r") + "\n"
     return Document(path, blob, len(data), text)
 
 
 def _text(path: str, data: bytes) -> str | None:
     # Git's own test for a binary file.
-    if b"\0" in data[:8000] and not data.startswith(_WIDE_MARKS):
+    if b"\0" in data[:8000] and not data.startswith(_UTF_16_AND_32_BOMS):
         return None
     try:
-        encoding = "ascii" if data.isascii() else choose_encoding(data, None, path)
+        encoding = "utf-8" if data.isascii() else choose_encoding(data, None, path)
     except SourceError:
         return None
-    return data.decode(encoding, "replace").removeprefix("\ufeff")
+    return clean_lines(data, encoding).decode(errors="replace")
 
 
-def _cells(text: str) -> str:
-    """A notebook as a script with a marker above each cell. A damaged one stays as it is."""
+def _notebook_as_script(text: str) -> str:
+    """The cells' sources, with a marker above each. A damaged notebook stays as it is."""
     try:
         cells = msgspec.json.decode(text, type=_Notebook).cells
     except (msgspec.MsgspecError, RecursionError):
@@ -104,4 +102,4 @@ def _cells(text: str) -> str:
         else:
             lines.append(f"# %% cell {number} [{cell.cell_type}]")
             lines += [f"# {line}".rstrip() for line in source]
-    return "".join(f"{line}\n" for line in lines)
+    return "".join(line.rstrip("\r") + "\n" for line in lines)

@@ -38,7 +38,7 @@ def schema(parts: Sequence[Part]) -> dict[str, str]:
 def identity(part: Part) -> str:
     """A digest of everything that decides a part's rows."""
     file, chosen = part.file, part.chosen
-    lines = () if chosen is None else (chosen.start, chosen.packed)
+    lines = () if chosen is None else (chosen.packed,)
     reading = msgspec.json.encode(file.reading)
     return digest(_code(), file.origin.revision, file.encoding, reading, *lines)
 
@@ -81,7 +81,7 @@ def rows(
 def _code() -> str:
     """Changes whenever the code that makes columns does, so that no upgrade meets stale ones."""
     sources = Path(__file__).parents[2]
-    code = sorted([*sources.glob("logs/**/*.py"), sources / "lineset.py"])
+    code = sorted([*sources.glob("logs/**/*.py"), sources / "lineset.py", sources / "decoding.py"])
     return digest(*(path.read_bytes() for path in code))
 
 

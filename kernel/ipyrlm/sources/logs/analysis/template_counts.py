@@ -108,7 +108,7 @@ def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
     examples = {
         (index << 40) + line.number: shortened(line.text, EXAMPLE_CHARS)
         for index, wanted in numbers.items()
-        for line in parts[index].only(LineSet.of(wanted)).read()
+        for line in parts[index].only(LineSet(wanted)).read()
     }
     example = pl.Series("example", [examples[place] for place in places], pl.String)
     return located(frame, parts).with_columns(example)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from itertools import starmap
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
@@ -34,7 +34,7 @@ def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
             pl.scan_parquet(path, glob=False).filter(inside).select("line", "end_line").collect()
             for path in stored(part, ())
         )
-        windows.append(part.only(LineSet.join(map(_covered, found)) & part.lines))
+        windows.append(part.only(LineSet.join(map(_lines_of, found)) & part.lines))
     return windows
 
 
@@ -114,13 +114,11 @@ def _zone(name: str) -> tzinfo:
     return ZoneInfo(name)
 
 
-def _covered(spans: pl.DataFrame) -> LineSet:
-    if spans.is_empty():
-        return LineSet()
-    firsts, stops = spans["line"].to_numpy(), spans["end_line"].to_numpy() + 1
-    start = int(firsts[0])
-    edges = np.zeros(stops[-1] - start + 1, np.int8)
-    edges[firsts - start] += 1
-    edges[stops - start] -= 1
-    bits = np.packbits(edges.cumsum(dtype=np.int8), bitorder="little")
-    return LineSet(start, int.from_bytes(bits.tobytes(), "little"))
+def _lines_of(records: pl.DataFrame) -> LineSet:
+    """All the lines from each record's `line` to its `end_line`."""
+    first, stop = pl.col("line"), pl.col("end_line") + 1
+    # Records that follow one another are merged here, where it is fast, into one span.
+    spans = records.select(
+        first.filter(first.ne_missing(stop.shift(1))), stop.filter(stop.ne_missing(first.shift(-1)))
+    )
+    return LineSet.join(starmap(LineSet.span, spans.iter_rows()))

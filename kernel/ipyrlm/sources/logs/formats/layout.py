@@ -8,8 +8,6 @@ import msgspec
 STANDARD = ("time", "level", "component", "message")
 RESERVED = frozenset({"file", "line", "end_line", "template", "text", *STANDARD})
 MAX_FIELDS = 100
-COLOURS = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
-"""A terminal's escape sequences."""
 
 Syntax = Literal["header", "pattern", "json", "logfmt", "table"]
 

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
+from ipyrlm.sources.decoding import TERMINAL_ESCAPES
 from ipyrlm.sources.logs.formats import fields, levels, time_parser
-from ipyrlm.sources.logs.formats.layout import COLOURS, STANDARD, Layout
+from ipyrlm.sources.logs.formats.layout import STANDARD, Layout
 from ipyrlm.sources.logs.formats.regexes import for_polars
 
 CONTAINERS = ("docker", "cri")
@@ -83,7 +84,11 @@ def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
     if name == "message":
         # In JSON a colour is spelt \u001b, and so outlives the cleaning of the line.
         escaped = layout.syntax == "json"
-        return texts.str.replace_all(COLOURS, "").str.strip_chars_end("\r\n") if escaped else texts
+        return (
+            texts.str.replace_all(TERMINAL_ESCAPES, "").str.strip_chars_end("\r\n")
+            if escaped
+            else texts
+        )
     if name != "level" and layout.syntax in ("header", "table"):
         return texts.set(texts.is_in(["", "-"]), None)
     return texts

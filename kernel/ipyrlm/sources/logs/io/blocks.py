@@ -1,47 +1,38 @@
-"""The unit of work: some pages of one file, and how their bytes become clean lines."""
+"""A block is the unit of work on a log: some pages of one file, read as clean lines."""
 
-import re
-import sys
 from collections.abc import Iterable, Iterator
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ipyrlm.sources.decoding import clean_lines
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.formats.layout import COLOURS
 from ipyrlm.sources.origin import changed
 
 if TYPE_CHECKING:
     import polars as pl
 
-_ESCAPES = re.compile(COLOURS.encode())
-_BOM = "\ufeff".encode()
 
-
-class Page(Struct, frozen=True):
-    """Whole lines that lie together in a file."""
+class FilePage(Struct, frozen=True):
+    """A range of a file's bytes that holds whole lines."""
 
     offset: int
     size: int
     stored: LineSet
     """The numbers of those lines. They have gaps in an excerpt made for a child."""
     wanted: LineSet
+    """Those of them that are in the view."""
 
 
 class Block(Struct, frozen=True):
     name: str
     path: str
     encoding: str
-    pages: list[Page]
-
-    @property
-    def size(self) -> int:
-        return sum(page.size for page in self.pages)
+    pages: list[FilePage]
 
     def read(self) -> Iterator[bytes]:
-        """Each page, cleaned. Never mapped: a mapped file that is truncated kills the process."""
+        """Each page's clean bytes. Not by mmap: truncating a mapped file kills the process."""
         try:
             with Path(self.path).open("rb", buffering=0) as file:
                 for page in self.pages:
@@ -49,7 +40,7 @@ class Block(Struct, frozen=True):
                     data = file.read(page.size)
                     if len(data) < page.size:
                         raise changed(self.name, "was truncated")
-                    yield clean(data, self.encoding)
+                    yield _clean_page(data, self.encoding)
         except OSError as error:
             raise changed(self.name, f"can no longer be read ({error.strerror})") from error
 
@@ -58,37 +49,31 @@ class Block(Struct, frozen=True):
         wanted: list[str] = []
         for page, data in zip(self.pages, self.read(), strict=True):
             lines = data.split(b"\n")
-            self.expect(len(page.stored), len(lines) - 1)
-            chosen = compress(lines, page.stored.flags_of(page.wanted))
-            wanted += [line.decode(errors="replace") for line in chosen]
+            self.check_line_count(len(page.stored), len(lines) - 1)
+            positions = page.stored.positions_of(page.wanted)
+            wanted += [lines[position].decode(errors="replace") for position in positions]
         return wanted
 
     def series(self, pages: Iterable[bytes] | None = None) -> "pl.Series":
         """The wanted lines, from `pages` if they have been read already."""
-        series = split(pages or self.read())
-        flags = self.flags(len(series))
-        return series if flags is None else series.filter(_mask(flags))
+        series = split_lines(pages or self.read())
+        positions = self.wanted_positions(len(series))
+        return series if positions is None else series.gather(positions)
 
-    def flags(self, lines_read: int) -> bytes | None:
-        """Which of the lines that were read are wanted; None if all are."""
-        self.expect(sum(len(page.stored) for page in self.pages), lines_read)
+    def wanted_positions(self, lines_read: int) -> "pl.Series | None":
+        """Where the wanted lines are among all those that were read; None if all are wanted."""
+        self.check_line_count(sum(len(page.stored) for page in self.pages), lines_read)
         if all(page.wanted == page.stored for page in self.pages):
             return None
-        return b"".join(page.stored.flags_of(page.wanted) for page in self.pages)
+        positions, before = [], 0
+        for page in self.pages:
+            positions.append(LineSet(page.stored.positions_of(page.wanted)).shift(before))
+            before += len(page.stored)
+        return _as_series(LineSet.join(positions))
 
     def numbers(self) -> "pl.Series":
-        import numpy as np
-        import polars as pl
-
-        pieces = []
-        for page in self.pages:
-            wanted = page.wanted
-            if wanted.unbroken:
-                pieces.append(np.arange(wanted.start, wanted.stop))
-            else:
-                bits = np.unpackbits(np.frombuffer(wanted.packed, np.uint8), bitorder="little")
-                pieces.append(np.flatnonzero(bits) + wanted.start)
-        return pl.Series("line", np.concatenate(pieces), pl.Int64)
+        """The numbers of the wanted lines."""
+        return _as_series(LineSet.join(page.wanted for page in self.pages)).alias("line")
 
     def frame(self) -> "pl.DataFrame":
         import polars as pl
@@ -98,26 +83,18 @@ class Block(Struct, frozen=True):
 
     def where(self, mask: "pl.Series") -> LineSet:
         """The numbers of the wanted lines for which `mask` is true."""
-        return self.pick(mask.to_numpy().tobytes() if _has_numpy() else bytes(mask.to_list()))
+        return LineSet(self.numbers().filter(mask).to_list())
 
-    def pick(self, flags: bytes) -> LineSet:
-        picked, start = [], 0
-        for page in self.pages:
-            stop = start + len(page.wanted)
-            picked.append(page.wanted.pick(flags[start:stop]))
-            start = stop
-        return LineSet.join(picked)
-
-    def expect(self, indexed: int, found: int) -> None:
+    def check_line_count(self, indexed: int, found: int) -> None:
         if indexed != found:
             raise changed(self.name, "was rewritten")
 
 
-def split(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series":
+def split_lines(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series":
     """The lines of pieces that each end in a newline."""
     import polars as pl
 
-    # The first line is ours: Polars would take data that starts with x^ to be compressed.
+    # An empty line goes first, because Polars takes data that starts with x^ to be compressed.
     data = b"".join([b"\n", *pieces])
     try:
         lines = pl.read_lines(data)
@@ -126,40 +103,22 @@ def split(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series":
     return lines.to_series().slice(1).rechunk()
 
 
-def _has_numpy() -> bool:
-    """It is faster, but not worth importing for a file so small that indexing did without it."""
-    return "numpy" in sys.modules
+def decode_lines(data: bytes, encoding: str) -> list[str]:
+    return _clean_page(data, encoding).decode(errors="replace").split("\n")[:-1] if data else []
 
 
-def _mask(flags: bytes) -> "pl.Series":
-    import polars as pl
-
-    if not _has_numpy():
-        return pl.Series(list(flags), dtype=pl.UInt8).cast(pl.Boolean)
-    import numpy as np
-
-    return pl.Series(np.frombuffer(flags, np.bool_))
-
-
-def clean(data: bytes, encoding: str) -> bytes:
-    """The same lines in UTF-8, each ending in a bare newline, without NULs, colours or a BOM."""
-    if encoding != "utf-8" and not data.isascii():
-        data = data.decode(encoding, "replace").encode()
+def _clean_page(data: bytes, encoding: str) -> bytes:
+    """Clean UTF-8 in which the last line, too, ends in a newline."""
     if not data.endswith(b"\n"):
         data += b"\n"
-    # A search for one byte is many times faster than a replacement that finds nothing.
-    if b"\0" in data:
-        data = data.replace(b"\0", b"")
-    if b"\xef" in data:
-        data = data.replace(_BOM, b"")
-    if b"\x1b" in data:
-        data = _ESCAPES.sub(b"", data)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n")
-        if b"\r" in data:
-            data = b"\n".join([line.rstrip(b"\r") for line in data.split(b"\n")])
-    return data
+    if encoding != "utf-8" and data.isascii():
+        encoding = "utf-8"  # There is nothing to convert.
+    return clean_lines(data, encoding, strip_controls=True)
 
 
-def decoded(data: bytes, encoding: str) -> list[str]:
-    return clean(data, encoding).decode(errors="replace").split("\n")[:-1] if data else []
+def _as_series(numbers: LineSet) -> "pl.Series":
+    """Built run by run, which is fast without numpy: a child's search need not import it."""
+    import polars as pl
+
+    bounds = pl.Series(numbers.boundaries().to_array().tolist(), dtype=pl.Int64)
+    return pl.int_ranges(bounds.gather_every(2), bounds.gather_every(2, 1), eager=True).explode()

@@ -11,7 +11,7 @@ from ipyrlm.sources.logs import formats
 from ipyrlm.sources.logs.formats import fast_path, templates
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.raw_lines import RawLines
-from ipyrlm.sources.logs.io.blocks import Block, split
+from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.file import Reading
 from ipyrlm.sources.logs.io.rows import ALWAYS, KEY, Rows, parsed, rows_of, spans_of
 
@@ -25,12 +25,14 @@ def block_rows(reading: Reading, columns: Collection[str], block: Block) -> Rows
     if {*columns} - {KEY} != ALWAYS or not (suits or (by_line and KEY in columns)):
         return rows_of(reading, columns, numbers, block.series())
     lines = RawLines.of(block.read())
-    if (flags := block.flags(len(lines))) is not None:
-        lines = RawLines.of([lines.chosen(np.frombuffer(flags, np.bool_))])
+    if (positions := block.wanted_positions(len(lines))) is not None:
+        wanted = np.zeros(len(lines), np.bool_)
+        wanted[positions.to_numpy()] = True
+        lines = RawLines.of([lines.chosen(wanted)])
     if seen := suits and fast_path.glance(layout, lines):
         rows = _glanced(reading, numbers, lines, seen)
     else:
-        rows = rows_of(reading, ALWAYS, numbers, split([lines.text]))
+        rows = rows_of(reading, ALWAYS, numbers, split_lines([lines.text]))
     if KEY not in columns:
         return rows
     heads = _positions(numbers, rows.frame["line"])
@@ -57,7 +59,7 @@ def _glanced(reading: Reading, numbers: pl.Series, lines: RawLines, seen: fast_p
 
 
 def _series(lines: RawLines, flags: NDArray[np.bool_]) -> pl.Series:
-    return split([lines.chosen(flags)]) if flags.any() else pl.Series(dtype=pl.String)
+    return split_lines([lines.chosen(flags)]) if flags.any() else pl.Series(dtype=pl.String)
 
 
 def _keys(layout: Layout, lines: RawLines, heads: NDArray[np.intp], time: pl.Series) -> pl.Series:
@@ -65,7 +67,7 @@ def _keys(layout: Layout, lines: RawLines, heads: NDArray[np.intp], time: pl.Ser
     stand_ins = heads
     # In JSON the digits of an escape are a letter.
     if layout.syntax != "json" or b"\\u" not in lines.data:
-        hashes = split([templates.zero_digits(lines.text)]).hash().to_numpy()[heads]
+        hashes = split_lines([templates.zero_digits(lines.text)]).hash().to_numpy()[heads]
         if layout.clock and time.has_nulls():
             # A wrong digit can spoil a header, so a line with no time stands only for itself.
             untimed = time.is_null().to_numpy()

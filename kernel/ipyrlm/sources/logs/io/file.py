@@ -12,11 +12,12 @@ from msgspec import Struct
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs import formats
-from ipyrlm.sources.logs.io.blocks import Block, Page, decoded
+from ipyrlm.sources.logs.io.blocks import Block, FilePage, decode_lines
 from ipyrlm.sources.logs.io.index import Index, build_index
-from ipyrlm.sources.origin import Origin, choose_encoding
+from ipyrlm.sources.origin import Origin
 from ipyrlm.sources.slow_progress import progress
 
 BLOCK_BYTES = 8 * 2**20
@@ -142,7 +143,7 @@ class LogFile:
             return sample
         # No line is short enough to have been seen whole, so the first one's start must do.
         start, _ = next(self._content(RUN_BYTES))
-        return Sample([decoded(start, self._stored_encoding)], 0, whole=False)
+        return Sample([decode_lines(start, self._stored_encoding)], 0, whole=False)
 
     def path(self) -> Path:
         """A plain file with these lines, having checked that they are still what was opened."""
@@ -151,7 +152,7 @@ class LogFile:
             return Path(self.origin.location)
         return self.cache.entry(f"{self.encoding}.lines", self._copy)
 
-    def pages(self, wanted: LineSet | None) -> Iterator[Page]:
+    def pages(self, wanted: LineSet | None) -> Iterator[FilePage]:
         return self.index.pages(wanted, self.excerpt)
 
     def blocks(self, wanted: LineSet | None) -> Iterator[Block]:
@@ -159,7 +160,7 @@ class LogFile:
         for page in self.pages(wanted):
             pages.append(page)
             # Short lines take more room as columns than as bytes.
-            size += max(page.size, 64 * page.stored.bits.bit_count())
+            size += max(page.size, 64 * len(page.stored))
             if size >= BLOCK_BYTES:
                 yield Block(self.name, path, self._stored_encoding, pages)
                 pages, size = [], 0
@@ -192,7 +193,7 @@ class LogFile:
         whole = next(content, None) is None
         if not whole:
             data = data[: data.rfind(b"\n") + 1]
-        return Sample([decoded(data, self._stored_encoding)], len(data), whole)
+        return Sample([decode_lines(data, self._stored_encoding)], len(data), whole)
 
     def _spread(self) -> Sample:
         size = self.origin.size
@@ -203,7 +204,7 @@ class LogFile:
                 file.seek(size * run // SAMPLE_RUNS - RUN_BYTES)
                 data = file.read(RUN_BYTES).partition(b"\n")[2]
                 data = data if run == SAMPLE_RUNS else data[: data.rfind(b"\n") + 1]
-                runs.append(decoded(data, self.encoding))
+                runs.append(decode_lines(data, self.encoding))
                 sampled += len(data)
         return Sample(runs, sampled, whole=False)
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.io.blocks import Page
+from ipyrlm.sources.logs.io.blocks import FilePage
 from ipyrlm.sources.origin import changed
 
 PAGE_BYTES = 256 * 2**10
@@ -18,23 +18,22 @@ WORTH_NUMPY = 32 * 2**20
 
 
 class Index(Struct, frozen=True):
-    """Page `i` starts at `offsets[i]` with line `firsts[i]`. The last entries mark the end."""
+    """FilePage `i` starts at `offsets[i]` with line `firsts[i]`. The last entries mark the end."""
 
     offsets: "array[int]"
     firsts: "array[int]"
 
-    def pages(self, wanted: LineSet | None, stored: LineSet | None) -> Iterator[Page]:
+    def pages(self, wanted: LineSet | None, stored: LineSet | None) -> Iterator[FilePage]:
         """The pages that hold wanted lines. None stands for every line."""
         start = 0 if wanted is None else max(bisect_right(self.firsts, wanted.start) - 1, 0)
         for page in range(start, len(self.firsts) - 1):
             first, stop = self.firsts[page], self.firsts[page + 1]
             if wanted is not None and first >= wanted.stop:
                 return
-            chosen = None if wanted is None else wanted.within(first, stop)
-            if chosen is None or chosen:
-                held = LineSet.span(first, stop) if stored is None else stored.within(first, stop)
+            held = LineSet.span(first, stop) if stored is None else stored.within(first, stop)
+            if chosen := held if wanted is None else held & wanted:
                 offset = self.offsets[page]
-                yield Page(offset, self.offsets[page + 1] - offset, held, chosen or held)
+                yield FilePage(offset, self.offsets[page + 1] - offset, held, chosen)
 
     def save(self, path: Path) -> None:
         path.write_bytes((self.offsets + self.firsts).tobytes())

@@ -47,14 +47,10 @@ def whole_records(part: Part) -> LineSet:
     reach = 256
     while lines:
         near = lines.widened(reach) & everything
-        starts = LineSet.join(part.only(near).scan("Reading", partial(_starts, part.file.reading)))
-        base = near.start
-        present = near.aligned(base)
-        # A bit for each line that is tied to the one above it.
-        tied = present & present << 1 & ~starts.aligned(base)
-        whole = LineSet.from_bits(base, _spread(lines.aligned(base), tied))
+        found = part.only(near).scan("Reading", partial(_continuation_lines, part.file.reading))
+        whole = _with_linked_lines(lines, LineSet.join(found) & near.shift(1))
         around = whole.widened(1) & everything
-        if around & near == around:
+        if around <= near:
             return whole
         reach *= 16
     return lines
@@ -66,18 +62,19 @@ def starts_and_lengths(reading: Reading, block: Block) -> pl.DataFrame:
     return pl.DataFrame({"line": block.numbers(), "start": starts, "length": lines.str.len_chars()})
 
 
-def _spread(bits: int, tied: int) -> int:
-    """Set every bit that a chain of ties links to one that is set, doubling the stride."""
+def _with_linked_lines(lines: LineSet, linked: LineSet) -> LineSet:
+    """`lines`, and all that a chain of links joins to them. `linked` lines join the one above."""
     stride = 1
-    while tied:
-        bits |= (bits & tied) >> stride | bits << stride & tied
-        tied &= tied << stride
+    # In each round, `linked` holds the lines that are joined to the one `stride` lines above.
+    while linked:
+        lines = lines | (lines & linked).shift(-stride) | (lines.shift(stride) & linked)
+        linked = linked & linked.shift(stride)
         stride *= 2
-    return bits
+    return lines
 
 
-def _starts(reading: Reading, block: Block) -> LineSet:
-    return block.where(formats.record_starts(reading.layout, block.series()))
+def _continuation_lines(reading: Reading, block: Block) -> LineSet:
+    return block.where(~formats.record_starts(reading.layout, block.series()))
 
 
 def _extended(frame: pl.DataFrame, more: dict[str, object]) -> pl.DataFrame:

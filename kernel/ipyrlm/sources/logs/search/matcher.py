@@ -1,7 +1,6 @@
 """Finding lines. Patterns run on Polars' engine, whose time is linear whatever a model writes."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain, compress, repeat
@@ -13,14 +12,15 @@ from msgspec.structs import replace
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.io.blocks import Block, split
-from ipyrlm.sources.logs.io.file import SMALL_BYTES
+from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.needles import Needles
 
 # Shares of the lines that hold a needle. Past the first, a pattern that says more than its needles
 # rules out whole pages faster than they do. Past the second, it is best tried on every line.
 COMMON, CROWDED = 1 / 100, 1 / 8
+MAX_BYTES_WITHOUT_POLARS = 16 * 2**20
+"""In an excerpt of up to this size, finding a word on every line beats importing Polars."""
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 # With these, a pattern that matches a line may fail on the page that holds it.
@@ -56,11 +56,12 @@ class Search(Struct, frozen=True):
         return Search(regex, needles)
 
     def lines_in(self, part: Part) -> LineSet:
-        # On a small file, importing Polars would take far longer than the search.
-        light = "polars" not in sys.modules and part.file.index.offsets[-1] <= 8 * SMALL_BYTES
-        return LineSet.join(part.scan("Searching", partial(self._in_block, light)))
+        # Only a child has an excerpt, and only a child has not imported Polars to make a card.
+        file = part.file
+        small = file.excerpt is not None and file.index.offsets[-1] <= MAX_BYTES_WITHOUT_POLARS
+        return LineSet.join(part.scan("Searching", partial(self._in_block, small)))
 
-    def _in_block(self, light: bool, block: Block) -> LineSet:
+    def _in_block(self, small_excerpt: bool, block: Block) -> LineSet:
         needles, rest = self.needles, block.read()
         first = next(rest)
         pages: Iterable[bytes] = chain([first], rest)
@@ -69,7 +70,7 @@ class Search(Struct, frozen=True):
             block, pages = self._pages_that_match(block, list(pages))
             if not pages:
                 return LineSet()
-        if needles and (light or share <= CROWDED):
+        if needles and (share <= CROWDED or (needles.exact and small_excerpt)):
             return self._at_needles(needles, block, pages)
         return block.where(block.series(pages).str.contains(self.regex))
 
@@ -91,12 +92,14 @@ class Search(Struct, frozen=True):
         for page, data in zip(block.pages, pages, strict=True):
             if offsets := needles.offsets(data):
                 *positions, total = _newlines_before(data, [*offsets, len(data)])
-                block.expect(len(page.stored), total)
+                block.check_line_count(len(page.stored), total)
                 offset_by_position = dict(zip(positions, offsets, strict=True))
                 found.append((page, list(offset_by_position)))
                 if not needles.exact:
                     lines += [_line_at(data, offset) for offset in offset_by_position.values()]
-        matches = iter(split(lines).str.contains(self.regex).to_list()) if lines else repeat(True)
+        matches = (
+            iter(split_lines(lines).str.contains(self.regex).to_list()) if lines else repeat(True)
+        )
         return LineSet.join(
             page.stored.take(compress(positions, matches)) & page.wanted
             for page, positions in found

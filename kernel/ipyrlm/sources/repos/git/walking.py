@@ -1,4 +1,8 @@
-"""The files of a working tree, as git sees it: those it tracks, and others it does not ignore."""
+"""The files of a working tree, as git sees it: those it tracks, and others it does not ignore.
+
+dulwich reads and translates the ignore patterns, but they are matched here: on 20,000 untracked
+files and 100 patterns, its `IgnoreFilterManager` takes 6 times as long and its `Pattern` 1.7 times.
+"""
 
 import codecs
 import os
@@ -32,21 +36,21 @@ class Found(NamedTuple):
 class _Rule(NamedTuple):
     regex: re.Pattern[bytes]
     base: int | None
-    """How much of a path lies above the rule's file; None for a rule that matches a bare name."""
+    """The length of the path of the rule's folder; None for a rule that matches a bare name."""
     only_folders: bool
     ignores: bool
 
 
 def walk(folder: Path, git: Git | None) -> tuple[Git | None, dict[str, Found]]:
-    """With the git that the files belong to, which is none if it ignores the whole folder."""
+    """The repository, or None if it ignores this whole folder; and the files, by name."""
     top = git_root_of(folder) or folder
     root, prefix = os.fsencode(top), prefix_of(folder, top)
     # A confined kernel may be able to read the ignore files above it, though not git's data.
     exclude = git.exclude_file if git else top / ".git/info/exclude"
-    rules, above = _rules(os.fsencode(exclude), b""), b""
+    rules, above = _read_rules(os.fsencode(exclude), b""), b""
     for name in prefix.split(b"/")[:-1]:
-        rules = _rules(b"%b/%b.gitignore" % (root, above), above) + rules
-        if _ignored(rules, above + name, name, True):
+        rules = _read_rules(b"%b/%b.gitignore" % (root, above), above) + rules
+        if _is_ignored(rules, above + name, name, True):
             return None, _walk(os.fsencode(folder), b"", [], None)
         above += name + b"/"
     return git, _walk(root, prefix, rules, git.tracked() if git else None)
@@ -70,16 +74,16 @@ def _walk(
                 found[name] = Found(location, os.lstat(location), f"unreadable ({error.strerror})")
             continue
         if b".gitignore" in entries:
-            rules = _rules(entries[b".gitignore"].path, folder) + rules
+            rules = _read_rules(entries[b".gitignore"].path, folder) + rules
         entries.pop(b".git", None)
         if tracked is None:
-            # Or merely importing a plain folder's code would change its revision.
+            # Otherwise, importing a plain folder's code would change the folder's revision.
             entries.pop(b"__pycache__", None)
         for base, entry in entries.items():
             path, is_folder = folder + base, entry.is_dir(follow_symlinks=False)
             # A tracked file is never ignored, so most files need no rule at all.
             ignored = (is_folder or path not in known) and (
-                all_ignored or _ignored(rules, path, base, is_folder)
+                all_ignored or _is_ignored(rules, path, base, is_folder)
             )
             if ignored and path not in known:
                 continue
@@ -121,8 +125,8 @@ def _folders_of(paths: dict[bytes, int]) -> set[bytes]:
     return folders
 
 
-def _rules(location: bytes, folder: bytes) -> list[_Rule]:
-    """Those of one file, with the one that wins first."""
+def _read_rules(location: bytes, folder: bytes) -> list[_Rule]:
+    """The rules of one ignore file, last first, since the last that matches decides."""
     file = Path(os.fsdecode(location))
     try:
         data = file.read_bytes() if stat.S_ISREG(file.lstat().st_mode) else b""
@@ -138,7 +142,7 @@ def _rules(location: bytes, folder: bytes) -> list[_Rule]:
     return rules[::-1]
 
 
-def _ignored(rules: list[_Rule], path: bytes, name: bytes, is_folder: bool) -> bool:
+def _is_ignored(rules: list[_Rule], path: bytes, name: bytes, is_folder: bool) -> bool:
     for regex, base, only_folders, ignores in rules:
         if (is_folder or not only_folders) and regex.fullmatch(
             path[base:] if base is not None else name
