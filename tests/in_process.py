@@ -5,17 +5,17 @@ import builtins
 from contextlib import asynccontextmanager
 
 from ipyrlm.agent.assemble import solve
-from ipyrlm.agent.endings import finish
 from ipyrlm.agent.interfaces import User
+from ipyrlm.agent.model_calls import MeteredModel
 from ipyrlm.agent.recursion.children import spawn
 from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.task import Run, Task, Voice
+from ipyrlm.agent.task import Run, Task
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
 from ipyrlm.budget.prices import find_price
-from ipyrlm.core.cells import Question
+from ipyrlm.core.cells import Question, ReplContents
 from ipyrlm.core.events import ROOT, TaskStarted
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.settings import Settings
@@ -54,7 +54,7 @@ class ExecWorkers:
 
     @asynccontextmanager
     async def open(self, task, parcels):
-        yield ExecRepl(task, self.confined), Question(text="")
+        yield ExecRepl(task, self.confined), ReplContents()
 
 
 @asynccontextmanager
@@ -62,7 +62,7 @@ async def root_task(server, events=None, model="deepseek/deepseek-flash", confin
     settings = Settings(**given)
     client = open_model(model, base_url=server.url, window=settings.window)
     info = await client.prepare(Silent())
-    voice = Voice(
+    metered = MeteredModel(
         info=info,
         meter=Meter(client, find_price(info, settings), asyncio.Semaphore(settings.concurrency)),
         max_output_tokens=min(settings.max_output_tokens, info.window // 8),
@@ -70,7 +70,7 @@ async def root_task(server, events=None, model="deepseek/deepseek-flash", confin
     )
     run = Run(
         settings=settings,
-        voices={"root": voice},
+        voices={"root": metered},
         open_voice=None,
         masker=Masker([]),
         replays=Replays(None, fresh=True),
@@ -79,14 +79,14 @@ async def root_task(server, events=None, model="deepseek/deepseek-flash", confin
         workers=ExecWorkers(confined),
     )
     try:
-        yield Task(run, ROOT, Account.for_lifetime().for_run(settings), settings.depth, voice)
+        yield Task(run, ROOT, Account.for_lifetime().for_run(settings), settings.depth, metered)
     finally:
         await client.close()
 
 
 async def answer_with(root, question="Root"):
     root.run.emit(TaskStarted(task=ROOT, kind="agent", question=question))
-    return finish(root, await solve(root, ExecRepl(root, True), Question(text=question), User()))
+    return root.finish(await solve(root, ExecRepl(root, True), Question(text=question), User()))
 
 
 def ask(server, **options):

@@ -1,1 +1,1 @@
-"""The one loop, and what plugs into it. It knows a `Repl`, a `Model` and an event sink."""
+"""The agent. Start at `loop.py`, then read `turn.py` for one step and `assemble.py` for wiring."""

@@ -1,31 +1,31 @@
-"""Put an agent together for one task: the loop, and all that plugs into it."""
+"""Put an agent together for one task: the loop, its style and its aids."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 
 from ipyrlm.agent.aids.approval import Approval
-from ipyrlm.agent.aids.corrections import FitsSchema, Habits, NeedsCode, RealAnswer
+from ipyrlm.agent.aids.corrections import (
+    CheckedReferences,
+    CommonMistakes,
+    FitsSchema,
+    NeedsCode,
+    RealAnswer,
+)
 from ipyrlm.agent.aids.limits import Limits
-from ipyrlm.agent.aids.reminders import Questions, Reminders, TaskList
+from ipyrlm.agent.aids.reminders import AskUser, Reminders, TaskList
 from ipyrlm.agent.aids.repeats import ErrorAdvice, Repeats
+from ipyrlm.agent.aids.sub_call_checks import Disagreements, FailedCalls, OpenPoints
 from ipyrlm.agent.aids.user_hooks import AnswerHooks, CellHooks
-from ipyrlm.agent.endings import cut_short, last_seen, sum_up
-from ipyrlm.agent.evidence.references import CheckedReferences
-from ipyrlm.agent.history.window import ModelTurn, Window
-from ipyrlm.agent.interfaces import Aid, User
+from ipyrlm.agent.caveats import with_caveats
+from ipyrlm.agent.endings import run_to_the_end
+from ipyrlm.agent.history.window import Compaction
+from ipyrlm.agent.interfaces import Aid, AskModel, Style, User
 from ipyrlm.agent.loop import Agent
-from ipyrlm.agent.recursion.caveats import Settling, with_caveats
-from ipyrlm.agent.recursion.child_reports import Disagreements
-from ipyrlm.agent.recursion.failed_calls import FailedCalls
-from ipyrlm.agent.role_calls import Thinking
-from ipyrlm.agent.styles.choice import choose_style
+from ipyrlm.agent.role_calls import ThinkFirst
+from ipyrlm.agent.styles.python import PythonStyle
 from ipyrlm.agent.task import Task
 from ipyrlm.agent.turn import Turns
-from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.cells import Final, Question, Repl, Variable
-from ipyrlm.core.errors import Blocked, LimitReached, ModelError
 from ipyrlm.core.events import ROOT
-from ipyrlm.prompt.transcript import Transcript
 
 
 async def solve(
@@ -35,97 +35,117 @@ async def solve(
     user: User,
     *,
     variables: dict[str, Variable] | None = None,
-    aids: Sequence[Aid] = (),
+    extra_aids: Sequence[Aid] = (),
+    answer_hooks: AnswerHooks | None = None,
     question_first: bool = False,
 ) -> Final:
-    """Run the loop. A limit or a stop gives a partial answer; a model that fails raises.
+    """Answer a question. A limit or a stop gives a partial answer; a model that fails raises.
 
-    `variables` is what the REPL really holds, and is kept up to date.
+    `variables` describes what the REPL holds, and is updated after each cell. `question_first`
+    puts the question before the data in the prompt.
     """
     run = task.run
     if variables is None:
         variables = {variable.name: variable for variable in question.variables}
-    style = choose_style(task, question, variables, question_first)
     max_turns = run.settings.max_turns
-    max_turns = min(max_turns, (task.persona and task.persona.max_turns) or max_turns)
+    if task.persona and task.persona.max_turns:
+        max_turns = min(max_turns, task.persona.max_turns)
+
+    style = _style(task, question, variables, question_first)
     limits = Limits(task, max_turns)
-    gates = _approval(task, repl, question, variables, user)
+    gates = _approval_gates(task, repl, question, variables, user)
     task.address_checks = [gate.check_address for gate in gates]
-    all_aids = [
-        limits,
-        NeedsCode(),
-        CellHooks(task),
-        Habits(question.cards),
-        *style.aids(),
-        RealAnswer() if question.schema is None else FitsSchema(question.schema),
-        *_on_course(task, question, user, gates),
-        Questions(user),
-        FailedCalls(task),
-        Disagreements(task.reports),
-        Settling(task),
-        *aids,
-        CheckedReferences(task),
-        *([AnswerHooks(task)] if task.id == ROOT and task.persona is None else []),
-    ]
-    turns = Turns(task, repl, style, all_aids, variables, limits.postscript)
-    model: ModelTurn = turns.model
+    aids = list(_aids(task, question, user, style, limits, gates, extra_aids, answer_hooks))
+    turns = Turns(task, repl, style, aids, variables, limits.postscript)
+
+    ask_model: AskModel = turns.ask_model
     if run.uses("compaction"):
-        model = Window(task, model, variables)
-    if run.settings.think_first != "off" and not task.voice.info.small:
-        model = Thinking(task, model)
-    agent = Agent(model, turns.repl, style, task.history, max_turns)
-    return with_caveats(await _to_an_end(task, agent, question, turns), task)
+        ask_model = Compaction(task, ask_model, variables)
+    if run.settings.think_first != "off" and not task.model.info.small:
+        ask_model = ThinkFirst(task, ask_model)  # Outermost, so that its thoughts are measured.
+
+    agent = Agent(ask_model, turns.play, style, task.history, max_turns)
+    return with_caveats(await run_to_the_end(task, agent, question, turns), task.sub_calls)
 
 
-def _on_course(task: Task, question: Question, user: User, gates: Sequence[Aid]) -> Iterator[Aid]:
-    # A small model's style has feedback of its own, in terms that it can use.
-    advised = not task.voice.info.small
-    if advised and task.run.uses("repeats"):
+def _aids(
+    task: Task,
+    question: Question,
+    user: User,
+    style: Style,
+    limits: Limits,
+    gates: Sequence[Aid],
+    extra_aids: Sequence[Aid],
+    answer_hooks: AnswerHooks | None,
+) -> Iterator[Aid]:
+    """The aids, in the order in which they are called both before a cell and after it.
+
+    Before, the first objection stops the cell and later aids are not asked. After, all are called,
+    but an answer that one withdraws is gone for the rest. Their notes reach the model in this
+    order too, so to change it is to change requests, which then no longer replay.
+    """
+    uses = task.run.uses
+    advised = not task.model.info.small  # A small model gets simpler feedback from its style.
+
+    # It reopens an answer that the model itself gave up on, before others can mark one partial.
+    yield limits
+    # The `before` of every later aid may assume that there is a cell.
+    yield NeedsCode()
+    # If the user's hook objects, that is the objection that the model hears.
+    yield CellHooks(task)
+    yield CommonMistakes(question.cards)
+    # A small model's style writes the answer, which must exist before it is checked.
+    yield from style.aids()
+    yield RealAnswer() if question.schema is None else FitsSchema(question.schema)
+    if advised and uses("repeats"):
         yield Repeats(task, user)
-    if advised and task.run.uses("reminders"):
+    if advised and uses("reminders"):
         yield Reminders(task, question)
+    # The last to object, so that the user is asked only about a cell that would then run.
     yield from gates
-    if advised and task.run.uses("advice"):
+
+    # The rest act only after the cell.
+    if advised and uses("advice"):
         yield ErrorAdvice()
-    if task.run.uses("tasks"):
+    if uses("tasks"):
         yield TaskList(question.tasks)
+    yield AskUser(user)
+    # It completes the record of this step's failures, from which OpenPoints takes valid names.
+    yield FailedCalls(task)
+    yield Disagreements(task.sub_calls)
+    yield OpenPoints(task)
+    yield from extra_aids
+    # It reads files and objects only once, so it waits for an answer that otherwise stands.
+    yield CheckedReferences(task)
+    # The user's hooks see only an answer that has passed every check, with its claims checked.
+    if answer_hooks is not None:
+        yield answer_hooks
 
 
-def _approval(
+def _style(
+    task: Task, question: Question, variables: dict[str, Variable], question_first: bool
+) -> Style:
+    if not task.model.info.small:
+        return PythonStyle(variables, question_first=question_first)
+    from ipyrlm.agent.styles.small.style import PlainStyle, QueryStyle
+
+    if not question.cards:
+        return PlainStyle(question, task.run.uses)
+    return QueryStyle(question, variables, task.run.uses)
+
+
+def _approval_gates(
     task: Task, repl: Repl, question: Question, variables: dict[str, Variable], user: User
 ) -> list[Approval]:
-    level = task.run.settings.approve if task.id == ROOT else "reads"
-    users = variables.keys() - question.model_made if task.id == ROOT else set()
+    is_root = task.id == ROOT
+    level = task.run.settings.approve if is_root else "reads"
+    users_names = variables.keys() - question.model_made if is_root else set()
     gates: list[Approval] = []
-    # Whatever the level, a child without confinement is held to the allow-list.
-    if (task.persona and task.persona.reads_only) or (task.id != ROOT and not repl.confined):
-        gates.append(Approval(variables, User(), users))
+    # Whatever the level, these are held to the allow-list, with no one to ask for an exception.
+    if (task.persona and task.persona.reads_only) or (not is_root and not repl.confined):
+        gates.append(Approval(variables, User(), users_names))
     if level == "manual":
-        gates.append(Approval(variables, user, users, every_cell=True))
+        gates.append(Approval(variables, user, users_names, every_cell=True))
     elif level == "reads" and not repl.confined and not gates:
-        gates.append(Approval(variables, user, users))
+        gates.append(Approval(variables, user, users_names))
     return gates
-
-
-async def _to_an_end(task: Task, agent: Agent, question: Question, turns: Turns) -> Final:
-    try:
-        task.history.question = question.text
-        task.history.preamble = agent.style.introduce(question, Transcript())
-        try:
-            return await agent.solve(question)
-        except LimitReached as limit:
-            return await sum_up(task, question, limit, turns)
-    except Blocked as blocked:
-        return cut_short("blocked", blocked.reason, str(blocked), question.text)
-    except ModelError as error:
-        if error.fault != "overflow":
-            raise
-        why = f"{error} Start a new conversation with `%rlm reset`."
-        return cut_short("partial", "window", why, question.text, last_seen(turns))
-    except asyncio.CancelledError:
-        if task.run.stopped is None or task.id != ROOT:
-            raise
-        return cut_short("partial", *task.run.stopped, question.text, last_seen(turns))
-    finally:
-        task.account.hold_back(Amount())
-        task.history.end_turn("(The run was stopped here.)")

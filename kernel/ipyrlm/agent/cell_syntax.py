@@ -27,6 +27,10 @@ def _parse(code: str) -> ast.Module | str:
         return str(error)
 
 
+def statements_in(code: str) -> list[ast.stmt]:
+    return tree.body if (tree := parse(code)) else []
+
+
 def nodes_in(code: str) -> Iterator[ast.AST]:
     if tree := parse(code):
         yield from ast.walk(tree)
@@ -58,7 +62,7 @@ def bindings(tree: ast.AST) -> Iterator[str]:
             case ast.Lambda():
                 continue
             case ast.comprehension():
-                # Its target is its own, but a `:=` within it binds outside.
+                # Its loop variable is local to it, but a `:=` within it binds outside.
                 pending += [*node.ifs, node.iter]
                 continue
             case ast.Name(name, ast.Store() | ast.Del()):

@@ -1,25 +1,53 @@
-"""However a task ends, it ends in an `Answer`."""
+"""Give an agent an answer even when it is cut short: by a limit, a full window or the user."""
 
+import asyncio
 import re
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.loop import Agent
 from ipyrlm.agent.task import Task
 from ipyrlm.agent.turn import CLOSING_TOKENS, Turns
 from ipyrlm.budget.ledger import Amount
-from ipyrlm.core.answer import Answer, Status
+from ipyrlm.core.answer import Status
 from ipyrlm.core.cells import Final, Question
-from ipyrlm.core.errors import LimitReached, RlmError
-from ipyrlm.core.events import TaskFinished
+from ipyrlm.core.errors import Blocked, LimitReached, ModelError, RlmError
+from ipyrlm.core.events import ROOT
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, one_line
 from ipyrlm.prompt.section_files import section
+from ipyrlm.prompt.transcript import Transcript
 
 _OPEN = re.compile(r"^\W*Open:\W*(.+)$", re.MULTILINE)
 _CODE = re.compile(r"```|<repl>|<tool_call>|FINAL\(")
 
 
+async def run_to_the_end(task: Task, agent: Agent, question: Question, turns: Turns) -> Final:
+    try:
+        task.history.question = question.text
+        task.history.preamble = agent.style.introduce(question, Transcript())
+        try:
+            return await agent.solve(question)
+        except LimitReached as limit:
+            return await _sum_up(task, question, limit, turns)
+    except Blocked as blocked:
+        return cut_short("blocked", blocked.reason, str(blocked), question.text)
+    except ModelError as error:
+        if error.fault != "overflow":
+            raise
+        why = f"{error} Start a new conversation with `%rlm reset`."
+        return cut_short("partial", "window", why, question.text, _last_output(turns))
+    except asyncio.CancelledError:
+        if task.run.stopped is None or task.id != ROOT:
+            raise
+        return cut_short("partial", *task.run.stopped, question.text, _last_output(turns))
+    finally:
+        task.account.hold_back(Amount())
+        task.history.end_turn("(The run was stopped here.)")
+
+
 def cut_short(status: Status, reason: str, why: str, question: str, found: str = "") -> Final:
+    """An answer that says why the work stopped, and lists the question as still open."""
     return Final(
         value=None,
         text=f"{why}\n\n{found}".strip(),
@@ -29,33 +57,18 @@ def cut_short(status: Status, reason: str, why: str, question: str, found: str =
     )
 
 
-def finish(task: Task, final: Final) -> Answer:
-    answer = Answer(
-        task_id=task.id,
-        status=final.status,
-        stop_reason=final.stop_reason,
-        value=final.value,
-        text=final.text,
-        corpus_revision=task.corpus.revision,
-        unresolved=list(final.unresolved),
-        claims=list(final.claims),
-        usage=task.account.usage,
-    )
-    task.run.emit(TaskFinished(task=task.id, answer=answer))
-    return answer
-
-
-async def sum_up(task: Task, question: Question, limit: LimitReached, turns: Turns) -> Final:
-    """Spend what was held back on asking the model what it has found, and what is still open."""
-    found, still_open = last_seen(turns), []
+async def _sum_up(task: Task, question: Question, limit: LimitReached, turns: Turns) -> Final:
+    """The closing call: spend the held-back budget on asking what was found and what is open."""
+    found, still_open = _last_output(turns), []
     # A small model would make findings up.
-    if turns.cells_run and not task.voice.info.small:
+    if turns.cells_run and not task.model.info.small:
         task.account.hold_back(Amount())
         task.history.end_turn("(Stopped by a limit.)")
         task.history.add("user", section("closing").format(why=without_how_to_raise(str(limit))))
-        request = replace(task.request(task.history.messages), max_output_tokens=CLOSING_TOKENS)
+        request = task.caller.request(task.history.messages)
+        request = replace(request, max_output_tokens=CLOSING_TOKENS)
         try:
-            said = (await task.complete(request)).text.strip()
+            said = (await task.caller.complete(request, step=task.step)).text.strip()
         except RlmError:
             said = ""
         if said and not _CODE.search(said):
@@ -65,5 +78,5 @@ async def sum_up(task: Task, question: Question, limit: LimitReached, turns: Tur
     return replace(final, unresolved=tuple(still_open) or final.unresolved)
 
 
-def last_seen(turns: Turns) -> str:
+def _last_output(turns: Turns) -> str:
     return f"The last output was:\n{clip(turns.last_output, 500)}" if turns.last_output else ""

@@ -3,9 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ipyrlm.agent.interfaces import Move, Result, Style
+from ipyrlm.agent.interfaces import AskModel, Move, StepResult, Style
 from ipyrlm.core.cells import Final, Question
-from ipyrlm.core.chat import Reply
 from ipyrlm.core.errors import LimitReached
 from ipyrlm.core.settings import how_to_raise
 from ipyrlm.prompt.transcript import Transcript
@@ -13,8 +12,8 @@ from ipyrlm.prompt.transcript import Transcript
 
 @dataclass
 class Agent:
-    model: Callable[[Transcript], Awaitable[Reply]]
-    repl: Callable[[Move], Awaitable[Result]]
+    model: AskModel
+    repl: Callable[[Move], Awaitable[StepResult]]
     style: Style
     history: Transcript
     max_turns: int
@@ -27,7 +26,7 @@ class Agent:
             result = await self.repl(move)
             if result.final is not None:
                 return result.final
-            self.history.add("user", self.style.account(result))
+            self.history.add("user", self.style.describe(result))
         raise LimitReached(
             f"Ran out of turns: {self.max_turns} passed without an answer. "
             + how_to_raise("max_turns"),

@@ -46,7 +46,7 @@ async def plan_then_solve(question: Question, user: User, solve: Solve) -> Final
             )
         change = f"{section('planner')}\nThe user sends the plan back, and says: {reply}"
         asked = replace(asked, user_cells=(), gone=(), direction=change)
-    # It is repeated, because a question's direction is the part that compaction keeps.
+    # The plan is repeated in the direction, because compaction keeps that.
     go = (
         "The user approved the plan, and the planning mode is over. Carry it out, and mark each "
         f'step done by its number, as in task_list({{"1": True}}).\n{inert(plan)}'
@@ -60,7 +60,6 @@ def _in_words(plan: dict[str, Any]) -> str:
         if part == "steps":
             lines += ["Steps:", *(f"  {n}. {step}" for n, step in enumerate(plan[part], start=1))]
         else:
-            lines.append(
-                f"{part.title()}: {'; '.join(plan[part]) if part in _LISTS else plan[part]}"
-            )
+            text = "; ".join(plan[part]) if part in _LISTS else plan[part]
+            lines.append(f"{part.title()}: {text}")
     return "\n".join(lines)

@@ -1,23 +1,18 @@
-"""Recorded replies, as one run sees them."""
+"""Which recorded reply, if any, a run gets for each of its requests."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from msgspec import field
-from msgspec.structs import replace
 
-from ipyrlm.core.chat import Reply, Request
-from ipyrlm.store.reply_cache import ReplyCache, fingerprint
-
-if TYPE_CHECKING:
-    from ipyrlm.agent.task import Voice
+from ipyrlm.core.chat import Reply
+from ipyrlm.store.reply_cache import ReplyCache
 
 
 class Recording(Reply, frozen=True, kw_only=True):
-    """A reply, and what the model had been told of its budget.
+    """A reply, with what the model had been told of its budget.
 
-    That is no part of the key, so that a run replays whatever its limits have become.
+    The budget is not part of the key, so that a run replays even after its limits have changed.
     """
 
     postscript: str = ""
@@ -26,10 +21,11 @@ class Recording(Reply, frozen=True, kw_only=True):
 
 
 class Replays:
-    """Identical requests within a cell are a vote, so each gets a reply of its own.
+    """A reply's key is its request's digest, and how often the cell has sent that request.
 
-    The count starts again with every root cell, so a cell that failed after paying for replies
-    gets them back.
+    A cell that sends one request several times is sampling, so each gets a reply of its own. The
+    count restarts with every root cell, so a cell that failed after paying for replies gets them
+    back when it is tried again.
     """
 
     def __init__(
@@ -46,18 +42,18 @@ class Replays:
         self._asked = Counter[str]() if asked is None else asked
         self._use_up_limits = use_up_limits
         self._seen: set[str] = set()
-        self._useless: set[str] = set()
+        self._discarded: set[str] = set()
 
     def next_cell(self) -> None:
         self._asked.clear()
 
-    def key(self, voice: "Voice", request: Request) -> str | None:
-        return self._key(voice, request, self._asked)
+    def key(self, digest: str | None) -> str | None:
+        return self._next_key(digest, self._asked)
 
-    def foresee(self, voice: "Voice", requests: Iterable[Request]) -> Iterator[str | None]:
+    def preview_keys(self, digests: Iterable[str | None]) -> list[str | None]:
         """The keys that these requests would have, if they were made next."""
         asked = self._asked.copy()
-        return (self._key(voice, request, asked) for request in requests)
+        return [self._next_key(digest, asked) for digest in digests]
 
     def get(self, key: str | None) -> Recording | None:
         if not (self._cache and key) or (self._fresh and key not in self._seen):
@@ -73,19 +69,18 @@ class Replays:
         if key:
             self._seen.add(key)
 
-    def pass_over(self, recording: Recording) -> None:
-        """It was of no use, so the same request is given another reply for the rest of the run."""
-        self._useless.add(recording.key)
+    def discard(self, recording: Recording) -> None:
+        """For the rest of the run, the same request gets another reply than this unusable one."""
+        self._discarded.add(recording.key)
 
-    def counts(self, key: str | None) -> bool:
-        """Whether to replay this takes from the limits, which it does once in a run at most."""
+    def counts_toward_limits(self, key: str | None) -> bool:
+        """A replayed reply counts at most once in a run."""
         return self._use_up_limits and key not in self._seen
 
-    def _key(self, voice: "Voice", request: Request, asked: Counter[str]) -> str | None:
-        if voice.info.scripted or voice.info.human:  # Both are free, and may change their minds.
+    def _next_key(self, digest: str | None, asked: Counter[str]) -> str | None:
+        if digest is None:
             return None
-        digest = fingerprint(voice.info.name, voice.base_url, replace(request, shared_chars=0))
         while True:
             asked[digest] += 1
-            if (key := f"{digest}-{asked[digest]}") not in self._useless:
+            if (key := f"{digest}-{asked[digest]}") not in self._discarded:
                 return key

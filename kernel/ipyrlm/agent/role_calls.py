@@ -1,15 +1,13 @@
 """Ask another role's model on an agent's behalf: a thinker, a critic or a summariser."""
 
-from collections.abc import Awaitable, Callable
-
 from msgspec.structs import replace
 
-from ipyrlm.agent.endings import finish
+from ipyrlm.agent.interfaces import AskModel
 from ipyrlm.agent.task import Task
-from ipyrlm.core.cells import Final
+from ipyrlm.core.cells import STOPPED, Final
 from ipyrlm.core.chat import Message, Reply
 from ipyrlm.core.errors import ModelError
-from ipyrlm.core.events import ROOT, Notice, TaskStarted
+from ipyrlm.core.events import ROOT, TaskStarted
 from ipyrlm.core.settings import Role
 from ipyrlm.core.text import one_line, quoted
 from ipyrlm.prompt.section_files import section
@@ -19,27 +17,30 @@ _THOUGHT_TOKENS = 500
 
 
 async def consult(task: Task, role: Role, messages: tuple[Message, ...], tokens: int) -> str:
-    """A node of the call tree of its own. If its model fails, the agent goes on without it."""
-    helper = task.child(task.account.tally(), task.run.voice(role))
+    """One call, as its own node of the call tree. If the model fails, the reply is empty."""
+    helper = task.child(task.account.tally(), task.run.model_for(role))
     task.run.emit(TaskStarted(task=helper.id, kind="query", question=f"The {role}"))
-    final = Final(value=None, text="Stopped.", status="blocked", stop_reason="cancelled")
+    final = STOPPED
     try:
-        request = helper.request(messages)
+        request = helper.caller.request(messages)
         request = replace(request, max_output_tokens=min(tokens, request.max_output_tokens))
-        final = Final(value=None, text=(await helper.complete(request)).text.strip())
+        final = Final(value=None, text=(await helper.caller.complete(request)).text.strip())
         return final.text
     except ModelError as error:
         final = replace(final, text=str(error), stop_reason="error")
-        task.run.emit(Notice(text=f"The {role} failed, and the run goes on without it. {error}"))
+        task.run.notify(f"The {role} failed, and the run goes on without it. {error}")
         return ""
     finally:
-        finish(helper, final)
+        helper.finish(final)
 
 
-class Thinking:
-    """`low` thinks once, `medium` before every turn, and `high` has each thought criticised."""
+class ThinkFirst:
+    """Wraps the loop's model, and puts a thinker's thought into the transcript before it replies.
 
-    def __init__(self, task: Task, model: Callable[[Transcript], Awaitable[Reply]]) -> None:
+    `low` thinks once, `medium` before every turn, and `high` also has each thought criticised.
+    """
+
+    def __init__(self, task: Task, model: AskModel) -> None:
         self._task = task
         self._model = model
         self._level = task.run.settings.think_first
@@ -55,18 +56,18 @@ class Thinking:
         # Only the last message differs, so a thinker on the same model is served from cache.
         *before, last = history.messages
         asked = (*before, Message("user", f"{last.content}\n\n{section('think')}"))
-        if not (thought := await self._heard("thinker", asked)):
+        if not (thought := await self._ask("thinker", asked)):
             return
         go_on = "Now write the cell."
         if self._level == "high":
             asked += (Message("assistant", thought), Message("user", section("criticise")))
-            if critique := await self._heard("critic", asked):
+            if critique := await self._ask("critic", asked):
                 go_on = f"{quoted(critique, 'critic')}\n{go_on}"
         history.add("assistant", thought)
         history.add("user", go_on)
 
-    async def _heard(self, role: Role, messages: tuple[Message, ...]) -> str:
+    async def _ask(self, role: Role, messages: tuple[Message, ...]) -> str:
         said = await consult(self._task, role, messages, _THOUGHT_TOKENS)
         if said and self._task.id == ROOT:
-            self._task.run.emit(Notice(text=f"The {role}: {one_line(said, 600)}"))
+            self._task.run.notify(f"The {role}: {one_line(said, 600)}")
         return said

@@ -22,6 +22,7 @@ def check_schema(schema: dict[str, Any]) -> None:
 
 
 def misfit(value: object, schema: dict[str, Any]) -> str | None:
+    """Why the value does not fit the schema, or None if it does."""
     import jsonschema
     import pydantic_core
     import referencing.exceptions
@@ -36,7 +37,7 @@ def misfit(value: object, schema: dict[str, Any]) -> str | None:
 
 
 def read_json(text: str, schema: dict[str, Any]) -> tuple[Any, str | None]:
-    """The value in a reply, and what is wrong with it."""
+    """The JSON value in a reply, and what is wrong with it, if anything is."""
     fenced = _FENCED.search(text)
     for candidate in (text, fenced[1]) if fenced else (text,):
         try:

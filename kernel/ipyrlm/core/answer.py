@@ -11,17 +11,22 @@ Status = Literal["complete", "partial", "blocked"]
 
 
 class Usage(Struct, frozen=True, kw_only=True):
-    """What a task and all its descendants used. `input_tokens` includes the cached ones."""
+    """The tokens, calls and money that a task used, with all its sub-calls. Usages can be added."""
 
     input_tokens: int = 0
+    """Tokens sent to models, the cached ones included."""
     cached_tokens: int = 0
+    """The input tokens that the provider served from its cache."""
     output_tokens: int = 0
+    """Tokens that models wrote."""
     model_calls: int = 0
+    """Requests sent to models, retries included. A replayed reply is not one."""
     tool_calls: int = 0
+    """Cells that were run, and effects such as edits and commands."""
     cost: float | None = 0.0
-    """USD, or None when the model's price is unknown."""
+    """In USD, or None if a model's price is unknown."""
     estimated_calls: int = 0
-    """Calls whose usage was never reported. Each is counted at the most that it could have been."""
+    """Calls that reported no usage. Each is counted at the most that it could have used."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -44,6 +49,7 @@ class Usage(Struct, frozen=True, kw_only=True):
 
     @property
     def caveat(self) -> str:
+        """A warning if the figures are an upper estimate, or else an empty string."""
         lost = counted(self.estimated_calls, "call")
         return f"an upper estimate: {lost} reported no usage" if self.estimated_calls else ""
 
@@ -55,19 +61,28 @@ def dollars(cost: float | None) -> str:
 
 
 class Answer(Struct, frozen=True, kw_only=True):
-    """The result of a question. `value` is what the model gave `FINAL`; `text` is it in words."""
+    """The result of a question or of a child agent. It is falsy if its status is `blocked`."""
 
     schema_version: int = 1
+    """The version of this format, for answers that are saved as JSON."""
     task_id: str
+    """The task's path in the call tree: "0" is the root, and "0.2" its second child."""
     status: Status
+    """`complete`; `partial` if something was left out or is in doubt; `blocked` with no result."""
     stop_reason: str
     """`final`, or what cut the work short: the name of a limit, `interrupted`, and so on."""
     value: Any = None
+    """What the model gave to `FINAL`, as JSON data. A frame becomes a list of its records."""
     text: str
+    """The value in words, or else why there is none."""
     corpus_revision: str | None = None
+    """The revision of the data that the question was about, if it has one."""
     unresolved: list[str] = []
+    """The questions that are still open, with those that children and failed calls left."""
     claims: list[Claim] = []
+    """The statements that the answer rests on, each with its checked references."""
     usage: Usage = Usage()
+    """What the task and all its sub-calls used."""
 
     def __bool__(self) -> bool:
         return self.status != "blocked"
@@ -86,12 +101,14 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 
 class Failure(Struct, frozen=True, repr_omit_defaults=True):
-    """An item of a batch that failed. It is falsy, and cannot be mistaken for a reply."""
+    """Stands in a batch's results for an item that failed. It is falsy, and is not a string."""
 
     kind: Literal["limit", "model", "schema", "input"]
+    """What failed: a limit, the model, the reply's fit to the schema, or the item itself."""
     reason: str
+    """What went wrong, in words."""
     limit: str = ""
-    """The setting to raise, if a limit was the cause."""
+    """The name of the setting to raise, if a limit was the cause."""
 
     def __bool__(self) -> bool:
         return False

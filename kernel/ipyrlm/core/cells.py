@@ -1,9 +1,10 @@
-"""A REPL as the agent knows it: a question goes with its data, code goes in, a result comes out."""
+"""What passes between an agent and its REPL: the question, each cell's result, and the answer."""
 
 import json
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.answer import Failure, Status
 from ipyrlm.core.evidence import Assertion, Claim
@@ -11,7 +12,7 @@ from ipyrlm.core.settings import Count
 from ipyrlm.core.source import Anchor, Card
 
 OUTPUT_CHARS = 1_000
-"""Longer output becomes a handle."""
+"""Longer output is kept under a handle, and the model sees only its two ends."""
 READ_CHARS = 4_096
 DELIBERATE_CHARS = READ_CHARS + 1_024
 """The most that a cell which reads a handle, or a repository's file, may show."""
@@ -49,38 +50,53 @@ class Variable(Struct, frozen=True, omit_defaults=True):
     columns: tuple[str, ...] = ()
 
 
+class ReplContents(Struct, frozen=True):
+    """What a child's REPL holds once it has loaded its context."""
+
+    cards: dict[str, Card] = {}
+    variables: tuple[Variable, ...] = ()
+
+
 class Question(Struct, frozen=True, kw_only=True):
+    """A question, with everything that an agent is told along with it."""
+
     text: str
+    schema: dict[str, Any] | None = None
+    """A JSON Schema that the answer's value must fit."""
+    expect: str = ""
+    stop_when: str = ""
+
+    # What the REPL holds.
     cards: dict[str, Card] = {}
     """The context, by the name of the variable that holds each part."""
     anchors: tuple[Anchor, ...] = ()
     """Where the harness finds the context's lines."""
     other_anchors: tuple[Anchor, ...] = ()
-    """Those of the other open sources, which an answer may cite too."""
+    """The same for the other open sources, which an answer may cite too."""
+    variables: tuple[Variable, ...] = ()
+    model_made: frozenset[str] = frozenset()
+    """The variables that were last assigned by a model's cell, and not by the user's."""
+    user_cells: tuple[str, ...] = ()
+    """What the user ran since the last question."""
+
+    # What the harness adds.
     memories: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
-    """Which of the prompt's conditional sections apply, beside those for the cards."""
+    """Which of the prompt's conditional sections apply, besides those for the cards."""
     guidance: tuple[str, ...] = ()
     """Directions from the harness, the user or the project. Never text from the data."""
     direction: str = ""
-    """As guidance, but for this question alone."""
+    """Like `guidance`, but for this question alone."""
     granted: tuple[str, ...] = ()
     """The kinds of effect that this question may have."""
     tasks: tuple[str, ...] = ()
+    """The steps of an approved plan."""
     gone: tuple[str, ...] = ()
-    """Variables that the conversation knows of, and that a restart took."""
-    variables: tuple[Variable, ...] = ()
-    user_cells: tuple[str, ...] = ()
-    """What the user ran since the last question."""
-    model_made: frozenset[str] = frozenset()
-    """The variables that a model's cell was the last to bind."""
-    schema: dict[str, Any] | None = None
-    expect: str = ""
-    stop_when: str = ""
+    """Variables that a resumed conversation mentions, but that were lost in the restart."""
 
 
 class Persona(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A kind of agent."""
+    """A named kind of agent, such as the planner or one from an `agents/NAME.toml` file."""
 
     name: str
     version: Literal[1] = 1
@@ -88,7 +104,7 @@ class Persona(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     prompt: str = ""
     model: str | None = None
     functions: tuple[Literal["llm_query", "sub_RLM"], ...] = ("llm_query", "sub_RLM")
-    """The ways of spending that it has. Each brings its batched form, and `llm_query` `label`."""
+    """The sub-calls that it may make, with their batched forms. `label` needs `llm_query`."""
     reads_only: bool = False
     stop_when: str = ""
     max_turns: Count | None = None
@@ -100,37 +116,54 @@ class UserQuestion(Struct, frozen=True):
 
 
 class Final(Struct, frozen=True, kw_only=True):
+    """An answer that is still being checked. `Task.finish` turns it into an `Answer`."""
+
     value: Any
     text: str
     status: Status = "complete"
     unresolved: tuple[str, ...] = ()
     stop_reason: str = "final"
     assertions: tuple[Assertion, ...] = ()
+    """The claims as the cell stated them, unchecked."""
     claims: tuple[Claim, ...] = ()
-    """What the harness made of the assertions."""
+    """The checked claims. The harness overwrites whatever a REPL sends here."""
     settled: dict[str, int] = {}
-    """For each name of something left open, the place of the claim that covers it."""
+    """By the name of an open point, the index of the claim that settles it."""
 
     @property
     def size(self) -> int:
         value = self.value if isinstance(self.value, str) else json.dumps(self.value)
         return max(len(self.text), len(value))
 
+    def as_partial(self, stop_reason: str, *unresolved: str) -> "Final":
+        unresolved = (*self.unresolved, *unresolved)
+        return replace(self, status="partial", stop_reason=stop_reason, unresolved=unresolved)
+
+
+STOPPED = Final(value=None, text="Stopped.", status="blocked", stop_reason="cancelled")
+"""How a task ends if it is cancelled before it has any other result."""
+
 
 class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a REPL reports after it has run one of the model's cells."""
+
     output: str = ""
-    """Already short enough for the model: long output is its handle's head and tail."""
+    """Already short enough for the model: of a long output, only the two ends."""
     handle: str | None = None
+    """The name under which a long output is kept."""
     gist: str = ""
+    """One line that describes a long output."""
     error: str | None = None
     final: Final | None = None
     ask: UserQuestion | None = None
     tasks: dict[str, bool] | None = None
+    """What the cell gave to `task_list`."""
     skills: tuple[tuple[str, str], ...] = ()
+    """The name and the file of each call to `load_skill`."""
     rejected: tuple[Failure, ...] = ()
-    """Items that failed in the REPL itself, unseen by the harness."""
+    """Items of a batch that failed in the REPL itself, where the harness could not see it."""
     cited: tuple[Anchor, ...] = ()
-    """With a final answer, where its citations lead."""
+    """With a final answer, the sources that its citations point into."""
     variables: tuple[Variable, ...] = ()
 
 

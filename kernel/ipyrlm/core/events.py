@@ -29,7 +29,7 @@ class RunStarted(_Event, frozen=True, kw_only=True):
 class TaskStarted(_Event, frozen=True, kw_only=True):
     task: str
     kind: Literal["agent", "query", "user", "effect"]
-    """`query` is plain model calls, and `user` the user's own call outside a question."""
+    """`query` is a batch of plain calls, and `user` the user's own call outside a question."""
     question: str
     expect: str = ""
     stop_when: str = ""
@@ -41,7 +41,7 @@ class TaskStarted(_Event, frozen=True, kw_only=True):
 
 
 class Drafting(_Event, frozen=True, kw_only=True):
-    """The reply so far. It is shown and not kept: `ModelCalled` has the whole."""
+    """The reply so far. It is shown but not journalled, since `ModelCalled` has all of it."""
 
     task: str
     step: int
@@ -50,7 +50,10 @@ class Drafting(_Event, frozen=True, kw_only=True):
 
 
 class ModelCalled(_Event, frozen=True, kw_only=True):
-    """One attempt. Its request is the first `kept` messages of the task's last, then `added`."""
+    """One attempt at a call.
+
+    Its request was the first `kept` messages of the task's previous request, and then `added`.
+    """
 
     task: str
     step: int = 0
@@ -84,7 +87,7 @@ class StepFinished(_Event, frozen=True, kw_only=True):
 
 
 class Compacted(_Event, frozen=True, kw_only=True):
-    """For resuming: the root's requests begin with `messages`, in place of the whole `record`."""
+    """The root's conversation, `record`, was shortened to `messages`. Resuming needs both."""
 
     task: str
     messages: tuple[Message, ...]
@@ -107,7 +110,7 @@ class Progress(_Event, frozen=True, kw_only=True):
 
 
 class Waiting(_Event, frozen=True, kw_only=True):
-    """A sentence on what holds the run up. It is empty once nothing does."""
+    """What the run is waiting for. The text is empty once the wait is over."""
 
     text: str
 

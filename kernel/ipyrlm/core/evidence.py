@@ -13,7 +13,7 @@ MAX_CITATIONS = 20
 MAX_CITED_LINES = 2_000
 """In one citation."""
 BEFORE_STEP = "before step"
-"""With a number, the revision of lines that one of the question's own steps went on to change."""
+"""With a step's number, the revision of a file just before that step changed it."""
 
 Support = Literal["supported", "contradicted", "insufficient"]
 
@@ -24,14 +24,20 @@ def content_hash(lines: Iterable[str]) -> str:
 
 
 class Citation(Struct, frozen=True):
+    """What `cite` returns: a reference to a range of lines, which has not been checked yet."""
+
     document_id: str
+    """The name of the file, as a view's `file` column has it, or of the string's variable."""
     start_line: int
+    """The first line, counting from 1."""
     end_line: int
+    """The last line, which is included."""
     content_hash: str = ""
-    """Of the lines as the REPL saw them. Empty if it could not read them."""
+    """The SHA-256 of the lines when they were cited. It is empty if they could not be read."""
     quote: str | None = None
+    """Text that must occur in the lines. Differences in white space are ignored."""
     revision: str = ""
-    """That of the source in which the REPL saw them, if it knows."""
+    """The revision of the source that they were read from, if it is known."""
 
     def __repr__(self) -> str:
         return place(self.document_id, self.start_line, self.end_line)
@@ -46,32 +52,41 @@ class Assertion(Struct, frozen=True, kw_only=True):
     omitted: int = 0
     cell: str = ""
     made_by: str = ""
-    """Set only when a child's claim is handed on."""
+    """A child's id, if this only names that child's claim by its statement."""
 
     def __repr__(self) -> str:
         return f"claim({self.statement!r}, {list(self.evidence)})"
 
 
 class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A reference to a range of lines, after the harness has checked it against the file."""
+
     document_id: str
+    """The name of the file, or of the string's variable."""
     content_hash: str
+    """The SHA-256 of the lines when they were cited, each ended by a newline."""
     start_line: int
+    """The first line, counting from 1."""
     end_line: int
+    """The last line, which is included."""
     reference_ok: bool
-    """These lines exist and are as they were cited. It does not say that they support the claim."""
+    """Whether the lines exist and are as cited. It does not say that they support the claim."""
     revision: str = ""
-    """That of the source in which they were found."""
+    """The revision of the source in which the lines were found."""
     problem: str = ""
+    """What is wrong with the reference, if anything is."""
     excerpt: str = ""
     """The first few of the lines, as the harness read them."""
 
     @property
     def citation(self) -> Citation:
+        """The same range as a `Citation`, to cite it again."""
         place = self.document_id, self.start_line, self.end_line
         return Citation(*place, self.content_hash, revision=self.revision)
 
     @property
     def commit(self) -> str | None:
+        """The revision if it is the id of a Git commit, or else None."""
         return self.revision if re.fullmatch("[0-9a-f]{40,64}", self.revision) else None
 
     def __repr__(self) -> str:
@@ -80,23 +95,31 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One statement in an answer, with the code and the checked lines that it rests on."""
+
     statement: str
+    """What is claimed, in a sentence."""
     made_by: str
+    """The id of the task that made it: "0" for the root, or a child's, such as "0.2"."""
     cell: str
-    """The code that computed it."""
+    """The code of the cell that made it, after that of the cells which set its variables."""
     evidence: list[Evidence]
+    """The lines that were cited for it. A computed figure may have none."""
     counterevidence: list[Evidence]
+    """The lines that were cited against it."""
     omitted: int = 0
-    """How many more ranges of lines it rests on than are listed."""
+    """How many more ranges of lines it rests on than are listed. Those are not checked."""
     support: Support | None = None
-    """A second model's verdict, if one was asked for."""
+    """With `--check-support`, a second call's verdict on whether the lines support it."""
 
     @property
     def references(self) -> list[Evidence]:
+        """The evidence, and then the counterevidence."""
         return self.evidence + self.counterevidence
 
     @property
     def bad_references(self) -> list[Evidence]:
+        """The references that failed their check."""
         return [reference for reference in self.references if not reference.reference_ok]
 
     def __repr__(self) -> str:

@@ -1,1 +1,1 @@
-"""Whether recursion earns its cost: the same tasks, model and budget through five strategies."""
+"""Measure whether recursion is worth its cost: five strategies, on the same tasks and budget."""

@@ -1,4 +1,4 @@
-"""How a baseline speaks to its model: numbered lines go in, and JSON that cites them comes out."""
+"""How a baseline prompts its model: numbered lines go in, and JSON that cites them comes out."""
 
 import json
 import re
@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.caveats import with_caveats
 from ipyrlm.agent.evidence.checker import Checker
-from ipyrlm.agent.recursion.caveats import with_caveats
 from ipyrlm.agent.schemas import read_json
 from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Amount
@@ -44,8 +44,8 @@ _FORMS = {"array": "a list of strings", "boolean": "true or false"}
 _WORDING_BYTES = 1_400
 """What the directions and the schema add to a request, at most."""
 _SMALL_MODELS_CITATIONS = 6
-_HELD_WORDS = {"type": "string", "maxLength": 240}
-"""Where the decoder can be held to a form, it is: a small model would ramble otherwise."""
+_SHORT_TEXT = {"type": "string", "maxLength": 240}
+"""For models that a grammar can constrain, since a small one would otherwise ramble."""
 _MOST_BYTES_OF_NAMES = 1_000
 # Not `re.escape`: llama.cpp refuses a pattern with needless escapes, such as that of a hyphen.
 _SPECIAL = re.compile(r"[$()*+.?\[\]^{|}]")
@@ -53,13 +53,13 @@ _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 
 
 class Reader:
-    """One conversation. A reply that is malformed, or cites badly, goes back once, as an RLM's."""
+    """One conversation. As for the RLM, a reply that is malformed or cites badly goes back once."""
 
     def __init__(self, task: Task, bench: Bench) -> None:
         self._task = task
         self._bench = bench
-        # Given room, a small model cites line after line until it has none left.
-        self._most = _SMALL_MODELS_CITATIONS if task.voice.info.small else MAX_CITATIONS
+        # Given room, a small model cites line after line until its output runs out.
+        self._most = _SMALL_MODELS_CITATIONS if task.model.info.small else MAX_CITATIONS
         self._messages: tuple[Message, ...] = ()
 
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
@@ -80,7 +80,8 @@ class Reader:
                 reply = await self._fields(again, tuple(reply))
                 claim = self._claim(reply)
         return with_caveats(
-            Final(value=reply["answer"], text=claim.statement, claims=(claim,)), self._task
+            Final(value=reply["answer"], text=claim.statement, claims=(claim,)),
+            self._task.sub_calls,
         )
 
     def cited_text(self, reply: Fields) -> list[str]:
@@ -90,11 +91,11 @@ class Reader:
     async def _fields(self, prompt: str, names: tuple[str, ...]) -> Fields:
         task, schema = self._task, self._schema(names)
         # As for the RLM: a small model decodes greedily, and any other at its provider's default.
-        temperature = 0.0 if task.voice.info.small else None
+        temperature = 0.0 if task.model.info.small else None
         for _ in range(2):
             asked = (*self._messages, Message("user", prompt))
-            request = replace(task.request(asked), schema=schema, temperature=temperature)
-            reply = await task.complete(request)
+            request = replace(task.caller.request(asked), schema=schema, temperature=temperature)
+            reply = await task.caller.complete(request)
             self._messages = (*asked, Message("assistant", reply.text or "(nothing)"))
             fields, problem = read_json(reply.text, schema)
             if problem is None:
@@ -104,10 +105,10 @@ class Reader:
         raise Blocked(f"The reply did not fit: {problem}.", "schema")
 
     def _schema(self, names: tuple[str, ...]) -> dict[str, Any]:
-        held, text = self._task.voice.info.grammars, {"type": "string"}
-        words = _HELD_WORDS if held else text
-        most = {"maxItems": self._most} if held else {}
-        place = text | {"pattern": place_pattern(self._bench.library)} if held else text
+        constrained, text = self._task.model.info.grammars, {"type": "string"}
+        words = _SHORT_TEXT if constrained else text
+        most = {"maxItems": self._most} if constrained else {}
+        place = text | {"pattern": place_pattern(self._bench.library)} if constrained else text
         places = {"type": "array", "items": place, **most}
         special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
         return {
@@ -154,7 +155,7 @@ def place_pattern(library: Library) -> str:
 
 @contextmanager
 def keeping_the_last_answer() -> Iterator[None]:
-    """A call that could only improve an answer must not lose it."""
+    """Ignore the failure of a call that could only have improved an answer already in hand."""
     try:
         with suppress(Blocked, LimitReached):
             yield
@@ -166,9 +167,9 @@ def keeping_the_last_answer() -> Iterator[None]:
 def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:
     """What the ledger will reserve for a call that shows this much data."""
     around = most_input_tokens((Message("user", problem.question),), Counted()) + _WORDING_BYTES
-    if task.voice.info.grammars:
+    if task.model.info.grammars:
         around += 2 * _MOST_BYTES_OF_NAMES  # Once for "lines", and once for "against".
-    return Amount.of(task.voice.meter.at_worst(data_bytes + around, task.voice.max_output_tokens))
+    return Amount.of(task.model.meter.at_worst(data_bytes + around, task.model.max_output_tokens))
 
 
 def affordable_bytes(task: Task, problem: Problem) -> int:
@@ -183,6 +184,5 @@ def affordable_bytes(task: Task, problem: Problem) -> int:
 
 def window_bytes(task: Task, bytes_per_token: float) -> int:
     """The data that fits the window, with room for a reply and for its repair."""
-    voice = task.voice
-    room = (voice.info.window - 2 * voice.max_output_tokens) * bytes_per_token
+    room = (task.model.info.window - 2 * task.model.max_output_tokens) * bytes_per_token
     return max(int(room) - _WORDING_BYTES, 0)

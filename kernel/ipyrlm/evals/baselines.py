@@ -7,9 +7,10 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.recursion.fan_out import fan_out
+from ipyrlm.agent.recursion.batches import fan_out
 from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Amount
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Final
 from ipyrlm.core.errors import Blocked, ModelError
 from ipyrlm.core.text import clip, quoted
@@ -22,13 +23,12 @@ from ipyrlm.evals.baseline_reader import (
 )
 from ipyrlm.evals.passages import Passage, fitting
 from ipyrlm.evals.prepared_task import Bench
-from ipyrlm.rpc.protocol import Outcome
 
 _ANSWER = ("reasoning", "answer", "lines", "against")
 _SEARCHES = 4
 _PASSAGES_IN_A_SEARCH = 20
 _BATCH_BYTES = 32_000
-"""Models count and recall worse in longer inputs, so batches grow only when calls are short."""
+"""Models count and recall worse in longer inputs, so batches grow only if calls would run out."""
 _NOTES_BYTES = 16_000
 _WAVES = 4
 """Notes are condensed after so many rounds of concurrent calls, while there is budget for it."""
@@ -97,10 +97,10 @@ async def batches(task: Task, bench: Bench) -> Final:
     task.account.hold_back(worst_call(task, problem, room))
     notes: list[str] = []
     read, out_of_budget = 0, False
-    for wave in _groups(parts, _WAVES * task.voice.lanes):
+    for wave in _groups(parts, _WAVES * task.model.lanes):
         tried = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
-        taken = [outcome.value for outcome in tried if outcome.failure is None]
-        out_of_budget |= any(o.failure is not None and o.failure.kind == "limit" for o in tried)
+        taken = [note for note in tried if isinstance(note, str)]
+        out_of_budget |= any(isinstance(note, Failure) and note.kind == "limit" for note in tried)
         read += len(taken)
         notes = await _condensed(task, bench, [*notes, *filter(None, taken)], room)
         if not taken:
@@ -119,7 +119,7 @@ async def batches(task: Task, bench: Bench) -> Final:
 
 
 def _parts(task: Task, bench: Bench, room: int) -> list[list[Passage]]:
-    """Two at least, for one would be `one_call` over again."""
+    """Split the corpus, best part first. There are at least two, or this would be `one_call`."""
     library = bench.library
     calls = max(task.run.settings.max_calls * 3 // 4, 1)
     size = min(room, max(_BATCH_BYTES, library.size // calls), library.size * 3 // 5)
@@ -134,23 +134,23 @@ def _parts(task: Task, bench: Bench, room: int) -> list[list[Passage]]:
 
 async def _take_notes(
     task: Task, bench: Bench, texts: Sequence[str], direction: str
-) -> list[Outcome]:
+) -> list[str | Failure]:
     """For each text, a note with the lines that it cites, or why there is none."""
     faults: list[ModelError] = []
 
-    async def note(text: str, answered: asyncio.Event) -> Outcome:
+    async def note(text: str, answered: asyncio.Event) -> str:
         reader = Reader(task, bench)
         try:
             reply = await reader.ask(text, direction, "notes", "lines")
         except ModelError as error:
             faults.append(error)
             raise
-        return Outcome(value="\n".join([reply["notes"], *reader.cited_text(reply)]).strip())
+        return "\n".join([reply["notes"], *reader.cited_text(reply)]).strip()
 
-    outcomes = await fan_out(task.voice, [partial(note, text) for text in texts], prime=False)
+    notes = await fan_out(task.model, [partial(note, text) for text in texts], warm_cache=False)
     if down := next((error for error in faults if not error.is_about_content), None):
         raise down
-    return outcomes
+    return notes
 
 
 async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> list[str]:
@@ -161,9 +161,9 @@ async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> l
             count += 1
         shown = quoted(clip("\n\n".join(notes[:count]), max(room, 200)), "notes")
         (folded,) = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
-        if folded.failure is not None:
+        if isinstance(folded, Failure):
             break
-        notes = [*notes[count:], folded.value]
+        notes = [*notes[count:], folded]
     return notes
 
 

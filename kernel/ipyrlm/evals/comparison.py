@@ -31,7 +31,7 @@ class Comparison:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file, and --out names a folder.")
         self.plan, self.path = plan, folder / "result.json"
-        self._problems = _in_turn_by_kind(list(_written_out(entries, folder.absolute() / "corpus")))
+        self._problems = _interleaved(list(_written_out(entries, folder.absolute() / "corpus")))
         ids = Counter(problem.id for problem in self._problems)
         if twice := next((name for name, count in ids.items() if count > 1), None):
             raise UsageError(f"{task_file} has the task {twice} twice. Each needs its own id.")
@@ -39,9 +39,9 @@ class Comparison:
         self._corpora = {problem.id: corpora.open(problem) for problem in self._problems}
 
     def begin(self, model: ModelInfo, settings: Settings) -> Result:
-        """A new result, or the one so far. A threshold cannot be moved once trials are seen."""
+        """A new result, or the one to resume. The plan is fixed once trials have been seen."""
         tasks = [replace(p, corpus=self._corpora[p.id][1].revision) for p in self._problems]
-        mark = fingerprint(self.plan, tasks, model.name, _shaping(settings))[:16]
+        mark = fingerprint(self.plan, tasks, model.name, _settings_that_matter(settings))[:16]
         if not self.path.exists():
             return Result(
                 ipyrlm=__version__,
@@ -90,8 +90,8 @@ class Comparison:
         results.save(result, self.path)
 
 
-def _shaping(settings: Settings) -> list[tuple[str, object]]:
-    """Without those left at their defaults, so that a later version's new setting is no change."""
+def _settings_that_matter(settings: Settings) -> list[tuple[str, object]]:
+    """The settings that affect trials. Defaults are left out, so a new setting is no change."""
     defaults = asdict(Settings())
     changed = ((name, value) for name, value in asdict(settings).items() if value != defaults[name])
     return sorted(item for item in changed if item[0] not in _FREE_TO_CHANGE)
@@ -110,8 +110,8 @@ def _written_out(entries: Sequence[Problem | Recipe], folder: Path) -> Iterator[
             yield problem
 
 
-def _in_turn_by_kind(problems: list[Problem]) -> list[Problem]:
-    """So that a slow hour at the provider falls on every kind alike."""
+def _interleaved(problems: list[Problem]) -> list[Problem]:
+    """Interleave the kinds of task, so that a slow hour at the provider affects them all alike."""
     kinds = dict.fromkeys(problem.kind for problem in problems)
     rounds = zip_longest(*([p for p in problems if p.kind == kind] for kind in kinds))
     return [problem for each in rounds for problem in each if problem]

@@ -47,13 +47,13 @@ class _Scene:
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Puzzle:
     question: str
     answer: Expected
     wrong: list[str] = field(default_factory=list)
 
 
-def _needle(scene: _Scene, number: int) -> _Asked:
+def _needle(scene: _Scene, number: int) -> _Puzzle:
     """One line has the answer. Every other task asks for it in words that the line lacks."""
     customers = scene.random.sample(_CUSTOMERS, scene.rivals + 1)
     keys, wanted = scene.ids("K", len(customers)), scene.random.randrange(len(customers))
@@ -61,10 +61,10 @@ def _needle(scene: _Scene, number: int) -> _Asked:
         scene.plant("app.log", f"INFO vault: issued key {key} to {customer}", place == wanted)
     question = ("Which key was issued to {}?", "Which credential did {} receive?")[number % 2]
     answer = keys.pop(wanted)
-    return _Asked(question.format(customers[wanted]), answer, keys)
+    return _Puzzle(question.format(customers[wanted]), answer, keys)
 
 
-def _aggregation(scene: _Scene, number: int) -> _Asked:
+def _aggregation(scene: _Scene, number: int) -> _Puzzle:
     """Half the log is payments. Every other task counts by meaning, which no one phrase finds."""
     random, by_meaning = scene.random, number % 2
     customers = random.sample(_CUSTOMERS, 3)
@@ -84,10 +84,10 @@ def _aggregation(scene: _Scene, number: int) -> _Asked:
         if by_meaning
         else f"How many payments by {customers[0]} were declined?"
     )
-    return _Asked(question, sum(counts for _, _, counts in scene.planted))
+    return _Puzzle(question, sum(counts for _, _, counts in scene.planted))
 
 
-def _links(scene: _Scene, number: int) -> _Asked:
+def _links(scene: _Scene, number: int) -> _Puzzle:
     """Three files, each of which knows only the identifier that the one before it gave."""
     count = scene.rivals + 1
     customers = scene.random.sample(_CUSTOMERS, count)
@@ -101,11 +101,11 @@ def _links(scene: _Scene, number: int) -> _Asked:
         for n in scene.random.sample(range(count), count):
             scene.plant(file, text.format(customers[n], requests[n], jobs[n], volumes[n]), n == 0)
     question = f"Which volume holds the export that {customers[0]} asked for?"
-    return _Asked(question, volumes[0], volumes[1:])
+    return _Puzzle(question, volumes[0], volumes[1:])
 
 
-def _discovery(scene: _Scene, number: int) -> _Asked:
-    """Each hop names only the next: checkout, a service, the one behind it, a setting, a change."""
+def _discovery(scene: _Scene, number: int) -> _Puzzle:
+    """A chain in which each line names only the next: two services, a setting, then a change."""
     random = scene.random
     near, far, bystander = random.sample(_SERVICES, 3)
     setting, other = random.sample(_SETTINGS, 2)
@@ -120,12 +120,12 @@ def _discovery(scene: _Scene, number: int) -> _Asked:
     scene.plant("services.log", f"WARN {bystander}: close to {setting}, still serving")
     scene.plant("services.log", f"ERROR {near}: stuck waiting for {far}", True)
     scene.plant("web.log", f"ERROR checkout: failed, no reply from {near}", True)
-    return _Asked(
+    return _Puzzle(
         "Which change is the root cause of the checkout failure?", changes[0], changes[1:]
     )
 
 
-_GENERATORS: dict[str, Callable[[_Scene, int], _Asked]] = {
+_GENERATORS: dict[str, Callable[[_Scene, int], _Puzzle]] = {
     "needle": _needle,
     "aggregation": _aggregation,
     "links": _links,

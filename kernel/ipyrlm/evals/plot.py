@@ -64,7 +64,7 @@ def _estimates(axes: Axes, heading: str, estimates: Sequence[Estimate | None]) -
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="x", color="#e4e7eb")
-    _dress(axes, heading)
+    _style_axes(axes, heading)
 
 
 def _outcomes(axes: Axes, kind: str, counts: Sequence[dict[Outcome, int]]) -> None:
@@ -75,10 +75,10 @@ def _outcomes(axes: Axes, kind: str, counts: Sequence[dict[Outcome, int]]) -> No
             left += own.get(outcome, 0)
         axes.set_xlim(0, left)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    _dress(axes, f"{one_line(kind, 20)}: trials")
+    _style_axes(axes, f"{one_line(kind, 20)}: trials")
 
 
-def _dress(axes: Axes, heading: str) -> None:
+def _style_axes(axes: Axes, heading: str) -> None:
     axes.set_title(heading, loc="left", fontsize=10, fontweight="bold", parse_math=False)
     axes.set_yticks(range(len(STRATEGIES)), STRATEGIES)
     axes.set_ylim(len(STRATEGIES) - 0.5, -0.5)

@@ -16,6 +16,8 @@ from ipyrlm.sources import open_source
 
 
 class Bench(Struct, frozen=True):
+    """A task with its corpus in each form that a strategy needs."""
+
     problem: Problem
     source: Source
     library: Library
@@ -29,7 +31,7 @@ class Bench(Struct, frozen=True):
 
 
 class Corpora:
-    """Each is opened once, which pins it: a log that grows meanwhile is the same for all trials."""
+    """Opens each corpus once, so that all trials see the same lines even if a log grows."""
 
     def __init__(self, task_file: Path, result_file: Path) -> None:
         self._folder = task_file.absolute().parent
@@ -52,7 +54,7 @@ class Corpora:
         return self._opened[paths]
 
     def _located(self, path: Path) -> Path:
-        """The task file's own folder is never a pattern, whatever its name."""
+        """Resolve a path or a glob against the task file's folder, whose own name is no glob."""
         is_pattern = glob.has_magic(str(path)) and not os.path.lexists(self._folder / path)
         return (Path(glob.escape(str(self._folder))) if is_pattern else self._folder) / path
 

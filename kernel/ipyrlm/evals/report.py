@@ -67,9 +67,9 @@ def threshold(result: Result) -> str:
 def verdict_in_words(result: Result) -> str:
     verdict = result.verdicts[0]
     rival = f"the best baseline, {verdict.against}"
-    dear = (verdict.cost_ratio or 0) > result.plan.adopt.max_cost_ratio
+    costly = (verdict.cost_ratio or 0) > result.plan.adopt.max_cost_ratio
     weak = verdict.gain.high < result.plan.adopt.min_gain
-    missed = " and ".join(name for name, is_so in (("gain", weak), ("cost", dear)) if is_so)
+    missed = " and ".join(name for name, is_so in (("gain", weak), ("cost", costly)) if is_so)
     why = {
         "adopt": f"The RLM clears the threshold against {rival}.",
         "reject": f"The RLM misses the threshold on {missed} against {rival}.",

@@ -85,7 +85,7 @@ class Result(Struct, kw_only=True):
     scripted: bool
     small: bool
     fingerprint: str
-    """Of the plan, the tasks, their data and the settings. A run resumes only under the same."""
+    """A digest of the plan, the tasks, their data and the settings. Resuming needs the same."""
     plan: Plan
     verdicts: list[Verdict] = []
     scores: dict[Strategy, Score] = {}

@@ -1,11 +1,10 @@
-"""Mark one answer. It is code and no model, and it does not know which strategy answered."""
+"""Score one answer, by code and not by a model, without knowing which strategy gave it."""
 
 import re
 import unicodedata
 from typing import Any
 
-from ipyrlm.agent.recursion.child_reports import disagreements
-from ipyrlm.agent.task import Report
+from ipyrlm.agent.aids.sub_call_checks import conflicting_claims
 from ipyrlm.core.answer import Answer, Status
 from ipyrlm.core.evidence import MAX_CITATIONS
 from ipyrlm.core.settings import Settings
@@ -38,14 +37,15 @@ def is_right(problem: Problem, value: Any) -> bool:
         return False
     said, wanted = _words(value), _words(expected)
     beyond = said.replace(wanted, " | ")
-    # "disk" is no hedge in "disk full", but "not approved" is one, though it holds "approved".
+    # An answer that also names a wrong one is a hedge. A wrong one that is part of the right one,
+    # as "disk" is of "disk full", counts only if it occurs elsewhere too.
     hedged = any(r in (beyond if r in wanted else said) for r in map(_words, problem.wrong))
     brief = len(said.split()) <= len(wanted.split()) + _WORDS_TO_SPARE
     return wanted in said and brief and not hedged
 
 
 def coverage(problem: Problem, answer: Answer) -> float | None:
-    """The share of the task's evidence that valid references reach, of as much as a claim holds."""
+    """The share of the task's evidence that was validly cited. A claim's worth counts as all."""
     if not problem.evidence:
         return None
     cited = [e for claim in answer.claims for e in claim.evidence if e.reference_ok]
@@ -62,7 +62,7 @@ def coverage(problem: Problem, answer: Answer) -> float | None:
 
 def contradictions(answer: Answer) -> int:
     """Claims that stand with lines against them, and pairs of claims that oppose each other."""
-    opposed = sum(1 for _ in disagreements([Report("", answer)]))
+    opposed = sum(1 for _ in conflicting_claims([answer]))
     return opposed + sum(bool(claim.counterevidence) for claim in answer.claims)
 
 

@@ -32,7 +32,7 @@ def scores(trials: Sequence[Trial]) -> dict[Strategy, Score]:
 
 
 def verdicts(trials: Sequence[Trial], threshold: Threshold) -> list[Verdict]:
-    """The first is the verdict. The others say what the REPL and the sub-calls each added."""
+    """The main verdict first. The other two say what the REPL and the sub-calls each added."""
     own = {name: [t for t in trials if t.strategy == name] for name in STRATEGIES}
     right = {name: _by_task(own[name], _is_right) for name in STRATEGIES}
     priced = any(t.usage.cost for t in trials) and all(t.usage.cost is not None for t in trials)
@@ -45,8 +45,8 @@ def verdicts(trials: Sequence[Trial], threshold: Threshold) -> list[Verdict]:
     def verdict(strategy: Strategy, against: Strategy) -> Verdict:
         gain = difference([a - b for a, b in zip(right[strategy], right[against], strict=True)])
         ratio = round(spent[strategy] / spent[against], 4) if spent[against] else None
-        too_dear = ratio is not None and ratio > threshold.max_cost_ratio
-        falls_short = too_dear or gain.high < threshold.min_gain
+        too_costly = ratio is not None and ratio > threshold.max_cost_ratio
+        falls_short = too_costly or gain.high < threshold.min_gain
         proven = gain.low >= threshold.min_gain and ratio is not None
         return Verdict(
             strategy=strategy,
@@ -68,14 +68,14 @@ def share(values: Sequence[float]) -> Estimate:
 
 
 def difference(values: Sequence[float]) -> Estimate:
-    """Of paired shares. One imagined win and one loss keep a few tasks from seeming certain."""
+    """The mean of paired differences. An added win and loss keep few tasks from seeming certain."""
     padded = [*values, 1.0, -1.0]
     reach = _Z * math.sqrt(pvariance(padded) / len(padded))
     return _rounded(fmean(values), max(fmean(padded) - reach, -1), min(fmean(padded) + reach, 1))
 
 
 def amount(values: Sequence[float]) -> Estimate:
-    """A seeded bootstrap."""
+    """A mean, with its interval from a seeded bootstrap."""
     means = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))).mean(axis=1)
     low, high = np.percentile(means, [2.5, 97.5])
     return _rounded(fmean(values), low, high)

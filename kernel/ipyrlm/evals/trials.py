@@ -3,23 +3,26 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from ipyrlm.agent.endings import cut_short, finish
+from ipyrlm.agent.assemble import solve
+from ipyrlm.agent.endings import cut_short
 from ipyrlm.agent.evidence.checker import Corpus
+from ipyrlm.agent.interfaces import User
 from ipyrlm.agent.replays import Replays
 from ipyrlm.agent.schemas import misfit
 from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Account
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.cells import Final
+from ipyrlm.core.cells import Final, Persona, Question
 from ipyrlm.core.errors import Blocked, LimitReached, ModelError
 from ipyrlm.core.events import ROOT, Event, ModelCalled, TaskStarted
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Role
 from ipyrlm.core.text import one_line
-from ipyrlm.evals import baselines, recursive, scoring
+from ipyrlm.evals import baselines, scoring
 from ipyrlm.evals.prepared_task import Bench
 from ipyrlm.evals.results import Strategy, Trial
 from ipyrlm.evals.tasks import Plan
@@ -29,14 +32,31 @@ from ipyrlm.harness.state import State
 from ipyrlm.harness.workers import WorkerPool
 from ipyrlm.prompt.masking import Masker
 
+_LIMITS = ("token_budget", "max_cost", "max_calls", "timeout")
+_NO_SUB_CALLS = "llm_query, sub_RLM and label are switched off for this question. Use code."
+
+
+async def _rlm(task: Task, bench: Bench, sub_calls: bool = True) -> Final:
+    """The root works in a confined REPL of its own, so that no trial sees another's variables."""
+    task.persona = Persona(name="agent") if sub_calls else Persona(name="agent", functions=())
+    async with task.run.workers.open(task, bench.parcels) as (repl, contents):
+        question = Question(
+            text=bench.problem.question,
+            schema=bench.problem.schema,
+            cards=contents.cards,
+            variables=contents.variables,
+            direction="" if sub_calls else _NO_SUB_CALLS,
+        )
+        return await solve(task, repl, question, User())
+
+
 _STRATEGIES: dict[Strategy, Callable[[Task, Bench], Awaitable[Final]]] = {
     "one_call": baselines.one_call,
     "retrieval": baselines.retrieval,
     "batches": baselines.batches,
-    "rlm_flat": recursive.rlm_flat,
-    "rlm": recursive.rlm,
+    "rlm_flat": partial(_rlm, sub_calls=False),
+    "rlm": _rlm,
 }
-_LIMITS = ("token_budget", "max_cost", "max_calls", "timeout")
 
 
 class Harness:
@@ -115,7 +135,7 @@ class Harness:
 
 
 async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer, float]:
-    """A provider that is down is no strategy's doing: that raises, and the trial is run again."""
+    """A provider's outage is not the strategy's fault, so it raises and the trial is not scored."""
     question, run = bench.problem.question, root.run
     run.replays = Replays(None, fresh=True)
     root.corpus = Corpus(tuple(part.anchor for part in bench.parcels.values() if part.anchor))
@@ -138,4 +158,4 @@ async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer
         final = cut_short("partial", *run.stopped, question)
     if run.outage:
         raise run.outage
-    return finish(root, final), time.monotonic() - started
+    return root.finish(final), time.monotonic() - started

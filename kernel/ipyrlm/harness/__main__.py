@@ -1,4 +1,7 @@
-"""python -m ipyrlm.harness KERNEL_PID [FOLDER READABLE…]; the last two for a confined kernel."""
+"""Run as `python -m ipyrlm.harness KERNEL_PID [FOLDER READABLE…]`.
+
+A confined kernel passes the harness's working folder, and then the paths that it may read itself.
+"""
 
 import asyncio
 import gc
@@ -35,9 +38,9 @@ def main() -> NoReturn:
 
 
 def _start_quickly() -> None:
-    """The first question waits for this process's imports."""
+    """Make the imports cheaper, since the first question waits for them."""
     gc.set_threshold(20_000)
-    # httpx does without its command line, which would bring in rich, click and Pygments.
+    # Block httpx's command line, which it does not need and which imports rich, click and Pygments.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
 
@@ -55,7 +58,7 @@ async def _serve(kernel_pid: int, folder: Path, readable: list[Path] | None) -> 
 
 
 def _watch(kernel_pid: int, folder: Path) -> None:
-    """The pipe alone is not enough: a process that the kernel forked would keep it open."""
+    """Exit when the kernel dies. The pipe may not close then: a fork of the kernel can hold it."""
     while os.getppid() == kernel_pid:
         time.sleep(0.1)
     time.sleep(_SECONDS_TO_WIND_UP)

@@ -1,4 +1,4 @@
-"""Have each of a question's edits and commands recorded, so that it can be undone."""
+"""Record each of a question's edits and commands as it happens, so that it can be undone."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -11,7 +11,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ipyrlm.agent.task import Task
-from ipyrlm.core.events import Notice
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.effects.files.proposals import Proposal, encodable
 from ipyrlm.effects.shell.denied_commands import Reach
@@ -23,7 +22,7 @@ T = TypeVar("T")
 _MOST_NAMED = 5
 
 
-class Changing:
+class ChangeRecorder:
     def __init__(
         self, root: Task, question: str, project: Path, folders: Sequence[Path], copies: Copies
     ) -> None:
@@ -33,21 +32,21 @@ class Changing:
         self._recorder = Recorder(project, question, folders, copies, self._notices.append)
         root.corpus = replace(root.corpus, replaced=self._recorder.copies_of)
         self._thread = ThreadPoolExecutor(1)
-        """One, so that work which an interrupt has left running ends before the next begins."""
+        """A single thread, so that work which an interrupt left running ends before more begins."""
 
     async def edit(self, change: Proposal) -> str:
         def carry_out(step: int) -> str:
             with self._recorder.editing(step, change.path):
                 return change.carry_out()
 
-        return await self._in_turn(partial(carry_out, self._root.step))
+        return await self._in_thread(partial(carry_out, self._root.step))
 
     async def caveat(self, reach: Reach) -> str:
         """What a user must know before agreeing to a command."""
-        large = await self._in_turn(partial(self._recorder.large_files, reach))
+        large = await self._in_thread(partial(self._recorder.large_files, reach))
         if not large:
             return ""
-        more = f" and {len(large) - _MOST_NAMED:,} more" if large[_MOST_NAMED:] else ""
+        more = f" and {len(large) - _MOST_NAMED:,} more" if len(large) > _MOST_NAMED else ""
         names = encodable(", ".join(one_line(str(path), 300) for path in large[:_MOST_NAMED]))
         return f"Undo cannot help if a program overwrites a large file: {names}{more}."
 
@@ -55,33 +54,31 @@ class Changing:
     async def command(self, reach: Reach) -> AsyncIterator[None]:
         recorder, step = self._recorder, self._root.step
         try:
-            await self._in_turn(partial(recorder.before_command, step, reach))
+            await self._in_thread(partial(recorder.before_command, step, reach))
             yield
         finally:
             done = not any(job.running for job in self.jobs)
-            await self._in_turn(partial(recorder.catch_up, done=done))
+            await self._in_thread(partial(recorder.catch_up, done=done))
 
     async def close(self) -> None:
         for job in self.jobs:
             job.stop("its question ended")
         await asyncio.gather(*(job.wait(1) for job in self.jobs))
-        await self._in_turn(self._recorder.close)
+        await self._in_thread(self._recorder.close)
         self._thread.shutdown(wait=False)
         if changed := {path for _, path in self._changed()}:
-            self._root.run.emit(
-                Notice(
-                    text=f"{counted(len(changed), 'file')} changed. `%rlm undo all` or `ipyrlm "
-                    "undo all` takes that back; add `--dry-run` to see what it would do."
-                )
+            self._root.run.notify(
+                f"{counted(len(changed), 'file')} changed. `%rlm undo all` or `ipyrlm undo all` "
+                "takes that back; add `--dry-run` to see what it would do."
             )
 
-    async def _in_turn(self, work: Callable[[], T]) -> T:
+    async def _in_thread(self, work: Callable[[], T]) -> T:
         try:
             return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
         finally:
             self._root.steps_that_changed_files.update(step for step, _ in self._changed())
             while self._notices:
-                self._root.run.emit(Notice(text=encodable(self._notices.pop(0))))
+                self._root.run.notify(encodable(self._notices.pop(0)))
 
     def _changed(self) -> list[tuple[int, str]]:
         return [

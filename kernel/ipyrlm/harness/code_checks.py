@@ -1,4 +1,4 @@
-"""What is known of code on disk: from a language server where one is named, or else by parsing."""
+"""Report the errors that an edit made, and find a name's uses, with the user's language servers."""
 
 import asyncio
 from collections.abc import Collection

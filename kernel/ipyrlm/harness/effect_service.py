@@ -8,60 +8,61 @@ from pathlib import Path
 import httpx
 from msgspec.structs import replace
 
-from ipyrlm.agent.endings import finish
 from ipyrlm.agent.task import Task
-from ipyrlm.budget.ledger import Amount
 from ipyrlm.core import effects
-from ipyrlm.core.answer import Usage
-from ipyrlm.core.cells import Final
+from ipyrlm.core.cells import STOPPED, Final
 from ipyrlm.core.errors import Refused, RlmError, UsageError
-from ipyrlm.core.events import Notice, TaskStarted
+from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.text import clip, counted, one_line
 from ipyrlm.effects import web
 from ipyrlm.effects.files import proposals
-from ipyrlm.effects.gate import Choose, Gate
+from ipyrlm.effects.gate import Gate
 from ipyrlm.effects.mcp_servers import McpServers
 from ipyrlm.effects.rules import Place, Rules
 from ipyrlm.effects.shell.denied_commands import reach_of
 from ipyrlm.effects.shell.job import Job
 from ipyrlm.effects.shell.processes import without_keys
 from ipyrlm.effects.undo.snapshots import Copies
-from ipyrlm.harness.change_recording import Changing
+from ipyrlm.harness.change_recording import ChangeRecorder
+from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.harness.state import State
 from ipyrlm.rpc.protocol import Ask
 from ipyrlm.sources.origin import choose_encoding
 from ipyrlm.sources.text import Text
 
-_ONE_CALL = Usage(tool_calls=1)
 _UNDO_COVERS = "Undo covers only the granted folders, and not .git or installed packages."
 
 
 class Effects:
-    def __init__(self, state: State, ask: Ask, root: Task, choose: Choose, copies: Copies) -> None:
+    def __init__(
+        self, state: State, ask: Ask, root: Task, kernel: KernelRepl, copies: Copies
+    ) -> None:
         settings = root.run.settings
         self._state = state
         self._root = root
+        self._kernel = kernel
         self._folders = proposals.Folders(_granted_folders(state, ask, settings.grants))
         if not self._folders.all and {"edit", "shell"} & set(settings.allow):
             raise UsageError("Edits and commands need a folder. Name one, beside the files.")
         self.folder = str(next(iter(self._folders.all), ""))
         self._place = Place(project_folder(state.folder), self._folders.all)
-        self._gate = Gate(settings.approve, Rules(self._place), choose)
-        self._changing = Changing(root, ask.question.text, state.folder, self._folders.all, copies)
+        self._gate = Gate(settings.approve, Rules(self._place), kernel.choose)
+        self._changes = ChangeRecorder(
+            root, ask.question.text, state.folder, self._folders.all, copies
+        )
         self._has_warned = False
-        self._mcp = McpServers(settings.mcp_servers, state.folder, self._say)
+        self._mcp = McpServers(settings.mcp_servers, state.folder, root.run.notify)
 
     async def do(self, effect: effects.Effect) -> object:
         root = self._root
-        if effect.function not in root.granted:
+        if effect.function not in self._kernel.functions:
             raise Refused(f"{effect.function} is not granted for this question.")
-        task = root.child(root.account.tally(), root.voice)
+        task = root.child(root.account.tally(), root.model)
         root.run.emit(TaskStarted(task=task.id, kind="effect", question=_title(effect)))
-        final = Final(value=None, text="Stopped.", status="blocked", stop_reason="cancelled")
+        final = STOPPED
         try:
-            await task.account.reserve(Amount.of(_ONE_CALL))
-            task.account.settle(Amount.of(_ONE_CALL), _ONE_CALL)
+            await task.charge_tool_call()
             try:
                 outcome = await self._dispatch(effect)
             except (OSError, ValueError) as error:
@@ -73,10 +74,10 @@ class Effects:
             final = replace(final, text=str(error), stop_reason=reason)
             raise
         finally:
-            finish(task, final)
+            task.finish(final)
 
     async def close(self) -> None:
-        await asyncio.gather(self._changing.close(), self._mcp.close())
+        await asyncio.gather(self._changes.close(), self._mcp.close())
 
     async def _dispatch(self, effect: effects.Effect) -> object:
         match effect:
@@ -103,10 +104,10 @@ class Effects:
             else:
                 verb, change = "Create", proposals.propose_file(effect, self._folders)
             links = proposals.other_names(change.path)
-            caveat = f"This also changes its {counted(links, 'other hard link')}." * bool(links)
+            caveat = f"This also changes its {counted(links, 'other hard link')}." if links else ""
             question = f"{verb} {change.name}?\n{change.diff}"
             await self._gate.permit("edit", change.name, question, caveat=caveat)
-            stamp = await self._changing.edit(change)
+            stamp = await self._changes.edit(change)
         folder = next(filter(change.path.is_relative_to, self._folders.all))
         problems = await self._state.code_checks.after(change, self._root.run.settings, folder)
         done = "Edited" if change.before is not None else "Created"
@@ -114,17 +115,17 @@ class Effects:
         return effects.Written("\n".join(report), stamp)
 
     async def _shell(self, order: effects.Shell) -> effects.Ran:
-        folder, jobs = self._folders.all[0], self._changing.jobs
-        how = "in the background " * order.background
+        folder, jobs = self._folders.all[0], self._changes.jobs
+        how = "in the background " if order.background else ""
         question = f"Run this {how}in {folder.name}?\n{order.command}"
         reach = reach_of(self._place.commands(order.command), self._folders.all)
-        warning = await self._changing.caveat(reach)
+        warning = await self._changes.caveat(reach)
         caveat = f"{_UNDO_COVERS} {warning}".rstrip()
         asked = await self._gate.permit("shell", order.command.strip(), question, caveat=caveat)
         if warning and not asked and not self._has_warned:
-            self._say(warning)
+            self._root.run.notify(warning)
         self._has_warned |= bool(warning)
-        async with self._gate.writing, self._changing.command(reach):
+        async with self._gate.writing, self._changes.command(reach):
             job = await Job.start(order, folder, without_keys(self._root.run.keys))
             jobs.append(job)
             try:
@@ -135,7 +136,7 @@ class Effects:
                 raise
 
     async def _await(self, order: effects.Await) -> effects.Ran:
-        job = next((job for job in self._changing.jobs if job.number == order.job), None)
+        job = next((job for job in self._changes.jobs if job.number == order.job), None)
         if job is None:
             raise UsageError("That command ended with the question that started it.")
         if order.stop:
@@ -165,9 +166,6 @@ class Effects:
         await self._gate.permit("mcp", call.name, question, caveat=caveat)
         async with nullcontext() if reads else self._gate.writing:
             return await self._mcp.call(call.name, call.arguments)
-
-    def _say(self, text: str) -> None:
-        self._root.run.emit(Notice(text=text))
 
 
 def _granted_folders(state: State, ask: Ask, grants: tuple[str, ...]) -> list[Path]:

@@ -11,7 +11,7 @@ from typing import Any
 from ipyrlm.agent.interfaces import User
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import CellResult
-from ipyrlm.harness.workers import anchors_within
+from ipyrlm.harness.cell_calls import anchors_within
 from ipyrlm.rpc.channel import Channel
 from ipyrlm.rpc.protocol import Approve, Choose, RunCell, Verdict
 
@@ -19,19 +19,23 @@ _SECONDS_BETWEEN_INTERRUPTS = 0.3
 
 
 class KernelRepl(User):
+    """Both the root's `Repl` and its `User`, since the kernel runs cells and asks the user."""
+
     def __init__(
         self, channel: Channel, pid: int, task: Task, readable: Sequence[Path] | None
     ) -> None:
         self.confined = readable is not None
         self._readable = readable
+        self.functions: tuple[str, ...] = ()
+        """The effect functions that its cells are granted."""
         self.folder = ""
-        """Where the paths of effects start."""
+        """Where those functions' relative paths start."""
         self._channel = channel
         self._pid = pid
         self._task = task
 
     async def run(self, code: str, step: int) -> CellResult:
-        order = RunCell(code=code, step=step, functions=self._task.granted, folder=self.folder)
+        order = RunCell(code=code, step=step, functions=self.functions, folder=self.folder)
         result: CellResult = await self._interruptible(order, CellResult)
         for anchor in anchors_within(result.cited, self._readable):
             self._task.corpus = self._task.corpus.including(anchor)

@@ -1,4 +1,4 @@
-"""A project's memory, as the user and the start of a conversation meet it."""
+"""A project's remembered findings: offer them to a new conversation, and serve `%rlm memory`."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -42,7 +42,7 @@ class ModelChooser:
         self._lock = asyncio.Lock()
 
     def remember_key(self, settings: Settings, key: str) -> str:
-        """A key that the user types is for the server named at that moment, which is returned."""
+        """Keep a typed key for the server that is now named, and no other. Returns its address."""
         if (server := _server(settings)) is None:
             raise UsageError(
                 "No key was kept, because no server is named. First name a hosted model with "
@@ -89,7 +89,7 @@ class ModelChooser:
         return Choice(model, info, price, problem)
 
     async def close_local_models_but(self, names: Collection[str]) -> None:
-        """Each holds gigabytes."""
+        """A local model takes gigabytes of memory, so none is kept open in case it is needed."""
         for wanted in list(self._open):
             if str(wanted[0]).startswith("local/") and wanted[0] not in names:
                 await self._open.pop(wanted).close()
@@ -117,7 +117,7 @@ def model_name(settings: Settings) -> str:
 
 
 def for_another_model(resolved: Resolved, name: str) -> Resolved:
-    """The window and the prices are the root model's, and the base URL is its provider's."""
+    """Drop the settings that describe the root model: its window, prices and provider's URL."""
     settings = resolved.settings
     if name == model_name(settings):
         return resolved
@@ -135,7 +135,7 @@ def for_another_model(resolved: Resolved, name: str) -> Resolved:
 
 
 def key_in_environment(settings: Settings, environment: Mapping[str, str]) -> str | None:
-    """The variable to take the key from. A provider's own goes elsewhere only if the user says."""
+    """The variable that holds the key. A provider's key goes to another URL only by a setting."""
     name = model_name(settings)
     variables = ["IPYRLM_API_KEY"]
     if settings.send_key_to_base_url or models.is_default_endpoint(name, settings.base_url):
@@ -164,7 +164,7 @@ def _caveats(info: ModelInfo, price: Price | None, resolved: Resolved) -> list[s
 
 
 def _unpriced(info: ModelInfo, resolved: Resolved) -> str:
-    """No money limit can be kept, so the user must have chosen one in tokens."""
+    """Warn that no money limit can be kept, or refuse if the user has set none in tokens either."""
     own_server = _is_loopback(resolved.settings.base_url) and "max_cost" not in resolved.origins
     if "token_budget" not in resolved.origins and not own_server:
         raise UsageError(

@@ -5,45 +5,38 @@ import asyncio
 from msgspec.structs import replace
 
 from ipyrlm.agent.aids.corrections import Steering
-from ipyrlm.agent.aids.user_hooks import Skills, announce
+from ipyrlm.agent.aids.user_hooks import AnswerHooks, Skills
 from ipyrlm.agent.assemble import solve
-from ipyrlm.agent.endings import cut_short, finish
+from ipyrlm.agent.endings import cut_short
 from ipyrlm.agent.evidence.recall import findings_in
-from ipyrlm.agent.evidence.support import with_support
 from ipyrlm.agent.history.conversation import caveats_of
 from ipyrlm.agent.history.window import journal_compaction
 from ipyrlm.agent.planning import plan_then_solve
+from ipyrlm.agent.support_check import with_support
 from ipyrlm.agent.task import Task
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Final, Persona, Question
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
-from ipyrlm.effects.skills import find_skills
-from ipyrlm.harness.guidance import (
-    mcp_in_words,
-    project_rules,
-    skills_in_words,
-    strategies_in_words,
-)
+from ipyrlm.harness.cell_calls import anchors_within
+from ipyrlm.harness.guidance import choose_guidance, mcp_in_words
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.runs import LiveRun
-from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import anchors_within
-from ipyrlm.prompt.personas import describe_personas, personas
 from ipyrlm.rpc.protocol import Ask
 from ipyrlm.store.playbook import Playbook
 
-_NOT_THE_STRATEGYS_DOING = ("interrupted", "plan")
+_NOT_SCORED = ("interrupted", "plan")
+"""Stop reasons that say nothing about whether the playbook's strategies helped."""
 
 
 async def answer_question(
     state: State, ask: Ask, live: LiveRun, root: Task, kernel: KernelRepl, steering: list[str]
 ) -> Answer:
     settings, conversation = root.run.settings, state.conversation
-    if root.voice.info.small and (settings.plan or settings.allow):
+    if root.model.info.small and (settings.plan or settings.allow):
         what = "write a plan" if settings.plan else "use --allow"
         raise UsageError(f"A small model cannot {what}. Name a stronger one with --model.")
     root.corpus = replace(
@@ -52,16 +45,25 @@ async def answer_question(
         others=anchors_within(ask.question.other_anchors, state.readable),
     )
     question = await _begin(state, ask, live, root)
+    answer_hooks = AnswerHooks(root)
 
     async def attempt(asked: Question, persona: Persona | None) -> Final:
-        root.persona, aids = persona, [Steering(steering), Skills(conversation.skills)]
-        root.granted = functions_of(asked.granted) + ("load_skill",) * bool(conversation.skills)
-        return await solve(root, kernel, asked, kernel, variables=conversation.variables, aids=aids)
+        root.persona, kernel.functions = persona, functions_of(asked.granted)
+        if conversation.skills:
+            kernel.functions += ("load_skill",)
+        return await solve(
+            root,
+            repl=kernel,
+            question=asked,
+            user=kernel,
+            variables=conversation.variables,
+            extra_aids=[Steering(steering), Skills(conversation.skills)],
+            answer_hooks=answer_hooks if persona is None else None,  # A plan is not the answer.
+        )
 
     final = cut_short("blocked", "error", "The run failed.", question.text)
-    first = (
-        len(conversation) == 1 or not root.history.messages
-    )  # A hook may have blocked the first.
+    # The history is still empty at a later question if a hook blocked the earlier ones.
+    first = len(conversation) == 1 or not root.history.messages
     try:
         if objection := await _objection(root, question, first=first):
             final = cut_short("blocked", "hook", objection, question.text)
@@ -76,8 +78,8 @@ async def answer_question(
         raise
     finally:
         await live.wind_up()
-        await _tell_the_hooks(root, final)
-        answer = finish(root, final)
+        await _tell_the_hooks(root, final, answer_hooks)
+        answer = root.finish(final)
     _keep(state, question, answer, live, root)
     return answer
 
@@ -89,26 +91,27 @@ async def _objection(root: Task, question: Question, *, first: bool) -> str | No
     return (await hooks.fire("question", question=question.text)).objection
 
 
-async def _tell_the_hooks(root: Task, final: Final) -> None:
-    """Of an ending that was not the model's doing, so it is too late for them to object."""
-    if not root.announced and final.stop_reason != "interrupted":
+async def _tell_the_hooks(root: Task, final: Final, answer_hooks: AnswerHooks) -> None:
+    """Report an ending that they have not seen, such as a limit. It is too late to object."""
+    if not answer_hooks.accepted and final.stop_reason != "interrupted":
         if final.status == "blocked":
             await root.run.hooks.fire("failure", task=root.id, error=final.text)
-        await announce(root, final)
+        await answer_hooks.fire(final)
 
 
 async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
     conversation, run = state.conversation, root.run
-    if conversation.restart_for(root.voice.info, ask.key):
+    if conversation.restart_for(root.model.info, ask.key):
         live.say("The model has changed, so this question starts a new conversation.")
     if conversation.starts_with(ask.key):
-        conversation.standing = await asyncio.to_thread(_standing, state, ask, live, root)
-    memories, guidance = conversation.standing
+        await asyncio.to_thread(
+            choose_guidance, conversation, ask.question.text, root, state.folder, live
+        )
     question = replace(
         ask.question,
         conditions=("root",),
-        memories=memories,
-        guidance=(*guidance, *mcp_in_words(run.settings)),
+        memories=conversation.memories,
+        guidance=(*conversation.guidance, *mcp_in_words(run.settings)),
         granted=run.settings.allow,
     )
     question = conversation.begin(ask.key, question)
@@ -127,26 +130,6 @@ async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
     return question
 
 
-def _standing(
-    state: State, ask: Ask, live: LiveRun, root: Task
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The memories and the guidance, which are fixed for the length of a conversation."""
-    run, conversation = root.run, state.conversation
-    conversation.strategies, conversation.skills = [], {}
-    if root.voice.info.small:  # It has no use for them.
-        return (), ()
-    memories = ProjectMemory(state.folder).offer(root.corpus, live)
-    guidance = [describe_personas(personas())]
-    if run.uses("skills"):
-        conversation.skills = find_skills(run.settings.skills, live.say)
-        guidance += skills_in_words(conversation.skills)
-    if run.uses("agents_md"):
-        guidance += project_rules(project_folder(state.folder), root.corpus.citable, live)
-    if run.settings.playbook:
-        conversation.strategies = Playbook().choose(ask.question.text)
-    return memories, (*guidance, *strategies_in_words(conversation.strategies, live))
-
-
 def _keep(state: State, question: Question, answer: Answer, live: LiveRun, root: Task) -> None:
     if answer.stop_reason != "hook":  # The model never hears of a question that was blocked.
         root.history.caveats += caveats_of(answer)
@@ -154,5 +137,5 @@ def _keep(state: State, question: Question, answer: Answer, live: LiveRun, root:
     if root.run.settings.remember:
         live.say(ProjectMemory(state.folder).save(state.last_findings))
     used = state.conversation.strategies
-    if used and answer.usage.model_calls and answer.stop_reason not in _NOT_THE_STRATEGYS_DOING:
+    if used and answer.usage.model_calls and answer.stop_reason not in _NOT_SCORED:
         Playbook().mark(used, helpful=answer.status == "complete")

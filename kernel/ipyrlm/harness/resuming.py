@@ -15,7 +15,7 @@ from ipyrlm.store.journal import journals_newest_first, read_journal
 def resume(folder: Path) -> Conversation:
     """The conversation of the latest question that was asked in this folder."""
     for path in journals_newest_first():
-        with suppress(RlmError, OSError):  # Another version's, or just pruned by another kernel.
+        with suppress(RlmError, OSError):  # It is of another version, or has just been deleted.
             journal = read_journal(path)
             start = next(journal, None)
             if isinstance(start, events.RunStarted) and start.folder == str(folder):
@@ -43,10 +43,10 @@ def _rebuilt(journal: list[events.Event]) -> Transcript:
             case events.TaskFinished():
                 history.caveats += caveats_of(event.answer)
     compacted = history.messages
-    if compacted and (sent := messages[len(compacted) - 1].content).startswith(
-        compacted[-1].content
-    ):
-        history.note_as_sent(sent.removeprefix(compacted[-1].content))
+    if compacted:  # Its last message may have been sent with a postscript.
+        last, sent = compacted[-1].content, messages[len(compacted) - 1].content
+        if sent.startswith(last):
+            history.note_as_sent(sent.removeprefix(last))
     history.extend(messages[len(compacted) :])
     history.preamble = (*messages[:1], Message("user", f"Question: {history.question}"))
     history.end_turn(reply or "(The kernel stopped here.)")

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar, get_args
 
+from ipyrlm.agent.model_calls import MeteredModel
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.task import Run, Task, Voice, Workers
+from ipyrlm.agent.task import Run, Task, Workers
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
 from ipyrlm.budget.waits import PATIENCE, Waits
@@ -31,8 +32,8 @@ class LiveRun:
         self, state: State, workers: Workers, show: Emit, person: Person | None = None
     ) -> None:
         self.root: Task | None = None
-        self.last_thing: Callable[[], Awaitable[None]] | None = None
-        """Done once the calls have ended, and before the answer is given."""
+        self.clean_up: Callable[[], Awaitable[None]] | None = None
+        """Awaited once the calls have ended, and before the answer is given."""
         self._state = state
         self._workers = workers
         self._show = show
@@ -47,7 +48,7 @@ class LiveRun:
     async def carry_out(
         self, options: Mapping[str, str] | None, work: Callable[[Task], Awaitable[T]]
     ) -> T:
-        """`options` is None for a call from the user's own cell, which has no way to give any."""
+        """Open the run and do `work` as its root. `options` is None for the user's own call."""
 
         async def main() -> T:
             self.root = await self._open(options)
@@ -87,8 +88,8 @@ class LiveRun:
         """Cancel calls that a cell left running in a thread, so that the usage is final."""
         self._stopped = self._stopped or ("final", "The run has ended.")
         await cancel_and_wait(list(self._calls))
-        if self.last_thing:
-            await self.last_thing()
+        if self.clean_up:
+            await self.clean_up()
 
     def stop(self, reason: str, why: str) -> None:
         if self._stopped is None and self._main is not None:
@@ -138,8 +139,8 @@ class LiveRun:
             if name := getattr(settings, f"{role}_model", None):
                 names[role] = name
         await state.models.close_local_models_but(names.values())
-        open_voice = partial(self._open_voice, resolved, asyncio.Semaphore(settings.concurrency))
-        voices = {role: await open_voice(name) for role, name in names.items()}
+        open_model = partial(self._open_model, resolved, asyncio.Semaphore(settings.concurrency))
+        models = {role: await open_model(name) for role, name in names.items()}
         state.lifetime_limit = settings.lifetime_cost
         state.last_tree = self._tree
         self._journal = Journal(state.models.keys)
@@ -150,8 +151,8 @@ class LiveRun:
         )
         run = Run(
             settings=settings,
-            voices=voices,
-            open_voice=open_voice,
+            voices=models,
+            open_voice=open_model,
             replays=replays,
             deadline=Deadline(settings.timeout, late),
             emit=self._emit,
@@ -162,24 +163,26 @@ class LiveRun:
             denies_address=state.denies_address,
         )
         limits = limits_of(settings)
-        self._emit(RunStarted(model=voices["root"].info, limits=limits, folder=str(state.folder)))
+        self._emit(RunStarted(model=models["root"].info, limits=limits, folder=str(state.folder)))
         account = state.lifetime.for_run(settings, takes_options=takes_options)
-        return Task(run, ROOT, account, settings.depth, voices["root"])
+        return Task(run, ROOT, account, settings.depth, models["root"])
 
-    async def _open_voice(self, resolved: Resolved, slots: asyncio.Semaphore, name: str) -> Voice:
+    async def _open_model(
+        self, resolved: Resolved, slots: asyncio.Semaphore, name: str
+    ) -> MeteredModel:
         state, own = self._state, for_another_model(resolved, name)
         # IPYRLM_API_KEY is for the root model's server, and for no other provider.
         environment = dict(state.environment)
         if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
             environment.pop("IPYRLM_API_KEY", None)
-        # While a local model loads, this process can say nothing, so that is said beforehand.
+        # Loading a local model blocks this process, so the wait is announced at once.
         patience = 0 if name.startswith("local/") else PATIENCE
         with self._waits.waiting(f"for {name} to load", patience):
             choice = await state.models.choose(own, environment, self, self._ask_person)
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:
             self.say(f"This run also uses {info.label}.")
-        return Voice(
+        return MeteredModel(
             info=info,
             meter=Meter(
                 choice.model, choice.price, slots, name, None if info.human else self._waits

@@ -10,18 +10,20 @@ from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.text import counted, one_line, printable
 
 KERNEL, CHILD = "kernel", "child-"
-"""A scratch folder in the harness's own has the first as its name, or the second as its prefix."""
-_NOT_A_CELLS = (WORKING_FILES, ".cache", ".ipython", ".matplotlib")
+"""In the harness's folder: the name of the kernel's scratch folder, and the prefix of a child's."""
+_NOT_SAVED_BY_CELLS = (WORKING_FILES, ".cache", ".ipython", ".matplotlib")
 _MOST_NAMED = 10
 
 
 class SavedFiles:
+    """Tells the user about the files that cells have saved, once each."""
+
     def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
         self._folder = folder
         self._say = say
         self._named: set[Path] = set()
 
-    def name_new_ones(self) -> None:
+    def report_new_ones(self) -> None:
         if not (new := [path for path in _saved_in(self._folder) if path not in self._named]):
             return
         self._named.update(new)
@@ -37,13 +39,15 @@ class SavedFiles:
 def _saved_in(folder: Path) -> Iterator[Path]:
     for scratch in filter(_is_scratch, sorted(folder.glob("*"))):
         for here, folders, files in os.walk(scratch):
-            folders[:] = sorted(f for f in folders if here != str(scratch) or f not in _NOT_A_CELLS)
+            folders[:] = sorted(
+                f for f in folders if here != str(scratch) or f not in _NOT_SAVED_BY_CELLS
+            )
             yield from (Path(here, name) for name in sorted(files))
 
 
 def tidy(scratch: Path) -> None:
-    """Delete all but what cells saved, and so the folder itself if they saved nothing."""
-    for name in _NOT_A_CELLS:
+    """Delete everything but what cells saved. If they saved nothing, the folder goes too."""
+    for name in _NOT_SAVED_BY_CELLS:
         shutil.rmtree(scratch / name, ignore_errors=True)
     for here, _, _ in os.walk(scratch, topdown=False):
         with suppress(OSError):

@@ -6,42 +6,41 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from ipyrlm.agent.endings import finish
 from ipyrlm.agent.task import Task
-from ipyrlm.core.answer import Answer
-from ipyrlm.core.cells import Final
+from ipyrlm.core.answer import Answer, Failure
+from ipyrlm.core.cells import STOPPED, Final
 from ipyrlm.core.effects import Effect
 from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import Notice, TaskStarted
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.source import Anchor
 from ipyrlm.effects.undo.snapshots import Copies
+from ipyrlm.harness.cell_calls import anchors_within, check_address, serve_cell, session_objects
 from ipyrlm.harness.commands import Commands
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.scratch import KERNEL, SavedFiles
-from ipyrlm.harness.session_objects import session_objects
 from ipyrlm.harness.state import State
-from ipyrlm.harness.workers import WorkerPool, anchors_within, check_address, serve_cell
+from ipyrlm.harness.workers import WorkerPool
 from ipyrlm.rpc.channel import Channel
 from ipyrlm.rpc.protocol import (
     Ask,
-    AskTerms,
+    AskSpawnInfo,
     Body,
     Command,
     Confirm,
     FindUses,
     NextCell,
     OpenAddress,
-    Outcome,
     Query,
     ReadSession,
     Spawn,
+    SpawnInfo,
     Steer,
     Stop,
     Surroundings,
-    Terms,
+    as_pairs,
 )
 
 if TYPE_CHECKING:
@@ -75,7 +74,8 @@ class Server:
         match body:
             case Query() | Spawn() if question:
                 readable = self._state.readable
-                return await question.on_behalf(lambda root: serve_cell(root, body, readable))
+                results = await question.on_behalf(lambda root: serve_cell(root, body, readable))
+                return as_pairs(results)
             case Query() | Spawn() if self._is_in_a_questions_cell:
                 raise RlmError("The run has ended.")
             case Query() | Spawn():
@@ -88,10 +88,10 @@ class Server:
                 await question.on_behalf(lambda root: check_address(root, body))
             case FindUses() if self._may_read(body.root):
                 return await self._state.code_checks.uses(body, self._state.resolve().settings)
-            case AskTerms():
+            case AskSpawnInfo():
                 root = question and question.root
                 depth = root.depth if root else self._state.resolve().settings.depth
-                return Terms(depth, str(self._kernel_scratch))
+                return SpawnInfo(depth, str(self._kernel_scratch))
             case ReadSession():
                 return session_objects(self._state.conversation.history, body.name)
             case NextCell():
@@ -124,15 +124,15 @@ class Server:
             return await live.carry_out(ask.options, partial(self._answer, ask, live))
         finally:
             self._question = None
-            self._saved.name_new_ones()
+            self._saved.report_new_ones()
 
     async def _answer(self, ask: Ask, live: LiveRun, root: Task) -> Answer:
         repl = KernelRepl(self.channel, self._kernel_pid, root, self._state.readable)
         if root.run.settings.allow:
             from ipyrlm.harness.effect_service import Effects
 
-            self._effects = Effects(self._state, ask, root, repl.choose, self._copies)
-            repl.folder, live.last_thing = self._effects.folder, self._effects.close
+            self._effects = Effects(self._state, ask, root, repl, self._copies)
+            repl.folder, live.clean_up = self._effects.folder, self._effects.close
         try:
             return await answer_question(self._state, ask, live, root, repl, self._steering)
         finally:
@@ -154,24 +154,23 @@ class Server:
     async def _users_own_call(self, body: Query | Spawn, root: Task) -> object:
         name = "llm_query" if isinstance(body, Query) else "sub_RLM"
         root.run.emit(TaskStarted(task=root.id, kind="user", question=f"Your call to {name}"))
-        final = Final(value=None, text="Stopped.", status="blocked", stop_reason="cancelled")
+        final = STOPPED
         try:
-            outcomes = await serve_cell(root, body, self._state.readable)
+            results = await serve_cell(root, body, self._state.readable)
             final = Final(value=None, text="")
-            if len(outcomes) > 1 and (reasons := list(filter(None, map(_why_failed, outcomes)))):
-                self._say(f"{len(reasons):,} of {len(outcomes):,} calls failed. {reasons[0]}")
-            return outcomes
+            if len(results) > 1 and (reasons := list(filter(None, map(_why_failed, results)))):
+                self._say(f"{len(reasons):,} of {len(results):,} calls failed. {reasons[0]}")
+            return as_pairs(results)
         finally:
-            finish(root, final)
+            root.finish(final)
             if isinstance(body, Spawn):
-                self._saved.name_new_ones()
+                self._saved.report_new_ones()
 
     async def _confirm(self, question: Confirm) -> bool:
         return bool(await self.channel.call(question, bool))
 
 
-def _why_failed(outcome: Outcome) -> str:
-    if outcome.failure is not None:
-        return outcome.failure.reason
-    answer = outcome.answer
-    return answer.text if answer is not None and answer.status == "blocked" else ""
+def _why_failed(result: object) -> str:
+    if isinstance(result, Failure):
+        return result.reason
+    return result.text if isinstance(result, Answer) and result.status == "blocked" else ""

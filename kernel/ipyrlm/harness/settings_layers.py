@@ -89,7 +89,7 @@ def checked(name: str, value: Any, origin: str) -> Any:
         value = [value]
     elif name in _LIMITS.split() and isinstance(value, str):
         value = value.replace("_", "").removeprefix("$")
-        # As the messages write it. In money or seconds, that comma may be a decimal one.
+        # Accept 1,000 as our messages write it, but not in money or seconds: it may be 1.000.
         if isinstance(getattr(Settings(), name), int) and _THOUSANDS.fullmatch(value):
             value = value.replace(",", "")
     try:
@@ -153,7 +153,7 @@ def _read(path: Path, content: bytes) -> dict[str, Any]:
 
 
 def _only_stricter(values: dict[str, Any], resolved: Resolved, path: Path) -> dict[str, Any]:
-    """A file that came with someone else's repository may tighten, and do nothing else."""
+    """An untrusted file may be from someone else's repository, so it can only be stricter."""
 
     def is_stricter(name: str, value: Any) -> bool:
         current = getattr(resolved.settings, name)
@@ -180,7 +180,7 @@ def _shown(name: str, value: Any) -> str:
     if name == "model" and value is None:
         return "(the embedded model)"
     if name == "base_url" and value:
-        return _URL_SECRETS.sub(lambda found: "…" * bool(found[0]), value)
+        return _URL_SECRETS.sub(lambda found: "…" if found[0] else "", value)
     if isinstance(value, tuple | dict):
         return ", ".join(value) or "-"
     return "-" if value is None else str(value)

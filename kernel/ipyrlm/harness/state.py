@@ -38,7 +38,7 @@ class State:
         self.configured: dict[str, str] = {}
         self.replies = ReplyCache()
         self.asked_in_this_cell: Counter[str] = Counter()
-        """Each of a user's calls is a run of its own, but those of one cell make one vote."""
+        """For `Replays`. It is kept here because each of the user's calls is a separate run."""
         self.models = ModelChooser(self.replies)
         self.code_checks = CodeChecks(self.models.keys)
         self.lifetime = Account.for_lifetime()
@@ -63,7 +63,7 @@ class State:
     def resolve(self, options: Mapping[str, str] | None = None) -> Resolved:
         options = options or {}
         if self.confined:
-            _refuse_ways_out(options)
+            _refuse_escapes(options)
         layers = ("%rlm config", self.configured), ("an option", options)
         resolved = resolve(self.folder, self.environment, *layers)
         wanted = resolved.settings.lifetime_cost
@@ -72,8 +72,8 @@ class State:
         return resolved
 
 
-def _refuse_ways_out(options: Mapping[str, str]) -> None:
-    """A confined kernel runs the model's code, so it may not point the harness at things."""
+def _refuse_escapes(options: Mapping[str, str]) -> None:
+    """A confined kernel runs the model's code, so it may not name a file, command or server."""
     names = [name for name in _FIXED_WHEN_CONFINED if name in options]
     if any(v.startswith(("scripted/", "local/")) for n, v in options.items() if "model" in n):
         names.append("a scripted or local model")

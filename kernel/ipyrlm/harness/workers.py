@@ -1,98 +1,48 @@
 """Start, watch and kill the children's REPLs."""
 
 import asyncio
+import json
 import os
+import signal
+import socket
+import subprocess
+import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-from msgspec.structs import replace
 
 from ipyrlm import sandbox
-from ipyrlm.agent.recursion.children import spawn
-from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.task import Task
-from ipyrlm.core.cells import CellResult, Question, Repl
-from ipyrlm.core.errors import Blocked, Refused, UsageError
-from ipyrlm.core.events import Notice
+from ipyrlm.core.cells import CellResult, Repl, ReplContents
+from ipyrlm.core.errors import Blocked, UsageError
 from ipyrlm.core.folders import WORKING_FILES
-from ipyrlm.core.source import Anchor, Parcel
+from ipyrlm.core.source import Parcel
 from ipyrlm.core.text import one_line
+from ipyrlm.harness.cell_calls import check_address, serve_cell, session_objects
 from ipyrlm.harness.scratch import CHILD, tidy
-from ipyrlm.harness.session_objects import session_objects
-from ipyrlm.harness.worker_launch import Nursery, Streams, fresh_interpreter
 from ipyrlm.rpc.channel import Channel
 from ipyrlm.rpc.pipe import PipeClosed
 from ipyrlm.rpc.protocol import (
-    AskTerms,
+    AskSpawnInfo,
     Body,
     Load,
     OpenAddress,
-    Outcome,
     Query,
     ReadSession,
     RunCell,
     Spawn,
-    Terms,
+    SpawnInfo,
+    as_pairs,
 )
 
 _TICK = 0.1
 
-
-async def serve_cell(
-    task: Task, body: Query | Spawn, readable: Sequence[Path] | None
-) -> list[Outcome]:
-    """Do what a cell asked for. `readable` is what its REPL may read, if that is limited."""
-    function = "llm_query" if isinstance(body, Query) else "sub_RLM"
-    if task.persona and function not in task.persona.functions:
-        raise UsageError(f"The {task.persona.name} has no {function}. Do this with code.")
-    if isinstance(body, Query):
-        return await answer_queries(task, body)
-    if readable is not None:
-        children = [replace(c, parcels=_within(c.parcels, readable)) for c in body.children]
-        body = replace(body, children=children)
-    return await spawn(task, body)
-
-
-async def check_address(task: Task, order: OpenAddress) -> None:
-    if task.run.denies_address(order.address):
-        raise Refused("A rule of the user's denies that address. Take another way.")
-    for check in task.address_checks:
-        await check(order.address)
-
-
-def _within(parcels: dict[str, Parcel], readable: Sequence[Path]) -> dict[str, Parcel]:
-    """A parent can grant only what it may read itself, whatever its parcels claim."""
-
-    def narrowed(parcel: Parcel) -> Parcel:
-        real = (Path(path).resolve() for path in parcel.paths)
-        kept = tuple(str(path) for path in real if any(map(path.is_relative_to, readable)))
-        anchor = next(iter(anchors_within([parcel.anchor], readable)), None)
-        return replace(parcel, paths=kept, anchor=anchor)
-
-    return {name: narrowed(parcel) for name, parcel in parcels.items()}
-
-
-def anchors_within(
-    anchors: Iterable[Anchor | None], readable: Sequence[Path] | None
-) -> tuple[Anchor, ...]:
-    """The harness opens anchors itself, so a confined REPL's must lie in what it was granted.
-
-    The first readable folder is its scratch, where it could have written anything: that is out.
-    """
-
-    def is_granted(place: str) -> bool:
-        path = Path(place).resolve()
-        return Path(place).is_absolute() and any(map(path.is_relative_to, (readable or [])[1:]))
-
-    return tuple(a for a in anchors if a and (readable is None or all(map(is_granted, a.places))))
-
-
-def _paths(parcels: dict[str, Parcel]) -> list[Path]:
-    return [Path(path).resolve() for parcel in parcels.values() for path in parcel.paths]
+Streams = tuple[IO[bytes], IO[bytes]]
+"""The worker's output, and its input."""
 
 
 class WorkerPool:
@@ -101,18 +51,20 @@ class WorkerPool:
         self._forbidden = folder / "forbidden"
         self._forbidden.touch()
         self._unconfined = sandbox.unavailable()
-        self._launch = fresh_interpreter if self._unconfined else Nursery(folder).fork
+        self._launch = _fresh_interpreter if self._unconfined else ForkServer(folder).fork
         self._warned = False
 
     @asynccontextmanager
     async def open(
         self, task: Task, parcels: dict[str, Parcel]
-    ) -> AsyncIterator[tuple[Repl, Question]]:
+    ) -> AsyncIterator[tuple[Repl, ReplContents]]:
         if self._unconfined and not self._warned:
             self._warned = True
-            text = f"Children cannot be confined here ({self._unconfined}), so they will run only "
-            task.run.emit(Notice(text=text + "cells that pass the allow-list."))
-        async with task.run.level_slots(task.depth), AsyncExitStack() as stack:
+            task.run.notify(
+                f"Children cannot be confined here ({self._unconfined}), so they will run only "
+                "cells that pass the allow-list."
+            )
+        async with task.run.worker_slots(task.depth), AsyncExitStack() as stack:
             try:
                 scratch = Path(tempfile.mkdtemp(prefix=CHILD, dir=self._folder)).resolve()
                 stack.callback(tidy, scratch)
@@ -128,7 +80,7 @@ class WorkerPool:
 
 
 class Worker:
-    """`readable` begins with its scratch folder."""
+    """The harness's side of a child's REPL. `readable` begins with the child's scratch folder."""
 
     def __init__(
         self, task: Task, streams: Streams, stderr: IO[bytes], readable: list[Path], confined: bool
@@ -139,12 +91,12 @@ class Worker:
         self._readable = readable
         self._channel = Channel(*streams, self._handle, task.run.keys)
 
-    async def load(self, parcels: dict[str, Parcel], forbidden: Path) -> Question:
+    async def load(self, parcels: dict[str, Parcel], forbidden: Path) -> ReplContents:
         memory = self._task.run.settings.child_memory_mb << 20
         load = Load(
             parcels=parcels, confine=self.confined, memory_bytes=memory, forbidden=str(forbidden)
         )
-        contents: Question = await self._watched(load, Question)
+        contents: ReplContents = await self._watched(load, ReplContents)
         return contents
 
     async def run(self, code: str, step: int) -> CellResult:
@@ -155,10 +107,10 @@ class Worker:
         await self._channel.hang_up()
 
     async def _handle(self, body: Body) -> object:
-        if isinstance(body, AskTerms):
-            return Terms(self._task.depth, str(self._readable[0] / WORKING_FILES))
+        if isinstance(body, AskSpawnInfo):
+            return SpawnInfo(self._task.depth, str(self._readable[0] / WORKING_FILES))
         if isinstance(body, Query | Spawn):
-            return await serve_cell(self._task, body, self._readable)
+            return as_pairs(await serve_cell(self._task, body, self._readable))
         if isinstance(body, OpenAddress):
             await check_address(self._task, body)
             return None
@@ -167,7 +119,10 @@ class Worker:
         raise UsageError("A child cannot do that.")
 
     async def _watched(self, body: Body, returns: Any) -> Any:
-        """Time spent waiting for a model does not count; and the parent is left time to go on."""
+        """Call the worker with a time limit, which leaves the parent half of the run's time.
+
+        The clock stops while the worker is itself waiting for the harness.
+        """
         run = self._task.run
         allowed = min(run.settings.child_cell_timeout, run.deadline.remaining / 2)
         call = asyncio.ensure_future(self._channel.call(body, returns))
@@ -178,7 +133,7 @@ class Worker:
                     return call.result()
                 used += 0 if self._channel.busy else _TICK
         except (PipeClosed, msgspec.ValidationError):
-            raise self._post_mortem() from None
+            raise self._why_it_died() from None
         finally:
             call.cancel()
         raise Blocked(
@@ -186,7 +141,7 @@ class Worker:
             "child_cell_timeout",
         )
 
-    def _post_mortem(self) -> Blocked:
+    def _why_it_died(self) -> Blocked:
         self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 20_000, 0))
         said = self._stderr.read(20_000).decode(errors="replace").strip()
         if "memory allocation" in said or "MemoryError" in said:
@@ -196,3 +151,88 @@ class Worker:
         lines = said.splitlines() or [""]
         cause = next((line for line in lines if line.startswith("Fatal Python error")), lines[-1])
         return Blocked(f"The child's REPL died. {one_line(cause, 300)}".strip(), "crash")
+
+
+@asynccontextmanager
+async def _fresh_interpreter(scratch: Path, stderr: IO[bytes]) -> AsyncIterator[Streams]:
+    """Start a worker as a new interpreter, which is slow but works on any system."""
+    process = subprocess.Popen(
+        _command("worker"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        cwd=scratch,
+        env=sandbox.clean_environment(scratch),
+    )
+    assert process.stdout and process.stdin
+    try:
+        yield process.stdout, process.stdin
+    finally:
+        process.kill()
+        process.wait()
+
+
+class ForkServer:
+    """Starts workers quickly on Linux, by `repl.fork_server`, which runs while any worker does."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._workers = 0
+
+    @asynccontextmanager
+    async def fork(self, scratch: Path, stderr: IO[bytes]) -> AsyncIterator[Streams]:
+        if not self._workers:
+            self._open()
+        self._workers += 1
+        try:
+            await asyncio.shield(self._ready)
+            streams, process = self._order(scratch, stderr)
+            try:
+                yield streams
+            finally:
+                with suppress(ProcessLookupError):
+                    signal.pidfd_send_signal(process, signal.SIGKILL)
+                os.close(process)
+        finally:
+            self._workers -= 1
+            if not self._workers:
+                self._close()
+
+    def _open(self) -> None:
+        self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            # Started from the loop's own thread: PDEATHSIG follows the thread, not the process.
+            self._process = subprocess.Popen(
+                _command("fork_server"),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                env=sandbox.clean_environment(self._folder),
+                start_new_session=True,  # Ctrl-C in a terminal is for the harness alone.
+            )
+        self._ready = asyncio.ensure_future(asyncio.to_thread(self._orders.recv, 16))
+
+    def _order(self, scratch: Path, stderr: IO[bytes]) -> tuple[Streams, int]:
+        (their_input, to_worker), (from_worker, their_output) = os.pipe(), os.pipe()
+        streams = os.fdopen(from_worker, "rb"), os.fdopen(to_worker, "wb")
+        try:
+            order = json.dumps(sandbox.clean_environment(scratch)).encode()
+            socket.send_fds(self._orders, [order], [their_input, their_output, stderr.fileno()])
+            return streams, os.pidfd_open(int(self._orders.recv(16) or -1))
+        finally:
+            os.close(their_input)
+            os.close(their_output)
+
+    def _close(self) -> None:
+        # It is told to end, and not killed, so that it can wait for its workers to exit.
+        orders, process = self._orders, self._process
+        orders.shutdown(socket.SHUT_WR)
+        self._ready.add_done_callback(lambda _: orders.close())
+        asyncio.get_running_loop().run_in_executor(None, process.wait)
+
+
+def _command(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", f"ipyrlm.repl.{module}", str(os.getpid())]
+
+
+def _paths(parcels: dict[str, Parcel]) -> list[Path]:
+    return [Path(path).resolve() for parcel in parcels.values() for path in parcel.paths]

@@ -1,1 +1,1 @@
-"""The pipe, the functions that cells call, handles, the worker and its confinement."""
+"""The side on which cells run: the functions that they call, their output, and a child's worker."""

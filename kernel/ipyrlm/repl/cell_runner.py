@@ -12,15 +12,14 @@ from ipyrlm.core.folders import scratch_folder
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.repl.contexts import given
-from ipyrlm.repl.gist import gist
-from ipyrlm.repl.handles import handles
+from ipyrlm.repl.handles import gist, handles
 from ipyrlm.repl.namespace import describe_namespace
 
 MAX_OUTPUT_CHARS = 16 << 20
 _CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is left) \([^()]*\)")
-"""What would differ in a replay: a memory address, and the limit that refused a batch.
+"""Text that is removed because it would differ in a replay.
 
-The model is told what is left in any case.
+It is a memory address, or the limit that refused a batch: the model is told what is left anyway.
 """
 _READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
 _COMPACT_FRAMES = {
@@ -36,7 +35,7 @@ _PADDING = re.compile(r"(?<! ) {2,}(?=\|)|(?<=\|---)-+(?=\|)")
 
 
 class Cell:
-    """Collects a running cell's output, and what its calls to the RLM functions mean for it."""
+    """A running cell: its output, and what it has given to `FINAL`, `ask_user` and the like."""
 
     current: ClassVar["Cell | None"] = None
 
@@ -48,6 +47,7 @@ class Cell:
         self.skills: tuple[tuple[str, str], ...] = ()
         self.rejected: list[Failure] = []
         self.reads_deliberately = bool(_READS_A_FILE.search(code))
+        """A cell that reads a handle or a file on purpose may show more output."""
         self._parts: list[str] = []
         self._size = 0
 
@@ -80,7 +80,7 @@ class Cell:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
         output = without_how_to_raise(_CHANGEABLE.sub("", output))
         if "\n|--" in output:
-            output = _PADDING.sub(lambda run: " " * (run[0][0] == " "), output)
+            output = _PADDING.sub(lambda run: " " if run[0].startswith(" ") else "", output)
         limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
         return CellResult(
             output=clip(output, limit),
@@ -109,6 +109,7 @@ class Cell:
 
 
 def _repeatable(error: str) -> str:
+    """The error without the parts that would differ in a replay."""
     scratch = scratch_folder()
     error = error.replace(str(scratch), "(scratch)") if scratch else error
     return without_how_to_raise(_CHANGEABLE.sub("", error))

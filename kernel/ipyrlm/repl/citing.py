@@ -1,4 +1,4 @@
-"""Citing, from a cell's side. Views and rows are evidence as they are."""
+"""`cite` and `claim`: turn views, rows and line numbers into citations for the harness to check."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -25,13 +25,21 @@ from ipyrlm.repl.contexts import given
 from ipyrlm.repl.namespace import is_frame
 
 _MOST_COUNTED = 100_000
+_SETTLED_USAGE = (
+    """`settled` maps a name to the claim that covers it: {"0.1": claim(statement, evidence)}."""
+)
 _Range = tuple[str, int, int]
 
 
 def cite(
     document: Any, start_line: int, end_line: int | None = None, quote: str | None = None
 ) -> Citation:
-    """A reference to lines of a file, by its name or as a view. `quote` must occur in them."""
+    """Refer to a range of lines, as evidence for a `claim`.
+
+    `document` is a file's name, a view of one file, or a string of the context or its variable's
+    name. Lines count from 1, and `end_line` is included; without it, one line is cited. A range
+    has at most 2,000 lines. `quote`, if given, must occur in them.
+    """
     try:
         first, last = index(start_line), index(start_line if end_line is None else end_line)
     except TypeError:
@@ -51,13 +59,17 @@ def cite(
             raise UsageError("cite needs one file. Give its name, as the `file` column has it.")
         document = documents[0]
     place, quote = (str(document), first, last), None if quote is None else str(quote)
-    return _seen(place, quote, source if isinstance(source, Source) else None)
+    return _citation(place, quote, source if isinstance(source, Source) else None)
 
 
 def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Assertion:
-    """A statement and what it rests on: a view, rows with file and line, or a list of `cite`.
+    """Make a statement with the lines that it rests on, to pass to `FINAL` in `claims`.
 
-    A figure that has no lines needs none: its claim points to the cell that computed it.
+    `evidence` is a view, rows with `file` and `line`, or a list of `cite`. `counterevidence`
+    takes the same forms, for lines that speak against the statement. The harness checks the first
+    20 ranges on each side, and counts the rest as `omitted`.
+
+    A computed figure needs no lines: its claim points to the code that computed it.
     """
     if not isinstance(statement, str) or not statement.strip():
         raise UsageError("claim takes a sentence first, then the evidence for it.")
@@ -71,20 +83,41 @@ def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Asse
     )
 
 
-def assertions(claims: Any, value: Any, text: str) -> tuple[Assertion, ...]:
-    """The claims given to FINAL; or, with none, the one that its value makes by itself."""
+def assertions(
+    claims: Any, settled: Any, value: Any, text: str
+) -> tuple[tuple[Assertion, ...], dict[str, int]]:
+    """All of FINAL's claims, and for each name in `settled` the index of the one that covers it."""
+    found = _as_list(claims)
+    if not found and text.strip() and _is_its_own_claim(value, text):
+        found = [_implied(one_line(text, 300), value)]
+    if not isinstance(settled, Mapping) or any(isinstance(c, str) for c in settled.values()):
+        raise UsageError(_SETTLED_USAGE)
+    indexes = {}
+    for name, given_for_it in settled.items():
+        if not (covering := _as_list(given_for_it)):
+            raise UsageError(_SETTLED_USAGE)
+        found += [assertion for assertion in covering if assertion not in found]
+        indexes[str(name)] = found.index(covering[0])
+    return tuple(_as_list(found)), indexes
+
+
+def _as_list(claims: Any) -> list[Assertion]:
     found = list(_flattened(claims))
     if len(found) > MAX_CLAIMS:
         raise UsageError(f"An answer may have {MAX_CLAIMS} claims, not {len(found)}. Merge some.")
+    return found
+
+
+def _is_its_own_claim(value: Any, text: str) -> bool:
+    """A frame, a view with lines, or a number that was computed and not typed into the cell."""
     code = Cell.current.code if Cell.current else ""
-    figure = hasattr(value, "__float__") and text not in code
-    if not found and text.strip() and (figure or is_frame(value) or _has_lines(value)):
-        found = [_implied(one_line(text, 300), value)]
-    return tuple(found)
+    if (hasattr(value, "__float__") and text not in code) or is_frame(value):
+        return True
+    return isinstance(value, Source) and not isinstance(value, str) and any(value._ranges_())
 
 
 def _implied(statement: str, value: Any) -> Assertion:
-    """Rows that merely have a `file` and a `line`, in no source that is here, cite nothing."""
+    """The claim that a value makes. A `file` and a `line` are cited only if a source has them."""
     with suppress(UsageError):
         made = claim(statement, value)
         if any(citation.content_hash for citation in made.evidence):
@@ -96,6 +129,7 @@ def _flattened(claims: Any) -> Iterator[Assertion]:
     if isinstance(claims, Assertion):
         yield claims
     elif isinstance(claims, Claim):
+        # Only its name is sent. The harness has the child's claim, and trusts no copy of it.
         yield Assertion(statement=claims.statement, made_by=claims.made_by)
     elif isinstance(claims, Answer):
         yield from _flattened(claims.claims)
@@ -106,12 +140,8 @@ def _flattened(claims: Any) -> Iterator[Assertion]:
         raise UsageError("`claims` is a list of claim(statement, evidence), or a child's .claims.")
 
 
-def _has_lines(value: Any) -> bool:
-    return isinstance(value, Source) and not isinstance(value, str) and any(value._ranges_())
-
-
 def _first_few(evidence: Any) -> tuple[tuple[Citation, ...], int]:
-    """Citations, and the number of ranges left out, of which the rest of a long one is one."""
+    """The first citations, and how many ranges were left out. A cut range's rest counts as one."""
     places, cited, omitted = _places(evidence), [], 0
     for place in islice(places, MAX_CITATIONS):
         if isinstance(place, Citation):
@@ -119,7 +149,7 @@ def _first_few(evidence: Any) -> tuple[tuple[Citation, ...], int]:
             continue
         (document, first, last), source = place
         end = min(last, first + MAX_CITED_LINES - 1)
-        cited.append(_seen((document, first, end), None, source))
+        cited.append(_citation((document, first, end), None, source))
         omitted += end < last
     return tuple(cited), omitted + sum(1 for _ in islice(places, _MOST_COUNTED))
 
@@ -169,8 +199,8 @@ def _row_place(row: Mapping[str, Any]) -> _Range | None:
     return (str(document), first, last) if document else None
 
 
-def _seen(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
-    """Lines that cannot be read here get no hash, and the harness says what is wrong."""
+def _citation(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
+    """Cite lines with their hash. Unreadable ones get none, and the harness says what is wrong."""
     holders = (
         _holders(place, [] if source is None else [source])
         or _holders(place, given.in_context())
@@ -190,7 +220,7 @@ def _seen(place: _Range, quote: str | None = None, source: Source | None = None)
 
 
 def _holders(place: _Range, sources: Iterable[Source]) -> list[tuple[Source, str]]:
-    """Those that have these lines, each with their hash there."""
+    """The sources that have these lines, each with the lines' hash in it."""
     document, first, last = place
     found = []
     for source in sources if 0 <= last - first < MAX_CITED_LINES else ():

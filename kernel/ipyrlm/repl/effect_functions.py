@@ -1,4 +1,4 @@
-"""The functions that act on the world. A root cell has them if its question grants them."""
+"""The functions that edit, run and fetch. The root's cells have those that `--allow` grants."""
 
 import builtins
 import os
@@ -23,7 +23,7 @@ from ipyrlm.sources.text import Document
 class _Lent:
     folder: Path = Path()
     pages: list[Document] = field(default_factory=list)
-    """Held, so that a page can be cited by its URL."""
+    """The latest pages are kept alive, so that they can be cited by URL."""
 
 
 _lent = _Lent()
@@ -31,7 +31,7 @@ _lent = _Lent()
 
 @contextmanager
 def lent(names: Sequence[str], folder: str) -> Iterator[None]:
-    """As builtins, so that a user's own variable of the same name wins."""
+    """Provide these functions for one cell, as builtins so that the user's own names win."""
     _lent.folder = Path(folder)
     vars(builtins).update({name: globals()[name] for name in names})
     try:
@@ -42,25 +42,37 @@ def lent(names: Sequence[str], folder: str) -> Iterator[None]:
 
 
 def edit_file(path: str | os.PathLike[str], old: str, new: str) -> None:
-    """Replace the one place in a file that `old` fits, and print what changed."""
+    """Replace `old` with `new` in a file, and print the diff and any new syntax error.
+
+    `old` must fit exactly one place. It may be off in its indentation, spaces, blank lines or
+    line ends, and `new` is then adjusted to match. The edit is refused if the file has changed
+    since it was read. A relative path starts at the first granted folder. Needs `--allow edit`.
+    """
     _write(effects.Edit, path=os.fspath(path), old=old, new=new, seen=_stamp_of(_real(path)))
 
 
 def write_file(path: str | os.PathLike[str], text: str) -> None:
-    """Create a file that does not exist yet."""
+    """Create a file that holds `text`, in UTF-8. It never overwrites one. Needs `--allow edit`."""
     _write(effects.Write, path=os.fspath(path), text=text)
 
 
 class Command:
-    """A shell command. `returncode` is None while it runs."""
+    """What `shell` returns: a command that has ended, or is running in the background."""
+
+    returncode: int | None
+    """Its exit code, or None while it runs."""
+    output: str
+    """What it had printed when it was last waited for. A very long output loses its middle."""
 
     def __init__(self, ran: effects.Ran) -> None:
         self._take(ran)
 
     def wait(self, seconds: float | None = None) -> "Command":
+        """Wait until it ends, or for at most `seconds`. Returns the command, brought up to date."""
         return self._ask(seconds=seconds)
 
     def stop(self) -> "Command":
+        """End it now. Returns the command, brought up to date."""
         return self._ask(seconds=None, stop=True)
 
     def __repr__(self) -> str:
@@ -81,14 +93,23 @@ class Command:
 def shell(
     command: str, *, timeout: float = 300, idle_timeout: float | None = 60, background: bool = False
 ) -> Command:
-    """Run a command. In the background it may be idle, and it ends with the question."""
+    """Run a shell command in the first granted folder. Needs `--allow shell`.
+
+    It is stopped after `timeout` seconds, or after `idle_timeout` seconds without output. With
+    `background`, this returns at once, `idle_timeout` does not apply, and the command ends with
+    the question at the latest.
+    """
     idle = None if background else idle_timeout
     options = {"timeout": timeout, "idle_timeout": idle, "background": background}
     return Command(_do(effects.Shell, effects.Ran, command=command, **options))
 
 
 def fetch(url: str) -> Document:
-    """A page as a string that can be cited."""
+    """Download a page as a string, with HTML turned into Markdown. Needs `--allow web`.
+
+    `cite(page, first, last)` cites its lines. An address that is not on the public internet needs
+    `--allow web,private`.
+    """
     page: effects.Page = _do(effects.Fetch, effects.Page, url=url)
     document = Document(page.text, page.url)
     given.opened[id(document)] = document
@@ -97,25 +118,28 @@ def fetch(url: str) -> Document:
 
 
 def find_tools(keywords: str) -> None:
-    """Print the MCP tools that best match some words, each with the schema of its arguments."""
+    """Print the five MCP tools that best match `keywords`, each with the schema of its arguments.
+
+    Needs `--allow mcp`.
+    """
     if Cell.current:
         Cell.current.reads_deliberately = True
     print(_do(effects.FindTools, str, keywords=keywords))
 
 
 def call_tool(name: str, arguments: Mapping[str, Any] | None = None) -> Any:
-    """Call an MCP tool, and return its result as data or as text."""
+    """Call the MCP tool named `server.tool`, and return its data or text. Needs `--allow mcp`."""
     return _do(effects.CallTool, Any, name=name, arguments=arguments or {})
 
 
 def load_skill(name: str, file: str = "") -> None:
-    """Have a skill, or another file of its folder, given to the model when this cell ends."""
+    """Give the model a skill's `SKILL.md`, or another `file` of its folder, when this cell ends."""
     if Cell.current:
         Cell.current.skills += ((str(name), str(file)),)
 
 
 def refresh_working_trees() -> None:
-    """So that what is read next is what is on disk."""
+    """Make the open repositories notice files that have changed on disk."""
     for source in given.in_context() + given.elsewhere():
         with suppress(RlmError):
             source._follow_edits_()
@@ -135,7 +159,7 @@ def _real(path: str | os.PathLike[str]) -> str:
 
 
 def _stamp_of(path: str) -> str | None:
-    """Of the version last read or, for a file that was only searched, of the repository's."""
+    """Which version of a file the model saw: the last that it read, or else a repository's."""
     stamps = (source._stamp_(path) for source in given.in_context() + given.elsewhere())
     return last_read.get(path) or next(filter(None, stamps), None)
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ipyrlm.core.answer import Answer, Failure, Status
 from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
-from ipyrlm.core.source import Services, Source
-from ipyrlm.core.text import quoted
+from ipyrlm.core.source import Card, Services, Source
+from ipyrlm.core.text import one_line, quoted
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.citing import assertions
 from ipyrlm.repl.citing import cite as cite
@@ -21,17 +21,22 @@ from ipyrlm.repl.contexts import Packer, Parts, given, text_of
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.json_values import MAX_VALUE_CHARS, in_words, plain
 from ipyrlm.repl.namespace import is_frame
-from ipyrlm.repl.objects import rlm_session_objects as rlm_session_objects
-from ipyrlm.repl.objects import saved_copy
-from ipyrlm.repl.settling import with_settlements
 from ipyrlm.repl.uses import find_uses
 from ipyrlm.rpc.link import link
-from ipyrlm.rpc.protocol import AskTerms, Child, OpenAddress, Outcome, Query, Spawn, Terms
+from ipyrlm.rpc.protocol import (
+    AskSpawnInfo,
+    Child,
+    OpenAddress,
+    Query,
+    ReadSession,
+    Spawn,
+    SpawnInfo,
+)
 from ipyrlm.sources import addresses_in, as_source, open_source
 from ipyrlm.sources.read_versions import note_opened
 
 on_open: list[Callable[[Source], None]] = []
-"""Told of every source that `rlm_open` returns."""
+"""Listeners, which are called with each source that `rlm_open` opens."""
 
 
 def provide(parts: Mapping[str, Any]) -> None:
@@ -56,16 +61,24 @@ def rlm_open(
     tz: str | None = None,
     year: int | None = None,
 ) -> Any:
-    """Open a log, repository, text or table: a path, glob, list, folder, URL or DataFrame.
+    """Open data as a log, a repository, a text or a table.
 
-    `kind`, `format` (a name, or a pattern with named groups), `encoding`, `tz` and `year`
-    override what would be inferred. `rev` pins a repository to a commit.
+    `location` is a path, a glob, a list of those, a folder, a URL or a DataFrame. It may also be a
+    `session://active/NAME` from `rlm_session_objects`. The other arguments override what would
+    be inferred:
+
+    - `kind`: the kind of source, such as "log", "text" or "table".
+    - `rev`: a Git revision, which pins a repository to that commit.
+    - `format`: a log format's name, or a regular expression with named groups.
+    - `encoding`: the files' text encoding.
+    - `tz`: the time zone of a log's times, such as "Europe/Paris" or "+02:00".
+    - `year`: the year of a log's first record, if its times have none.
     """
     source = None if isinstance(location, str) else as_source(location, services())
     if source is not None:
         return source
     if isinstance(location, str) and location.startswith("session://"):
-        return open_source(saved_copy(location), services(), kind=kind or "log", format=format)
+        return open_source(_saved_copy(location), services(), kind=kind or "log", format=format)
     if Cell.current:
         for address in addresses_in(location):
             link.call(OpenAddress(address=address), None)
@@ -80,9 +93,13 @@ def rlm_open(
 
 
 def llm_query(prompt: str, context: Any = None, *, schema: Any = None) -> Any:
-    """Make one plain model call, on `context` (a string, view or frame) if it is given.
+    """Make one plain model call, and return the reply as text.
 
-    Returns text or, with a `schema` (a pydantic model or JSON Schema), a value that fits it.
+    The model sees only `prompt` and `context`, which may be a string, a view, a frame or other
+    data. Together they may have 200,000 characters, or less if the model's window is small.
+
+    With a `schema` (a pydantic model or a JSON Schema), this returns a value that fits it. A reply
+    that does not fit goes back to the model once. If the call fails, this raises `RlmError`.
     """
     prompt = _words(prompt, "prompt")
     if context is not None:
@@ -92,15 +109,16 @@ def llm_query(prompt: str, context: Any = None, *, schema: Any = None) -> Any:
 
 
 def llm_query_batched(prompts: Iterable[str], *, schema: Any = None) -> list[Any]:
-    """Make many plain calls at once. Results are in order; one that failed is a falsy `Failure`.
+    """Make many plain model calls at once, and return their results in order.
 
-    A batch that cannot fit in the limits is refused whole, before anything is spent.
+    Each result is what `llm_query` would return, or a falsy `Failure` if that call failed. A batch
+    that cannot fit in the limits raises `RlmError` before anything is spent.
     """
     if isinstance(prompts, str):
         raise UsageError("llm_query_batched takes a list of prompts. For one, use llm_query.")
     query = Query(prompts=[_words(p, "prompt") for p in prompts], schema=_json_schema(schema))
-    outcomes: list[Outcome] = link.call(query, list[Outcome]) if query.prompts else []
-    return [_typed(o.value, schema) if o.failure is None else o.failure for o in outcomes]
+    results = _call_batch(query, Any) if query.prompts else []
+    return [item if isinstance(item, Failure) else _typed(item, schema) for item in results]
 
 
 def sub_RLM(
@@ -113,11 +131,18 @@ def sub_RLM(
     expect: str = "",
     stop_when: str = "",
 ) -> Answer:
-    """Have a child agent answer `question`, in a REPL of its own that holds only `context`.
+    """Have a child agent answer `question`, in a confined REPL that holds only `context`.
 
-    `fork_context` starts it from this conversation, and on this question's data unless `context`
-    is given. `expect` and `stop_when` tell it what to learn and when to stop, and `agent`
-    names a kind of child, such as "explorer" or "reviewer".
+    The child gets a share of the remaining budget. With no depth left, this is one plain call on
+    the context's text. A child that crashes or loops gives an `Answer` that is `blocked`, and so
+    falsy. `rlm_query` is another name for this function.
+
+    - `context`: a source, a view, a string, a frame, plain data, or a list or dict of those.
+    - `schema`: a pydantic model or a JSON Schema that the answer's `value` must fit.
+    - `fork_context`: start the child from this conversation and, unless `context` is given, on
+      this question's data.
+    - `agent`: a kind of child, such as "explorer" or "reviewer".
+    - `expect`, `stop_when`: tell the child what it should learn, and when to stop.
     """
     if context is None and fork_context:
         context = given.parts
@@ -138,9 +163,13 @@ def sub_RLM_batched(
     expect: str = "",
     stop_when: str = "",
 ) -> list[Answer | Failure]:
-    """Run many children at once: one for each pair, or one question or context for them all.
+    """Run many child agents at once, and return their answers in order.
 
-    Results are in order. One that failed is falsy: a `Failure`, or an `Answer` that is blocked.
+    `questions` and `contexts` are paired up, and a single question or a single context serves for
+    all. The other arguments are those of `sub_RLM`.
+
+    A child that failed gives a falsy result: a `Failure`, or an `Answer` that is `blocked`. A batch
+    that cannot fit in the limits raises `RlmError` before anything is spent.
     """
     single = contexts is None or isinstance(contexts, str | dict | Source) or is_frame(contexts)
     asked = [questions] if isinstance(questions, str) else list(questions)
@@ -154,7 +183,11 @@ def sub_RLM_batched(
 
 
 def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
-    """Read `length` characters of a long output from `start`, which may be negative."""
+    """Return `length` characters of a long output, from `start`.
+
+    Output over 1,000 characters is kept as a `var_handle`, and the model sees only its two ends.
+    `handle` is such a handle or its name. A negative `start` counts from the end.
+    """
     text = handles.find(handle).text
     if start >= len(text):
         raise UsageError(f"That output ends at {len(text):,} characters.")
@@ -171,23 +204,31 @@ def FINAL(
     unresolved: Iterable[str] = (),
     settled: Mapping[str, Any] | None = None,
 ) -> None:
-    """End the run with `value` as its answer, backed by `claims`. Outside a run, only show it.
+    """Give `value` as the answer, which ends the run after this cell. Outside a run, print it.
 
-    `settled` maps what a child or a step left open, by name, to the claim that covers it.
+    `value` may be text, a number, a list, a dict, a view or a frame, and becomes JSON data. Only
+    a cell's first call counts, and only if the cell then ends without an error.
+
+    - `claims`: up to 50 of `claim(…)`, or children's answers or their `.claims`. With none, a view,
+      a frame or a computed number is a claim by itself.
+    - `status`: "complete", "partial" if something is left open, or "blocked" if there is no result.
+    - `unresolved`: the questions that are still open.
+    - `settled`: maps an open point to the claim that settles it, so that it no longer makes the
+      answer partial. A key is a child's id, one of its open questions, or a step such as "step 2".
     """
     if status not in ("complete", "partial", "blocked"):
         raise UsageError(f"status is complete, partial or blocked, not {status!r}.")
     open_questions = [unresolved] if isinstance(unresolved, str) else list(map(str, unresolved))
     data = plain(value)
     text = in_words(data)
-    made, places = with_settlements(assertions(claims, value, text), settled or {})
+    made, settling = assertions(claims, settled or {}, value, text)
     final = Final(
         value=data,
         text=text,
         status=status,
         unresolved=tuple(open_questions),
         assertions=made,
-        settled=places,
+        settled=settling,
     )
     if final.size > MAX_VALUE_CHARS:
         raise UsageError(f"An answer may have {MAX_VALUE_CHARS:,} characters. Summarise it.")
@@ -198,14 +239,21 @@ def FINAL(
 
 
 def ask_user(question: str, options: Iterable[str] = ()) -> None:
-    """Put a question to the user when this cell ends. Outside a run, do nothing."""
+    """Ask the user a question when this cell ends, with up to nine `options` to choose from.
+
+    The model gets the reply in its next message. Outside a run, this does nothing.
+    """
     choices = (options,) if isinstance(options, str) else tuple(map(str, options))
     if Cell.current:
         Cell.current.ask = UserQuestion(_words(question, "question"), choices)
 
 
 def task_list(tasks: Mapping[str, bool] | Iterable[str]) -> None:
-    """Add tasks, or say which are done. Outside a run, do nothing."""
+    """Add to the model's list of tasks, or mark some as done with `{"name": True}`.
+
+    An answer that is given while a task is open goes back once, and is then `partial`. Outside a
+    run, this does nothing.
+    """
     if not isinstance(tasks, Mapping):
         tasks = dict.fromkeys([tasks] if isinstance(tasks, str) else tasks, False)
     if Cell.current:
@@ -213,26 +261,58 @@ def task_list(tasks: Mapping[str, bool] | Iterable[str]) -> None:
         Cell.current.tasks = (Cell.current.tasks or {}) | changes
 
 
+def rlm_session_objects() -> list[Card]:
+    """List the parts of the calling agent's own conversation, such as its transcript, as cards.
+
+    `rlm_open(card.title)` opens one as a log, as it is at that moment.
+    """
+    texts: dict[str, str] = link.call(ReadSession(), dict[str, str])
+    return [
+        Card(
+            kind="log",
+            title=name,
+            size_bytes=len(text.encode()),
+            facts={"size": f"{len(text):,} characters, {len(text.splitlines()):,} lines"},
+            preview=(one_line(text[:200], 60),),
+        )
+        for name, text in texts.items()
+    ]
+
+
 class _Excerpt(str):
-    """Shown as it is: quotes and escapes would make it longer than was asked for."""
+    """Text whose repr is itself: quotes and escapes would make it longer than was asked for."""
 
     __repr__ = str.__str__
+
+
+def _saved_copy(name: str) -> Path:
+    """Write a `session://` object to a file, which the harness deletes when it ends."""
+    texts: dict[str, str] = link.call(ReadSession(name=name), dict[str, str])
+    info: SpawnInfo = link.call(AskSpawnInfo(), SpawnInfo)
+    path = Path(tempfile.mkdtemp(dir=info.folder), name.rpartition("active/")[2].replace("/", "-"))
+    path.write_bytes(texts[name].encode())
+    return path
 
 
 def _spawn(
     order: Spawn, questions: Sequence[str], contexts: Sequence[Any], schema: Any
 ) -> list[Any]:
     order = replace(order, schema=_json_schema(schema))
-    terms: Terms = link.call(AskTerms(), Terms)
-    with tempfile.TemporaryDirectory(dir=terms.folder) as folder:
+    info: SpawnInfo = link.call(AskSpawnInfo(), SpawnInfo)
+    with tempfile.TemporaryDirectory(dir=info.folder) as folder:
         packer = Packer(Path(folder), services())
         items = [
-            _child(_words(question, "question"), context, packer if terms.depth else None)
+            _child(_words(question, "question"), context, packer if info.depth else None)
             for question, context in zip(questions, contexts, strict=True)
         ]
         order = replace(order, children=[item for item in items if isinstance(item, Child)])
-        outcomes = iter(link.call(order, list[Outcome]) if order.children else [])
-    return [_answer(next(outcomes), schema) if isinstance(i, Child) else i for i in items]
+        results = iter(_call_batch(order, Answer | None) if order.children else [])
+    return [_typed_answer(next(results), schema) if isinstance(i, Child) else i for i in items]
+
+
+def _call_batch(order: Query | Spawn, kind: Any) -> list[Any]:
+    pairs = link.call(order, list[tuple[kind, Failure | None]])
+    return [value if failure is None else failure for value, failure in pairs]
 
 
 def _child(question: str, context: Any, packer: Packer | None) -> Child | Failure:
@@ -246,10 +326,9 @@ def _child(question: str, context: Any, packer: Packer | None) -> Child | Failur
         return _rejected(Failure("input", str(error)))
 
 
-def _answer(outcome: Outcome, schema: Any) -> Answer | Failure | None:
-    answer = outcome.answer
-    if answer is None or answer.value is None or answer.status == "blocked":
-        return outcome.failure if answer is None else answer
+def _typed_answer(answer: Answer | Failure, schema: Any) -> Answer | Failure:
+    if isinstance(answer, Failure) or answer.value is None or answer.status == "blocked":
+        return answer
     value = _typed(answer.value, schema)
     if isinstance(value, Failure):
         return replace(
@@ -289,6 +368,7 @@ def _typed(value: Any, schema: Any) -> Any:
 
 
 def _rejected(failure: Failure) -> Failure:
+    """Note a failure that arose in the REPL, so that the harness can count it too."""
     if Cell.current:
         Cell.current.rejected.append(failure)
     return failure

@@ -3,9 +3,11 @@
 import dataclasses
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sized
 from datetime import date, time, timedelta
 from enum import Enum
+from itertools import starmap
 from numbers import Number
 from pathlib import PurePath
 from typing import Any
@@ -17,7 +19,8 @@ from ipyrlm.repl.namespace import is_frame
 
 MAX_VALUE_CHARS = 1_000_000
 _MAX_ROWS = 10_000
-_PLAIN_KINDS = (date, time, timedelta, PurePath)
+_TEXT_TYPES = (date, time, timedelta, PurePath)
+_LIBRARY_TEXT_TYPES = (("numpy", "datetime64"), ("pandas", "Period"), ("uuid", "UUID"))
 
 
 def plain(value: Any) -> Any:
@@ -47,7 +50,6 @@ def plain(value: Any) -> Any:
 
 
 def _plain_object(value: Any) -> Any:
-    package = type(value).__module__.partition(".")[0]
     if getattr(value, "shape", ()) and isinstance(value, Sized) and len(value) > _MAX_ROWS:
         raise UsageError(f"That has {len(value):,} rows; the most is {_MAX_ROWS:,}. Summarise it.")
     if is_frame(value):
@@ -55,9 +57,10 @@ def _plain_object(value: Any) -> Any:
             return plain(value.to_dicts())
         labelled = any(value.index.names) or value.index.dtype.kind != "i"
         return plain((value.reset_index() if labelled else value).to_dict("records"))
-    if package == "pandas" and type(value).__name__ in ("NAType", "NaTType"):
+    if value is _if_imported("pandas", "NA") or value is _if_imported("pandas", "NaT"):
         return None
-    if isinstance(value, _PLAIN_KINDS) or type(value).__name__ in ("datetime64", "Period", "UUID"):
+    library_types = tuple(filter(None, starmap(_if_imported, _LIBRARY_TEXT_TYPES)))
+    if isinstance(value, _TEXT_TYPES + library_types):
         return str(value)
     for method in ("model_dump", "to_dict", "to_list", "tolist"):
         if not isinstance(value, type) and callable(getattr(value, method, None)):
@@ -74,8 +77,13 @@ def _plain_object(value: Any) -> Any:
     )
 
 
+def _if_imported(module: str, name: str) -> Any:
+    """A library that has not been imported has made no values, so there is no need to import it."""
+    return getattr(sys.modules.get(module), name, None)
+
+
 def in_words(value: Any) -> str:
-    """`value` is plain. Records become a table, and a table of one cell is just that cell."""
+    """JSON data as text. Records become a table, and a table of one cell is just that cell."""
     if isinstance(value, str):
         return value
     if not _is_table(value):

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from ipyrlm import sandbox
-from ipyrlm.core.cells import CellResult, Question
+from ipyrlm.core.cells import CellResult, ReplContents
 from ipyrlm.repl import contexts, functions
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.namespace import describe_namespace
@@ -24,14 +24,14 @@ from ipyrlm.sources import unpack
 from ipyrlm.sources.registry import plugin_code
 
 
-class Namespace:
+class WorkerRepl:
     def __init__(self, load: Load) -> None:
         parts = {name: unpack(part, functions.services()) for name, part in load.parcels.items()}
         functions.provide(parts)
         vars(builtins)["display"] = print
         self._globals: dict[str, Any] = {"__name__": "__main__", **parts}
         cards = {name: contexts.card_of(part, functions.services()) for name, part in parts.items()}
-        self.contents = Question(text="", cards=cards, variables=describe_namespace(self._globals))
+        self.contents = ReplContents(cards, describe_namespace(self._globals))
 
     def run(self, code: str) -> CellResult:
         error = None
@@ -75,13 +75,13 @@ def serve(parent_pid: int) -> None:
     reader, writer = take_over_stdio()
     first = msgspec.convert(json.loads(reader.readline()), Frame)
     load = msgspec.convert(first.body, Load)
-    _confine(load)  # Before the pipe's threads start: Landlock binds only those that come later.
+    _confine(load)  # Before the pipe's threads start, since Landlock spares existing threads.
     link.adopt(reader, writer, on_close=lambda: os._exit(0))
-    namespace = Namespace(load)
-    link.pipe.reply(first.call or 0, namespace.contents)
+    repl = WorkerRepl(load)
+    link.pipe.reply(first.call or 0, repl.contents)
     while True:
         frame = take(link.calls)
-        link.pipe.reply(frame.call or 0, namespace.run(msgspec.convert(frame.body, RunCell).code))
+        link.pipe.reply(frame.call or 0, repl.run(msgspec.convert(frame.body, RunCell).code))
 
 
 if __name__ == "__main__":

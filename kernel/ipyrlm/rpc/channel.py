@@ -1,4 +1,4 @@
-"""A pipe as the event loop sees it: calls are awaited, and each call received is a task."""
+"""The harness's end of a pipe, for asyncio: calls are awaited, and each one received is a task."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""This process's one line to the harness, which is started when a question is in sight."""
+"""A REPL's connection to the harness. It starts the harness when one is first needed."""
 
 import os
 import sys
@@ -39,30 +39,31 @@ def start_harness(*arguments: str) -> "subprocess.Popen[bytes]":
     )
 
 
-class _Spare:
+class _SpareHarness:
     """A harness that was started ahead of need, so that its imports overlap other work."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._owner = os.getpid()
-        self._started_in: dict[str, str] = {}
+        self._environment: dict[str, str] = {}
 
     def start(self) -> None:
         if self._process is None:
-            self._process, self._started_in = start_harness(), _inheritance()
+            self._process, self._environment = start_harness(), _inherited_environment()
 
     def take(self) -> "subprocess.Popen[bytes]":
-        """A new one if a proxy, say, has been set since: a process's environment is fixed."""
+        """The spare, or a new harness if the environment has changed since, as by a new proxy."""
         spare, self._process = self._process, None
-        if spare is None or self._owner != os.getpid():  # A fork leaves its parent's alone.
+        if spare is None or self._owner != os.getpid():  # A fork must not take its parent's.
             return start_harness()
-        if self._started_in == _inheritance() and spare.poll() is None:
+        if self._environment == _inherited_environment() and spare.poll() is None:
             return spare
-        threading.Thread(target=spare.communicate, daemon=True).start()  # It hangs up, and waits.
+        # Closing its input ends it.
+        threading.Thread(target=spare.communicate, daemon=True).start()
         return start_harness()
 
 
-def _inheritance() -> dict[str, str]:
+def _inherited_environment() -> dict[str, str]:
     # Polars sets a private variable as it is imported.
     return {name: value for name, value in os.environ.items() if name[0] != "_"}
 
@@ -73,17 +74,17 @@ class Link:
         """What the harness asks of this REPL, for the thread that runs cells."""
         self.on_event: Callable[[Event], None] = _print_notice
         self.on_turn: Callable[[PlayModel], str | None] = lambda turn: None
-        """Has the user play the model."""
+        """Asks the user for the next reply, when they stand in for the model."""
         self.on_choice: Callable[[Choose], str | None] = lambda order: None
         self.is_asking_person = False
         self._turns: SimpleQueue[Frame] = SimpleQueue()
         self.reporter: Reporter = Silent()
         self._pipe: Pipe | None = None
-        self._spare = _Spare()
+        self._spare = _SpareHarness()
         self._owner = os.getpid()
         self._adopted = False
-        self._told: Surroundings | None = None
-        self._left_behind: list[Frame] | None = None
+        self._last_surroundings: Surroundings | None = None
+        self._abandoned_answer: list[Frame] | None = None
         self._threads_of_past_runs: WeakSet[threading.Thread] = WeakSet()
         self._lock = threading.Lock()
 
@@ -104,10 +105,10 @@ class Link:
                     raise RlmError("The ipyrlm harness has stopped. Restart the kernel.")
                 return self._pipe
             if self._pipe is None or self._pipe.closed:
-                self._pipe, self._told, self._owner = self._start(), None, os.getpid()
-            if (now := _surroundings(self.working_folder())) != self._told:
+                self._pipe, self._last_surroundings, self._owner = self._start(), None, os.getpid()
+            if (now := _surroundings(self.working_folder())) != self._last_surroundings:
                 self._pipe.tell(now)
-                self._told = now
+                self._last_surroundings = now
             return self._pipe
 
     @property
@@ -115,11 +116,11 @@ class Link:
         return self._pipe is not None
 
     def working_folder(self) -> str:
-        """One that was deleted keeps its name, and is entered again once it is back."""
+        """If the folder was deleted, give its last known name, and enter it again if it is back."""
         try:
             return os.getcwd()  # noqa: PTH109
         except FileNotFoundError:
-            folder = self._told.folder if self._told else ""
+            folder = self._last_surroundings.folder if self._last_surroundings else ""
             with suppress(OSError):
                 os.chdir(folder)
             return folder
@@ -129,7 +130,10 @@ class Link:
 
     @contextmanager
     def _unless_left_over(self) -> Iterator[None]:
-        """Locked, so that a call that passes reaches the harness before its question's end does."""
+        """Refuse a call from a thread that has outlived its question.
+
+        The lock ensures that a call which passes reaches the harness before the question ends.
+        """
         with self._lock:
             if threading.current_thread() in self._threads_of_past_runs:
                 raise RlmError(
@@ -139,7 +143,7 @@ class Link:
 
     @contextmanager
     def confining_threads_to_the_run(self) -> Iterator[None]:
-        """A pool that outlived its question would open a new allowance with each of its calls."""
+        """Bar threads started within from calling later: each call would get a fresh budget."""
         before = set(threading.enumerate())
         try:
             yield
@@ -149,7 +153,8 @@ class Link:
             self.next_cell()
 
     def expect_a_question(self) -> None:
-        with self._lock, suppress(OSError):  # The question will say so.
+        """Start the harness early. If that fails, the question itself will report it."""
+        with self._lock, suppress(OSError):
             if self._pipe is None:
                 self._spare.start()
 
@@ -158,9 +163,12 @@ class Link:
             self._pipe.tell(NextCell())
 
     def walk_away(self, ending: list[Frame]) -> None:
-        """Stop a question. Until `ending` has its reply, it is not heard and other calls wait."""
+        """Stop a question without waiting for its answer, which will be put into `ending`.
+
+        Until then the harness's messages are ignored, and new calls wait.
+        """
         assert self._pipe is not None
-        self._left_behind = ending
+        self._abandoned_answer = ending
         self._pipe.tell(Stop())
         self.refuse_what_is_owed()
 
@@ -171,10 +179,10 @@ class Link:
 
     @property
     def _is_stopping(self) -> bool:
-        return self._left_behind is not None and not self._left_behind
+        return self._abandoned_answer is not None and not self._abandoned_answer
 
     def serve_turn(self) -> None:
-        """The user is asked by whichever thread is waiting, even in the middle of a cell."""
+        """Put a pending question to the user. Any waiting thread does this, even in mid-cell."""
         try:
             frame = self._turns.get_nowait()
         except Empty:

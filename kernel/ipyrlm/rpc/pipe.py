@@ -20,10 +20,12 @@ from ipyrlm.core.text import redact
 
 MAX_LINE_BYTES = 256 << 20
 POLL_SECONDS = 0.1
-"""Waits are cut into these, because on some systems an interrupt cannot end a wait."""
+"""The longest single wait, because on some systems an interrupt cannot end a wait."""
 
 
 class Frame(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One line on the pipe: a message, a call, a reply, or the cancellation of a call."""
+
     body: Any = None
     call: int | None = None
     """Set when the sender waits for a reply."""
@@ -46,7 +48,7 @@ class PipeClosed(RlmError):
 
 
 class Pipe:
-    """`on_frame` gets all but replies and `on_close` comes last, both on the reading thread."""
+    """The reading thread calls `on_frame` with each frame that is no reply, and last `on_close`."""
 
     def __init__(
         self,
@@ -128,7 +130,7 @@ class Pipe:
         self, reader: IO[bytes], on_frame: Callable[[Frame], object], on_close: Callable[[], object]
     ) -> None:
         try:
-            # The other side may run a model's code: one that stops making sense is hung up on.
+            # The other side may run a model's code. If it sends nonsense, the pipe is closed.
             with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError), reader:
                 while line := reader.readline(MAX_LINE_BYTES):
                     frame = msgspec.convert(json.loads(line), Frame)
@@ -152,6 +154,7 @@ class Pipe:
 
 
 def take(queue: "SimpleQueue[Frame]", meanwhile: Callable[[], object] | None = None) -> Frame:
+    """Wait for the next frame in a way that can be interrupted, calling `meanwhile` as it waits."""
     while True:
         with suppress(Empty):
             return queue.get(timeout=POLL_SECONDS)

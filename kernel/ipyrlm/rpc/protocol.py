@@ -1,11 +1,11 @@
-"""What a REPL and the harness say to each other. Each docstring names what is returned."""
+"""The messages between a REPL and the harness. A call's docstring says what it returns."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from ipyrlm.core.answer import Answer, Failure
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import Message
 from ipyrlm.core.effects import Effect
@@ -27,15 +27,14 @@ class Child(Struct, frozen=True, kw_only=True):
     """The context itself, in place of `parcels`, when no level of children is left."""
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True):
-    """One item of a batch."""
-
-    value: Any = None
-    answer: Answer | None = None
-    failure: Failure | None = None
+def as_pairs(results: Iterable[object]) -> list[tuple[object, Failure | None]]:
+    """A batch's results as (value, failure), since in JSON a `Failure` looks like any object."""
+    return [(None, item) if isinstance(item, Failure) else (item, None) for item in results]
 
 
-class Terms(Struct, frozen=True):
+class SpawnInfo(Struct, frozen=True):
+    """What a REPL must know before it can send a `Spawn`."""
+
     depth: int
     """Levels of children left."""
     folder: str
@@ -46,14 +45,14 @@ class Terms(Struct, frozen=True):
 
 
 class Query(_Body, frozen=True, kw_only=True):
-    """Returns an `Outcome` for each prompt."""
+    """Plain model calls. Returns each one's value or `Failure`, by `as_pairs`."""
 
     prompts: list[str]
     schema: dict[str, Any] | None = None
 
 
-class AskTerms(_Body, frozen=True):
-    """Returns `Terms`."""
+class AskSpawnInfo(_Body, frozen=True):
+    """Returns `SpawnInfo`."""
 
 
 class ReadSession(_Body, frozen=True, kw_only=True):
@@ -69,7 +68,7 @@ class OpenAddress(_Body, frozen=True, kw_only=True):
 
 
 class Spawn(_Body, frozen=True, kw_only=True):
-    """Returns an `Outcome` for each child."""
+    """Child agents. Returns each one's `Answer` or `Failure`, by `as_pairs`."""
 
     children: list[Child]
     schema: dict[str, Any] | None = None
@@ -92,32 +91,35 @@ class Ask(_Body, frozen=True, kw_only=True):
 
 
 class Command(_Body, frozen=True, kw_only=True):
-    """Returns text."""
+    """A `%rlm WORD` command. Returns text."""
 
     word: str
     arguments: tuple[str, ...] = ()
 
 
 class Surroundings(_Body, frozen=True, kw_only=True):
-    """Where the kernel now is, and its variables that bear on settings."""
+    """The kernel's working folder, and its environment variables that hold settings or keys."""
 
     folder: str
     environment: dict[str, str]
 
 
 class NextCell(_Body, frozen=True):
-    """A cell is behind the kernel: calls are the user's own again, and a new vote begins."""
+    """The user's cell has ended.
+
+    Later calls belong to no question, and `Replays` starts to count identical requests anew.
+    """
 
 
 class FindUses(_Body, frozen=True, kw_only=True):
-    """Returns `Uses`."""
+    """Asks the language servers where some definitions are used. Returns `Uses`."""
 
     root: str
     definitions: Definitions
 
 
 class Stop(_Body, frozen=True):
-    pass
+    """The user has interrupted the question."""
 
 
 class Steer(_Body, frozen=True, kw_only=True):
@@ -130,12 +132,13 @@ class Steer(_Body, frozen=True, kw_only=True):
 
 
 class Load(_Body, frozen=True, kw_only=True):
-    """A worker confines itself and unpacks. Returns a `Question` with only cards and variables."""
+    """A worker's first message: it confines itself and unpacks. Returns `ReplContents`."""
 
     parcels: dict[str, Parcel]
     confine: bool
     memory_bytes: int
     forbidden: str
+    """A file that it must fail to open, as a test of its confinement."""
 
 
 class RunCell(_Body, frozen=True, kw_only=True):
@@ -144,8 +147,9 @@ class RunCell(_Body, frozen=True, kw_only=True):
     code: str
     step: int
     functions: tuple[str, ...] = ()
-    """Those of `repl.effects` that this cell has, and the folder where their paths start."""
+    """The names from `repl.effect_functions` that this cell may call."""
     folder: str = ""
+    """Where their relative paths start."""
 
 
 class Approve(_Body, frozen=True, kw_only=True):
@@ -185,7 +189,7 @@ class Confirm(_Body, frozen=True, kw_only=True):
 
 Body = (
     Query
-    | AskTerms
+    | AskSpawnInfo
     | ReadSession
     | OpenAddress
     | Spawn

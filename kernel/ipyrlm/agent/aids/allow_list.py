@@ -1,4 +1,4 @@
-"""Say why a cell is more than reading, by the list in allow_list.toml. No reasons, no question."""
+"""Find what a cell does beyond allow_list.toml. A cell that does nothing more needs no approval."""
 
 import ast
 import builtins
@@ -28,7 +28,7 @@ def _listed() -> dict[str, set[str]]:
 def reasons_to_ask(
     code: str, variables: Mapping[str, Variable], vetted: Collection[str] = ()
 ) -> tuple[str, ...]:
-    """`vetted` names were bound by cells that passed, so using them needs no second look."""
+    """Why the cell needs approval. `vetted` names, set by cells that needed none, are safe."""
     tree = parse(code)
     if tree is None:
         return ("uses IPython magics or the shell",)
@@ -51,7 +51,7 @@ def reasons_to_ask(
                 # Unbinding a variable uncovers any builtin of the same name.
                 reasons += _name(name, None, None)
             case ast.Constant(str(text)) if _SELECTS.search(text) and _SQL_READS_FILES.search(text):
-                reasons.append("reads a file from SQL")  # Whichever cell comes to run it.
+                reasons.append("reads a file from SQL")  # A later cell might run this string.
             case ast.Attribute(attr=name) if id(node) in calls or name not in own_attributes:
                 reasons += _attribute(name, calls.get(id(node)))
     return tuple(dict.fromkeys(reasons))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from ipyrlm.agent.aids.allow_list import reasons_to_ask
 from ipyrlm.agent.aids.mutations import changed_in_place, surely_rebound
 from ipyrlm.agent.cell_syntax import assigned_names, strings_in
-from ipyrlm.agent.interfaces import Aid, Move, Result, User
+from ipyrlm.agent.interfaces import Aid, Move, StepResult, User
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.errors import Refused
 from ipyrlm.core.text import printable
@@ -17,6 +17,8 @@ _WHAT_PASSES = (
 
 
 class Approval(Aid):
+    """Asks the user about a cell that is off the allow-list, or changes their data in place."""
+
     is_a_gate = True
 
     def __init__(
@@ -46,7 +48,7 @@ class Approval(Aid):
         )
         bound = set(assigned_names(move.code))
         if not reasons and not self._every_cell:
-            # A binding may not have been reached, which would leave the user's own object there.
+            # Only new names: if an assignment is not reached, an old name keeps its old object.
             self._vetted |= bound - self._variables.keys()
             return None
         self._vetted -= bound
@@ -61,12 +63,12 @@ class Approval(Aid):
         advice = "Every cell needs approval in this run." if self._every_cell else _WHAT_PASSES
         return f"The cell did not run: it needs approval, and no one can be asked.{why} {advice}"
 
-    async def after(self, move: Move, result: Result) -> None:
-        if result.ran and not result.error:
+    async def after(self, move: Move, result: StepResult) -> None:
+        if result.ran and not result.cell.error:
             self._users_names -= set(surely_rebound(move.code))
 
     async def check_address(self, address: str) -> None:
-        """An address can carry data out, so the user sees the very one that would be opened."""
+        """An address can carry data out, so the user must have seen this exact one."""
         if self._rest_approved or address in strings_in(self._approved_code):
             return
         question = f"Open this address?\n{printable(address)}"

@@ -1,6 +1,7 @@
-"""Help that every model gets: habits from other harnesses are corrected, non-answers sent back."""
+"""Send back a cell that cannot be run, or an answer that cannot stand, and say why."""
 
 import ast
+import asyncio
 import re
 from collections.abc import Collection
 from typing import Any
@@ -8,15 +9,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from ipyrlm.agent.cell_syntax import assigned_names, parse, syntax_error
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.claims import stated_claims
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.schemas import misfit
+from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import ANSWER_CHARS, CONTEXT_NAMES, FUNCTIONS
 from ipyrlm.core.errors import Blocked
-from ipyrlm.core.text import one_line
+from ipyrlm.core.text import one_line, quoted
 
 IPYTHON_SYNTAX = re.compile(r"^\s*(?:[\w, ]+=\s*)?[!%]{1,2}[\w./]", re.MULTILINE)
 _REPLIES_WITHOUT_CODE = 3
 _EXITS = {"exit", "quit", "_exit", "SystemExit"}
+# How other RLM harnesses are told that the work is done.
 _FOREIGN_ENDING = re.compile(
     r"\b(FINAL_VAR|SUBMIT|final_answer)\b|answer\[['\"]ready['\"]\]|['\"]ready['\"]: ?True"
 )
@@ -30,6 +34,8 @@ _PLAN = re.compile(
 
 
 class NeedsCode(Aid):
+    """Asks again after a reply with no cell, and ends the run after three in a row."""
+
     def __init__(self) -> None:
         self._in_a_row = 0
 
@@ -44,8 +50,8 @@ class NeedsCode(Aid):
         return None if move.code else move.note
 
 
-class Habits(Aid):
-    """Refuses cells that could only do harm, before they cost the user an approval."""
+class CommonMistakes(Aid):
+    """Refuses a cell that has a syntax error, would exit Python or would rebind a reserved name."""
 
     def __init__(self, context_names: Collection[str]) -> None:
         self._reserved = {*FUNCTIONS, *CONTEXT_NAMES, *context_names}
@@ -72,10 +78,10 @@ class Habits(Aid):
                 )
         return None
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if result.final is None and (ending := _FOREIGN_ENDING.search(move.code)):
             result.notes.append(f"`{ending[0]}` ends nothing here. To finish, call FINAL(value).")
-        if result.error and "FINAL(" in move.code:
+        if result.cell.error and "FINAL(" in move.code:
             result.withdraw("The cell failed, so no answer was given.")
 
 
@@ -91,12 +97,12 @@ def _exits(node: ast.AST) -> bool:
 
 
 class RealAnswer(Aid):
-    """An empty answer or a plan goes back once. Given again, it stands, but not as complete."""
+    """Sends back an empty answer, or a plan, once. If it is given again, it stands as partial."""
 
     def __init__(self) -> None:
         self._objected = False
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         final = result.final
         if final is None or final.status != "complete":
             return
@@ -107,21 +113,20 @@ class RealAnswer(Aid):
         else:
             return
         if self._objected:
-            unresolved = (*final.unresolved, f"The model's answer {problem}.")
-            result.final = replace(
-                final, status="partial", stop_reason="no_answer", unresolved=unresolved
-            )
+            result.final = final.as_partial("no_answer", f"The model's answer {problem}.")
         else:
             result.withdraw(f"That answer {problem}. Do the work, then give FINAL what you found.")
         self._objected = True
 
 
 class FitsSchema(Aid):
+    """Sends back an answer that does not fit the schema, once. A second one ends the run."""
+
     def __init__(self, schema: dict[str, Any]) -> None:
         self._schema = schema
         self._repaired = False
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if result.final is None or result.final.status == "blocked":
             return
         if problem := misfit(result.final.value, self._schema):
@@ -137,10 +142,37 @@ class ShortAnswer(Aid):
     def __init__(self) -> None:
         self._objected = False
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if result.final and result.final.size > ANSWER_CHARS and not self._objected:
             self._objected = True
             result.withdraw(f"An answer may have {ANSWER_CHARS:,} characters. Give a shorter one.")
+
+
+class CheckedReferences(Aid):
+    """Turns an answer's assertions into claims, and sends back bad references once."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._sent_back = False
+
+    async def after(self, move: Move, result: StepResult) -> None:
+        task, final = self._task, result.final
+        if final is None:
+            return
+        claims = []
+        if final.assertions:
+            claims = await asyncio.to_thread(stated_claims, task, final.assertions)
+        bad = [bad for claim in claims if claim.made_by == task.id for bad in claim.bad_references]
+        if bad and not self._sent_back:
+            self._sent_back = True
+            listed = quoted("\n".join(map(repr, bad[:10])), "reference check")
+            result.withdraw(
+                f"These references are wrong:\n{listed}\nLook at the lines again, then call FINAL "
+                "with references that are right, or without the claims that you cannot back."
+            )
+        else:
+            # Even with no assertions, so that no claim which a cell has forged gets through.
+            result.final = replace(final, assertions=(), claims=tuple(claims))
 
 
 class Steering(Aid):
@@ -149,7 +181,7 @@ class Steering(Aid):
     def __init__(self, messages: list[str]) -> None:
         self._messages = messages
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if self._messages and result.final is not None:
             result.withdraw("Before you finish, take the user's new message into account.")
         while self._messages:

@@ -1,20 +1,22 @@
 """Tell an agent, with each request, what is left of its limits."""
 
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.settings import limits_of
 
 POSTSCRIPT_CHARS = 340
-"""Room enough for the longest."""
-_LOW = 0.75
+"""Room enough for the longest postscript."""
+_HURRY_AT = 0.75
 _HURRY = "Reminder: most of your budget or turns is used. Finish soon."
 _RAISED = "Your limits have been raised."
 _THIS_CALL_AND_THE_CLOSING_ONE = Amount(calls=2)
 
 
 class Limits(Aid):
+    """Writes each request's postscript, and reopens a partial answer if a limit has been raised."""
+
     def __init__(self, task: Task, max_turns: int) -> None:
         self._task = task
         self._max_turns = max_turns
@@ -24,31 +26,32 @@ class Limits(Aid):
 
     def postscript(self) -> str:
         task = self._task
-        if task.voice.info.small:  # It can only fill in one query, whatever is left.
+        if task.model.info.small:  # It can only fill in one query, whatever is left.
             return ""
         left = [f"{self._max_turns - self._turns - 1} of {self._max_turns} turns"]
-        left += task.account.left_in_words(_THIS_CALL_AND_THE_CLOSING_ONE, task.voice.meter.bills)
-        said = [_RAISED] * self._were_raised()
+        left += task.account.left_in_words(_THIS_CALL_AND_THE_CLOSING_ONE, task.model.meter.bills)
+        said = [_RAISED] if self._were_raised() else []
         said.append(f"Left after this reply, for you and all that you call: {', '.join(left)}.")
         if self._turns == 0:
             said.append(
                 f"A turn takes a call. The question may take {task.run.settings.timeout:g} s."
             )
         used = max(task.account.share_used, self._turns / self._max_turns)
-        if used >= _LOW and not self._reminded:
+        if used >= _HURRY_AT and not self._reminded:
             self._reminded = True
             said.append(_HURRY)
         return "\n\n" + " ".join(said)
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         self._turns += 1
-        self._was_hurried |= _HURRY in self._task.last_reply.postscript
+        self._was_hurried |= _HURRY in self._task.caller.last_reply.postscript
         gave_up = result.final is not None and result.final.status != "complete"
-        # To reopen a child changes its parent's later requests, which would be paid for again.
+        # A child is reopened only if it was told to hurry: a new answer from it changes its
+        # parent's later requests, which then no longer replay.
         if gave_up and self._were_raised() and (self._task.id == ROOT or self._was_hurried):
             result.withdraw("Go on with what is open if you now can. If not, answer again.")
 
     def _were_raised(self) -> bool:
-        """Since the last reply was recorded."""
-        then, now = self._task.last_reply.limits, limits_of(self._task.run.settings)
+        """Whether any limit is higher than it was when the last reply was recorded."""
+        then, now = self._task.caller.last_reply.limits, limits_of(self._task.run.settings)
         return any(now[name] > then[name] for name in then.keys() & now.keys())

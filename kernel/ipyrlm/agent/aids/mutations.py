@@ -1,9 +1,9 @@
-"""Find where a cell changes a variable's object itself, which nothing can take back."""
+"""Find the variables that a cell changes in place. Unlike an assignment, that cannot be undone."""
 
 import ast
 from collections.abc import Iterator, Mapping
 
-from ipyrlm.agent.cell_syntax import bindings, parse
+from ipyrlm.agent.cell_syntax import bindings, statements_in
 from ipyrlm.core.cells import Variable
 
 _OF_CONTAINERS = (
@@ -24,7 +24,7 @@ def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
     """Those of `variables` that the cell changes by their own name, before it has rebound them."""
     objects = {name: v for name, v in variables.items() if v.kind == "object"}
     changed: list[str] = []
-    for statement in tree.body if (tree := parse(code)) else ():
+    for statement in statements_in(code):
         changed += [name for node in ast.walk(statement) for name in _changes(node, objects)]
         for name in _rebound(statement):
             objects.pop(name, None)
@@ -32,9 +32,8 @@ def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
 
 
 def surely_rebound(code: str) -> list[str]:
-    """By a cell that runs to its end. A branch or a loop may not be entered."""
-    statements = tree.body if (tree := parse(code)) else ()
-    return [name for statement in statements for name in _rebound(statement)]
+    """The names that a cell assigns or deletes outside any branch or loop, so for certain."""
+    return [name for statement in statements_in(code) for name in _rebound(statement)]
 
 
 def _rebound(statement: ast.stmt) -> Iterator[str]:

@@ -2,11 +2,9 @@
 
 from collections import Counter
 
-from msgspec.structs import replace
-
 from ipyrlm.agent.aids.repeats import same_cell
 from ipyrlm.agent.cell_syntax import names_in
-from ipyrlm.agent.interfaces import Aid, Move, Result, User
+from ipyrlm.agent.interfaces import Aid, Move, StepResult, User
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Question
 from ipyrlm.core.text import one_line
@@ -29,18 +27,20 @@ class Reminders(Aid):
             return "Reminder: this cell was refused before, so it did not run. Take another way."
         return None
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if result.declined:
             self._refused.add(same_cell(move.code))
         if result.final is None:
             self._while_working(result)
         elif result.final.status == "complete" and names_in(move.code) == {"FINAL"}:
             self._on_a_typed_answer(result)
-        if result.ran:  # What was refused must not be tried again.
-            self._last_failed = result.error is not None and not result.error.startswith("Refused")
+        if result.ran:
+            error = result.cell.error
+            # A refusal is not counted, since the model must not be urged to try it again.
+            self._last_failed = error is not None and not error.startswith("Refused")
 
-    def _on_a_typed_answer(self, result: Result) -> None:
-        """Its cell uses nothing but FINAL, so it was not computed."""
+    def _on_a_typed_answer(self, result: StepResult) -> None:
+        """The cell uses no name but FINAL, so the model typed its answer and did not compute it."""
         if self._last_failed and self._may_remind("failure", 1):
             result.withdraw(
                 "Reminder: your last cell failed, and was not tried again. If the answer rests on "
@@ -49,9 +49,11 @@ class Reminders(Aid):
         elif self._has_data and len(self._task.history.cells) == 1 and self._may_remind("look", 1):
             result.withdraw("Reminder: you have not looked at the data. Check this with a cell.")
 
-    def _while_working(self, result: Result) -> None:
+    def _while_working(self, result: StepResult) -> None:
         acted = self._task.step in self._task.steps_that_changed_files
-        progress = acted or result.tasks is not None or (result.assigned and not result.error)
+        progress = (
+            acted or result.cell.tasks is not None or (result.assigned and not result.cell.error)
+        )
         self._idle_steps = 0 if progress else self._idle_steps + 1
         if self._idle_steps >= _STEPS_WITHOUT_PROGRESS and self._may_remind("exploring", 2):
             self._idle_steps = 0
@@ -66,28 +68,25 @@ class Reminders(Aid):
 
 
 class TaskList(Aid):
-    """An approved plan's steps are its first tasks."""
+    """Keeps the model's `task_list`, which starts with the steps of an approved plan, if any."""
 
     def __init__(self, planned: tuple[str, ...]) -> None:
         self._planned = planned
         self._tasks = dict.fromkeys(planned, False)
         self._reminded = False
 
-    async def after(self, move: Move, result: Result) -> None:
-        for name, done in list((result.tasks or {}).items())[:_MOST_TASKS]:
+    async def after(self, move: Move, result: StepResult) -> None:
+        for name, done in list((result.cell.tasks or {}).items())[:_MOST_TASKS]:
             numbered = (step for n, step in enumerate(self._planned, 1) if name == str(n))
             self._tasks[next(numbered, name)] = done
         still_open = [one_line(name, 200) for name, done in self._tasks.items() if not done]
         final = result.final
-        if result.tasks is not None:
+        if result.cell.tasks is not None:
             result.notes.append(f"Open tasks: {'; '.join(still_open) or 'none'}.")
         if final is None or not still_open or final.status != "complete":
             return
         if self._reminded:
-            unresolved = (*final.unresolved, *(f"Not done: {name}" for name in still_open))
-            result.final = replace(
-                final, status="partial", stop_reason="open_tasks", unresolved=unresolved
-            )
+            result.final = final.as_partial("open_tasks", *(f"Not done: {n}" for n in still_open))
         else:
             self._reminded = True
             whose = "steps of the approved plan" if self._planned else "tasks"
@@ -97,17 +96,17 @@ class TaskList(Aid):
             )
 
 
-class Questions(Aid):
+class AskUser(Aid):
     """Puts the model's question to the user once its cell has ended."""
 
     def __init__(self, user: User) -> None:
         self._user = user
 
-    async def after(self, move: Move, result: Result) -> None:
-        if result.ask is None:
+    async def after(self, move: Move, result: StepResult) -> None:
+        if result.cell.ask is None:
             return
-        options = tuple(one_line(option, 200) for option in result.ask.options[:9])
-        reply = await self._user.choose(f"The model asks: {result.ask.text[:1_000]}", options)
+        options = tuple(one_line(option, 200) for option in result.cell.ask.options[:9])
+        reply = await self._user.choose(f"The model asks: {result.cell.ask.text[:1_000]}", options)
         result.withdraw(
             "No one can be asked. Take the likeliest reading, and say in the answer which it was."
             if reply is None

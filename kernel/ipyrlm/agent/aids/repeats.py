@@ -1,4 +1,4 @@
-"""Keep a model on course: notice a loop, and say what a failure calls for."""
+"""Stop a model that keeps sending the same cell or meeting the same error, and advise it."""
 
 import ast
 import re
@@ -6,7 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 from ipyrlm.agent.cell_syntax import parse
-from ipyrlm.agent.interfaces import Aid, Move, Result, User
+from ipyrlm.agent.interfaces import Aid, Move, StepResult, User
 from ipyrlm.agent.task import Task
 from ipyrlm.core.errors import Blocked
 from ipyrlm.core.text import one_line
@@ -17,6 +17,8 @@ _TRIES = 3
 
 
 class _Kind(NamedTuple):
+    """A kind of error: patterns for its exception classes and for its messages, and advice."""
+
     classes: str
     words: str
     advice: str
@@ -56,7 +58,7 @@ _KINDS = {
 
 
 def _kind_of(error: str) -> str:
-    """By the exception's class if that tells, else by the earliest sign: the rest quotes data."""
+    """Go by the exception's class, or else by the earliest match, as later text may quote data."""
     for name, kind in _KINDS.items():
         if re.search(kind.classes, error.partition(":")[0]):
             return name
@@ -65,7 +67,7 @@ def _kind_of(error: str) -> str:
 
 
 def same_cell(code: str) -> str:
-    """Equal for cells that differ only in comments and layout."""
+    """A key that is equal for cells that differ only in comments and layout."""
     try:
         return ast.dump(tree) if (tree := parse(code)) else code
     except RecursionError:
@@ -80,7 +82,7 @@ class Repeats(Aid):
 
     async def before(self, move: Move) -> str | None:
         self._recent.append((self._task.step, cell := same_cell(move.code)))
-        # Once a file has changed, to read it or run the tests again is no repeat.
+        # After a file has changed, reading it or running the tests again is not a repeat.
         changes = self._task.steps_that_changed_files
         since = max(changes, default=0)
         sightings = sum(
@@ -107,10 +109,10 @@ class ErrorAdvice(Aid):
         self._kind = ""
         self._errors: list[str] = []
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if not result.ran:
             return
-        error = (result.error or "").partition("\non line ")[0]
+        error = (result.cell.error or "").partition("\non line ")[0]
         kind = _kind_of(error)
         self._errors = [*self._errors, error] if kind == self._kind else [error]
         self._kind, tries = kind, len(self._errors)

@@ -1,9 +1,9 @@
-"""The user's hooks and skills, as they meet an agent's turns."""
+"""The aids that run the user's hooks and deliver their skills."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final
 from ipyrlm.core.errors import UsageError
@@ -31,11 +31,15 @@ class CellHooks(Aid):
     async def before(self, move: Move) -> str | None:
         return self._objection if move.code else None
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         if not result.ran:
             return
-        facts = self._place() | {"code": move.code, "output": result.output, "error": result.error}
-        for event in ("after_cell", "failure") if result.error else ("after_cell",):
+        facts = self._place() | {
+            "code": move.code,
+            "output": result.cell.output,
+            "error": result.cell.error,
+        }
+        for event in ("after_cell", "failure") if result.cell.error else ("after_cell",):
             if objection := (await self._task.run.hooks.fire(event, **facts)).objection:
                 result.withdraw(objection)
 
@@ -44,32 +48,32 @@ class CellHooks(Aid):
 
 
 class AnswerHooks(Aid):
-    """It comes last, so that it sees only an answer which every other check has let through."""
+    """Shows the root's answer to the `answer` hooks, which may send it back."""
 
     def __init__(self, task: Task) -> None:
+        self.accepted = False
         self._task = task
 
-    async def after(self, move: Move, result: Result) -> None:
-        if result.final is not None and (objection := await announce(self._task, result.final)):
+    async def after(self, move: Move, result: StepResult) -> None:
+        if result.final is not None and (objection := await self.fire(result.final)):
             result.withdraw(objection)
 
-
-async def announce(task: Task, final: Final) -> str | None:
-    names = ("status", "stop_reason", "value", "text", "unresolved", "claims")
-    answer = {name: getattr(final, name) for name in names}
-    said = await task.run.hooks.fire("answer", question=task.history.question, answer=answer)
-    task.announced = said.objection is None
-    return said.objection
+    async def fire(self, final: Final) -> str | None:
+        names = ("status", "stop_reason", "value", "text", "unresolved", "claims")
+        task, answer = self._task, {name: getattr(final, name) for name in names}
+        said = await task.run.hooks.fire("answer", question=task.history.question, answer=answer)
+        self.accepted = said.objection is None
+        return said.objection
 
 
 class Skills(Aid):
-    """A skill is the user's word, so it arrives as a note and not as a cell's output."""
+    """A skill is the user's directions, so it is sent as a note: a cell's output is only data."""
 
     def __init__(self, skills: Mapping[str, Skill]) -> None:
         self._skills = skills
 
-    async def after(self, move: Move, result: Result) -> None:
-        for name, file in list(dict.fromkeys(result.skills))[:3]:
+    async def after(self, move: Move, result: StepResult) -> None:
+        for name, file in list(dict.fromkeys(result.cell.skills))[:3]:
             try:
                 if name not in self._skills:
                     raise UsageError(

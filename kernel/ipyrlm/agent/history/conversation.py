@@ -1,4 +1,4 @@
-"""A notebook's questions as one transcript, which asking a question again rewinds."""
+"""A notebook's questions share one transcript. Asking one again rewinds it to that question."""
 
 import re
 from copy import copy
@@ -6,6 +6,7 @@ from copy import copy
 from msgspec.structs import replace
 
 from ipyrlm.agent.cell_syntax import assigned_names
+from ipyrlm.agent.claims import is_doubted
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import ModelInfo
@@ -18,12 +19,14 @@ class Conversation:
     def __init__(self, resumed: Transcript | None = None, *, small: bool = False) -> None:
         self.history = resumed or Transcript()
         self.variables: dict[str, Variable] = {}
-        self.standing: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
-        """The memories and the guidance that it began with."""
+        # These four are chosen at the first question, and stay the same for the later ones.
+        self.memories: tuple[str, ...] = ()
+        self.guidance: tuple[str, ...] = ()
         self.strategies: list[str] = []
         self.skills: dict[str, Skill] = {}
         self._resumed = resumed and copy(resumed)
         self._before: dict[str, Transcript] = {}
+        """By each question's key, the history just before it was asked."""
         self._asked: dict[str, Question] = {}
         self._small = small
 
@@ -31,7 +34,7 @@ class Conversation:
         return len(self._before)
 
     def restart_for(self, model: ModelInfo, key: str) -> bool:
-        """Small and large models are spoken to so differently that neither can follow the other."""
+        """Start anew on a change between a small and a large model, whose prompts differ wholly."""
         changed = model.small != self._small and bool(self._before.get(key, self.history).messages)
         if changed:
             self.history, self._before, self._resumed = Transcript(), {}, None
@@ -42,7 +45,7 @@ class Conversation:
         return next(iter(self._before), key) == key
 
     def begin(self, key: str, question: Question) -> Question:
-        """Make room for a question, and return it as it is to be put."""
+        """Rewind if this key was asked before, and return the question as the model will get it."""
         if key in self._before:
             self.history = copy(self._before[key])
             while self._before.popitem()[0] != key:
@@ -64,17 +67,20 @@ class Conversation:
 
 
 def caveats_of(answer: Answer) -> tuple[str, ...]:
-    status = (
-        []
-        if answer.status == "complete"
-        else [f"An answer was {answer.status}: {one_line(answer.text, 200)}"]
-    )
-    doubted = [repr(c) for c in answer.claims if c.counterevidence or c.bad_references]
+    """What later questions must still know of an answer's doubts, even after compaction."""
+    status = []
+    if answer.status != "complete":
+        status.append(f"An answer was {answer.status}: {one_line(answer.text, 200)}")
+    doubted = [repr(claim) for claim in answer.claims if is_doubted(claim)]
     return (*status, *(f"Open: {question}" for question in answer.unresolved), *doubted)
 
 
 def _is_the_same(earlier: Question, now: Question) -> bool:
-    """A replay needs the very same words, and the first run itself left new variables behind."""
+    """Whether the earlier prompt can be reused, which a replay needs.
+
+    The first run left new variables behind. They are ignored, unless the question names one that
+    the user made.
+    """
     new = {variable.name for variable in set(now.variables) - set(earlier.variables)}
     mentioned = set(re.findall(r"\w+", now.text))
     still_there = {v.name for v in earlier.variables} <= {v.name for v in now.variables}

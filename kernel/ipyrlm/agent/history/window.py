@@ -1,15 +1,16 @@
-"""Keep a conversation inside the model's window, by restarting its prefix as seldom as can be."""
+"""Keep a conversation inside the model's window. Compaction loses the cache, so it is rare."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 from ipyrlm.agent.aids.limits import POSTSCRIPT_CHARS
-from ipyrlm.agent.recursion.caveats import open_points
+from ipyrlm.agent.caveats import open_points
+from ipyrlm.agent.interfaces import AskModel
 from ipyrlm.agent.role_calls import consult
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.chat import Message, Reply
 from ipyrlm.core.errors import ModelError
-from ipyrlm.core.events import ROOT, Compacted, Notice
+from ipyrlm.core.events import ROOT, Compacted
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.prompt import compaction
 from ipyrlm.prompt.compaction import Messages, size
@@ -17,27 +18,27 @@ from ipyrlm.prompt.compose import describe_variables
 from ipyrlm.prompt.section_files import section
 from ipyrlm.prompt.transcript import Transcript
 
-ModelTurn = Callable[[Transcript], Awaitable[Reply]]
 WARN_AT = 0.7
 _ENOUGH = 0.6
-"""The share of the window that a stage must get under, so that the next restart is far off."""
+"""The share of the window that compaction must get under, so that the next one is far off."""
 _SUMMARY_TOKENS = 400
 _OVERFLOW_RETRIES = 2
 
 
-class Window:
-    """Stands between the loop and its model."""
+class Compaction:
+    """Wraps the loop's model, and shortens the transcript when it is too long to send."""
 
-    def __init__(self, task: Task, model: ModelTurn, variables: Mapping[str, Variable]) -> None:
+    def __init__(self, task: Task, model: AskModel, variables: Mapping[str, Variable]) -> None:
         self._task = task
         self._model = model
         self._variables = variables
-        self._tokens = task.voice.info.window
-        self._warned = task.id != ROOT
+        self._tokens = task.model.info.window
+        self._say = task.run.notify
+        self._warned = task.id != ROOT  # The user can do nothing about a child's window.
 
     async def __call__(self, history: Transcript) -> Reply:
-        used = (size(history.messages) + POSTSCRIPT_CHARS) / self._task.chars_per_token
-        if used > self._tokens - self._task.voice.max_output_tokens:
+        used = (size(history.messages) + POSTSCRIPT_CHARS) / self._task.caller.chars_per_token
+        if used > self._tokens - self._task.model.max_output_tokens:
             await self._compact(history, "is nearly full")
         elif used > self._tokens * WARN_AT and not self._warned:
             self._warned = True
@@ -50,7 +51,7 @@ class Window:
                 if error.fault != "overflow":
                     raise
                 # The window is smaller than was thought, or the text denser.
-                self._tokens = int(size(history.messages) / self._task.chars_per_token)
+                self._tokens = int(size(history.messages) / self._task.caller.chars_per_token)
                 if not await self._compact(history, "overflowed"):
                     raise
         return await self._model(history)
@@ -61,8 +62,8 @@ class Window:
         if said.objection:
             self._say(f"The conversation was not compacted. {said.objection}")
             return False
-        room = int(self._tokens * _ENOUGH * task.chars_per_token)
-        state = describe_state(history, self._variables, open_points(task))
+        room = int(self._tokens * _ENOUGH * task.caller.chars_per_token)
+        state = describe_state(history, self._variables, open_points(task.sub_calls))
         how, shorter = without_a_model(history, state, room)
         if size(shorter) > room:
             how = "earlier turns were summarised"
@@ -77,17 +78,16 @@ class Window:
 
     async def _summary(self, history: Transcript) -> str:
         task = self._task
-        summariser = task.run.voice("summariser").info
-        window = min(summariser.window, self._tokens if summariser == task.voice.info else 1 << 30)
+        summariser = task.run.model_for("summariser").info
+        window = summariser.window
+        if summariser == task.model.info:
+            window = min(window, self._tokens)
         short = compaction.outline(history, _SUMMARY_TOKENS * 3)
         if summariser.small:  # It would make findings up.
             return short
         record = quoted(compaction.outline(history, min(window * 2, 200_000)), "record")
         prompt = Message("user", f"{record}\n\n{section('summarise')}")
         return await consult(task, "summariser", (prompt,), _SUMMARY_TOKENS) or short
-
-    def _say(self, text: str) -> None:
-        self._task.run.emit(Notice(text=text))
 
 
 def journal_compaction(root: Task) -> None:
@@ -97,7 +97,7 @@ def journal_compaction(root: Task) -> None:
 
 
 def without_a_model(history: Transcript, state: str, room: int) -> tuple[str, Messages]:
-    """The first stage if that is enough, or else the second."""
+    """Shorten a history with no model call, as gently as `room` allows, and say how it was done."""
     shorter = compaction.with_old_outputs_as_handles(history)
     if size(shorter) <= room:
         return "old outputs became handles", shorter
@@ -108,7 +108,7 @@ def without_a_model(history: Transcript, state: str, room: int) -> tuple[str, Me
 def describe_state(
     history: Transcript, variables: Mapping[str, Variable], doubts: list[str]
 ) -> str:
-    """What no summary may lose, so it is written by the harness."""
+    """The caveats and the live variables. A summary might lose them, so the harness lists them."""
     parts = []
     if caveats := list(dict.fromkeys([*history.caveats, *doubts])):
         listed = "\n".join(clip(caveat, 400) for caveat in caveats)

@@ -1,1 +1,1 @@
-"""A cell's calls to models and to child agents, and what their results leave open."""
+"""The harness's side of `llm_query` and `sub_RLM`: plain calls and child agents, in batches."""

@@ -1,4 +1,4 @@
-"""Plain model calls from a cell."""
+"""`llm_query`: a cell's plain calls to a model, with no REPL behind them."""
 
 import asyncio
 import json
@@ -7,48 +7,46 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.endings import finish
-from ipyrlm.agent.recursion.admission import admit, refused
-from ipyrlm.agent.recursion.fan_out import fan_out, shared_prefix
+from ipyrlm.agent.recursion.batches import admit_calls, fan_out, refused_batch, shared_prefix
 from ipyrlm.agent.schemas import check_schema, read_json
-from ipyrlm.agent.task import Batch, Task
+from ipyrlm.agent.sub_calls import Batch
+from ipyrlm.agent.task import Task
 from ipyrlm.core.answer import Failure
-from ipyrlm.core.cells import INLINE_CHARS, Final
+from ipyrlm.core.cells import INLINE_CHARS, STOPPED, Final
 from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.errors import LimitReached, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.settings import Role
 from ipyrlm.core.text import clip, one_line
-from ipyrlm.rpc.protocol import Outcome, Query
+from ipyrlm.rpc.protocol import Query
 
 _CHARS_PER_TOKEN = 3
 
 
-async def answer_queries(parent: Task, query: Query, role: Role = "child") -> list[Outcome]:
-    """A batch is one node of the call tree, however many prompts it has."""
+async def answer_queries(parent: Task, query: Query, role: Role = "child") -> list[Any]:
+    """A value or a `Failure` for each prompt. The whole batch is one node of the call tree."""
     if query.schema is not None:
         check_schema(query.schema)
     prompts, step = query.prompts, parent.step
-    task = parent.child(parent.account.tally(), parent.run.voice(role))
-    task.shared_chars = shared_prefix(prompts)
-    title = f"{len(prompts):,} queries: " if len(prompts) > 1 else ""
-    ending = one_line(prompts[0].rstrip().rpartition("</data>")[2][:1_000] or prompts[0], 200)
-    task.run.emit(TaskStarted(task=task.id, kind="query", question=title + ending))
-    final = Final(value=None, text="Cancelled.", status="blocked", stop_reason="cancelled")
+    task = parent.child(parent.account.tally(), parent.run.model_for(role))
+    task.caller.shared_chars = shared = shared_prefix(prompts)
+    task.run.emit(TaskStarted(task=task.id, kind="query", question=_title(prompts)))
+    final = replace(STOPPED, text="Cancelled.")
     try:
         admit_prompts(task, prompts, query.schema)
         jobs = [partial(ask_once, task, prompt, query.schema) for prompt in prompts]
-        outcomes = await fan_out(task.voice, jobs, prime=task.shared_chars > 0)
-        final = _summary(outcomes)
-        items = zip(map(hash, prompts), (outcome.failure for outcome in outcomes), strict=True)
-        parent.batches.append(Batch(step, list(items)))
-        return outcomes
+        results = await fan_out(task.model, jobs, warm_cache=shared > 0)
+        final = _summary(results)
+        failures = (result if isinstance(result, Failure) else None for result in results)
+        items = list(zip(map(hash, prompts), failures, strict=True))
+        parent.sub_calls.batches.append(Batch(step, items))
+        return results
     except LimitReached as limit:
-        parent.batches.append(refused(step, map(hash, prompts), limit))
+        parent.sub_calls.batches.append(refused_batch(step, prompts, limit))
         final = replace(final, text=str(limit), stop_reason=limit.limit)
         raise
     finally:
-        finish(task, final)
+        task.finish(final)
 
 
 def admit_prompts(
@@ -57,10 +55,12 @@ def admit_prompts(
     schema: dict[str, Any] | None,
     inherited: tuple[Message, ...] = (),
 ) -> None:
-    def request_for(prompt: str) -> Request:
-        return replace(task.request(_opening(prompt, schema, inherited)), schema=schema)
+    """Raise `LimitReached` if they cannot fit. One that is too long to send costs nothing."""
 
-    admit(task, [prompt for prompt in prompts if len(prompt) <= _room(task)], request_for)
+    def request_for(prompt: str) -> Request:
+        return replace(task.caller.request(_messages(prompt, schema, inherited)), schema=schema)
+
+    admit_calls(task, [prompt for prompt in prompts if len(prompt) <= _room(task)], request_for)
 
 
 async def ask_once(
@@ -69,37 +69,42 @@ async def ask_once(
     schema: dict[str, Any] | None,
     answered: asyncio.Event,
     inherited: tuple[Message, ...] = (),
-) -> Outcome:
-    """One completion, and one more if the first does not fit the schema."""
+) -> Any:
+    """The reply's value, or a `Failure`. A reply that does not fit the schema goes back once.
+
+    `inherited` is the parent's conversation, for a call that was forked from it.
+    """
     if len(prompt) > (room := _room(task)):
         raise UsageError(
             f"The prompt has {len(prompt):,} characters, and one call takes {room:,}. "
             "Narrow the data, or split it with .chunks(max_chars) and use llm_query_batched."
         )
-    messages = _opening(prompt, schema, inherited)
+    messages, sent_back = _messages(prompt, schema, inherited), False
     while True:
-        request = replace(task.request(messages), schema=schema)
-        reply = await task.complete(request, lambda _: answered.set())
-        if (failure := _unusable(reply, request)) is not None:
+        request = replace(task.caller.request(messages), schema=schema)
+        reply = await task.caller.complete(request, lambda _: answered.set())
+        if (failure := _why_unusable(reply, request)) is not None:
             break
         value, problem = (reply.text, None) if schema is None else read_json(reply.text, schema)
         if problem is None:
-            return Outcome(value=value)
-        if len(messages) > len(inherited) + 1:
+            return value
+        if sent_back:
             failure = Failure("schema", f"The reply did not fit: {problem}")
             break
         repair = f"That does not fit the schema: {problem}. Reply with only the corrected JSON."
         messages += (Message("assistant", reply.text), Message("user", repair))
-    task.run.replays.pass_over(reply)
-    return Outcome(failure=failure)
+        sent_back = True
+    task.run.replays.discard(reply)
+    return failure
 
 
 def _room(task: Task) -> int:
-    tokens = task.voice.info.window - task.voice.max_output_tokens
+    """The longest prompt, in characters."""
+    tokens = task.model.info.window - task.model.max_output_tokens
     return min(INLINE_CHARS, tokens * _CHARS_PER_TOKEN)
 
 
-def _opening(
+def _messages(
     prompt: str, schema: dict[str, Any] | None, inherited: tuple[Message, ...]
 ) -> tuple[Message, ...]:
     if schema is not None:
@@ -110,7 +115,7 @@ def _opening(
     return (*inherited, Message("user", prompt))
 
 
-def _unusable(reply: Reply, request: Request) -> Failure | None:
+def _why_unusable(reply: Reply, request: Request) -> Failure | None:
     if reply.finish == "length":
         why = f"The reply was cut off at {request.max_output_tokens:,} tokens. Ask for less."
     elif reply.finish == "refused" or not reply.text.strip():
@@ -121,14 +126,20 @@ def _unusable(reply: Reply, request: Request) -> Failure | None:
     return Failure("model", why + began)
 
 
-def _summary(outcomes: list[Outcome]) -> Final:
-    failures = [outcome.failure for outcome in outcomes if outcome.failure is not None]
-    if failures:
+def _title(prompts: list[str]) -> str:
+    """The batch's name in the call tree: its first prompt, less any data that precedes it."""
+    count = f"{len(prompts):,} queries: " if len(prompts) > 1 else ""
+    after_the_data = prompts[0].rstrip().rpartition("</data>")[2][:1_000]
+    return count + one_line(after_the_data or prompts[0], 200)
+
+
+def _summary(results: list[Any]) -> Final:
+    if failures := [result for result in results if isinstance(result, Failure)]:
         return Final(
             value=None,
-            text=f"{len(failures):,} of {len(outcomes):,} failed. {failures[0].reason}",
-            status="blocked" if len(failures) == len(outcomes) else "partial",
+            text=f"{len(failures):,} of {len(results):,} failed. {failures[0].reason}",
+            status="blocked" if len(failures) == len(results) else "partial",
             stop_reason=failures[0].limit or failures[0].kind,
         )
-    only = clip(str(outcomes[0].value), 1_000)
-    return Final(value=None, text=only if len(outcomes) == 1 else f"{len(outcomes):,} replies.")
+    text = clip(str(results[0]), 1_000) if len(results) == 1 else f"{len(results):,} replies."
+    return Final(value=None, text=text)

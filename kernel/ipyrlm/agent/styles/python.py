@@ -1,8 +1,8 @@
-"""The paper's way, for capable models: free Python, and `FINAL` when done."""
+"""The paper's style, for capable models: they write any Python, and call `FINAL` when done."""
 
 from collections.abc import Mapping
 
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.reply_parser import read_reply
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
@@ -26,27 +26,27 @@ class PythonStyle:
         fixed = () if history.messages else (Message("system", head()),)
         return (*fixed, opening)
 
-    def shape(self, request: Request) -> Request:
+    def adapt(self, request: Request) -> Request:
         return request
 
     def read(self, reply: Reply) -> Move:
         return read_reply(reply, {*self._variables, "context", "ctx", "contexts"})
 
-    def account(self, result: Result) -> str:
-        parts = []
-        if result.output:
-            parts.append(quoted(result.output, "cell output"))
-        if result.gist:
-            parts.append(quoted(f"In all: {result.gist}", "cell output"))
-        if result.handle:
+    def describe(self, result: StepResult) -> str:
+        parts, cell = [], result.cell
+        if cell.output:
+            parts.append(quoted(cell.output, "cell output"))
+        if cell.gist:
+            parts.append(quoted(f"In all: {cell.gist}", "cell output"))
+        if cell.handle:
             parts.append(
-                f'It was cut, and is kept as a var_handle: handle_read("{result.handle}", start).'
+                f'It was cut, and is kept as a var_handle: handle_read("{cell.handle}", start).'
             )
-        if result.error:
-            parts.append(f"The cell failed:\n{quoted(result.error, 'cell error')}")
+        if cell.error:
+            parts.append(f"The cell failed:\n{quoted(cell.error, 'cell error')}")
         if result.ran and not parts and not result.notes:
             parts.append("The cell ran and printed nothing.")
-        if not result.error and (assigned := compose.describe_variables(result.assigned)):
+        if not cell.error and (assigned := compose.describe_variables(result.assigned)):
             parts.append(f"Set: {assigned}")
         return "\n".join(parts + result.notes)
 

@@ -67,7 +67,7 @@ def read_reply(reply: Reply, variables: Collection[str]) -> Move:
 
 
 def _without_thoughts(text: str) -> str:
-    """Some chat templates write the opening tag themselves, so the reply has only the other."""
+    """Drop a `<think>` block. Some chat templates open it themselves, so only its end is here."""
     text = _THOUGHT.sub("", text)
     if not _THOUGHT_TAG.search(text):
         return text
@@ -89,7 +89,7 @@ def _reason(prose: str) -> str:
 
 
 def _is_quotation(block: _Block) -> bool:
-    """Lines of a log in a bare fence, which give way to a cell that follows them."""
+    """A fence with no language and no valid Python, such as a log's lines. A later cell wins."""
     return not block.labelled and not parse(block.code)
 
 
@@ -127,6 +127,7 @@ def _close(text: str, opening: re.Match[str], closer: re.Pattern[str], python: b
 
 
 def _in_comment(code: str, rest: str) -> bool:
+    """Whether a closer is in the middle of a comment: only there can `$` be added to valid code."""
     return bool(rest.partition("\n")[0].strip() and parse(_tidy(f"{code}$")))
 
 
@@ -176,6 +177,7 @@ def _read_prose(text: str, variables: Collection[str]) -> Move:
 
 
 def _balanced(text: str, start: int) -> str | None:
+    """The text from `start` to the bracket that closes the call which was opened just before."""
     closers = [m.start() for m in re.finditer(r"\)", text[start:])][:_MOST_CLOSERS]
     candidates = [text[start : start + closer].strip() for closer in closers]
     valid = (c for c in candidates if (tree := parse(f"f({c})")) and len(tree.body) == 1)

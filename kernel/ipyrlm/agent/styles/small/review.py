@@ -1,4 +1,4 @@
-"""Decides what a result is worth: an answer, a reason to try again, or an admitted miss."""
+"""Judge what a small model's query found: accept it, have it try again, or admit to no answer."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import answer_wording, english, grammar, mismatches
 from ipyrlm.agent.styles.small.mentions import Mentions
 from ipyrlm.agent.styles.small.query_cell import Sighting, sightings
@@ -22,7 +22,7 @@ _STRONGER = "Name a stronger model with `%rlm model` or --model."
 
 
 @dataclass(frozen=True)
-class Attempt:
+class QueryAttempt:
     query: Query
     mentions: Mentions
     looked_up: tuple[str, ...]
@@ -31,19 +31,20 @@ class Attempt:
 
 
 @dataclass
-class Progress:
+class SoFar:
     """What the tries so far have taught, shared by the style and its review."""
 
-    attempts: dict[str, Attempt] = field(default_factory=dict)
-    """By their cells."""
+    attempts: dict[str, QueryAttempt] = field(default_factory=dict)
+    """By the code of each one's cell."""
     loose: bool = False
+    """Whether to match phrases loosely, which is tried once an exact match has found nothing."""
     repair: str | None = None
     """A grammar for the next try, in which only the faulty part of the last is left open."""
 
 
 class Review(Aid):
-    def __init__(self, progress: Progress, uses: Uses, schema: dict[str, Any] | None) -> None:
-        self._progress = progress
+    def __init__(self, so_far: SoFar, uses: Uses, schema: dict[str, Any] | None) -> None:
+        self._so_far = so_far
         self._uses = uses
         self._schema = schema
         self._tries = 0
@@ -51,16 +52,16 @@ class Review(Aid):
         self._best: Final | None = None
         self._faults_of_best = (True, 0)
 
-    async def after(self, move: Move, result: Result) -> None:
+    async def after(self, move: Move, result: StepResult) -> None:
         self._tries += 1
-        self._progress.repair = None
-        attempt = self._progress.attempts.get(move.code)
+        self._so_far.repair = None
+        attempt = self._so_far.attempts.get(move.code)
         if result.final is None:
-            why = one_line(result.error or " ".join(result.notes), 200)
+            why = one_line(result.cell.error or " ".join(result.notes), 200)
             if self._tries >= TRIES or not self._is_new(why):
                 result.final = self._best or _miss(f"The model wrote no query that ran. {why}")
         elif attempt is not None:
-            seen = sightings(result.output, attempt.looked_up)
+            seen = sightings(result.cell.output, attempt.looked_up)
             value = result.final.value
             final = _with_claims(self._judged(attempt, value, seen), result.final, attempt)
             self._keep_if_best(final, len(_ignored(attempt, seen)))
@@ -76,7 +77,7 @@ class Review(Aid):
         if self._best is None or faults < self._faults_of_best or final.status == "complete":
             self._best, self._faults_of_best = final, faults
 
-    def _advice(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> str | None:
+    def _advice(self, attempt: QueryAttempt, value: Any, seen: list[Sighting]) -> str | None:
         """What to tell the model, if there is something that it has not been told yet."""
         if mismatches.beyond_one_query(attempt.query, attempt.mentions):
             return None
@@ -85,15 +86,17 @@ class Review(Aid):
         repairs = self._for_nothing(attempt, seen) if empty else self._for_doubts(attempt, seen)
         for advice, rules in repairs:
             if self._is_new(advice):
-                self._progress.repair = rules
+                self._so_far.repair = rules
                 return advice
         return None
 
-    def _for_nothing(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
+    def _for_nothing(
+        self, attempt: QueryAttempt, seen: list[Sighting]
+    ) -> Iterator[tuple[str, str]]:
         query, mentions = attempt.query, attempt.mentions
         guesses = _listed(_guesses(attempt))
-        if self._uses("phrases") and not self._progress.loose:
-            self._progress.loose = True
+        if self._uses("phrases") and not self._so_far.loose:
+            self._so_far.loose = True
             rules = grammar.for_other_filters(query, mentions, mentions.content)
             yield f"No row has {guesses} as written. Try again.", rules
         if mentions.table.is_code and not query.phrases and "defines" in query.where:
@@ -108,7 +111,7 @@ class Review(Aid):
             rules = grammar.for_other_filters(query, mentions, ())
             yield f"No row has {guesses} in any form. Leave that out.", rules
 
-    def _for_doubts(self, attempt: Attempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
+    def _for_doubts(self, attempt: QueryAttempt, seen: list[Sighting]) -> Iterator[tuple[str, str]]:
         query, mentions = attempt.query, attempt.mentions
         if self._uses("doubts"):
             yield from _reminders(query, mentions)
@@ -116,7 +119,7 @@ class Review(Aid):
             rules = grammar.for_other_filters(query, mentions, seen[0].words)
             yield f"The query leaves out {_listed(missed)}. {_example(seen[0])}", rules
 
-    def _judged(self, attempt: Attempt, value: Any, seen: list[Sighting]) -> Final:
+    def _judged(self, attempt: QueryAttempt, value: Any, seen: list[Sighting]) -> Final:
         caveats = list(attempt.caveats)
         if self._uses("doubts") and (
             words := mismatches.beyond_one_query(attempt.query, attempt.mentions)
@@ -143,8 +146,8 @@ class Review(Aid):
         return new
 
 
-def _with_claims(final: Final, of_the_cell: Final, attempt: Attempt) -> Final:
-    """The claim that the cell's value made, in our words. A frame's `line` is no citation."""
+def _with_claims(final: Final, of_the_cell: Final, attempt: QueryAttempt) -> Final:
+    """Keep the cell's claim, with the answer's text. Only a log's or a repository's rows cite."""
     if final.value is None or attempt.mentions.table.card.kind not in ("log", "repo"):
         return final
     claims = (replace(claim, statement=final.text) for claim in of_the_cell.assertions)
@@ -164,33 +167,34 @@ def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
             yield f"That does not fit {_listed(faults)}.", grammar.for_any_of(sound)
 
 
-def _guesses(attempt: Attempt) -> list[str]:
-    """What the query looks for without knowing that the data words it so."""
+def _guesses(attempt: QueryAttempt) -> list[str]:
+    """The query's literals that may be worded differently in the data."""
     mentions = attempt.mentions
     known = {*mentions.quotes, *mentions.moments}
     known |= {value.value for value in mentions.values if not value.column.takes_words}
     return [text for text in attempt.query.literals if text not in known]
 
 
-def _only_vague(attempt: Attempt) -> bool:
+def _only_vague(attempt: QueryAttempt) -> bool:
     return all(map(english.is_vague, attempt.mentions.content))
 
 
-def _leftovers(attempt: Attempt, seen: list[Sighting]) -> list[set[str]]:
-    """For each kind of line that the query finds, the unsearched words that it has as well."""
+def _leftovers(attempt: QueryAttempt, seen: list[Sighting]) -> list[set[str]]:
+    """For each kind of line found, the question's words that it has but the query did not seek."""
     left = set(mismatches.unsearched(attempt.query, attempt.mentions))
     searched = set(attempt.looked_up) - left
     found = [left & set(s.words) for s in seen if searched <= set(s.words)]
     return found if searched else [*found, set()]
 
 
-def _narrowing(attempt: Attempt, seen: list[Sighting]) -> list[str]:
+def _narrowing(attempt: QueryAttempt, seen: list[Sighting]) -> list[str]:
     """Unsearched words that some of the lines found have, and others do not."""
     found = _leftovers(attempt, seen)
     return [w for w in attempt.looked_up if 0 < sum(w in words for words in found) < len(found)]
 
 
-def _ignored(attempt: Attempt, seen: list[Sighting]) -> list[str]:
+def _ignored(attempt: QueryAttempt, seen: list[Sighting]) -> list[str]:
+    """The words of the question that the query takes no account of."""
     query, mentions = attempt.query, attempt.mentions
     found = _leftovers(attempt, seen)
     # A word that every line found has anyway changes nothing.
@@ -204,7 +208,7 @@ def _ignored(attempt: Attempt, seen: list[Sighting]) -> list[str]:
     return list(dict.fromkeys(words))
 
 
-def _doubts(attempt: Attempt, value: Any, seen: list[Sighting]) -> Iterator[str]:
+def _doubts(attempt: QueryAttempt, value: Any, seen: list[Sighting]) -> Iterator[str]:
     query = attempt.query
     if ignored := _ignored(attempt, seen):
         yield f"The query takes no account of {_listed(ignored)}."

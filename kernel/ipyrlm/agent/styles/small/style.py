@@ -1,4 +1,4 @@
-"""How a small model is spoken to: a table and a question go in, and one SELECT comes out."""
+"""The styles for a small model. It is shown a table and a question, and replies with one SELECT."""
 
 import json
 import re
@@ -7,12 +7,12 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.interfaces import Aid, Move, Result
+from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import english, grammar, mismatches, query_cell
 from ipyrlm.agent.styles.small.flat_table import Table, table_of
 from ipyrlm.agent.styles.small.mentions import Mentions, find_mentions
 from ipyrlm.agent.styles.small.repo_rewriting import RepositoryRewriter
-from ipyrlm.agent.styles.small.review import Attempt, Progress, Review, Uses
+from ipyrlm.agent.styles.small.review import QueryAttempt, Review, SoFar, Uses
 from ipyrlm.agent.styles.small.rewriting import Rewriter
 from ipyrlm.agent.styles.small.select_parser import Query, parse
 from ipyrlm.core.cells import Question, Variable
@@ -31,7 +31,7 @@ _UNCHECKED = "These are a small model's own words. Nothing has checked them."
 
 @cache
 def head(examples: bool) -> tuple[Message, ...]:
-    """The rules, then worked examples as turns. In the file, each paragraph ends with a reply."""
+    """The rules, then worked examples as turns. Each example's last line is its reply."""
     rules, *paragraphs = section("small").split("\n\n")
     messages = [Message("system", rules)]
     for paragraph in paragraphs if examples else ():
@@ -41,10 +41,12 @@ def head(examples: bool) -> tuple[Message, ...]:
 
 
 class QueryStyle:
+    """The harness turns each SELECT into a cell, and `Review` judges what that cell finds."""
+
     def __init__(self, question: Question, variables: Mapping[str, Variable], uses: Uses) -> None:
         self._question = question
         self._uses = uses
-        self._progress = Progress()
+        self._so_far = SoFar()
         self._tables = [
             table
             for name, card in question.cards.items()
@@ -52,6 +54,7 @@ class QueryStyle:
         ]
         self._mentions: list[Mentions] = []
         self._with_earlier: list[Mentions] = []
+        """The same, but with the previous question's mentions too if this one refers back to it."""
 
     def introduce(self, question: Question, history: Transcript) -> tuple[Message, ...]:
         if not self._tables:
@@ -82,10 +85,10 @@ class QueryStyle:
             Message("user", tables + _ASKED + inert(text)),
         )
 
-    def shape(self, request: Request) -> Request:
+    def adapt(self, request: Request) -> Request:
         rules = None
-        if self._uses("grammar") and self._progress.repair:
-            rules = self._progress.repair
+        if self._uses("grammar") and self._so_far.repair:
+            rules = self._so_far.repair
         elif self._uses("grammar"):
             rules = grammar.for_question(self._with_earlier)
         most = min(request.max_output_tokens, _QUERY_TOKENS)
@@ -97,7 +100,7 @@ class QueryStyle:
             said = one_line(reply.text, 300) or "(nothing)"
             return Move(said, note="Reply with one short SELECT on one table, and nothing else.")
         place = next((n for n, m in enumerate(self._mentions) if m.table.name == query.table), 0)
-        mentions, loose = self._mentions[place], self._progress.loose
+        mentions, loose = self._mentions[place], self._so_far.loose
         table = mentions.table
         if self._is_for_reading(table, query):
             return Move(str(query), "The text is short enough to read.", self._reading(table))
@@ -107,18 +110,18 @@ class QueryStyle:
         unsure = not table.is_code and (loose or mismatches.unsearched(query, mentions))
         look_up = mentions.content if self._uses("lookup") and table.has_lines and unsure else ()
         code = query_cell.answering(table, rewritten, look_up)
-        self._progress.attempts[code] = Attempt(
+        self._so_far.attempts[code] = QueryAttempt(
             query, mentions, look_up, rewritten.most_rows, self._left_out(mentions)
         )
         return Move(str(query), f"The model wrote: {query}", code, " ".join(rewritten.notes))
 
-    def account(self, result: Result) -> str:
-        if result.error:
-            return inert(one_line(result.error.partition("\n")[0], 200))
+    def describe(self, result: StepResult) -> str:
+        if result.cell.error:
+            return inert(one_line(result.cell.error.partition("\n")[0], 200))
         return result.notes[-1] if result.notes else "Try again."
 
     def aids(self) -> list[Aid]:
-        return [Review(self._progress, self._uses, self._question.schema)]
+        return [Review(self._so_far, self._uses, self._question.schema)]
 
     def _find(self, text: str, table: Table) -> Mentions:
         return find_mentions(text, table, self._uses("columns"))
@@ -142,7 +145,7 @@ class QueryStyle:
 
 
 class PlainStyle:
-    """With no data there is nothing to query, and nothing to check the reply against."""
+    """For a question with no data. Nothing can check the reply, so the answer is always partial."""
 
     def __init__(self, question: Question, uses: Uses) -> None:
         self._schema = question.schema
@@ -155,7 +158,7 @@ class PlainStyle:
         asked = Message("user", f"Table: none. Answer {form}.\n{_ASKED}{inert(question.text)}")
         return (*(() if history.messages else head(self._uses("examples"))), asked)
 
-    def shape(self, request: Request) -> Request:
+    def adapt(self, request: Request) -> Request:
         most = min(request.max_output_tokens, 300)
         return replace(request, schema=self._schema, temperature=0.0, max_output_tokens=most)
 
@@ -172,8 +175,8 @@ class PlainStyle:
             said, "No data is open, so the model answers from memory.", _unchecked(repr(value))
         )
 
-    def account(self, result: Result) -> str:
-        return result.error or " ".join(result.notes)
+    def describe(self, result: StepResult) -> str:
+        return result.cell.error or " ".join(result.notes)
 
     def aids(self) -> list[Aid]:
         return []

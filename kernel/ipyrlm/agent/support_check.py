@@ -1,4 +1,4 @@
-"""Ask a second call whether the cited lines support each claim. A valid reference does not."""
+"""`--check-support`: a second call judges whether each claim's cited lines really support it."""
 
 import asyncio
 from typing import get_args
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ipyrlm.agent.evidence.checker import Checker
 from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.task import Task
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Final
 from ipyrlm.core.evidence import Claim, Evidence, Support
 from ipyrlm.core.text import clip, quoted
@@ -27,18 +28,16 @@ async def with_support(task: Task, final: Final) -> Final:
     cited = [n for n, claim in enumerate(claims) if any(e.reference_ok for e in claim.evidence)]
     if not cited:
         return final
-    checker, room = Checker(task.corpus), min(task.run.voice("critic").info.window, 20_000)
+    checker, room = Checker(task.corpus), min(task.run.model_for("critic").info.window, 20_000)
     prompts = await asyncio.to_thread(lambda: [_prompt(checker, claims[n], room) for n in cited])
     unresolved, status = list(final.unresolved), final.status
-    outcomes = await answer_queries(task, Query(prompts=prompts, schema=_SCHEMA), "critic")
-    for number, outcome in zip(cited, outcomes, strict=True):
+    replies = await answer_queries(task, Query(prompts=prompts, schema=_SCHEMA), "critic")
+    for number, reply in zip(cited, replies, strict=True):
         statement = claims[number].statement
-        if outcome.failure is not None:
-            unresolved.append(
-                f"Support was not checked for: {statement} ({outcome.failure.reason})"
-            )
+        if isinstance(reply, Failure):
+            unresolved.append(f"Support was not checked for: {statement} ({reply.reason})")
             continue
-        claims[number] = replace(claims[number], support=outcome.value["verdict"])
+        claims[number] = replace(claims[number], support=reply["verdict"])
         if claims[number].support == "contradicted":
             unresolved.append(f"A second call found that the cited lines contradict: {statement}")
             status = "partial" if status == "complete" else status
