@@ -43,11 +43,14 @@ test-browser: $(READY)
 pictures: $(READY)
 	$(BIN)/pytest tests/browser/pictures.py --timeout 1200
 
+# deptry runs twice: the tests may import the dev extra (DEP004), and need not import all (DEP002).
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry kernel
+	$(BIN)/deptry tests tests/benchmarks notebooks docs --ignore DEP002,DEP004
 
 format: $(READY)
 	$(BIN)/ruff check --fix .
