@@ -9,7 +9,7 @@ from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import GRANTED_FUNCTIONS, functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.source import Source
-from ipyrlm.jupyter.cells.cell_format import mark_in
+from ipyrlm.jupyter.cells.marks import mark_in
 from ipyrlm.jupyter.execution.interrupts import shorten_interrupt_tracebacks
 from ipyrlm.jupyter.interaction import reruns
 from ipyrlm.jupyter.interaction.front_end import FrontEnd

@@ -1,35 +1,24 @@
 """Steps and answers as notebook cells. This is a stored format, described in docs/cells.md.
 
 The extension and `export` both take their cells from here, in nbformat's form and without outputs.
-A cell's "mark" is what we keep in its metadata, under `KEY`.
 """
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from ipyrlm.core.answer import Answer
+from ipyrlm.core.call_tree import Step
+from ipyrlm.jupyter.cells.marks import KEY
 from ipyrlm.jupyter.render.citations import ShownClaim, caveat, shown_claims
 from ipyrlm.jupyter.render.safe_markdown import formatted, is_data, literal, verbatim
 
-if TYPE_CHECKING:
-    from ipyrlm.core.call_tree import Step
-
-KEY = "ipyrlm"
-ORIGIN = "ipyrlm.origin"
-"""In a request's metadata: the notebook and page that sent it. See extension/src/pages.ts."""
 FORMAT = 1
-NEVER_RAN = ("writing", "waiting", "not_run")
 NotebookCell = dict[str, Any]
 
 
-def mark_in(metadata: dict[str, Any]) -> dict[str, Any]:
-    mark = metadata.get(KEY)
-    return mark if isinstance(mark, dict) else {}
-
-
-def step_cell(step: "Step", run: str) -> NotebookCell:
+def step_cell(step: Step, run: str) -> NotebookCell:
     status = _status(step)
     mark = {
         "step": step.number,
@@ -95,13 +84,13 @@ def _cell(kind: str, source: str, run: str, mark: dict[str, Any]) -> NotebookCel
     return {"id": name, "cell_type": kind, "source": source, "metadata": {KEY: mark}}
 
 
-def _status(step: "Step") -> str:
+def _status(step: Step) -> str:
     if step.status == "running" and step.execution_count is None:
         return "writing"  # It has not passed approval yet.
     return "interrupted" if step.interrupted else step.status
 
 
-def _not_run(step: "Step") -> str:
+def _not_run(step: Step) -> str:
     told = f"Told to the model: {' '.join(step.notes)}" if step.notes else ""
     why = f"<small>{literal(told or 'The run ended first.')}</small>"
     if not step.code:

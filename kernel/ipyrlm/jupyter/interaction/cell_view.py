@@ -12,7 +12,8 @@ from ipyrlm.core import events
 from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.call_tree import UNFINISHED, CallTree, Step
 from ipyrlm.core.events import ROOT
-from ipyrlm.jupyter.cells.cell_format import ORIGIN, answer_cell, mark_in
+from ipyrlm.jupyter.cells.cell_format import answer_cell
+from ipyrlm.jupyter.cells.marks import ORIGIN, mark_in
 from ipyrlm.jupyter.cells.outputs import OUTPUT_MESSAGES, OnOutput, OutputCollector, is_interruption
 from ipyrlm.jupyter.cells.step_bundle import step_bundle, step_data
 from ipyrlm.jupyter.render import bundles

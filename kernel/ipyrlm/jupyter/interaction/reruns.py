@@ -6,7 +6,7 @@ anew, so those cells must not run as well.
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ipyrlm.jupyter.cells.cell_format import KEY, NEVER_RAN, ORIGIN, mark_in
+from ipyrlm.jupyter.cells.marks import KEY, NEVER_RAN, ORIGIN, mark_in
 
 if TYPE_CHECKING:
     from ipyrlm.jupyter.interaction.cell_view import CellView
