@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+REFERENCE := $(BIN)/python -X utf8 docs/make_reference.py
 
 NPM := npm --prefix extension
 NODE_READY := extension/node_modules/.ready
 
-.PHONY: demo lab lessons test test-slow test-browser lint format bench pictures extension check-extension
+.PHONY: demo lab lessons test test-slow test-browser lint format reference bench pictures extension check-extension
 
 # Even an editable install copies the built extension, so a new build is installed again.
 $(READY): pyproject.toml extension/labextension/package.json
@@ -51,10 +52,16 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/deptry kernel
 	$(BIN)/deptry tests tests/benchmarks notebooks docs --ignore DEP002,DEP004
+	@$(REFERENCE) | diff -u docs/reference.md - || \
+		{ echo "docs/reference.md is stale. Run: make reference"; exit 1; }
 
 format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+reference: $(READY)
+	$(REFERENCE) > .venv/reference.md
+	mv .venv/reference.md docs/reference.md
 
 # The build is committed, so that installing needs no Node.
 extension: $(NODE_READY)
