@@ -29,7 +29,7 @@ from loopback import Loopback
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 ONLY_PARSED = ("lab", "install")
-"""One never ends, and the other changes the user's Jupyter."""
+"""These are not run: `lab` never ends, and `install` would change the user's Jupyter."""
 CLUSTER = """from dask.distributed import LocalCluster
 cluster = LocalCluster(n_workers=1, processes=False, dashboard_address=None, protocol="inproc")"""
 
@@ -40,7 +40,8 @@ def examples(page):
     for token in MarkdownIt().parse(page.read_text("utf-8")):
         if token.type == "fence" and not before.startswith("<!-- not run: "):
             language = "python" if token.content.startswith("%") else token.info
-            found += [(token.map[0] + 1, language, token.content, before)] * bool(language)
+            if language:
+                found.append((token.map[0] + 1, language, token.content, before))
         before = "" if token.type == "fence" else token.content or before
     return found
 
@@ -94,7 +95,7 @@ class Reader:
         assert not code.startswith("%%rlm") or ran.answer["status"] == "complete", ran.answer
 
     def sh(self, text):
-        """Only our own commands: the others install things, or take minutes."""
+        """Runs only the `ipyrlm` commands, since the others install things or take minutes."""
         pattern = r"^(?:\$ )?(?:\w+=\S+ +)*(ipyrlm .*)"
         for line in re.findall(pattern, text.replace("\\\n", ""), re.MULTILINE):
             words = shlex.split(line.partition(" > ")[0], comments=True)[1:]
