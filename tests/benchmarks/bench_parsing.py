@@ -21,7 +21,9 @@ from statistics import mean
 import polars as pl
 from peers import python_with
 
-from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
+from ipyrlm.sources.logs.formats.templates import cluster, mask
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from sources.logs.formats import scoring, shapes
@@ -62,7 +64,7 @@ def accuracy(folder):
 def grown(lines, word_share):
     """Many lines like these, with fresh numbers in their messages so that few are repeats."""
     chance = random.Random(0)
-    messages = formats.parse(formats.detect(lines), pl.Series(lines), ["message"])["message"]
+    messages = parse(detect(lines), pl.Series(lines), ["message"])["message"]
     forms = []
     for line, message in zip(lines, messages, strict=True):
         at = line.rfind(message)
@@ -79,7 +81,7 @@ def grown(lines, word_share):
 
 
 def seconds(work, lines):
-    layout = formats.detect(lines[:2000])
+    layout = detect(lines[:2000])
     blocks = [pl.Series(lines[at : at + BLOCK]) for at in range(0, len(lines), BLOCK)]
     work(layout, blocks[:1])
     start = time.process_time()
@@ -89,17 +91,17 @@ def seconds(work, lines):
 
 def times_and_levels(layout, blocks):
     for block in blocks:
-        formats.parse(layout, block.filter(formats.record_starts(layout, block)), ["time", "level"])
+        parse(layout, block.filter(record_starts(layout, block)), ["time", "level"])
 
 
 def templates(layout, blocks):
     counts = []
     for block in blocks:
-        records = block.filter(formats.record_starts(layout, block))
-        messages = formats.parse(layout, records, ["message"])["message"]
-        counts.append(formats.templates.mask(messages).alias("key").value_counts())
+        records = block.filter(record_starts(layout, block))
+        messages = parse(layout, records, ["message"])["message"]
+        counts.append(mask(messages).alias("key").value_counts())
     totals = pl.concat(counts).group_by("key").sum()
-    formats.templates.cluster(totals["key"], totals["count"])
+    cluster(totals["key"], totals["count"])
 
 
 def ripgrep(lines):

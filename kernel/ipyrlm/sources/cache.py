@@ -1,4 +1,4 @@
-"""What was worked out from a file, kept so that no later scan or kernel repeats the work.
+"""The cache of what was computed from a file, so that no later scan or kernel repeats the work.
 
 Each file has one private folder. An entry appears in it by a rename, complete, and never changes,
 so processes share entries without locks. Any entry may be deleted: it is built again when needed.
@@ -41,6 +41,7 @@ def cache_paths(files: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 def granted(folders: Iterable[Path]) -> list[Path]:
+    """Those of the folders that exist or could be created: a sandbox can grant no others."""
     existing = []
     for folder in folders:
         with suppress(OSError):
@@ -87,10 +88,12 @@ class Cache:
         return target
 
     def _writable(self) -> Path:
+        """A confined process reads the shared folder, but writes in its own scratch folder."""
         return _writable_root() / self.folder.name if scratch_folder() else self.folder
 
 
 def used(entry: Path) -> Path:
+    """Mark the entry as just used, which keeps it from eviction."""
     with suppress(OSError):
         os.utime(entry)
     return entry
@@ -132,9 +135,9 @@ def trim(root: Path, max_bytes: int) -> None:
 
 
 def _trim_now_and_then(root: Path) -> None:
-    stamp = root / "trimmed"
-    if not stamp.exists() or stamp.stat().st_mtime < time.time() - _TRIM_EVERY_SECONDS:
-        stamp.touch()
+    marker = root / "trimmed"
+    if not marker.exists() or marker.stat().st_mtime < time.time() - _TRIM_EVERY_SECONDS:
+        marker.touch()
         trim(root, MAX_BYTES)
 
 

@@ -21,12 +21,12 @@ Location = str | os.PathLike[str]
 
 class Found(Struct, frozen=True):
     asked: list[str]
-    """What to look for again, whatever the working folder is by then."""
+    """The locations made absolute, so that a refresh works from any working folder."""
     title: str
     files: dict[str, str]
     """Each file's location, by the shortest name that tells it from the others."""
     gathered: bool
-    """A glob or a folder chose the files, so their order is ours to decide."""
+    """Whether the files came from a glob or a folder, so that the user gave them no order."""
 
 
 def as_typed(location: object) -> list[str]:
@@ -48,14 +48,16 @@ def find(location: Location | Sequence[Location]) -> Found:
         raise SourceError(
             f"That names over {MAX_FILES:,} files, which is the limit. Use a narrower glob."
         )
-    shown = [_shown(file) for file in files]
+    shown = [_without_secrets(file) for file in files]
     shared = os.path.commonprefix([name.split("/")[:-1] for name in shown])  # noqa: RUF071
     names = ["/".join(name.split("/")[len(shared) :]) for name in shown]
     if len(set(names)) < len(names):
         names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-    titles = [_shown(item if is_url(item) else _absolute(item)).split("/")[-1] for item in typed]
+    titles = [
+        _without_secrets(item if is_url(item) else _absolute(item)).split("/")[-1] for item in typed
+    ]
     title = ", ".join(titles[:3]) + (f" and {len(titles) - 3:,} more" if len(titles) > 3 else "")
-    asked = [item if is_url(item) else _anchored(item) for item in typed]
+    asked = [item if is_url(item) else _absolute_pattern(item) for item in typed]
     gathered = any(many for _, many in expansions)
     return Found(asked, title, dict(zip(names, files, strict=True)), gathered)
 
@@ -72,7 +74,7 @@ def _local(location: str) -> tuple[list[str], bool]:
     elif os.path.lexists(path):
         return [str(path)], False
     elif glob.has_magic(location):
-        pattern = _anchored(location)
+        pattern = _absolute_pattern(location)
     else:
         raise SourceError(f"There is no file or folder {location!r}{_hint(path)}")
     files = []
@@ -98,9 +100,9 @@ def _remote(url: str) -> tuple[list[str], bool]:
         paths = system.glob(path) if glob.has_magic(path) else system.find(path)
         paths = [path for path in paths if system.isfile(path)]
     except OSError as error:
-        raise SourceError(f"Cannot list {_shown(url)}: {error}.") from error
+        raise SourceError(f"Cannot list {_without_secrets(url)}: {error}.") from error
     if not paths:
-        raise SourceError(f"No files were found for {_shown(url)}.")
+        raise SourceError(f"No files were found for {_without_secrets(url)}.")
     # What the store leaves out of its paths (a host, the rest of a chain) is put back.
     first, chained, rest = url.partition("::")
     root = first.rstrip("/").removesuffix(path.strip("/"))
@@ -108,7 +110,8 @@ def _remote(url: str) -> tuple[list[str], bool]:
     return sorted(urls, key=_rotation_order), True
 
 
-def _anchored(location: str) -> str:
+def _absolute_pattern(location: str) -> str:
+    """An absolute path, or an absolute glob in which the working folder is escaped."""
     if os.path.lexists(_absolute(location)):
         return _absolute(location)
     return str(Path(glob.escape(str(Path.cwd())), Path(location).expanduser()))
@@ -118,7 +121,7 @@ def _absolute(location: str) -> str:
     return os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111 (keeps links' names)
 
 
-def _shown(location: str) -> str:
+def _without_secrets(location: str) -> str:
     """A location without the password or signature that a URL may carry."""
     if is_url(location):
         return re.sub(r"(?<=://)[^/@]*@|\?.*|::.*", "", location).rstrip("/")
@@ -142,4 +145,4 @@ def _rotation_order(path: str) -> tuple[list[str | int], int, str]:
     elif dated := re.fullmatch(r"(.*)[-.]\d{4}-?\d\d-?\d\d[\d_-]*", stem):
         stem, age = dated[1], 1
     words = re.split(r"(\d+)", stem)
-    return [int(word) if odd % 2 else word for odd, word in enumerate(words)], -age, path
+    return [int(word) if word.isdecimal() else word for word in words], -age, path

@@ -17,7 +17,7 @@ from ipyrlm.sources.cache import digest
 from ipyrlm.sources.decoding import choose_encoding as choose_encoding
 
 MAX_EXPANSION = 2000
-"""Times its own size that a compressed file may grow to, once it is past `FREE_EXPANSION`."""
+"""A compressed file may expand to this many times its size, or to `FREE_EXPANSION` bytes."""
 FREE_EXPANSION = 2**30
 
 _COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
@@ -44,7 +44,7 @@ class Origin(Struct, frozen=True):
         return digest(self.size, self.modified, self.identity, self.edges)
 
     def verify(self, name: str) -> None:
-        """Raise unless the pinned bytes are still there. A file may grow, and nothing else."""
+        """Raise if the file has changed since it was opened, other than by growing."""
         if self.remote:
             return
         try:
@@ -100,6 +100,7 @@ def is_url(location: str) -> bool:
 
 
 def pin(location: str, name: str) -> Origin:
+    """Record the file's present state. `name` is what error messages call it."""
     try:
         if is_url(location):
             size, modified, identity = _remote_status(location)

@@ -1,4 +1,4 @@
-"""Which version of each file was last read here, so that an edit can refuse a newer one."""
+"""The version of each file that was last read, so that a file changed since is not edited."""
 
 import os
 from contextlib import suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 from ipyrlm.core.effects import status_stamp
 
 last_read: dict[str, str] = {}
-"""One of `core.effects.stamps`, by real path."""
+"""By real path: the file's git blob id, or its `status_stamp`."""
 
 
 def note_opened(location: object) -> None:

@@ -1,4 +1,4 @@
-"""Progress that stays out of sight unless the work is slow."""
+"""A progress bar that appears only if the work is slow."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ QUIET_SECONDS = 1.0
 
 @contextmanager
 def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the work done. A bar fills only if the work ends."""
+    """Gives a function to call with the amount done. If the work fails, the bar stays unfilled."""
     started = monotonic()
     shown = False
 

@@ -19,7 +19,7 @@ from ipyrlm.sources.origin import Origin, pin
 MAX_COPY_BYTES = 64 * 2**20
 
 
-class _Part(msgspec.Struct):
+class _PackedPart(msgspec.Struct):
     name: str
     origin: Origin
     encoding: str
@@ -29,13 +29,13 @@ class _Part(msgspec.Struct):
     chosen: bytes | None
     excerpt: bytes | None
     index: tuple[list[int], list[int]] | None
-    """For an excerpt only: its numbers cannot be found by counting."""
+    """Sent only with an excerpt, whose line numbers cannot be found by counting its lines."""
 
 
-class _Log(msgspec.Struct):
+class _PackedLog(msgspec.Struct):
     version: int
     card: Card
-    parts: list[_Part]
+    parts: list[_PackedPart]
 
 
 def pack(parts: Sequence[Part], card: Card, folder: Path) -> Parcel:
@@ -49,7 +49,7 @@ def pack(parts: Sequence[Part], card: Card, folder: Path) -> Parcel:
         if file.excerpt is None:
             file.path()  # A child cannot make the plain copy of a remote file.
             paths += granted([file.cache.folder])
-    spec = msgspec.to_builtins(_Log(1, card, [_described(part) for part in parts]))
+    spec = msgspec.to_builtins(_PackedLog(1, card, [_packed(part) for part in parts]))
     return Parcel("log", msgspec.json.decode(msgspec.json.encode(spec)), tuple(map(str, paths)))
 
 
@@ -67,7 +67,7 @@ def anchor(parts: Sequence[Part]) -> Anchor | None:
 
 
 def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
-    spec = msgspec.convert(parcel.spec, _Log)
+    spec = msgspec.convert(parcel.spec, _PackedLog)
     parts = []
     for part in spec.parts:
         file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
@@ -82,13 +82,17 @@ def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
 
 
 def lines_in(parcel: Parcel) -> dict[str, LineSet | None]:
+    """Each file's lines, with None for all. The harness calls this, and trusts no parcel."""
     try:
-        return {p.name: _deserialized(p.chosen) for p in msgspec.convert(parcel.spec, _Log).parts}
+        return {
+            p.name: _deserialized(p.chosen) for p in msgspec.convert(parcel.spec, _PackedLog).parts
+        }
     except (msgspec.ValidationError, ValueError) as error:
         raise SourceError(f"That is not a packed log: {error}") from None
 
 
 def _excerpt(part: Part, path: Path) -> Part:
+    """Copy the part's lines to a file of their own, in which they keep their numbers."""
     index = Index(array("q"), array("q"))
     written = 0
     with path.open("wb") as copy:
@@ -105,12 +109,12 @@ def _excerpt(part: Part, path: Path) -> Part:
     return Part(file, part.lines)
 
 
-def _described(part: Part) -> _Part:
+def _packed(part: Part) -> _PackedPart:
     file = part.file
     index = None if file.excerpt is None else (list(file.index.offsets), list(file.index.firsts))
     chosen, excerpt = _serialized(part.chosen), _serialized(file.excerpt)
     cache = str(file.cache.folder)
-    return _Part(
+    return _PackedPart(
         file.name,
         file.origin,
         file.encoding,

@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.formats import Layout, detect, parse, record_starts
+from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
 from sources.logs.formats.shapes import MODIFIED, SHAPES, write
 
 STANDARD = ["time", "level", "component", "message"]

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ipyrlm.sources.logs.formats import detect, parse, record_starts
+from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
 from sources.logs.formats.shapes import MODIFIED, SHAPES, write
 
 STANDARD = ["time", "level", "component", "message"]
@@ -75,6 +76,7 @@ def test_only_the_wanted_columns_are_returned():
 
 def test_a_layout_is_read_without_polars():
     code = (
-        "from ipyrlm.sources.logs.formats import Layout\nimport sys; print('polars' in sys.modules)"
+        "from ipyrlm.sources.logs.formats.layout import Layout\n"
+        "import sys; print('polars' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.formats import detect, parse
+from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.line_parser import parse
 
 
 def read(stamps, unseen=(), **options):

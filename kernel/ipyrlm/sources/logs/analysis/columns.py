@@ -18,8 +18,7 @@ from ipyrlm.sources.logs.io.rows import ALWAYS, COLUMNS, KEY, rows_of
 
 FILE_BYTES = 24 * 2**20
 OWN_MEMORY = 120
-"""For our own queries, all of which can spill to disk."""
-
+"""The memory limit, in MB, for our own queries. All of them can spill to disk."""
 
 _WIDENED = "line::BIGINT AS line, end_line::BIGINT AS end_line"
 
@@ -40,7 +39,7 @@ def identity(part: Part) -> str:
     file, chosen = part.file, part.chosen
     lines = () if chosen is None else (chosen.packed,)
     reading = msgspec.json.encode(file.reading)
-    return digest(_code(), file.origin.revision, file.encoding, reading, *lines)
+    return digest(_code_digest(), file.origin.revision, file.encoding, reading, *lines)
 
 
 def stored(part: Part, wanted: Collection[str]) -> list[Path]:
@@ -78,8 +77,8 @@ def rows(
 
 
 @cache
-def _code() -> str:
-    """Changes whenever the code that makes columns does, so that no upgrade meets stale ones."""
+def _code_digest() -> str:
+    """A digest of the code that makes columns, so that an upgrade never reads stale ones."""
     sources = Path(__file__).parents[2]
     code = sorted([*sources.glob("logs/**/*.py"), sources / "lineset.py", sources / "decoding.py"])
     return digest(*(path.read_bytes() for path in code))
@@ -90,7 +89,7 @@ def _write(part: Part, columns: list[str], folder: Path) -> None:
     for number, frame in enumerate(_batches(part, columns)):
         # Through memory, so that a full disk is an OSError that says so.
         data = BytesIO()
-        # Narrow numbers are written three times as fast.
+        # 32-bit numbers are written three times as fast.
         if frame.is_empty() or frame["end_line"][-1] < 2**31:
             frame = frame.cast({"line": pl.Int32, "end_line": pl.Int32})
         frame.write_parquet(data, compression="lz4", statistics=True)
@@ -103,7 +102,7 @@ def _sizes(entry: Path) -> dict[str, int]:
 
 
 def _columns_in(entry: Path) -> list[str] | None:
-    """None if a file is missing or cut, as after a power failure, which would shorten counts."""
+    """None if a file is missing or truncated, as after a power failure: counts would be wrong."""
     try:
         contents = json.loads((entry / "contents.json").read_bytes())
         return list(contents["columns"]) if contents["sizes"] == _sizes(entry) else None

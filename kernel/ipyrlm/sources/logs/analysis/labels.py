@@ -39,7 +39,7 @@ def label(
     if by not in ("template", "message"):
         raise SourceError(f"by must be 'template' or 'message', not {by!r}.")
     kinds = grouping().summary.drop("baseline") if by == "template" else _messages(parts)
-    # Every refusal comes before the first call is paid for.
+    # Check every limit before any call is paid for.
     if len(kinds) > MAX_QUESTIONS:
         raise SourceError(
             f"There are over {MAX_QUESTIONS:,} distinct {by}s, and each would cost a model call. "

@@ -1,8 +1,9 @@
-"""A log's card, made from a sample of bounded size so that it is quick whatever the log's."""
+"""A log's card, made from a sample of bounded size so that it is quick for any log."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
+from math import ceil
 
 import polars as pl
 from msgspec import Struct
@@ -11,8 +12,8 @@ from ipyrlm.core.source import Bucket, Card, Column
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs import formats
 from ipyrlm.sources.logs.analysis.intervals import interval_for
+from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import COLUMNS, KEY, LEVELS, rows_of
@@ -24,38 +25,40 @@ VIEW_RUNS = 24
 TOP_TEMPLATES = 10
 
 
-class _Seen(Struct, frozen=True):
+class _PartSample(Struct, frozen=True):
     """What was read of one part."""
 
     file: LogFile
     numbers: list[int]
-    """The true numbers in a view; in a sample of a file, they only show where runs break."""
+    """Line numbers. Those of a whole file's sample are made up, with a gap between its runs."""
     lines: list[str]
     whole: bool
     total: float | None
-    """The part's lines: counted, estimated, or unknown until the file is unpacked."""
+    """How many lines the part has, counted or estimated; None until the file is unpacked."""
 
 
 def describe(title: str, parts: Sequence[Part]) -> Card:
     filled = [part for part in parts if part.chosen is None or part.chosen] or parts[:1]
     shown = min(len(filled), MAX_FILES)
     picked = [filled[(len(filled) - 1) * step // max(shown - 1, 1)] for step in range(shown)]
-    seen = [_look(part, MAX_LINES // shown) for part in picked]
-    sampled = shown < len(filled) or not all(one.whole for one in seen)
-    records = pl.concat([_records(one) for one in seen], how="diagonal_relaxed")
+    samples = [_sample(part, MAX_LINES // shown) for part in picked]
+    sampled = shown < len(filled) or not all(sample.whole for sample in samples)
+    records = pl.concat([_records(sample) for sample in samples], how="diagonal_relaxed")
     kinds = dict(COLUMNS)
-    for one in seen:
-        kinds |= one.file.reading.layout.fields
+    for sample in samples:
+        kinds |= sample.file.reading.layout.fields
     size = sum(part.file.origin.size if part.chosen is None else part.size() for part in filled)
-    facts = {"size": _size(filled, seen, size, len(records), sampled)}
+    facts = {"size": _size(filled, samples, size, len(records), sampled)}
     if len(filled) > 1:
         names = [part.file.name for part in filled]
         listed = names if len(names) <= 5 else [*names[:3], "…", names[-1]]
         facts["files"] = f"{len(names):,}: {', '.join(listed)}"
-    facts["format"] = ", ".join(dict.fromkeys(one.file.reading.layout.name for one in seen))
+    facts["format"] = ", ".join(
+        dict.fromkeys(sample.file.reading.layout.name for sample in samples)
+    )
     first, last = records.select(first=pl.min("time"), last=pl.max("time")).row(0)
     if timed := first is not None:
-        zones = {one.file.reading.layout.zone for one in seen}
+        zones = {sample.file.reading.layout.zone for sample in samples}
         zone = f" ({zones.pop()})" if len(zones) == 1 and None not in zones else ""
         name = "time span in the sample" if sampled else "time span"
         facts[name] = f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}{zone}"
@@ -73,13 +76,13 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
         levels={level: levels[level] for level in LEVELS if level in levels},
         templates=_templates(records),
         timeline=_timeline(records) if timed else (),
-        preview=tuple(map(wording.shortened, islice(filter(None, seen[0].lines), 5))),
-        assumptions=_assumptions(seen, records, sampled),
+        preview=tuple(map(wording.shortened, islice(filter(None, samples[0].lines), 5))),
+        assumptions=_assumptions(samples, records, sampled),
         sampled=sampled,
     )
 
 
-def _look(part: Part, most: int) -> _Seen:
+def _sample(part: Part, most: int) -> _PartSample:
     file = part.file
     if part.chosen is None and file.excerpt is None:
         sample = file.sample()
@@ -91,42 +94,42 @@ def _look(part: Part, most: int) -> _Seen:
             start = numbers[-1] + 2 if numbers else 1
             numbers += range(start, start + len(run))
         lines = [line for run in runs for line in run]
-        return _Seen(
+        return _PartSample(
             file, numbers, lines, sample.whole and count <= most, count if sample.whole else total
         )
     chosen, count = part.lines, len(part)
     most = min(most, count * SMALL_BYTES // max(part.size(), 1))
-    # A sparse view touches a page for each line, and so is sampled by pages.
+    # Each line of a sparse view costs the reading of a page, so the pages are limited too.
     pages = list(file.pages(chosen))
     if count > most or len(pages) > 8 * VIEW_RUNS:
-        kept = pages[:: -(-len(pages) // VIEW_RUNS)]
+        kept = pages[:: ceil(len(pages) / VIEW_RUNS)]
         share = max(most // len(kept), 1)
         chosen = LineSet.join(page.wanted.slice(0, share) for page in kept)
     read = list(part.only(chosen).read())
     numbers, lines = [line.number for line in read], [line.text for line in read]
-    return _Seen(file, numbers, lines, len(read) == count, count)
+    return _PartSample(file, numbers, lines, len(read) == count, count)
 
 
 def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
     if len(runs) == 1:
-        step = -(-len(runs[0]) // VIEW_RUNS)
+        step = ceil(len(runs[0]) / VIEW_RUNS)
         runs = [runs[0][start : start + step] for start in range(0, len(runs[0]), step)]
     share = max(most // len(runs), 1)
     return [*(run[:share] for run in runs[:-1]), runs[-1][-share:]]
 
 
-def _records(seen: _Seen) -> pl.DataFrame:
-    reading = seen.file.reading
+def _records(sample: _PartSample) -> pl.DataFrame:
+    reading = sample.file.reading
     columns = ["time", "level", "component", KEY, *reading.layout.fields]
-    numbers, lines = pl.Series(seen.numbers or [1]), pl.Series(seen.lines or [""])
+    numbers, lines = pl.Series(sample.numbers or [1]), pl.Series(sample.lines or [""])
     return rows_of(reading, columns, numbers, lines).frame
 
 
 def _size(
-    parts: Sequence[Part], seen: Sequence[_Seen], size: int, records: int, sampled: bool
+    parts: Sequence[Part], samples: Sequence[_PartSample], size: int, records: int, sampled: bool
 ) -> str:
     whole_files = all(part.chosen is None for part in parts)
-    totals = [one.total for one in seen if one.total is not None]
+    totals = [sample.total for sample in samples if sample.total is not None]
     amount = wording.size(size)
     if whole_files and any(part.file.origin.compressed for part in parts):
         amount += " compressed"
@@ -136,9 +139,9 @@ def _size(
         return f"{amount}, {counted(lines, 'line')}{also}"
     if not whole_files:
         return f"{amount}, {counted(sum(map(len, parts)), 'line')}"
-    if len(totals) < len(seen):
+    if len(totals) < len(samples):
         return amount
-    estimate = sum(totals) * size / max(sum(one.file.origin.size for one in seen), 1)
+    estimate = sum(totals) * size / max(sum(sample.file.origin.size for sample in samples), 1)
     return f"{amount}, about {float(f'{estimate:.2g}'):,.0f} lines"
 
 
@@ -147,7 +150,7 @@ def _templates(records: pl.DataFrame) -> dict[str, int]:
         return {}
     keys = records[KEY].value_counts().sort("count", KEY, descending=[True, False])
     top = (
-        keys.with_columns(template=formats.templates.cluster(keys[KEY], keys["count"]))
+        keys.with_columns(template=templates.cluster(keys[KEY], keys["count"]))
         .group_by("template")
         .agg(pl.col("count").sum())
         .sort("count", "template", descending=[True, False])
@@ -169,32 +172,34 @@ def _timeline(records: pl.DataFrame) -> tuple[Bucket, ...]:
     return tuple(Bucket(start.isoformat(), buckets.get(start, {})) for start in starts)
 
 
-def _assumptions(seen: Sequence[_Seen], records: pl.DataFrame, sampled: bool) -> tuple[str, ...]:
+def _assumptions(
+    samples: Sequence[_PartSample], records: pl.DataFrame, sampled: bool
+) -> tuple[str, ...]:
     notes: list[str] = []
     where = " in the sample" if sampled else ""
     if sampled:
-        unread = any(one.total is None for one in seen)
-        lines = counted(sum(len(one.lines) for one in seen), "line")
+        unread = any(sample.total is None for sample in samples)
+        lines = counted(sum(len(sample.lines) for sample in samples), "line")
         place = "at the head" if unread else "spread over the log"
         notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")
-    for one in seen:
-        file, reading = one.file, one.file.reading
+    for sample in samples:
+        file, reading = sample.file, sample.file.reading
         notes += reading.layout.assumptions
         if file.encoding != "utf-8" and not file.options.encoding:
             notes.append(f"Read as {file.encoding}. If letters look wrong, pass encoding=.")
-        if reading.first_record > 1 and one.numbers[:1] == [1]:
+        if reading.first_record > 1 and sample.numbers[:1] == [1]:
             above = counted(reading.first_record - 1, "line")
             notes.append(f"The table leaves out {above} of header or banner at the top.")
-        if len(one.lines) == 1 and "\r" in one.lines[0]:
+        if len(sample.lines) == 1 and "\r" in sample.lines[0]:
             notes.append("Lines end in CR alone, so all is one line. Use tr '\\r' '\\n'.")
-    if replaced := sum("\ufffd" in line for one in seen for line in one.lines):
+    if replaced := sum("\ufffd" in line for sample in samples for line in sample.lines):
         notes.append(
             f"Invalid bytes became \ufffd in {counted(replaced, 'line')}{where}. "
             "If the file has another encoding, pass encoding=."
         )
-    if len({one.file.reading.layout.zone for one in seen} - {None}) > 1:
+    if len({sample.file.reading.layout.zone for sample in samples} - {None}) > 1:
         notes.append("The files' times are in different zones. Pass tz= to bring them to one.")
-    header_lines = 2 if any(one.file.reading.layout.two_lines for one in seen) else 1
+    header_lines = 2 if any(sample.file.reading.layout.two_lines for sample in samples) else 1
     if joined := (records["end_line"] - records["line"] + 1 - header_lines).clip(0).sum():
         notes.append(
             f"{counted(int(joined), 'line')}{where} had no header, as in a stack trace or "

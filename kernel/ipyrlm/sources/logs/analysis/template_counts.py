@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from ipyrlm.sources.database import Database
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs import formats
 from ipyrlm.sources.logs.analysis.columns import rows
+from ipyrlm.sources.logs.formats.templates import cluster, free_text_patterns
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import KEY, LEVELS
 from ipyrlm.sources.wording import shortened
@@ -19,11 +19,12 @@ MAX_SHAPES = 2_000_000
 MAX_TEMPLATES = 50_000
 BATCH_KEYS = 25_000
 """Clustering takes about a kilobyte for each key."""
-MAX_CATCHERS = 50
+MAX_FREE_TEXT_PATTERNS = 50
 OTHER = "<other: too many distinct messages to group>"
 EXAMPLE_CHARS = 1000
 SURGE = 3
-SURGE_FLOOR = 5
+"""How many times as frequent a template must become to be reported as "more"."""
+SURGE_MIN_COUNT = 5
 
 PLACE = "(_part << 40) + line"
 """A record's file and line as one number that sorts."""
@@ -40,8 +41,8 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
     """A window and its baseline are grouped together, so that their templates can be compared."""
     both = [*parts, *baseline]
     with rows(both, [KEY]) as database:
-        by_key = _cluster(database)
-        # By number: a join that carried each template's text would outgrow the memory.
+        by_key = _cluster_keys(database)
+        # Templates are joined by number, because their texts would take too much memory.
         database.register("_numbers", by_key.with_columns(pl.col("template").to_physical()))
         database.keep("_templates", "FROM _numbers")
         summary = database.fetch(
@@ -73,7 +74,7 @@ def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
         .then(pl.lit("new"))
         .when(count == 0)
         .then(pl.lit("gone"))
-        .when((ratio >= SURGE) & (count >= SURGE_FLOOR))
+        .when((ratio >= SURGE) & (count >= SURGE_MIN_COUNT))
         .then(pl.lit("more"))
     )
     return (
@@ -88,13 +89,13 @@ def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
             *(pl.coalesce(name, f"{name}_before") for name in ("level", "file", "line", "example")),
         )
         .drop_nulls("change")
-        # Reversed, the alphabet gives new, more, gone.
+        # In descending order, the changes are: new, more, gone.
         .sort("change", count, was, "template", descending=[True, True, True, False])
     )
 
 
 def located(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
-    """With `file` and `line` in place of `place`."""
+    """The frame with its column `place` (see `PLACE`) split into `file` and `line`."""
     names = pl.Series("file", [part.file.name for part in parts])
     place = frame["place"]
     return frame.drop("place").with_columns(names.gather(place // 2**40), line=place % 2**40)
@@ -114,42 +115,48 @@ def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
     return located(frame, parts).with_columns(example)
 
 
-def _cluster(database: Database) -> pl.DataFrame:
+def _cluster_keys(database: Database) -> pl.DataFrame:
     """Cluster the keys a batch at a time, the commonest first; then the batches' templates.
 
-    Once a word has proved to be free text, a pattern catches later keys that differ only in it.
+    Once a template is found to hold free text, later keys are matched to it by a pattern instead.
     """
     numbered: dict[str, int] = {}
-    catchers: dict[str, int] = {}
+    free_text: dict[str, int] = {}
     batches, waiting = [], pl.DataFrame()
     for keys, last in _ranked(database):
-        caught = (pl.when(pl.col("key").str.contains(p)).then(n) for p, n in catchers.items())
-        keys = keys.with_columns(number=pl.coalesce(*caught, None).cast(pl.UInt32))
+        matched = (pl.when(pl.col("key").str.contains(p)).then(n) for p, n in free_text.items())
+        keys = keys.with_columns(number=pl.coalesce(*matched, None).cast(pl.UInt32))
         batches.append(keys.drop("key").drop_nulls())
-        # Copied, or a few keys would keep their whole batch in memory.
+        # Adding "" copies the keys. Otherwise a few would keep their whole batch in memory.
         missed = keys.filter(pl.col("number").is_null()).with_columns(pl.col("key") + "")
         waiting = pl.concat([waiting, missed])
         if len(waiting) >= BATCH_KEYS or (last and len(waiting)):
-            found = formats.templates.cluster(waiting["key"], waiting["count"])
+            found = cluster(waiting["key"], waiting["count"])
             for template in found.unique(maintain_order=True):
                 if len(numbered) < MAX_TEMPLATES:
                     numbered.setdefault(template, len(numbered))
-            if len(numbered) < MAX_TEMPLATES and len(catchers) < MAX_CATCHERS and not last:
-                patterns = formats.templates.free_text(waiting["key"], found)
-                for template, pattern in islice(patterns.items(), MAX_CATCHERS - len(catchers)):
-                    catchers.setdefault(pattern, numbered[template])
+            if (
+                len(numbered) < MAX_TEMPLATES
+                and len(free_text) < MAX_FREE_TEXT_PATTERNS
+                and not last
+            ):
+                patterns = free_text_patterns(waiting["key"], found)
+                for template, pattern in islice(
+                    patterns.items(), MAX_FREE_TEXT_PATTERNS - len(free_text)
+                ):
+                    free_text.setdefault(pattern, numbered[template])
             number = found.replace_strict(numbered, default=None, return_dtype=pl.UInt32)
             batches.append(waiting.select("hash", "count", number=number).drop_nulls())
             waiting = waiting.clear()
         if len(numbered) == MAX_TEMPLATES:
             break
-    shapes = pl.concat(batches)
+    assigned = pl.concat(batches)
     templates = pl.Series("template", list(numbered), pl.String)
-    if len(shapes) > BATCH_KEYS:
-        counts = shapes.group_by("number").agg(pl.col("count").sum()).sort("number")["count"]
-        templates = formats.templates.cluster(templates, counts)
+    if len(assigned) > BATCH_KEYS:
+        counts = assigned.group_by("number").agg(pl.col("count").sum()).sort("number")["count"]
+        templates = cluster(templates, counts)
     compact = templates.cast(pl.Enum(templates.unique(maintain_order=True)))
-    return shapes.select("hash", template=compact.gather(shapes["number"]))
+    return assigned.select("hash", template=compact.gather(assigned["number"]))
 
 
 def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:

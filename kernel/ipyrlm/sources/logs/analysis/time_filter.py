@@ -1,4 +1,4 @@
-"""A log along its time axis: a window of it, and its records counted by interval."""
+"""Choosing a log's records by time, and counting them by interval."""
 
 import re
 from collections.abc import Sequence
@@ -22,11 +22,11 @@ Moment = str | date | time | None
 def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
     """The lines of the records from `start` up to `end`. Times need not be in order."""
     given = _moment(start), _moment(end)
-    span = _span(parts)
+    span = _time_span(parts)
     windows = []
     for part in parts:
         zone = part.file.reading.layout.zone
-        first, last = (_local(moment, zone, span) for moment in given)
+        first, last = (_in_log_time(moment, zone, span) for moment in given)
         if first and last and first > last:
             raise SourceError(f"The start, {first}, is after the end, {last}. Swap them.")
         inside = pl.col("time").is_between(first or datetime.min, last or datetime.max, "left")
@@ -39,7 +39,7 @@ def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
 
 
 def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.DataFrame, timedelta]:
-    first, last = _span(parts) or (datetime.min, datetime.min)
+    first, last = _time_span(parts) or (datetime.min, datetime.min)
     step = interval_for(last - first) if every is None else parse_interval(every)
     if (last - first) / step > MAX_BARS:
         raise SourceError(
@@ -55,12 +55,11 @@ def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.Dat
     return located(counts, parts), step
 
 
-def _span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:
-    """The first and last times; None if there are no records to have any."""
+def _time_span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:
+    """The first and last times; None if there are no records."""
     with rows(parts, ()) as database:
-        first, last, count = database.fetch("SELECT min(time), max(time), count(*) FROM _rows").row(
-            0
-        )
+        summary = database.fetch("SELECT min(time), max(time), count(*) FROM _rows")
+    first, last, count = summary.row(0)
     if count and first is None:
         raise SourceError(
             "No time was found in these lines. If they lie inside records, as a stack trace does, "
@@ -86,9 +85,10 @@ def _moment(value: Moment) -> datetime | time | None:
         ) from None
 
 
-def _local(
+def _in_log_time(
     moment: datetime | time | None, zone: str | None, span: tuple[datetime, datetime] | None
 ) -> datetime | None:
+    """The moment in the log's own zone. A time of day gets the log's date."""
     if isinstance(moment, time):
         first, last = span or (datetime.now(), datetime.now())
         if first.date() != last.date():

@@ -1,4 +1,4 @@
-"""The timeline's picture."""
+"""Drawing a timeline as stacked bars, one colour for each level."""
 
 from datetime import timedelta
 

@@ -1,7 +1,9 @@
-"""Time and level at a glance: from fixed places in the bytes of lines that look alike.
+"""Reading time and level straight from the bytes, where lines have them at fixed positions.
 
-It gives what `parse` would for the lines that it is sure of, and leaves the others to `parse`.
+This gives what `parse` would for the lines that it is sure of, and leaves the others to `parse`.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -10,59 +12,120 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.formats import time_parser
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.raw_lines import MAX_WIDTH, RawLines
 from ipyrlm.sources.logs.formats.regexes import capturing, for_python
 
-_YEAR = 366 * 86400 * 10**6
+_YEAR_MICROS = 366 * 86400 * 10**6
+_MAX_WIDTH = 128
+_CACHED_LINES = 1024  # So few can be transposed within the processor's cache.
 
 
-class Glance(Struct, frozen=True):
-    timed: NDArray[np.bool_]
-    """The lines that surely begin a record, at the time in `micros`."""
+class RawLines(Struct, frozen=True):
+    """Lines kept as bytes, which spares making a string of each.
+
+    Line `i`, with its newline, is `data[edges[i] : edges[i + 1]]`. Padding follows the last.
+    """
+
+    data: bytes
+    edges: NDArray[np.intp]
+
+    @staticmethod
+    def of(pages: Iterable[bytes]) -> "RawLines":
+        kept, edges, passed = [], [np.zeros(1, np.intp)], 0
+        for page in pages:
+            kept.append(page)
+            edges.append(_newlines(page) + (passed + 1))
+            passed += len(page)
+        return RawLines(b"".join([*kept, bytes(_MAX_WIDTH)]), np.concatenate(edges))
+
+    @property
+    def text(self) -> memoryview:
+        return memoryview(self.data)[: self.edges[-1]]
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, line: int) -> str:
+        return self.data[self.edges[line] : self.edges[line + 1] - 1].decode(errors="replace")
+
+    def chosen(self, flags: NDArray[np.bool_]) -> bytes:
+        """The lines whose flag is set, each with its newline."""
+        cuts = self.edges[np.flatnonzero(np.diff(flags, prepend=False, append=False))].tolist()
+        return b"".join(map(self.data.__getitem__, map(slice, cuts[::2], cuts[1::2])))
+
+    def columns(self, width: int) -> NDArray[np.uint8]:
+        """Row `i` has the i-th byte of every line. A short line runs on into the next."""
+        windows = np.ndarray(self.edges[-1], f"V{width}", self.data, strides=1)
+        heads = windows[self.edges[:-1]].view(np.uint8).reshape(-1, width)
+        columns = np.empty((width, len(self)), np.uint8)
+        for start in range(0, len(self), _CACHED_LINES):
+            columns[:, start : start + _CACHED_LINES] = heads[start : start + _CACHED_LINES].T
+        return columns
+
+
+class TimesAndLevels(Struct, frozen=True):
+    has_time: NDArray[np.bool_]
+    """True for the lines that surely begin a record, at the time in `micros`."""
     micros: NDArray[np.int64]
-    levelled: NDArray[np.bool_]
-    """The lines whose level is surely the one in `levels`, a position in `level_names`."""
+    has_level: NDArray[np.bool_]
+    """True for the lines whose level is surely `level_names[levels]`."""
     levels: NDArray[np.uint8]
     level_names: pl.Series
 
 
-def suits(layout: Layout) -> bool:
-    """Whether a timestamp in its place proves a header, and any level has a place too."""
-    if layout.time_at is None or layout.clock is None or layout.payload:
+def applies_to(layout: Layout) -> bool:
+    """Whether a timestamp at a fixed position starts a record, and any level is fixed too."""
+    if layout.time_at is None or layout.time_format is None or layout.payload:
         return False
-    stamp = layout.pieces[0].partition("(?P<time>")[2]
-    return stamp == f"{capturing(layout.clock.pattern)})" and (
+    timestamp = layout.pieces[0].partition("(?P<time>")[2]
+    return timestamp == f"{capturing(layout.time_format.pattern)})" and (
         bool(layout.level_windows) or "level" not in layout.keys
     )
 
 
-def glance(layout: Layout, lines: RawLines) -> Glance | None:
-    """For a layout that `suits`. None if these lines have no usual shape."""
-    assert layout.clock and layout.time_at is not None
+def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
+    """For a layout that it `applies_to`. None if the lines' timestamps have no typical shape."""
+    assert layout.time_format and layout.time_at is not None
     few = (lines[line] for line in range(0, len(lines), len(lines) // 15 + 1))
     headers = [line for line in few if for_python(layout.start).match(line)]
-    model = time_parser.usual_stamp(layout.clock, [line[layout.time_at :] for line in headers])
-    if model is None or model.end() == len(model.string):
+    example = time_parser.typical_timestamp(
+        layout.time_format, [line[layout.time_at :] for line in headers]
+    )
+    if example is None or example.end() == len(example.string):
         return None
-    time_end = layout.time_at + model.end() + 1
+    time_end = layout.time_at + example.end() + 1
     level_end = layout.level_at + len(next(iter(layout.level_windows), ""))
-    if (width := max(time_end, level_end)) > MAX_WIDTH:
+    if (width := max(time_end, level_end)) > _MAX_WIDTH:
         return None
     columns = lines.columns(width)
-    sure, micros = time_parser.read_columns(layout.clock, model, columns[layout.time_at : time_end])
-    sure &= _spell(columns[: layout.time_at], headers[0][: layout.time_at])
-    # Far from the others a time is impossible, or may be some other number.
+    sure, micros = time_parser.read_columns(
+        layout.time_format, example, columns[layout.time_at : time_end]
+    )
+    sure &= _equal_to(columns[: layout.time_at], headers[0][: layout.time_at])
+    # A time over a year from the others may be an invalid date or some other number.
     usual = np.median(micros[sure][:: len(lines) // 15 + 1]) if sure.any() else 0
-    sure &= (micros > int(usual) - _YEAR) & (micros < int(usual) + _YEAR) & (micros >= 0)
+    sure &= (
+        (micros > int(usual) - _YEAR_MICROS) & (micros < int(usual) + _YEAR_MICROS) & (micros >= 0)
+    )
     levels = np.zeros(len(lines), np.uint8)
     for code, window in enumerate(layout.level_windows, 1):
-        levels += _spell(columns[layout.level_at : level_end], window) * np.uint8(code)
-    # Where a line is short or a character wide, a place in bytes is not a place in the text.
-    levelled = (levels > 0) & (np.diff(lines.edges) > width) & (columns.max(axis=0) < 128)
+        levels += _equal_to(columns[layout.level_at : level_end], window) * np.uint8(code)
+    # In a short line, or after a non-ASCII character, the position of a byte is misleading.
+    has_level = (levels > 0) & (np.diff(lines.edges) > width) & (columns.max(axis=0) < 128)
     names = pl.Series([None, *layout.level_windows.values()], dtype=pl.String)
-    return Glance(sure, micros, levelled | ("level" not in layout.keys), levels, names)
+    return TimesAndLevels(sure, micros, has_level | ("level" not in layout.keys), levels, names)
 
 
-def _spell(columns: NDArray[np.uint8], text: str) -> NDArray[np.bool_]:
+def _equal_to(columns: NDArray[np.uint8], text: str) -> NDArray[np.bool_]:
+    """Which lines have this text in these columns."""
     letters = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
     return np.asarray((columns == letters[:, None]).all(axis=0))
+
+
+def _newlines(page: bytes) -> NDArray[np.intp]:
+    found = np.frombuffer(page, np.uint8) == ord("\n")
+    # Eight bytes at a time is twice as fast, and works unless two newlines are that close.
+    packed = np.packbits(found, bitorder="little")
+    busy = np.flatnonzero(packed != 0)
+    bits = packed[busy]
+    below = bits - np.uint8(1)
+    return np.flatnonzero(found) if (bits & below).any() else busy * 8 + np.bitwise_count(below)

@@ -1,4 +1,4 @@
-"""Taking the text of one cell out of each line, in each syntax."""
+"""Extracting the text of one field from each line, for each syntax."""
 
 import re
 
@@ -14,7 +14,7 @@ _ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
 
 
 def read(layout: Layout, lines: pl.Series, key: str) -> pl.Series:
-    """The cell's text, or null in the lines that lack it."""
+    """The field's text, or null in the lines that lack it."""
     match layout.syntax:
         case "header":
             return _from_header(layout.pieces, lines, key)
@@ -31,7 +31,7 @@ def read(layout: Layout, lines: pl.Series, key: str) -> pl.Series:
 def _from_header(pieces: tuple[str, ...], lines: pl.Series, group: str) -> pl.Series:
     last = next(index for index, piece in enumerate(pieces) if group in groups(piece))
     if pieces[last] == REST:
-        # Dropping the header reads less of the line than capturing what follows it.
+        # Removing the header is faster than capturing the message, which is most of the line.
         return lines.str.replace(for_polars("^" + capturing("".join(pieces[:last]))), "")
     return lines.str.extract(for_polars("^" + capturing("".join(pieces[: last + 1]), [group])))
 
@@ -40,7 +40,7 @@ def _from_json(lines: pl.Series, path: str) -> pl.Series:
     values = lines.str.json_path_match(path)
     if not values.has_nulls():
         return values
-    # Python writes NaN and Infinity, which JSON lacks. They should not cost the whole line.
+    # Python writes NaN and Infinity, which JSON lacks. Such lines are read with null there.
     rows = (values.is_null() & lines.str.contains("NaN|Infinity")).arg_true()
     marked = lines.gather(rows).str.replace_all(f"({QUOTED})|NaN|-?Infinity", "$1\0")
     mended = marked.str.replace_all('"\0', '"').str.replace_all("\0", "null")
@@ -54,16 +54,19 @@ def _from_logfmt(lines: pl.Series, key: str) -> pl.Series:
     return inside.zip_with(values.str.starts_with('"'), values.str.strip_chars("'"))
 
 
-def table_cell(delimiter: str) -> str:
-    # A quote that is still open at the end of the line belongs to a cell of several lines.
+def table_field(delimiter: str) -> str:
+    # A quote that is still open at the end of the line belongs to a field that spans lines.
     return rf'(?:"(?:[^"]|"")*(?:"|$))?[^{delimiter}]*'
 
 
 def _from_table(delimiter: str, lines: pl.Series, key: str) -> pl.Series:
     """`key` is a position, or two that are read as one, such as 0+1 for a date and a time."""
     first, *others = map(int, key.split("+"))
-    cell, mark = table_cell(delimiter), re.escape(delimiter) if delimiter == "|" else delimiter
-    values = lines.str.extract(f"^(?:{cell}{mark}){{{first}}}({cell})")
+    field, separator = (
+        table_field(delimiter),
+        re.escape(delimiter) if delimiter == "|" else delimiter,
+    )
+    values = lines.str.extract(f"^(?:{field}{separator}){{{first}}}({field})")
     inside = values.str.replace(r'^"((?:[^"]|"")*)"?', "$1").str.replace_all('""', '"')
     values = inside.zip_with(values.str.starts_with('"'), values.str.strip_chars(" "))
     for other in others:

@@ -1,6 +1,6 @@
-"""Published formats whose headers mean more than their shape shows.
+"""Well-known log formats, whose fields have names that could not be inferred from the lines.
 
-Each is a header in pieces. A record must match the first; the others are optional.
+Each is a header's regular expression, in pieces. A line starts a record if it matches the first.
 """
 
 from ipyrlm.sources.logs.formats import levels
@@ -11,7 +11,7 @@ _TEXT = r'(?:[^"\\]|\\.)*'
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 _RFC3339 = rf"\d{{4}}-\d\d-\d\dT{_CLOCK}(?:Z|[+-]\d\d:?\d\d)"
 _LOGCAT = rf"(?P<time>(?:\d{{4}}-)?\d\d-\d\d {_CLOCK}(?: [+-]\d{{4}})?)"
-# A program, perhaps of a few words, then perhaps its process id.
+# A program's name, of up to three words, and an optional process id.
 SYSLOG_TAG = (
     r"(?:(?P<component>[^ :\[]+(?::[^ :\[]+)*?(?: [^ :\[]+){0,2}?)"
     r"(?:\[(?P<pid>\d+)\](?: ?\([^)]*\))?:?|:)(?: +|$))?"

@@ -1,4 +1,7 @@
-"""How one log is written: all that `detect` learnt, as plain data that survives JSON."""
+"""How one log is written: what `detect` found, as plain data that can be sent as JSON.
+
+A child reads a layout as it starts, so this module must not import Polars.
+"""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -12,7 +15,7 @@ MAX_FIELDS = 100
 Syntax = Literal["header", "pattern", "json", "logfmt", "table"]
 
 
-class Clock(msgspec.Struct, frozen=True):
+class TimeFormat(msgspec.Struct, frozen=True):
     """How to turn the text of a timestamp into a time."""
 
     pattern: str
@@ -21,7 +24,7 @@ class Clock(msgspec.Struct, frozen=True):
     """The zone into which times that carry an offset are converted."""
     year: int = 1970
     pivot: tuple[int, int] = (1, 1)
-    """Dates with no year fall in the twelve months that begin on this month and day of `year`."""
+    """A month and a day. Dates with no year fall in the twelve months from that day of `year`."""
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -34,27 +37,28 @@ class Layout(msgspec.Struct, frozen=True):
 
     syntax: Syntax = "header"
     keys: dict[str, tuple[str, ...]] = {}
-    """Where each column is found (groups, JSON paths, keys or cells); the first present wins."""
+    """Where to find each column (by group, JSON path, key or position). The first match wins."""
     start: str = r"\S"
     """Matches the lines that begin a record."""
     pieces: tuple[str, ...] = ()
-    """The header's regular expression, cut so that a column needs only those up to its own."""
+    """The header's regular expression, in pieces. Reading a column needs no piece after its own."""
     two_lines: bool = False
     """Whether the header runs on into a record's second line, which is then parsed with it."""
     delimiter: str = ""
     heading: str | None = None
     """The line that names a table's columns."""
-    clock: Clock | None = None
+    time_format: TimeFormat | None = None
     levels: dict[str, str] = {}
     """This log's own spellings of levels, beyond the usual ones."""
     payload: "Layout | None" = None
     """The layout of the message, when that is a log line in its own right."""
 
+    # The rest serve only to read times and levels faster.
     time_at: int | None = None
-    """The timestamp's offset, when it is the same in every line."""
+    """The position of the timestamp, when it is the same in every line."""
     level_at: int = 0
     level_windows: dict[str, str] = {}
-    """Texts of one width that, found at `level_at`, settle the level with no further search."""
+    """The level of a line that has this text at `level_at`. The texts are all of one width."""
     usual_level: tuple[str, str] | None = None
     """A pattern that only lines of the commonest level match, and that level."""
 

@@ -14,7 +14,7 @@ _SPELLINGS = {
 }
 NAMES = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 
-# Numbers mean nothing until the scale is known.
+# Numeric levels: each logging system has a scale of its own.
 _SEVERITIES = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
 SYSLOG = {str(number): level for number, level in enumerate(_SEVERITIES)}
 PRIORITY = {str(number): _SEVERITIES[number % 8] for number in range(192)}
@@ -34,7 +34,9 @@ def scale(key: str, values: pl.Series) -> dict[str, str]:
         return PYTHON
     if "severitynumber" in key.lower().replace("_", ""):
         return OPENTELEMETRY
-    return SYSLOG if max(numbers) < 10 else PINO if max(numbers) < 100 else MONOLOG
+    if max(numbers) < 10:
+        return SYSLOG
+    return PINO if max(numbers) < 100 else MONOLOG
 
 
 def named(word: str) -> str | None:
@@ -42,9 +44,10 @@ def named(word: str) -> str | None:
     return NAMES.get(word.partition("+")[0].strip().lower())
 
 
-def read(words: pl.Series, own: Mapping[str, str]) -> pl.Series:
+def read(words: pl.Series, own_spellings: Mapping[str, str]) -> pl.Series:
+    """The standard level for each word, or null."""
     distinct = words.drop_nulls().unique()
-    meanings = {word: own.get(word) or named(word) for word in distinct}
+    meanings = {word: own_spellings.get(word) or named(word) for word in distinct}
     return look_up(words, {word: level for word, level in meanings.items() if level})
 
 

@@ -20,10 +20,10 @@ def record_starts(layout: Layout, lines: pl.Series) -> pl.Series:
     if layout.heading is not None:
         starts &= lines != layout.heading
     if layout.payload and layout.name in CONTAINERS:
-        # A runtime wraps each line of a stack trace on its own.
+        # A container runtime gives every line a header, even the lines of a stack trace.
         inner = texts_of(layout, lines, "message")
-        broken = inner.is_null() | (inner == lines)
-        starts &= broken | record_starts(layout.payload, inner)
+        unwrapped = inner.is_null() | (inner == lines)
+        starts &= unwrapped | record_starts(layout.payload, inner)
     return starts.fill_null(False)
 
 
@@ -41,26 +41,26 @@ def banner_lines(layout: Layout, head: pl.Series) -> int:
 def parse(layout: Layout, lines: pl.Series, columns: Collection[str]) -> pl.DataFrame:
     """One row for each line, with the wanted columns only."""
     wanted = [name for name in columns if name in STANDARD or name in layout.fields]
-    inherited = {}
+    from_payload = {}
     if payload := layout.payload:
-        names = [n for n in wanted if n == "message" or (n != "time" and _offers(payload, n))]
+        names = [n for n in wanted if n == "message" or (n != "time" and _has_column(payload, n))]
         if names:
             inner = _column(layout, lines, "message")
-            inherited = parse(payload, inner, names).to_dict()
+            from_payload = parse(payload, inner, names).to_dict()
     frame = {}
     for name in wanted:
         own = name in layout.keys and name != "message"
-        if name not in inherited:
+        if name not in from_payload:
             frame[name] = _column(layout, lines, name)
         elif own and name in STANDARD:
-            frame[name] = _column(layout, lines, name).fill_null(inherited[name])
+            frame[name] = _column(layout, lines, name).fill_null(from_payload[name])
         else:
-            frame[name] = _column(layout, lines, name) if own else inherited[name]
+            frame[name] = _column(layout, lines, name) if own else from_payload[name]
     return pl.DataFrame(frame) if frame else pl.DataFrame(height=len(lines))
 
 
-def _offers(layout: Layout, name: str) -> bool:
-    return name in layout.keys or (layout.payload is not None and _offers(layout.payload, name))
+def _has_column(layout: Layout, name: str) -> bool:
+    return name in layout.keys or (layout.payload is not None and _has_column(layout.payload, name))
 
 
 def _column(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
@@ -75,6 +75,7 @@ def _column(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
 
 
 def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
+    """A column's text in each line, before it is given a type."""
     found = [fields.read(layout, lines, key) for key in layout.keys.get(name, ())]
     if not found:
         return pl.Series(dtype=pl.String).extend_constant(None, len(lines))
@@ -82,7 +83,7 @@ def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
     for other in found[1:]:
         texts = texts.fill_null(other)
     if name == "message":
-        # In JSON a colour is spelt \u001b, and so outlives the cleaning of the line.
+        # JSON writes the escape character as \u001b, which cleaning the line did not remove.
         escaped = layout.syntax == "json"
         return (
             texts.str.replace_all(TERMINAL_ESCAPES, "").str.strip_chars_end("\r\n")
@@ -95,12 +96,12 @@ def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
 
 
 def _time(layout: Layout, lines: pl.Series) -> pl.Series:
-    if layout.clock is None:
+    if layout.time_format is None:
         return pl.Series(dtype=pl.Datetime("us")).extend_constant(None, len(lines))
     if layout.time_at is None:
-        return time_parser.read(layout.clock, texts_of(layout, lines, "time"))
+        return time_parser.read(layout.time_format, texts_of(layout, lines, "time"))
     return time_parser.read(
-        layout.clock, lines.str.slice(layout.time_at) if layout.time_at else lines
+        layout.time_format, lines.str.slice(layout.time_at) if layout.time_at else lines
     )
 
 

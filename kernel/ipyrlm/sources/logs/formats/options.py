@@ -49,7 +49,7 @@ def check_year(year: object) -> None:
 
 
 def format_name(format: object, names: Collection[str]) -> str | None:
-    """The known format that is meant, or None for a regular expression."""
+    """Which of `names` the user means, or None if `format` is a regular expression."""
     if isinstance(format, str):
         if re.search(r"\(\?P?<\w", format):
             return None
@@ -63,6 +63,7 @@ def format_name(format: object, names: Collection[str]) -> str | None:
 
 
 def own_pattern(pattern: str) -> Layout:
+    """The layout for a `format=` that is a regular expression with named groups."""
     try:
         named = pl.Series([""]).str.extract_groups(pattern).struct.fields
     except pl.exceptions.PolarsError as error:

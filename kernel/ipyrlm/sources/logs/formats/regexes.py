@@ -1,4 +1,4 @@
-"""Our own patterns run on the sample in `re` and on the log in Polars, and must agree in both."""
+"""Our own patterns run in `re` on the sample and in Polars on the log, and must match alike."""
 
 import re
 from collections.abc import Collection
@@ -25,5 +25,5 @@ def groups(pattern: str) -> list[str]:
 
 
 def capturing(pattern: str, names: Collection[str] = ()) -> str:
-    """The same pattern with only these groups left, since each one costs time."""
+    """The same pattern, capturing only the groups of these names, since each capture costs time."""
     return _GROUP.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)

@@ -1,4 +1,4 @@
-"""Finding the columns of logs that name their own: JSON Lines, logfmt and tables."""
+"""Detecting the formats that name their own fields: JSON Lines, logfmt and tables."""
 
 import csv
 import json
@@ -14,8 +14,8 @@ from ipyrlm.sources.logs.formats import fields, levels, time_detection
 from ipyrlm.sources.logs.formats.layout import MAX_FIELDS, Layout, field_names
 from ipyrlm.sources.logs.formats.regexes import capturing
 
-# The usual names for each column, best first, in lower case and without punctuation.
-_ROLES = {
+# The usual keys for each standard column, best first, in lower case and without punctuation.
+_USUAL_KEYS = {
     "time": "timestamp time ts t datetime realtimetimestamp eventtime timecreated timegenerated "
     "asctime logtime timeiso8601 timelocal timemillis timeunixnano tdate createdat created "
     "starttime startutc instantepochsecond recordtimetimestamp date",
@@ -59,7 +59,9 @@ def _json_type(values: list[object]) -> str:
         return "VARCHAR"
     if kinds in ({float}, {int, float}):
         return "DOUBLE"
-    return "BIGINT" if kinds == {int} else "BOOLEAN" if kinds == {bool} else "VARCHAR"
+    if kinds == {int}:
+        return "BIGINT"
+    return "BOOLEAN" if kinds == {bool} else "VARCHAR"
 
 
 def _object(line: str) -> dict[str, Any] | None:
@@ -93,13 +95,13 @@ def logfmt(lines: Sequence[str]) -> Layout | None:
     return _with_columns(layout, lines, {key: key for key in seen}, list(seen.values()))
 
 
-def table(lines: Sequence[str], delimiters: str = ",\t;|", sure: bool = False) -> Layout | None:
-    """A table whose heading is among the first lines. `sure`: the user says it is one."""
+def table(lines: Sequence[str], delimiters: str = ",\t;|", trusted: bool = False) -> Layout | None:
+    """A table with a heading in its first lines. `trusted` if the user says that it is one."""
     for index, line in enumerate(lines[:20]):
         if w3c := _W3C.match(line):
             layout = Layout("w3c", syntax="table", delimiter=w3c[1], start=r"^[^#\s]")
             rows = [row for row in lines if not row.startswith("#")]
-            return _with_cells(layout, line[w3c.end() :].strip().split(w3c[1]), rows)
+            return _with_table_columns(layout, line[w3c.end() :].strip().split(w3c[1]), rows)
         for delimiter in delimiters:
             names = _split(line, delimiter)
             if len(names) < 2 or not all(map(_HEADING.fullmatch, names)):
@@ -107,54 +109,58 @@ def table(lines: Sequence[str], delimiters: str = ",\t;|", sure: bool = False) -
             rows = [row for row in lines[index + 1 :] if row != line]
             widths = [len(_split(row, delimiter)) for row in rows[:50]]
             regular = widths.count(len(names)) >= len(widths) / 2
-            if sure or (regular and _names_columns(names, rows, delimiter)):
+            if trusted or (regular and _is_heading(names, rows, delimiter)):
                 name = "tsv" if delimiter == "\t" else "csv"
                 layout = Layout(name, syntax="table", delimiter=delimiter, heading=line)
-                return _with_cells(layout, names, rows)
+                return _with_table_columns(layout, names, rows)
     return None
 
 
 def _split(line: str, delimiter: str) -> list[str]:
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+        return [field.strip() for field in next(csv.reader([line], delimiter=delimiter))]
     except csv.Error:
         return []
 
 
-def _names_columns(names: list[str], rows: Sequence[str], delimiter: str) -> bool:
+def _is_heading(names: list[str], rows: Sequence[str], delimiter: str) -> bool:
     """Whether a row of words is a heading, and not merely the first record or prose."""
     if len(set(names)) < len(names) or any(re.search(r"\d\d:\d\d", name) for name in names):
         return False
-    roles = {role for role, usual in _ROLES.items() for n in names if _plain(n) in usual.split()}
+    roles = {
+        role
+        for role, usual in _USUAL_KEYS.items()
+        for n in names
+        if _normalised(n) in usual.split()
+    }
     if len(roles) >= 2:
         return True
-    # A banner with a comma in it, above times with a comma in them, only looks like a table.
+    # A banner with a comma in it, above times such as 12:00:00,123, only looks like a table.
     if any(name.count(" ") > 2 for name in names) or any(map(_COMMA_TIME.match, rows[:20])):
         return False
     below = [_split(row, delimiter) for row in rows[:20]]
     columns = zip(*(row for row in below if len(row) == len(names)), strict=True)
-    return any(all(cell[:1].isdigit() for cell in column) for column in columns)
+    return any(all(field[:1].isdigit() for field in column) for column in columns)
 
 
-def _with_cells(layout: Layout, names: list[str], rows: Sequence[str]) -> Layout:
+def _with_table_columns(layout: Layout, names: list[str], rows: Sequence[str]) -> Layout:
     keys = {str(index): name for index, name in enumerate(names)}
-    plain = [_plain(name) for name in names]
+    plain = [_normalised(name) for name in names]
     if "date" in plain and "time" in plain:
         both = f"{plain.index('date')}+{plain.index('time')}"
-        if _holds("time", fields.read(layout, pl.Series(rows, dtype=pl.String), both)):
+        if _values_fit("time", fields.read(layout, pl.Series(rows, dtype=pl.String), both)):
             keys = {both: "timestamp"} | {k: n for k, n in keys.items() if k not in both.split("+")}
     layout = _with_columns(layout, rows, keys, [len(rows)] * len(keys))
     if layout.heading is None:
         return layout
-    # A line goes on with the record above unless it has a time in its place or, failing that,
-    # enough cells.
-    cell = fields.table_cell(layout.delimiter) + f"[{layout.delimiter}]"
-    start = f"^(?:{cell}){{{max(1, len(names) // 2)}}}"
+    # A line starts a record if it has a time in the time's column, or enough fields.
+    field = fields.table_field(layout.delimiter) + f"[{layout.delimiter}]"
+    start = f"^(?:{field}){{{max(1, len(names) // 2)}}}"
     if "time" in layout.keys:
         position = layout.keys["time"][0].partition("+")[0]
-        start = rf'^(?:{cell}){{{position}}} *"?(?:[A-Z][a-z]+[ ,]+){{0,2}}\d[^ ]*'
+        start = rf'^(?:{field}){{{position}}} *"?(?:[A-Z][a-z]+[ ,]+){{0,2}}\d[^ ]*'
         start += f"(?:.*[{layout.delimiter}])" if int(position) < len(names) - 1 else ""
-        start += rf"|^(?:{cell}){{{len(names) - 1}}}"
+        start += rf"|^(?:{field}){{{len(names) - 1}}}"
     return replace(layout, start=capturing(start))
 
 
@@ -166,40 +172,44 @@ def _with_columns(
     seen = dict(zip(names, counts, strict=True))
     keys: dict[str, tuple[str, ...]] = {}
     scale: dict[str, str] = {}
-    spare = dict(names)
-    for role, usual in _ROLES.items():
+    unassigned = dict(names)
+    for role, usual in _USUAL_KEYS.items():
         ranks = {name: rank for rank, name in enumerate(usual.split())}
-        suited = [key for key in spare if _plain(spare[key]) in ranks]
+        suited = [key for key in unassigned if _normalised(unassigned[key]) in ranks]
         if role == "time" and not suited:
-            suited = [key for key in spare if re.search("time|date", spare[key].lower())][:5]
+            suited = [key for key in unassigned if re.search("time|date", unassigned[key].lower())][
+                :5
+            ]
         covered = pl.repeat(False, len(series), eager=True)
-        for key in sorted(suited, key=lambda key: ranks.get(_plain(names[key]), 0)):
+        for key in sorted(suited, key=lambda key: ranks.get(_normalised(names[key]), 0)):
             values = fields.read(layout, series, key)
-            # A second key is another spelling of the first only if they never meet in a line.
-            if _holds(role, values) and not (covered & values.is_not_null()).any():
+            # Two keys can stand for one column only if no line has both.
+            if _values_fit(role, values) and not (covered & values.is_not_null()).any():
                 if role == "component" and seen[key] < len(lines) / 10:
                     continue
                 covered |= values.is_not_null()
                 keys[role] = (*keys.get(role, ()), key)
                 scale = scale or (levels.scale(names[key], values) if role == "level" else {})
-                del spare[key]
-    kept = set(sorted(spare, key=lambda key: -seen[key])[:MAX_FIELDS])
-    chosen = [key for key in spare if key in kept]
-    keys |= {n: (k,) for n, k in zip(field_names(spare[k] for k in chosen), chosen, strict=True)}
+                del unassigned[key]
+    kept = set(sorted(unassigned, key=lambda key: -seen[key])[:MAX_FIELDS])
+    chosen = [key for key in unassigned if key in kept]
+    keys |= {
+        n: (k,) for n, k in zip(field_names(unassigned[k] for k in chosen), chosen, strict=True)
+    }
     notes = []
-    if len(spare) > MAX_FIELDS:
-        notes.append(f"Of {len(spare)} fields, only the {MAX_FIELDS} commonest are columns.")
+    if len(unassigned) > MAX_FIELDS:
+        notes.append(f"Of {len(unassigned)} fields, only the {MAX_FIELDS} commonest are columns.")
     return replace(layout, keys=keys, levels=scale, assumptions=tuple(notes))
 
 
-def _holds(role: str, values: pl.Series) -> bool:
-    """Whether the values bear out what their key's name suggests."""
+def _values_fit(role: str, values: pl.Series) -> bool:
+    """Whether most of the values look like those of this standard column."""
     few = values.drop_nulls().head(30).to_list()
     if role == "time":
         good = [
             text
             for text in few
-            if any(time_detection.found(shape, text) for shape in time_detection.SHAPES)
+            if any(time_detection.match(pattern, text) for pattern in time_detection.PATTERNS)
         ]
     elif role == "level":
         good = [text for text in few if text.isdigit() or levels.named(text)]
@@ -208,5 +218,5 @@ def _holds(role: str, values: pl.Series) -> bool:
     return len(good) >= len(few) / 2
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub("[^a-z0-9]", "", name.lower())

@@ -1,4 +1,4 @@
-"""Recognising timestamps in a sample, and settling what they leave unsaid."""
+"""Detecting the format of timestamps, and what they omit: the zone, the year, the date order."""
 
 import re
 from calendar import isleap
@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.formats.layout import Clock
+from ipyrlm.sources.logs.formats.layout import TimeFormat
 from ipyrlm.sources.logs.formats.regexes import for_python
 from ipyrlm.sources.logs.formats.time_parser import MONTHS, NAMED_OFFSETS
 
@@ -17,133 +17,135 @@ _WEEKDAY = r"(?:[MTWFS][a-z]{2,8},? )?"
 _YEAR = r"(?P<Y>[12]\d{3})"
 # With no punctuation to go by, 1741003170000000 is microseconds since 1970, not a day in 1741.
 _COMPACT_DATE = r"(?P<Y>19[7-9]\d|2\d{3})(?P<m>[01]\d)(?P<d>[0-3]\d)"
-_JOIN = r'(?:"?[,;\t]"? ?|[T_:-]| +(?:- |at |@ )?)'
+_BETWEEN = r'(?:"?[,;\t]"? ?|[T_:-]| +(?:- |at |@ )?)'
 _FRACTION = r"(?:[.,](?P<f>\d{1,9})|:(?P<ms>\d{1,3}))?"
 _OFFSET = r"[+-]\d\d(?::?\d\d)?"
 _ZONE = rf"(?P<z>Z|{_OFFSET}| ?(?:[+-]\d\d:?\d\d|(?:{'|'.join(NAMED_OFFSETS)})\b))?"
 _ATTACHED_ZONE = rf"(?P<z>Z|{_OFFSET})?"
-_HALF = r"(?: ?(?P<p>[AP]M|[ap]m)\b)?"
-_TIME = rf"(?P<H>\d\d?)[:.-](?P<M>\d\d?)[:.-](?P<S>\d\d?){_FRACTION}{_HALF}{_ZONE}"
+_AM_PM = r"(?: ?(?P<p>[AP]M|[ap]m)\b)?"
+_TIME = rf"(?P<H>\d\d?)[:.-](?P<M>\d\d?)[:.-](?P<S>\d\d?){_FRACTION}{_AM_PM}{_ZONE}"
 _COMPACT = rf"(?P<H>\d\d):?(?P<M>\d\d):?(?P<S>\d\d){_FRACTION}{_ZONE}"
-_MINUTES = rf"(?P<H>\d\d?):(?P<M>\d\d){_HALF}{_ZONE}"
+_MINUTES = rf"(?P<H>\d\d?):(?P<M>\d\d){_AM_PM}{_ZONE}"
 _ISO = rf"{_YEAR}[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)"
 # Groups n1 to n3 are the parts of a date whose order only the values can tell.
 _PAIR = r"(?P<n1>\d\d?)[-/.](?P<n2>\d\d?)"
 
 EPOCH = r"(?P<epoch>(?:1\d|9)\d{8}(?:\d{3}){0,3})(?:\.(?P<f>\d{1,9})\d*)?\b"
-TIME_OF_DAY = rf"(?P<H>\d\d?):(?P<M>\d\d):(?P<S>\d\d){_FRACTION}{_HALF}"
-# The most telling first.
+TIME_OF_DAY = rf"(?P<H>\d\d?):(?P<M>\d\d):(?P<S>\d\d){_FRACTION}{_AM_PM}"
+# The most specific first, since the first wins a tie.
 DATED = (
-    _ISO + _JOIN + _TIME,
-    rf"{_WEEKDAY}(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ]{_YEAR}{_JOIN}{_TIME}",
-    rf"{_WEEKDAY}{_MONTH}[ /-]+(?P<d>\d\d?)[,/ -] ?{_YEAR}{_JOIN}{_TIME}",
-    rf"{_YEAR}[-/ ]{_MONTH}[-/ ]+(?P<d>\d\d?){_JOIN}{_TIME}",
+    _ISO + _BETWEEN + _TIME,
+    rf"{_WEEKDAY}(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ]{_YEAR}{_BETWEEN}{_TIME}",
+    rf"{_WEEKDAY}{_MONTH}[ /-]+(?P<d>\d\d?)[,/ -] ?{_YEAR}{_BETWEEN}{_TIME}",
+    rf"{_YEAR}[-/ ]{_MONTH}[-/ ]+(?P<d>\d\d?){_BETWEEN}{_TIME}",
     rf"[MTWFS][a-z]{{2}} {_MONTH} +(?P<d>\d\d?) {_TIME} {_YEAR}\b",
-    rf"{_PAIR}[-/.]{_YEAR}{_JOIN}{_TIME}",
+    rf"{_PAIR}[-/.]{_YEAR}{_BETWEEN}{_TIME}",
     rf"{_COMPACT_DATE}[T _-]{_TIME}",
     rf"{_COMPACT_DATE}[T _-]?{_COMPACT}",
-    rf"{_PAIR}[-/.](?P<n3>\d\d){_JOIN}{_TIME}",
-    rf"(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ](?P<y>\d\d){_JOIN}{_TIME}",
+    rf"{_PAIR}[-/.](?P<n3>\d\d){_BETWEEN}{_TIME}",
+    rf"(?P<d>\d\d?)[-/ ]{_MONTH}[-/ ](?P<y>\d\d){_BETWEEN}{_TIME}",
     rf"(?P<y>\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?: +|[T_-]){_COMPACT}",
     rf"{_WEEKDAY}{_MONTH} +(?P<d>\d\d?) +{_TIME}",
     rf"{_WEEKDAY}(?P<d>\d\d?)[ /-]{_MONTH} +{_TIME}",
     rf"{_PAIR}[ T]+{_TIME}",
     rf"(?P<m>[01]\d)(?P<d>[0-3]\d)[ /]{_COMPACT}",
-    _ISO + _JOIN + _MINUTES,
-    rf"{_PAIR}[-/.]{_YEAR}{_JOIN}{_MINUTES}",
+    _ISO + _BETWEEN + _MINUTES,
+    rf"{_PAIR}[-/.]{_YEAR}{_BETWEEN}{_MINUTES}",
 )
-SHAPES = (*DATED, EPOCH, TIME_OF_DAY, _ISO + r"\b")
+PATTERNS = (*DATED, EPOCH, TIME_OF_DAY, _ISO + r"\b")
 
 _PARTS = {"y": "year", "m": "month", "d": "day"}
-_LEAP = 2000
+_LEAP_YEAR = 2000
 
 
-def fit(
+def detect_time_format(
     texts: Sequence[str], tz: str | None, year: int | None, modified: datetime | None
-) -> tuple[Clock | None, list[str]]:
-    """The clock for texts that begin with a timestamp, in file order, and what it assumes."""
+) -> tuple[TimeFormat | None, list[str]]:
+    """The format of texts that begin with a timestamp, in file order, and what it assumes."""
     few = texts[:: len(texts) // 40 + 1]
-    shape = max(SHAPES, key=lambda shape: sum(1 for text in few if found(shape, text)))
-    stamps = [stamp for text in texts if (stamp := found(shape, text))]
-    if not stamps:
+    pattern = max(PATTERNS, key=lambda pattern: sum(1 for text in few if match(pattern, text)))
+    timestamps = [timestamp for text in texts if (timestamp := match(pattern, text))]
+    if not timestamps:
         return None, []
     notes: list[str] = []
-    if "<n1>" in shape:
-        shape = _settle_order(shape, stamps, notes)
-        stamps = [stamp for text in texts if (stamp := found(shape, text))]
-    shape = narrowed(shape, stamps)
-    zone = _settle_zone(stamps, tz, notes)
-    if any(f"<{group}>" in shape for group in ("Y", "y", "epoch")):
-        return Clock(shape, zone), notes
+    if "<n1>" in pattern:
+        pattern = _choose_date_order(pattern, timestamps, notes)
+        timestamps = [timestamp for text in texts if (timestamp := match(pattern, text))]
+    pattern = narrowed(pattern, timestamps)
+    zone = _choose_zone(timestamps, tz, notes)
+    if any(f"<{group}>" in pattern for group in ("Y", "y", "epoch")):
+        return TimeFormat(pattern, zone), notes
     latest = (modified or datetime.now()).date()
-    first = _settle_year(stamps, year, latest, notes) if "<d>" in shape else None
+    first = _choose_year(timestamps, year, latest, notes) if "<d>" in pattern else None
     if first is None:
         first = latest
         notes.append(f"Times have no date: all are placed on {first}, the file's last day.")
-    return Clock(shape, zone, first.year, (first.month, first.day)), notes
+    return TimeFormat(pattern, zone, first.year, (first.month, first.day)), notes
 
 
-def found(shape: str, text: str, at: int = 0) -> re.Match[str] | None:
-    stamp = for_python(shape).match(text, at)
-    if stamp and "<b>" in shape and stamp["b"].lower() not in MONTHS:
+def match(pattern: str, text: str, at: int = 0) -> re.Match[str] | None:
+    timestamp = for_python(pattern).match(text, at)
+    if timestamp and "<b>" in pattern and timestamp["b"].lower() not in MONTHS:
         return None
-    return stamp
+    return timestamp
 
 
-def narrowed(shape: str, stamps: Sequence[re.Match[str]]) -> str:
-    """The shape without the endings that this log does not use, and a message could imitate."""
+def narrowed(pattern: str, timestamps: Sequence[re.Match[str]]) -> str:
+    """The pattern without the endings that this log does not use, which a message could match."""
 
     def share(part: str, opening: str = "") -> float:
-        if part not in stamps[0].re.groupindex:
+        if part not in timestamps[0].re.groupindex:
             return 0
-        before = (s.string[s.start(part) - 1 : s.start(part) + 1] for s in stamps if s[part])
-        return sum(opening in text for text in before) / len(stamps)
+        before = (s.string[s.start(part) - 1 : s.start(part) + 1] for s in timestamps if s[part])
+        return sum(opening in text for text in before) / len(timestamps)
 
     if share("p") < 0.5:
-        shape = shape.replace(_HALF, "")
+        pattern = pattern.replace(_AM_PM, "")
     if share("z", " ") < 0.1:
-        shape = shape.replace(_ZONE, _ATTACHED_ZONE)
+        pattern = pattern.replace(_ZONE, _ATTACHED_ZONE)
     if share("ms") < 0.5:
         marks = ".," if share("f", ",") else "."
-        shape = shape.replace(_FRACTION, rf"(?:[{marks}](?P<f>\d{{1,9}}))?")
-    return shape
+        pattern = pattern.replace(_FRACTION, rf"(?:[{marks}](?P<f>\d{{1,9}}))?")
+    return pattern
 
 
-def _settle_order(shape: str, stamps: list[re.Match[str]], notes: list[str]) -> str:
-    """Of the orders that make real dates, take the one under which time moves least."""
-    slots = [slot for slot in ("n1", "n2", "n3") if f"<{slot}>" in shape]
-    dotted = stamps[0].string[stamps[0].end("n1")] == "."
+def _choose_date_order(pattern: str, timestamps: list[re.Match[str]], notes: list[str]) -> str:
+    """Name the date's parts. Of the orders that give valid dates, take the one that jumps least."""
+    slots = [slot for slot in ("n1", "n2", "n3") if f"<{slot}>" in pattern]
+    dotted = timestamps[0].string[timestamps[0].end("n1")] == "."
     orders = ["ymd", "mdy", "dmy"] if "n3" in slots else ["md", "dm"]
-    if dotted and ("n3" in slots or "<Y>" in shape):
+    if dotted and ("n3" in slots or "<Y>" in pattern):
         orders.reverse()
-    written = list(dict.fromkeys(stamp.group(*slots) for stamp in stamps))
+    written = list(dict.fromkeys(timestamp.group(*slots) for timestamp in timestamps))
     readings = {}
     for order in orders:
         parts = [dict(zip(order, map(int, numbers), strict=True)) for numbers in written]
-        readings[order] = [d for p in parts if (d := _date(_LEAP + p.get("y", 0), p["m"], p["d"]))]
+        readings[order] = [
+            d for p in parts if (d := _date(_LEAP_YEAR + p.get("y", 0), p["m"], p["d"]))
+        ]
     most = max(map(len, readings.values()))
     possible = [order for order in orders if len(readings[order]) == most]
 
-    def movement(order: str) -> int:
+    def days_jumped(order: str) -> int:
         steps = [(later - earlier).days for earlier, later in pairwise(readings[order])]
         return sum(abs(step) if "y" in order else min(step % 366, -step % 366) for step in steps)
 
-    order = min(possible, key=movement)
+    order = min(possible, key=days_jumped)
     if len(possible) > 1:
-        example = stamps[0].string[stamps[0].start("n1") : stamps[0].end(slots[-1])]
+        example = timestamps[0].string[timestamps[0].start("n1") : timestamps[0].end(slots[-1])]
         meaning = ", ".join(_PARTS[part] for part in order)
         notes.append(f"The order of day and month is ambiguous: {example} is read as {meaning}.")
     for slot, part in zip(slots, order, strict=True):
-        shape = shape.replace(f"<{slot}>", f"<{part}>")
-    return shape
+        pattern = pattern.replace(f"<{slot}>", f"<{part}>")
+    return pattern
 
 
-def _settle_zone(stamps: list[re.Match[str]], tz: str | None, notes: list[str]) -> str | None:
-    named = stamps[0].re.groupindex
+def _choose_zone(timestamps: list[re.Match[str]], tz: str | None, notes: list[str]) -> str | None:
+    named = timestamps[0].re.groupindex
     if "epoch" in named:
         notes.append(f"Times are counted from the Unix epoch, and shown in {tz or 'UTC'}.")
         return tz or "UTC"
-    written = Counter(stamp["z"] for stamp in stamps if "z" in named and stamp["z"])
+    written = Counter(timestamp["z"] for timestamp in timestamps if "z" in named and timestamp["z"])
     zones = list(dict.fromkeys(map(_zone_name, written)))
     if not zones:
         outcome = f"they are taken to be in {tz}" if tz else "they are shown as written"
@@ -161,11 +163,15 @@ def _zone_name(written: str) -> str:
     return "UTC" if offset[1:] == "0000" else f"{offset[:3]}:{offset[3:]}"
 
 
-def _settle_year(
-    stamps: list[re.Match[str]], year: int | None, latest: date, notes: list[str]
+def _choose_year(
+    timestamps: list[re.Match[str]], year: int | None, latest: date, notes: list[str]
 ) -> date | None:
     """The first day of the twelve months that hold the log."""
-    days = [day for stamp in stamps if (day := _date(_LEAP, _month(stamp), int(stamp["d"])))]
+    days = [
+        day
+        for timestamp in timestamps
+        if (day := _date(_LEAP_YEAR, _month(timestamp), int(timestamp["d"])))
+    ]
     if not days:
         return None
     # Start a little before the first record, to leave room for times out of order.
@@ -175,9 +181,10 @@ def _settle_year(
     last = days[0] + timedelta(max(gap for gap in ahead if gap < 366 - slack))
 
     def years_on(day: date) -> int:
+        """1 if the day falls in the second calendar year of the twelve months, otherwise 0."""
         return int((day.month, day.day) < (pivot.month, pivot.day))
 
-    leap_day = date(_LEAP, 2, 29)
+    leap_day = date(_LEAP_YEAR, 2, 29)
     if year is None:
         limit = latest + timedelta(1)  # The log's zone may be ahead of ours.
         base = limit.year - years_on(last) - ((last.month, last.day) > (limit.month, limit.day))
@@ -199,8 +206,12 @@ def _settle_year(
     return _date(base, pivot.month, pivot.day) or date(base, 2, 28)
 
 
-def _month(stamp: re.Match[str]) -> int:
-    return MONTHS.index(stamp["b"].lower()) + 1 if "b" in stamp.re.groupindex else int(stamp["m"])
+def _month(timestamp: re.Match[str]) -> int:
+    return (
+        MONTHS.index(timestamp["b"].lower()) + 1
+        if "b" in timestamp.re.groupindex
+        else int(timestamp["m"])
+    )
 
 
 def _date(year: int, month: int, day: int) -> date | None:

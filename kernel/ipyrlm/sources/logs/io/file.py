@@ -1,4 +1,4 @@
-"""One file of a log, pinned as it was on opening. All that costs time is put off until needed."""
+"""One file of a log, as it was when opened. Slow work, such as indexing, is done on demand."""
 
 import codecs
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.io.blocks import Block, FilePage, decode_lines
 from ipyrlm.sources.logs.io.index import Index, build_index
 from ipyrlm.sources.origin import Origin
@@ -23,12 +23,14 @@ from ipyrlm.sources.slow_progress import progress
 BLOCK_BYTES = 8 * 2**20
 HEAD_BYTES = 256 * 2**10
 SMALL_BYTES = 2 * 2**20
-"""A file up to this size is read whole for its card, and indexed faster than an index is found."""
+"""A file up to this size is read whole for its card, and its index is not worth caching."""
 SAMPLE_RUNS = 24
 RUN_BYTES = 32 * 2**10
 
 
 class Options(Struct, frozen=True):
+    """What the user passed to `rlm_open`."""
+
     format: str | None = None
     encoding: str | None = None
     tz: str | None = None
@@ -39,15 +41,17 @@ class Sample(Struct, frozen=True):
     runs: list[list[str]]
     """Runs of lines in file order, the first from the head."""
     size: int
+    """In bytes."""
     whole: bool
+    """Whether it is the whole file."""
 
 
 class Reading(Struct, frozen=True):
     """How lines become records."""
 
-    layout: formats.Layout
+    layout: Layout
     first_record: int
-    """Lines above this one are a banner or a header."""
+    """A line number. The lines above it are a banner, or the names of the columns."""
 
 
 class LogFile:
@@ -63,12 +67,12 @@ class LogFile:
         self.excerpt: LineSet | None = None
         """The numbers of the lines, if this is a child's copy of only some of them."""
         self.leader: LogFile | None = None
-        """The file to whose zone times are brought, as when a rotation spans a change of clocks."""
+        """The log's first file. Times are converted to its zone, in case the clocks changed."""
 
     @staticmethod
     def open(name: str, origin: Origin, options: Options, reporter: Reporter) -> "LogFile":
         head = origin.head(name, HEAD_BYTES)
-        # Cut where no character is split, in any encoding.
+        # End at a multiple of four bytes, after ASCII, so that no encoding has a character split.
         ends = (end for end in range(len(head), 0, -4) if head[end - 4 : end].isascii())
         head = head[: next(ends, None)] if len(head) == HEAD_BYTES else head
         encoding = choose_encoding(head, options.encoding, name)
@@ -76,7 +80,7 @@ class LogFile:
 
     @property
     def copied(self) -> bool:
-        """Whether lines can be found only in a plain copy, which is made in the cache."""
+        """Whether it is read from a plain copy in the cache, because one cannot seek to a line."""
         return self.origin.compressed or self.origin.remote or self._wide
 
     @property
@@ -103,7 +107,7 @@ class LogFile:
                     return saved
                 entry.unlink()
         index = build()
-        # Searching goes on without a cache.
+        # Searching must work even if the cache cannot be written.
         with suppress(SourceError):
             self.cache.entry(name, index.save)
         return index
@@ -111,15 +115,18 @@ class LogFile:
     @cached_property
     def head(self) -> list[str]:
         """The first lines, which need neither an index nor a copy."""
-        return [] if self.excerpt is not None else self._head(HEAD_BYTES).runs[0]
+        return [] if self.excerpt is not None else self._head_sample(HEAD_BYTES).runs[0]
 
     @cached_property
     def reading(self) -> Reading:
         import polars as pl
 
+        from ipyrlm.sources.logs.formats.detection import detect
+        from ipyrlm.sources.logs.formats.line_parser import banner_lines
+
         runs, options, modified = self.sample().runs, self.options, self.origin.modified
-        detect = partial(
-            formats.detect,
+        detect_with = partial(
+            detect,
             [line for run in runs for line in run],
             format=options.format,
             year=options.year,
@@ -127,26 +134,24 @@ class LogFile:
             if modified
             else None,
         )
-        layout = detect(tz=options.tz)
+        layout = detect_with(tz=options.tz)
         zone = self.leader.reading.layout.zone if self.leader and layout.zone else None
         if zone not in (None, layout.zone):
-            layout = detect(tz=zone)
-        return Reading(
-            layout, formats.banner_lines(layout, pl.Series(runs[0], dtype=pl.String)) + 1
-        )
+            layout = detect_with(tz=zone)
+        return Reading(layout, banner_lines(layout, pl.Series(runs[0], dtype=pl.String)) + 1)
 
     def sample(self) -> Sample:
         """Lines from all over the file, or from its head if it must be read from the start."""
         whole_head = self.copied or self.origin.size <= SMALL_BYTES
-        sample = self._head(SMALL_BYTES) if whole_head else self._spread()
+        sample = self._head_sample(SMALL_BYTES) if whole_head else self._spread_sample()
         if sample.whole or any(sample.runs):
             return sample
-        # No line is short enough to have been seen whole, so the first one's start must do.
+        # Every line is too long for the sample, so use the start of the first.
         start, _ = next(self._content(RUN_BYTES))
         return Sample([decode_lines(start, self._stored_encoding)], 0, whole=False)
 
     def path(self) -> Path:
-        """A plain file with these lines, having checked that they are still what was opened."""
+        """A plain file with these lines. Raises if the file has changed since it was opened."""
         self.origin.verify(self.name)
         if not self.copied:
             return Path(self.origin.location)
@@ -159,7 +164,7 @@ class LogFile:
         path, pages, size = str(self.path()), [], 0
         for page in self.pages(wanted):
             pages.append(page)
-            # Short lines take more room as columns than as bytes.
+            # Once parsed, a line takes about 64 bytes however short it is.
             size += max(page.size, 64 * len(page.stored))
             if size >= BLOCK_BYTES:
                 yield Block(self.name, path, self._stored_encoding, pages)
@@ -169,6 +174,7 @@ class LogFile:
 
     @property
     def _wide(self) -> bool:
+        """Whether a newline is not the usual single byte, as in UTF-16."""
         return "\n".encode(self.encoding) != b"\n"
 
     @property
@@ -186,7 +192,7 @@ class LogFile:
                 f"Cannot read {self.name} as {self.encoding}: {error}. Pass another encoding=."
             ) from None
 
-    def _head(self, size: int) -> Sample:
+    def _head_sample(self, size: int) -> Sample:
         self.origin.verify(self.name)
         content = self._content(size)
         data, _ = next(content, (b"", 0))
@@ -195,9 +201,9 @@ class LogFile:
             data = data[: data.rfind(b"\n") + 1]
         return Sample([decode_lines(data, self._stored_encoding)], len(data), whole)
 
-    def _spread(self) -> Sample:
+    def _spread_sample(self) -> Sample:
         size = self.origin.size
-        head = self._head(2 * RUN_BYTES)
+        head = self._head_sample(2 * RUN_BYTES)
         runs, sampled = head.runs, head.size
         with self.path().open("rb") as file:
             for run in range(1, SAMPLE_RUNS + 1):

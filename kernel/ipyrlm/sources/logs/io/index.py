@@ -1,4 +1,4 @@
-"""Where lines are: the offset and number of one line in every page of a file."""
+"""A file's line index: the byte offset and the line number at which each page starts."""
 
 from array import array
 from bisect import bisect_right
@@ -14,7 +14,8 @@ from ipyrlm.sources.origin import changed
 
 PAGE_BYTES = 256 * 2**10
 MAX_LINE_BYTES = 64 * 2**20
-WORTH_NUMPY = 32 * 2**20
+MIN_BYTES_FOR_NUMPY = 32 * 2**20
+"""From this size on, numpy's faster counting makes up for the time that its import takes."""
 
 
 class Index(Struct, frozen=True):
@@ -74,7 +75,7 @@ def build_index(name: str, path: Path, size: int, advance: Callable[[int], None]
 
 
 def _newline_counter(buffer: bytearray, size: int) -> Callable[[int], int]:
-    if size < WORTH_NUMPY:
+    if size < MIN_BYTES_FOR_NUMPY:
         return lambda length: buffer.count(b"\n", 0, length)
     import numpy as np
 

@@ -1,4 +1,4 @@
-"""Some lines of one file, and the one loop that runs a function over their blocks."""
+"""A part of a log: some lines of one file, and the loop that maps a function over them."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -55,7 +55,7 @@ class Part:
                 yield Line(file.name, number, text)
 
     def scan(self, verb: str, work: Callable[[Block], T]) -> Iterator[T]:
-        """The result of `work` on each block, in order."""
+        """The result of `work` on each block, in order. `verb` labels the progress bar."""
         file = self.file
         _keep_freed_memory()
         blocks = file.blocks(self.chosen)
@@ -73,10 +73,10 @@ class Part:
 
 @cache
 def _keep_freed_memory() -> None:
-    """Without this, faulting in fresh pages for each block costs five times as much as reading.
+    """Make malloc reuse memory: a block's page faults cost five times as much as reading it.
 
     glibc keeps freed memory up to twice the largest allocation it has seen freed, if that is
-    under 32 MiB. This one is never touched, so it costs nothing, and other allocators ignore it.
+    under 32 MiB. This allocation is never touched, so it costs nothing, and other allocators ignore it.
     """
     bytes(31 * 2**20)
 

@@ -6,12 +6,12 @@ from functools import partial
 import polars as pl
 
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.formats.line_parser import record_starts
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.fast_rows import block_rows
 from ipyrlm.sources.logs.io.file import Reading
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.rows import parsed
+from ipyrlm.sources.logs.io.rows import parse_columns
 
 MAX_RECORD_BYTES = 64 * 2**20
 CLIPPED = "\n… (the rest of this record is left out)"
@@ -20,16 +20,16 @@ CLIPPED = "\n… (the rest of this record is left out)"
 def records(part: Part, columns: Collection[str]) -> Iterator[pl.DataFrame]:
     """A part's records, a block at a time, with those that span blocks made whole."""
     held: pl.DataFrame | None = None
-    reach = 0  # The line that would continue the last record held.
+    next_line = 0  # The line that would continue the last record held; 0 if none could.
     reading, above = part.file.reading, ""
     for rows in part.scan("Reading", partial(block_rows, reading, tuple(columns))):
         frame = rows.frame
-        continued = rows.open_start and rows.first == reach
-        reach = rows.last + 1 if rows.open_end and (continued or len(frame)) else 0
+        continued = rows.open_start and rows.first == next_line
+        next_line = rows.last + 1 if rows.open_end and (continued or len(frame)) else 0
         if held is not None and continued and len(frame):
             if reading.layout.two_lines and held["line"][-1] == rows.first - 1:
                 header = pl.Series([f"{above}\n{rows.edges[0]}"])
-                last = held.tail(1).with_columns(parsed(reading.layout, columns, header))
+                last = held.tail(1).with_columns(parse_columns(reading.layout, columns, header))
                 held = pl.concat([held.head(-1), last])
             held, frame = _extended(held, frame.row(0, named=True)), frame.slice(1)
         above = rows.edges[1]
@@ -44,6 +44,7 @@ def records(part: Part, columns: Collection[str]) -> Iterator[pl.DataFrame]:
 def whole_records(part: Part) -> LineSet:
     """A part's lines, with all the others of the records that they belong to."""
     lines, everything = part.lines, part.file.lines
+    # Read the lines nearby, and look further for as long as a record reaches their edge.
     reach = 256
     while lines:
         near = lines.widened(reach) & everything
@@ -58,7 +59,7 @@ def whole_records(part: Part) -> LineSet:
 
 def starts_and_lengths(reading: Reading, block: Block) -> pl.DataFrame:
     lines = block.series()
-    starts = formats.record_starts(reading.layout, lines)
+    starts = record_starts(reading.layout, lines)
     return pl.DataFrame({"line": block.numbers(), "start": starts, "length": lines.str.len_chars()})
 
 
@@ -74,10 +75,11 @@ def _with_linked_lines(lines: LineSet, linked: LineSet) -> LineSet:
 
 
 def _continuation_lines(reading: Reading, block: Block) -> LineSet:
-    return block.where(~formats.record_starts(reading.layout, block.series()))
+    return block.where(~record_starts(reading.layout, block.series()))
 
 
 def _extended(frame: pl.DataFrame, more: dict[str, object]) -> pl.DataFrame:
+    """The frame with the row `more` joined to its last record."""
     last = frame.tail(1).with_columns(end_line=pl.lit(more["end_line"], pl.Int64))
     if "text" in more and not (text := last["text"].item()).endswith(CLIPPED):
         text += CLIPPED if len(text) > MAX_RECORD_BYTES else f"\n{more['text']}"

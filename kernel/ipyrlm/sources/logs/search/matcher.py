@@ -16,9 +16,10 @@ from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.needles import Needles
 
-# Shares of the lines that hold a needle. Past the first, a pattern that says more than its needles
-# rules out whole pages faster than they do. Past the second, it is best tried on every line.
-COMMON, CROWDED = 1 / 100, 1 / 8
+COMMON = 1 / 100
+"""If more of the lines hold a needle, it pays to try an inexact pattern on whole pages first."""
+CROWDED = 1 / 8
+"""If more of the lines hold a needle, it is faster to try the pattern on every line."""
 MAX_BYTES_WITHOUT_POLARS = 16 * 2**20
 """In an excerpt of up to this size, finding a word on every line beats importing Polars."""
 
@@ -52,7 +53,7 @@ class Search(Struct, frozen=True):
         regex = f"(?{flags}){regex}" if flags else regex
         needles = Needles.of(regex)
         if not (needles and needles.exact):
-            _check(regex, pattern)
+            _check_syntax(regex, pattern)
         return Search(regex, needles)
 
     def lines_in(self, part: Part) -> LineSet:
@@ -71,7 +72,7 @@ class Search(Struct, frozen=True):
             if not pages:
                 return LineSet()
         if needles and (share <= CROWDED or (needles.exact and small_excerpt)):
-            return self._at_needles(needles, block, pages)
+            return self._by_needles(needles, block, pages)
         return block.where(block.series(pages).str.contains(self.regex))
 
     def _pages_that_match(self, block: Block, pages: list[bytes]) -> tuple[Block, list[bytes]]:
@@ -87,7 +88,8 @@ class Search(Struct, frozen=True):
         hits = texts.str.contains(f"(?m){self.regex}").to_list()
         return replace(block, pages=list(compress(block.pages, hits))), list(compress(pages, hits))
 
-    def _at_needles(self, needles: Needles, block: Block, pages: Iterable[bytes]) -> LineSet:
+    def _by_needles(self, needles: Needles, block: Block, pages: Iterable[bytes]) -> LineSet:
+        """Find the lines that hold a needle, and try the pattern on those alone."""
         found, lines = [], []
         for page, data in zip(block.pages, pages, strict=True):
             if offsets := needles.offsets(data):
@@ -115,7 +117,7 @@ def _line_at(page: bytes, offset: int) -> bytes:
     return page[page.rfind(b"\n", 0, offset) + 1 : page.index(b"\n", offset) + 1]
 
 
-def _check(regex: str, pattern: str) -> None:
+def _check_syntax(regex: str, pattern: str) -> None:
     import polars as pl
 
     try:

@@ -1,6 +1,6 @@
-"""The plain texts that a pattern cannot match without.
+"""A prefilter for searches. A needle is a literal text that a pattern needs in order to match.
 
-Looking for those runs at the speed of reading, and leaves few lines for the pattern itself.
+Finding needles is as fast as reading, and leaves few lines to try the pattern itself on.
 """
 
 import re
@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CASE_BIT = 0x20
-# The only letters beyond ASCII that equal one within it when case is ignored.
+# The only non-ASCII letters that match an ASCII letter when case is ignored.
 _TWINS = {"k": "\N{KELVIN SIGN}", "s": "\N{LATIN SMALL LETTER LONG S}"}
 
 
@@ -32,7 +32,7 @@ class Needles(Struct, frozen=True):
     texts: list[bytes]
     any_case: bool
     exact: bool = False
-    """Whether each line that holds one matches, too."""
+    """Whether the reverse is true too: each line that holds one matches."""
 
     @staticmethod
     def of(regex: str) -> "Needles | None":
@@ -69,11 +69,12 @@ class Needles(Struct, frozen=True):
 
 
 def _alternatives(tokens: Iterator[re.Match[str]], any_case: bool) -> tuple[list[str], bool]:
-    """Up to the end of this group: the texts of which it needs one, and whether it repeats."""
+    """Read to the end of a group: the texts of which it needs one, and whether it is quantified."""
+    # Each branch of the group has candidates, and a candidate is some texts of which it needs one.
     branches: list[list[list[str]]] = [[[""]]]
     repeated = False
     for token in tokens:
-        choices, letter = branches[-1], (token["letter"] or "")[-1:]
+        candidates, letter = branches[-1], (token["letter"] or "")[-1:]
         if token["close"]:
             repeated = bool(token["repeat"])
             break
@@ -81,12 +82,12 @@ def _alternatives(tokens: Iterator[re.Match[str]], any_case: bool) -> tuple[list
             branches.append([[""]])
         elif token["open"]:
             inner, optional = _alternatives(tokens, any_case)
-            choices += [[""]] if optional or not inner else [inner, [""]]
+            candidates += [[""]] if optional or not inner else [inner, [""]]
         elif letter and not token["repeat"] and (letter.isascii() or not any_case):
-            choices[-1][0] += letter
+            candidates[-1][0] += letter
         else:
-            choices.append([""])
-    best = [max(choices, key=lambda words: min(map(len, words))) for choices in branches]
+            candidates.append([""])
+    best = [max(candidates, key=lambda words: min(map(len, words))) for candidates in branches]
     words = [word for branch in best for word in branch]
     return words if all(words) else [], repeated
 

@@ -1,4 +1,4 @@
-"""The shortcuts give the rows of the long way, whatever stands among the usual lines."""
+"""The fast paths give the same rows as the parser, whatever stands among the usual lines."""
 
 import random
 
@@ -9,7 +9,17 @@ from ipyrlm.sources.logs.io.fast_rows import block_rows
 from ipyrlm.sources.logs.io.rows import ALWAYS, KEY, rows_of
 from sources.logs.formats.shapes import SHAPES, write
 
-GLANCED = ["syslog", "rsyslog", "log4j", "kafka", "spark", "epoch", "go", "serilog", "german"]
+FIXED_POSITIONS = [
+    "syslog",
+    "rsyslog",
+    "log4j",
+    "kafka",
+    "spark",
+    "epoch",
+    "go",
+    "serilog",
+    "german",
+]
 OTHERS = ["python", "glog", "pino", "logfmt", "csv", "cri with glog", "nginx error"]
 
 
@@ -26,11 +36,11 @@ def damaged(line, chance):
     )
 
 
-@pytest.mark.parametrize("name", GLANCED + OTHERS)
+@pytest.mark.parametrize("name", FIXED_POSITIONS + OTHERS)
 def test_the_same_rows_as_the_long_way(log_of, name):
     chance, (lines, _) = random.Random(name), write(SHAPES[name], 600)
     reading = log_of(lines, "clean.log")._parts[0].file.reading
-    assert fast_path.suits(reading.layout) == (name in GLANCED)
+    assert fast_path.applies_to(reading.layout) == (name in FIXED_POSITIONS)
     log = log_of([damaged(line, chance) if chance.random() < 0.3 else line for line in lines])
     for view in (log, log.sample(300), log.grep("^$|java")):
         [part] = view._parts
