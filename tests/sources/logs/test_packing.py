@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import as_source, cache_paths, unpack
 from ipyrlm.sources.logs import log_packing
 
@@ -13,6 +14,7 @@ CHILD = """
 import sys, msgspec
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Parcel, Services
+from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import as_source, unpack
 services = Services(None, Silent())
 context = unpack(msgspec.json.decode(sys.argv[1], type=Parcel), services)
@@ -58,3 +60,11 @@ def test_a_child_that_looks_for_a_word_imports_no_data_library(log, shop, tmp_pa
     parcel = msgspec.json.encode(source._pack_(tmp_path)).decode()
     output = subprocess.check_output([sys.executable, "-c", CHILD, parcel], text=True)
     assert output == f"{kind} 12\n[]\n"
+
+
+@pytest.mark.parametrize("chosen", ["", "AAAA", "////////////////", "not base64", 7])
+def test_a_parcel_with_damaged_line_numbers_is_refused(log, tmp_path, chosen):
+    parcel = log[1:]._pack_(tmp_path)
+    parcel.spec["parts"][0]["chosen"] = chosen
+    with pytest.raises(SourceError, match="not a packed log"):
+        log_packing.lines_in(parcel)

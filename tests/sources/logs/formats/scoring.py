@@ -6,7 +6,9 @@ from datetime import datetime
 
 import polars as pl
 
-from ipyrlm.sources.logs import formats
+from ipyrlm.sources.logs.formats import templates
+from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.line_parser import parse
 
 # For each log: the label columns that hold its time, and how they are written.
 TIMES = {
@@ -30,9 +32,9 @@ def load(folder, name):
 
 
 def templates_of(messages):
-    keys = formats.templates.mask(messages).alias("key")
+    keys = templates.mask(messages).alias("key")
     distinct = keys.value_counts()
-    found = formats.templates.cluster(distinct["key"], distinct["count"])
+    found = templates.cluster(distinct["key"], distinct["count"])
     return keys.replace_strict(distinct["key"], found)
 
 
@@ -45,8 +47,8 @@ def grouping_accuracy(found, labels):
 
 def scores(folder, name):
     lines, labels = load(folder, name)
-    layout = formats.detect(lines)
-    rows = formats.parse(layout, pl.Series(lines), ["time", "level", "component", "message"])
+    layout = detect(lines)
+    rows = parse(layout, pl.Series(lines), ["time", "level", "component", "message"])
     columns, written = TIMES[name]
     times = [datetime.strptime(columns.format(**label), written) for label in labels]
     if "y" not in written.lower():

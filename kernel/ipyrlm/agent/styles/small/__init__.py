@@ -1,1 +1,1 @@
-"""The thick harness: a small model writes one SQL query, and code does everything around it."""
+"""The style for small models: the model writes one SQL query, and code does all the rest."""

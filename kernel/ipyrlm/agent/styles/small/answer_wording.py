@@ -8,7 +8,7 @@ from typing import Any
 from ipyrlm.agent.schemas import misfit
 from ipyrlm.core.text import one_line
 
-_ROOM = 420
+_MAX_CHARS = 420
 _MICROSECONDS = re.compile(r"(?<=^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3})000$")
 
 
@@ -18,11 +18,11 @@ def is_nothing(value: Any) -> bool:
 
 def in_words(value: Any) -> str:
     if not isinstance(value, list):
-        return _cell(value)
+        return _value(value)
     shown: list[str] = []
     for row in value:
         line = _row(row)
-        if shown and sum(map(len, shown)) + 3 * len(shown) + len(line) > _ROOM:
+        if shown and sum(map(len, shown)) + 3 * len(shown) + len(line) > _MAX_CHARS:
             break
         shown.append(line)
     if len(shown) < len(value):
@@ -38,21 +38,23 @@ def fitted(value: Any, schema: dict[str, Any]) -> Any:
 def _row(row: dict[str, Any]) -> str:
     (_, first), *others = row.items()
     details = ", ".join(_detail(name, value) for name, value in others)
-    return one_line(_cell(first), _ROOM - 60) + (f" ({one_line(details, 200)})" if details else "")
+    return one_line(_value(first), _MAX_CHARS - 60) + (
+        f" ({one_line(details, 200)})" if details else ""
+    )
 
 
 def _detail(name: str, value: Any) -> str:
     if name in ("lines", "rows", "definitions"):
-        return f"{_cell(value)} {name[:-1] if value == 1 else name}"
-    return f"{name.replace('_', ' ')}: {_cell(value)}"
+        return f"{_value(value)} {name[:-1] if value == 1 else name}"
+    return f"{name.replace('_', ' ')}: {_value(value)}"
 
 
-def _cell(value: Any) -> str:
+def _value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1 else f"{value:,.4f}".rstrip("0").rstrip(".")
     if isinstance(value, int) and not isinstance(value, bool):
         return str(value)
-    return "(none)" if value is None else one_line(_MICROSECONDS.sub("", str(value)), _ROOM)
+    return "(none)" if value is None else one_line(_MICROSECONDS.sub("", str(value)), _MAX_CHARS)
 
 
 def _arrangements(value: Any, schema: dict[str, Any]) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""Words: how a question splits into them, and what their forms have in common."""
+"""English words: splitting a question, stemming, and the word lists in english.toml."""
 
 import re
 import tomllib
@@ -70,7 +70,7 @@ def forms(word: str) -> str:
 
 
 def _root(word: str) -> str:
-    """A long stem less two letters, since related words part just there: refuse and refusal."""
+    """A long stem without its last two letters, where related words differ: refuse, refusal."""
     cut = stem(word)
     return cut[: max(len(cut) - 2, _ROOT)]
 
@@ -78,7 +78,9 @@ def _root(word: str) -> str:
 def whole(text: str) -> str:
     """A regular expression for the text, in which 10.0.0.1 does not find 10.0.0.12."""
     escaped = re.sub(r"[\\.+*?()|[\]{}^$]", r"\\\g<0>", text)
-    return r"(^|\D)" * text[:1].isdigit() + escaped + r"(\D|$)" * text[-1:].isdigit()
+    before = r"(^|\D)" if text[:1].isdigit() else ""
+    after = r"(\D|$)" if text[-1:].isdigit() else ""
+    return before + escaped + after
 
 
 def is_filler(word: str) -> bool:
@@ -90,7 +92,7 @@ def is_vague(word: str) -> bool:
 
 
 def cue(word: str) -> str | None:
-    """The pattern that a query must match to have heeded this word, if it is such a word."""
+    """For a word that calls for some SQL, as "average" does, a pattern for that SQL."""
     lower = word.lower()
     superlative = "ORDER BY|max\\(|min\\(" if re.fullmatch(r"[a-z]{3,}iest", lower) else None
     return meanings("cues").get(lower, superlative)
@@ -101,6 +103,6 @@ def ranks(word: str) -> bool:
     return bool(re.search(r"DESC|ASC|ORDER BY|^count", cue(word) or ""))
 
 
-def can_be_heeded(word: str) -> bool:
-    """Not so for "why" or "percentage", which take more than one plain query."""
+def fits_one_query(word: str) -> bool:
+    """False for a word such as "why" or "percentage", which one plain query cannot answer."""
     return cue(word) != "(?!)"

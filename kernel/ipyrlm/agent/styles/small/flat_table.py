@@ -17,7 +17,7 @@ Sort = Literal["text", "number", "time", "flag"]
 
 _NUMBER = re.compile(r"U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
 _SLOT = re.compile(r"\b([A-Za-z][A-Za-z_]{2,})( ?=|:? )<\*>")
-_PLUMBING = {"end_line", "template", "text", "message", "line"}
+_NOT_FIELDS = {"end_line", "template", "text", "message", "line"}
 _FEW_LINES_BYTES = 10_000
 _COLUMNS_LISTED = 24
 PERIODS = {"minute": "%Y-%m-%d %H:%M", "hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d"}
@@ -42,10 +42,11 @@ class Column:
     sort: Sort = "text"
     values: tuple[str, ...] = ()
     derived: bool = False
+    """Computed from each row, and not a column of the real table."""
     guessed: bool = False
     """Read from the word that follows its name in a message, so it may miss some."""
     listed: bool = True
-    """Otherwise it is on offer only to a question that names it."""
+    """Whether the model is always told of it, and not only when the question names it."""
     takes_words: bool = False
     """Its values are too many to know, so a query may compare it with any word of the question."""
     implies: str = ""
@@ -84,9 +85,9 @@ def table_of(name: str, card: Card, variable: Variable | None, derive: bool) -> 
 def identifier(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     plain = re.sub(r"[^a-z0-9]+", "_", spaced.lower()).strip("_")[:40] or "unnamed"
-    return (
-        f"{plain}_" if _KEYWORDS.fullmatch(plain) else f"c{plain}" if plain[0].isdigit() else plain
-    )
+    if _KEYWORDS.fullmatch(plain):
+        return f"{plain}_"
+    return f"c{plain}" if plain[0].isdigit() else plain
 
 
 def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
@@ -98,8 +99,12 @@ def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Tabl
         or any(column.common for column in card.columns if column.name == "component"),
         "file": "files" in card.facts,
     }
-    fields = [c for c in card.columns if c.name not in _PLUMBING and present.get(c.name, True)]
-    columns = [*_real(fields), Column("message", "text"), Column("line", "line", listed=False)]
+    fields = [c for c in card.columns if c.name not in _NOT_FIELDS and present.get(c.name, True)]
+    columns = [
+        *_from_card_columns(fields),
+        Column("message", "text"),
+        Column("line", "line", listed=False),
+    ]
     if derive:
         columns.append(Column("ip", _IP, derived=True))
         if present["time"]:
@@ -107,13 +112,13 @@ def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Tabl
                 Column(period, f"strftime(time, '{form}')", derived=True)
                 for period, form in PERIODS.items()
             ]
-        columns += _slots(card)
+        columns += _from_templates(card)
     return Table(name, card, name, "log", _by_name(columns))
 
 
 def _frame(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
     is_source = variable is not None and variable.origin.startswith("ipyrlm.")
-    columns = list(_real(card.columns))
+    columns = list(_from_card_columns(card.columns))
     time = next((column for column in columns if column.sort == "time"), None)
     if derive and time:
         columns += [
@@ -154,7 +159,9 @@ _BY_KIND: dict[str, Callable[[str, Card, Variable | None, bool], Table | None]] 
 }
 
 
-def _real(columns: "list[source.Column] | tuple[source.Column, ...]") -> Iterator[Column]:
+def _from_card_columns(
+    columns: "list[source.Column] | tuple[source.Column, ...]",
+) -> Iterator[Column]:
     taken: set[str] = set()
     for position, column in enumerate(columns):
         name = identifier(column.name)
@@ -174,7 +181,7 @@ def _sort(kind: str) -> Sort:
     return "number" if _NUMBER.fullmatch(kind) else "text"
 
 
-def _slots(card: Card) -> Iterator[Column]:
+def _from_templates(card: Card) -> Iterator[Column]:
     """`user=<*>` or `port <*>` in a frequent pattern makes a column of that name."""
     slots = [slot for template in card.templates for slot in _SLOT.findall(template)]
     for word, joint in sorted(slots, key=lambda slot: "=" in slot[1]):

@@ -1,4 +1,4 @@
-"""GBNF for the queries that make sense here: real columns, and only values that were asked about.
+"""GBNF grammars that hold the model to real columns, and to values that the question mentions.
 
 Which query to write is left to the model: every shape is on offer for every question.
 """
@@ -9,7 +9,7 @@ from dataclasses import replace
 from ipyrlm.agent.styles.small import english
 from ipyrlm.agent.styles.small.flat_table import Column
 from ipyrlm.agent.styles.small.mentions import Mentions
-from ipyrlm.agent.styles.small.query_shapes import WAYS, parts_for
+from ipyrlm.agent.styles.small.query_shapes import DIRECTIONS, choices_for
 from ipyrlm.agent.styles.small.select_parser import Query, literal
 
 _COMPARISON = '(" = " | " > " | " < " | " >= " | " <= ")'
@@ -57,18 +57,18 @@ def for_any_of(queries: Iterable[Query]) -> str:
 
 
 def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
-    parts = parts_for(mentions)
+    choices = choices_for(mentions)
     source = f"{_text(' FROM ' + mentions.table.name)} {prefix}filter"
 
     def ranked(by: str) -> str:
-        ways = _one_of(f" {way} LIMIT " for way in WAYS)
-        return f'" ORDER BY " {by} {ways} {_one_of(map(str, parts.limits))}'
+        directions = _one_of(f" {direction} LIMIT " for direction in DIRECTIONS)
+        return f'" ORDER BY " {by} {directions} {_one_of(map(str, choices.limits))}'
 
     by_measure = ranked(f"{prefix}measure")
-    shapes = [f"{_one_of(parts.measures)} {source}"]
+    shapes = [f"{_one_of(choices.measures)} {source}"]
     for name in mentions.names:
-        endings = [ranked(_one_of(parts.orders))] if parts.orders else []
-        if name in parts.groups:
+        endings = [ranked(_one_of(choices.orders))] if choices.orders else []
+        if name in choices.groups:
             group = _text(f" GROUP BY {name}")
             endings.append(f"{group} {by_measure}")
             shapes.append(f"{_text('DISTINCT ' + name)} {source}")
@@ -76,7 +76,7 @@ def _queries(mentions: Mentions, prefix: str) -> Iterator[str]:
         ending = f" ({' | '.join(endings)})?" if endings else ""
         shapes.append(f"{_text(name)} {source}{ending}")
     yield f'{prefix}query ::= "SELECT " ({" | ".join(shapes)})'
-    yield f"{prefix}measure ::= {_one_of(parts.measures)}"
+    yield f"{prefix}measure ::= {_one_of(choices.measures)}"
 
 
 def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterator[str]:
@@ -101,7 +101,8 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
         elif column.sort == "flag" and column in mentions.columns.values():
             conditions.append(f'{_text(name)} " = " ("true" | "false")')
         elif mentions.numbers and named and (column.sort == "number" or not column.listed):
-            conditions += [_compared(name, mentions.numbers)] * (name != "line")
+            if name != "line":
+                conditions.append(_compared(name, mentions.numbers))
         elif column.sort == "text" and phrases and not mentions.table.has_lines:
             conditions.append(f"""{_text(name)} {equals} "'" {prefix}phrase "'" """)
     if phrases and mentions.table.has_lines:
@@ -116,7 +117,7 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
 
 def _named(name: str, column: Column, mentions: Mentions, words: Collection[str]) -> list[str]:
     choices = [*words, *mentions.quotes]
-    # A function may be called `find` or `count`, like the words that carry a question.
+    # A function may be called `find` or `count`, which are otherwise filler words.
     if not mentions.content and column.name == "defines" and column in mentions.columns.values():
         taken = {*mentions.columns, *mentions.literals}
         choices += [word for word in mentions.words[1:] if word not in taken]
@@ -134,16 +135,16 @@ def _phrases(mentions: Mentions, prefix: str, content: Collection[str]) -> Itera
     if not (content or mentions.quotes):
         return
     yield f"{prefix}phrase ::= {' | '.join(starts)}"
-    weighty = [
+    meaningful = [
         n for n, w in enumerate(words) if w in content or w in levels or w in mentions.columns
     ]
     for position, word in enumerate(words):
-        # Small words stay only where they were: "out of memory", "logged in".
-        following = {later for later in weighty if later > position}
+        # A filler word is kept only beside its own neighbours: "out of memory", "logged in".
+        following = {later for later in meaningful if later > position}
         neighbour = words[position + 1 : position + 2]
         if neighbour and (following or neighbour[0].lower() in _PARTICLES):
             following.add(position + 1)
-        if word.lower() in _PARTICLES or position in weighty:
+        if word.lower() in _PARTICLES or position in meaningful:
             optional = "?"
         else:
             optional, following = "", following & {position + 1}

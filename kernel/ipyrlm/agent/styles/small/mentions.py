@@ -107,7 +107,7 @@ def _as_name(word: str) -> str:
 
 
 def _asking_for_files(words: list[str]) -> str | None:
-    """The word, unless it only says where to look, as in "across all files"."""
+    """The word "file" or "files", unless it only says where to look, as in "across all files"."""
     for position, word in enumerate(words):
         before = {other.lower() for other in words[max(position - 2, 0) : position]}
         if word.lower() in ("file", "files") and not before & {*english.listed("places")}:
@@ -116,7 +116,7 @@ def _asking_for_files(words: list[str]) -> str | None:
 
 
 def _asking_for_levels(words: list[str]) -> str | None:
-    """The word, unless it only goes with a level's name, as in "at debug level"."""
+    """The word for "level", unless it only goes with a level's name, as in "at debug level"."""
     if any(english.look_up(word, "levels") for word in words):
         return None
     return next((word for word in words if word.lower() in english.listed("level")), None)

@@ -27,7 +27,11 @@ def words_missed(query: Query, mentions: Mentions) -> list[str]:
 
 
 def columns_missed(query: Query, mentions: Mentions) -> list[str]:
-    """Words for columns that the query leaves alone. One read from messages may be a mere word."""
+    """The question's words that name a column which the query does not use.
+
+    An unlisted column's name may be meant as an ordinary word, so it counts only if the query
+    selects some column that the question does not name.
+    """
     used = columns_used(query, mentions)
     used += [mentions.table.columns[column.implies] for column in used if column.implies]
     asks_for_another = any(
@@ -45,7 +49,7 @@ def columns_missed(query: Query, mentions: Mentions) -> list[str]:
 
 
 def search_missed(query: Query, mentions: Mentions) -> Column | None:
-    """In a repository, where to look instead: a definition is not a use, nor a use a definition."""
+    """In a repository, the column to search if the query confuses definitions with uses."""
     if not mentions.table.is_code or not (mentions.content or mentions.quotes):
         return None
     if named_in(mentions, "defines"):
@@ -62,22 +66,22 @@ def named_in(mentions: Mentions, name: str) -> bool:
 
 
 def cues_missed(query: Query, mentions: Mentions) -> list[str]:
-    """Words such as "last" or "average" that nothing in the query answers to."""
-    unheeded = (word for word in mentions.words if _unheeded(word, query, mentions))
-    return [word for word in unheeded if not _used(word, query, mentions)]
+    """Words such as "last" or "average" that the query ignores."""
+    ignored = (word for word in mentions.words if _is_ignored(word, query, mentions))
+    return [word for word in ignored if not _used(word, query, mentions)]
 
 
 def beyond_one_query(query: Query, mentions: Mentions) -> list[str]:
     """Words that ask for an explanation, a judgement or arithmetic on two results."""
-    words = [word for word in cues_missed(query, mentions) if not english.can_be_heeded(word)]
+    words = [word for word in cues_missed(query, mentions) if not english.fits_one_query(word)]
     first, second, *_ = [*(word.lower() for word in mentions.words), "", ""]
     asks_how = first == "how" and second in english.listed("auxiliaries")
     return [f"how {second}"] if asks_how else words
 
 
 def of_shape(query: Query, mentions: Mentions) -> list[str]:
-    """What is amiss in a query whichever rows it picks out."""
-    unasked = ["the question"] * counts_unasked(query, mentions)
+    """The words that the query's shape fails to answer, whatever its WHERE is."""
+    unasked = ["the question"] if counts_unasked(query, mentions) else []
     return columns_missed(query, mentions) + cues_missed(query, mentions) or unasked
 
 
@@ -127,7 +131,7 @@ def columns_used(query: Query, mentions: Mentions) -> list[Column]:
     return [names[name] for name in re.findall(r"\w+", query.skeleton.lower()) if name in names]
 
 
-def _unheeded(word: str, query: Query, mentions: Mentions) -> bool:
+def _is_ignored(word: str, query: Query, mentions: Mentions) -> bool:
     word, said = word.lower(), " ".join(mentions.words).lower()
     if word == "time" and "what time" in said:
         return not _tells_the_time(query, mentions)
@@ -167,7 +171,7 @@ def _used(word: str, query: Query, mentions: Mentions) -> bool:
         return True
     if word in mentions.columns and mentions.columns[word] in columns_used(query, mentions):
         return True
-    # In "the mailer service" or "user ana", the name says it all.
+    # In "the mailer service" or "user ana", searching for the name covers the word beside it.
     labels = word in mentions.columns and not mentions.columns[word].takes_words
     for pair in pairwise(mentions.words if labels else ()):
         if word in pair and any(other in mentions.content and other in searched for other in pair):

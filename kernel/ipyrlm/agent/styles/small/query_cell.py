@@ -1,4 +1,4 @@
-"""The Python around a query. Whatever the data or the question holds stays inside a string."""
+"""The Python cell that runs a query. Text from the data or the question stays in a string."""
 
 import ast
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _WORDS_LOOKED_UP = 8
 
 @dataclass(frozen=True)
 class Sighting:
-    """Lines that have just these of the question's words."""
+    """How many lines have exactly this subset of the question's words, with an example."""
 
     words: tuple[str, ...]
     lines: int
@@ -27,7 +27,8 @@ def answering(table: Table, query: Rewritten, look_up: Sequence[str]) -> str:
     if look_up:
         parts.append("# The lines that have most of the question's words")
         parts.append(f"print({_call(table, _lookup(table, look_up, query.filters))}.rows())")
-    parts.append(f"FINAL({_call(table, query.clauses)}{'.item()' * query.scalar})")
+    result = _call(table, query.clauses)
+    parts.append(f"FINAL({result}.item())" if query.scalar else f"FINAL({result})")
     return "\n".join(parts)
 
 
@@ -43,12 +44,12 @@ def sightings(output: str, words: Sequence[str]) -> list[Sighting]:
         return []
     neighbours = set(pairwise(words))
 
-    def worth(sighting: Sighting) -> tuple[int, int]:
+    def relevance(sighting: Sighting) -> tuple[int, int]:
         """Words that stand together in the question are likelier to be what it is about."""
-        telling = [word for word in sighting.words if not english.is_vague(word)]
-        return len(telling), len(neighbours.intersection(pairwise(sighting.words)))
+        specific = [word for word in sighting.words if not english.is_vague(word)]
+        return len(specific), len(neighbours.intersection(pairwise(sighting.words)))
 
-    return sorted((sighting for sighting in found if sighting.words), key=worth, reverse=True)
+    return sorted((sighting for sighting in found if sighting.words), key=relevance, reverse=True)
 
 
 def _lookup(table: Table, words: Sequence[str], filters: Sequence[str]) -> list[str]:
@@ -66,4 +67,5 @@ def _call(table: Table, clauses: Sequence[str]) -> str:
     sql = "".join(f"\n    {clause}" for clause in clauses) + "\n"
     if '"""' in sql or not all(map(str.isprintable, clauses)):
         return f"{table.opened}.sql({sql!r})"
-    return f'{table.opened}.sql({"r" * (chr(92) in sql)}"""{sql}""")'
+    prefix = "r" if "\\" in sql else ""
+    return f'{table.opened}.sql({prefix}"""{sql}""")'

@@ -8,20 +8,22 @@ from itertools import product
 from ipyrlm.agent.styles.small.mentions import Mentions
 from ipyrlm.agent.styles.small.select_parser import Query
 
-WAYS = ("DESC", "ASC")
+DIRECTIONS = ("DESC", "ASC")
 
 
 @dataclass(frozen=True)
-class Parts:
+class QueryChoices:
+    """What may stand in each clause."""
+
     groups: list[str]
     measures: list[str]
     orders: list[str]
     limits: list[int]
 
 
-def parts_for(mentions: Mentions) -> Parts:
+def choices_for(mentions: Mentions) -> QueryChoices:
     names, table = mentions.names, mentions.table
-    # A log's numbers are mostly ids, which are not to be added up unless someone asks.
+    # A log's numbers are mostly ids, which are added up only if the question names them.
     amounts = [
         name
         for name, column in names.items()
@@ -34,32 +36,35 @@ def parts_for(mentions: Mentions) -> Parts:
     measures = ["count(*)", *(f"count(DISTINCT {name})" for name in groups)]
     measures += [f"{function}({name})" for function in ("sum", "avg", "median") for name in amounts]
     measures += [f"{function}({name})" for function in ("min", "max") for name in times + amounts]
-    return Parts(
+    orders = [*times, *amounts]
+    if "line" in names and not (times or table.is_code):
+        orders.append("line")
+    return QueryChoices(
         groups=groups,
         measures=measures,
-        orders=[*times, *amounts] + ["line"] * ("line" in names and not (times or table.is_code)),
+        orders=orders,
         limits=[1, *(int(n) for n in mentions.numbers if n.isdigit() and 0 < int(n) <= 100)],
     )
 
 
 def with_the_same_filter(query: Query, mentions: Mentions) -> Iterator[Query]:
-    """Every kind of query over the same rows, measuring only what has already come up."""
-    parts = parts_for(mentions)
+    """Every kind of query over the same rows, measuring only columns that are already in use."""
+    choices = choices_for(mentions)
     in_play = {"*", *re.findall(r"\w+", query.skeleton)} | {
         name
         for name, column in mentions.names.items()
         if column.sort == "time" or column in mentions.columns.values()
     }
-    measures = [m for m in parts.measures if re.findall(r"[\w*]+", m)[-1] in in_play]
-    orders = [name for name in parts.orders if name in in_play or name == "line"]
+    measures = [m for m in choices.measures if re.findall(r"[\w*]+", m)[-1] in in_play]
+    orders = [name for name in choices.orders if name in in_play or name == "line"]
 
     def shaped(select: str, group: str = "", order: str = "", limit: int | None = None) -> Query:
         return Query(select, query.table, query.conditions, group, order, limit)
 
     yield from map(shaped, [*measures, *mentions.names])
-    for name, by, way, limit in product(mentions.names, orders, WAYS, parts.limits):
-        yield shaped(name, "", f"{by} {way}", limit)
-    for name, measure in product(parts.groups, measures):
+    for name, by, direction, limit in product(mentions.names, orders, DIRECTIONS, choices.limits):
+        yield shaped(name, "", f"{by} {direction}", limit)
+    for name, measure in product(choices.groups, measures):
         yield shaped(f"{name}, {measure}", name)
-        for way, limit in product(WAYS, parts.limits):
-            yield shaped(name, name, f"{measure} {way}", limit)
+        for direction, limit in product(DIRECTIONS, choices.limits):
+            yield shaped(name, name, f"{measure} {direction}", limit)

@@ -1,4 +1,4 @@
-"""A small model sees a repository as one table of lines. The real ones are three."""
+"""Rewriting a query of a repository, which the model sees as one table, for its real three."""
 
 import re
 from dataclasses import replace
@@ -20,7 +20,7 @@ class RepositoryRewriter(Rewriter):
         return super().rewrite(query)
 
     def _real_table(self) -> str:
-        """The cheapest that will do. Only `files` has the empty and the binary ones."""
+        """The cheapest table that has the columns. Only `files` lists empty and binary files."""
         if self._reads & {"name", "kind"}:
             return "symbols"
         return "lines" if self._reads & {"text", "line"} else "files"
@@ -36,7 +36,7 @@ class RepositoryRewriter(Rewriter):
     def _unit(self) -> str:
         return "definitions" if self._real_table() == "symbols" else "lines"
 
-    def _beside(self) -> list[str]:
+    def _locating_columns(self) -> list[str]:
         shown = {"symbols": ["file", "line", "kind"], "lines": ["file", "line"], "files": []}
         return shown[self._real_table()]
 

@@ -26,6 +26,7 @@ _NAME = re.compile(rf"{LITERAL}|\b[A-Za-z_]\w*\b(?!\()")
 class Rewritten:
     clauses: list[str]
     scalar: bool
+    """Whether the result is a single value."""
     filters: list[str]
     """The conditions other than phrases."""
     notes: list[str]
@@ -33,7 +34,7 @@ class Rewritten:
 
 
 class Rewriter:
-    """`loose` looks for a phrase's words in any form and order; `forgiving` only drops plurals."""
+    """`forgiving` overlooks plurals and case. `loose` finds words in any form and order."""
 
     def __init__(self, mentions: Mentions, *, forgiving: bool, loose: bool) -> None:
         self._mentions = mentions
@@ -71,7 +72,7 @@ class Rewriter:
     def _unit(self) -> str:
         return "lines" if self._table.has_lines else "rows"
 
-    def _beside(self) -> list[str]:
+    def _locating_columns(self) -> list[str]:
         """What to show with each row, so that it can be found and cited."""
         return sorted({"file", "line"} & {*self._names}) if self._table.has_lines else []
 
@@ -102,13 +103,14 @@ class Rewriter:
     ) -> tuple[str, list[str]]:
         select = self._selected(key) if key else self._expression(query.select)
         if key:
-            select = ", ".join(dict.fromkeys([select, *self._beside()]))
+            select = ", ".join(dict.fromkeys([select, *self._locating_columns()]))
         if key and key.derived:
             conditions.append(f"{key.name} IS NOT NULL")
         ending = [f"GROUP BY {self._expression(query.group)}"] if query.group else []
         order = [self._expression(query.order)] if query.order else []
         if key and self._table.has_lines and not query.order.startswith("line"):
-            order += ["file"] * self._table.is_code
+            if self._table.is_code:
+                order.append("file")
             order.append("line DESC" if "DESC" in query.order.upper() else "line")
         if order:
             ending.append(f"ORDER BY {', '.join(order)}")
@@ -141,7 +143,7 @@ class Rewriter:
             return self._expression(condition)
         operator, value = compared[2], compared[3]
         if column.sort == "time" and (moment := MOMENT.search(value)):
-            return _at(column, operator, value, moment[0])
+            return _time_condition(column, operator, value, moment[0])
         if not re.fullmatch(LITERAL, value):
             return f"{_numeric(column)} {operator} {self._expression(value)}"
         text = unquoted(value)
@@ -181,13 +183,15 @@ def _numeric(column: Column) -> str:
     )
 
 
-def _at(column: Column, operator: str, value: str, moment: str) -> str:
+def _time_condition(column: Column, operator: str, value: str, moment: str) -> str:
     """A date is compared with the date, and a time of day with the time of day."""
     value = re.sub(r"'(\d:)", r"'0\1", value)
     if operator == "=":
         start = value if "-" in moment else f"' {value[1:]}"
         return f"contains({column.sql}::VARCHAR, {start})"
-    cast = "::TIME" if "-" not in moment else "" if ":" in moment else "::DATE"
+    if "-" not in moment:
+        return f"{column.sql}::TIME {operator} {value}"
+    cast = "" if ":" in moment else "::DATE"
     return f"{column.sql}{cast} {operator} {value}"
 
 

@@ -1,4 +1,8 @@
-"""The model's SELECT, split into its clauses."""
+"""The model's SELECT, split into its clauses.
+
+Each clause stays as the model wrote it, because grammars quote it back and checks search it. That
+rules out sqlglot, which respells what it prints (`!=` as `<>`) and takes 0.3 s to import.
+"""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +20,8 @@ _AND = re.compile(r"( BETWEEN \S+ AND )| AND ", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Phrase:
+    """A condition of the form `column LIKE '%text%'`."""
+
     column: str
     text: str
     negated: bool
@@ -53,7 +59,7 @@ class Query:
 
     @property
     def skeleton(self) -> str:
-        """Without its strings, whose words must not be taken for SQL."""
+        """The query with its strings emptied, so that their words are not taken for SQL."""
         return re.sub(LITERAL, "''", str(self))
 
     def __str__(self) -> str:
@@ -94,6 +100,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _masked(sql: str) -> str:
+    """With underscores in place of each string, so that all else keeps its position."""
     return re.sub(LITERAL, lambda match: "_" * len(match[0]), sql)
 
 

@@ -73,10 +73,10 @@ class Part:
 
 @cache
 def _keep_freed_memory() -> None:
-    """Make malloc reuse memory: a block's page faults cost five times as much as reading it.
+    """Make malloc reuse memory. Page faults would cost five times as much as reading a block.
 
     glibc keeps freed memory up to twice the largest allocation it has seen freed, if that is
-    under 32 MiB. This allocation is never touched, so it costs nothing, and other allocators ignore it.
+    under 32 MiB. These bytes are never touched, so they cost nothing. Other allocators ignore this.
     """
     bytes(31 * 2**20)
 
