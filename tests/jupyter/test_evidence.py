@@ -131,6 +131,25 @@ def test_caveats_survive_a_parent_that_leaves_them_out(nb, server):
     assert places(answer["claims"][1], "counterevidence") == [("app.log", 6, 6, True)]
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "FINAL('ok', claims=[altered])",
+        "FINAL('ok')\nCell.current.final = replace(Cell.current.final, claims=(altered,))",
+    ],
+)
+def test_a_parent_cannot_alter_a_childs_claim(nb, server, ending):
+    altering = (
+        "from msgspec.structs import replace\n"
+        "from ipyrlm.repl.cell_runner import Cell\n"
+        "(made,) = sub_RLM('Child', log).claims\n"
+        "altered = replace(made, evidence=[replace(made.evidence[0], end_line=6)])\n"
+    )
+    server.respond = by_question(Root=[cell(altering + ending)], Child=[final("context.lines(2)")])
+    (claim,) = nb.ok("%%rlm --approve auto\nRoot").answer["claims"]
+    assert (claim["made_by"], places(claim)) == ("0.1", [("app.log", 2, 2, True)])
+
+
 def test_children_that_contradict_one_another_are_brought_to_the_parents_notice(nb, server):
     server.respond = by_question(
         Root=[cell("FINAL(sub_RLM_batched(['Yes', 'No'], log))"), cell("FINAL('It recovered.')")],

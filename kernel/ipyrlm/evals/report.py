@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.chat import ModelInfo
 from ipyrlm.core.text import counted, one_line
-from ipyrlm.evals.results import Estimate, Outcome, Result, Score, Verdict
+from ipyrlm.evals.results import Estimate, Outcome, Result, StrategyScore, Verdict
 
 
 def report(result: Result) -> str:
@@ -105,11 +105,11 @@ def _span(estimate: Estimate | None, worded: Callable[[float], str]) -> str:
     return f"{worded(estimate.mean)} ({worded(estimate.low)}–{worded(estimate.high)})"
 
 
-def _invalid(score: Score) -> str:
+def _invalid(score: StrategyScore) -> str:
     return f"{score.invalid_references:,} of {score.references:,}"
 
 
-def _cost(score: Score) -> str:
+def _cost(score: StrategyScore) -> str:
     if score.cost is None:
         return "unknown"
     return _span(score.cost, dollars) if score.cost.high else dollars(0)

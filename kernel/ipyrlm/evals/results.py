@@ -55,7 +55,7 @@ class Estimate(Struct, frozen=True):
     high: float
 
 
-class Score(Struct, frozen=True, kw_only=True):
+class StrategyScore(Struct, frozen=True, kw_only=True):
     correct: Estimate
     coverage: Estimate | None
     references: int
@@ -88,7 +88,7 @@ class Result(Struct, kw_only=True):
     """A digest of the plan, the tasks, their data and the settings. Resuming needs the same."""
     plan: Plan
     verdicts: list[Verdict] = []
-    scores: dict[Strategy, Score] = {}
+    scores: dict[Strategy, StrategyScore] = {}
     """Both stay empty until every trial has run."""
     tasks: list[Asked]
     trials: list[Trial] = []

@@ -1,4 +1,4 @@
-"""Score one answer, by code and not by a model, without knowing which strategy gave it."""
+"""StrategyScore one answer, by code and not by a model, without knowing which strategy gave it."""
 
 import re
 import unicodedata

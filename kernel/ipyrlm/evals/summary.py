@@ -16,8 +16,8 @@ from ipyrlm.evals.results import (
     STRATEGIES,
     Estimate,
     Outcome,
-    Score,
     Strategy,
+    StrategyScore,
     Trial,
     Verdict,
 )
@@ -27,7 +27,7 @@ _Z = NormalDist().inv_cdf(0.975)
 _RESAMPLES = 2_000
 
 
-def scores(trials: Sequence[Trial]) -> dict[Strategy, Score]:
+def scores(trials: Sequence[Trial]) -> dict[Strategy, StrategyScore]:
     return {name: _score([t for t in trials if t.strategy == name]) for name in STRATEGIES}
 
 
@@ -81,13 +81,13 @@ def amount(values: Sequence[float]) -> Estimate:
     return _rounded(fmean(values), low, high)
 
 
-def _score(trials: Sequence[Trial]) -> Score:
+def _score(trials: Sequence[Trial]) -> StrategyScore:
     outcomes: defaultdict[str, Counter[Outcome]] = defaultdict(Counter)
     for trial in trials:
         outcomes[trial.kind][trial.outcome] += 1
     covered = _by_task([t for t in trials if t.coverage is not None], lambda t: t.coverage or 0)
     priced = all(trial.usage.cost is not None for trial in trials)
-    return Score(
+    return StrategyScore(
         correct=share(_by_task(trials, _is_right)),
         coverage=share(covered) if covered else None,
         references=sum(trial.references for trial in trials),

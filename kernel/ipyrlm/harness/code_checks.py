@@ -1,4 +1,4 @@
-"""Report the errors that an edit made, and find a name's uses, with the user's language servers."""
+"""Find the errors that an edit made, by parsing and by a language server, and a name's uses."""
 
 import asyncio
 from collections.abc import Collection

@@ -8,7 +8,7 @@ from ipyrlm.rpc.link import link
 from ipyrlm.rpc.protocol import FindUses
 
 names_a_server: list[Callable[[], bool]] = []
-"""A kernel's check of the settings, so that no harness starts for someone who has named none."""
+"""Says whether the settings name a language server. If not, no harness is started for this."""
 
 
 def find_uses(root: str, definitions: Callable[[], Definitions]) -> Uses:
