@@ -70,8 +70,8 @@ async def root_task(server, events=None, model="deepseek/deepseek-flash", confin
     )
     run = Run(
         settings=settings,
-        voices={"root": metered},
-        open_voice=None,
+        models={"root": metered},
+        open_model=None,
         masker=Masker([]),
         replays=Replays(None, fresh=True),
         deadline=Deadline(settings.timeout, lambda: None),

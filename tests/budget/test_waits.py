@@ -31,7 +31,9 @@ def test_a_silent_model_is_shown_until_it_answers():
     async def main():
         calls = meter.Meter(Silent(), None, asyncio.Semaphore(), "a/b", waits.Waits(shown.append))
         request = Request(messages=(Message("user", "Hello"),), max_output_tokens=9)
-        await calls.call(Account.for_lifetime(), request, meter.Counted(), print, lambda _: None)
+        await calls.call(
+            Account.for_lifetime(), request, meter.CountedPrefix(), print, lambda _: None
+        )
 
     asyncio.run(main())
     assert shown == ["Waiting for a/b, which is silent", ""]

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from ipyrlm.core.effects import Edit, Write, stamps
 from ipyrlm.core.errors import Refused, UsageError
-from ipyrlm.effects.files.matching import replaced
-from ipyrlm.effects.files.proposals import Folders, propose_edit, propose_file
+from ipyrlm.effects.edit_matching import replaced
+from ipyrlm.effects.proposals import WritableFolders, propose_edit, propose_file
 from ipyrlm.sources.origin import choose_encoding
-from ipyrlm.sources.repos.syntax.syntax_errors import new_syntax_errors
+from ipyrlm.sources.repos.syntax.parser import new_syntax_errors
 
 CODE = 'class A:\n    def f(self, x):\n        if x:\n            return "a"\n        return 2\n'
 WANTED = CODE.replace('return "a"', 'x += 1\n            return "b"')
@@ -111,7 +111,7 @@ def test_only_the_matched_lines_change(lines, data):
 
 def edit(folder, path, old="one", new="two", seen=None):
     order = Edit(path=path, old=old, new=new, seen=seen)
-    return propose_edit(order, Folders([folder]), choose_encoding)
+    return propose_edit(order, WritableFolders([folder]), choose_encoding)
 
 
 @pytest.mark.parametrize(
@@ -186,15 +186,15 @@ def test_nothing_leaves_the_granted_folder(tmp_path, path):
     with pytest.raises(Refused):
         edit(inside, path.format(tmp_path))
     with pytest.raises(Refused):
-        propose_file(Write(path=path.format(tmp_path), text=""), Folders([inside]))
+        propose_file(Write(path=path.format(tmp_path), text=""), WritableFolders([inside]))
 
 
 def test_write_file_only_creates(tmp_path):
     order = Write(path="new/a.txt", text="one\n")
-    propose_file(order, Folders([tmp_path])).carry_out()
+    propose_file(order, WritableFolders([tmp_path])).carry_out()
     assert (tmp_path / "new/a.txt").read_text() == "one\n"
     with pytest.raises(UsageError, match="only creates"):
-        propose_file(order, Folders([tmp_path]))
+        propose_file(order, WritableFolders([tmp_path]))
 
 
 @pytest.mark.parametrize(

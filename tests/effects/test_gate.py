@@ -6,7 +6,7 @@ import pytest
 
 from ipyrlm.core.errors import Refused
 from ipyrlm.effects.gate import Gate
-from ipyrlm.effects.rules import Place, Rule, Rules
+from ipyrlm.effects.rules import ProjectScope, Rule, Rules
 from ipyrlm.effects.shell.denied_commands import denial_reason
 
 
@@ -17,7 +17,7 @@ def place(tmp_path_factory):
         (project / folder).mkdir(parents=True)
     (project / "self").symlink_to(project)
     (project / "current").symlink_to("releases/1")
-    return Place(project, [project])
+    return ProjectScope(project, [project])
 
 
 def danger(command, place):
@@ -171,7 +171,7 @@ def test_a_rule_is_a_prefix_or_a_pattern(rule, subject, covered, place):
 
 
 def test_a_denial_holds_in_each_granted_folder(tmp_path):
-    place = Place(tmp_path, [tmp_path / "a", tmp_path / "b"])
+    place = ProjectScope(tmp_path, [tmp_path / "a", tmp_path / "b"])
     assert Rule("deny", "edit", "secrets").covers(str(tmp_path / "b/secrets/key"), place)
     assert Rule("deny", "edit", "a/secrets").covers("secrets/key", place)
     assert not Rule("deny", "edit", "b/secrets").covers("secrets/key", place)
@@ -187,7 +187,7 @@ def passes(level, project, commands, *replies):
         return options[reply] if isinstance(reply, int) else reply
 
     async def main():
-        gate = Gate(level, Rules(Place(project)), choose)
+        gate = Gate(level, Rules(ProjectScope(project)), choose)
         tries = (gate.permit("shell", command, command) for command in commands)
         return await asyncio.gather(*tries, return_exceptions=True)
 
@@ -215,16 +215,19 @@ def test_a_rule_is_remembered_for_its_project_alone(tmp_path):
     assert passes("reads", tmp_path, ["make test"]) == ([True], 0)
     assert passes("manual", tmp_path, ["make test"], "n") == ([False], 1)
     assert passes("reads", tmp_path / "other", ["make"], "n") == ([False], 1)
-    Rules(Place(tmp_path)).command(["deny", "shell", "make clean"])
+    Rules(ProjectScope(tmp_path)).command(["deny", "shell", "make clean"])
     assert passes("auto", tmp_path, ["make clean"]) == ([False], 0)
-    assert Rules(Place(tmp_path)).command(["forget", "shell", "make"]) == "deny shell make clean"
+    assert (
+        Rules(ProjectScope(tmp_path)).command(["forget", "shell", "make"])
+        == "deny shell make clean"
+    )
 
 
 def sample_rules(home, version, *granted):
     (home / "config").mkdir(exist_ok=True)
     sample = Path(__file__).parents[1] / f"samples/rules-v{version}.json"
     shutil.copy(sample, home / "config/rules.json")
-    return Rules(Place(Path("/projects/shop"), [Path(folder) for folder in granted]))
+    return Rules(ProjectScope(Path("/projects/shop"), [Path(folder) for folder in granted]))
 
 
 def test_the_first_format_opens(home):

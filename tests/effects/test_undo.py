@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from driving import contents
 from ipyrlm.core.errors import Refused, RlmError, UsageError
-from ipyrlm.effects.files.proposals import put
-from ipyrlm.effects.rules import Place
-from ipyrlm.effects.shell.denied_commands import Reach, reach_of
+from ipyrlm.effects.proposals import put
+from ipyrlm.effects.rules import ProjectScope
+from ipyrlm.effects.shell.denied_commands import AffectedPaths, affected_paths
 from ipyrlm.effects.undo import snapshots
 from ipyrlm.effects.undo.changes import ChangeStore
 from ipyrlm.effects.undo.command import Undo
@@ -25,7 +25,7 @@ from ipyrlm.effects.undo.recorder import Recorder
 from ipyrlm.effects.undo.rescue import rescues_folder
 
 LARGE = "too large to copy. " * 9
-UNSEEN = Reach()
+UNSEEN = AffectedPaths()
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +45,9 @@ def project(tmp_path):
 
 
 def recorder_for(project, question="Go", say=print):
-    return Recorder(project, question, [project], snapshots.Copies(project.parent / "copies"), say)
+    return Recorder(
+        project, question, [project], snapshots.FileCopies(project.parent / "copies"), say
+    )
 
 
 def run(project, *commands, question="Go"):
@@ -54,7 +56,9 @@ def run(project, *commands, question="Go"):
     recorder = recorder_for(project, question, said.append)
     try:
         for step, command in enumerate(commands, start=1):
-            recorder.before_command(step, reach_of(Place(project).commands(command), [project]))
+            recorder.before_command(
+                step, affected_paths(ProjectScope(project).commands(command), [project])
+            )
             subprocess.run(command, shell=True, cwd=project, check=True)
             recorder.catch_up(done=True)
     finally:

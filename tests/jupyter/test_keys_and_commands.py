@@ -5,7 +5,7 @@ import pytest
 import driving
 from driving import cell, in_turn
 from ipyrlm.core.commands import COMMANDS, CommandSpec, handles_commands
-from ipyrlm.harness.commands import Commands
+from ipyrlm.harness.command_handlers import Commands
 from loopback import Send
 
 KEY = "sk-planted-0123456789"

@@ -5,7 +5,7 @@ import os
 import polars as pl
 import pytest
 
-from ipyrlm.sandbox.environment import MAX_THREADS
+from ipyrlm.sandbox.process import MAX_THREADS
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from driving import LOG
 from ipyrlm.cli import main
-from ipyrlm.store.memory import Memory
+from ipyrlm.store.findings import Memory
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 SAVE_MANY = """
 import sys, msgspec, pathlib
-from ipyrlm.store.memory import Finding, Memory
+from ipyrlm.store.findings import Finding, Memory
 sample = msgspec.json.decode(open(sys.argv[1], "rb").read(), type=Finding)
 for n in range(50):
     claim = msgspec.structs.replace(sample.claim, statement=f"{sys.argv[3]} {n}")

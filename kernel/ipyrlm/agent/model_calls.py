@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.replays import Recording, Replays
 from ipyrlm.budget.ledger import Account
-from ipyrlm.budget.meter import Attempt, Counted, Meter
+from ipyrlm.budget.meter import CallAttempt, CountedPrefix, Meter
 from ipyrlm.core.answer import Usage
 from ipyrlm.core.chat import Message, ModelInfo, Request, with_postscript
 from ipyrlm.core.errors import ModelError
@@ -112,10 +112,14 @@ class Caller:
         self.answered.set()
         return replace(reply, key=key or "")
 
-    def counted(self, messages: tuple[Message, ...]) -> Counted:
+    def counted(self, messages: tuple[Message, ...]) -> CountedPrefix:
         """The prefix of these messages whose tokens the provider has already counted."""
         prefix, tokens = self._last_counted
-        return Counted(len(prefix), tokens) if messages[: len(prefix)] == prefix else Counted()
+        return (
+            CountedPrefix(len(prefix), tokens)
+            if messages[: len(prefix)] == prefix
+            else CountedPrefix()
+        )
 
     async def _call(
         self,
@@ -129,7 +133,7 @@ class Caller:
             self.answered.set()
             on_text(text)
 
-        def attempted(attempt: Attempt) -> None:
+        def attempted(attempt: CallAttempt) -> None:
             self._journal(request, attempt, step)
             on_attempt()
 
@@ -158,7 +162,7 @@ class Caller:
             usage = self.model.meter.usage_of(request, self.counted(request.messages), reply.tokens)
             self._account.count_replayed(usage)
         replays.mark_seen(key)
-        self._journal(request, Attempt(Usage(), 0.0, reply, ""), step, replayed=True)
+        self._journal(request, CallAttempt(Usage(), 0.0, reply, ""), step, replayed=True)
 
     def _remember(self, request: Request, reply: Recording) -> None:
         self.last_reply = reply
@@ -168,7 +172,7 @@ class Caller:
             self.chars_per_token = min(max(ratio, 1.0), 5.0)
 
     def _journal(
-        self, request: Request, attempt: Attempt, step: int, replayed: bool = False
+        self, request: Request, attempt: CallAttempt, step: int, replayed: bool = False
     ) -> None:
         """Only the messages that differ from the previous request's are written out."""
         previous, messages = self._last_journalled, request.messages

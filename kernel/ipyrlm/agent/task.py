@@ -21,7 +21,6 @@ from ipyrlm.effects.hooks import Hooks
 from ipyrlm.prompt.transcript import Transcript
 
 ONE_TOOL_CALL = Usage(tool_calls=1)
-Voice = MeteredModel
 
 
 class Workers(Protocol):
@@ -35,9 +34,9 @@ class Workers(Protocol):
 class Run(CallContext):
     """What all the tasks of one question share."""
 
-    voices: dict[str, MeteredModel]
+    models: dict[str, MeteredModel]
     """By role. `root` is always there."""
-    open_voice: Callable[[str], Awaitable[MeteredModel]]
+    open_model: Callable[[str], Awaitable[MeteredModel]]
     """Opens another model by name, for a persona that has its own."""
     deadline: Deadline
     workers: Workers
@@ -48,7 +47,7 @@ class Run(CallContext):
     _slots: dict[int, asyncio.Semaphore] = field(default_factory=dict)
 
     def model_for(self, role: Role) -> MeteredModel:
-        return self.voices.get(role, self.voices["root"])
+        return self.models.get(role, self.models["root"])
 
     def uses(self, piece: Piece) -> bool:
         return piece not in self.settings.off

@@ -25,7 +25,7 @@ _TOKENS_AROUND_A_REQUEST = 256
 
 
 @dataclass(frozen=True)
-class Counted:
+class CountedPrefix:
     """The leading messages of a request, whose tokens the provider has already counted."""
 
     messages: int = 0
@@ -33,14 +33,14 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CallAttempt:
     usage: Usage
     seconds: float
     reply: Reply | None
     error: str
 
 
-def most_input_tokens(messages: tuple[Message, ...], counted: Counted) -> int:
+def most_input_tokens(messages: tuple[Message, ...], counted: CountedPrefix) -> int:
     """An upper bound, since a token covers at least one byte with any tokeniser."""
     uncounted = messages[counted.messages :]
     size = sum(len(m.content.encode(errors="replace")) for m in uncounted)
@@ -79,7 +79,7 @@ class Meter:
         """The usage of one call whose reply is a single token."""
         return self._priced(Tokens(input=input_tokens, cached=cached_tokens, output=1))
 
-    def usage_of(self, request: Request, counted: Counted, tokens: Tokens | None) -> Usage:
+    def usage_of(self, request: Request, counted: CountedPrefix, tokens: Tokens | None) -> Usage:
         """The usage to charge for an attempt. With no `tokens` reported, it is the worst case."""
         if tokens is not None:
             return self._priced(tokens)
@@ -91,9 +91,9 @@ class Meter:
         self,
         account: Account,
         request: Request,
-        counted: Counted,
+        counted: CountedPrefix,
         on_text: Callable[[str], None],
-        on_attempt: Callable[[Attempt], None],
+        on_attempt: Callable[[CallAttempt], None],
     ) -> Reply:
         """Get a reply, and retry failures that may be temporary. `on_attempt` gets each attempt."""
         attempt = 0
@@ -122,7 +122,7 @@ class Meter:
         request: Request,
         worst: Usage,
         on_text: Callable[[str], None],
-        on_attempt: Callable[[Attempt], None],
+        on_attempt: Callable[[CallAttempt], None],
     ) -> Reply:
         reserved = Amount.of(worst)
         await account.reserve(reserved)
@@ -137,7 +137,7 @@ class Meter:
         finally:
             usage = worst if tokens is None else self._priced(tokens)
             account.settle(reserved, usage)
-            on_attempt(Attempt(usage, time.monotonic() - started, reply, problem))
+            on_attempt(CallAttempt(usage, time.monotonic() - started, reply, problem))
 
     async def _complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Make the request, and tell the user if the model stays silent for long."""

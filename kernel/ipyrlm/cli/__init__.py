@@ -74,21 +74,23 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--yes", action="store_true", help="agree to the largest possible cost")
 
     undo = command(
-        "undo", "setup", "put back the files that were changed by a question in this folder"
+        "undo",
+        "small_commands",
+        "put back the files that were changed by a question in this folder",
     )
     undo.add_argument("step", metavar="STEP|all", nargs="?", help="by default, the last step")
     undo.add_argument("--skip-changed", action="store_true", help="leave what has changed since")
     undo.add_argument("--dry-run", action="store_true", help="only show what it would do")
 
-    lab = command("lab", "setup", "start JupyterLab, passing on any other arguments")
+    lab = command("lab", "small_commands", "start JupyterLab, passing on any other arguments")
     lab.add_argument(
         "--lessons", action="store_true", help="copy the lessons here, and open the first"
     )
     install = command(
-        "install", "setup", "register the kernels with a Jupyter in another environment"
+        "install", "small_commands", "register the kernels with a Jupyter in another environment"
     )
     install.add_argument("--prefix", help="install under this environment, not for the user")
     command("doctor", "doctor", "show each setting and where it came from, and check the set-up")
-    command("trust", "setup", "trust this project's ipyrlm.toml, until it changes")
-    command("clear", "setup", COMMANDS["clear"].help)
+    command("trust", "small_commands", "trust this project's ipyrlm.toml, until it changes")
+    command("clear", "small_commands", COMMANDS["clear"].help)
     return parser

@@ -22,7 +22,7 @@ from ipyrlm.harness.settings_layers import resolve
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.jupyter.render.citations import evidence_text
 from ipyrlm.sources import cache_paths
-from ipyrlm.sources.repos.git.grants import needed_for
+from ipyrlm.sources.repos.git.recognition import paths_to_grant
 
 _PRINTED_STATUSES = ("waiting", "ok", "error", "not_run")
 
@@ -87,7 +87,7 @@ def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
         return "rlm", []
     paths = [Path(location) for location in locations]
     more = cache_paths(paths)
-    more += [needed for path in paths for needed in needed_for(path, at_a_commit=bool(rev))]
+    more += [needed for path in paths for needed in paths_to_grant(path, at_a_commit=bool(rev))]
     return "rlm-confined", ["--grant", *locations, *map(str, more)]
 
 

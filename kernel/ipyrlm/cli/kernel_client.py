@@ -13,7 +13,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from ipyrlm.cli.setup import kernel_spec
+from ipyrlm.cli.small_commands import kernel_spec
 from ipyrlm.cli.terminal import is_interactive, say
 from ipyrlm.core.errors import RlmError
 

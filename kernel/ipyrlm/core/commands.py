@@ -1,7 +1,7 @@
 """The `%rlm WORD` commands. Help, completion and dispatch all follow from this table.
 
 To add one, give it an entry here, and a method of the same name in the process that runs it:
-`jupyter/magics/line_magic.py` for the kernel, or `harness/commands.py` for the harness.
+`jupyter/magics/line_magic.py` for the kernel, or `harness/command_handlers.py` for the harness.
 """
 
 import inspect

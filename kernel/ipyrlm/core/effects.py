@@ -32,7 +32,7 @@ class _Effect(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Edit(_Effect, frozen=True, kw_only=True):
-    """Returns `Written`."""
+    """Returns `EditResult`."""
 
     function = "edit_file"
     path: str
@@ -43,7 +43,7 @@ class Edit(_Effect, frozen=True, kw_only=True):
 
 
 class Write(_Effect, frozen=True, kw_only=True):
-    """Returns `Written`."""
+    """Returns `EditResult`."""
 
     function = "write_file"
     path: str
@@ -51,7 +51,7 @@ class Write(_Effect, frozen=True, kw_only=True):
 
 
 class Shell(_Effect, frozen=True, kw_only=True):
-    """Returns `Ran`."""
+    """Returns `ShellResult`."""
 
     function = "shell"
     command: str
@@ -61,7 +61,7 @@ class Shell(_Effect, frozen=True, kw_only=True):
 
 
 class Await(_Effect, frozen=True, kw_only=True):
-    """Returns `Ran`, once a background command has ended or `seconds` have passed."""
+    """Returns `ShellResult`, once a background command has ended or `seconds` have passed."""
 
     function = "shell"
     job: int
@@ -70,7 +70,7 @@ class Await(_Effect, frozen=True, kw_only=True):
 
 
 class Fetch(_Effect, frozen=True, kw_only=True):
-    """Returns `Page`."""
+    """Returns `FetchedPage`."""
 
     function = "fetch"
     url: str
@@ -94,14 +94,14 @@ class CallTool(_Effect, frozen=True, kw_only=True):
 Effect = Edit | Write | Shell | Await | Fetch | FindTools | CallTool
 
 
-class Written(Struct, frozen=True):
+class EditResult(Struct, frozen=True):
     """The result of an edit: a report for the model, and the stamp of the file's new version."""
 
     report: str
     stamp: str
 
 
-class Ran(Struct, frozen=True):
+class ShellResult(Struct, frozen=True):
     """A command's output so far. `returncode` is None while it runs."""
 
     job: int
@@ -111,7 +111,7 @@ class Ran(Struct, frozen=True):
     """Why it was stopped, if it did not end by itself."""
 
 
-class Page(Struct, frozen=True):
+class FetchedPage(Struct, frozen=True):
     """A fetched web page, as text."""
 
     url: str

@@ -1,6 +1,11 @@
 """How slow work tells the user what it is doing."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
 from typing import Protocol
+
+QUIET_SECONDS = 1.0
 
 
 class Reporter(Protocol):
@@ -24,3 +29,23 @@ class Silent:
 
     def progress(self, label: str, done: int, total: int) -> None:
         pass
+
+
+@contextmanager
+def progress(reporter: Reporter, label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A progress bar that appears only if the work is slow. If the work fails, it stays unfilled.
+
+    It gives a function to call with the amount done.
+    """
+    started = monotonic()
+    shown = False
+
+    def advance(done: int) -> None:
+        nonlocal shown
+        if done < total and monotonic() - started >= QUIET_SECONDS:
+            shown = True
+            reporter.progress(label, done, total)
+
+    yield advance
+    if shown:
+        reporter.progress(label, total, total)

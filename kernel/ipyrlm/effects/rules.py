@@ -28,7 +28,7 @@ _SHELL_OPERATORS = re.compile(r"[;&|<>`()\n$]")
 
 
 @dataclass(frozen=True)
-class Place:
+class ProjectScope:
     """A question's project and granted folders, against which paths and commands are resolved."""
 
     project: Path
@@ -58,7 +58,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
         only = f"  (only in {self.folder})" if self.folder else ""
         return f"{self.ruling} {self.category} {self.pattern}{only}"
 
-    def covers(self, subject: str, scope: Place) -> bool:
+    def covers(self, subject: str, scope: ProjectScope) -> bool:
         match self.category:
             case "edit":
                 return self._covers_file(scope.folder / subject, scope)
@@ -76,7 +76,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
             return subject == self.pattern
         return self._matches(" ".join(plain.split()), " ")
 
-    def _covers_file(self, path: Path, scope: Place) -> bool:
+    def _covers_file(self, path: Path, scope: ProjectScope) -> bool:
         """A deny rule matches the file's path from any granted folder, and follows symlinks."""
         if self.ruling == "deny":
             bases = scope.folders
@@ -100,7 +100,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
         return (subject + boundary).startswith(prefix) or fnmatchcase(subject, self.pattern)
 
 
-def _spellings(line: str, scope: Place) -> Iterator[str]:
+def _spellings(line: str, scope: ProjectScope) -> Iterator[str]:
     """The line, and each command in it as expanded, as simplified and as written."""
     yield line
     for command in scope.commands(line):
@@ -115,7 +115,7 @@ class _Saved(msgspec.Struct):
 
 
 class Rules:
-    def __init__(self, scope: Place) -> None:
+    def __init__(self, scope: ProjectScope) -> None:
         self.scope = scope
         self._project = str(scope.project)
         self._path = config_folder() / "rules.json"

@@ -14,7 +14,7 @@ from ipyrlm.agent.evidence.checker import Checker
 from ipyrlm.agent.schemas import read_json
 from ipyrlm.agent.task import Task
 from ipyrlm.budget.ledger import Amount
-from ipyrlm.budget.meter import Counted, most_input_tokens
+from ipyrlm.budget.meter import CountedPrefix, most_input_tokens
 from ipyrlm.core.cells import Final
 from ipyrlm.core.chat import Message
 from ipyrlm.core.errors import Blocked, LimitReached, ModelError, SourceError
@@ -166,7 +166,9 @@ def keeping_the_last_answer() -> Iterator[None]:
 
 def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:
     """What the ledger will reserve for a call that shows this much data."""
-    around = most_input_tokens((Message("user", problem.question),), Counted()) + _WORDING_BYTES
+    around = (
+        most_input_tokens((Message("user", problem.question),), CountedPrefix()) + _WORDING_BYTES
+    )
     if task.model.info.grammars:
         around += 2 * _MOST_BYTES_OF_NAMES  # Once for "lines", and once for "against".
     return Amount.of(task.model.meter.at_worst(data_bytes + around, task.model.max_output_tokens))

@@ -1,4 +1,4 @@
-"""StrategyScore one answer, by code and not by a model, without knowing which strategy gave it."""
+"""Score one answer, by code and not by a model, without knowing which strategy gave it."""
 
 import re
 import unicodedata

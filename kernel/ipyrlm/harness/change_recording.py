@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.task import Task
 from ipyrlm.core.text import counted, one_line
-from ipyrlm.effects.files.proposals import Proposal, encodable
-from ipyrlm.effects.shell.denied_commands import Reach
+from ipyrlm.effects.proposals import Proposal, encodable
+from ipyrlm.effects.shell.denied_commands import AffectedPaths
 from ipyrlm.effects.shell.job import Job
 from ipyrlm.effects.undo.recorder import Recorder
-from ipyrlm.effects.undo.snapshots import Copies
+from ipyrlm.effects.undo.snapshots import FileCopies
 
 T = TypeVar("T")
 _MOST_NAMED = 5
@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 
 class ChangeRecorder:
     def __init__(
-        self, root: Task, question: str, project: Path, folders: Sequence[Path], copies: Copies
+        self, root: Task, question: str, project: Path, folders: Sequence[Path], copies: FileCopies
     ) -> None:
         self.jobs: list[Job] = []
         self._root = root
@@ -41,7 +41,7 @@ class ChangeRecorder:
 
         return await self._in_thread(partial(carry_out, self._root.step))
 
-    async def caveat(self, reach: Reach) -> str:
+    async def caveat(self, reach: AffectedPaths) -> str:
         """What a user must know before agreeing to a command."""
         large = await self._in_thread(partial(self._recorder.large_files, reach))
         if not large:
@@ -51,7 +51,7 @@ class ChangeRecorder:
         return f"Undo cannot help if a program overwrites a large file: {names}{more}."
 
     @asynccontextmanager
-    async def command(self, reach: Reach) -> AsyncIterator[None]:
+    async def command(self, reach: AffectedPaths) -> AsyncIterator[None]:
         recorder, step = self._recorder, self._root.step
         try:
             await self._in_thread(partial(recorder.before_command, step, reach))

@@ -12,8 +12,8 @@ from ipyrlm.rpc.protocol import FindUses
 from ipyrlm.sources.repos.syntax.languages import language_of
 
 if TYPE_CHECKING:
-    from ipyrlm.effects.files.proposals import Proposal
     from ipyrlm.effects.language_servers import LanguageServer
+    from ipyrlm.effects.proposals import Proposal
 
 _MOST_PROBLEMS = 5
 
@@ -24,7 +24,7 @@ class CodeChecks:
         self._servers: dict[tuple[str, Path], LanguageServer] = {}
 
     async def after(self, change: "Proposal", settings: Settings, root: Path) -> list[str]:
-        from ipyrlm.sources.repos.syntax.syntax_errors import new_syntax_errors
+        from ipyrlm.sources.repos.syntax.parser import new_syntax_errors
 
         broken = await asyncio.to_thread(
             new_syntax_errors, change.name, change.old_text, change.new_text

@@ -14,39 +14,38 @@ from ipyrlm.core.cells import STOPPED, Final
 from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import TaskStarted
 from ipyrlm.core.text import clip, counted, one_line
-from ipyrlm.effects import web
-from ipyrlm.effects.files import proposals
+from ipyrlm.effects import proposals, web
 from ipyrlm.effects.gate import Gate
 from ipyrlm.effects.mcp_servers import McpServers
-from ipyrlm.effects.rules import Place, Rules
-from ipyrlm.effects.shell.denied_commands import reach_of
+from ipyrlm.effects.rules import ProjectScope, Rules
+from ipyrlm.effects.shell.denied_commands import affected_paths
 from ipyrlm.effects.shell.job import Job
 from ipyrlm.effects.shell.processes import without_keys
-from ipyrlm.effects.undo.snapshots import Copies
+from ipyrlm.effects.undo.snapshots import FileCopies
 from ipyrlm.harness.change_recording import ChangeRecorder
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.harness.state import State
 from ipyrlm.rpc.protocol import Ask
-from ipyrlm.sources.origin import choose_encoding
-from ipyrlm.sources.text import Text
+from ipyrlm.sources.decoding import choose_encoding
+from ipyrlm.sources.strings import Text
 
 _UNDO_COVERS = "Undo covers only the granted folders, and not .git or installed packages."
 
 
 class Effects:
     def __init__(
-        self, state: State, ask: Ask, root: Task, kernel: KernelRepl, copies: Copies
+        self, state: State, ask: Ask, root: Task, kernel: KernelRepl, copies: FileCopies
     ) -> None:
         settings = root.run.settings
         self._state = state
         self._root = root
         self._kernel = kernel
-        self._folders = proposals.Folders(_granted_folders(state, ask, settings.grants))
+        self._folders = proposals.WritableFolders(_granted_folders(state, ask, settings.grants))
         if not self._folders.all and {"edit", "shell"} & set(settings.allow):
             raise UsageError("Edits and commands need a folder. Name one, beside the files.")
         self.folder = str(next(iter(self._folders.all), ""))
-        self._place = Place(project_folder(state.folder), self._folders.all)
+        self._place = ProjectScope(project_folder(state.folder), self._folders.all)
         self._gate = Gate(settings.approve, Rules(self._place), kernel.choose)
         self._changes = ChangeRecorder(
             root, ask.question.text, state.folder, self._folders.all, copies
@@ -94,7 +93,7 @@ class Effects:
             case effects.CallTool():
                 return await self._call_tool(effect)
 
-    async def _write(self, effect: effects.Edit | effects.Write) -> effects.Written:
+    async def _write(self, effect: effects.Edit | effects.Write) -> effects.EditResult:
         async with self._gate.writing:
             if isinstance(effect, effects.Edit):
                 verb = "Edit"
@@ -103,7 +102,7 @@ class Effects:
                 )
             else:
                 verb, change = "Create", proposals.propose_file(effect, self._folders)
-            links = proposals.other_names(change.path)
+            links = proposals.other_hard_links(change.path)
             caveat = f"This also changes its {counted(links, 'other hard link')}." if links else ""
             question = f"{verb} {change.name}?\n{change.diff}"
             await self._gate.permit("edit", change.name, question, caveat=caveat)
@@ -112,13 +111,13 @@ class Effects:
         problems = await self._state.code_checks.after(change, self._root.run.settings, folder)
         done = "Edited" if change.before is not None else "Created"
         report = [f"{done} {change.name}.", clip(change.diff, 600), *problems]
-        return effects.Written("\n".join(report), stamp)
+        return effects.EditResult("\n".join(report), stamp)
 
-    async def _shell(self, order: effects.Shell) -> effects.Ran:
+    async def _shell(self, order: effects.Shell) -> effects.ShellResult:
         folder, jobs = self._folders.all[0], self._changes.jobs
         how = "in the background " if order.background else ""
         question = f"Run this {how}in {folder.name}?\n{order.command}"
-        reach = reach_of(self._place.commands(order.command), self._folders.all)
+        reach = affected_paths(self._place.commands(order.command), self._folders.all)
         warning = await self._changes.caveat(reach)
         caveat = f"{_UNDO_COVERS} {warning}".rstrip()
         asked = await self._gate.permit("shell", order.command.strip(), question, caveat=caveat)
@@ -135,7 +134,7 @@ class Effects:
                 await job.wait(1)
                 raise
 
-    async def _await(self, order: effects.Await) -> effects.Ran:
+    async def _await(self, order: effects.Await) -> effects.ShellResult:
         job = next((job for job in self._changes.jobs if job.number == order.job), None)
         if job is None:
             raise UsageError("That command ended with the question that started it.")
@@ -143,7 +142,7 @@ class Effects:
             job.stop("it was stopped")
         return await job.wait(order.seconds)
 
-    async def _fetch(self, url: str) -> effects.Page:
+    async def _fetch(self, url: str) -> effects.FetchedPage:
         permitted = set()
 
         async def permit(hop: httpx.URL) -> None:

@@ -11,7 +11,7 @@ from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import clip, inert
 from ipyrlm.effects.skills import Skill, find_skills
-from ipyrlm.harness.memory import ProjectMemory
+from ipyrlm.harness.project_memory import ProjectMemory
 from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.prompt.personas import describe_personas, personas
 from ipyrlm.store.playbook import Playbook

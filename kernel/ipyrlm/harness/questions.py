@@ -22,7 +22,7 @@ from ipyrlm.core.events import TaskStarted
 from ipyrlm.harness.cell_calls import anchors_within
 from ipyrlm.harness.guidance import choose_guidance, mcp_in_words
 from ipyrlm.harness.kernel_repl import KernelRepl
-from ipyrlm.harness.memory import ProjectMemory
+from ipyrlm.harness.project_memory import ProjectMemory
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
 from ipyrlm.rpc.protocol import Ask

@@ -151,8 +151,8 @@ class LiveRun:
         )
         run = Run(
             settings=settings,
-            voices=models,
-            open_voice=open_model,
+            models=models,
+            open_model=open_model,
             replays=replays,
             deadline=Deadline(settings.timeout, late),
             emit=self._emit,

@@ -14,9 +14,9 @@ from ipyrlm.core.errors import Refused, RlmError, UsageError
 from ipyrlm.core.events import Notice, TaskStarted
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.core.source import Anchor
-from ipyrlm.effects.undo.snapshots import Copies
+from ipyrlm.effects.undo.snapshots import FileCopies
 from ipyrlm.harness.cell_calls import anchors_within, check_address, serve_cell, session_objects
-from ipyrlm.harness.commands import Commands
+from ipyrlm.harness.command_handlers import Commands
 from ipyrlm.harness.kernel_repl import KernelRepl
 from ipyrlm.harness.questions import answer_question
 from ipyrlm.harness.runs import LiveRun
@@ -28,13 +28,13 @@ from ipyrlm.rpc.protocol import (
     Ask,
     AskSpawnInfo,
     Body,
-    Command,
     Confirm,
     FindUses,
     NextCell,
     OpenAddress,
     Query,
     ReadSession,
+    RunCommand,
     Spawn,
     SpawnInfo,
     Steer,
@@ -65,7 +65,7 @@ class Server:
         self._question: LiveRun | None = None
         self._is_in_a_questions_cell = False
         self._effects: Effects | None = None
-        self._copies = Copies(folder / "copies")
+        self._copies = FileCopies(folder / "copies")
         self._steering: list[str] = []
         self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
 
@@ -103,11 +103,11 @@ class Server:
                 self._steering.append(body.text)
             case Surroundings() if not self._state.confined:
                 self._state.folder, self._state.environment = Path(body.folder), body.environment
-            case Ask() | Command() if question:
+            case Ask() | RunCommand() if question:
                 raise UsageError("A question is being answered: this must wait until it ends.")
             case Ask():
                 return await self._ask(body)
-            case Command():
+            case RunCommand():
                 commands = Commands(self._state, self._confirm, self._say)
                 return await commands.run(body.word, body.arguments)
         return None

@@ -13,7 +13,7 @@ from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.harness.settings_layers import Resolved, project_folder, resolve
-from ipyrlm.store.memory import Finding
+from ipyrlm.store.findings import Finding
 from ipyrlm.store.reply_cache import ReplyCache
 
 _FIXED_WHEN_CONFINED = (
@@ -53,9 +53,9 @@ class State:
         return self.readable is not None
 
     def denies_address(self, address: str) -> bool:
-        from ipyrlm.effects.rules import Place, Rules
+        from ipyrlm.effects.rules import ProjectScope, Rules
 
-        return Rules(Place(project_folder(self.folder))).ruling("web", address) == "deny"
+        return Rules(ProjectScope(project_folder(self.folder))).ruling("web", address) == "deny"
 
     def hooks(self, say: Callable[[str], None]) -> Hooks:
         return Hooks(self.resolve().settings, self.folder, self.models.keys, say)

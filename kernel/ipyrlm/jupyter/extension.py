@@ -16,7 +16,7 @@ from ipyrlm.jupyter.interaction.front_end import FrontEnd
 from ipyrlm.jupyter.magics.key_history import forget_typed_keys, without_typed_keys
 from ipyrlm.jupyter.magics.question_cell import MAGIC
 from ipyrlm.jupyter.notebook import ExecuteReply, Notebook
-from ipyrlm.repl import functions, uses
+from ipyrlm.repl import functions
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.protocol import PlayModel
@@ -45,7 +45,7 @@ class Extension:
         functions.provide(getattr(builtins, "contexts", {}))
         functions.on_open += [notebook.workspace.opened, self._note_opened]
         link.on_event, link.on_turn, link.reporter = notebook.show_event, self._play_model, notebook
-        uses.names_a_server.append(_names_a_language_server)
+        functions.names_a_server.append(_names_a_language_server)
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         shell.events.register("post_run_cell", self._show_new_cards)

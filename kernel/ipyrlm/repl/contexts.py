@@ -17,7 +17,7 @@ from ipyrlm.core.text import one_line
 from ipyrlm.repl.json_values import plain
 from ipyrlm.repl.namespace import is_frame
 from ipyrlm.sources import as_source
-from ipyrlm.sources.text import Text
+from ipyrlm.sources.strings import Text
 
 
 class Parts(dict[str, Any]):

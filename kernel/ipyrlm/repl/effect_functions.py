@@ -16,7 +16,7 @@ from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.contexts import given
 from ipyrlm.rpc.link import link
 from ipyrlm.sources.read_versions import last_read
-from ipyrlm.sources.text import Document
+from ipyrlm.sources.strings import Document
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Command:
     output: str
     """What it had printed when it was last waited for. A very long output loses its middle."""
 
-    def __init__(self, ran: effects.Ran) -> None:
+    def __init__(self, ran: effects.ShellResult) -> None:
         self._take(ran)
 
     def wait(self, seconds: float | None = None) -> "Command":
@@ -81,10 +81,10 @@ class Command:
 
     def _ask(self, **arguments: Any) -> "Command":
         if self.returncode is None:
-            self._take(_do(effects.Await, effects.Ran, job=self._job, **arguments))
+            self._take(_do(effects.Await, effects.ShellResult, job=self._job, **arguments))
         return self
 
-    def _take(self, ran: effects.Ran) -> None:
+    def _take(self, ran: effects.ShellResult) -> None:
         self.returncode, self.output = ran.returncode, ran.output
         self._job, self._stopped = ran.job, ran.stopped and f"ended because {ran.stopped}"
         refresh_working_trees()
@@ -101,7 +101,7 @@ def shell(
     """
     idle = None if background else idle_timeout
     options = {"timeout": timeout, "idle_timeout": idle, "background": background}
-    return Command(_do(effects.Shell, effects.Ran, command=command, **options))
+    return Command(_do(effects.Shell, effects.ShellResult, command=command, **options))
 
 
 def fetch(url: str) -> Document:
@@ -110,7 +110,7 @@ def fetch(url: str) -> Document:
     `cite(page, first, last)` cites its lines. An address that is not on the public internet needs
     `--allow web,private`.
     """
-    page: effects.Page = _do(effects.Fetch, effects.Page, url=url)
+    page: effects.FetchedPage = _do(effects.Fetch, effects.FetchedPage, url=url)
     document = Document(page.text, page.url)
     given.opened[id(document)] = document
     _lent.pages = [*_lent.pages[-15:], document]
@@ -147,7 +147,7 @@ def refresh_working_trees() -> None:
 
 def _write(kind: type[effects.Edit | effects.Write], path: str, **arguments: Any) -> None:
     try:
-        written: effects.Written = _do(kind, effects.Written, path=path, **arguments)
+        written: effects.EditResult = _do(kind, effects.EditResult, path=path, **arguments)
     finally:
         refresh_working_trees()
     last_read[_real(path)] = written.stamp

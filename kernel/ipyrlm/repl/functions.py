@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ipyrlm.core.answer import Answer, Failure, Status
 from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
-from ipyrlm.core.source import Card, Services, Source
+from ipyrlm.core.source import Card, Definitions, Services, Source, Uses
 from ipyrlm.core.text import one_line, quoted
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.citing import assertions
@@ -21,11 +21,11 @@ from ipyrlm.repl.contexts import Packer, Parts, given, text_of
 from ipyrlm.repl.handles import handles
 from ipyrlm.repl.json_values import MAX_VALUE_CHARS, in_words, plain
 from ipyrlm.repl.namespace import is_frame
-from ipyrlm.repl.uses import find_uses
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.protocol import (
     AskSpawnInfo,
     Child,
+    FindUses,
     OpenAddress,
     Query,
     ReadSession,
@@ -39,6 +39,10 @@ on_open: list[Callable[[Source], None]] = []
 """Listeners, which are called with each source that `rlm_open` opens."""
 
 
+names_a_server: list[Callable[[], bool]] = []
+"""Says whether the settings name a language server. If not, no harness is started for this."""
+
+
 def provide(parts: Mapping[str, Any]) -> None:
     """Make the functions and the context builtins, so that a user's own names always win."""
     given.parts, given.cited = Parts(parts), []
@@ -48,7 +52,7 @@ def provide(parts: Mapping[str, Any]) -> None:
 
 
 def services() -> Services:
-    return Services(llm_query_batched, link.reporter, find_uses)
+    return Services(llm_query_batched, link.reporter, _find_uses)
 
 
 def rlm_open(
@@ -67,7 +71,7 @@ def rlm_open(
     `session://active/NAME` from `rlm_session_objects`. The other arguments override what would
     be inferred:
 
-    - `kind`: the kind of source, such as "log", "text" or "table".
+    - `kind`: "log", "repo", "text", "table", or the name of a plug-in's kind.
     - `rev`: a Git revision, which pins a repository to that commit.
     - `format`: a log format's name, or a regular expression with named groups.
     - `encoding`: the files' text encoding.
@@ -380,3 +384,15 @@ def _or_raise(result: Any) -> Any:
     if result.kind == "limit":
         raise LimitReached(result.reason, result.limit)
     raise (UsageError if result.kind == "input" else ModelError)(result.reason)
+
+
+def _find_uses(root: str, definitions: Callable[[], Definitions]) -> Uses:
+    """Ask the harness's language servers where a name is used."""
+    if not any(link.started or check() for check in names_a_server):
+        return {}
+    try:
+        uses: Uses | None = link.call(FindUses(root=root, definitions=definitions()), Uses | None)
+    except RlmError as error:
+        link.reporter.say(f"These references go by spelling. {error}")
+        return {}
+    return uses or {}

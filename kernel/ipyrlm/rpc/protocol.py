@@ -90,7 +90,7 @@ class Ask(_Body, frozen=True, kw_only=True):
     options: dict[str, str] = {}
 
 
-class Command(_Body, frozen=True, kw_only=True):
+class RunCommand(_Body, frozen=True, kw_only=True):
     """A `%rlm WORD` command. Returns text."""
 
     word: str
@@ -194,7 +194,7 @@ Body = (
     | OpenAddress
     | Spawn
     | Ask
-    | Command
+    | RunCommand
     | Surroundings
     | NextCell
     | FindUses

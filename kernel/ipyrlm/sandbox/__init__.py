@@ -6,9 +6,13 @@ and no inherited descriptors. In it, call these in order: `die_with_parent`, `li
 """
 
 from ipyrlm.sandbox.checks import self_test, unavailable
-from ipyrlm.sandbox.environment import clean_environment
 from ipyrlm.sandbox.landlock import restrict_files
-from ipyrlm.sandbox.process_limits import die_with_parent, dying_with_parent, limit_resources
+from ipyrlm.sandbox.process import (
+    clean_environment,
+    die_with_parent,
+    dying_with_parent,
+    limit_resources,
+)
 from ipyrlm.sandbox.seccomp import restrict_calls
 from ipyrlm.sandbox.syscalls import ConfinementError
 

@@ -14,7 +14,7 @@ from ipyrlm.sources.cache import cache_paths as cache_paths
 from ipyrlm.sources.cache import digest
 from ipyrlm.sources.kind import LinesHeld, OpenRequest, small_content
 from ipyrlm.sources.registry import kind_named, recognise
-from ipyrlm.sources.text import Text
+from ipyrlm.sources.strings import Text
 
 if TYPE_CHECKING:
     from ipyrlm.sources.locations import Location
@@ -74,6 +74,6 @@ def identity(parcel: Parcel) -> object:
     if parcel.kind == PLAIN_VALUE:
         return parcel.spec.get("value")
     if lines := lines_in(parcel):
-        held = [(name, own and (own.start, own.packed)) for name, own in lines.items()]
+        held = [(name, None if own is None else own.fingerprint) for name, own in lines.items()]
         return digest(parcel.spec.get("revision"), held)
     return digest(small_content(parcel) or parcel.paths)

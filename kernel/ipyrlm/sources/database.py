@@ -11,11 +11,10 @@ import duckdb
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.progress import Reporter, Silent
+from ipyrlm.core.progress import Reporter, Silent, progress
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import spill_folder
 from ipyrlm.sources.query_usage import QueryUsage, usage_of
-from ipyrlm.sources.slow_progress import progress
 
 MEMORY_LIMIT = 1000
 """In megabytes."""

@@ -44,7 +44,7 @@ class LineSet(FrozenBitMap64):
         return len(self) == self.stop - self.start
 
     @cached_property
-    def packed(self) -> bytes:
+    def fingerprint(self) -> bytes:
         """Equal bytes for equal sets. Those of `serialize` depend on how a set was built."""
         return BitMap64(iter(self.boundaries())).serialize()
 

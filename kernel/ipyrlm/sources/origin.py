@@ -14,7 +14,6 @@ from msgspec import Struct
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import digest
-from ipyrlm.sources.decoding import choose_encoding as choose_encoding
 
 MAX_EXPANSION = 2000
 """A compressed file may expand to this many times its size, or to `FREE_EXPANSION` bytes."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _BUILT_IN = {
     "log": "ipyrlm.sources.logs.log_kind:LogKind",
     "repo": "ipyrlm.sources.repos.repo_kind:RepoKind",
-    "text": "ipyrlm.sources.text:TextKind",
+    "text": "ipyrlm.sources.strings:TextKind",
     "table": "ipyrlm.sources.table:TableKind",
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.progress import Reporter
+from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.core.source import Anchor, Card, Column, Line, Parcel, Services, Source
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
@@ -16,7 +16,6 @@ from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.kind import KeepCopy, Kind, OpenRequest, only_file, rlm_open_call, small_content
 from ipyrlm.sources.locations import Found
 from ipyrlm.sources.origin import pin
-from ipyrlm.sources.slow_progress import progress
 
 if TYPE_CHECKING:
     import polars as pl

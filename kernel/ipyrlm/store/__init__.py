@@ -8,4 +8,4 @@ def clear_all() -> str:
 
     clear_contexts()
     ReplyCache().clear()
-    return f"Deleted the recorded replies and {clear_journals()} journal(s)."
+    return f"Deleted {clear_journals()} journal(s), the recorded replies and children's contexts."

@@ -8,8 +8,9 @@ from in_process import ExecRepl, ExecWorkers
 from ipyrlm.agent.assemble import solve
 from ipyrlm.agent.evidence.checker import Corpus
 from ipyrlm.agent.interfaces import User
+from ipyrlm.agent.model_calls import MeteredModel
 from ipyrlm.agent.replays import Replays
-from ipyrlm.agent.task import Run, Task, Voice
+from ipyrlm.agent.task import Run, Task
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
@@ -116,18 +117,18 @@ def ask(log):
 
         async def main():
             meter = Meter(asked, find_price(info, settings), asyncio.Semaphore(1))
-            voice = Voice(info=info, meter=meter, max_output_tokens=1_024, lanes=1)
+            metered = MeteredModel(info=info, meter=meter, max_output_tokens=1_024, lanes=1)
             run = Run(
                 settings=settings,
-                voices={"root": voice},
-                open_voice=None,
+                models={"root": metered},
+                open_model=None,
                 masker=Masker([]),
                 replays=Replays(None, fresh=True),
                 deadline=Deadline(settings.timeout, lambda: None),
                 emit=asked.events.append,
                 workers=ExecWorkers(False),
             )
-            task = Task(run, ROOT, Account.for_lifetime().for_run(settings), 0, voice)
+            task = Task(run, ROOT, Account.for_lifetime().for_run(settings), 0, metered)
             sources = (value for value in data.values() if isinstance(value, Source))
             task.corpus = Corpus(tuple(filter(None, (source._anchor_() for source in sources))))
             task.history = asked.history

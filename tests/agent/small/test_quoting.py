@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipyrlm.agent.styles.small.select_parser import Query, literal, parse
+from ipyrlm.agent.styles.small.select_parser import Select, literal, parse
 
 
 @pytest.mark.parametrize("text", ["isn't", "100%", '"wet"', "C:\\tmp", "t, 100% "])
@@ -33,7 +33,7 @@ CLAUSE_LIKE = st.sampled_from([" AND ", " OR ", "'", " LIMIT 3", " FROM x", ";",
 @given(st.lists(st.lists(CLAUSE_LIKE | st.text()).map("".join), max_size=3, unique=True))
 def test_a_query_is_read_back_whatever_its_strings_hold(texts):
     conditions = (*(f"a = {literal(text)}" for text in texts), "b BETWEEN 1 AND 2")
-    query = Query("a", "t", conditions, "a", "count(*) DESC", 2)
+    query = Select("a", "t", conditions, "a", "count(*) DESC", 2)
     assert parse(str(query)) == query
 
 

@@ -39,7 +39,7 @@ def test_positions_go_there_and_back(some, random):
 
 @pytest.mark.parametrize("length", range(6))
 def test_equal_sets_have_equal_bytes_however_they_were_built(length):
-    assert LineSet.span(5, 5 + length).packed == LineSet([*range(5, 5 + length)]).packed
+    assert LineSet.span(5, 5 + length).fingerprint == LineSet([*range(5, 5 + length)]).fingerprint
 
 
 def test_numbers_far_apart_cost_nothing_and_reach_another_process():

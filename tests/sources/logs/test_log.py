@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 from msgspec.structs import replace
 
+from ipyrlm.core import progress
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources import database, open_source, slow_progress
+from ipyrlm.sources import database, open_source
 from ipyrlm.sources.logs.analysis import columns, template_counts
 from ipyrlm.sources.logs.io import file
 
@@ -294,7 +295,7 @@ def test_a_long_query_shows_progress_and_stops_with_it(write, shop, services, mo
                 raise KeyboardInterrupt
 
     log = open_source(write(shop), replace(services, reporter=Reporter()))
-    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         log.sql("SELECT sum(hash(line + range)) FROM log, range(1000000000000)")
 
@@ -311,9 +312,9 @@ def test_progress_shows_only_for_slow_scans_and_survives_an_interrupt(
 
     seen = []
     log = open_source(write(shop), replace(services, reporter=Reporter()))
-    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 1000)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 1000)
     assert (log.count("ERROR"), seen) == (12, [])
-    monkeypatch.setattr(slow_progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         log.sql("SELECT count(*) FROM log")
     assert seen == [False, False, False]

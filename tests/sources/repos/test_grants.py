@@ -1,17 +1,17 @@
 from checkouts import open_repo
 from ipyrlm.sources.repos.git import object_store
-from ipyrlm.sources.repos.git.grants import needed_for
+from ipyrlm.sources.repos.git.recognition import paths_to_grant
 
 
 def test_a_subfolder_gets_the_ignore_files_above_it_and_the_objects_only_for_a_commit(project):
     root = project.write({".gitignore": "*.env\n"}).path
-    assert set(needed_for(root / "shop", at_a_commit=False)) <= {
+    assert set(paths_to_grant(root / "shop", at_a_commit=False)) <= {
         root / ".gitignore",
         root / ".git/info/exclude",
     }
-    assert root / ".gitignore" in needed_for(root / "shop", at_a_commit=False)
-    assert needed_for(root / "shop", at_a_commit=True) == [root / ".git"]
-    assert needed_for(root / "README.md", at_a_commit=False) == []
+    assert root / ".gitignore" in paths_to_grant(root / "shop", at_a_commit=False)
+    assert paths_to_grant(root / "shop", at_a_commit=True) == [root / ".git"]
+    assert paths_to_grant(root / "README.md", at_a_commit=False) == []
 
 
 def test_ignore_files_above_hold_where_git_data_cannot_be_read(project, services, monkeypatch):
@@ -29,13 +29,15 @@ def test_ignore_files_above_hold_where_git_data_cannot_be_read(project, services
 def test_a_git_file_is_followed_only_to_data_that_is_its_own(project, new_checkout, tmp_path):
     linked, forged = tmp_path / "linked", tmp_path / "forged"
     project.git("worktree", "add", "-q", linked)
-    assert needed_for(linked, at_a_commit=False) == [linked / ".git", project.path / ".git"]
+    assert paths_to_grant(linked, at_a_commit=False) == [linked / ".git", project.path / ".git"]
 
     outer = new_checkout("outer")
     outer.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", project.path, "inner")
-    assert outer.path / ".git/modules/inner" in needed_for(outer.path / "inner", at_a_commit=True)
+    assert outer.path / ".git/modules/inner" in paths_to_grant(
+        outer.path / "inner", at_a_commit=True
+    )
 
     forged.mkdir()
     for target in (".", ".git", ".git/worktrees/linked"):
         (forged / ".git").write_text(f"gitdir: {project.path / target}\n")
-        assert needed_for(forged, at_a_commit=True) == [forged / ".git"]
+        assert paths_to_grant(forged, at_a_commit=True) == [forged / ".git"]

@@ -9,7 +9,7 @@ from ipyrlm.core.answer import Answer
 from ipyrlm.core.evidence import Claim, Evidence
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line
-from ipyrlm.store.memory import Finding
+from ipyrlm.store.findings import Finding
 
 MOST_OFFERED = 20
 

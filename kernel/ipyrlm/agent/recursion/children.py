@@ -46,7 +46,7 @@ async def spawn(parent: Task, order: Spawn) -> list[Answer | Failure]:
     model = parent.model if order.fork else parent.run.model_for("child")
     if persona is not None:
         order = replace(order, stop_when=order.stop_when or persona.stop_when)
-        model = await parent.run.open_voice(persona.model) if persona.model else model
+        model = await parent.run.open_model(persona.model) if persona.model else model
     return await ChildBatch(parent, order, model, persona).run()
 
 

@@ -28,7 +28,7 @@ _MOST_MATCHES = 10_000
 
 
 @dataclass(frozen=True)
-class Reach:
+class AffectedPaths:
     """The paths that a command line can be seen to affect."""
 
     destroyed: frozenset[Path] = frozenset()
@@ -48,7 +48,7 @@ def denial_reason(commands: Sequence[SimpleCommand], folders: Sequence[Path]) ->
     return next((why for command in commands for why in _denial_reasons(command, protected)), None)
 
 
-def reach_of(commands: Sequence[SimpleCommand], folders: Sequence[Path]) -> Reach:
+def affected_paths(commands: Sequence[SimpleCommand], folders: Sequence[Path]) -> AffectedPaths:
     def is_granted(path: Path) -> bool:
         return any(map(path.is_relative_to, folders))
 
@@ -60,7 +60,7 @@ def reach_of(commands: Sequence[SimpleCommand], folders: Sequence[Path]) -> Reac
                 moved_in.add(source)
             elif is_granted(source) and not is_granted(target):
                 moved_out.add(target)
-    return Reach(frozenset(destroyed), frozenset(moved_in), frozenset(moved_out))
+    return AffectedPaths(frozenset(destroyed), frozenset(moved_in), frozenset(moved_out))
 
 
 def plain_words(command: SimpleCommand) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ipyrlm.core.effects import Ran, Shell
+from ipyrlm.core.effects import Shell, ShellResult
 from ipyrlm.effects.shell.processes import in_a_shell, under_reaper
 
 KEPT_BYTES = 4 << 20
@@ -42,12 +42,12 @@ class Job:
     def running(self) -> bool:
         return not self._watcher.done()
 
-    async def wait(self, seconds: float | None = None) -> Ran:
+    async def wait(self, seconds: float | None = None) -> ShellResult:
         await asyncio.wait([self._watcher], timeout=seconds)
         gap = f"\n… {self._dropped:,} bytes not kept …\n".encode() if self._dropped else b""
         output = self._output[:KEPT_BYTES] + gap + self._output[KEPT_BYTES:]
         code = None if self.running else self._process.returncode
-        return Ran(self.number, code, output.decode(errors="replace"), self._stopped)
+        return ShellResult(self.number, code, output.decode(errors="replace"), self._stopped)
 
     def stop(self, why: str) -> None:
         if self._process.returncode is None and not self._stopped:

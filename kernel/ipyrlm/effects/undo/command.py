@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ipyrlm.core.commands import COMMANDS
+from ipyrlm.core.commands import wrong_usage
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.text import one_line, printable
-from ipyrlm.effects.files.proposals import encodable
+from ipyrlm.effects.proposals import encodable
 from ipyrlm.effects.undo.changes import ChangeStore
 from ipyrlm.effects.undo.plan import UndoPlan, plan_undo
 from ipyrlm.effects.undo.rescue import Rescue, new_rescue_folder, rescues_folder
@@ -113,7 +113,7 @@ def _step_in(words: Sequence[str]) -> int | None:
             return None
         case [word] if word == "all" or word.isdecimal():
             return 0 if word == "all" else int(word)
-    raise UsageError(f"Usage: %rlm undo {COMMANDS['undo'][0]}")
+    raise wrong_usage("undo")
 
 
 def _described(plan: UndoPlan) -> list[tuple[str, str]]:

@@ -16,12 +16,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import Refused
-from ipyrlm.effects.files.proposals import own_folders
-from ipyrlm.effects.shell.denied_commands import Reach
+from ipyrlm.effects.proposals import own_folders
+from ipyrlm.effects.shell.denied_commands import AffectedPaths
 from ipyrlm.effects.undo import snapshots
 from ipyrlm.effects.undo.changes import QUESTIONS_KEPT, Change, ChangeStore
 from ipyrlm.effects.undo.rescue import Rescue
-from ipyrlm.effects.undo.snapshots import Copies, Entry, Snapshot, alike, entry_at
+from ipyrlm.effects.undo.snapshots import Entry, FileCopies, Snapshot, alike, entry_at
 
 _LOG_NAME = re.compile(r"logs?/[^.]*(\.(txt|jsonl|ndjson))?|.*\.(log|out|err)", re.IGNORECASE)
 _BYTES_COMPARED = 1024
@@ -36,7 +36,7 @@ class Recorder:
         project: Path,
         question: str,
         folders: Sequence[Path],
-        copies: Copies,
+        copies: FileCopies,
         say: Callable[[str], None],
     ) -> None:
         self.recorded: list[Change] = []
@@ -50,20 +50,20 @@ class Recorder:
         self._held: dict[str, int] = {}
         """File descriptors, by inode."""
         self._opaque: set[str] = set()
-        self._affected = Reach()
+        self._affected = AffectedPaths()
         self._logs = _GrowingLogs({}, self._affected)
         self._has_acted = False
         self._watched: tuple[int, Snapshot] | None = None
         """While a command may still be writing: its step, and the latest snapshot."""
 
-    def large_files(self, affected: Reach) -> list[Path]:
+    def large_files(self, affected: AffectedPaths) -> list[Path]:
         """The files too large to copy, which undo could not restore if the command changed them."""
         found = snapshots.within_limits(self._scan())
         return sorted(
             path for path in found if found[path].is_large and not affected.destroys(path)
         )
 
-    def before_command(self, step: int, affected: Reach) -> None:
+    def before_command(self, step: int, affected: AffectedPaths) -> None:
         """Take a snapshot, or raise `Refused` if the command could not be undone."""
         self.catch_up()
         self._affected, self._has_acted = affected, True
@@ -248,7 +248,7 @@ class _GrowingLogs:
     Any large file counts as a log here, unless the command visibly writes to it.
     """
 
-    def __init__(self, before: Snapshot, affected: Reach) -> None:
+    def __init__(self, before: Snapshot, affected: AffectedPaths) -> None:
         self._ends = {
             entry.inode: (path, entry.size, _bytes_before(path, entry.size))
             for path, entry in before.items()

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ipyrlm.core.errors import RlmError
-from ipyrlm.effects.files.proposals import copy_attributes, overwrite
+from ipyrlm.effects.proposals import copy_attributes, overwrite
 from ipyrlm.effects.undo.plan import UndoPlan
 from ipyrlm.effects.undo.rescue import Rescue
 from ipyrlm.effects.undo.snapshots import Entry, entry_at

@@ -151,7 +151,7 @@ def within_limits(found: Iterable[tuple[Path, Entry]]) -> Snapshot:
     return snapshot
 
 
-class Copies:
+class FileCopies:
     """A temporary copy of each file that has been seen, named by its digest."""
 
     def __init__(self, folder: Path) -> None:

@@ -19,7 +19,7 @@ from ipyrlm.repl.effect_functions import refresh_working_trees
 from ipyrlm.repl.handles import handles
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.pipe import take
-from ipyrlm.rpc.protocol import Command, Confirm
+from ipyrlm.rpc.protocol import Confirm, RunCommand
 
 
 def run_command(notebook: Notebook, line: str) -> None:
@@ -119,7 +119,7 @@ class _KernelCommands:
 def _run_in_harness(notebook: Notebook, word: str, arguments: Sequence[str]) -> None:
     """Print the harness's reply. Until it comes, put the harness's questions to the user."""
     pipe = link.pipe
-    call = pipe.start_call(Command(word=word, arguments=tuple(arguments)), link.calls.put)
+    call = pipe.start_call(RunCommand(word=word, arguments=tuple(arguments)), link.calls.put)
     try:
         while (frame := take(link.calls)).reply_to != call:
             if frame.call is not None:

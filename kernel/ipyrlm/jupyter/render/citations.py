@@ -29,7 +29,7 @@ _SUPPORT: dict[str | None, tuple[str, Tone]] = {
 
 
 @dataclass(frozen=True)
-class Passage:
+class CitedLines:
     """The cited lines of one document, or one reference that is not valid."""
 
     title: str
@@ -49,7 +49,7 @@ class ShownClaim:
     statement: str
     places: str
     verdicts: list[tuple[str, Tone]]
-    passages: list[Passage]
+    passages: list[CitedLines]
     more: str
     made_by: str
     code: str
@@ -143,9 +143,11 @@ def _verdicts(claim: Claim) -> list[tuple[str, Tone]]:
     return [*verdicts, ("has counterevidence", "partial")] if claim.counterevidence else verdicts
 
 
-def _passages(references: list[Evidence], name: Name, room: int, *, against: bool) -> list[Passage]:
+def _passages(
+    references: list[Evidence], name: Name, room: int, *, against: bool
+) -> list[CitedLines]:
     passages = [
-        Passage(
+        CitedLines(
             place(name(each)[0], each.start_line, each.end_line),
             against,
             printable(each.problem) or "no reason was kept",
@@ -157,7 +159,7 @@ def _passages(references: list[Evidence], name: Name, room: int, *, against: boo
     valid = (each for each in references if each.reference_ok)
     for (document, version), same in groupby(valid, name):
         rows = [row for each in same for row in _rows(each, room)]
-        passages.append(Passage(document + version, against, "", rows))
+        passages.append(CitedLines(document + version, against, "", rows))
     return passages
 
 

@@ -10,7 +10,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Card, Parcel, Services
 from ipyrlm.sources.locations import Found, find
-from ipyrlm.sources.logs import formats, log_packing
+from ipyrlm.sources.logs import log_packing
 from ipyrlm.sources.logs.io.file import LogFile, Options
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.log import Log
@@ -100,7 +100,9 @@ def _in_time_order(parts: Sequence[Part]) -> list[Part]:
 def _first_time(file: LogFile) -> datetime | None:
     import polars as pl
 
+    from ipyrlm.sources.logs.formats.line_parser import parse
+
     start = file.reading.first_record - 1
     lines = pl.Series(file.head[start : start + 20], dtype=pl.String)
-    times = formats.parse(file.reading.layout, lines, ["time"])["time"].drop_nulls()
+    times = parse(file.reading.layout, lines, ["time"])["time"].drop_nulls()
     return times[0] if len(times) else None

@@ -43,9 +43,9 @@ class Code(Source):
 
     def files(self, glob: "Glob" = None) -> list[str]:
         """The paths of the text files, or of those that match a glob such as "src/**/test_*"."""
-        from ipyrlm.sources.repos.results import Paths
+        from ipyrlm.sources.repos.printed_results import Paths
 
-        listing = self._snapshot.corpus.listing(self._paths_matching(glob))
+        listing = self._snapshot.file_texts.listing(self._paths_matching(glob))
         return Paths(listing.drop_nulls("lines")["file"])
 
     def manifest(self, glob: "Glob" = None) -> "pl.DataFrame":
@@ -55,9 +55,9 @@ class Code(Source):
         """
         import polars as pl
 
-        from ipyrlm.sources.repos.results import Rows
+        from ipyrlm.sources.repos.printed_results import Rows
 
-        listing = self._snapshot.corpus.listing(self._paths_matching(glob))
+        listing = self._snapshot.file_texts.listing(self._paths_matching(glob))
         languages = pl.Series("language", map(language_of, listing["file"]), pl.String)
         return Rows(listing.select("file", languages, "lines", "bytes", "skipped"))
 
@@ -67,10 +67,10 @@ class Code(Source):
         The frame has `file`, `line`, `end_line`, `kind`, `name`, `parent` and `signature`. A
         definition starts at its decorators, so that a row is evidence of which ones it has.
         """
-        from ipyrlm.sources.repos.results import Rows
+        from ipyrlm.sources.repos.printed_results import Rows
         from ipyrlm.sources.repos.syntax.names import symbols
 
-        texts, outlines = self._snapshot.corpus, self._snapshot.outlines
+        texts, outlines = self._snapshot.file_texts, self._snapshot.outlines
         found = self._own_rows(symbols(texts, outlines, self._paths_to_search(glob), name))
         return Rows(found.with_columns(line=found["top"]).drop("top"))
 
@@ -84,7 +84,7 @@ class Code(Source):
         """
         from ipyrlm.sources.repos.syntax.names import references
 
-        texts, outlines = self._snapshot.corpus, self._snapshot.outlines
+        texts, outlines = self._snapshot.file_texts, self._snapshot.outlines
         return self._own_rows(references(texts, outlines, self._paths_to_search(glob), name))
 
     def match(
@@ -98,7 +98,9 @@ class Code(Source):
         """
         from ipyrlm.sources.repos.syntax.structural_search import match
 
-        found = match(self._snapshot.corpus, self._paths_to_search(glob), code_pattern, language)
+        found = match(
+            self._snapshot.file_texts, self._paths_to_search(glob), code_pattern, language
+        )
         return self._own_rows(found, whole=True)
 
     def sql(self, query: str) -> "pl.DataFrame":

@@ -17,7 +17,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _UTF_16_AND_32_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
-class Document(NamedTuple):
+class FileText(NamedTuple):
     file: str
     blob: str
     """Equal for equal content: git's id for the bytes."""
@@ -48,24 +48,24 @@ def size_limit(path: str) -> int:
     return MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_BYTES
 
 
-def too_large(path: str, blob: str, size: int) -> Document:
-    return Document(path, blob, size, skipped="too large")
+def too_large(path: str, blob: str, size: int) -> FileText:
+    return FileText(path, blob, size, skipped="too large")
 
 
-def link(path: str, target: bytes) -> Document:
+def link(path: str, target: bytes) -> FileText:
     """Links are never followed: a target in the repository is listed under its own name."""
     leads = posixpath.normpath(posixpath.join(posixpath.dirname(path), name_of(target)))
     outside = leads.split("/")[0] in ("", "..")
     reason = "link that leads outside" if outside else f"link to {leads}"
-    return Document(path, name_of(target), 0, skipped=reason)
+    return FileText(path, name_of(target), 0, skipped=reason)
 
 
-def decode(path: str, blob: str, data: bytes) -> Document:
+def decode(path: str, blob: str, data: bytes) -> FileText:
     if data.startswith(_LFS_POINTER):
-        return Document(path, blob, len(data), skipped="LFS pointer")
+        return FileText(path, blob, len(data), skipped="LFS pointer")
     text = _text(path, data)
     if text is None:
-        return Document(path, blob, len(data), skipped="binary")
+        return FileText(path, blob, len(data), skipped="binary")
     if path.endswith(".ipynb"):
         text = _notebook_as_script(text)
     if len(text) > MAX_BYTES:
@@ -74,7 +74,7 @@ def decode(path: str, blob: str, data: bytes) -> Document:
         text = text.replace("\r", "\n")  # Lines may end in a carriage return alone.
     if text and not text.endswith("\n"):
         text = text.rstrip("\r") + "\n"
-    return Document(path, blob, len(data), text)
+    return FileText(path, blob, len(data), text)
 
 
 def _text(path: str, data: bytes) -> str | None:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.line_view import Grep, merged, whole_number
-from ipyrlm.sources.line_view import Runs as Runs
+from ipyrlm.sources.line_view import Grep, Runs, merged, whole_number
 from ipyrlm.sources.logs.search.matcher import Search
 from ipyrlm.sources.repos.globs import clean_path
 from ipyrlm.sources.repos.shards import FileTexts

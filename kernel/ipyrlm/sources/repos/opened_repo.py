@@ -44,10 +44,6 @@ class OpenedRepo(Repo):
         return self
 
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
-        """The lines of code that use a name, from a language server where one is set up.
-
-        The frame has `file`, `line`, `role`, `within` (the definition around the line) and `text`.
-        """
         from ipyrlm.sources.repos.syntax.names import with_server_uses
 
         spelled = super().references(name, glob)
@@ -58,7 +54,7 @@ class OpenedRepo(Repo):
         )
         if not uses:
             return spelled
-        texts, outlines = self._snapshot.corpus, self._snapshot.outlines
+        texts, outlines = self._snapshot.file_texts, self._snapshot.outlines
         paths = self._paths_to_search(glob)
         return self._own_rows(with_server_uses(spelled, uses, texts, outlines, paths))
 
@@ -67,7 +63,7 @@ class OpenedRepo(Repo):
         if not Path(path).is_relative_to(folder):
             return None
         name = Path(path).relative_to(folder).as_posix()
-        return self._snapshot.corpus.listing([name])["blob"].item() if self._has(name) else None
+        return self._snapshot.file_texts.listing([name])["blob"].item() if self._has(name) else None
 
     def _follow_edits_(self) -> None:
         if self._rev is None:
@@ -103,17 +99,19 @@ def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[S
         where = f"at {rev}" if rev else "that are not ignored"
         raise SourceError(f"{name} is empty: it has no files {where}. Check the path and rev.")
     cache = Cache(folder_of(str(folder)), "repo")
-    corpus = FileTexts.of(tree, cache, services.reporter)
-    return Snapshot(name, label, corpus, tree=tree, cache=cache, revision=revision), notes
+    file_texts = FileTexts.of(tree, cache, services.reporter)
+    return Snapshot(name, label, file_texts, tree=tree, cache=cache, revision=revision), notes
 
 
 def unpacked(parcel: Parcel, services: Services) -> Source:
     spec = read_spec(parcel)
-    corpus = FileTexts([Shard(first, Path(path)) for first, path in spec.shards], services.reporter)
+    file_texts = FileTexts(
+        [Shard(first, Path(path)) for first, path in spec.shards], services.reporter
+    )
     snapshot = Snapshot(
         spec.card.title.removeprefix("some lines of "),
         spec.card.facts.get("revision", spec.revision),
-        corpus,
+        file_texts,
         revision=spec.revision,
         given_outlines=Path(spec.outlines),
     )
@@ -123,7 +121,7 @@ def unpacked(parcel: Parcel, services: Services) -> Source:
         from ipyrlm.sources.repos.view import View
 
         runs = {path: own or [(1, line_frames.MAX_LINES)] for path, own in spec.files.items()}
-        return View(snapshot, line_frames.read(corpus, paths, runs))
+        return View(snapshot, line_frames.read(file_texts, paths, runs))
     repo = Repo(snapshot, paths, spec.card.title)
     repo._card = spec.card
     return repo

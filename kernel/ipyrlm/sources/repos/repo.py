@@ -54,7 +54,7 @@ class Repo(Code):
         from ipyrlm.sources.repos import line_frames
 
         name = self._file_named(path)
-        [file] = self._snapshot.corpus.batches([name])
+        [file] = self._snapshot.file_texts.batches([name])
         if reason := file["skipped"].item():
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
         if tree := self._snapshot.tree:
@@ -74,7 +74,7 @@ class Repo(Code):
         from ipyrlm.sources.repos import line_frames
 
         runs = {self._file_named(path): own for path, own in line_frames.runs_in(rows).items()}
-        return self._view(line_frames.read(self._snapshot.corpus, sorted(runs), runs))
+        return self._view(line_frames.read(self._snapshot.file_texts, sorted(runs), runs))
 
     def grep(
         self,
@@ -118,7 +118,7 @@ class Repo(Code):
         It lists each file with the line numbers and signatures of those definitions.
         """
         from ipyrlm.sources.repos.graph.ranking import outline
-        from ipyrlm.sources.repos.results import Unquoted
+        from ipyrlm.sources.repos.printed_results import Unquoted
 
         limit = whole_number(max_chars, "max_chars", 1)
         paths = self.files(self._paths_to_search(glob) if glob else None)
@@ -137,7 +137,7 @@ class Repo(Code):
             return Repo(self._snapshot, paths, f"{label} of {self._title}", notes)
 
         count = whole_number(n, "n", 1)
-        listing = self._snapshot.corpus.listing(self._paths).drop_nulls("lines")
+        listing = self._snapshot.file_texts.listing(self._paths).drop_nulls("lines")
         sizes = dict(listing.select("file", "bytes").rows())
         return partition(sizes, self._graph.edges, count, self._card.assumptions, make_part)
 
@@ -149,7 +149,7 @@ class Repo(Code):
         """
         from ipyrlm.sources.repos.git.history import HISTORY, commits
         from ipyrlm.sources.repos.globs import clean_path
-        from ipyrlm.sources.repos.results import Rows, rows
+        from ipyrlm.sources.repos.printed_results import Rows, rows
 
         tree, git = self._tree_and_git()
         limit = whole_number(limit, "limit", 1)
@@ -171,14 +171,14 @@ class Repo(Code):
         from ipyrlm.sources.repos.git.history import difference
         from ipyrlm.sources.repos.git.trees import CommitTree
         from ipyrlm.sources.repos.globs import matching
-        from ipyrlm.sources.repos.results import Changes
+        from ipyrlm.sources.repos.printed_results import Changes
 
         tree, git = self._tree_and_git()
         base = CommitTree(tree.folder, git, git.resolve(rev))
         before = matching(sorted(base.versions), glob)
         if len(self._paths) < len(tree.versions):  # Files outside a part were not deleted.
             before = list(filter(self._has, before))
-        texts = self._snapshot.corpus
+        texts = self._snapshot.file_texts
         blobs = dict(texts.listing(self._paths_matching(glob)).select("file", "blob").rows())
         return Changes(difference(base, before, texts, blobs))
 
@@ -202,7 +202,7 @@ class Repo(Code):
 
     def _page_(self, start: int, count: int) -> list[Line]:
         page: list[Line] = []
-        for batch in self._snapshot.corpus.batches(self._paths):
+        for batch in self._snapshot.file_texts.batches(self._paths):
             for path, length in batch.drop_nulls("lines").select("file", "lines").rows():
                 if start < length:
                     page += self.read(path)._page_(start, count - len(page))
@@ -235,17 +235,17 @@ class Repo(Code):
     def _all_lines(self) -> "pl.DataFrame":
         from ipyrlm.sources.repos import line_frames
 
-        return line_frames.read(self._snapshot.corpus, self._paths)
+        return line_frames.read(self._snapshot.file_texts, self._paths)
 
     def _own_rows(self, found: "pl.DataFrame", *, whole: bool = False) -> "pl.DataFrame":
-        from ipyrlm.sources.repos.results import Rows
+        from ipyrlm.sources.repos.printed_results import Rows
 
         return Rows(found)
 
     def _search(self, grep: Grep, glob: "Glob") -> "Iterator[pl.DataFrame]":
         from ipyrlm.sources.repos import line_frames
 
-        return line_frames.grep_files(self._snapshot.corpus, self._paths_to_search(glob), grep)
+        return line_frames.grep_files(self._snapshot.file_texts, self._paths_to_search(glob), grep)
 
     def _view(self, frame: "pl.DataFrame") -> "View":
         from ipyrlm.sources.repos.view import View
@@ -255,7 +255,7 @@ class Repo(Code):
     def _may_fit(self, max_chars: int) -> bool:
         """Stops reading files as soon as their text is too long."""
         length = 0
-        for batch in self._snapshot.corpus.batches(self._paths):
+        for batch in self._snapshot.file_texts.batches(self._paths):
             length += int(batch["text"].str.len_chars().sum())
             if length > max_chars:
                 return False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ipyrlm.core.source import Card
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.syntax.languages import language_of
 
 SAMPLE_FILES = 1000
@@ -20,7 +20,7 @@ def describe(
     title: str,
     revision: str,
     paths: Sequence[str],
-    read: Callable[[Sequence[str]], Iterable[Document]],
+    read: Callable[[Sequence[str]], Iterable[FileText]],
     notes: Sequence[str],
 ) -> Card:
     sampled = len(paths) > SAMPLE_FILES

@@ -11,8 +11,8 @@ import polars as pl
 
 from ipyrlm.core.source import Card, Parcel
 from ipyrlm.sources.cache import digest
-from ipyrlm.sources.repos.file_text import Document
-from ipyrlm.sources.repos.line_frames import Runs
+from ipyrlm.sources.line_view import Runs
+from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.shards import frame_of, save
 from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.spec import VERSION, Spec
@@ -24,8 +24,8 @@ def pack(
     snapshot: Snapshot, paths: Sequence[str], runs: Runs | None, card: Card, folder: Path
 ) -> Parcel:
     """With `runs`, only those lines."""
-    corpus = snapshot.corpus
-    listing = corpus.listing(paths)
+    file_texts = snapshot.file_texts
+    listing = file_texts.listing(paths)
     skipped = listing.filter(pl.col("skipped").is_not_null())["file"].to_list()
     counts = dict(listing.drop_nulls("lines").select("file", "lines").rows())
     files = {path: None if runs is None else [*runs[path]] for path in counts}
@@ -33,14 +33,18 @@ def pack(
         files |= {path: None for path, own in files.items() if own == [(1, counts[path])]}
     size = card.size_bytes
     if runs is None:
-        size = sum(int(batch["text"].str.len_bytes().sum()) for batch in corpus.batches(paths))
+        size = sum(int(batch["text"].str.len_bytes().sum()) for batch in file_texts.batches(paths))
     if size < MAX_COPY_BYTES:
         # Built anew, because a filtered frame still carries the bytes of what it left out.
-        copy = frame_of(_excerpt(each, files.get(each.file)) for each in corpus.documents(paths))
+        copy = frame_of(
+            _excerpt(each, files.get(each.file)) for each in file_texts.documents(paths)
+        )
         save(copy, folder / "text.arrow")
         shards = [("", str(folder / "text.arrow"))]
     else:
-        shards = [(shard.first, str(corpus.saved(shard))) for shard, _ in corpus.shards(paths)]
+        shards = [
+            (shard.first, str(file_texts.saved(shard))) for shard, _ in file_texts.shards(paths)
+        ]
     outlines = folder / "outlines.msgpack"
     snapshot.outlines.export([path for path, own in files.items() if own is None], outlines)
     spec = Spec(
@@ -58,7 +62,7 @@ def pack(
     return Parcel("repo", msgspec.json.decode(msgspec.json.encode(spec)), granted)
 
 
-def _excerpt(document: Document, runs: Sequence[tuple[int, int]] | None) -> Document:
+def _excerpt(document: FileText, runs: Sequence[tuple[int, int]] | None) -> FileText:
     """Every other line is left blank, so that those kept have their numbers and still parse."""
     if runs is None:
         return document
@@ -67,4 +71,4 @@ def _excerpt(document: Document, runs: Sequence[tuple[int, int]] | None) -> Docu
     for first, last in runs:
         kept += [""] * (first - 1 - len(kept)) + lines[first - 1 : last]
     text = "\n".join(kept) + "\n"
-    return Document(document.file, digest(text.encode()), len(text.encode()), text)
+    return FileText(document.file, digest(text.encode()), len(text.encode()), text)

@@ -6,8 +6,8 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.database import connect
+from ipyrlm.sources.repos.printed_results import PLACE, Rows
 from ipyrlm.sources.repos.repo_card import TABLES
-from ipyrlm.sources.repos.results import PLACE, Rows
 from ipyrlm.sources.repos.syntax.names import SYMBOLS
 
 _COLUMNS = {

@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Protocol
 from zlib import crc32
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.progress import Reporter
+from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.sources.cache import Cache, digest, discard, used
-from ipyrlm.sources.repos.file_text import Document
-from ipyrlm.sources.slow_progress import progress
+from ipyrlm.sources.repos.file_text import FileText
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,14 +35,14 @@ class FileReader(Protocol):
     versions: dict[str, str]
     """For each path, a string that changes whenever its content does."""
 
-    def read(self, path: str) -> Document: ...
+    def read(self, path: str) -> FileText: ...
 
 
-def frame_of(documents: Iterable[Document]) -> "pl.DataFrame":
+def frame_of(documents: Iterable[FileText]) -> "pl.DataFrame":
     import polars as pl
 
     text, number = pl.String, pl.Int64
-    schema = dict(zip(Document._fields, (text, text, number, text, text), strict=True))
+    schema = dict(zip(FileText._fields, (text, text, number, text, text), strict=True))
     rows = [(*document, document.lines) for document in documents]
     return pl.DataFrame(rows, schema | {"lines": number}, orient="row")
 
@@ -139,7 +138,7 @@ class FileTexts:
             start = stop
 
     def batches(self, paths: Sequence[str], verb: str = "Reading") -> Iterator["pl.DataFrame"]:
-        """Frames with the fields of a `Document`, and `lines`. There is at least one."""
+        """Frames with the fields of a `FileText`, and `lines`. There is at least one."""
         import polars as pl
 
         frames: list[pl.DataFrame] = []
@@ -158,13 +157,13 @@ class FileTexts:
                 advance(done)
             yield pl.concat(frames, rechunk=False) if frames else frame_of([])
 
-    def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[Document]:
+    def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[FileText]:
         done = 0
         with progress(self.reporter, f"{verb} files", len(paths)) as advance:
             for shard, own in self.shards(paths):
                 frame = self._frame(shard)
                 for row in frame.filter(frame["file"].is_in(own)).drop("lines").iter_rows():
-                    yield Document(*row)
+                    yield FileText(*row)
                     done += 1
                     advance(done)
 

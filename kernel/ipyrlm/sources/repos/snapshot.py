@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ipyrlm.core.source import Anchor
 from ipyrlm.sources.cache import Cache, digest
-from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.shards import FileTexts
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Snapshot:
         self,
         name: str,
         label: str,
-        corpus: FileTexts,
+        file_texts: FileTexts,
         *,
         tree: "Tree | None" = None,
         cache: Cache | None = None,
@@ -30,7 +30,7 @@ class Snapshot:
         self.name = name
         self.label = label
         """The revision, in words for a card."""
-        self.corpus = corpus
+        self.file_texts = file_texts
         self.tree = tree
         """None in a child agent, which has only the text that it was given."""
         self._cache = cache
@@ -42,14 +42,14 @@ class Snapshot:
         """The commit's id or, for a working tree, a digest of every file's path and content."""
         if self._revision:
             return self._revision
-        listing = self.corpus.listing(sorted(self.tree.versions if self.tree else ()))
+        listing = self.file_texts.listing(sorted(self.tree.versions if self.tree else ()))
         return "tree-" + digest(listing.select("file", "blob").rows())
 
     @cached_property
     def outlines(self) -> "Outlines":
         from ipyrlm.sources.repos.syntax.outlines import Outlines
 
-        return Outlines(self.corpus, self._cache, self._given_outlines)
+        return Outlines(self.file_texts, self._cache, self._given_outlines)
 
     def anchor(self) -> Anchor | None:
         if self.tree is None:
@@ -59,6 +59,6 @@ class Snapshot:
             kind="repo", revision=self.revision, root=str(self.tree.folder), options=options
         )
 
-    def read_sample(self, paths: Sequence[str]) -> Iterable[Document]:
+    def read_sample(self, paths: Sequence[str]) -> Iterable[FileText]:
         """Read a few scattered files, without building the whole shard that each one is in."""
-        return map(self.tree.read, paths) if self.tree else self.corpus.documents(paths)
+        return map(self.tree.read, paths) if self.tree else self.file_texts.documents(paths)

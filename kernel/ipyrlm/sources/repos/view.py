@@ -15,8 +15,8 @@ from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs, merged
 from ipyrlm.sources.repos import line_frames, repo_packing
 from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.globs import Glob
+from ipyrlm.sources.repos.printed_results import SHOWN, Rows, listed
 from ipyrlm.sources.repos.repo_card import TABLES
-from ipyrlm.sources.repos.results import SHOWN, Rows, listed
 from ipyrlm.sources.repos.snapshot import Snapshot
 
 SHOWN_IN_A_RUN = 120

@@ -35,7 +35,7 @@ _KEYWORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Column:
+class FlatColumn:
     name: str
     """A plain identifier, whatever the real name holds."""
     sql: str
@@ -54,13 +54,13 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class FlatTable:
     variable: str
     card: Card
     opened: str
     """Python for the object that has `.sql`."""
     real_name: str
-    columns: dict[str, Column]
+    columns: dict[str, FlatColumn]
     imports: str = ""
 
     @property
@@ -76,7 +76,7 @@ class Table:
         return "data" if self.variable == "table" else identifier(self.variable)
 
 
-def table_of(name: str, card: Card, variable: Variable | None, derive: bool) -> Table | None:
+def table_of(name: str, card: Card, variable: Variable | None, derive: bool) -> FlatTable | None:
     """None if a small model cannot query this kind of thing."""
     make = _BY_KIND.get(card.kind)
     return make(name, card, variable, derive) if make else None
@@ -90,7 +90,7 @@ def identifier(name: str) -> str:
     return f"c{plain}" if plain[0].isdigit() else plain
 
 
-def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
+def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> FlatTable:
     present = {
         "time": bool(card.timeline),
         "level": bool(card.levels),
@@ -102,56 +102,58 @@ def _log(name: str, card: Card, variable: Variable | None, derive: bool) -> Tabl
     fields = [c for c in card.columns if c.name not in _NOT_FIELDS and present.get(c.name, True)]
     columns = [
         *_from_card_columns(fields),
-        Column("message", "text"),
-        Column("line", "line", listed=False),
+        FlatColumn("message", "text"),
+        FlatColumn("line", "line", listed=False),
     ]
     if derive:
-        columns.append(Column("ip", _IP, derived=True))
+        columns.append(FlatColumn("ip", _IP, derived=True))
         if present["time"]:
             columns += [
-                Column(period, f"strftime(time, '{form}')", derived=True)
+                FlatColumn(period, f"strftime(time, '{form}')", derived=True)
                 for period, form in PERIODS.items()
             ]
         columns += _from_templates(card)
-    return Table(name, card, name, "log", _by_name(columns))
+    return FlatTable(name, card, name, "log", _by_name(columns))
 
 
-def _frame(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
+def _frame(name: str, card: Card, variable: Variable | None, derive: bool) -> FlatTable:
     is_source = variable is not None and variable.origin.startswith("ipyrlm.")
     columns = list(_from_card_columns(card.columns))
     time = next((column for column in columns if column.sort == "time"), None)
     if derive and time:
         columns += [
-            Column(period, f"strftime({time.sql}, '{form}')", derived=True, listed=False)
+            FlatColumn(period, f"strftime({time.sql}, '{form}')", derived=True, listed=False)
             for period, form in (PERIODS | {"month": "%Y-%m", "year": "%Y"}).items()
         ]
-    return Table(name, card, name if is_source else f"rlm_open({name})", "data", _by_name(columns))
+    return FlatTable(
+        name, card, name if is_source else f"rlm_open({name})", "data", _by_name(columns)
+    )
 
 
-def _text(name: str, card: Card, variable: Variable | None, derive: bool) -> Table | None:
+def _text(name: str, card: Card, variable: Variable | None, derive: bool) -> FlatTable | None:
     if "type" in card.facts:  # Some other Python value, such as a list.
         return None
     lines = f'pl.Series("text", {name}.splitlines(), pl.String).to_frame()'
-    columns = [Column("message", "text"), Column("line", "line")]
+    columns = [FlatColumn("message", "text"), FlatColumn("line", "line")]
     opened = f'rlm_open({lines}.with_row_index("line", 1))'
-    return Table(name, card, opened, "data", _by_name(columns), "import polars as pl")
+    return FlatTable(name, card, opened, "data", _by_name(columns), "import polars as pl")
 
 
-def _repo(name: str, card: Card, variable: Variable | None, derive: bool) -> Table:
+def _repo(name: str, card: Card, variable: Variable | None, derive: bool) -> FlatTable:
     """One row for each line of each file, with what the line defines."""
     languages = re.findall(r"([^\s,]+) \d[\d,]*(?:, |$)", card.facts.get("languages", ""))
     columns = [
-        Column("file", "file", takes_words=True),
-        Column("language", "language", values=tuple(languages)),
-        Column("kind", "kind", values=_KINDS, implies="defines"),
-        Column("defines", "name", takes_words=True),
-        Column("message", "text"),
-        Column("line", "line", listed=False),
+        FlatColumn("file", "file", takes_words=True),
+        FlatColumn("language", "language", values=tuple(languages)),
+        FlatColumn("kind", "kind", values=_KINDS, implies="defines"),
+        FlatColumn("defines", "name", takes_words=True),
+        FlatColumn("message", "text"),
+        FlatColumn("line", "line", listed=False),
     ]
-    return Table(name, card, name, "lines", _by_name(columns))
+    return FlatTable(name, card, name, "lines", _by_name(columns))
 
 
-_BY_KIND: dict[str, Callable[[str, Card, Variable | None, bool], Table | None]] = {
+_BY_KIND: dict[str, Callable[[str, Card, Variable | None, bool], FlatTable | None]] = {
     "log": _log,
     "repo": _repo,
     "table": _frame,
@@ -161,14 +163,14 @@ _BY_KIND: dict[str, Callable[[str, Card, Variable | None, bool], Table | None]] 
 
 def _from_card_columns(
     columns: "list[source.Column] | tuple[source.Column, ...]",
-) -> Iterator[Column]:
+) -> Iterator[FlatColumn]:
     taken: set[str] = set()
     for position, column in enumerate(columns):
         name = identifier(column.name)
         name = f"{name}_{position + 1}" if name in taken else name
         taken.add(name)
         sql = name if name == column.name else '"' + column.name.replace('"', '""') + '"'
-        yield Column(
+        yield FlatColumn(
             name, sql, _sort(column.type), column.common, listed=position < _COLUMNS_LISTED
         )
 
@@ -181,20 +183,20 @@ def _sort(kind: str) -> Sort:
     return "number" if _NUMBER.fullmatch(kind) else "text"
 
 
-def _from_templates(card: Card) -> Iterator[Column]:
+def _from_templates(card: Card) -> Iterator[FlatColumn]:
     """`user=<*>` or `port <*>` in a frequent pattern makes a column of that name."""
     slots = [slot for template in card.templates for slot in _SLOT.findall(template)]
     for word, joint in sorted(slots, key=lambda slot: "=" in slot[1]):
         if not (is_filler(word) or look_up(word, "levels")):
             joints = "|".join(sorted({other for name, other in slots if name == word}))
             sql = rf"nullif(regexp_extract(message, '\b{word}(?:{joints})([^\s,;]+)', 1), '')"
-            yield Column(
+            yield FlatColumn(
                 identifier(word), sql, derived=True, guessed="=" not in joint, listed=False
             )
 
 
-def _by_name(columns: list[Column]) -> dict[str, Column]:
-    named: dict[str, Column] = {}
+def _by_name(columns: list[FlatColumn]) -> dict[str, FlatColumn]:
+    named: dict[str, FlatColumn] = {}
     for column in columns:
         named.setdefault(column.name, column)
     return named

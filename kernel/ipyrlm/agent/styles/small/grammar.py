@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ipyrlm.agent.styles.small import english
-from ipyrlm.agent.styles.small.flat_table import Column
+from ipyrlm.agent.styles.small.flat_table import FlatColumn
 from ipyrlm.agent.styles.small.mentions import Mentions
 from ipyrlm.agent.styles.small.query_shapes import DIRECTIONS, choices_for
-from ipyrlm.agent.styles.small.select_parser import Query, literal
+from ipyrlm.agent.styles.small.select_parser import Select, literal
 
 _COMPARISON = '(" = " | " > " | " < " | " >= " | " <= ")'
 _PARTICLES = {"in", "on", "up"}
@@ -26,13 +26,13 @@ def for_question(tables: Sequence[Mentions]) -> str:
     return "\n".join(rules)
 
 
-def for_other_filters(query: Query, mentions: Mentions, words: Collection[str]) -> str:
+def for_other_filters(query: Select, mentions: Mentions, words: Collection[str]) -> str:
     """The same query with another WHERE, whose phrases are made of `words`."""
     root = f"root ::= {_text(query.opening)} where {_text(query.ending)}"
     return "\n".join([root, *_filters(mentions, "", words)])
 
 
-def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
+def for_one_more_filter(query: Select, unused: Mentions) -> str | None:
     """The same query with a further condition, if one can be made of what it left unused."""
     # A number left over may as well be a LIMIT.
     _, *rules = _filters(replace(unused, numbers=()), "", ())
@@ -41,7 +41,7 @@ def for_one_more_filter(query: Query, unused: Mentions) -> str | None:
     return "\n".join([root, *rules]) if rules else None
 
 
-def for_another_search(query: Query, mentions: Mentions, column: Column) -> str:
+def for_another_search(query: Select, mentions: Mentions, column: FlatColumn) -> str:
     """The same query of a repository, looking among definitions and not text, or the reverse."""
     kept = (f"{c} AND " for c in query.conditions if not c.startswith(("message", "defines")))
     start = _text(f"{query.opening} WHERE {''.join(kept)}")
@@ -52,7 +52,7 @@ def for_another_search(query: Query, mentions: Mentions, column: Column) -> str:
     return f"root ::= {start} {conditions} {_text(query.ending)}"
 
 
-def for_any_of(queries: Iterable[Query]) -> str:
+def for_any_of(queries: Iterable[Select]) -> str:
     return f"root ::= {_one_of(map(str, queries))}"
 
 
@@ -115,7 +115,7 @@ def _filters(mentions: Mentions, prefix: str, words: Collection[str]) -> Iterato
     yield from phrases
 
 
-def _named(name: str, column: Column, mentions: Mentions, words: Collection[str]) -> list[str]:
+def _named(name: str, column: FlatColumn, mentions: Mentions, words: Collection[str]) -> list[str]:
     choices = [*words, *mentions.quotes]
     # A function may be called `find` or `count`, which are otherwise filler words.
     if not mentions.content and column.name == "defines" and column in mentions.columns.values():

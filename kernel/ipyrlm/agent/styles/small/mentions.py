@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ipyrlm.agent.styles.small import english
-from ipyrlm.agent.styles.small.flat_table import Column, Table, identifier
+from ipyrlm.agent.styles.small.flat_table import FlatColumn, FlatTable, identifier
 from ipyrlm.sources.repos.syntax.languages import language_of
 
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?")
@@ -17,17 +17,17 @@ _NAMES = {"ips": "ip", "severities": "severity"}
 
 @dataclass(frozen=True)
 class Value:
-    column: Column
+    column: FlatColumn
     value: str
     word: str
 
 
 @dataclass(frozen=True)
 class Mentions:
-    table: Table
+    table: FlatTable
     words: tuple[str, ...]
     quotes: tuple[str, ...]
-    columns: dict[str, Column]
+    columns: dict[str, FlatColumn]
     """By the word that names each."""
     values: tuple[Value, ...]
     numbers: tuple[str, ...]
@@ -36,7 +36,7 @@ class Mentions:
     """The words that could pick out rows by their text."""
 
     @property
-    def names(self) -> dict[str, Column]:
+    def names(self) -> dict[str, FlatColumn]:
         """Every name by which a query may call a column."""
         own = {name: c for name, c in self.table.columns.items() if c.listed or name == "line"}
         own |= {column.name: column for column in self.columns.values()}
@@ -64,7 +64,7 @@ class Mentions:
         return any(_is_table_name(word, self.table) for word in self.words)
 
 
-def find_mentions(question: str, table: Table, synonyms: bool) -> Mentions:
+def find_mentions(question: str, table: FlatTable, synonyms: bool) -> Mentions:
     untimed = MOMENT.sub(" ", question)
     words, quotes = english.split(untimed if _has_time(table) else question)
     words = [part for word in words[:_MOST_WORDS] for part in _unhyphenated(word)]
@@ -122,7 +122,7 @@ def _asking_for_levels(words: list[str]) -> str | None:
     return next((word for word in words if word.lower() in english.listed("level")), None)
 
 
-def _has_time(table: Table) -> bool:
+def _has_time(table: FlatTable) -> bool:
     return any(column.sort == "time" for column in table.columns.values())
 
 
@@ -133,7 +133,7 @@ def _unhyphenated(word: str) -> list[str]:
     return [first, rest] if splits else [word]
 
 
-def _is_table_name(word: str, table: Table) -> bool:
+def _is_table_name(word: str, table: FlatTable) -> bool:
     if table.is_code and word.lower() in english.listed("code"):
         return True
     title = table.card.title if table.card.kind == "log" else ""
@@ -142,7 +142,7 @@ def _is_table_name(word: str, table: Table) -> bool:
     return word.lower() in names or english.singular(word.lower()) in map(english.singular, names)
 
 
-def _column(word: str, table: Table, synonyms: bool) -> Column | None:
+def _column(word: str, table: FlatTable, synonyms: bool) -> FlatColumn | None:
     if table.has_lines and english.is_filler(word):
         return None
     lower = _as_name(word).rstrip("_")
@@ -162,7 +162,7 @@ def _column(word: str, table: Table, synonyms: bool) -> Column | None:
     return min(found, key=lambda column: column.guessed, default=None)
 
 
-def _values(question: str, words: list[str], table: Table) -> Iterator[Value]:
+def _values(question: str, words: list[str], table: FlatTable) -> Iterator[Value]:
     for column in table.columns.values():
         if column.name == "level" and table.card.kind == "log":
             for word in [*words, *english.split(question)[1]]:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ipyrlm.agent.styles.small import english
-from ipyrlm.agent.styles.small.flat_table import PERIODS, Column
+from ipyrlm.agent.styles.small.flat_table import PERIODS, FlatColumn
 from ipyrlm.agent.styles.small.mentions import Mentions
-from ipyrlm.agent.styles.small.select_parser import Query
+from ipyrlm.agent.styles.small.select_parser import Select
 
 
-def unsearched(query: Query, mentions: Mentions) -> list[str]:
+def unsearched(query: Select, mentions: Mentions) -> list[str]:
     """The question's words that could pick out lines, and that the query makes no use of."""
     return [word for word in mentions.content if not _used(word, query, mentions)]
 
 
-def words_missed(query: Query, mentions: Mentions) -> list[str]:
+def words_missed(query: Select, mentions: Mentions) -> list[str]:
     """Those of the unsearched words that change what is being asked."""
     return [
         word
@@ -26,7 +26,7 @@ def words_missed(query: Query, mentions: Mentions) -> list[str]:
     ]
 
 
-def columns_missed(query: Query, mentions: Mentions) -> list[str]:
+def columns_missed(query: Select, mentions: Mentions) -> list[str]:
     """The question's words that name a column which the query does not use.
 
     An unlisted column's name may be meant as an ordinary word, so it counts only if the query
@@ -48,7 +48,7 @@ def columns_missed(query: Query, mentions: Mentions) -> list[str]:
     ]
 
 
-def search_missed(query: Query, mentions: Mentions) -> Column | None:
+def search_missed(query: Select, mentions: Mentions) -> FlatColumn | None:
     """In a repository, the column to search if the query confuses definitions with uses."""
     if not mentions.table.is_code or not (mentions.content or mentions.quotes):
         return None
@@ -65,13 +65,13 @@ def named_in(mentions: Mentions, name: str) -> bool:
     return any(column.name == name for column in mentions.columns.values())
 
 
-def cues_missed(query: Query, mentions: Mentions) -> list[str]:
+def cues_missed(query: Select, mentions: Mentions) -> list[str]:
     """Words such as "last" or "average" that the query ignores."""
     ignored = (word for word in mentions.words if _is_ignored(word, query, mentions))
     return [word for word in ignored if not _used(word, query, mentions)]
 
 
-def beyond_one_query(query: Query, mentions: Mentions) -> list[str]:
+def beyond_one_query(query: Select, mentions: Mentions) -> list[str]:
     """Words that ask for an explanation, a judgement or arithmetic on two results."""
     words = [word for word in cues_missed(query, mentions) if not english.fits_one_query(word)]
     first, second, *_ = [*(word.lower() for word in mentions.words), "", ""]
@@ -79,13 +79,13 @@ def beyond_one_query(query: Query, mentions: Mentions) -> list[str]:
     return [f"how {second}"] if asks_how else words
 
 
-def of_shape(query: Query, mentions: Mentions) -> list[str]:
+def of_shape(query: Select, mentions: Mentions) -> list[str]:
     """The words that the query's shape fails to answer, whatever its WHERE is."""
     unasked = ["the question"] if counts_unasked(query, mentions) else []
     return columns_missed(query, mentions) + cues_missed(query, mentions) or unasked
 
 
-def counts_unasked(query: Query, mentions: Mentions) -> bool:
+def counts_unasked(query: Select, mentions: Mentions) -> bool:
     """Whether it counts the different values of a column, when something else is to be counted."""
     counted = re.search(r"count\(DISTINCT (\w+)\)", query.skeleton, re.IGNORECASE)
     if counted is None:
@@ -97,7 +97,7 @@ def counts_unasked(query: Query, mentions: Mentions) -> bool:
     return not any(word.lower().endswith(("s", "ple")) for word in named)
 
 
-def numbers_reused(query: Query, mentions: Mentions) -> list[str]:
+def numbers_reused(query: Select, mentions: Mentions) -> list[str]:
     """Numbers that the query compares with more often than the question gives them."""
     compared = re.findall(r"[=<>] (-?[\d.]+)", query.skeleton)
     return [
@@ -105,7 +105,7 @@ def numbers_reused(query: Query, mentions: Mentions) -> list[str]:
     ]
 
 
-def unused(query: Query, mentions: Mentions) -> Mentions:
+def unused(query: Select, mentions: Mentions) -> Mentions:
     """Only those values, quotations, times and numbers that the query leaves out."""
     literals = query.literals
     return replace(
@@ -126,12 +126,12 @@ def unused(query: Query, mentions: Mentions) -> Mentions:
     )
 
 
-def columns_used(query: Query, mentions: Mentions) -> list[Column]:
+def columns_used(query: Select, mentions: Mentions) -> list[FlatColumn]:
     names = mentions.names
     return [names[name] for name in re.findall(r"\w+", query.skeleton.lower()) if name in names]
 
 
-def _is_ignored(word: str, query: Query, mentions: Mentions) -> bool:
+def _is_ignored(word: str, query: Select, mentions: Mentions) -> bool:
     word, said = word.lower(), " ".join(mentions.words).lower()
     if word == "time" and "what time" in said:
         return not _tells_the_time(query, mentions)
@@ -151,21 +151,21 @@ def _is_ignored(word: str, query: Query, mentions: Mentions) -> bool:
     return word not in map(str.lower, mentions.columns)
 
 
-def _fits_opener(word: str, query: Query, mentions: Mentions) -> bool:
+def _fits_opener(word: str, query: Select, mentions: Mentions) -> bool:
     if word == "when":
         return _tells_the_time(query, mentions)
     is_a_figure = re.match(r"\w+\(", query.select)
     return not is_a_figure or _tells_the_time(query, mentions)
 
 
-def _tells_the_time(query: Query, mentions: Mentions) -> bool:
-    selected = columns_used(Query(query.select, ""), mentions)
+def _tells_the_time(query: Select, mentions: Mentions) -> bool:
+    selected = columns_used(Select(query.select, ""), mentions)
     whole_lines = query.select == "message" and not query.group
     timed = any(column.sort == "time" or column.name in PERIODS for column in selected)
     return whole_lines or (timed and not query.select.lower().startswith("count("))
 
 
-def _used(word: str, query: Query, mentions: Mentions) -> bool:
+def _used(word: str, query: Select, mentions: Mentions) -> bool:
     searched = [part for text in query.literals for part in english.split(text)[0]]
     if english.stem(word) in map(english.stem, searched) or word in query.literals:
         return True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ipyrlm.agent.styles.small import english
-from ipyrlm.agent.styles.small.flat_table import Table
+from ipyrlm.agent.styles.small.flat_table import FlatTable
 from ipyrlm.agent.styles.small.rewriting import Rewritten
 from ipyrlm.agent.styles.small.select_parser import literal
 
@@ -22,7 +22,7 @@ class Sighting:
     example: str
 
 
-def answering(table: Table, query: Rewritten, look_up: Sequence[str]) -> str:
+def answering(table: FlatTable, query: Rewritten, look_up: Sequence[str]) -> str:
     parts = [table.imports] if table.imports else []
     if look_up:
         parts.append("# The lines that have most of the question's words")
@@ -52,7 +52,7 @@ def sightings(output: str, words: Sequence[str]) -> list[Sighting]:
     return sorted((sighting for sighting in found if sighting.words), key=relevance, reverse=True)
 
 
-def _lookup(table: Table, words: Sequence[str], filters: Sequence[str]) -> list[str]:
+def _lookup(table: FlatTable, words: Sequence[str], filters: Sequence[str]) -> list[str]:
     patterns = ", ".join(literal(english.forms(word)) for word in words[:_WORDS_LOOKED_UP])
     shown = "message" if table.card.kind == "log" else "text"
     return [
@@ -63,7 +63,7 @@ def _lookup(table: Table, words: Sequence[str], filters: Sequence[str]) -> list[
     ]
 
 
-def _call(table: Table, clauses: Sequence[str]) -> str:
+def _call(table: FlatTable, clauses: Sequence[str]) -> str:
     sql = "".join(f"\n    {clause}" for clause in clauses) + "\n"
     if '"""' in sql or not all(map(str.isprintable, clauses)):
         return f"{table.opened}.sql({sql!r})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from ipyrlm.agent.styles.small.mentions import Mentions
-from ipyrlm.agent.styles.small.select_parser import Query
+from ipyrlm.agent.styles.small.select_parser import Select
 
 DIRECTIONS = ("DESC", "ASC")
 
@@ -47,7 +47,7 @@ def choices_for(mentions: Mentions) -> QueryChoices:
     )
 
 
-def with_the_same_filter(query: Query, mentions: Mentions) -> Iterator[Query]:
+def with_the_same_filter(query: Select, mentions: Mentions) -> Iterator[Select]:
     """Every kind of query over the same rows, measuring only columns that are already in use."""
     choices = choices_for(mentions)
     in_play = {"*", *re.findall(r"\w+", query.skeleton)} | {
@@ -58,8 +58,8 @@ def with_the_same_filter(query: Query, mentions: Mentions) -> Iterator[Query]:
     measures = [m for m in choices.measures if re.findall(r"[\w*]+", m)[-1] in in_play]
     orders = [name for name in choices.orders if name in in_play or name == "line"]
 
-    def shaped(select: str, group: str = "", order: str = "", limit: int | None = None) -> Query:
-        return Query(select, query.table, query.conditions, group, order, limit)
+    def shaped(select: str, group: str = "", order: str = "", limit: int | None = None) -> Select:
+        return Select(select, query.table, query.conditions, group, order, limit)
 
     yield from map(shaped, [*measures, *mentions.names])
     for name, by, direction, limit in product(mentions.names, orders, DIRECTIONS, choices.limits):

@@ -11,7 +11,7 @@ from ipyrlm.agent.styles.small import answer_wording, english, grammar, mismatch
 from ipyrlm.agent.styles.small.mentions import Mentions
 from ipyrlm.agent.styles.small.query_cell import Sighting, sightings
 from ipyrlm.agent.styles.small.query_shapes import with_the_same_filter
-from ipyrlm.agent.styles.small.select_parser import Query
+from ipyrlm.agent.styles.small.select_parser import Select
 from ipyrlm.core.cells import Final
 from ipyrlm.core.settings import QueryPiece
 from ipyrlm.core.text import inert, one_line
@@ -23,7 +23,7 @@ _STRONGER = "Name a stronger model with `%rlm model` or --model."
 
 @dataclass(frozen=True)
 class QueryAttempt:
-    query: Query
+    query: Select
     mentions: Mentions
     looked_up: tuple[str, ...]
     most_rows: int
@@ -154,7 +154,7 @@ def _with_claims(final: Final, of_the_cell: Final, attempt: QueryAttempt) -> Fin
     return replace(final, assertions=tuple(claims))
 
 
-def _reminders(query: Query, mentions: Mentions) -> Iterator[tuple[str, str]]:
+def _reminders(query: Select, mentions: Mentions) -> Iterator[tuple[str, str]]:
     unused = mismatches.unused(query, mentions)
     if unused.literals and (more := grammar.for_one_more_filter(query, unused)):
         yield f"The query leaves out {_listed(unused.literals)}.", more

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 
 from ipyrlm.agent.styles.small import english
-from ipyrlm.agent.styles.small.flat_table import Column
+from ipyrlm.agent.styles.small.flat_table import FlatColumn
 from ipyrlm.agent.styles.small.mentions import MOMENT, Mentions
 from ipyrlm.agent.styles.small.select_parser import (
     LITERAL,
     Phrase,
-    Query,
+    Select,
     literal,
     phrase_in,
     unquoted,
@@ -20,6 +20,9 @@ TIES_SHOWN = 4
 _MEASURE = re.compile(r"(count|sum|avg|median|min|max)\((?:DISTINCT )?(\w+|\*)\)", re.IGNORECASE)
 _COMPARISON = re.compile(r"(\w+) (=|!=|[<>]=?|BETWEEN) (.+)", re.IGNORECASE)
 _NAME = re.compile(rf"{LITERAL}|\b[A-Za-z_]\w*\b(?!\()")
+
+
+_EQUALITY = re.compile(rf"(file|defines|kind) = ({LITERAL})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Rewriter:
         self._forgiving, self._loose = forgiving, loose
         self._notes: dict[str, None] = {}
 
-    def rewrite(self, query: Query) -> Rewritten:
+    def rewrite(self, query: Select) -> Rewritten:
         counted = query.group and "count(" in query.order and query.limit == 1
         if counted and self._forgiving and not self._mentions.asks_for_a_ranking:
             self._note("Every group is shown, since the question does not ask for the first.")
@@ -76,9 +79,11 @@ class Rewriter:
         """What to show with each row, so that it can be found and cited."""
         return sorted({"file", "line"} & {*self._names}) if self._table.has_lines else []
 
-    def _grouped(self, query: Query, key: Column, conditions: list[str]) -> tuple[str, list[str]]:
+    def _grouped(
+        self, query: Select, key: FlatColumn, conditions: list[str]
+    ) -> tuple[str, list[str]]:
         if key.name == "message" and self._table.card.kind == "log":
-            key = Column("template", "template")
+            key = FlatColumn("template", "template")
             shown = "if(count(*) = 1, min(message), template) AS pattern"
             self._note("Messages are grouped by their template.")
         else:
@@ -99,7 +104,7 @@ class Rewriter:
         return f'{shown}, {measure} AS "{label}"', ending
 
     def _rows(
-        self, query: Query, key: Column | None, conditions: list[str]
+        self, query: Select, key: FlatColumn | None, conditions: list[str]
     ) -> tuple[str, list[str]]:
         select = self._selected(key) if key else self._expression(query.select)
         if key:
@@ -116,7 +121,7 @@ class Rewriter:
             ending.append(f"ORDER BY {', '.join(order)}")
         return select, [*ending, f"LIMIT {query.limit or MOST_ROWS}"]
 
-    def _selected(self, column: Column) -> str:
+    def _selected(self, column: FlatColumn) -> str:
         return f"{column.sql} AS {column.name}" if column.derived else column.sql
 
     def _expression(self, sql: str) -> str:
@@ -156,7 +161,7 @@ class Rewriter:
             return f"lower({column.sql}::VARCHAR) {operator} {literal(text.lower())}"
         return self._expression(condition)
 
-    def _search(self, column: Column, phrase: Phrase) -> str:
+    def _search(self, column: FlatColumn, phrase: Phrase) -> str:
         text, target = phrase.text, column.sql
         if text in self._mentions.quotes or not self._forgiving:
             return _contains(target, text)
@@ -177,13 +182,13 @@ class Rewriter:
         self._notes[note] = None
 
 
-def _numeric(column: Column) -> str:
+def _numeric(column: FlatColumn) -> str:
     return (
         f"try_cast({column.sql} AS DOUBLE)" if column.derived and not column.listed else column.sql
     )
 
 
-def _time_condition(column: Column, operator: str, value: str, moment: str) -> str:
+def _time_condition(column: FlatColumn, operator: str, value: str, moment: str) -> str:
     """A date is compared with the date, and a time of day with the time of day."""
     value = re.sub(r"'(\d:)", r"'0\1", value)
     if operator == "=":
@@ -205,3 +210,62 @@ def _matches(column: str, pattern: str) -> str:
     if pattern.isalpha():
         return _contains(column, pattern)
     return f"regexp_matches({column}, {literal(pattern)}, 'i')"
+
+
+class RepositoryRewriter(Rewriter):
+    """The model sees a repository as one table, but it really has three."""
+
+    _reads: set[str]
+
+    def rewrite(self, query: Select) -> Rewritten:
+        words = re.findall(r"\w+", query.skeleton.lower())
+        self._reads = {self._names[word].sql for word in words if word in self._names}
+        if query.select == "file" and not query.group and self._real_table() == "files":
+            query = replace(query, group="file")
+        return super().rewrite(query)
+
+    def _real_table(self) -> str:
+        """The cheapest table that has the columns. Only `files` lists empty and binary files."""
+        if self._reads & {"name", "kind"}:
+            return "symbols"
+        return "lines" if self._reads & {"text", "line"} else "files"
+
+    def _source(self) -> str:
+        table = self._real_table()
+        joins = {
+            "lines USING (file, line)": table == "symbols" and "text" in self._reads,
+            "files USING (file)": table != "files" and "language" in self._reads,
+        }
+        return " JOIN ".join([table, *(join for join, needed in joins.items() if needed)])
+
+    def _unit(self) -> str:
+        return "definitions" if self._real_table() == "symbols" else "lines"
+
+    def _locating_columns(self) -> list[str]:
+        shown = {"symbols": ["file", "line", "kind"], "lines": ["file", "line"], "files": []}
+        return shown[self._real_table()]
+
+    def _expression(self, sql: str) -> str:
+        if sql.lower() == "count(*)" and self._real_table() == "files":
+            return "sum(lines)::BIGINT"
+        return super()._expression(sql)
+
+    def _condition(self, condition: str) -> str:
+        match = _EQUALITY.fullmatch(condition)
+        if match is None:
+            return super()._condition(condition)
+        column, text = match[1].lower(), unquoted(match[2])
+        if column == "file":
+            self._note(f"`{text}` may be a file, a folder or a suffix.")
+            part = re.escape(text.strip("/.*"))
+            return f"regexp_matches(file, {literal(f'(^|[/.]){part}($|/)')}, 'i')"
+        if column == "kind":
+            if text != "function":
+                return condition
+            self._note("Methods count as functions.")
+            return "kind IN ('function', 'method')"
+        name = "concat_ws('.', parent, name)" if "." in text else "name"
+        text = text.removesuffix("()")
+        if self._loose:
+            return f"lower({name}) = {literal(text.lower())}"
+        return f"{name} = {literal(text)}"

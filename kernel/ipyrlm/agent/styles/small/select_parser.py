@@ -28,7 +28,7 @@ class Phrase:
 
 
 @dataclass(frozen=True)
-class Query:
+class Select:
     select: str
     table: str
     conditions: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ class Query:
         return self.opening + self.where + self.ending
 
 
-def parse(reply: str) -> Query | None:
+def parse(reply: str) -> Select | None:
     """The first SELECT in a reply, if it is a plain one over one table."""
     statement = _STATEMENT.search(reply)
     if statement is None or reply[statement.end() :].startswith("'"):
@@ -79,7 +79,7 @@ def parse(reply: str) -> Query | None:
     select, table, where, group, order, limit = (
         sql[slice(*clauses.span(name))] for name in _CLAUSES.groupindex
     )
-    return Query(select, table, _conditions(where), group, order, int(limit or 0) or None)
+    return Select(select, table, _conditions(where), group, order, int(limit or 0) or None)
 
 
 def phrase_in(condition: str) -> Phrase | None:

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import english, grammar, mismatches, query_cell
-from ipyrlm.agent.styles.small.flat_table import Table, table_of
+from ipyrlm.agent.styles.small.flat_table import FlatTable, table_of
 from ipyrlm.agent.styles.small.mentions import Mentions, find_mentions
-from ipyrlm.agent.styles.small.repo_rewriting import RepositoryRewriter
 from ipyrlm.agent.styles.small.review import QueryAttempt, Review, SoFar, Uses
-from ipyrlm.agent.styles.small.rewriting import Rewriter
-from ipyrlm.agent.styles.small.select_parser import Query, parse
+from ipyrlm.agent.styles.small.rewriting import RepositoryRewriter, Rewriter
+from ipyrlm.agent.styles.small.select_parser import Select, parse
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
 from ipyrlm.core.errors import Blocked
@@ -77,7 +76,7 @@ class QueryStyle:
             self._with_earlier = [self._find(both, found.table) for found in self._mentions]
         tables = "".join(f"{found.describe()}\n" for found in self._mentions)
         described = [
-            message.partition(_ASKED)[0] for message in said if message.startswith("Table")
+            message.partition(_ASKED)[0] for message in said if message.startswith("FlatTable")
         ]
         tables = "" if described[-1:] == [tables] else tables
         return (
@@ -123,7 +122,7 @@ class QueryStyle:
     def aids(self) -> list[Aid]:
         return [Review(self._so_far, self._uses, self._question.schema)]
 
-    def _find(self, text: str, table: Table) -> Mentions:
+    def _find(self, text: str, table: FlatTable) -> Mentions:
         return find_mentions(text, table, self._uses("columns"))
 
     def _left_out(self, mentions: Mentions) -> tuple[str, ...]:
@@ -135,11 +134,11 @@ class QueryStyle:
         others = [f"`{name}`" for name in named or alike if name != table.variable]
         return (f"Only `{table.variable}` was queried, not {', '.join(others)}.",) if others else ()
 
-    def _is_for_reading(self, table: Table, query: Query) -> bool:
+    def _is_for_reading(self, table: FlatTable, query: Select) -> bool:
         short_text = table.card.kind == "text" and table.card.size_bytes <= _READABLE_BYTES
         return short_text and query.select.lower() != "count(*)"
 
-    def _reading(self, table: Table) -> str:
+    def _reading(self, table: FlatTable) -> str:
         schema = "" if self._question.schema is None else f", schema={self._question.schema!r}"
         return _unchecked(f"llm_query({self._question.text!r}, {table.variable}{schema})")
 

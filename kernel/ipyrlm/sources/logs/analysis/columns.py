@@ -37,7 +37,7 @@ def schema(parts: Sequence[Part]) -> dict[str, str]:
 def identity(part: Part) -> str:
     """A digest of everything that decides a part's rows."""
     file, chosen = part.file, part.chosen
-    lines = () if chosen is None else (chosen.packed,)
+    lines = () if chosen is None else (chosen.fingerprint,)
     reading = msgspec.json.encode(file.reading)
     return digest(_code_digest(), file.origin.revision, file.encoding, reading, *lines)
 

@@ -3,12 +3,3 @@
 `detect` reads a sample once and returns a `Layout`. Everything else depends only on that layout and
 on the lines it is given, so blocks can be parsed in any order and in any process.
 """
-
-from typing import Any
-
-
-def parse(*arguments: Any) -> Any:
-    """`line_parser.parse`, without importing Polars until it is called."""
-    from ipyrlm.sources.logs.formats import line_parser
-
-    return line_parser.parse(*arguments)

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.progress import Reporter
+from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.lineset import LineSet
@@ -18,7 +18,6 @@ from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.io.blocks import Block, FilePage, decode_lines
 from ipyrlm.sources.logs.io.index import Index, build_index
 from ipyrlm.sources.origin import Origin
-from ipyrlm.sources.slow_progress import progress
 
 BLOCK_BYTES = 8 * 2**20
 HEAD_BYTES = 256 * 2**10

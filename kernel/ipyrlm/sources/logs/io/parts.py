@@ -7,11 +7,11 @@ from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
+from ipyrlm.core.progress import progress
 from ipyrlm.core.source import Line
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.file import LogFile
-from ipyrlm.sources.slow_progress import progress
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ import polars as pl
 from dulwich.diff_tree import CHANGE_RENAME, RenameDetector
 from dulwich.objects import Commit
 
-from ipyrlm.sources.repos.file_text import Document, name_of
+from ipyrlm.sources.repos.file_text import FileText, name_of
 from ipyrlm.sources.repos.git.object_store import FOLDER, Git
 from ipyrlm.sources.repos.git.trees import CommitTree
-from ipyrlm.sources.repos.results import SPAN, rows
+from ipyrlm.sources.repos.printed_results import SPAN, rows
 from ipyrlm.sources.repos.shards import FileTexts
 
 HISTORY = {"commit": pl.String, "time": pl.Datetime("ms", "UTC")} | dict.fromkeys(
@@ -97,13 +97,13 @@ def difference(
             del gone[origin]
             found.append((new.file, None, None, "renamed", 0, 0, f"from {origin}"))
         else:
-            found += _hunks(Document(new.file, "", 0, ""), new, "added")
+            found += _hunks(FileText(new.file, "", 0, ""), new, "added")
     for path in gone:
-        found += _hunks(base.read(path), Document(path, "", 0, ""), "deleted")
+        found += _hunks(base.read(path), FileText(path, "", 0, ""), "deleted")
     return rows(found, DIFF).sort("file", maintain_order=True)
 
 
-def _hunks(old: Document, new: Document, change: str) -> Iterator[tuple[object, ...]]:
+def _hunks(old: FileText, new: FileText, change: str) -> Iterator[tuple[object, ...]]:
     if old.text is None or new.text is None:
         # A working tree has no blob id for a file that it does not read, so sizes are compared.
         unread = old.skipped == new.skipped and new.skipped in ("submodule", "too large")

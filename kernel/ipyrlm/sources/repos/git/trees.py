@@ -10,9 +10,9 @@ from dulwich.objects import Commit
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.repos import file_text
-from ipyrlm.sources.repos.file_text import Document
+from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.git.object_store import LINK, SUBMODULE, Git
-from ipyrlm.sources.repos.git.walking import Found, walk
+from ipyrlm.sources.repos.git.walking import WalkedFile, walk
 
 READ_AT_ONCE_FILES = 1000
 READ_AT_ONCE_BYTES = 32 * 2**20
@@ -29,7 +29,7 @@ class Tree(ABC):
     """For each path, a string that is cheap to get and changes whenever its content does."""
 
     @abstractmethod
-    def read(self, path: str) -> Document: ...
+    def read(self, path: str) -> FileText: ...
 
 
 class CommitTree(Tree):
@@ -45,10 +45,10 @@ class CommitTree(Tree):
             for path, (mode, blob) in self._entries.items()
         }
 
-    def read(self, path: str) -> Document:
+    def read(self, path: str) -> FileText:
         mode, blob = self._entries[path]
         if mode == SUBMODULE:
-            return Document(path, blob.decode(), 0, skipped="submodule")
+            return FileText(path, blob.decode(), 0, skipped="submodule")
         with self.git.reading():
             data = self.git.content(blob, file_text.size_limit(path))
         if isinstance(data, int):
@@ -69,7 +69,7 @@ class WorkingTree(Tree):
         self.folder = folder
         self.git, self._found = walk(folder, git)
         self.commit = self.git.head() if self.git else None
-        self._held: dict[str, Document] = {}
+        self._held: dict[str, FileText] = {}
         self.versions = {path: _signature(found.status) for path, found in self._found.items()}
         newest = sorted(self._found, key=lambda path: -self._found[path].status.st_ctime_ns)
         room = READ_AT_ONCE_BYTES
@@ -80,23 +80,23 @@ class WorkingTree(Tree):
             if room <= 0:
                 break
 
-    def read(self, path: str) -> Document:
+    def read(self, path: str) -> FileText:
         return self._held.get(path) or self._read(path, self.versions[path])
 
-    def _read(self, path: str, expected: str | None) -> Document:
+    def _read(self, path: str, expected: str | None) -> FileText:
         found = self._found[path]
         size = found.status.st_size
         if found.skipped:
-            return Document(path, "", 0, skipped=found.skipped)
+            return FileText(path, "", 0, skipped=found.skipped)
         if size > file_text.size_limit(path):
             return file_text.too_large(path, f"{size} {found.status.st_mtime_ns}", size)
         try:
             data, now = _content(found)
         except PermissionError:
-            return Document(path, "", size, skipped="no permission to read it")
+            return FileText(path, "", size, skipped="no permission to read it")
         except OSError as error:
             if expected is None:
-                return Document(path, "", size, skipped=f"unreadable ({error.strerror})")
+                return FileText(path, "", size, skipped=f"unreadable ({error.strerror})")
             raise _changed(path) from error
         if expected not in (None, _signature(now)):
             raise _changed(path)
@@ -110,7 +110,7 @@ class WorkingTree(Tree):
         return hashlib.new(algorithm, stored, usedforsecurity=False).hexdigest()
 
 
-def _content(found: Found) -> tuple[bytes, os.stat_result]:
+def _content(found: WalkedFile) -> tuple[bytes, os.stat_result]:
     if stat.S_ISLNK(found.status.st_mode):
         return os.readlink(found.location), os.lstat(found.location)  # noqa: PTH115
     with open(found.location, "rb", buffering=0) as file:  # noqa: PTH123 (the path is in bytes)

@@ -27,7 +27,7 @@ from ipyrlm.sources.repos.git.object_store import (
 from ipyrlm.sources.repos.git.recognition import INSTALLED, git_root_of
 
 
-class Found(NamedTuple):
+class WalkedFile(NamedTuple):
     location: bytes
     status: os.stat_result
     skipped: str | None = None
@@ -41,7 +41,7 @@ class _Rule(NamedTuple):
     ignores: bool
 
 
-def walk(folder: Path, git: Git | None) -> tuple[Git | None, dict[str, Found]]:
+def walk(folder: Path, git: Git | None) -> tuple[Git | None, dict[str, WalkedFile]]:
     """The repository, or None if it ignores this whole folder; and the files, by name."""
     top = git_root_of(folder) or folder
     root, prefix = os.fsencode(top), prefix_of(folder, top)
@@ -58,8 +58,8 @@ def walk(folder: Path, git: Git | None) -> tuple[Git | None, dict[str, Found]]:
 
 def _walk(
     root: bytes, prefix: bytes, inherited: list[_Rule], tracked: dict[bytes, int] | None
-) -> dict[str, Found]:
-    found: dict[str, Found] = {}
+) -> dict[str, WalkedFile]:
+    found: dict[str, WalkedFile] = {}
     index = tracked or {}
     known = {*index, *_folders_of(index)}
     pending = [(prefix, inherited, False)]
@@ -71,7 +71,9 @@ def _walk(
         except OSError as error:
             with suppress(OSError):
                 name = name_of(folder[len(prefix) : -1]) or "."
-                found[name] = Found(location, os.lstat(location), f"unreadable ({error.strerror})")
+                found[name] = WalkedFile(
+                    location, os.lstat(location), f"unreadable ({error.strerror})"
+                )
             continue
         if b".gitignore" in entries:
             rules = _read_rules(entries[b".gitignore"].path, folder) + rules
@@ -97,7 +99,7 @@ def _walk(
                 continue  # Deleted since it was listed.
             if not (skipped or stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 skipped = "not a regular file"
-            found[name_of(path[len(prefix) :])] = Found(entry.path, status, skipped)
+            found[name_of(path[len(prefix) :])] = WalkedFile(entry.path, status, skipped)
         if len(found) > MAX_FILES:
             raise too_many_files()
     return found

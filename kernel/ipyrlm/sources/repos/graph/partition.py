@@ -9,7 +9,7 @@ from ipyrlm.core.source import Source
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.repos.graph.balanced_cut import divide
 from ipyrlm.sources.repos.graph.dependencies import Edge
-from ipyrlm.sources.repos.results import PLACE, SHOWN, Rows, listed, rows
+from ipyrlm.sources.repos.printed_results import PLACE, SHOWN, Rows, listed, rows
 from ipyrlm.sources.repos.syntax.languages import is_code
 
 PartT = TypeVar("PartT", bound=Source)

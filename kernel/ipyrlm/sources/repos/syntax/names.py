@@ -8,7 +8,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Uses
 from ipyrlm.core.text import one_line
 from ipyrlm.sources import wording
-from ipyrlm.sources.repos.results import PLACE, SPAN, rows
+from ipyrlm.sources.repos.printed_results import PLACE, SPAN, rows
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax import parser
 from ipyrlm.sources.repos.syntax.languages import grammar_of, language_of

@@ -10,7 +10,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.repos.results import SPAN, rows
+from ipyrlm.sources.repos.printed_results import SPAN, rows
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of, language_of
 from ipyrlm.sources.repos.syntax.names import brief, files_containing

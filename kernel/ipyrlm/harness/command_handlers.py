@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ipyrlm import models
-from ipyrlm.agent.history.conversation import Conversation
+from ipyrlm.agent.history.conversation import Conversation, resume
 from ipyrlm.agent.history.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_commands, wrong_usage
@@ -12,9 +12,8 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
 from ipyrlm.harness import settings_layers
-from ipyrlm.harness.memory import ProjectMemory
 from ipyrlm.harness.model_choice import model_name
-from ipyrlm.harness.resuming import resume
+from ipyrlm.harness.project_memory import ProjectMemory
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.compaction import size
 from ipyrlm.rpc.protocol import Confirm
@@ -140,11 +139,13 @@ class Commands:
         return await asyncio.to_thread(undo.carry_out)
 
     async def rules(self, *words: str) -> str:
-        from ipyrlm.effects.rules import Place, Rules
+        from ipyrlm.effects.rules import ProjectScope, Rules
 
         if words[:1] not in ((), ("deny",)) and self._state.confined:
             raise UsageError("A confined kernel can only list rules, and add one that denies.")
-        return Rules(Place(settings_layers.project_folder(self._state.folder))).command(words)
+        return Rules(ProjectScope(settings_layers.project_folder(self._state.folder))).command(
+            words
+        )
 
     async def reset(self) -> str:
         if self._state.conversation:

@@ -92,7 +92,8 @@ class Document(str, Text):
 
 
 def _open_text(found: "Found", encoding: str | None) -> Document:
-    from ipyrlm.sources.origin import choose_encoding, pin
+    from ipyrlm.sources.decoding import choose_encoding, clean_lines
+    from ipyrlm.sources.origin import pin
 
     texts = []
     room = MAX_TEXT_BYTES
@@ -104,8 +105,7 @@ def _open_text(found: "Found", encoding: str | None) -> Document:
                 "Open it without kind='text' to search it lazily."
             )
         room -= len(data)
-        text = data.decode(choose_encoding(data, encoding, name), "replace")
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        text = clean_lines(data, choose_encoding(data, encoding, name)).decode(errors="replace")
         texts.append(text if len(found.files) == 1 else f"==> {name} <==\n{text}")
     document = Document("\n".join(texts), found.title)
     if len(found.files) == 1:

@@ -14,7 +14,7 @@ from typing import IO
 from ipyrlm.core.effects import Edit, Write, stamps
 from ipyrlm.core.errors import Refused, UsageError
 from ipyrlm.core.folders import cache_folder, config_folder, state_folder
-from ipyrlm.effects.files.matching import replaced
+from ipyrlm.effects.edit_matching import replaced
 
 MAX_BYTES = 4 << 20
 ChooseEncoding = Callable[[bytes, None, str], str]
@@ -43,7 +43,7 @@ class Proposal:
         return stamps(self.after, self.path.stat())[0]
 
 
-class Folders:
+class WritableFolders:
     """The folders in which files may be written. A relative path starts at the first."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -73,7 +73,7 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def propose_edit(edit: Edit, folders: Folders, choose_encoding: ChooseEncoding) -> Proposal:
+def propose_edit(edit: Edit, folders: WritableFolders, choose_encoding: ChooseEncoding) -> Proposal:
     name, path = folders.locate(edit.path)
     if not path.is_file():
         raise UsageError(f"There is no file {name}. write_file creates one.")
@@ -96,7 +96,7 @@ def propose_edit(edit: Edit, folders: Folders, choose_encoding: ChooseEncoding) 
     return Proposal(name, path, before, after, text, new_text)
 
 
-def propose_file(write: Write, folders: Folders) -> Proposal:
+def propose_file(write: Write, folders: WritableFolders) -> Proposal:
     name, path = folders.locate(write.path)
     if os.path.lexists(path):
         raise UsageError(f"{name} exists, and write_file only creates. Use edit_file.")
@@ -108,11 +108,11 @@ def propose_file(write: Write, folders: Folders) -> Proposal:
 def put(path: Path, data: bytes) -> None:
     """Write a file atomically, or in place if replacing it would lose its owner or hard links."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if other_names(path) or not _replace(path, data):
+    if other_hard_links(path) or not _replace(path, data):
         overwrite(path, io.BytesIO(data))
 
 
-def other_names(path: Path) -> int:
+def other_hard_links(path: Path) -> int:
     """How many other hard links the file has."""
     return path.stat().st_nlink - 1 if path.is_file() and not path.is_symlink() else 0
 

@@ -8,7 +8,7 @@ from ipyrlm.agent.evidence.recall import MOST_OFFERED, describe, recall, stalene
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.harness.settings_layers import project_folder
-from ipyrlm.store.memory import Finding, Memory
+from ipyrlm.store.findings import Finding, Memory
 
 
 class ProjectMemory:

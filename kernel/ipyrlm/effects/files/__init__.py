@@ -1,1 +1,0 @@
-"""Editing and writing files."""
