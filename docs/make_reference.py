@@ -46,7 +46,7 @@ SECTIONS = {
         "need [a grant](acting.md).",
         "edit_file write_file shell Command fetch find_tools call_tool load_skill",
     ),
-    "Plug-ins": ("Subclass this to add a kind of source.", "FileSource"),
+    "Plug-ins": ("Subclass this to [add a kind of source](plugins.md).", "FileSource"),
 }
 """Each section's introduction, and its names in the order to read them."""
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 import httpx
 
-from ipyrlm.core.effects import Page
+from ipyrlm.core.effects import FetchedPage
 from ipyrlm.core.errors import Refused, SourceError, UsageError
 
 MAX_BYTES = 4_000_000
@@ -27,7 +27,7 @@ def is_public(address: str) -> bool:
 
 async def fetch(
     given: str, permit: Callable[[httpx.URL], Awaitable[None]], *, private: bool
-) -> Page:
+) -> FetchedPage:
     url = _checked(given)
     for _ in range(MAX_REDIRECTS + 1):
         # Permission comes before the DNS look-up, which would already reveal the name to someone.
@@ -39,7 +39,7 @@ async def fetch(
             raise SourceError(f"{url.host} timed out after {SECONDS} s.") from None
         except (httpx.HTTPError, OSError) as error:
             raise SourceError(f"Cannot fetch from {url.host}: {error or 'no reply'}.") from None
-        if isinstance(outcome, Page):
+        if isinstance(outcome, FetchedPage):
             return outcome
         url = outcome
     raise SourceError(f"That redirects more than {MAX_REDIRECTS} times.")
@@ -63,7 +63,7 @@ async def _addresses(url: httpx.URL, private: bool) -> list[str]:
     return addresses
 
 
-async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
+async def _get(url: httpx.URL, addresses: list[str]) -> FetchedPage | httpx.URL:
     """The page, or the URL that it redirects to.
 
     It connects to an address that was checked, since a second DNS look-up could give another.
@@ -81,7 +81,7 @@ async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
         ):
             if response.has_redirect_location:
                 return _checked(response.headers["location"], url)
-            return Page(str(url), await _text(response, url))
+            return FetchedPage(str(url), await _text(response, url))
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if not addresses[1:]:
             raise

@@ -1,1 +1,1 @@
-"""Choosing lines by pattern, position or number."""
+"""Finding the lines that match a pattern."""
