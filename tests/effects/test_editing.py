@@ -9,7 +9,7 @@ from ipyrlm.core.effects import Edit, Write, stamps
 from ipyrlm.core.errors import Refused, UsageError
 from ipyrlm.effects.edit_matching import replaced
 from ipyrlm.effects.proposals import WritableFolders, propose_edit, propose_file
-from ipyrlm.sources.origin import choose_encoding
+from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.repos.syntax.parser import new_syntax_errors
 
 CODE = 'class A:\n    def f(self, x):\n        if x:\n            return "a"\n        return 2\n'
