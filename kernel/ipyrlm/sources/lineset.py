@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from hashlib import sha256
 
 from pyroaring import BitMap64, FrozenBitMap64
 
 _MAX_NUMBER = 2**62
 _LONG_SPAN = 2**24
+_NUMBERS_AT_ONCE = 2**20
 
 
 class LineSet(FrozenBitMap64):
@@ -45,8 +47,11 @@ class LineSet(FrozenBitMap64):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """Equal bytes for equal sets. Those of `serialize` depend on how a set was built."""
-        return BitMap64(iter(self.boundaries())).serialize()
+        """Equal for equal sets, whereas the bytes of `serialize` depend on how a set was built."""
+        boundaries, digest = self.boundaries(), sha256()
+        for start in range(0, len(boundaries), _NUMBERS_AT_ONCE):
+            digest.update(boundaries.slice(start, start + _NUMBERS_AT_ONCE).to_array())
+        return digest.digest()
 
     def __repr__(self) -> str:
         return f"<{len(self)} lines in [{self.start}, {self.stop})>"

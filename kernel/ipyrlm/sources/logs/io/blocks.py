@@ -1,5 +1,6 @@
 """A block is the unit of work on a log: some pages of one file, read as clean lines."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,7 +84,7 @@ class Block(Struct, frozen=True):
 
     def where(self, mask: "pl.Series") -> LineSet:
         """The numbers of the wanted lines for which `mask` is true."""
-        return LineSet(self.numbers().filter(mask).to_list())
+        return LineSet(array("Q", self.numbers().filter(mask).to_numpy().tobytes()))
 
     def check_line_count(self, indexed: int, found: int) -> None:
         if indexed != found:
@@ -117,8 +118,7 @@ def _clean_page(data: bytes, encoding: str) -> bytes:
 
 
 def _as_series(numbers: LineSet) -> "pl.Series":
-    """Built run by run, which is fast without numpy: a child's search need not import it."""
+    import numpy as np
     import polars as pl
 
-    bounds = pl.Series(numbers.boundaries().to_array().tolist(), dtype=pl.Int64)
-    return pl.int_ranges(bounds.gather_every(2), bounds.gather_every(2, 1), eager=True).explode()
+    return pl.Series(np.frombuffer(numbers.to_array(), np.int64))
