@@ -29,9 +29,9 @@ lab: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# These need the network.
+# Some of these need the network.
 test-slow: $(READY)
-	$(BIN)/pytest -m "real_model or packaging or lessons" --timeout 1200
+	$(BIN)/pytest -m "real_model or packaging or lessons or programs" --timeout 1200
 
 # Runs the lessons at full size, and saves their outputs. For only some: make lessons ONLY="2 5"
 lessons: $(READY)

@@ -26,6 +26,7 @@ from ipyrlm.core.cells import Persona
 from ipyrlm.harness import settings_layers
 from loopback import Loopback
 
+pytestmark = pytest.mark.programs
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 ONLY_PARSED = ("lab", "install")

@@ -118,6 +118,7 @@ def driver(shared, tmp_path):
     return shared
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: part.stem)
 def test_the_program_runs(driver, part):
     run(driver, part)
