@@ -98,5 +98,5 @@ def test_a_confined_kernel_from_start_to_shutdown(cage, kernel):
 
     client.shutdown()
     _, log = process.communicate(timeout=60)
-    assert process.returncode == 0
+    assert process.returncode == 0, log
     assert [line for line in log.splitlines() if "without encryption" not in line] == []
