@@ -9,7 +9,6 @@ from typing import Literal, get_args, get_origin
 
 import ipyrlm
 from ipyrlm.repl import effect_functions
-from ipyrlm.sources.logs.opened_log import OpenedLog
 from ipyrlm.sources.repos.graph.partition import Partition
 from ipyrlm.sources.repos.opened_repo import OpenedRepo
 
@@ -52,8 +51,8 @@ SECTIONS = {
 
 EXPORTED = {name: getattr(ipyrlm, name) for name in ipyrlm.__all__}
 OBJECTS = vars(effect_functions) | {"Partition": Partition} | EXPORTED
-OPENED = {"Log": OpenedLog, "Repo": OpenedRepo}
-"""What `rlm_open` returns is of a subclass, which adds `refresh`."""
+OPENED = {"Repo": OpenedRepo}
+"""The repository that `rlm_open` returns is of a subclass, which adds `refresh`."""
 WITH_METHODS = {
     "Log": "log",
     "Repo": "repo",
@@ -126,8 +125,8 @@ def method_groups() -> dict[tuple[str, ...], dict[object, str]]:
 def method_entries(owner: str, methods: dict[object, str]) -> Iterator[str]:
     for member, name in methods.items():
         call = "" if isinstance(member, property) else parameters(member)
-        kind = " (a class method)" if inspect.ismethod(member) else ""
-        yield f"#### `{WITH_METHODS[owner]}.{name}{call}`{kind}\n\n{docstring(member)}"
+        holder = owner if inspect.ismethod(member) else WITH_METHODS[owner]
+        yield f"#### `{holder}.{name}{call}`\n\n{docstring(member)}"
 
 
 def field_table(cls: type) -> Iterator[str]:

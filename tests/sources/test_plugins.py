@@ -1,6 +1,7 @@
 """The manual's plug-in, installed as its page says, and asked about."""
 
 import json
+import os
 import re
 import sqlite3
 import subprocess
@@ -117,6 +118,23 @@ def test_a_confined_child_reads_it_cites_it_and_has_a_notebook_that_runs(nb, ser
     assert [nb.ok(each.source).stdout for each in cells if each.cell_type == "code"][-1] == "2\n"
 
 
+def test_all_of_it_can_be_cited_though_its_numbers_have_gaps(nb, server):
+    execute(nb.folder / "shop.db", f"INSERT INTO orders (rowid, item) VALUES ({2**60}, 'urn')")
+    server.respond = by_question(How=[cell("FINAL(4, claims=[claim('Four.', context)])")])
+    answer = nb.ok("%%rlm\nHow many orders?").answer
+    assert references(answer) == [("orders", first, True) for first in (1, 4, 2**60)]
+    assert answer["claims"][0]["evidence"][0]["end_line"] == 2
+
+
+def test_a_fault_in_the_plugin_names_the_file_and_breaks_no_other_source(nb):
+    nb.ok("log = rlm_open('app.log')")
+    execute(nb.folder / "shop.db", "UPDATE orders SET item = CAST(x'ff' AS TEXT)")
+    assert "Cannot read shop.db as sqlite" in nb.run("rlm_open('shop.db')").error
+    (nb.folder / "shop.db").unlink()
+    listed = nb.ok("%rlm vars").everything
+    assert "Cannot read shop.db as sqlite" in listed and "app.log" in listed
+
+
 def test_a_plain_call_is_given_its_rows(nb, server):
     server.respond = by_question()
     echoed = nb.value("llm_query('Which?', shop)")
@@ -126,8 +144,9 @@ def test_a_plain_call_is_given_its_rows(nb, server):
 @pytest.mark.parametrize(
     ("arguments", "told"),
     [
-        ("'app.log', kind='sqlite'", "Cannot open app.log as sqlite: file is not a database"),
+        ("'app.log', kind='sqlite'", "Cannot read app.log as sqlite: file is not a database"),
         ("'.', kind='sqlite'", "one file on this machine"),
+        ("['shop.db', 'app.log'], kind='sqlite'", "one file on this machine"),
         ("'shop.db', kind='sqlite', tz='UTC'", "takes no format"),
         ("'shop.db', kind='sheet'", "'table' or 'sqlite', not 'sheet'"),
     ],
@@ -156,6 +175,21 @@ def test_the_command_asks_about_it_and_verifies_the_answer(
     assert "1 of 2 references hold" in ipyrlm("verify", "answer.json").stdout
 
 
+@confined
+def test_the_command_keeps_numbered_files_apart_and_names_their_kind(
+    installed, server, tmp_path, monkeypatch
+):
+    for name, value in (pointed_at(server) | {"PYTHONPATH": str(installed)}).items():
+        monkeypatch.setenv(name, value)
+    for year in (2025, 2026):
+        make_shop(tmp_path / f"shop{year}.db")
+    server.respond = by_question(Which=[cell("FINAL(list(contexts))")])
+    words = ["ask", "--json", "--notebook", "run.ipynb", "Which are there?", "shop*.db"]
+    asked = subprocess.check_output([sys.executable, "-m", "ipyrlm", *words], cwd=tmp_path)
+    assert json.loads(asked)["value"] == ["shop2025_data", "shop2026_data"]
+    assert (tmp_path / "run.ipynb").read_text().count("kind='sqlite'") == 2
+
+
 def test_faulty_plugins_are_named_and_stop_no_other_file(tmp_path):
     (described := tmp_path / "faulty-1.dist-info").mkdir()
     (described / "entry_points.txt").write_text(
@@ -166,6 +200,19 @@ def test_faulty_plugins_are_named_and_stop_no_other_file(tmp_path):
         assert "Cannot load no_such_module:X" in opened and "must be a subclass" in opened
         assert nb.value("len(log)") == 6
         assert "must be a subclass" in nb.run("rlm_open('app.log', kind='wrong')").error
+    command = [
+        sys.executable,
+        "-m",
+        "ipyrlm",
+        "ask",
+        "--model",
+        "scripted/none:f",
+        "Why?",
+        "app.log",
+    ]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    told = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True).stderr
+    assert told.count(b"Cannot load no_such_module:X") == 1
 
 
 def test_an_anchor_cannot_show_one_place_and_lead_to_another():

@@ -4,15 +4,17 @@ import glob
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
+from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.progress import Silent
-from ipyrlm.sources.kind import OpenRequest
-from ipyrlm.sources.registry import recognise
+from ipyrlm.sources.kind import OpenRequest, rlm_open_call
+from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
 
 _ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
+_say_once = cache(say)
 
 
 def is_url(path: str) -> bool:
@@ -42,32 +44,32 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
     """Files whose names differ only in their numbers are one rotated log; any other is its own."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for location in locations:
-        groups[location if Path(location).is_dir() else _ROTATION.sub("", location)].append(
-            location
-        )
+        is_alone = Path(location).is_dir() or _plugin_for(location)
+        groups[location if is_alone else _ROTATION.sub("", location)].append(location)
     return groups
 
 
 def openings(locations: Sequence[str], rev: str | None = None) -> dict[str, str]:
     """The line of code that opens each source, by its variable."""
-    groups, pinned = grouped(locations), f", rev={rev!r}" if rev else ""
+    groups = grouped(locations)
     lines: dict[str, str] = {}
     for stem, group in groups.items():
-        kind = _as_name("repo" if rev else _kind_of(group[0], stem))
-        word = _as_name(Path(stem).stem)
+        options = {"rev": rev} if rev else {}
+        kind = "table" if stem.endswith(".parquet") else "log"
+        if rev or is_repository(group[0]):
+            kind = "repo"
+        elif plugin := _plugin_for(group[0]):
+            # Named, so that a kernel which cannot load the plug-in fails, and reads no log instead.
+            kind, options = "data", {"kind": plugin}
+        word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:
             name += "_"
-        lines[name] = f"{name} = rlm_open({group if len(group) > 1 else group[0]!r}{pinned})"
+        lines[name] = f"{name} = {rlm_open_call(group if len(group) > 1 else group[0], **options)}"
     return lines
 
 
-def _kind_of(location: str, stem: str) -> str:
-    """Only to name the variable, so no folder is listed and no server is asked."""
-    if Path(location).is_file():
-        return recognise(OpenRequest(location), Silent())
-    return "repo" if is_repository(location) else "table" if stem.endswith(".parquet") else "log"
-
-
-def _as_name(text: str) -> str:
-    return re.sub(r"\W+", "_", text.lower(), flags=re.ASCII).strip("_")
+def _plugin_for(location: str) -> str | None:
+    if not Path(location).is_file():
+        return None
+    return recognise_plugin(OpenRequest(location), _say_once)

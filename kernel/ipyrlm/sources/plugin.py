@@ -1,8 +1,10 @@
 """The base class for another package's kind of source, and what makes a full kind of it."""
 
+import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby, islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,14 +17,13 @@ from ipyrlm.sources.origin import is_url, pin
 
 _MOST_FACTS = 40
 _PREVIEW_LINES = 5
-_LINES_IN_A_READ = 1_000
 
 
 class FileSource(Source):
     """The base class for a plug-in: a kind of source that is one file on this machine.
 
     A subclass sets `kind` and `guide`, and writes `documents` and `read`. From those it gets a
-    card, a pager, checked citations and children. It is registered under the name `kind`, in the
+    card, checked citations and children. It is registered under the name `kind`, in the
     entry-point group `ipyrlm.sources`.
     """
 
@@ -41,34 +42,36 @@ class FileSource(Source):
         """Whether `rlm_open` should open this file as this kind when no kind is named."""
         return False
 
-    def facts(self) -> Mapping[str, str]:
-        """What the card says, by label: up to 40 facts of 200 characters each."""
+    def facts(self) -> Mapping[str, object]:
+        """What the card says, by label. It shows 40 facts, and 200 characters of each."""
         return {}
 
     @abstractmethod
-    def documents(self) -> Mapping[str, int]:
-        """The name of each part that can be cited, with the number of its last line."""
+    def documents(self) -> Iterable[str]:
+        """The names of the parts that can be cited. This is called often, so keep it quick."""
 
     @abstractmethod
-    def read(self, document: str, first: int, last: int) -> Mapping[int, str]:
-        """The text of lines `first` to `last`, inclusive, by number. Numbers start at 1.
+    def read(self, document: str, first: int, last: int) -> Iterable[tuple[int, str]]:
+        """Yield the number and text of each line from `first` to `last`, inclusive, in order.
 
-        Leave out any line that does not exist. `document` is always one of `documents()`.
+        Numbers start at 1, and may have gaps. `document` is always one of `documents()`. `last`
+        may be far past the end, and the caller may stop early, so yield lines as you read them.
         """
 
     def __repr__(self) -> str:
         return self._card_().describe()
 
     def _card_(self) -> Card:
-        size, facts = self.path.stat().st_size, self.facts()
-        shown = {"size": wording.size(size), **dict(islice(facts.items(), _MOST_FACTS))}
+        with _as_source_errors(self.path, self.kind):
+            size = self.path.stat().st_size
+            facts = [(str(label), str(fact)) for label, fact in self.facts().items()]
         left_out = len(facts) - _MOST_FACTS
         return Card(
             kind=self.kind,
             title=self.path.name,
             size_bytes=size,
-            facts=shown,
-            preview=tuple(map(_located, self._page_(0, _PREVIEW_LINES))),
+            facts={"size": wording.size(size), **dict(facts[:_MOST_FACTS])},
+            preview=tuple(wording.shortened(_located(n)) for n in self._page_(0, _PREVIEW_LINES)),
             assumptions=(f"{left_out:,} more facts are not shown.",) if left_out > 0 else (),
             guide=self.guide,
         )
@@ -95,27 +98,44 @@ class FileSource(Source):
         return Anchor(
             kind=self.kind,
             revision=digest(origin.size, origin.modified, origin.edges),
-            files=dict.fromkeys(self.documents(), origin.location),
+            files=dict.fromkeys(self._document_names(), origin.location),
         )
 
     def _ranges_(self) -> Iterator[tuple[str, int, int]]:
-        return ((document, 1, last) for document, last in self.documents().items() if last)
+        # Within a run of consecutive lines, the number less the position stays the same.
+        runs = groupby(enumerate(self._all_lines()), lambda at: (at[1].file, at[1].number - at[0]))
+        for (document, _), run in runs:
+            first = next(run)[1].number
+            yield document, first, first + sum(1 for _ in run)
 
     def _read_(self, document: str, first: int, last: int) -> list[str]:
-        try:
-            lines = self.read(document, first, last) if document in self.documents() else {}
-        except Exception as error:  # The harness calls this, and must outlive a faulty plug-in.
-            raise SourceError(f"Cannot read {document} in {self.path.name}: {error}.") from error
-        numbers = range(first, last + 1)
-        if not numbers or any(number not in lines for number in numbers):
+        is_here = 1 <= first <= last and document in self._document_names()
+        lines = list(self._lines(document, first, last)) if is_here else []
+        if not lines or [line.number for line in lines] != list(range(first, last + 1)):
             raise SourceError(f"{document} does not have all these lines.")
-        return [lines[number] for number in numbers]
+        return [line.text for line in lines]
+
+    def _document_names(self) -> list[str]:
+        with _as_source_errors(self.path, self.kind):
+            return list(map(str, self.documents()))
+
+    def _lines(self, document: str, first: int, last: int) -> Iterator[Line]:
+        with _as_source_errors(self.path, self.kind):
+            for number, text in self.read(document, first, last):
+                yield Line(document, int(number), str(text))
 
     def _all_lines(self) -> Iterator[Line]:
-        for document, _, last in self._ranges_():
-            for first in range(1, last + 1, _LINES_IN_A_READ):
-                lines = self.read(document, first, min(first + _LINES_IN_A_READ - 1, last))
-                yield from (Line(document, *line) for line in sorted(lines.items()))
+        for document in self._document_names():
+            yield from self._lines(document, 1, sys.maxsize)
+
+
+@contextmanager
+def _as_source_errors(path: Path, kind: str) -> Iterator[None]:
+    """Whatever a plug-in raises becomes the error that the kernel and the harness can handle."""
+    try:
+        yield
+    except Exception as error:
+        raise SourceError(f"Cannot read {path.name} as {kind}: {error}.") from error
 
 
 def _located(line: Line) -> str:
@@ -129,19 +149,21 @@ class PluginKind(Kind):
         self._class = source_class
 
     def recognises(self, request: OpenRequest) -> bool:
-        path = _local_file(request)
-        return path is not None and self._class.recognises(path)
+        files = request.found.files.values()
+        return all(not is_url(file) and self._class.recognises(Path(file)) for file in files)
 
     def open(self, request: OpenRequest, services: Services) -> Source:
-        kind, path = self._class.kind, _local_file(request)
-        if path is None:
+        kind, (file, *others) = self._class.kind, request.found.files.values()
+        if others or is_url(file):
             raise SourceError(f"A source of kind {kind!r} is one file on this machine.")
         if request.has_log_options:
             raise SourceError(f"A source of kind {kind!r} takes no format, encoding, tz or year.")
-        return self._opened(path)
+        source = self._opened(file)
+        source._card_()  # A file of the wrong kind is refused now, not at the first question.
+        return source
 
     def unpack(self, parcel: Parcel, services: Services) -> Source:
-        return self._class(Path(parcel.paths[0]))
+        return self._opened(parcel.paths[0])
 
     def code_for(
         self, name: str, parcel: Parcel, anchors: Sequence[Anchor], keep: KeepCopy
@@ -153,19 +175,9 @@ class PluginKind(Kind):
         return dict.fromkeys(map(str, parcel.spec.get("documents", ())))
 
     def reopen(self, anchor: Anchor, document: str) -> Source:
-        return self._opened(Path(anchor.files[document]))
+        return self._opened(anchor.files[document])
 
-    def _opened(self, path: Path) -> FileSource:
-        """A file of the wrong kind is refused now, and not at the first question."""
-        real = Path(pin(str(path), path.name).location)
-        try:
-            source = self._class(real)
-            source.documents()
-        except Exception as error:
-            raise SourceError(f"Cannot open {path.name} as {self._class.kind}: {error}.") from error
-        return source
-
-
-def _local_file(request: OpenRequest) -> Path | None:
-    first, *others = request.found.files.values()
-    return None if others or request.found.gathered or is_url(first) else Path(first)
+    def _opened(self, file: str) -> FileSource:
+        path = Path(pin(file, Path(file).name).location)
+        with _as_source_errors(path, self._class.kind):
+            return self._class(path)

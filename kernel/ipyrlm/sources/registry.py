@@ -3,7 +3,7 @@
 A kind's module is imported only when it is needed, because many children read only a string.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,7 +34,9 @@ def kind_named(name: str) -> Kind:
     if name in _plugins():
         return _load(_plugins()[name])
     *names, last = map(repr, [*_BUILT_IN, *_plugins()])
-    raise SourceError(f"kind must be {', '.join(names)} or {last}, not {name!r}.")
+    raise SourceError(
+        f"kind must be {', '.join(names)} or {last}, not {name!r}. Is its plug-in installed?"
+    )
 
 
 def recognise(request: OpenRequest, reporter: Reporter) -> str:
@@ -42,13 +44,18 @@ def recognise(request: OpenRequest, reporter: Reporter) -> str:
     for name in ("repo", "table"):
         if kind_named(name).recognises(request):
             return name
-    for name in () if request.has_log_options else _plugins():
+    plugin = None if request.has_log_options else recognise_plugin(request, reporter.say)
+    return plugin or "log"
+
+
+def recognise_plugin(request: OpenRequest, warn: Callable[[str], None]) -> str | None:
+    for name in _plugins():
         try:
             if kind_named(name).recognises(request):
                 return name
         except Exception as error:  # A faulty plug-in must not stop other files from opening.
-            reporter.say(f"The plug-in for {name!r} was passed over. {error}")
-    return "log"
+            warn(f"The plug-in for {name!r} was passed over. {error}")
+    return None
 
 
 def plugin_code(kinds: Iterable[str] | None = None) -> list[Path]:

@@ -15,10 +15,10 @@ from ipyrlm.sources import open_source, unpack
 
 @pytest.fixture
 def again(tmp_path, services):
-    def again(context, file_texts=None):
+    def again(context, corpus=None):
         parcels = Packer(tmp_path, services).pack(context)
         names = {"rlm_open": lambda where, **options: open_source(where, services, **options)}
-        exec(assignments(parcels, (file_texts or Corpus()).for_child(parcels).citable), names)
+        exec(assignments(parcels, (corpus or Corpus()).for_child(parcels).citable), names)
         return names["context"]
 
     return again
@@ -29,10 +29,10 @@ def test_a_repository_a_part_and_a_view(project, again, hand_over, log_of, rev):
     project.commit({"shop/store.py": "save = 1\n", "app/[id].ts": "save()\n", "app/i.ts": "x\n"})
     repo = project.open(rev)
     others = (log_of(["a line"]), project.open("HEAD"))
-    file_texts = Corpus(tuple(source._anchor_() for source in (*others, repo)))
+    corpus = Corpus(tuple(source._anchor_() for source in (*others, repo)))
     views = repo.grep("save", around=1), repo.read("README.md"), repo.grep("no such line")
     for source in (repo, *repo.partition(4), *views):
-        for copy in (again(source), again(hand_over(source), file_texts)):
+        for copy in (again(source), again(hand_over(source), corpus)):
             assert (copy.revision, copy.manifest().rows()) == (
                 source.revision,
                 source.manifest().rows(),
@@ -42,8 +42,8 @@ def test_a_repository_a_part_and_a_view(project, again, hand_over, log_of, rev):
 
 def test_a_log_beside_a_repository(repo, log_of, again, pack, services):
     log = log_of(["one", "two", "three"])
-    file_texts = Corpus((repo._anchor_(), log._anchor_()))
-    assert list(again(unpack(pack(log.grep("t")), services), file_texts)) == ["two", "three"]
+    corpus = Corpus((repo._anchor_(), log._anchor_()))
+    assert list(again(unpack(pack(log.grep("t")), services), corpus)) == ["two", "three"]
 
 
 def test_tables(tmp_path, services, again):

@@ -76,6 +76,8 @@ class Pager(LiveView):
         if not isinstance(source, Source):
             raise UsageError(f"This {type(source).__name__} has no lines to page through.")
         if not hasattr(source, "__len__"):
+            if source._card_().kind != "repo":
+                raise UsageError("A plug-in's source has no pager. Display it to see its card.")
             raise UsageError("Choose some of its lines first: display its read(path) or grep(…).")
         return cls(getattr(source, "_title", None) or source._card_().title, source)
 

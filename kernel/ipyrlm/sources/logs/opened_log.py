@@ -29,7 +29,6 @@ class OpenedLog(Log):
         self._pin(found)
 
     def refresh(self) -> Log:
-        """Take in the lines and files that were written since. Earlier views keep their lines."""
         self._pin(find(self._found.asked))
         return self
 

@@ -78,9 +78,9 @@ def rows(
 
 @cache
 def _code_digest() -> str:
-    """A digest of the code that makes columns, so that an upgrade never reads stale ones."""
+    """A digest of the code that makes columns and results, so no upgrade reads a stale one."""
     sources = Path(__file__).parents[2]
-    code = sorted([*sources.glob("logs/**/*.py"), sources / "lineset.py", sources / "decoding.py"])
+    code = sorted([*sources.glob("*.py"), *sources.glob("logs/**/*.py")])
     return digest(*(path.read_bytes() for path in code))
 
 

@@ -19,7 +19,7 @@ MIN_BYTES_FOR_NUMPY = 32 * 2**20
 
 
 class Index(Struct, frozen=True):
-    """FilePage `i` starts at `offsets[i]` with line `firsts[i]`. The last entries mark the end."""
+    """Page `i` starts at `offsets[i]` with line `firsts[i]`. The last entries mark the end."""
 
     offsets: "array[int]"
     firsts: "array[int]"
