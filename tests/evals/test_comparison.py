@@ -17,7 +17,7 @@ from ipyrlm.budget import meter
 from ipyrlm.cli import main
 from ipyrlm.core.errors import ModelError
 from ipyrlm.evals import plot, results
-from ipyrlm.evals.prepared_task import Bench, Corpora
+from ipyrlm.evals.prepared_task import Corpora, PreparedTask
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
 from ipyrlm.store.reply_cache import replies_folder
@@ -70,7 +70,9 @@ def run(server, tmp_path):
         harness = Harness(plan, {}, tmp_path)
         corpus = Corpora(Path("tasks.jsonl"), RESULT).open(problem)
         (tmp_path / "packed").mkdir()
-        return await harness.run(strategy, Bench.lay_out(problem, *corpus, tmp_path / "packed"), 1)
+        return await harness.run(
+            strategy, PreparedTask.of(problem, *corpus, tmp_path / "packed"), 1
+        )
 
     return lambda strategy, task=TASK, **plan: asyncio.run(run(strategy, task, plan))
 

@@ -7,7 +7,7 @@ import pytest
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Services
 from ipyrlm.evals.baseline_reader import place_pattern
-from ipyrlm.evals.passages import Library
+from ipyrlm.evals.passages import PassageIndex
 from ipyrlm.sources import open_source
 
 
@@ -17,7 +17,7 @@ def allows(tmp_path):
         for name in names:
             (tmp_path / name).write_text("10:00:00 INFO api: up\n" * 12)
         logs = open_source([tmp_path / name for name in names], Services(None, Silent()))
-        return re.compile(place_pattern(Library(logs))).fullmatch
+        return re.compile(place_pattern(PassageIndex(logs))).fullmatch
 
     return allows
 

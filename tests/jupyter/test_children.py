@@ -108,7 +108,8 @@ def test_a_child_cannot_refill_its_parents_window(nb, server):
 
 def test_children_cannot_spend_past_the_limit_and_the_answer_says_so(nb, server):
     script = by_question(
-        Root=[cell("sub_RLM_batched('Spend', list('abcd'))")],
+        # The cells differ, or the run could be stopped for repeating itself before the limit.
+        Root=[cell(f"sub_RLM_batched('Spend', list('abcd'))\nn = {n}") for n in range(9)],
         Spend=[cell("llm_query_batched([f'{context}{n}' * 500 for n in range(50)])")],
     )
     closing = "Little so far.\nOpen: what the rest holds"

@@ -192,9 +192,9 @@ JSON = st.recursive(
 
 @given(JSON.map(json.dumps) | st.text())
 def test_any_error_body_inside_a_200_is_read_as_a_failure_of_unknown_cost(body):
-    complaint = ServerError.parse(200, body, {})
-    assert 400 <= complaint.status < 600
-    assert not complaint.unbilled
+    error = ServerError.parse(200, body, {})
+    assert 400 <= error.status < 600
+    assert not error.unbilled
 
 
 @pytest.mark.parametrize("echo", [KEY, f"'{KEY[:14]}...'", f"sk-t****{KEY[-4:]}"])

@@ -50,7 +50,7 @@ class CallContext:
     keys: Collection[str] = ()
     """API keys, which are cut out of every request and reply."""
     outage: ModelError | None = None
-    """The last error that any request would have met. In a batch it only fails one item."""
+    """The last failure that was not the request's fault. A batch would hide it in one item."""
 
 
 class Caller:

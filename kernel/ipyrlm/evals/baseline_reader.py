@@ -27,8 +27,8 @@ from ipyrlm.core.evidence import (
     content_hash,
 )
 from ipyrlm.core.text import inert
-from ipyrlm.evals.passages import Library
-from ipyrlm.evals.prepared_task import Bench
+from ipyrlm.evals.passages import PassageIndex
+from ipyrlm.evals.prepared_task import PreparedTask
 from ipyrlm.evals.tasks import Problem, read_place
 
 Fields = dict[str, Any]
@@ -55,15 +55,15 @@ _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 class Reader:
     """One conversation. As for the RLM, a reply that is malformed or cites badly goes back once."""
 
-    def __init__(self, task: Task, bench: Bench) -> None:
+    def __init__(self, task: Task, prepared: PreparedTask) -> None:
         self._task = task
-        self._bench = bench
+        self._prepared = prepared
         # Given room, a small model cites line after line until its output runs out.
         self._most = _SMALL_MODELS_CITATIONS if task.model.info.small else MAX_CITATIONS
         self._messages: tuple[Message, ...] = ()
 
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
-        problem, files = self._bench.problem, self._bench.library.files
+        problem, files = self._prepared.problem, self._prepared.index.files
         form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
         file = inert(files[0]) if len(files) == 1 else "FILE"
         meanings = (_MEANINGS[n].format(form=form, file=file, most=self._most) for n in names)
@@ -108,9 +108,9 @@ class Reader:
         constrained, text = self._task.model.info.grammars, {"type": "string"}
         words = _SHORT_TEXT if constrained else text
         most = {"maxItems": self._most} if constrained else {}
-        place = text | {"pattern": place_pattern(self._bench.library)} if constrained else text
+        place = text | {"pattern": place_pattern(self._prepared.index)} if constrained else text
         places = {"type": "array", "items": place, **most}
-        special = {"answer": self._bench.problem.schema, "lines": places, "against": places}
+        special = {"answer": self._prepared.problem.schema, "lines": places, "against": places}
         return {
             "type": "object",
             "properties": {name: special.get(name, words) for name in names},
@@ -140,17 +140,17 @@ class Reader:
             return Citation(place, 1, 1)
         with suppress(SourceError):
             if 0 <= last - first < MAX_CITED_LINES:
-                lines = self._bench.source._read_(file, first, last)
+                lines = self._prepared.source._read_(file, first, last)
                 return Citation(file, first, last, content_hash(lines))
         return Citation(file, first, last)
 
 
-def place_pattern(library: Library) -> str:
+def place_pattern(index: PassageIndex) -> str:
     """FILE:LINE. Left free, a small model makes up the file, and takes a date for the line."""
-    names = "|".join(_SPECIAL.sub(r"\\\g<0>", file) for file in library.files)
-    if len(repr(names)) > _MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, library.files)):
+    names = "|".join(_SPECIAL.sub(r"\\\g<0>", file) for file in index.files)
+    if len(repr(names)) > _MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, index.files)):
         names = r'[^"\\]{1,200}'
-    return f"^({names}):[0-9]{{1,{len(str(library.highest_line))}}}$"
+    return f"^({names}):[0-9]{{1,{len(str(index.highest_line))}}}$"
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from ipyrlm.evals.baseline_reader import (
     worst_call,
 )
 from ipyrlm.evals.passages import Passage, fitting
-from ipyrlm.evals.prepared_task import Bench
+from ipyrlm.evals.prepared_task import PreparedTask
 
 _ANSWER = ("reasoning", "answer", "lines", "against")
 _SEARCHES = 4
@@ -40,21 +40,21 @@ _NOTE = (
 _JOIN = "These notes are on separate parts of the corpus. Add up their counts, follow their links"
 
 
-async def one_call(task: Task, bench: Bench) -> Final:
+async def one_call(task: Task, prepared: PreparedTask) -> Final:
     """The whole corpus if it fits, and otherwise as many of the best passages as do."""
-    problem, library = bench.problem, bench.library
-    ranked, shown = library.ranked(problem.question), None
+    problem, index = prepared.problem, prepared.index
+    ranked, shown = index.ranked(problem.question), None
     # How a text tokenises is known only to the provider, and an overflow costs nothing.
     for bytes_per_token in (4, 3, 2.5, 2, 1.5, 1):
         room = min(window_bytes(task, bytes_per_token), affordable_bytes(task, problem))
         tried, shown = shown, fitting(ranked, room)
         if shown == tried:
             continue
-        whole = len(shown) == len(library.passages)
+        whole = len(shown) == len(index.passages)
         what = "the whole corpus" if whole else "the part of the corpus that best fits the question"
-        reader = Reader(task, bench)
+        reader = Reader(task, prepared)
         try:
-            reply = await reader.ask(library.show(shown), f"This is {what}.", *_ANSWER)
+            reply = await reader.ask(index.show(shown), f"This is {what}.", *_ANSWER)
         except ModelError as error:
             if error.fault != "overflow":
                 raise
@@ -63,51 +63,53 @@ async def one_call(task: Task, bench: Bench) -> Final:
     raise Blocked("The question does not fit the model's window.", "window")
 
 
-async def retrieval(task: Task, bench: Bench) -> Final:
+async def retrieval(task: Task, prepared: PreparedTask) -> Final:
     """Search for the question, then for whatever the model asks, so that it can follow links."""
-    problem, library = bench.problem, bench.library
-    reader = Reader(task, bench)
+    problem, index = prepared.problem, prepared.index
+    reader = Reader(task, prepared)
     # Each call repeats those before it, so four searches are paid for ten times over.
     room = min(window_bytes(task, 1.5) // _SEARCHES, affordable_bytes(task, problem) // 10)
     seen: set[Passage] = set()
 
     def find(query: str) -> list[Passage]:
-        unseen = (passage for passage in library.search(query) if passage not in seen)
+        unseen = (passage for passage in index.search(query) if passage not in seen)
         best = list(islice(unseen, _PASSAGES_IN_A_SEARCH))
         seen.update(found := fitting(best, room) or best[:1])
         return found
 
     fields = ("reasoning", "search", "answer", "lines", "against")
     direction = "A keyword search found these lines. Give your best answer so far."
-    reply = await reader.ask(library.show(find(problem.question)), direction, *fields)
+    reply = await reader.ask(index.show(find(problem.question)), direction, *fields)
     with keeping_the_last_answer():
         for _ in range(_SEARCHES - 1):
             if not (found := find(reply["search"])):
                 break
-            reply = await reader.ask(library.show(found), direction, *fields)
+            reply = await reader.ask(index.show(found), direction, *fields)
     return await reader.conclude(reply)
 
 
-async def batches(task: Task, bench: Bench) -> Final:
+async def batches(task: Task, prepared: PreparedTask) -> Final:
     """Take notes on every part, the most promising first, and then answer from the notes."""
-    problem = bench.problem
+    problem = prepared.problem
     room = min(window_bytes(task, 1), affordable_bytes(task, problem) // 4)
-    parts = _parts(task, bench, room)
+    parts = _parts(task, prepared, room)
     room = min(room, _NOTES_BYTES)
     task.account.hold_back(worst_call(task, problem, room))
     notes: list[str] = []
     read, out_of_budget = 0, False
     for wave in _groups(parts, _WAVES * task.model.lanes):
-        tried = await _take_notes(task, bench, [bench.library.show(part) for part in wave], _NOTE)
+        tried = await _take_notes(
+            task, prepared, [prepared.index.show(part) for part in wave], _NOTE
+        )
         taken = [note for note in tried if isinstance(note, str)]
         out_of_budget |= any(isinstance(note, Failure) and note.kind == "limit" for note in tried)
         read += len(taken)
-        notes = await _condensed(task, bench, [*notes, *filter(None, taken)], room)
+        notes = await _condensed(task, prepared, [*notes, *filter(None, taken)], room)
         if not taken:
             break
     task.account.hold_back(Amount())
 
-    reader, unread = Reader(task, bench), len(parts) - read
+    reader, unread = Reader(task, prepared), len(parts) - read
     gap = f"{unread:,} of the {len(parts):,} parts could not be read."
     shown = quoted(clip("\n\n".join(notes), max(room, 200)) or "(nothing)", "notes")
     reply = await reader.ask(shown, f"{_JOIN}, and answer. {gap if unread else ''}", *_ANSWER)
@@ -118,28 +120,28 @@ async def batches(task: Task, bench: Bench) -> Final:
     return final
 
 
-def _parts(task: Task, bench: Bench, room: int) -> list[list[Passage]]:
+def _parts(task: Task, prepared: PreparedTask, room: int) -> list[list[Passage]]:
     """Split the corpus, best part first. There are at least two, or this would be `one_call`."""
-    library = bench.library
+    index = prepared.index
     calls = max(task.run.settings.max_calls * 3 // 4, 1)
-    size = min(room, max(_BATCH_BYTES, library.size // calls), library.size * 3 // 5)
+    size = min(room, max(_BATCH_BYTES, index.size // calls), index.size * 3 // 5)
     parts, start = [], 0
-    while start < len(library.passages):
-        rest = map(library.passages.__getitem__, range(start, len(library.passages)))
-        parts.append(fitting(rest, size) or [library.passages[start]])
+    while start < len(index.passages):
+        rest = map(index.passages.__getitem__, range(start, len(index.passages)))
+        parts.append(fitting(rest, size) or [index.passages[start]])
         start += len(parts[-1])
-    rank = {passage: place for place, passage in enumerate(library.ranked(bench.problem.question))}
+    rank = {passage: place for place, passage in enumerate(index.ranked(prepared.problem.question))}
     return sorted(parts, key=lambda part: min(map(rank.__getitem__, part)))
 
 
 async def _take_notes(
-    task: Task, bench: Bench, texts: Sequence[str], direction: str
+    task: Task, prepared: PreparedTask, texts: Sequence[str], direction: str
 ) -> list[str | Failure]:
     """For each text, a note with the lines that it cites, or why there is none."""
     faults: list[ModelError] = []
 
     async def note(text: str, answered: asyncio.Event) -> str:
-        reader = Reader(task, bench)
+        reader = Reader(task, prepared)
         try:
             reply = await reader.ask(text, direction, "notes", "lines")
         except ModelError as error:
@@ -153,14 +155,16 @@ async def _take_notes(
     return notes
 
 
-async def _condensed(task: Task, bench: Bench, notes: list[str], room: int) -> list[str]:
+async def _condensed(task: Task, prepared: PreparedTask, notes: list[str], room: int) -> list[str]:
     """Fold the first notes into one until they all fit a call, or no more can be folded."""
     while sum(len(note.encode()) + 2 for note in notes) > room and len(notes) > 1:
         count = 2
         while sum(len(note.encode()) + 2 for note in notes[: count + 1]) <= room:
             count += 1
         shown = quoted(clip("\n\n".join(notes[:count]), max(room, 200)), "notes")
-        (folded,) = await _take_notes(task, bench, [shown], f"{_JOIN}, and write one note for all.")
+        (folded,) = await _take_notes(
+            task, prepared, [shown], f"{_JOIN}, and write one note for all."
+        )
         if isinstance(folded, Failure):
             break
         notes = [*notes[count:], folded]

@@ -14,7 +14,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import Settings
 from ipyrlm.evals import results, summary
 from ipyrlm.evals.generators import generate
-from ipyrlm.evals.prepared_task import Bench, Corpora
+from ipyrlm.evals.prepared_task import Corpora, PreparedTask
 from ipyrlm.evals.results import STRATEGIES, Asked, Result, Strategy, Trial
 from ipyrlm.evals.tasks import Plan, Problem, Recipe
 from ipyrlm.evals.trials import Harness
@@ -79,10 +79,10 @@ class Comparison:
             trials = list(group)
             first = trials[0][0]
             with tempfile.TemporaryDirectory(dir=scratch) as packed:
-                shared = Bench.lay_out(first, *self._corpora[first.id], Path(packed))
+                shared = PreparedTask.of(first, *self._corpora[first.id], Path(packed))
                 for problem, strategy, repeat in trials:
-                    bench = replace(shared, problem=problem)
-                    result.trials.append(await harness.run(strategy, bench, repeat))
+                    prepared = replace(shared, problem=problem)
+                    result.trials.append(await harness.run(strategy, prepared, repeat))
                     results.save(result, self.path)
                     yield result.trials[-1]
         result.scores = summary.scores(result.trials)

@@ -30,7 +30,7 @@ class Passage:
         self.size = len(self.text.encode()) + 1
 
 
-class Library:
+class PassageIndex:
     def __init__(self, source: Source) -> None:
         card = source._card_()
         self.passages = list(_passages(_lines(source), _LINES_IN_A_PASSAGE[card.kind]))

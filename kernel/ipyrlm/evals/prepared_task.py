@@ -10,24 +10,24 @@ from msgspec.structs import replace
 
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
 from ipyrlm.core.source import READING_ONLY, Anchor, Parcel, Source
-from ipyrlm.evals.passages import MAX_CORPUS_BYTES, Library, too_large
+from ipyrlm.evals.passages import MAX_CORPUS_BYTES, PassageIndex, too_large
 from ipyrlm.evals.tasks import Problem, read_place
 from ipyrlm.sources import open_source
 
 
-class Bench(Struct, frozen=True):
+class PreparedTask(Struct, frozen=True):
     """A task with its corpus in each form that a strategy needs."""
 
     problem: Problem
     source: Source
-    library: Library
+    index: PassageIndex
     parcels: dict[str, Parcel]
     """The corpus, packed for the RLM's REPL."""
 
     @classmethod
-    def lay_out(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
+    def of(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
         parcels = {anchor.kind: replace(source._pack_(scratch), anchor=anchor)}
-        return cls(problem, source, Library(source), parcels)
+        return cls(problem, source, PassageIndex(source), parcels)
 
 
 class Corpora:

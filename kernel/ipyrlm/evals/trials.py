@@ -23,7 +23,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Role
 from ipyrlm.core.text import one_line
 from ipyrlm.evals import baselines, scoring
-from ipyrlm.evals.prepared_task import Bench
+from ipyrlm.evals.prepared_task import PreparedTask
 from ipyrlm.evals.results import Strategy, Trial
 from ipyrlm.evals.tasks import Plan
 from ipyrlm.harness.model_choice import Choice, model_name
@@ -36,13 +36,13 @@ _LIMITS = ("token_budget", "max_cost", "max_calls", "timeout")
 _NO_SUB_CALLS = "llm_query, sub_RLM and label are switched off for this question. Use code."
 
 
-async def _rlm(task: Task, bench: Bench, sub_calls: bool = True) -> Final:
+async def _rlm(task: Task, prepared: PreparedTask, sub_calls: bool = True) -> Final:
     """The root works in a confined REPL of its own, so that no trial sees another's variables."""
     task.persona = Persona(name="agent") if sub_calls else Persona(name="agent", functions=())
-    async with task.run.workers.open(task, bench.parcels) as (repl, contents):
+    async with task.run.workers.open(task, prepared.parcels) as (repl, contents):
         question = Question(
-            text=bench.problem.question,
-            schema=bench.problem.schema,
+            text=prepared.problem.question,
+            schema=prepared.problem.schema,
             cards=contents.cards,
             variables=contents.variables,
             direction="" if sub_calls else _NO_SUB_CALLS,
@@ -50,7 +50,7 @@ async def _rlm(task: Task, bench: Bench, sub_calls: bool = True) -> Final:
         return await solve(task, repl, question, User())
 
 
-_STRATEGIES: dict[Strategy, Callable[[Task, Bench], Awaitable[Final]]] = {
+_STRATEGIES: dict[Strategy, Callable[[Task, PreparedTask], Awaitable[Final]]] = {
     "one_call": baselines.one_call,
     "retrieval": baselines.retrieval,
     "batches": baselines.batches,
@@ -93,7 +93,7 @@ class Harness:
     async def close(self) -> None:
         await self._state.models.close_local_models_but(())
 
-    async def run(self, strategy: Strategy, bench: Bench, repeat: int) -> Trial:
+    async def run(self, strategy: Strategy, prepared: PreparedTask, repeat: int) -> Trial:
         sub_calls = 0
 
         def count(event: Event) -> None:
@@ -104,7 +104,7 @@ class Harness:
         self._state.lifetime = Account.for_lifetime()
         live = LiveRun(self._state, self._workers, count)
         trial = asyncio.ensure_future(
-            live.carry_out(self._options, lambda root: _attempt(root, strategy, bench))
+            live.carry_out(self._options, lambda root: _attempt(root, strategy, prepared))
         )
         try:
             answer, seconds = await asyncio.shield(trial)
@@ -112,7 +112,7 @@ class Harness:
             live.stop("interrupted", "Interrupted.")
             await asyncio.gather(trial, return_exceptions=True)
             raise
-        problem = bench.problem
+        problem = prepared.problem
         references = [reference for claim in answer.claims for reference in claim.references]
         return Trial(
             task=problem.id,
@@ -134,15 +134,15 @@ class Harness:
         )
 
 
-async def _attempt(root: Task, strategy: Strategy, bench: Bench) -> tuple[Answer, float]:
+async def _attempt(root: Task, strategy: Strategy, prepared: PreparedTask) -> tuple[Answer, float]:
     """A provider's outage is not the strategy's fault, so it raises and the trial is not scored."""
-    question, run = bench.problem.question, root.run
+    question, run = prepared.problem.question, root.run
     run.replays = Replays(None, fresh=True)
-    root.corpus = Corpus(tuple(part.anchor for part in bench.parcels.values() if part.anchor))
+    root.corpus = Corpus(tuple(part.anchor for part in prepared.parcels.values() if part.anchor))
     run.emit(TaskStarted(task=root.id, kind="agent", question=question, expect=strategy))
     started = time.monotonic()
     try:
-        final = await _STRATEGIES[strategy](root, bench)
+        final = await _STRATEGIES[strategy](root, prepared)
     except LimitReached as limit:
         final = cut_short("partial", limit.limit, str(limit), question)
     except Blocked as blocked:

@@ -21,7 +21,8 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     guides = sections_for(
         {*question.conditions, *question.granted, *(card.kind for _, card in shown)}
     )
-    if list(question.cards) == ["context"]:  # As in a child. A model copies the guide's name.
+    # A model copies the variable's name from the guide, and a child has only `context`.
+    if list(question.cards) == ["context"]:
         guides = [re.sub(r"\b(?:log|repo)(?=\.\w+\()", "context", guide) for guide in guides]
     guides += dict.fromkeys(card.guide for _, card in shown if card.guide)
     guides += question.guidance

@@ -31,19 +31,19 @@ class Given:
         self.parts = Parts()
         self.opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
         self.cited: list[Anchor] = []
-        """Where this question's citations lead. A cell may have opened those files itself."""
+        """The sources cited so far. The harness is told, since a cell may have opened them."""
 
     def in_context(self) -> list[Source]:
         named = (Text(p, name) if type(p) is str else p for name, p in self.parts.items())
         return [part for part in named if isinstance(part, Source)]
 
     def elsewhere(self) -> list[Source]:
-        """The newest first. An old one lives on in IPython's `Out` after its name is reused."""
+        """The other open sources, newest first: IPython's `Out` keeps outdated ones alive."""
         asked = set(map(id, self.parts.values()))
         return [source for key, source in self.opened.items() if key not in asked][::-1]
 
     def only_document(self) -> str | None:
-        """For rows that give a line and no file."""
+        """The context's one document, if it has only one. Rows that name no file are in it."""
         ranges = (run for p in self.parts.values() if isinstance(p, Source) for run in p._ranges_())
         documents = {document for document, _, _ in islice(ranges, 1_000)}
         return documents.pop() if len(documents) == 1 else None

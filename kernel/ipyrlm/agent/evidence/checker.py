@@ -25,7 +25,7 @@ class Corpus(Struct, frozen=True):
     anchors: tuple[Anchor, ...] = ()
     """What the agent was asked about."""
     others: tuple[Anchor, ...] = ()
-    """What else is open."""
+    """The other open sources."""
     scopes: tuple[Sequence[LinesHeld], ...] = ()
     """The lines given to this agent, and to each child above it. A citation must be in them all."""
     replaced: Callable[[Path], Iterable[tuple[int, Path]]] = lambda path: ()
@@ -50,11 +50,11 @@ class Corpus(Struct, frozen=True):
         return replace(self, anchors=brought or self.anchors, others=others, scopes=scopes)
 
     def versions_of(self, cited: Citation) -> Iterator[Anchor]:
-        """Wherever these lines may be found, the likeliest first."""
+        """Each version of a source that may hold the cited lines, the likeliest first."""
         document = cited.document_id
         holders = [anchor for anchor in self.citable if anchor.may_hold(document)]
         holders = [anchor for anchor in holders if anchor.revision == cited.revision] or holders
-        # Any repository may hold any path, so its complaint is the least telling.
+        # Any repository may hold any path, so they go last: their error says the least.
         yield from sorted(holders, key=lambda anchor: bool(anchor.root))
         for anchor in (a for a in holders if not a.texts and "rev" not in a.options):
             path = Path(anchor.root, document) if anchor.root else Path(anchor.files[document])
@@ -103,7 +103,7 @@ class Checker:
         )
 
     def check_again(self, evidence: Evidence) -> Evidence:
-        """A reference that was bad stays bad: its quote, which may be why, was not kept."""
+        """A bad reference stays bad: it may have failed on its quote, which was not kept."""
         return self.check(evidence.citation) if evidence.reference_ok else evidence
 
     def text(self, evidence: Evidence) -> str:

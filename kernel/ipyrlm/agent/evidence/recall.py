@@ -15,7 +15,7 @@ MOST_OFFERED = 20
 
 
 def findings_in(question: str, answer: Answer, anchors: Sequence[Anchor]) -> list[Finding]:
-    """Only claims whose lines can be read again, since no other can be told to be stale."""
+    """Only claims whose lines can be read again, since only those can be checked later."""
     findings = []
     for claim in answer.claims:
         held = [anchor for anchor in anchors if _resting_on(anchor, claim)]
@@ -35,7 +35,7 @@ def findings_in(question: str, answer: Answer, anchors: Sequence[Anchor]) -> lis
 
 
 def recall(findings: Sequence[Finding], anchors: Sequence[Anchor]) -> tuple[list[str], list[str]]:
-    """The findings about these sources, in words: those that still hold, and the stale."""
+    """Describe the findings about these sources: first those that still hold, then the stale."""
     fresh, stale, sources = [], [], _Sources(anchors)
     for finding in findings:
         if not all(map(sources.at, finding.anchors)):
@@ -48,7 +48,7 @@ def recall(findings: Sequence[Finding], anchors: Sequence[Anchor]) -> tuple[list
 
 
 def staleness(findings: Sequence[Finding]) -> list[str | None]:
-    """Why each is stale, if it is, against the files and working trees as they now are."""
+    """For each finding, why it is stale against the files as they now are, or else None."""
     now = {
         tuple(a.places): replace(a, options={k: v for k, v in a.options.items() if k != "rev"})
         for finding in findings
@@ -62,7 +62,7 @@ class _Sources:
         self._open = [(anchor, Checker(Corpus((anchor,)))) for anchor in anchors]
 
     def at(self, then: Anchor) -> list[tuple[Anchor, Checker]]:
-        """Those that are this source, at whatever revision."""
+        """The open anchors of the same source as `then`, at any revision."""
         return [each for each in self._open if set(each[0].places) & set(then.places)]
 
     def why_stale(self, finding: Finding) -> str | None:

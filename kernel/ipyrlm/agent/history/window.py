@@ -33,7 +33,6 @@ class Compaction:
         self._model = model
         self._variables = variables
         self._tokens = task.model.info.window
-        self._say = task.run.notify
         self._warned = task.id != ROOT  # The user can do nothing about a child's window.
 
     async def __call__(self, history: Transcript) -> Reply:
@@ -43,7 +42,7 @@ class Compaction:
         elif used > self._tokens * WARN_AT and not self._warned:
             self._warned = True
             share = f"{used / self._tokens:.0%}"
-            self._say(f"The model's window is {share} full. `%rlm compact` makes room.")
+            self._task.run.notify(f"The model's window is {share} full. `%rlm compact` makes room.")
         for _ in range(_OVERFLOW_RETRIES):
             try:
                 return await self._model(history)
@@ -60,7 +59,7 @@ class Compaction:
         task = self._task
         said = await task.run.hooks.fire("before_compaction", task=task.id)
         if said.objection:
-            self._say(f"The conversation was not compacted. {said.objection}")
+            self._task.run.notify(f"The conversation was not compacted. {said.objection}")
             return False
         room = int(self._tokens * _ENOUGH * task.caller.chars_per_token)
         state = describe_state(history, self._variables, open_points(task.sub_calls))
@@ -73,7 +72,7 @@ class Compaction:
         history.restart(shorter)
         if task.id == ROOT:
             journal_compaction(task)
-            self._say(f"The window {why}, so the conversation was compacted: {how}.")
+            self._task.run.notify(f"The window {why}, so the conversation was compacted: {how}.")
         return True
 
     async def _summary(self, history: Transcript) -> str:

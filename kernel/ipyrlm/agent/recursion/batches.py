@@ -74,7 +74,7 @@ async def fan_out(
 ) -> list[T | Failure]:
     """Run the jobs at once, and return their results in order. One failure stops no other job.
 
-    With `warm_cache`, the first go ahead alone, until the provider has cached their shared prefix.
+    With `warm_cache`, the first jobs run alone, until the provider has cached their shared prefix.
     """
     going_ahead = model.info.cache_primers if warm_cache else 0
     free_lanes = asyncio.Semaphore(model.lanes)

@@ -23,7 +23,7 @@ MAX_COPY_BYTES = 64 * 2**20
 def pack(
     snapshot: Snapshot, paths: Sequence[str], runs: Runs | None, card: Card, folder: Path
 ) -> Parcel:
-    """With `runs`, only those lines."""
+    """Pack these files; or, with `runs`, only those lines of them."""
     file_texts = snapshot.file_texts
     listing = file_texts.listing(paths)
     skipped = listing.filter(pl.col("skipped").is_not_null())["file"].to_list()
@@ -63,7 +63,7 @@ def pack(
 
 
 def _excerpt(document: FileText, runs: Sequence[tuple[int, int]] | None) -> FileText:
-    """Every other line is left blank, so that those kept have their numbers and still parse."""
+    """Lines outside `runs` are left blank, so that the rest keep their numbers and still parse."""
     if runs is None:
         return document
     lines = (document.text or "").split("\n")

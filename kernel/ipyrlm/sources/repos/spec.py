@@ -21,7 +21,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     """The first and last of each run of lines, in order; None for a whole file."""
     skipped: list[str]
     shards: list[tuple[str, str]]
-    """The first path in each, and where it is."""
+    """For each shard, the first path that it holds, and the shard's own file."""
     outlines: str
 
     def scope(self) -> dict[str, LineSet | None]:
