@@ -289,7 +289,7 @@ def test_the_card_of_a_large_log_is_sampled_without_a_scan(log_of, shop, monkeyp
 
 
 def test_a_long_query_shows_progress_and_stops_with_it(write, shop, services, monkeypatch):
-    class Reporter:
+    class Reporter(progress.Silent):
         def progress(self, label, done, total):
             if label == "Querying" and done < total:
                 raise KeyboardInterrupt
@@ -304,7 +304,7 @@ def test_a_long_query_shows_progress_and_stops_with_it(write, shop, services, mo
 def test_progress_shows_only_for_slow_scans_and_survives_an_interrupt(
     write, shop, services, monkeypatch, home
 ):
-    class Reporter:
+    class Reporter(progress.Silent):
         def progress(self, label, done, total):
             seen.append(done == total)
             if len(seen) == 3:
