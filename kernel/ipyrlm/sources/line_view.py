@@ -159,18 +159,13 @@ class LineView(Source):
         return view if isinstance(key, slice) else next(iter(view))
 
     def _text_(self, max_chars: int) -> str:
-        shown, length = [], -1  # The last line has no newline.
-        for file, first, texts in self._text_runs():
-            heading = self._heading(file, first)
-            for text in texts:
-                shown.append(heading + text)
-                length, heading = length + len(shown[-1]) + 1, ""
-                if length > max_chars:
-                    advice = (
-                        f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
-                    )
-                    raise wording.too_long(self._phrases.subject, max_chars, advice)
-        return "\n".join(shown)
+        shown = (
+            self._heading(file, first) + text if number == first else text
+            for file, first, texts in self._text_runs()
+            for number, text in enumerate(texts, first)
+        )
+        advice = f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
+        return wording.joined_within(shown, max_chars, self._phrases.subject, advice)
 
     def _page_(self, start: int, count: int) -> list[Line]:
         return [

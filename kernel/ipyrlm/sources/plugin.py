@@ -77,13 +77,8 @@ class FileSource(Source):
         )
 
     def _text_(self, max_chars: int) -> str:
-        lines, length = [], -1
-        for line in self._all_lines():
-            lines.append(_located(line))
-            length += len(lines[-1]) + 1
-            if length > max_chars:
-                raise wording.too_long(self.path.name, max_chars, "Hand it to sub_RLM instead.")
-        return "\n".join(lines)
+        lines, advice = map(_located, self._all_lines()), "Hand it to sub_RLM instead."
+        return wording.joined_within(lines, max_chars, self.path.name, advice)
 
     def _pack_(self, folder: Path) -> Parcel:
         anchor = self._anchor_()

@@ -1,5 +1,7 @@
 """Wording that all sources share: sizes, shortened lines, and text too long for a model."""
 
+from collections.abc import Iterable
+
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import counted
 
@@ -23,3 +25,14 @@ def too_long(what: str, max_chars: int, advice: str) -> SourceError:
     return SourceError(
         f"{what} is longer than the {max_chars:,} characters that fit in one call. {advice}"
     )
+
+
+def joined_within(lines: Iterable[str], max_chars: int, what: str, advice: str) -> str:
+    """The lines as one text. It raises `too_long` without reading past the line that overflows."""
+    kept, length = [], -1  # The last line has no newline.
+    for line in lines:
+        kept.append(line)
+        length += len(line) + 1
+        if length > max_chars:
+            raise too_long(what, max_chars, advice)
+    return "\n".join(kept)

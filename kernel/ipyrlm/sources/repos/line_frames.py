@@ -1,21 +1,16 @@
 """Making and searching frames of `file`, `line` and `text`, sorted by path and line number."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.line_view import Grep, Runs, merged, whole_number
-from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.logs.search.matcher import NEEDS_ONE_LINE, Search
 from ipyrlm.sources.repos.globs import clean_path
 from ipyrlm.sources.repos.shards import FileTexts
 
 MAX_LINES = 10_000_000
-
-# With \A, \z or flags that change what ^ and $ mean, a pattern that matches a line may fail to
-# match the whole file.
-_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
 
 
 def split(files: pl.LazyFrame) -> pl.LazyFrame:
@@ -56,7 +51,7 @@ def grep_files(texts: FileTexts, paths: Sequence[str], grep: Grep) -> Iterator[p
     regex = _regex(grep)
     for batch in texts.batches(paths, "Searching"):
         files = batch.lazy()
-        if not _NEEDS_ONE_LINE.search(regex):
+        if not NEEDS_ONE_LINE.search(regex):
             # Splitting costs more than searching, so only files with a match are split.
             files = files.filter(pl.col("text").str.contains(f"(?m){regex}"))
         yield _matching(split(files), regex, grep.around)

@@ -22,10 +22,10 @@ CROWDED = 1 / 8
 """If more of the lines hold a needle, it is faster to try the pattern on every line."""
 MAX_BYTES_WITHOUT_POLARS = 16 * 2**20
 """In an excerpt of up to this size, finding a word on every line beats importing Polars."""
+NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+"""With these anchors or flags, a pattern that matches a line may fail on the text around it."""
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-# With these, a pattern that matches a line may fail on the page that holds it.
-_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
 _FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
 
 
@@ -79,7 +79,7 @@ class Search(Struct, frozen=True):
         """Splitting lines costs more than searching, so each page is first searched whole."""
         import polars as pl
 
-        if _NEEDS_ONE_LINE.search(self.regex):
+        if NEEDS_ONE_LINE.search(self.regex):
             return block, pages
         try:
             texts = pl.Series(pages, dtype=pl.Binary).cast(pl.String)
