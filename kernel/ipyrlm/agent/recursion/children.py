@@ -81,10 +81,10 @@ class ChildBatch:
             raise
         # No item is marked as failed here, because each child's answer says how it ended.
         parent.sub_calls.batches.append(Batch(parent.step, [(hash(a), None) for a in assignments]))
-        jobs = [partial(self.run_one, child) for child in children]
+        jobs = [partial(self.run_one, *pair) for pair in zip(children, assignments, strict=True)]
         return await fan_out(self._model, jobs, warm_cache=self._shared_chars > 0)
 
-    async def run_one(self, child: Child, answered: asyncio.Event) -> Answer:
+    async def run_one(self, child: Child, assignment: str, answered: asyncio.Event) -> Answer:
         task = self._start_task(child)
         task.caller.answered = answered
         final = cut_short("blocked", "cancelled", "Cancelled.", child.question)
@@ -104,7 +104,7 @@ class ChildBatch:
             raise
         finally:
             answer = task.finish(_clipped(final))
-            self._parent.sub_calls.add_answer(answer, _assignment(child))
+            self._parent.sub_calls.add_answer(answer, assignment)
         return answer
 
     def _admit(self, assignments: list[str]) -> None:
