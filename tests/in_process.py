@@ -2,7 +2,14 @@
 
 import asyncio
 import builtins
+import dataclasses
+import re
+import zlib
 from contextlib import asynccontextmanager
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from ipyrlm.agent.assemble import solve
 from ipyrlm.agent.interfaces import User
@@ -16,14 +23,16 @@ from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import Meter
 from ipyrlm.budget.prices import find_price
 from ipyrlm.core.cells import Question, ReplContents
-from ipyrlm.core.events import ROOT, TaskStarted
+from ipyrlm.core.events import ROOT, Notice, TaskStarted
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.settings import Settings
+from ipyrlm.core.source import Services
+from ipyrlm.harness.cell_calls import serve_cell
 from ipyrlm.models import open_model
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.functions import FINAL
-from ipyrlm.rpc.protocol import Child, Query, Spawn
+from ipyrlm.rpc.protocol import Body, Child, Query, Spawn
 
 
 class ExecRepl:
@@ -95,3 +104,47 @@ def ask(server, **options):
             return await answer_with(root)
 
     return asyncio.run(main())
+
+
+class Harness:
+    """Serves the verbs of sources in this process. Each call is a run, as the user's own is.
+
+        harness = Harness(server, max_calls=5)
+        log = open_source(path, harness.services)
+
+    `changes` are made to each run, such as `embed` or `replays`.
+    """
+
+    def __init__(self, server, small=False, changes=None, **settings):
+        self.services = Services(self._ask, Silent())
+        self.events, self.root = [], None
+        self._server, self._small, self._settings = server, small, settings
+        self._changes = {"embed": word_vectors} | (changes or {})
+
+    @property
+    def notices(self):
+        return [event.text for event in self.events if isinstance(event, Notice)]
+
+    def _ask(self, request, returns):
+        async def main():
+            async with root_task(self._server, self.events, **self._settings) as self.root:
+                run = self.root.run
+                vars(run).update(self._changes)
+                info = replace(self.root.model.info, small=self._small)
+                run.models["root"] = dataclasses.replace(self.root.model, info=info)
+                return await serve_cell(self.root, _over_the_pipe(request, Body), None)
+
+        return _over_the_pipe(asyncio.run(main()), returns)
+
+
+def _over_the_pipe(value, kind):
+    return msgspec.json.decode(msgspec.json.encode(value), type=kind)
+
+
+async def word_vectors(texts, reporter):
+    """In place of the embedding model, which would be downloaded: texts are near if words are."""
+    vectors = np.zeros((len(texts), 256), np.float32)
+    for vector, text in zip(vectors, texts, strict=True):
+        for word in re.findall(r"\w+", text.lower()) or [""]:
+            vector[zlib.crc32(word.encode()) % len(vector)] += 1
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

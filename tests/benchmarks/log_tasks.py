@@ -19,7 +19,7 @@ def opened(path):
     from ipyrlm.core.source import Services
     from ipyrlm.sources import open_source
 
-    return open_source(path, Services(lambda prompts, schema=None: [], Silent()))
+    return open_source(path, Services(None, Silent()))
 
 
 def warmed(path):

@@ -10,7 +10,7 @@ from ipyrlm.sources.logs.io import file, index
 
 @pytest.fixture
 def services():
-    return Services(lambda prompts, schema=None: pytest.fail("a model was asked"), Silent())
+    return Services(lambda request, returns: pytest.fail("a model was asked"), Silent())
 
 
 @pytest.fixture

@@ -14,11 +14,12 @@ from ipyrlm.core.evidence import Claim
 from ipyrlm.core.text import one_line
 
 _MOST_SHOWN = 8
+_MOST_ESTIMATES = 3
 _LIMITS = (*Amount.SETTINGS, "lifetime_cost", "max_turns")
 
 
 def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
-    """Add what the parent left out: open questions, failed calls, doubts and bad references."""
+    """Add what the parent left out: open points, failed calls, estimates and bad references."""
     children = sub_calls.standing_answers()
     claims, left_out = with_inherited_claims(_saying_what_they_settle(final, sub_calls), sub_calls)
     failed = [step for step in sub_calls.failed_steps() if step.name not in final.settled]
@@ -34,6 +35,10 @@ def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
     if len(caveats) > _MOST_SHOWN:
         caveats[_MOST_SHOWN:] = [f"{len(caveats) - _MOST_SHOWN:,} more points are open."]
     final = replace(final, claims=tuple(claims), unresolved=(*final.unresolved, *caveats))
+    if sub_calls.estimates:
+        # Sorted, because children end in any order and a replay must read the same.
+        notes = " ".join(sorted(set(sub_calls.estimates))[:_MOST_ESTIMATES])
+        final = replace(final, text=f"{final.text}\n\nThis work used an estimate. {notes}")
 
     if final.status != "complete":
         return final

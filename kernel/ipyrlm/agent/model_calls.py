@@ -89,13 +89,14 @@ class Caller:
         on_attempt: Callable[[], None] = lambda: None,
         step: int = 0,
         postscript: str = "",
+        sampling: bool = True,
     ) -> Recording:
         """Get a reply. `step` is an agent's current step, or 0 for a plain call.
 
         `postscript` is added to the last message. A replay repeats its recorded one instead.
         """
         replays = self._context.replays
-        key = replays.key(self.model.digest(request))
+        key = replays.key(self.model.digest(request), sampling)
         reply = replays.get(key)
         self.last_was_replayed = reply is not None
         postscript = self._without_secrets(postscript) if reply is None else reply.postscript
@@ -111,6 +112,11 @@ class Caller:
         self._remember(request, reply)
         self.answered.set()
         return replace(reply, key=key or "")
+
+    def would_replay(self, request: Request) -> bool:
+        """Whether `complete` without `sampling` would find a recorded reply."""
+        replays = self._context.replays
+        return replays.get(replays.key(self.model.digest(request), sampling=False)) is not None
 
     def counted(self, messages: tuple[Message, ...]) -> CountedPrefix:
         """The prefix of these messages whose tokens the provider has already counted."""

@@ -47,8 +47,9 @@ class Replays:
     def next_cell(self) -> None:
         self._asked.clear()
 
-    def key(self, digest: str | None) -> str | None:
-        return self._next_key(digest, self._asked)
+    def key(self, digest: str | None, sampling: bool = True) -> str | None:
+        """Without `sampling`, a request that is sent again gets the same reply."""
+        return self._next_key(digest, self._asked if sampling else Counter())
 
     def preview_keys(self, digests: Iterable[str | None]) -> list[str | None]:
         """The keys that these requests would have, if they were made next."""

@@ -54,6 +54,8 @@ class SubCalls:
     """The children's, in the order in which they were asked, so that a replay has the same."""
     assignments: dict[str, str] = field(default_factory=dict)
     """By each child's id, a digest of the question and the data that it was given."""
+    estimates: list[str] = field(default_factory=list)
+    """A sentence about each estimate that this agent, or one below it, has made."""
 
     def add_answer(self, answer: Answer, assignment: str) -> None:
         self.assignments[answer.task_id] = assignment

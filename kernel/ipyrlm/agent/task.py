@@ -1,11 +1,11 @@
 """A run is the work on one question, and a task is one node of its call tree."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Protocol
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from ipyrlm.agent.evidence.checker import Corpus
 from ipyrlm.agent.model_calls import CallContext, Caller, MeteredModel
@@ -14,13 +14,27 @@ from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account, Amount
 from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import Final, Persona, Repl, ReplContents
+from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Notice, TaskFinished
+from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.settings import Piece, Role
 from ipyrlm.core.source import Parcel
 from ipyrlm.effects.hooks import Hooks
 from ipyrlm.prompt.transcript import Transcript
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 ONE_TOOL_CALL = Usage(tool_calls=1)
+
+
+Embed = Callable[[Sequence[str], Reporter], Awaitable["NDArray[np.float32]"]]
+"""Gives a unit vector for each text."""
+
+
+async def _no_embeddings(texts: Sequence[str], reporter: Reporter) -> NoReturn:
+    raise ModelError("There is no embedding model here.")
 
 
 class Workers(Protocol):
@@ -40,6 +54,8 @@ class Run(CallContext):
     """Opens another model by name, for a persona that has its own."""
     deadline: Deadline
     workers: Workers
+    reporter: Reporter = field(default_factory=Silent)
+    embed: Embed = _no_embeddings
     hooks: Hooks = field(default_factory=Hooks)
     denies_address: Callable[[str], bool] = lambda address: False
     stopped: tuple[str, str] | None = None

@@ -1,13 +1,14 @@
 """What every kind of data has in common: it describes itself, and can be handed to a child."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.meaning import VerbRequest
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.core.text import one_line
 
@@ -188,11 +189,6 @@ class Source(ABC):
         raise SourceError("This has no lines to cite.")
 
 
-class BatchQuery(Protocol):
-    def __call__(self, prompts: Sequence[str], *, schema: Any = None) -> list[Any]:
-        """`llm_query_batched`: results in order, with a falsy `Failure` for each that failed."""
-
-
 Definitions = list[tuple[str, int, str]]
 """The file, the line and the name of each."""
 Uses = dict[str, list[tuple[str, int]]]
@@ -202,12 +198,13 @@ Uses = dict[str, list[tuple[str, int]]]
 class Services(Struct, frozen=True):
     """What a source needs from the layers above it."""
 
-    query_batched: BatchQuery
+    ask: Callable[[VerbRequest, Any], Any]
+    """Sends a verb's request to the harness, and returns the reply as the given type."""
     reporter: Reporter
     find_uses: Callable[[str, Callable[[], Definitions]], Uses] = lambda root, definitions: {}
 
 
-def _no_model(prompts: Sequence[str], *, schema: Any = None) -> NoReturn:
+def _no_model(request: VerbRequest, returns: Any) -> NoReturn:
     raise SourceError("No model can be asked here.")
 
 

@@ -13,22 +13,26 @@ from ipyrlm.agent.task import Task
 from ipyrlm.core.errors import Refused, SourceError, UsageError
 from ipyrlm.core.source import Anchor, Parcel
 from ipyrlm.prompt.transcript import Transcript
-from ipyrlm.rpc.protocol import OpenAddress, Query, Spawn
+from ipyrlm.rpc.protocol import OpenAddress, Query, Spawn, SubCall, as_pairs
 
 _SESSION = "session://active/"
 
 
-async def serve_cell(task: Task, body: Query | Spawn, readable: Sequence[Path] | None) -> list[Any]:
-    """Run a batch of calls or children. `readable` is what the REPL may read, if it is confined."""
-    function = "llm_query" if isinstance(body, Query) else "sub_RLM"
+async def serve_cell(task: Task, body: SubCall, readable: Sequence[Path] | None) -> Any:
+    """Serve plain calls, children or a verb. `readable` is what a confined REPL may read."""
+    function = "sub_RLM" if isinstance(body, Spawn) else "llm_query"
     if task.persona and function not in task.persona.functions:
         raise UsageError(f"The {task.persona.name} has no {function}. Do this with code.")
     if isinstance(body, Query):
-        return await answer_queries(task, body)
+        return as_pairs(await answer_queries(task, body))
+    if not isinstance(body, Spawn):
+        from ipyrlm.agent.meaning.serving import serve_verb
+
+        return await serve_verb(task, body)
     if readable is not None:
         children = [replace(c, parcels=_within(c.parcels, readable)) for c in body.children]
         body = replace(body, children=children)
-    return await spawn(task, body)
+    return as_pairs(await spawn(task, body))
 
 
 async def check_address(task: Task, order: OpenAddress) -> None:

@@ -157,6 +157,7 @@ class LiveRun:
             deadline=Deadline(settings.timeout, late),
             emit=self._emit,
             workers=self._workers,
+            reporter=self,
             keys=state.models.keys,
             hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),

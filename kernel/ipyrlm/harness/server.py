@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -39,8 +40,8 @@ from ipyrlm.rpc.protocol import (
     SpawnInfo,
     Steer,
     Stop,
+    SubCall,
     Surroundings,
-    as_pairs,
 )
 
 if TYPE_CHECKING:
@@ -72,14 +73,8 @@ class Server:
     async def _handle(self, body: Body) -> object:
         question = self._question
         match body:
-            case Query() | Spawn() if question:
-                readable = self._state.readable
-                results = await question.on_behalf(lambda root: serve_cell(root, body, readable))
-                return as_pairs(results)
-            case Query() | Spawn() if self._is_in_a_questions_cell:
-                raise RlmError("The run has ended.")
-            case Query() | Spawn():
-                return await self._new_run().carry_out(None, partial(self._users_own_call, body))
+            case _ if isinstance(body, SubCall):
+                return await self._sub_call(body)
             case _ if isinstance(body, Effect):
                 if not (question and (effects := self._effects)):
                     raise Refused(f"{body.function} works only in a question that grants it.")
@@ -111,6 +106,14 @@ class Server:
                 commands = Commands(self._state, self._confirm, self._say)
                 return await commands.run(body.word, body.arguments)
         return None
+
+    async def _sub_call(self, body: SubCall) -> object:
+        if self._question:
+            readable = self._state.readable
+            return await self._question.on_behalf(lambda root: serve_cell(root, body, readable))
+        if self._is_in_a_questions_cell:
+            raise RlmError("The run has ended.")
+        return await self._new_run().carry_out(None, partial(self._users_own_call, body))
 
     def _new_run(self) -> LiveRun:
         person = partial(self.channel.call, returns=str | None)
@@ -151,16 +154,16 @@ class Server:
     def _say(self, text: str) -> None:
         self.channel.pipe.tell(Notice(text=text))
 
-    async def _users_own_call(self, body: Query | Spawn, root: Task) -> object:
-        name = "llm_query" if isinstance(body, Query) else "sub_RLM"
-        root.run.emit(TaskStarted(task=root.id, kind="user", question=f"Your call to {name}"))
+    async def _users_own_call(self, body: SubCall, root: Task) -> object:
+        root.run.emit(TaskStarted(task=root.id, kind="user", question=f"Your call to {body.verb}"))
         final = STOPPED
         try:
             results = await serve_cell(root, body, self._state.readable)
             final = Final(value=None, text="")
-            if len(results) > 1 and (reasons := list(filter(None, map(_why_failed, results)))):
-                self._say(f"{len(reasons):,} of {len(results):,} calls failed. {reasons[0]}")
-            return as_pairs(results)
+            batch = results if isinstance(body, Query | Spawn) else []
+            if len(batch) > 1 and (reasons := list(filter(None, starmap(_why_failed, batch)))):
+                self._say(f"{len(reasons):,} of {len(batch):,} calls failed. {reasons[0]}")
+            return results
         finally:
             root.finish(final)
             if isinstance(body, Spawn):
@@ -170,7 +173,7 @@ class Server:
         return bool(await self.channel.call(question, bool))
 
 
-def _why_failed(result: object) -> str:
-    if isinstance(result, Failure):
-        return result.reason
+def _why_failed(result: object, failure: Failure | None) -> str:
+    if failure is not None:
+        return failure.reason
     return result.text if isinstance(result, Answer) and result.status == "blocked" else ""

@@ -31,12 +31,10 @@ from ipyrlm.rpc.protocol import (
     Body,
     Load,
     OpenAddress,
-    Query,
     ReadSession,
     RunCell,
-    Spawn,
     SpawnInfo,
-    as_pairs,
+    SubCall,
 )
 
 _TICK = 0.1
@@ -109,8 +107,8 @@ class Worker:
     async def _handle(self, body: Body) -> object:
         if isinstance(body, AskSpawnInfo):
             return SpawnInfo(self._task.depth, str(self._readable[0] / WORKING_FILES))
-        if isinstance(body, Query | Spawn):
-            return as_pairs(await serve_cell(self._task, body, self._readable))
+        if isinstance(body, SubCall):
+            return await serve_cell(self._task, body, self._readable)
         if isinstance(body, OpenAddress):
             await check_address(self._task, body)
             return None

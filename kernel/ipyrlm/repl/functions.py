@@ -52,7 +52,7 @@ def provide(parts: Mapping[str, Any]) -> None:
 
 
 def services() -> Services:
-    return Services(llm_query_batched, link.reporter, _find_uses)
+    return Services(link.call, link.reporter, _find_uses)
 
 
 def rlm_open(

@@ -1,7 +1,7 @@
 """The messages between a REPL and the harness. A call's docstring says what it returns."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
@@ -9,7 +9,10 @@ from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Question
 from ipyrlm.core.chat import Message
 from ipyrlm.core.effects import Effect
+from ipyrlm.core.matching import Match, PointAtValue
+from ipyrlm.core.meaning import Estimate, Label
 from ipyrlm.core.source import Definitions, Parcel
+from ipyrlm.core.summary import Summarise
 
 Verdict = Literal["yes", "all", "no", "nobody"]
 """`all` approves the rest of the run; `nobody` means that there was no one to ask."""
@@ -47,6 +50,7 @@ class SpawnInfo(Struct, frozen=True):
 class Query(_Body, frozen=True, kw_only=True):
     """Plain model calls. Returns each one's value or `Failure`, by `as_pairs`."""
 
+    verb: ClassVar[str] = "llm_query"
     prompts: list[str]
     schema: dict[str, Any] | None = None
 
@@ -70,12 +74,17 @@ class OpenAddress(_Body, frozen=True, kw_only=True):
 class Spawn(_Body, frozen=True, kw_only=True):
     """Child agents. Returns each one's `Answer` or `Failure`, by `as_pairs`."""
 
+    verb: ClassVar[str] = "sub_RLM"
     children: list[Child]
     schema: dict[str, Any] | None = None
     fork: bool = False
     agent: str | None = None
     expect: str = ""
     stop_when: str = ""
+
+
+SubCall = Query | Spawn | Match | PointAtValue | Label | Estimate | Summarise
+"""The calls that reach a model."""
 
 
 # From the kernel alone.
@@ -188,11 +197,10 @@ class Confirm(_Body, frozen=True, kw_only=True):
 
 
 Body = (
-    Query
+    SubCall
     | AskSpawnInfo
     | ReadSession
     | OpenAddress
-    | Spawn
     | Ask
     | RunCommand
     | Surroundings

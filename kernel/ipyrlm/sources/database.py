@@ -20,6 +20,7 @@ MEMORY_LIMIT = 1000
 """In megabytes."""
 MAX_RESULT_ROWS = 2_000_000
 MAX_RESULT_BYTES = 256 * 2**20
+BATCH_ROWS = 250_000
 MAX_THREADS = 4
 THREAD_MEGABYTES = 60
 
@@ -94,6 +95,14 @@ class Database:
         # Into a table first: that step, unlike an export, can be interrupted.
         self.keep("_result", query)
         return self._export()
+
+    def batches(self, query: str) -> Iterator[pl.DataFrame]:
+        """The result of a query that may be too large to hold, in order and in pieces."""
+        self.keep("_batched", query)
+        [(rows,)] = self._connection.execute("SELECT count(*) FROM _batched").fetchall()
+        for start in range(0, rows, BATCH_ROWS):
+            stop = start + BATCH_ROWS
+            yield self.fetch(f"FROM _batched WHERE rowid >= {start} AND rowid < {stop}")
 
     def check(self, query: str, table: str) -> None:
         """Raise unless a user's query only reads, and names things that exist.

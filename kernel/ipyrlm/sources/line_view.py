@@ -7,17 +7,24 @@ for their number or imports Polars unless the verb needs it, so a huge log stays
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice, pairwise
 from operator import index
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Line, Source
+from ipyrlm.core.source import Line
 from ipyrlm.sources import wording
+from ipyrlm.sources.arguments import whole_number
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.record_verbs import RecordVerbs
+from ipyrlm.sources.records import LINE_BITS
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from ipyrlm.sources.database import Database
 
 Runs = Mapping[str, Sequence[tuple[int, int]]]
 """For each file, the first and last numbers of each run of consecutive lines, in order."""
@@ -48,7 +55,7 @@ class Phrases(NamedTuple):
     files_listed: int = 5
 
 
-class LineView(Source):
+class LineView(RecordVerbs):
     """Lines in order, each with the name of its file and its original number, counted from 1.
 
     A view behaves like a read-only list of strings: it has `len(view)`, iteration, `view[0]` and
@@ -200,10 +207,6 @@ class LineView(Source):
         """The lines in order, as frames of `file`, `line` and `text` that each fit in memory."""
 
     @abstractmethod
-    def _files(self) -> Sequence[str]:
-        """The names that `lines` accepts as `file`."""
-
-    @abstractmethod
     def _slice(self, start: int, stop: int) -> Self:
         """The lines at positions `start` up to `stop`. Either may be past the end."""
 
@@ -220,6 +223,27 @@ class LineView(Source):
         """The lines that match, with their neighbours."""
 
     # Defaults, which a store may replace.
+
+    def _columns(self) -> Mapping[str, str]:
+        return {"file": "VARCHAR", "line": "BIGINT", "text": "VARCHAR"}
+
+    @contextmanager
+    def _records(self, columns: Collection[str]) -> Iterator["Database"]:
+        """Each line is a record."""
+        import polars as pl
+
+        from ipyrlm.sources.database import connect
+
+        file = pl.col("file").cast(pl.Enum(self._files())).to_physical().cast(pl.Int64)
+        place, last = file * 2**LINE_BITS + pl.col("line"), pl.col("line")
+        with connect() as database:
+            database.register("_records", self.frame().with_columns(_place=place, _last=last))
+            yield database
+
+    def _keeping(self, lines: Mapping[str, LineSet]) -> Self:
+        return self._within(
+            {file: [(run.start, run.stop - 1) for run in own.runs()] for file, own in lines.items()}
+        )
 
     def _heading(self, file: str, number: int) -> str:
         """What a model is shown above a run of lines that starts here, with its newline."""
@@ -302,13 +326,3 @@ def merged(ranges: Iterable[tuple[str, int, int]]) -> Runs:
         else:
             own.append((first, last))
     return runs
-
-
-def whole_number(value: int, name: str, least: int = 0) -> int:
-    """Check the user's argument called `name`."""
-    try:
-        if index(value) >= least:
-            return index(value)
-    except TypeError:
-        pass
-    raise SourceError(f"{name} must be a whole number, {least} or more, not {value!r}.")

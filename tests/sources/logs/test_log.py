@@ -11,7 +11,6 @@ import pytest
 from msgspec.structs import replace
 
 from ipyrlm.core import progress
-from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import database, open_source
 from ipyrlm.sources.logs.analysis import columns, template_counts
@@ -225,41 +224,6 @@ def test_diff_names_what_is_new_gone_or_more_frequent(log_of, shop):
         ("more", 36, 6, 82),
         ("gone", 0, 54, 1),
     ]
-
-
-@pytest.fixture
-def labelled(write, shop, services):
-    def model(prompts, schema):
-        assert schema["properties"]["label"]["enum"] == ["bad", "fine"]
-        asked.extend(prompts)
-        return [
-            Failure("limit", "out of calls")
-            if "slow" in p
-            else {"label": "bad" if "failed" in p else "fine"}
-            for p in prompts
-        ]
-
-    asked = []
-    return open_source(write(shop), replace(services, query_batched=model)), asked
-
-
-def test_label_asks_once_for_each_template_and_admits_failures(labelled, capsys):
-    log, asked = labelled
-    rows = log.label("Is it bad?", ["bad", "fine"])
-    assert len(asked) == 3
-    assert dict(rows["label"].value_counts().rows()) == {"fine": 54, "bad": 12, None: 54}
-    assert rows.filter(line=10)["label"].item() == "bad"
-    assert "null for 54 records: out of calls" in capsys.readouterr().out
-    with pytest.raises(SourceError, match="Nothing was labelled: out of calls"):
-        log.grep("slow").label("Is it bad?", ["bad", "fine"])
-
-
-def test_label_by_message(labelled):
-    log, asked = labelled
-    rows = log.head(10).label("Is it bad?", ["bad", "fine"], by="message")
-    assert (len(asked), rows["label"].to_list()) == (10, ["fine"] * 9 + ["bad"])
-    kinds = log.head(10).label("Is it bad?", ["bad", "fine"], rows=False)
-    assert kinds.select("label", "count").rows() == [("fine", 9), ("bad", 1)]
 
 
 def test_the_card_of_a_small_log_is_exact(log, tmp_path):

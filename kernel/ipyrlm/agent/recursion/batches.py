@@ -59,7 +59,7 @@ def admit_agents(parent: Task, model: MeteredModel, assignments: Sequence[str]) 
 
 
 def refused_batch(step: int, prompts: Iterable[str], limit: LimitReached) -> Batch:
-    failure = _as_failure(limit)
+    failure = as_failure(limit)
     return Batch(step, [(hash(prompt), failure) for prompt in prompts], refused=True)
 
 
@@ -83,7 +83,7 @@ async def fan_out(
         try:
             return await job(answered)
         except RlmError as error:
-            return _as_failure(error)
+            return as_failure(error)
         finally:
             answered.set()
             free_lanes.release()
@@ -101,7 +101,7 @@ async def fan_out(
     return [task.result() for task in running]
 
 
-def _as_failure(error: RlmError) -> Failure:
+def as_failure(error: RlmError) -> Failure:
     if isinstance(error, LimitReached):
         return Failure("limit", str(error), error.limit)
     return Failure("model" if isinstance(error, ModelError) else "input", str(error))

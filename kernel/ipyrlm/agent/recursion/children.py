@@ -105,6 +105,7 @@ class ChildBatch:
         finally:
             answer = task.finish(_clipped(final))
             self._parent.sub_calls.add_answer(answer, assignment)
+            self._parent.sub_calls.estimates += task.sub_calls.estimates
         return answer
 
     def _admit(self, assignments: list[str]) -> None:

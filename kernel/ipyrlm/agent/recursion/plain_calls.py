@@ -60,7 +60,9 @@ def admit_prompts(
     def request_for(prompt: str) -> Request:
         return replace(task.caller.request(_messages(prompt, schema, inherited)), schema=schema)
 
-    admit_calls(task, [prompt for prompt in prompts if len(prompt) <= _room(task)], request_for)
+    admit_calls(
+        task, [prompt for prompt in prompts if len(prompt) <= longest_prompt(task)], request_for
+    )
 
 
 async def ask_once(
@@ -74,7 +76,7 @@ async def ask_once(
 
     `inherited` is the parent's conversation, for a call that was forked from it.
     """
-    if len(prompt) > (room := _room(task)):
+    if len(prompt) > (room := longest_prompt(task)):
         raise UsageError(
             f"The prompt has {len(prompt):,} characters, and one call takes {room:,}. "
             "Narrow the data, or split it with .chunks(max_chars) and use llm_query_batched."
@@ -98,8 +100,8 @@ async def ask_once(
     return failure
 
 
-def _room(task: Task) -> int:
-    """The longest prompt, in characters."""
+def longest_prompt(task: Task) -> int:
+    """In characters."""
     tokens = task.model.info.window - task.model.max_output_tokens
     return min(INLINE_CHARS, tokens * _CHARS_PER_TOKEN)
 

@@ -1,7 +1,8 @@
 """The log that users and models hold: a view of lines that streams them from its files."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +18,12 @@ from ipyrlm.sources.logs import log_packing, misuse_hints
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.records import Texts
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from ipyrlm.sources.database import Database
     from ipyrlm.sources.logs.analysis.template_counts import Grouping
     from ipyrlm.sources.logs.analysis.time_filter import Moment
 
@@ -38,6 +41,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     stack trace. A *template* is a message with `<*>` in place of the parts that vary.
     """
 
+    _table = "log"
+    _has_templates = True
     _phrases = Phrases(
         subject="This log",
         bad_index=(
@@ -128,24 +133,6 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         if not isinstance(baseline, Log):
             raise SourceError("diff takes a log or a view, such as log.between(start, end).")
         return difference(self._parts, baseline._parts)
-
-    def label(
-        self, question: str, labels: Iterable[str], *, by: str = "template", rows: bool = True
-    ) -> "pl.DataFrame":
-        """Have a model answer `question` about each record, by choosing one of `labels`.
-
-        The model is asked once for each template. With `by="message"` it is asked once for each
-        distinct message, for a question that depends on the parts that vary.
-
-        The frame has a row for each record: `file`, `line`, `time`, `level` and `label`, which is
-        null where a call failed. With `rows=False` it has a row for each template or message
-        instead, with its `label` and `count`.
-        """
-        from ipyrlm.sources.logs.analysis.labels import label
-
-        return label(
-            self._parts, lambda: self._grouping, self._services, question, labels, by, rows
-        )
 
     def refresh(self) -> "Log":
         """Take in the lines and files that were written since opening, and return this log.
@@ -294,6 +281,33 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         from ipyrlm.sources.logs.chunks import chunks
 
         return map(self._view, chunks(self._parts, max_chars))
+
+    def _columns(self) -> Mapping[str, str]:
+        from ipyrlm.sources.logs.analysis.columns import schema
+
+        return schema(self._parts)
+
+    @contextmanager
+    def _records(self, columns: Collection[str]) -> Iterator["Database"]:
+        from ipyrlm.sources.logs.analysis.log_sql import records
+
+        with records(self._parts, columns, lambda: self._grouping.by_key) as database:
+            yield database
+
+    def _keeping(self, lines: Mapping[str, LineSet]) -> "Log":
+        parts = (part for part in self._parts if part.file.name in lines)
+        return self._view([part.only(lines[part.file.name] & part.lines) for part in parts])
+
+    def _text_column(self) -> str:
+        return "message"
+
+    def _result_columns(self) -> Sequence[str]:
+        return ("time", "level")
+
+    def _texts(self, column: str | None, *, exact: bool = False) -> Texts:
+        from ipyrlm.sources.logs.analysis.message_kinds import message_texts
+
+        return super()._texts(column) if column is not None else message_texts(self, exact)
 
     def _must_fit(self, holder: str) -> None:
         if (size := sum(part.size() for part in self._parts)) > MAX_HELD_BYTES:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.line_view import Grep, Runs, merged, whole_number
+from ipyrlm.sources.arguments import whole_number
+from ipyrlm.sources.line_view import Grep, Runs, merged
 from ipyrlm.sources.logs.search.matcher import NEEDS_ONE_LINE, Search
 from ipyrlm.sources.repos.globs import clean_path
 from ipyrlm.sources.repos.shards import FileTexts

@@ -100,7 +100,10 @@ def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[S
         raise SourceError(f"{name} is empty: it has no files {where}. Check the path and rev.")
     cache = Cache(folder_of(str(folder)), "repo")
     file_texts = FileTexts.of(tree, cache, services.reporter)
-    return Snapshot(name, label, file_texts, tree=tree, cache=cache, revision=revision), notes
+    snapshot = Snapshot(
+        name, label, file_texts, services, tree=tree, cache=cache, revision=revision
+    )
+    return snapshot, notes
 
 
 def unpacked(parcel: Parcel, services: Services) -> Source:
@@ -112,6 +115,7 @@ def unpacked(parcel: Parcel, services: Services) -> Source:
         spec.card.title.removeprefix("some lines of "),
         spec.card.facts.get("revision", spec.revision),
         file_texts,
+        services,
         revision=spec.revision,
         given_outlines=Path(spec.outlines),
     )

@@ -12,7 +12,8 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.line_view import Grep, whole_number
+from ipyrlm.sources.arguments import whole_number
+from ipyrlm.sources.line_view import Grep
 from ipyrlm.sources.read_versions import last_read
 from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.repo_card import describe

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ipyrlm.core.source import Anchor
+from ipyrlm.core.source import Anchor, Services
 from ipyrlm.sources.cache import Cache, digest
 from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.shards import FileTexts
@@ -21,6 +21,7 @@ class Snapshot:
         name: str,
         label: str,
         file_texts: FileTexts,
+        services: Services,
         *,
         tree: "Tree | None" = None,
         cache: Cache | None = None,
@@ -31,6 +32,7 @@ class Snapshot:
         self.label = label
         """The revision, in words for a card."""
         self.file_texts = file_texts
+        self.services = services
         self.tree = tree
         """None in a child agent, which has only the text that it was given."""
         self._cache = cache

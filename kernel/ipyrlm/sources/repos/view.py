@@ -38,6 +38,7 @@ class View(Code, LineView):
     def __init__(self, snapshot: Snapshot, frame: pl.DataFrame) -> None:
         self._snapshot = snapshot
         self._frame = frame
+        self._services = snapshot.services
 
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
         """A view of this view's lines in one file, or of those numbered `first` to `last`."""

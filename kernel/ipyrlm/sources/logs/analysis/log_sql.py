@@ -1,15 +1,15 @@
 """SQL over a log's records, parsing only the columns that a query uses."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.cache import digest, discard, used
-from ipyrlm.sources.database import MEMORY_LIMIT, connect, empty_table, literal, quoted
+from ipyrlm.sources.database import MEMORY_LIMIT, Database, connect, empty_table, literal, quoted
 from ipyrlm.sources.logs.analysis.columns import identity, rows, schema
-from ipyrlm.sources.logs.analysis.template_counts import OTHER
+from ipyrlm.sources.logs.analysis.template_counts import OTHER, PLACE
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import KEY
 
@@ -38,7 +38,9 @@ def run(parts: Sequence[Part], query: str, templates: Callable[[], pl.DataFrame]
         usage = trial.usage(query, ["log"])
     # Even count(*) needs a table with some column.
     needed = list(filter(usage.uses_column, columns)) or ["line"]
-    result = _ask(parts, query, needed, templates() if "template" in needed else None)
+    with records(parts, needed, templates) as database:
+        database.define("log", "SELECT * EXCLUDE (_place, _last) FROM _records")
+        result = database.ask(query, "log")
 
     if usage.repeatable and result.estimated_size() <= MAX_CACHED_BYTES:
         with suppress(SourceError, pl.exceptions.PolarsError):
@@ -46,17 +48,20 @@ def run(parts: Sequence[Part], query: str, templates: Callable[[], pl.DataFrame]
     return result
 
 
-def _ask(
-    parts: Sequence[Part], query: str, columns: Collection[str], templates: pl.DataFrame | None
-) -> pl.DataFrame:
-    parsed = columns if templates is None else [*columns, KEY]
-    with rows(parts, parsed, MEMORY_LIMIT) as database:
+@contextmanager
+def records(
+    parts: Sequence[Part], columns: Collection[str], templates: Callable[[], pl.DataFrame]
+) -> Iterator[Database]:
+    """A database whose view `_records` has these columns, `_place` and `_last`."""
+    by_key = templates() if "template" in columns else None
+    with rows(parts, columns if by_key is None else [*columns, KEY], MEMORY_LIMIT) as database:
         selected = {name: f"_rows.{quoted(name)}" for name in columns}
+        selected |= {"_place": PLACE, "_last": "end_line"}
         source = "_rows"
-        if templates is not None:
-            database.register("_templates", templates)
+        if by_key is not None:
+            database.register("_templates", by_key)
             selected["template"] = f"coalesce(_templates.template::VARCHAR, {literal(OTHER)})"
             source += f" LEFT JOIN _templates ON hash({KEY}) = _templates.hash"
         listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in selected.items())
-        database.define("log", f"SELECT {listed} FROM {source}")
-        return database.ask(query, "log")
+        database.define("_records", f"SELECT {listed} FROM {source}")
+        yield database

@@ -12,6 +12,7 @@ from ipyrlm.sources.logs.analysis.columns import rows
 from ipyrlm.sources.logs.formats.templates import cluster, free_text_patterns
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import KEY, LEVELS
+from ipyrlm.sources.records import LINE_BITS, located
 from ipyrlm.sources.wording import shortened
 
 MAX_SHAPES = 2_000_000
@@ -26,8 +27,7 @@ SURGE = 3
 """How many times as frequent a template must become to be reported as "more"."""
 SURGE_MIN_COUNT = 5
 
-PLACE = "(_part << 40) + line"
-"""A record's file and line as one number that sorts."""
+PLACE = f"(_part << {LINE_BITS}) + line"
 
 
 class Grouping(Struct, frozen=True):
@@ -52,13 +52,13 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
                     FROM _rows LEFT JOIN _templates ON hash({KEY}) = hash GROUP BY ALL)
                 SELECT template, sum(count) AS count,
                 {list(LEVELS)}[max(list_position({list(LEVELS)}, level))] AS level,
-                min(first_seen) AS first_seen, max(last_seen) AS last_seen, min(place) AS place,
+                min(first_seen) AS first_seen, max(last_seen) AS last_seen, min(place) AS _place,
                 baseline
-                FROM _levels GROUP BY ALL ORDER BY count DESC, place"""
+                FROM _levels GROUP BY ALL ORDER BY count DESC, _place"""
         )
     texts = summary["template"].cat.to(by_key["template"].dtype).cast(pl.String)
     summary = summary.with_columns(texts.fill_null(OTHER))
-    return Grouping(by_key, with_examples(summary, both))
+    return Grouping(by_key, _with_examples(summary, both))
 
 
 def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
@@ -94,25 +94,19 @@ def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
     )
 
 
-def located(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
-    """The frame with its column `place` (see `PLACE`) split into `file` and `line`."""
-    names = pl.Series("file", [part.file.name for part in parts])
-    place = frame["place"]
-    return frame.drop("place").with_columns(names.gather(place // 2**40), line=place % 2**40)
-
-
-def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
-    places = frame["place"].to_list()
+def _with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+    """The frame with the `file`, `line` and text (`example`) of each `_place`."""
+    places = [divmod(place, 2**LINE_BITS) for place in frame["_place"]]
     numbers: dict[int, list[int]] = {}
-    for place in sorted(set(places)):
-        numbers.setdefault(place >> 40, []).append(place % 2**40)
+    for index, number in places:
+        numbers.setdefault(index, []).append(number)
     examples = {
-        (index << 40) + line.number: shortened(line.text, EXAMPLE_CHARS)
+        (index, line.number): shortened(line.text, EXAMPLE_CHARS)
         for index, wanted in numbers.items()
         for line in parts[index].only(LineSet(wanted)).read()
     }
     example = pl.Series("example", [examples[place] for place in places], pl.String)
-    return located(frame, parts).with_columns(example)
+    return located(frame, [part.file.name for part in parts]).with_columns(example)
 
 
 def _cluster_keys(database: Database) -> pl.DataFrame:

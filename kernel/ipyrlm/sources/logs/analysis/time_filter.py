@@ -12,8 +12,9 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.analysis.columns import rows, stored
 from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
-from ipyrlm.sources.logs.analysis.template_counts import PLACE, located
+from ipyrlm.sources.logs.analysis.template_counts import PLACE
 from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.records import located
 
 MAX_BARS = 2000
 Moment = str | date | time | None
@@ -49,10 +50,10 @@ def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.Dat
     with rows(parts, ()) as database:
         counts = database.fetch(
             f"""SELECT time_bucket(INTERVAL {int(step.total_seconds())} SECONDS, time) AS time,
-                level, count(*) AS count, min({PLACE}) AS place
+                level, count(*) AS count, min({PLACE}) AS _place
                 FROM _rows WHERE time IS NOT NULL GROUP BY ALL ORDER BY ALL"""
         )
-    return located(counts, parts), step
+    return located(counts, [part.file.name for part in parts]), step
 
 
 def _time_span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:

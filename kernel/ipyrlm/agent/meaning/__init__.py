@@ -1,0 +1,1 @@
+"""The verbs about meaning, on the side of the model. `sources/meaning` has the side of the data."""

@@ -1,0 +1,44 @@
+"""Which of a log's messages are so alike that a model need label only one of them.
+
+A template is too coarse for that. It is made from a message's first line, and it hides words, so
+every ticket that opens with "Hi," has the same one.
+"""
+
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.database import literal
+from ipyrlm.sources.logs.formats.templates import MAX_CHARS
+from ipyrlm.sources.logs.io.rows import KEY
+from ipyrlm.sources.records import Records, Texts
+
+MANY_KINDS = 2_000
+MANY_VARIANTS = 100
+
+_COLUMNS = ("level", "message", "text")
+_WITH_LATER_LINES = r"concat(message, regexp_extract(text, '(?s)\n.*'))"
+_TEXT = f"concat_ws(' ', level, {_WITH_LATER_LINES})"
+_BEYOND_THE_KEY = rf"""CASE
+    WHEN contains(text, chr(10)) OR contains(message, chr(10)) OR length(message) > {MAX_CHARS}
+    THEN regexp_replace({_WITH_LATER_LINES}, '^[^\n]{{0,{MAX_CHARS}}}|\w*\d\w*', '', 'g') END"""
+
+
+def message_texts(log: Records, exact: bool) -> Texts:
+    """Messages are of one kind if they differ only in numbers and ids, from start to end.
+
+    If that leaves very many kinds, a template with free text, such as users' names, is one kind.
+    """
+    if exact:
+        return Texts(_COLUMNS, _TEXT, f"hash({_TEXT})")
+    columns, key = (*_COLUMNS, "template", KEY), KEY
+    with log._records(columns) as database:
+        variants = database.fetch(
+            f"""SELECT template, count(DISTINCT hash({KEY})) AS variants FROM _records
+                GROUP BY ALL ORDER BY variants DESC, template"""
+        )
+    wide = variants.filter(variants["variants"] >= MANY_VARIANTS)["template"]
+    if variants["variants"].sum() > MANY_KINDS and len(wide):
+        print(
+            f"One message stands for all in {counted(len(wide), 'template')} whose words vary, "
+            f"such as {one_line(wide[0], 100)!r}. If those words matter, pass by='message'."
+        )
+        key = f"if(template IN ({', '.join(map(literal, wide))}), template, {KEY})"
+    return Texts(columns, _TEXT, f"hash(level, {key}, {_BEYOND_THE_KEY})")

@@ -1,0 +1,100 @@
+"""Records as the items that `label` and `estimate` show a model, and their shared arguments."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.database import Database, quoted
+from ipyrlm.sources.records import Records, Texts
+
+ITEM_CHARS = 2_000
+"""A model is shown only the start and the end of a longer text."""
+MAX_EXAMPLE_CHARS = 50_000
+MAX_LABELS = 200
+
+_SHOWN = f"""if(length(_whole) <= {ITEM_CHARS}, _whole,
+    left(_whole, {ITEM_CHARS * 3 // 4}) || ' […] ' || right(_whole, {ITEM_CHARS // 4}))"""
+
+
+@contextmanager
+def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterator[Database]:
+    """A database whose view `_items` has `_place`, `_text`, `_kind` and these columns.
+
+    `_kind` is null for a record with no text.
+    """
+    with view._records(list(dict.fromkeys([*texts.columns, *columns]))) as database:
+        own = "".join(f", {quoted(name)}" for name in dict.fromkeys(columns))
+        database.define(
+            "_items",
+            rf"""SELECT _place, {_SHOWN} AS _text,
+                if(regexp_matches(_whole, '\S'), {texts.kind}, NULL) AS _kind {own}
+                FROM (SELECT {texts.text} AS _whole, * FROM _records)""",
+        )
+        yield database
+
+
+def kinds(database: Database, most: int) -> pl.DataFrame | None:
+    """Each `_kind` with its first `_text`, or None if there are over `most`.
+
+    The commonest come first. Those that are equally common are shuffled, so that the first few
+    are a fair sample.
+    """
+    database.keep(
+        "_kinds",
+        f"""SELECT _kind, count(*) AS count, min(_place) AS _place FROM _items
+            WHERE _kind IS NOT NULL GROUP BY ALL ORDER BY count DESC, _kind LIMIT {most + 1}""",
+    )
+    if database.fetch("SELECT count(*) FROM _kinds").item() > most:
+        return None
+    return database.fetch(
+        """SELECT _kinds._kind, _text FROM _kinds JOIN _items USING (_place)
+            ORDER BY _kinds.count DESC, _kinds._kind"""
+    )
+
+
+def say_what_was_cut(texts: Iterable[str]) -> None:
+    # On standard output, so that a model whose cell called the verb reads it too.
+    if cut := sum(len(text) > ITEM_CHARS for text in texts):
+        print(
+            f"Only the two ends were read of {counted(cut, 'text')} over {ITEM_CHARS:,} characters."
+        )
+
+
+def checked_labels(labels: Iterable[str]) -> list[str]:
+    listed = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else []
+    if not all(isinstance(item, str) and item.strip() for item in listed) or len(set(listed)) < 2:
+        raise SourceError("labels is a list of two or more strings, such as ['network', 'other'].")
+    if len(distinct := list(dict.fromkeys(map(str, listed)))) > MAX_LABELS:
+        raise SourceError(f"There may be {MAX_LABELS} labels, and these are {len(distinct):,}.")
+    return distinct
+
+
+def checked_examples(examples: Mapping[str, str] | None, labels: list[str]) -> dict[str, str]:
+    examples = {} if examples is None else examples
+    if not isinstance(examples, Mapping) or not all(isinstance(text, str) for text in examples):
+        raise SourceError("examples is a dict from texts to labels: {'The disk is full': 'disk'}.")
+    for text, label in examples.items():
+        if label not in labels:
+            raise SourceError(
+                f"examples gives {one_line(text, 80)!r} the label {one_line(repr(label), 80)}, "
+                "which is not among the labels. It is a dict from texts to their labels."
+            )
+    if sum(map(len, examples)) > MAX_EXAMPLE_CHARS:
+        raise SourceError(
+            f"The examples go into every call, so they may have {MAX_EXAMPLE_CHARS:,} characters."
+        )
+    return {str(text): str(label) for text, label in examples.items()}
+
+
+def apart_from(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """A name in a result for each of the user's columns: one that we use too gains `_1`."""
+    names = {}
+    for name in theirs:
+        new = name
+        while new in ours or (new != name and new in theirs):
+            new += "_1"
+        names[name] = new
+    return names

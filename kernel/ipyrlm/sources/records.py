@@ -1,0 +1,92 @@
+"""Records as rows of a SQL table: all that `where`, `extract` and the verbs about meaning need.
+
+A record is an entry of a log, a row of a table or a line of code. Its *place* is one number that
+sorts: the position of its file among `_files()`, and below that its first line.
+"""
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Services, Source
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.lineset import LineSet
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.database import Database
+
+LINE_BITS = 40
+"""How many of a place's bits hold the line."""
+
+
+class Texts(NamedTuple):
+    """What a model is shown of each record, as SQL over `columns`."""
+
+    columns: tuple[str, ...]
+    text: str
+    kind: str
+    """Records of one kind are so alike that the model is asked about only the first."""
+
+
+class Records(Source):
+    _table = "lines"
+    """What a user's SQL calls the records."""
+    _has_templates = False
+    """Whether the column `template` groups the records by the statement that wrote them."""
+    _services: Services
+
+    @abstractmethod
+    def _files(self) -> Sequence[str]:
+        """The files' names, in order."""
+
+    @abstractmethod
+    def _columns(self) -> Mapping[str, str]:
+        """The name and DuckDB type of each column that a user may name."""
+
+    @abstractmethod
+    def _records(self, columns: Collection[str]) -> AbstractContextManager["Database"]:
+        """A database whose view `_records` has these columns, `_place` and the `_last` line."""
+
+    @abstractmethod
+    def _keeping(self, lines: Mapping[str, LineSet]) -> Self:
+        """A view of those of its own lines that have these numbers, by file."""
+
+    def _text_column(self) -> str:
+        """The column that the verbs read if the user names none."""
+        return "text"
+
+    def _result_columns(self) -> Sequence[str]:
+        """The columns that follow `file` and `line` in a frame with a row for each record."""
+        return ("text",)
+
+    def _texts(self, column: str | None, *, exact: bool = False) -> Texts:
+        """With `exact`, records are of one kind only if their texts are equal."""
+        from ipyrlm.sources.database import quoted
+
+        name = self._column_named(column)
+        text = f"{quoted(name)}::VARCHAR"
+        return Texts((name,), text, f"hash({text})")
+
+    def _column_named(self, name: str | None) -> str:
+        """The column that the user means. As in SQL, case does not matter."""
+        if name is None:
+            return self._text_column()
+        for column in self._columns():
+            if column.lower() == str(name).lower():
+                return column
+        names = one_line(", ".join(self._columns()), 1_000)
+        raise SourceError(f"There is no column {name!r}. The columns are {names}.")
+
+
+def located(frame: "pl.DataFrame", files: Sequence[str]) -> "pl.DataFrame":
+    """The frame with `file` and `line` where it had `_place`."""
+    import polars as pl
+
+    at, place = frame.get_column_index("_place"), frame["_place"]
+    file = pl.Series("file", files, pl.String).gather(place // 2**LINE_BITS)
+    line = (place % 2**LINE_BITS).alias("line")
+    return frame.drop("_place").insert_column(at, line).insert_column(at, file)

@@ -1,0 +1,54 @@
+"""`where`: from a SQL condition to a view, in flat memory however many records meet it."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.database import connect, empty_table
+from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.records import LINE_BITS, Records
+
+View = TypeVar("View", bound=Records)
+
+
+def where(view: View, condition: str) -> View:
+    table, columns = view._table, view._columns()
+    if not _is_one_expression(condition):
+        raise SourceError(
+            f"where takes one SQL condition, such as \"level = 'ERROR'\", not {condition!r}."
+        )
+    # The line break ends any comment in the condition.
+    source = f"FROM {table} WHERE ({condition}\n)"
+    # Checked against an empty table first, so that a mistake does not cost a scan.
+    with connect() as trial:
+        trial.define(table, empty_table(columns))
+        trial.check(f"SELECT 1 {source}", table)
+        usage = trial.usage(f"SELECT 1 {source}", [table])
+    with view._records(list(filter(usage.uses_column, columns))) as database:
+        database.define(table, "FROM _records")
+        return view_of(view, database.batches(f"SELECT _place, _last {source}"))
+
+
+def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:
+    """A view of the records in these frames of `_place` and `_last`."""
+    files = view._files()
+    lines: defaultdict[str, LineSet] = defaultdict(LineSet)
+    for frame in records:
+        for (index,), own in frame.group_by(pl.col("_place") // 2**LINE_BITS):
+            spans = pl.int_ranges(pl.col("_place") % 2**LINE_BITS, pl.col("_last") + 1)
+            numbers = own.select(spans.explode()).to_series().to_numpy().astype(np.uint64)
+            lines[files[index]] |= LineSet(array("Q", numbers.tobytes()))
+    return view._keeping(dict(lines))
+
+
+def _is_one_expression(condition: object) -> bool:
+    try:
+        return isinstance(condition, str) and duckdb.SQLExpression(condition) is not None
+    except duckdb.Error:
+        return False
