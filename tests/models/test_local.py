@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import httpx
-import platformdirs
 import pytest
 
 from ipyrlm.core.chat import Message, Request
@@ -19,7 +18,6 @@ from ipyrlm.models.local import prefixes
 from ipyrlm.models.local.weights import Abandoned, Preparation, _make_once
 
 TINY = "local/HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
-MODELS = os.environ.get("IPYRLM_MODELS") or platformdirs.user_cache_path("ipyrlm") / "models"
 
 
 def preparation():
@@ -101,11 +99,8 @@ def request(text, system="Be brief.", **options):
 
 
 @pytest.mark.real_model
+@pytest.mark.usefixtures("kept_models")
 class TestRealModel:
-    @pytest.fixture(autouse=True)
-    def converted_once(self, monkeypatch):
-        monkeypatch.setenv("IPYRLM_MODELS", str(MODELS))
-
     def test_answers_in_silence_within_its_constraints(self, capfd):
         async def scenario(model, info):
             assert (info.small, info.grammars, info.parallel, info.window) == (True, True, 1, 1024)

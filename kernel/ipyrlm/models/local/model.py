@@ -3,7 +3,6 @@
 import asyncio
 import os
 import secrets
-import threading
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -15,10 +14,10 @@ from ipyrlm.core.chat import ModelInfo, Reply, Request, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Reporter, Silent
 from ipyrlm.models.local.prefixes import PrefixCache
-from ipyrlm.models.local.weights import Preparation, locate, models_folder
+from ipyrlm.models.local.weights import in_background, locate, models_folder
 from ipyrlm.models.providers import PROVIDERS, Endpoint, Provider
 from ipyrlm.models.server_probe import PROBES
-from ipyrlm.models.threads import in_thread
+from ipyrlm.models.threads import in_thread, usable_cores
 
 if TYPE_CHECKING:
     from ipyrlm.models.client import Client
@@ -45,12 +44,7 @@ class LocalModel:
     async def prepare(self, reporter: Reporter) -> ModelInfo:
         async with self._starting:
             if self._info is None:
-                preparation = Preparation(reporter, threading.Event())
-                try:
-                    weights = await in_thread(lambda: self._fetch(preparation))
-                finally:
-                    preparation.abandoned.set()
-                self._info = await self._start(weights)
+                self._info = await self._start(await in_background(self._fetch, reporter))
             return self._info
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
@@ -118,7 +112,7 @@ def _start_engine(weights: Path, window: int | None, key: str, states: Path | No
     if states:
         params.slot_save_path = f"{states}{os.sep}"
     for cpu in (params.cpuparams, params.cpuparams_batch):
-        cpu.n_threads, cpu.poll = _usable_cores(), 0
+        cpu.n_threads, cpu.poll = usable_cores(), 0
     try:
         return xllamacpp.Server(params)
     except RuntimeError:
@@ -127,20 +121,6 @@ def _start_engine(weights: Path, window: int | None, key: str, states: Path | No
             "delete or replace it; if memory is short, lower `window`.",
             tokens=Tokens(),
         ) from None
-
-
-def _usable_cores() -> int:
-    import psutil  # type: ignore[import-untyped,unused-ignore]
-
-    # Two threads on one physical core only slow each other down.
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
-    if (container := Path("/sys/fs/cgroup/cpu.max")).exists():
-        quota, period = container.read_text().split()
-        if quota != "max":
-            limits.append(max(int(quota) // int(period), 1))
-    return int(min(limits))
 
 
 def _states_folder() -> Path | None:

@@ -1,4 +1,4 @@
-"""Find, download or convert a model's GGUF file. No file in the models folder is ever partial."""
+"""Find, download or convert a model's files. No file in the models folder is ever partial."""
 
 import io
 import os
@@ -9,25 +9,36 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ipyrlm.core.chat import Tokens
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.folders import cache_folder
 from ipyrlm.core.progress import Reporter
+from ipyrlm.models.threads import in_thread
+
+T = TypeVar("T")
 
 QUANTISATIONS = ("Q4_0", "Q8_0")
 DEFAULT_QUANTISATION = "Q4_0"
 _FORMAT = "v1"
-_CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_EMBEDDING_REPO = "Xenova/all-MiniLM-L6-v2"
+_EMBEDDING_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 class Checkpoint(NamedTuple):
     revision: str
     size: str
+    shards: tuple[str, ...] = ("model.safetensors",)
 
 
 CHECKPOINTS = {
+    "HuggingFaceTB/SmolLM3-3B": Checkpoint(
+        "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        "6.2 GB",
+        ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+    ),
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": Checkpoint(
         "31b70e2e869a7173562077fd711b654946d38674", "3.4 GB"
     ),
@@ -48,7 +59,7 @@ class Abandoned(Exception):
 
 @dataclass(frozen=True)
 class Preparation:
-    """One attempt to get a model's file: where it reports progress, and how it is told to stop."""
+    """One piece of slow work on a model: where it reports progress, and how it is told to stop."""
 
     reporter: Reporter
     abandoned: threading.Event
@@ -63,6 +74,39 @@ class Preparation:
             self.reporter.progress(label, done, total)
 
         return on_progress
+
+
+async def in_background(work: Callable[[Preparation], T], reporter: Reporter) -> T:
+    """Do the work in a thread, which is told to stop if the caller is cancelled."""
+    preparation = Preparation(reporter, threading.Event())
+    try:
+        return await in_thread(lambda: work(preparation))
+    finally:
+        preparation.abandoned.set()
+
+
+def embedding_files(preparation: Preparation) -> tuple[Path, Path]:
+    """The embedding model's network and its tokenizer."""
+    repo, revision = _EMBEDDING_REPO, _EMBEDDING_REVISION
+    files = "onnx/model.onnx", "tokenizer.json"
+    title = repo.partition("/")[2]
+
+    def fetch(work: Path) -> Path:
+        preparation.reporter.say(
+            f"Downloading the embedding model {title} (91 MB) from Hugging Face, once. "
+            "It runs on this machine."
+        )
+        on_progress = preparation.progress_callback(f"Downloading {title}")
+        for file in files:
+            _download(repo, file, revision, work / title, on_progress)
+        return work / title
+
+    network, tokenizer = (_in_hub_cache(repo, file, revision) for file in files)
+    if network and tokenizer:
+        return network, tokenizer
+    advice = "copy that model's folder there from another machine"
+    folder = _make_once(models_folder() / _FORMAT / title, fetch, preparation, advice)
+    return folder / files[0], folder / files[1]
 
 
 def locate(spec: str) -> Callable[[Preparation], Path]:
@@ -113,15 +157,14 @@ def _gguf(spec: str, preparation: Preparation) -> Path:
 
 def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
     title = repo.partition("/")[2]
-    revision, size = CHECKPOINTS[repo]
+    revision, size, shards = CHECKPOINTS[repo]
+    files = (*_DESCRIPTION_FILES, *shards)
 
     def make(work: Path) -> Path:
         from ipyrlm.models.local.convert import convert
 
-        found = [
-            path for file in _CHECKPOINT_FILES if (path := _in_hub_cache(repo, file, revision))
-        ]
-        if len(found) < len(_CHECKPOINT_FILES):
+        found = [path for file in files if (path := _in_hub_cache(repo, file, revision))]
+        if len(found) < len(files):
             preparation.reporter.say(
                 f"Downloading {title} ({size}) from Hugging Face, once; after that it works "
                 "offline. To use another model, interrupt and set IPYRLM_MODEL (or run "
@@ -131,7 +174,7 @@ def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
                 _download(
                     repo, file, revision, work, preparation.progress_callback(f"Downloading {file}")
                 )
-                for file in _CHECKPOINT_FILES
+                for file in files
             ]
         preparation.reporter.say(
             f"Converting {title} to {quantisation}, once, in {models_folder()}."
@@ -145,8 +188,13 @@ def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
     return _make_once(models_folder() / _FORMAT / f"{title}-{quantisation}.gguf", make, preparation)
 
 
-def _make_once(target: Path, make: Callable[[Path], Path], preparation: Preparation) -> Path:
-    """Make `target` unless it exists. A lock keeps two processes from both doing the work."""
+def _make_once(
+    target: Path,
+    make: Callable[[Path], Path],
+    preparation: Preparation,
+    advice: str = "name a file that you have, as local/PATH.gguf",
+) -> Path:
+    """Make a file or a folder unless it exists. A lock keeps two processes from both doing so."""
     if target.exists():
         return target
     import filelock
@@ -168,8 +216,9 @@ def _make_once(target: Path, make: Callable[[Path], Path], preparation: Preparat
                 shutil.rmtree(work, ignore_errors=True)  # A killed process may have left it.
                 work.mkdir()
                 made = make(work)
-                with made.open("rb+") as file:
-                    os.fsync(file.fileno())
+                for path in filter(Path.is_file, (made, *made.rglob("*"))):
+                    with path.open("rb+") as file:
+                        os.fsync(file.fileno())
                 made.replace(target)
         finally:
             shutil.rmtree(work, ignore_errors=True)
@@ -180,7 +229,7 @@ def _make_once(target: Path, make: Callable[[Path], Path], preparation: Preparat
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise ModelError(
             f"Cannot prepare {target.name} ({cause}). Check its name, the network, and the room "
-            f"in {target.parent}; or name a file that you have, as local/PATH.gguf.",
+            f"in {target.parent}; or {advice}.",
             "unreachable",
             tokens=Tokens(),
         ) from error
@@ -203,7 +252,7 @@ def _download(
     on_progress: Callable[[int, int], None],
 ) -> Path:
     """Download from Hugging Face, with progress going to `on_progress` and not to a terminal."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
@@ -219,4 +268,6 @@ def _download(
             if self._counts and self._size:
                 on_progress(min(self._done, self._size), self._size)
 
+    # This fails at once if the hub cannot be reached, where the download retries for 23 seconds.
+    get_hf_file_metadata(hf_hub_url(repo, file, revision=revision))
     return Path(hf_hub_download(repo, file, revision=revision, local_dir=folder, tqdm_class=Bar))
