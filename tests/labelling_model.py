@@ -20,3 +20,20 @@ def knowing(truth):
         return json.dumps({"labels": entries})
 
     return respond
+
+
+# A question that this model can be asked, with texts for it.
+
+QUESTION, LABELS = "Is it bad?", ["bad", "fine"]
+
+
+def truth(text):
+    return "bad" if "failed" in text else "fine"
+
+
+def word(number):
+    return "".join(chr(ord("g") + int(digit)) for digit in f"{number:04}")
+
+
+def distinct(count):
+    return [f"{word(n)} {'order failed' if n % 4 == 0 else 'went well'}" for n in range(count)]

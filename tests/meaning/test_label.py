@@ -8,40 +8,9 @@ from in_process import Harness
 from ipyrlm.agent.meaning.batch_labelling import labels_in
 from ipyrlm.agent.replays import Replays
 from ipyrlm.core.errors import LimitReached, ModelError, SourceError
-from ipyrlm.sources import open_source
 from ipyrlm.store.reply_cache import ReplyCache
-from labelling_model import items_in, knowing
-from loopback import Loopback, Send
-
-QUESTION, LABELS = "Is it bad?", ["bad", "fine"]
-
-
-def truth(text):
-    return "bad" if "failed" in text else "fine"
-
-
-def word(number):
-    return "".join(chr(ord("g") + int(digit)) for digit in f"{number:04}")
-
-
-@pytest.fixture
-def server():
-    with Loopback(knowing(truth)) as server:
-        yield server
-
-
-@pytest.fixture
-def log_of(tmp_path):
-    def log_of(messages, harness):
-        lines = (f"2026-03-01 10:00:00,000 INFO shop: {message}\n" for message in messages)
-        (tmp_path / "app.log").write_text("".join(lines))
-        return open_source(tmp_path / "app.log", harness.services)
-
-    return log_of
-
-
-def distinct(count):
-    return [f"{word(n)} {'order failed' if n % 4 == 0 else 'went well'}" for n in range(count)]
+from labelling_model import LABELS, QUESTION, distinct, items_in, knowing, truth, word
+from loopback import Send
 
 
 def asked(server):

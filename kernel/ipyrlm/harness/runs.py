@@ -158,6 +158,7 @@ class LiveRun:
             emit=self._emit,
             workers=self._workers,
             reporter=self,
+            embed=state.embedder.embed,
             keys=state.models.keys,
             hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),

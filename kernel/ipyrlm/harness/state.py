@@ -13,6 +13,7 @@ from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.harness.settings_layers import Resolved, project_folder, resolve
+from ipyrlm.models.local.embedder import Embedder
 from ipyrlm.store.findings import Finding
 from ipyrlm.store.reply_cache import ReplyCache
 
@@ -40,6 +41,7 @@ class State:
         self.asked_in_this_cell: Counter[str] = Counter()
         """For `Replays`. It is kept here because each of the user's calls is a separate run."""
         self.models = ModelChooser(self.replies)
+        self.embedder = Embedder()
         self.code_checks = CodeChecks(self.models.keys)
         self.lifetime = Account.for_lifetime()
         self.lifetime_limit: float | None = None

@@ -55,6 +55,7 @@ class Extension:
         formatter = shell.display_formatter.mimebundle_formatter
         formatter.for_type(Source, self._source_bundle)
         formatter.for_type(Answer, _answer_bundle)
+        formatter.for_type_by_name("ipyrlm.sources.meaning.estimate", "Counts", self._counts_bundle)
 
     async def do_execute(self, code: str, silent: bool, **request: Any) -> ExecuteReply:
         notebook = self._notebook
@@ -148,6 +149,14 @@ class Extension:
 
         self._notebook.front_end.connect()
         return Pager.of_source(source).bundle() | {"text/plain": repr(source)}
+
+    def _counts_bundle(self, counts: Any) -> dict[str, Any] | None:
+        if Cell.current is not None or counts._review is None:
+            return None
+        from ipyrlm.jupyter.widgets.estimate_review import EstimateReview
+
+        self._notebook.front_end.connect()
+        return EstimateReview(counts, counts._review, self._notebook.between_cells).bundle()
 
 
 def _answer_bundle(answer: Answer) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """The state that lasts as long as the kernel, which the magics and the extension share."""
 
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ipyrlm.core.errors import UsageError
 from ipyrlm.jupyter.execution.workspace import Workspace
 from ipyrlm.jupyter.interaction.front_end import FrontEnd
 
@@ -29,6 +32,7 @@ class Notebook:
         """That of the running cell or, between cells, of the last one."""
         self._folder = Path.cwd()
         self._panels: PanelRouter | None = None
+        self._view_that_calls: Callable[[Event], None] | None = None
         self._lock = threading.Lock()
 
     @property
@@ -46,8 +50,22 @@ class Notebook:
 
         return SourceCards()
 
+    @contextmanager
+    def between_cells(self, on_event: Callable[["Event"], None]) -> Iterator[None]:
+        """Let a view call a model. Its run belongs to no cell, so the events go to the view."""
+        if self.front_end.is_running or self._view_that_calls is not None:
+            raise UsageError("The kernel is busy. Try again when it has finished.")
+        self._view_that_calls = on_event
+        try:
+            yield
+        finally:
+            self._view_that_calls = None
+
     def show_event(self, event: "Event") -> None:
         front_end = self.front_end
+        if (on_event := self._view_that_calls) is not None and not front_end.is_running:
+            on_event(event)
+            return
         self.panels.apply(event, front_end)  # First, because the view draws from the panel's tree.
         front_end.view.show(event)
 

@@ -48,11 +48,11 @@ def _intervals(
 ) -> list[Interval]:
     def votes(found: list[str | None]) -> np.ndarray:
         """A row for each label found, with a 1 in the column of that choice."""
-        return np.equal.outer(np.array(found, object), np.array(choices, object)).astype(float)
+        return np.array([[label == choice for choice in choices] for label in found], float)
 
     sample = [text for text in stratum.texts[: stratum.sample] if text in held_out]
     others = [t for n, t in enumerate(stratum.texts) if n >= stratum.sample or t not in held_out]
-    truths = votes([labels.given[text] for text in sample])
+    truths = votes([labels.given[text] for text in sample]).reshape(-1, len(choices))
     seen, unseen = truths.sum(axis=0), stratum.size - len(sample)
     if not unseen:
         return [Interval(count, count, count) for count in seen.tolist()]

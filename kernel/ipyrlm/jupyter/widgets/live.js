@@ -64,6 +64,9 @@ class Mount {
     this.live.dataset.lmSuppressShortcuts = "true";
     this.live.addEventListener("click", (event) => this.click(event));
     this.live.addEventListener("submit", (event) => this.submit(event));
+    this.live.addEventListener("change", ({ target }) => {
+      if (target.matches("select[data-action]")) this.send(target.dataset.action, target.value);
+    });
     this.live.addEventListener("keydown", (event) => this.press(event));
     this.live.addEventListener("input", ({ target }) => {
       if (target.type === "search" && !target.value) target.form.requestSubmit();

@@ -4,25 +4,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import polars as pl
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.meaning import Estimate, Estimated, Label, Stratum
+from ipyrlm.core.meaning import Classify, Estimate, Estimated, Interval, Label, Stratum
 from ipyrlm.core.text import counted
-from ipyrlm.sources.arguments import some_words, whole_number
+from ipyrlm.sources.arguments import whole_number
 from ipyrlm.sources.database import Database, quoted
-from ipyrlm.sources.meaning.items import (
-    apart_from,
-    checked_examples,
-    checked_labels,
-    items,
-    kinds,
-    say_what_was_cut,
-)
+from ipyrlm.sources.meaning.items import apart_from, checked, items, kinds, what_was_cut
 from ipyrlm.sources.meaning.label import ask_for_labels
-from ipyrlm.sources.records import Records
+from ipyrlm.sources.records import Records, Texts
 
 EMBEDDED = 5_000
 """How many records the classifier reads beyond the sample. More would gain very little."""
@@ -30,7 +24,6 @@ LEAST_IN_A_GROUP = 10
 MAX_SAMPLE = 20_000
 
 _COLUMNS = {"label": pl.String, "count": pl.Int64, "low": pl.Int64, "high": pl.Int64}
-_OWN_MISTAKES = "do not cover the model's own mistakes"
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,9 @@ class Review:
     examples: dict[str, str]
     labelled: dict[str, str]
     """The label of each text that the model read."""
-    again: Callable[[Mapping[str, str]], "Counts"]
+    is_exact: bool
+    note: str
+    again: Callable[[Mapping[str, str]], tuple["Counts", "Review"]]
     """Takes other examples."""
 
 
@@ -51,6 +46,13 @@ class Counts(pl.DataFrame):
 
     _review: Review | None = None
     """None in a frame that was made from that one, such as by sorting it."""
+
+
+class _Tally(NamedTuple):
+    counts: pl.DataFrame
+    """`_group`, and then `_COLUMNS`."""
+    labelled: dict[str, str]
+    note: str
 
 
 def estimate(
@@ -63,56 +65,73 @@ def estimate(
     examples: Mapping[str, str] | None,
     seed: int,
 ) -> Counts:
-    question, choices = some_words(question, "question"), checked_labels(labels)
-    known = checked_examples(examples, choices)
+    asked = checked(question, labels, examples)
     sample, seed = whole_number(sample, "sample", LEAST_IN_A_GROUP), whole_number(seed, "seed")
     if sample > MAX_SAMPLE:
         raise SourceError(f"sample may be {MAX_SAMPLE:,} at most. To read every text, use label().")
     by = None if by is None else view._column_named(by)
-    asked = Estimate(question=question, labels=choices, examples=known, strata=[])
-    with items(view, view._texts(column), [by] if by else []) as database:
+    counts, review = _count(view, view._texts(column), by, sample, seed, asked, asked.examples)
+    counts._review = review
+    print(review.note)
+    return counts
+
+
+def _count(
+    view: Records,
+    texts: Texts,
+    by: str | None,
+    sample: int,
+    seed: int,
+    asked: Classify,
+    examples: Mapping[str, str],
+) -> tuple[Counts, Review]:
+    asked = checked(asked.question, asked.labels, examples)
+    with items(view, texts, [by] if by else []) as database:
         group = quoted(by) if by else "0"
         database.define("_grouped", f"SELECT _place, _text, _kind, {group} AS _group FROM _items")
         if (few := kinds(database, sample)) is None:
-            counts, labelled = _sampled(view, database, asked, sample, seed)
+            tally = _from_a_sample(view, asked, *_draw(database, sample, seed))
         else:
-            counts, labelled = _exact(view, database, asked, few)
-        counts = pl.concat([counts, _blanks(database)])
+            tally = _from_every_kind(view, asked, database, few)
+        counts = pl.concat([tally.counts, _records_with_no_text(database)])
     counts = counts.sort("_group", "count", descending=[False, True], maintain_order=True)
-    name = apart_from(_COLUMNS, [by])[by] if by else None
-    result = Counts(counts.rename({"_group": name}) if name else counts.drop("_group"))
-    again = partial(estimate, view, question, choices, column, sample, by, seed=seed)
-    result._review = Review(question, choices, known, labelled, again)
-    return result
+    counts = (
+        counts.rename({"_group": apart_from(_COLUMNS, [by])[by]}) if by else counts.drop("_group")
+    )
+    return Counts(counts), Review(
+        **asdict(asked),
+        labelled=tally.labelled,
+        is_exact=few is not None,
+        note=" ".join(filter(None, [tally.note.strip(), what_was_cut(tally.labelled)])),
+        again=partial(_count, view, texts, by, sample, seed, asked),
+    )
 
 
-def _sampled(
-    view: Records, database: Database, asked: Estimate, sample: int, seed: int
-) -> tuple[pl.DataFrame, dict[str, str]]:
-    groups, strata = _draw(database, sample, seed)
-    reply: Estimated = view._services.ask(replace(asked, strata=strata), Estimated)
-    rows = []
-    for intervals in reply.intervals:
-        # Rounding the running total keeps the sum equal to the number of records.
-        totals = map(round, accumulate((each.count for each in intervals), initial=0))
-        for label, each, (start, stop) in zip(
-            asked.labels, intervals, pairwise(totals), strict=True
-        ):
-            count = stop - start
-            rows.append((label, count, min(round(each.low), count), max(round(each.high), count)))
-    counts = pl.DataFrame(rows, _COLUMNS, orient="row")
-    each_group = groups.gather([n // len(asked.labels) for n in range(len(rows))])
-    say_what_was_cut(reply.labelled)
-    print(
+def _from_a_sample(
+    view: Records, asked: Classify, groups: pl.Series, strata: list[Stratum]
+) -> _Tally:
+    reply: Estimated = view._services.ask(Estimate(**asdict(asked), strata=strata), Estimated)
+    rows = [row for own in reply.intervals for row in _rounded(asked.labels, own)]
+    group = groups.gather([number // len(asked.labels) for number in range(len(rows))])
+    note = (
         f"Estimated for {counted(sum(stratum.size for stratum in strata), 'record')}, from a "
         f"model's labels for {counted(len(reply.labelled), 'text')}. The 95% intervals cover the "
-        f"luck of the sample, and {_OWN_MISTAKES}. {reply.problem}".strip()
+        f"luck of the sample, and do not cover the model's own mistakes. {reply.problem}"
     )
-    return counts.insert_column(0, each_group), reply.labelled
+    counts = pl.DataFrame(rows, _COLUMNS, orient="row").insert_column(0, group)
+    return _Tally(counts, reply.labelled, note)
+
+
+def _rounded(labels: list[str], intervals: list[Interval]) -> Iterable[tuple[str, int, int, int]]:
+    # Rounding the running total keeps the sum equal to the number of records.
+    totals = map(round, accumulate((interval.count for interval in intervals), initial=0))
+    counts = (stop - start for start, stop in pairwise(totals))
+    for label, count, interval in zip(labels, counts, intervals, strict=True):
+        yield label, count, min(round(interval.low), count), max(round(interval.high), count)
 
 
 def _draw(database: Database, sample: int, seed: int) -> tuple[pl.Series, list[Stratum]]:
-    """Each group's value, and a random sample of it that is in proportion to its size."""
+    """Each group's value, and a random sample of it that grows with its size."""
     most = sample // LEAST_IN_A_GROUP
     database.keep(
         "_groups",
@@ -134,7 +153,7 @@ def _draw(database: Database, sample: int, seed: int) -> tuple[pl.Series, list[S
     database.register("_quotas", groups.select("number", "drawn"))
     database.keep(
         "_drawn",
-        f"""SELECT number, _place, hash(xor(hash(_place), hash({seed}))) AS lot
+        f"""SELECT number, _place, hash(xor(hash(_place), hash('{seed}'))) AS lot
             FROM _grouped JOIN _groups ON _grouped._group IS NOT DISTINCT FROM _groups._group
             JOIN _quotas USING (number) WHERE _kind IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY number ORDER BY lot) <= drawn""",
@@ -149,22 +168,14 @@ def _draw(database: Database, sample: int, seed: int) -> tuple[pl.Series, list[S
     return groups["_group"], strata
 
 
-def _exact(
-    view: Records, database: Database, asked: Estimate, found: pl.DataFrame
-) -> tuple[pl.DataFrame, dict[str, str]]:
+def _from_every_kind(
+    view: Records, asked: Classify, database: Database, found: pl.DataFrame
+) -> _Tally:
     """With no more kinds of record than the sample would have, the model can read them all."""
     texts = found["_text"].to_list()
-    request = Label(
-        question=asked.question,
-        labels=asked.labels,
-        examples=asked.examples,
-        texts=texts,
-        sample=None,
-    )
-    reply = ask_for_labels(view, request)
-    database.register(
-        "_answers", found.select("_kind", label=pl.Series(reply.labels, dtype=pl.String))
-    )
+    reply = ask_for_labels(view, Label(**asdict(asked), texts=texts, sample=None))
+    answers = found.select("_kind", label=pl.Series(reply.labels, dtype=pl.String))
+    database.register("_answers", answers)
     database.register("_labels", pl.DataFrame({"label": asked.labels}).with_row_index())
     # A record whose call failed might belong under any label.
     counts = database.fetch(
@@ -176,15 +187,16 @@ def _exact(
                 count + coalesce(sum(records) FILTER (_tally.label IS NULL), 0)::BIGINT AS high
             FROM _tally, _labels GROUP BY _group, _labels.label, index ORDER BY index"""
     )
-    print(
-        f"A model labelled all of {counted(len(texts), 'different text')}, so nothing was sampled. "
-        f"The counts {_OWN_MISTAKES}. {reply.problem}".strip()
+    note = (
+        f"With only {counted(len(texts), 'different text')} to label, nothing was sampled. "
+        f"The counts do not cover the model's own mistakes. {reply.problem}"
     )
-    return counts, {text: label for text, label in zip(texts, reply.labels, strict=True) if label}
+    labelled = {text: label for text, label in zip(texts, reply.labels, strict=True) if label}
+    return _Tally(counts, labelled, note)
 
 
-def _blanks(database: Database) -> pl.DataFrame:
-    """Records with no text are counted exactly, under a null label."""
+def _records_with_no_text(database: Database) -> pl.DataFrame:
+    """They are counted exactly, under a null label."""
     return database.fetch(
         """SELECT _group, NULL::VARCHAR AS label, count(*) AS count, count AS low, count AS high
             FROM _grouped WHERE _kind IS NULL GROUP BY _group"""

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.meaning import Classify
 from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.arguments import some_words
 from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.records import Records, Texts
 
@@ -55,15 +57,21 @@ def kinds(database: Database, most: int) -> pl.DataFrame | None:
     )
 
 
-def say_what_was_cut(texts: Iterable[str]) -> None:
-    # On standard output, so that a model whose cell called the verb reads it too.
-    if cut := sum(len(text) > ITEM_CHARS for text in texts):
-        print(
-            f"Only the two ends were read of {counted(cut, 'text')} over {ITEM_CHARS:,} characters."
-        )
+def what_was_cut(texts: Iterable[str]) -> str:
+    """A sentence, or else an empty string."""
+    cut = sum(len(text) > ITEM_CHARS for text in texts)
+    over = f"{counted(cut, 'text')} over {ITEM_CHARS:,} characters"
+    return f"Only the two ends were read of {over}." if cut else ""
 
 
-def checked_labels(labels: Iterable[str]) -> list[str]:
+def checked(question: str, labels: Iterable[str], examples: Mapping[str, str] | None) -> Classify:
+    question, choices = some_words(question, "question"), _checked_labels(labels)
+    return Classify(
+        question=question, labels=choices, examples=_checked_examples(examples, choices)
+    )
+
+
+def _checked_labels(labels: Iterable[str]) -> list[str]:
     listed = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else []
     if not all(isinstance(item, str) and item.strip() for item in listed) or len(set(listed)) < 2:
         raise SourceError("labels is a list of two or more strings, such as ['network', 'other'].")
@@ -72,7 +80,7 @@ def checked_labels(labels: Iterable[str]) -> list[str]:
     return distinct
 
 
-def checked_examples(examples: Mapping[str, str] | None, labels: list[str]) -> dict[str, str]:
+def _checked_examples(examples: Mapping[str, str] | None, labels: list[str]) -> dict[str, str]:
     examples = {} if examples is None else examples
     if not isinstance(examples, Mapping) or not all(isinstance(text, str) for text in examples):
         raise SourceError("examples is a dict from texts to labels: {'The disk is full': 'disk'}.")

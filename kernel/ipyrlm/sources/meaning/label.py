@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
+from msgspec.structs import asdict
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.meaning import Label, Labelled
 from ipyrlm.core.text import counted
-from ipyrlm.sources.arguments import some_words, whole_number
+from ipyrlm.sources.arguments import whole_number
 from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.meaning.items import (
     apart_from,
-    checked_examples,
-    checked_labels,
+    checked,
     items,
     kinds,
-    say_what_was_cut,
+    what_was_cut,
 )
 from ipyrlm.sources.records import LINE_BITS, Records, located
 from ipyrlm.sources.selecting import view_of
@@ -35,8 +35,7 @@ def label(
     sample: int | None,
     examples: Mapping[str, str] | None,
 ) -> pl.DataFrame:
-    question, choices = some_words(question, "question"), checked_labels(labels)
-    known = checked_examples(examples, choices)
+    asked = checked(question, labels, examples)
     sample = None if sample is None else whole_number(sample, "sample", 1)
     if by not in ("template", "message"):
         raise SourceError(f"by must be 'template' or 'message', not {by!r}.")
@@ -45,9 +44,7 @@ def label(
     with items(view, view._texts(column, exact=by == "message"), shown) as database:
         found = _within_limits(database, each_record)
         texts = found["_text"].to_list()
-        request = Label(
-            question=question, labels=choices, examples=known, texts=texts, sample=sample
-        )
+        request = Label(**asdict(asked), texts=texts, sample=sample)
         reply = ask_for_labels(view, request)
         answers = found.select("_kind", _label=pl.Series(reply.labels, dtype=pl.String))
         ours = {"_label": "label"}
@@ -57,6 +54,8 @@ def label(
         database.register("_answers", answers)
         database.define("_labelled", "FROM _items LEFT JOIN _answers USING (_kind)")
         _say_what_has_no_label(database, reply.problem)
+        if cut := what_was_cut(texts[:sample]):
+            print(cut)
         if each_record:
             return _row_for_each_record(view, database, shown, ours)
         return _row_for_each_group(view, database, group, ours)
@@ -68,7 +67,6 @@ def ask_for_labels(view: Records, request: Label) -> Labelled:
     reply: Labelled = view._services.ask(request, Labelled)
     if not any(reply.labels):
         raise SourceError(f"Nothing was labelled. {reply.problem}")
-    say_what_was_cut(request.texts)
     return reply
 
 
@@ -99,6 +97,7 @@ def _labelled_by(request: Label, reply: Labelled) -> pl.Series:
 
 
 def _say_what_has_no_label(database: Database, problem: str) -> None:
+    """On standard output, so that a model whose cell called the verb reads it too."""
     blank, failed = database.fetch(
         "SELECT count(*) - count(_kind), count(_kind) - count(_label) FROM _labelled"
     ).row(0)
