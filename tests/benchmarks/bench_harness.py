@@ -131,7 +131,7 @@ def plain_threads(url):
         list(pool.map(call, range(CALLS)))
 
 
-def peak_megabytes(driver, code):
+def peak_megabytes(driver, code, pause=0):
     """Proportional set size of the kernel, the harness and the workers together."""
     request, peak = driver.start(code), 0
     while not driver.client.shell_channel.msg_ready():
@@ -140,6 +140,7 @@ def peak_megabytes(driver, code):
             with suppress(psutil.Error):
                 size += process.memory_full_info().pss
         peak = max(peak, size)
+        time.sleep(pause)
     assert driver.finish(request).reply["status"] == "ok"
     return peak / 1e6
 

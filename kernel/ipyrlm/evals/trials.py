@@ -33,7 +33,10 @@ from ipyrlm.harness.workers import WorkerPool
 from ipyrlm.prompt.masking import Masker
 
 _LIMITS = ("token_budget", "max_cost", "max_calls", "timeout")
-_NO_SUB_CALLS = "llm_query, sub_RLM and label are switched off for this question. Use code."
+_NO_SUB_CALLS = (
+    "llm_query, sub_RLM, about, values, label, estimate and summarise are switched off for this "
+    "question. Use code."
+)
 
 
 async def _rlm(task: Task, prepared: PreparedTask, sub_calls: bool = True) -> Final:

@@ -23,7 +23,7 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     )
     # A model copies the variable's name from the guide, and a child has only `context`.
     if list(question.cards) == ["context"]:
-        guides = [re.sub(r"\b(?:log|repo)(?=\.\w+\()", "context", guide) for guide in guides]
+        guides = [re.sub(r"\b(?:log|repo|table)(?=\.\w+\()", "context", guide) for guide in guides]
     guides += dict.fromkeys(card.guide for _, card in shown if card.guide)
     guides += question.guidance
     if question.memories:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 class _Section(NamedTuple):
     priority: int
     when: str
+    """One condition, or several with spaces between them, of which any will do."""
     text: str
 
 
@@ -32,7 +33,8 @@ def section(name: str) -> str:
 
 
 def sections_for(conditions: Collection[str]) -> list[str]:
-    return [found.text for found in sorted(_sections().values()) if found.when in conditions]
+    ordered = sorted(_sections().values())
+    return [found.text for found in ordered if not set(found.when.split()).isdisjoint(conditions)]
 
 
 @cache

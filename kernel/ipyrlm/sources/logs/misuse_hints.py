@@ -15,11 +15,12 @@ _ADVICE = {
         "For columns, use .sql('SELECT level, count(*) FROM log GROUP BY level')."
     ),
     "to_pandas to_polars to_frame df": "For a frame, use .frame() or .sql(query).",
+    "summarize summary": "Use .summarise(question).",
     "append extend write": "It is read-only.",
 }
 _CALLS = (
-    "It has lines, head, tail, sample, grep, count, records, between, chunks, frame, sql, "
-    "templates, timeline, diff, label and refresh."
+    "It has lines, head, tail, sample, grep, count, records, between, chunks, frame, sql, where, "
+    "extract, templates, timeline, diff, about, values, label, estimate, summarise and refresh."
 )
 
 
