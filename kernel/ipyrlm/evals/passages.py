@@ -1,24 +1,19 @@
 """A corpus as the baselines have it: passages of numbered lines, and a BM25 index of them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-import bm25s  # type: ignore[import-untyped]
 import numpy as np
-import Stemmer  # type: ignore[import-not-found]
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Line, Source
 from ipyrlm.core.text import quoted
+from ipyrlm.sources.words import WordIndex
 
 MAX_CORPUS_BYTES = 64 * 2**20
 _LINES_IN_A_PASSAGE = {"log": 4, "repo": 20}
 _LONGEST_LINE = 2_000
 _LONGEST_PASSAGE = 1_200
-_WORD = re.compile(r"\w+")
-_PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])")
-_STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN)
 
 
 class Passage:
@@ -38,14 +33,11 @@ class PassageIndex:
         self.files = list(dict.fromkeys(passage.file for passage in self.passages))
         self.highest_line = max((passage.last for passage in self.passages), default=1)
         self._places = {passage: place for place, passage in enumerate(self.passages)}
-        self._stemmer = Stemmer.Stemmer("english")
-        self._index = bm25s.BM25()
-        terms = [self._terms(f"{passage.file} {passage.text}") for passage in self.passages]
-        self._index.index(terms, show_progress=False)
+        self._index = WordIndex(f"{passage.file} {passage.text}" for passage in self.passages)
 
     def search(self, query: str) -> list[Passage]:
         """The passages that share a word with the query, best first."""
-        scores = self._index.get_scores(self._terms(query) or ["?"])
+        scores = self._index.scores(query)
         best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
         return [self.passages[place] for place in best]
 
@@ -61,14 +53,6 @@ class PassageIndex:
             for file, own in groupby(ordered, key=lambda passage: passage.file)
         )
         return quoted("\n".join(files), "corpus")
-
-    def _terms(self, text: str) -> list[str]:
-        """A name counts whole and by its parts, so that `check_tenant` is found by "tenant"."""
-        words = _WORD.findall(text)
-        names = (word for word in words if "_" in word or not word[1:].islower())
-        words += [part for name in names for part in _parts(name)]
-        kept = [word for word in map(str.lower, words) if word not in _STOP_WORDS]
-        return list(self._stemmer.stemWords(kept))
 
 
 def size_of(passages: Sequence[Passage]) -> int:
@@ -92,11 +76,6 @@ def fitting(passages: Iterable[Passage], room: int) -> list[Passage]:
 
 def _heading(file: str) -> str:
     return f"File {file}"
-
-
-def _parts(name: str) -> list[str]:
-    parts = _PART_OF_A_NAME.findall(name)
-    return [] if parts == [name] else parts
 
 
 def _lines(source: Source) -> Iterator[Line]:

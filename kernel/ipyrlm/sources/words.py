@@ -1,0 +1,45 @@
+"""English words as search terms, and a BM25 index of texts by them."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import bm25s  # type: ignore[import-untyped]
+import numpy as np
+import Stemmer  # type: ignore[import-not-found]
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN)
+
+_WORD = re.compile(r"\w+")
+_PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])")
+
+
+class WordIndex:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._index = bm25s.BM25()
+        self._index.index([terms(text) or ["_"] for text in texts], show_progress=False)
+
+    def scores(self, query: str) -> "NDArray[np.float32]":
+        """For each text, and 0 if it shares no word with the query."""
+        return np.asarray(self._index.get_scores(terms(query) or ["?"]))
+
+
+def terms(text: str) -> list[str]:
+    """A name counts whole and by its parts, so that `check_tenant` is found by "tenant"."""
+    words = _WORD.findall(text)
+    names = (word for word in words if "_" in word or not word[1:].islower())
+    words += [part for name in names if (own := parts(name)) != [name] for part in own]
+    return stems(word for word in map(str.lower, words) if word not in STOP_WORDS)
+
+
+def parts(text: str) -> list[str]:
+    """The words of a text, with names such as `checkTenant` taken apart and numbers left out."""
+    return _PART_OF_A_NAME.findall(text)
+
+
+def stems(words: Iterable[str]) -> list[str]:
+    # A stemmer is cheap to make, and threads must not share one.
+    return list(Stemmer.Stemmer("english", 0).stemWords(list(words)))
