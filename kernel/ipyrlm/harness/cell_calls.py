@@ -11,7 +11,9 @@ from ipyrlm.agent.recursion.children import spawn
 from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.task import Task
 from ipyrlm.core.errors import Refused, SourceError, UsageError
+from ipyrlm.core.events import ROOT
 from ipyrlm.core.source import Anchor, Parcel
+from ipyrlm.core.summary import Summarise
 from ipyrlm.prompt.transcript import Transcript
 from ipyrlm.rpc.protocol import OpenAddress, Query, Spawn, SubCall, as_pairs
 
@@ -28,6 +30,8 @@ async def serve_cell(task: Task, body: SubCall, readable: Sequence[Path] | None)
     if not isinstance(body, Spawn):
         from ipyrlm.agent.meaning.serving import serve_verb
 
+        if isinstance(body, Summarise):
+            _make_citable(task, body.anchor, readable)
         return await serve_verb(task, body)
     if readable is not None:
         children = [replace(c, parcels=_within(c.parcels, readable)) for c in body.children]
@@ -40,6 +44,13 @@ async def check_address(task: Task, order: OpenAddress) -> None:
         raise Refused("A rule of the user's denies that address. Take another way.")
     for check in task.address_checks:
         await check(order.address)
+
+
+def _make_citable(task: Task, anchor: Anchor | None, readable: Sequence[Path] | None) -> None:
+    """The root may cite any file that its REPL may read. A child has only what it was given."""
+    # An anchor with no places holds its own text, which a cell could have made up.
+    if task.id == ROOT and anchor and anchor.places and anchors_within([anchor], readable):
+        task.corpus = task.corpus.including(anchor)
 
 
 def _within(parcels: dict[str, Parcel], readable: Sequence[Path]) -> dict[str, Parcel]:

@@ -51,7 +51,9 @@ async def serve_verb(parent: Task, request: VerbRequest) -> object:
     if not isinstance(result, Final):
         return result
     # As with a child's answer, the parent can then pass its claims on and cannot hide its caveats.
-    parent.sub_calls.add_answer(answer, str(item[0]))
+    # Those already name any limit. With no value it is not compared with other answers, from which
+    # it may well differ: it tells of its own view alone.
+    parent.sub_calls.add_answer(replace(answer, value=None, stop_reason="final"), str(item[0]))
     return answer
 
 
