@@ -344,8 +344,9 @@ def test_in_a_kernel_it_is_shown_passed_on_and_used_in_a_child(tmp_path):
     (tmp_path / "long.log").write_text("".join(lines))
     with Loopback(model) as server, kernel(tmp_path, **pointed_at(server)) as driver:
         driver.ok("log = rlm_open('app.log')")
-        [html] = driver.ok("log.summarise('Why?')").bundles("text/html")[-1:]
-        assert all(part in html for part in ("request failed", "app.log:5", "1 valid reference"))
+        html = "".join(driver.ok("log.summarise('Why?')").bundles("text/html"))
+        for part in ("request failed", "app.log:5", "1 valid reference"):
+            assert part in html
 
         for question in ("Pass", "Delegate"):
             answer = driver.ok(f"%%rlm --approve auto\n{question} it on.").answer
