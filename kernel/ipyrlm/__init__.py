@@ -23,7 +23,7 @@ _EXPORTS = {
     "sources.plugin": "FileSource",
     "sources.repos.repo": "Repo",
     "sources.repos.view": "View",
-    "sources.table": "Table",
+    "sources.tables.table": "Table",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     from ipyrlm.sources.plugin import FileSource as FileSource
     from ipyrlm.sources.repos.repo import Repo as Repo
     from ipyrlm.sources.repos.view import View as View
-    from ipyrlm.sources.table import Table as Table
+    from ipyrlm.sources.tables.table import Table as Table
 
     context: Any
     ctx: Any

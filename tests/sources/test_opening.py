@@ -22,7 +22,6 @@ from ipyrlm.sources import as_source, open_source
         ("pipe", {}, "not a regular file"),
         ("nosuch://x/y", {}, "nosuch"),
         ("app.log", {"kind": "sheet"}, "kind must be"),
-        ("app.log", {"kind": "table"}, "not a Parquet file"),
         ("app.log", {"rev": "main"}, "(?i)repositor"),
         ("app.log", {"encoding": "klingon"}, "encoding='klingon'"),
         ("app.log", {"tz": "Mars/Olympus"}, "Mars/Olympus"),

@@ -103,11 +103,12 @@ class Anchor(Struct, frozen=True, kw_only=True):
     options: dict[str, str | int] = {}
     """The keywords for `rlm_open`. A `rev` is the whole id of a commit."""
     texts: dict[str, str] = {}
-    """For a string, which has no file: the text itself, by the name of its variable."""
+    """For a string or a frame, which has no file: a copy, by the name that citations give it."""
 
     def __post_init__(self) -> None:
         # Otherwise a cell could have `places` approved, and the harness open something else.
         used = {"repo": "root", "text": "texts"}.get(self.kind, "files")
+        used = "texts" if self.kind == "table" and self.texts else used
         if any(getattr(self, name) for name in {"files", "root", "texts"} - {used}):
             raise ValueError(f"An anchor of kind {self.kind!r} has only `{used}`.")
 
@@ -165,12 +166,16 @@ class Source(ABC):
         """The lines at positions `start` (from 0) onward, for a pager."""
 
     def _anchor_(self) -> Anchor | None:
-        """None for a frame or a child's copy. A view gives the anchor of its whole source."""
+        """None for a child's copy. A view gives the anchor of its whole source."""
         return None
 
     def _file_anchor_(self) -> Anchor | None:
         """An anchor that leads to files, so that no model's cell can have made up its text."""
         return self._anchor_()
+
+    def _has_own_(self, column: str) -> bool:
+        """Whether a column of this name, such as `line`, is the user's data and not a place."""
+        return False
 
     def _stamp_(self, path: str) -> str | None:
         """Which version of a file on disk it holds, if any: see `core.effects.stamps`."""

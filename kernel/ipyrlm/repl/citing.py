@@ -1,6 +1,6 @@
 """`cite` and `claim`: turn views, rows and line numbers into citations for the harness to check."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from operator import index
@@ -18,11 +18,12 @@ from ipyrlm.core.evidence import (
     Evidence,
     content_hash,
 )
-from ipyrlm.core.source import Source
+from ipyrlm.core.source import READING_ONLY, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.repl.cell_runner import Cell
-from ipyrlm.repl.contexts import given
+from ipyrlm.repl.contexts import documents_of, given
 from ipyrlm.repl.namespace import is_frame
+from ipyrlm.sources import as_source
 
 _MOST_COUNTED = 100_000
 _SETTLED_USAGE = (
@@ -36,9 +37,9 @@ def cite(
 ) -> Citation:
     """Refer to a range of lines, as evidence for a `claim`.
 
-    `document` is a file's name, a view of one file, or a string of the context or its variable's
-    name. Lines count from 1, and `end_line` is included; without it, one line is cited. A range
-    has at most 2,000 lines. `quote`, if given, must occur in them.
+    `document` is a file's name, a view of one file, or a string or frame of the context or its
+    variable's name. Lines and rows count from 1, and `end_line` is included; without it, one line
+    is cited. A range has at most 2,000 lines. `quote`, if given, must occur in them.
     """
     try:
         first, last = index(start_line), index(start_line if end_line is None else end_line)
@@ -53,8 +54,10 @@ def cite(
         document = first_name if document in ("context", "ctx") else document
         document = next((name for name, part in given.parts.items() if part is source), document)
         source = given.parts.get(document)
+    if is_frame(source):
+        source = as_source(source, READING_ONLY)
     if isinstance(source, Source):
-        documents = list(dict.fromkeys(name for name, _, _ in islice(source._ranges_(), 1_000)))
+        documents = documents_of(source)
         if len(documents) != 1:
             raise UsageError("cite needs one file. Give its name, as the `file` column has it.")
         document = documents[0]
@@ -172,10 +175,9 @@ def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Source | None]]:
         for document, first, last in evidence._ranges_():
             yield (document, first, last), evidence
     elif is_frame(evidence):
-        yield from _places(_rows(evidence))
+        yield from _row_places(_rows(evidence))
     elif isinstance(evidence, Mapping):
-        if place := _row_place(evidence):
-            yield place, None
+        yield from _row_places([evidence])
     elif isinstance(evidence, list | tuple | Iterator):
         for item in evidence:
             yield from _places(item)
@@ -189,11 +191,18 @@ def _rows(frame: Any) -> Iterable[dict[str, Any]]:
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
 
-def _row_place(row: Mapping[str, Any]) -> _Range | None:
+def _row_places(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[_Range, None]]:
+    tables = given.documents_with_own("end_line")
+    return ((place, None) for row in rows if (place := _row_place(row, tables)))
+
+
+def _row_place(row: Mapping[str, Any], tables: Container[str]) -> _Range | None:
+    """In these `tables`, `end_line` is the user's data."""
     document = row.get("file") or given.only_document()
     try:
-        first = index(row["line"])
-        last = index(row.get("end_line") or first)
+        first = last = index(row["line"])
+        if row.get("end_line") and document not in tables:
+            last = index(row["end_line"])
     except (KeyError, TypeError):
         return None
     return (str(document), first, last) if document else None

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from ipyrlm.core.cells import INLINE_CHARS
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.source import PLAIN_VALUE, Anchor, Card, Parcel, Services, Source
+from ipyrlm.core.source import PLAIN_VALUE, READING_ONLY, Anchor, Card, Parcel, Services, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.repl.json_values import plain
 from ipyrlm.repl.namespace import is_frame
@@ -22,6 +23,13 @@ from ipyrlm.sources.strings import Text
 
 class Parts(dict[str, Any]):
     """Several contexts by name, as opposed to one context that is a dict."""
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        """Those that can be cited. A frame stays as it was when this was first read."""
+        named = {name: Text(p, name) if type(p) is str else p for name, p in self.items()}
+        found = {name: as_source(part, READING_ONLY) for name, part in named.items()}
+        return {name: source for name, source in found.items() if source is not None}
 
 
 class Given:
@@ -34,8 +42,7 @@ class Given:
         """The sources cited so far. The harness is told, since a cell may have opened them."""
 
     def in_context(self) -> list[Source]:
-        named = (Text(p, name) if type(p) is str else p for name, p in self.parts.items())
-        return [part for part in named if isinstance(part, Source)]
+        return list(self.parts.sources.values())
 
     def elsewhere(self) -> list[Source]:
         """The other open sources, newest first: IPython's `Out` keeps outdated ones alive."""
@@ -44,12 +51,23 @@ class Given:
 
     def only_document(self) -> str | None:
         """The context's one document, if it has only one. Rows that name no file are in it."""
-        ranges = (run for p in self.parts.values() if isinstance(p, Source) for run in p._ranges_())
-        documents = {document for document, _, _ in islice(ranges, 1_000)}
-        return documents.pop() if len(documents) == 1 else None
+        sources = [part for part in self.parts.values() if isinstance(part, Source)]
+        documents = {document for source in sources for document in documents_of(source)}
+        is_data = any(source._has_own_("line") for source in sources)
+        return documents.pop() if len(documents) == 1 and not is_data else None
+
+    def documents_with_own(self, column: str) -> set[str]:
+        """The tables in whose rows this column is the user's data."""
+        sources = (s for s in (*self.in_context(), *self.elsewhere()) if s._has_own_(column))
+        return {document for source in sources for document in documents_of(source)}
 
 
 given = Given()
+
+
+def documents_of(source: Source) -> list[str]:
+    """As far as its first thousand runs of lines tell."""
+    return list(dict.fromkeys(document for document, _, _ in islice(source._ranges_(), 1_000)))
 
 
 def anchors_of(sources: Sequence[Source]) -> tuple[Anchor, ...]:
@@ -104,8 +122,8 @@ class Packer:
         if source is None:
             return Parcel(PLAIN_VALUE, {"value": plain(part)})
         parcel = source._pack_(Path(tempfile.mkdtemp(dir=self._folder)))
-        # A string's anchor would be a second copy of it.
-        return parcel if parcel.kind == "text" else replace(parcel, anchor=source._anchor_())
+        # A string or a frame may be a cell's own work, so only the question's copy is trusted.
+        return parcel if parcel.kind == "text" else replace(parcel, anchor=source._file_anchor_())
 
 
 def _holds_sources(context: Any) -> bool:

@@ -51,9 +51,10 @@ def as_source(value: object, services: Services) -> Source | None:
     for library in ("pandas", "polars"):
         # A frame of a library that nobody has imported cannot exist.
         if isinstance(value, getattr(sys.modules.get(library), "DataFrame", ())):
-            from ipyrlm.sources.table import Table
+            from ipyrlm.sources.tables.frame_rows import FrameRows
+            from ipyrlm.sources.tables.table import Table
 
-            return Table(value, f"{library} DataFrame")
+            return Table(FrameRows(value), services)
     return None
 
 

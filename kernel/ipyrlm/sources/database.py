@@ -37,8 +37,13 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def file_literal(path: Path) -> str:
+    """A path as the argument of one of DuckDB's readers."""
+    return literal(_glob_escaped(path))
+
+
 def parquet_scan(paths: Sequence[Path]) -> str:
-    files = ", ".join(literal(_glob_escaped(path)) for path in paths)
+    files = ", ".join(map(file_literal, paths))
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
@@ -86,6 +91,13 @@ class Database:
     def keep(self, name: str, query: str) -> None:
         """Run a query, and keep its result as a table."""
         self._interruptibly(self._connection.execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
+
+    def write(self, query: str, path: Path) -> None:
+        """Stream a query's rows, in order, to a Parquet file that was given to `connect`."""
+        # Small groups, because a whole one is unpacked to read any of its rows.
+        options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384, USE_TMP_FILE false"
+        copy = f"COPY ({query}) TO {literal(path)} ({options})"
+        self._interruptibly(self._connection.execute, copy)
 
     def drop(self, name: str) -> None:
         self._connection.execute(f"DROP TABLE {name}")
@@ -212,9 +224,16 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def connect(
-    files: Sequence[Path] = (), memory: int = MEMORY_LIMIT, reporter: Reporter | None = None
+    files: Sequence[Path] = (),
+    memory: int = MEMORY_LIMIT,
+    reporter: Reporter | None = None,
+    *,
+    utc: bool = False,
 ) -> Iterator[Database]:
-    """A new database that can read only `files`. Its errors are raised as `SourceError`."""
+    """A new database that can read only `files`. Its errors are raised as `SourceError`.
+
+    With `utc`, times are written in that zone, and not in the machine's.
+    """
     # Each thread needs buffers of its own, which a tighter limit has no room for.
     threads = min(pl.thread_pool_size(), MAX_THREADS, memory // THREAD_MEGABYTES)
     with spill_folder() as spill:
@@ -227,6 +246,8 @@ def connect(
         }
         allowed = {literal(name) for path in files for name in (path, _glob_escaped(path))}
         with duckdb.connect(config=settings) as connection:
+            if utc:
+                connection.execute("SET TimeZone = 'UTC'")
             connection.execute(
                 f"SET allowed_paths = [{', '.join(allowed)}]; SET enable_external_access = false;"
                 "SET enable_external_file_cache = false; SET python_enable_replacements = false;"

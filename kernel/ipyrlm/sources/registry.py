@@ -22,7 +22,7 @@ _BUILT_IN = {
     "log": "ipyrlm.sources.logs.log_kind:LogKind",
     "repo": "ipyrlm.sources.repos.repo_kind:RepoKind",
     "text": "ipyrlm.sources.strings:TextKind",
-    "table": "ipyrlm.sources.table:TableKind",
+    "table": "ipyrlm.sources.tables.table_kind:TableKind",
 }
 
 

@@ -46,7 +46,8 @@ class Corpus(Struct, frozen=True):
         """Strings, frames and a child's own copies have no anchor, so they keep the parent's."""
         brought = tuple(parcel.anchor for parcel in parcels.values() if parcel.anchor)
         scopes = (*self.scopes, list(map(lines_in, parcels.values())))
-        others = () if brought else self.others
+        frames = tuple(a for a in self.citable if a.kind == "table" and a.texts)
+        others = frames if brought else self.others
         return replace(self, anchors=brought or self.anchors, others=others, scopes=scopes)
 
     def versions_of(self, cited: Citation) -> Iterator[Anchor]:
@@ -124,7 +125,7 @@ class Checker:
         for anchor in self._corpus.versions_of(cited):
             try:
                 file = () if anchor.root else (document, anchor.files.get(document, ""))
-                key = (anchor.revision, str(anchor.options), anchor.root, *file)
+                key = (anchor.kind, anchor.revision, str(anchor.options), anchor.root, *file)
                 if key not in self._open:
                     self._open[key] = kind_named(anchor.kind).reopen(anchor, document)
                 lines = self._open[key]._read_(document, first, last)

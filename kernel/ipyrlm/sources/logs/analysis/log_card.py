@@ -11,13 +11,13 @@ from msgspec import Struct
 from ipyrlm.core.source import Bucket, Card, Column
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
+from ipyrlm.sources.common_values import common
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.analysis.intervals import interval_for
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import COLUMNS, KEY, LEVELS, rows_of
-from ipyrlm.sources.table import common
 
 MAX_FILES = 6
 MAX_LINES = 30_000

@@ -1,0 +1,133 @@
+"""A column of text gets a type only if every value in it has that type, and can be read one way.
+
+DuckDB's own guess is not used: it reads 0x1F as 31, rounds long numbers, and picks an order for the
+day and the month. Whatever is in doubt stays text, exactly as it was written.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.database import Database, literal, quoted
+
+_FIRST_VALUES = 1_000
+
+
+class Spelling(NamedTuple):
+    """One way to write the values of a type."""
+
+    type: str
+    pattern: str
+    value: str = "{}"
+    """SQL from the text to something that can be cast to the type."""
+    rival: str = ""
+    """Another spelling, which reads some of the same texts as other values."""
+
+    def read(self, column: str) -> str:
+        return f"TRY_CAST({self.value.format(f'trim({column})')} AS {self.type})"
+
+    def fits(self, column: str) -> str:
+        matches = f"regexp_full_match(trim({column}), {literal(self.pattern)})"
+        return f"if({matches}, {self.read(column)} IS NOT NULL, false)"
+
+
+def _dates(kind: str, pattern: str, times: Sequence[str]) -> dict[str, Spelling]:
+    def in_order(order: str, rival: str) -> Spelling:
+        formats = [f"{order}/%Y{time}" for time in times]
+        value = f"try_strptime(regexp_replace({{}}, '[-.]', '/', 'g'), {formats})"
+        return Spelling(kind, r"\d\d?[-./]\d\d?[-./]\d{4}" + pattern, value, f"{kind} {rival}")
+
+    return {
+        f"{kind} day first": in_order("%d/%m", "month first"),
+        f"{kind} month first": in_order("%m/%d", "day first"),
+    }
+
+
+# A leading zero marks a code, such as a zip code. A double holds 15 digits exactly.
+_WHOLE = r"(0|[1-9]\d{0,14})"
+_ISO_DATE = r"\d{4}[-/]\d\d[-/]\d\d"
+_ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
+_SPELLINGS = {
+    "integer": Spelling("BIGINT", r"-?(0|[1-9]\d*)"),
+    "point": Spelling("DOUBLE", rf"-?({_WHOLE}(\.\d+)?|\.\d+|\d(\.\d+)?[eE][-+]?\d\d?)"),
+    "thousands": Spelling(
+        "DOUBLE",
+        rf"-?({_WHOLE}|[1-9]\d{{0,2}}(,\d{{3}}){{1,4}})(\.\d+)?",
+        "replace({}, ',', '')",
+        "comma",
+    ),
+    "comma": Spelling(
+        "DOUBLE",
+        rf"-?({_WHOLE}|[1-9]\d{{0,2}}(\.\d{{3}}){{1,4}})(,\d+)?",
+        "replace(replace({}, '.', ''), ',', '.')",
+        "thousands",
+    ),
+    "boolean": Spelling("BOOLEAN", "(?i)true|false"),
+    "date": Spelling("DATE", _ISO_DATE),
+    "time": Spelling("TIMESTAMP", f"{_ISO_DATE}({_ISO_TIME})?"),
+    "zoned": Spelling("TIMESTAMPTZ", rf"{_ISO_DATE}{_ISO_TIME}(Z| UTC|[-+]\d\d(:?\d\d)?)"),
+    **_dates("DATE", "", [""]),
+    **_dates(
+        "TIMESTAMP",
+        r"( \d\d?:\d\d(:\d\d)?( [AP]M)?)?",
+        ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"],
+    ),
+}
+"""The first that fits a whole column is taken."""
+
+
+class Profile(Struct, frozen=True):
+    """How one file writes a column that has some values."""
+
+    example: str
+    misfits: dict[str, str | None]
+    """For each spelling that most of the first values have: a value that does not have it."""
+
+
+def profile(database: Database, table: str, column: str) -> Profile | None:
+    """None if the column has no values."""
+    values = f"SELECT {quoted(column)} AS cell FROM {table} WHERE trim({quoted(column)}) <> ''"
+    fits = {name: spelling.fits("cell") for name, spelling in _SPELLINGS.items()}
+    shares = ", ".join(f"avg({fit}::INTEGER)" for fit in fits.values())
+    example, *found = database.fetch(
+        f"SELECT left(min(cell), 80), {shares} FROM ({values} LIMIT {_FIRST_VALUES})"
+    ).row(0)
+    if example is None:
+        return None
+    likely = [name for name, share in zip(fits, found, strict=True) if share >= 0.5]
+    if not likely:
+        return Profile(example, {})
+    misfits = ", ".join(f"left(min(cell) FILTER (NOT {fits[name]}), 80)" for name in likely)
+    row = database.fetch(f"SELECT {misfits} FROM ({values})").row(0)
+    return Profile(example, dict(zip(likely, row, strict=True)))
+
+
+def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | None]:
+    """The spelling that the column has in all of its files, and a note if it nearly has one."""
+    shared = [name for name in _SPELLINGS if all(name in each.misfits for each in profiles)]
+    misfits = {
+        name: next(filter(None, (p.misfits[name] for p in profiles)), None) for name in shared
+    }
+    fitting = [name for name in shared if misfits[name] is None]
+    if not profiles or not shared:
+        return None, None
+    stays = f"The column {one_line(column, 60)!r} is text, since"
+    if not fitting:
+        nearest = "point" if "point" in shared else shared[0]
+        kind = _SPELLINGS[nearest].type
+        return (
+            None,
+            f"{stays} {misfits[nearest]!r} is not a plain {kind}. TRY_CAST converts the rest.",
+        )
+    if _SPELLINGS[fitting[0]].rival in fitting:
+        how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"
+        example = profiles[0].example
+        return None, f"{stays} values such as {example!r} can be read two ways. Convert with {how}."
+    return fitting[0], None
+
+
+def typed(column: str, spelling: str | None) -> str:
+    """SQL for the values of a column that `choose` gave this spelling."""
+    return column if spelling is None else _SPELLINGS[spelling].read(column)

@@ -1,0 +1,118 @@
+import csv
+import gzip
+import io
+import json
+from datetime import UTC, date, datetime
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources import open_source
+
+CSV = 'id,body\n1,"café, “two”\nlines"\n2,#tag\n'
+ROWS = [{"id": 1, "body": "café, “two”\nlines"}, {"id": 2, "body": "#tag"}]
+
+
+@pytest.fixture
+def table_of(write, services):
+    return lambda content, name="t.csv", **options: open_source(
+        write(content, name), services, kind="table", **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", b"\xef\xbb\xbf" + CSV.replace("\n", "\r\n", 2).encode()),
+        (
+            "t.txt",
+            CSV.replace(',"', '\t"').replace(",b", "\tb").replace(",#", "\t#").encode("utf-16"),
+        ),
+        ("t.csv", '\n id ; body\n1;"café, “two”\nlines"\n\n2;#tag\n;\n'.encode("cp1252")),
+        ("t.csv.gz", gzip.compress(CSV.encode())),
+        ("t.json", json.dumps(ROWS, indent=2)),
+        ("export", "\n\n".join(map(json.dumps, ROWS))),
+    ],
+    ids=["bom and crlf", "utf-16 tabs", "windows semicolons", "gzip", "json", "json lines"],
+)
+def test_a_table_is_the_same_however_it_was_saved(table_of, name, content):
+    assert table_of(content, name).sql("FROM data").to_dicts() == ROWS
+
+
+def test_a_type_fits_the_whole_column_or_the_text_is_kept(table_of):
+    columns = {
+        "zip": ("12345", "01234", "01234"),
+        "id": ("1", "123456789012345678901", "123456789012345678901"),
+        "long": ("1", "9007199254740993", 9007199254740993),
+        "amount": ("1", "N/A", "N/A"),
+        "price": ("1", "2.5", 2.5),
+        "euros": ("1.000", "2,5", 2.5),
+        "either": ("01/02/2026", "03/04/2026", "03/04/2026"),
+        "day": ("01/02/2026", "13/02/2026", date(2026, 2, 13)),
+        "seen": ("1/2/2026 9:00", "2/13/2026 1:05 PM", datetime(2026, 2, 13, 13, 5)),
+        "at": ("", "2026-01-02T10:00:00+02:00", datetime(2026, 1, 2, 8, tzinfo=UTC)),
+    }
+    usual, last, expected = zip(*columns.values(), strict=True)
+    table = table_of([";".join(columns), *[";".join(usual)] * 3_000, ";".join(last)])
+    assert table.tail(1).head().row(0) == expected
+    notes = "\n".join(table._card_().assumptions)
+    assert "'amount' is text, since 'N/A' is not" in notes
+    assert "'either' is text, since values such as '01/02/2026' can be read two ways" in notes
+
+
+def test_json_keeps_its_strings_long_numbers_and_late_keys(table_of):
+    last = {"code": "7", "id": 10**22 + 1, "user": {"name": "Ann"}, "mixed": "x"}
+    table = table_of(['{"code": "1", "id": 1, "mixed": 1}'] * 3_000 + [json.dumps(last)], "t.jsonl")
+    assert json.loads(table.where("user.name = 'Ann'")[0]) == last | {"id": str(10**22 + 1)}
+
+
+def test_what_is_left_out_is_on_the_card(table_of):
+    table = table_of("Sales in May,,\n\nid,,id\n1,2,3\n,,\n")
+    assert list(table) == ['{"id":1,"column1":2,"id_1":3}']
+    assert table._card_().assumptions == (
+        "Left out: 2 lines above the header of t.csv.",
+        "Left out, and not numbered: 1 empty row of t.csv.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (
+            "t.csv",
+            CSV + "3\n4,x\n",
+            r"Row 3 of t\.csv, on line 5, has 1 cell, and the header has 2",
+        ),
+        ("t.csv", CSV + "3,a,b\n", "Row 3 .* has 3 cells"),
+        ("t.csv", CSV + '3,"open\n4,x\n', "row 3 .* quotation mark"),
+        ("t.csv", "", "is empty"),
+        ("t.json", "[ ]", "is empty"),
+        ("t.json", "[1, 2]", "array of JSON objects"),
+        ("t.jsonl", '{"a": 1}\n{"a": 2}\n{"a": x}\n', r"t\.jsonl.* line 3"),
+        ("t.jsonl", '{"id": 1}\n{"ID": 2}\n', "upper and lower case"),
+    ],
+)
+def test_a_file_that_is_no_table_is_explained(table_of, name, content, message):
+    with pytest.raises(SourceError, match=message):
+        table_of(content, name)
+
+
+def test_a_file_that_is_rewritten_is_noticed(table_of, write):
+    table = table_of(CSV)
+    write("id,body\n", "t.csv")
+    with pytest.raises(SourceError, match=r"t\.csv has changed"):
+        table.head()
+    assert table_of("id,body\n").frame().shape == (0, 4)
+
+
+@settings(max_examples=6, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.tuples(*[st.text(",;|\t\"' \n#\\é").map("x{}".format)] * 2), max_size=4),
+    st.sampled_from(",;\t"),
+)
+def test_any_cells_come_back_as_they_were_written(table_of, rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("a", "b"), *rows])
+    assert table_of(text.getvalue()).sql("FROM data").rows() == rows
