@@ -8,7 +8,7 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.database import quoted
-from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.patterns import regex_of
 from ipyrlm.sources.records import LINE_BITS, Records, located
 
 MAX_BYTES = 2**30
@@ -123,7 +123,7 @@ def _significant_digits(numbers: pl.Series) -> pl.Series:
 
 def _checked(pattern: str | re.Pattern[str]) -> str:
     try:
-        regex = Search.of(pattern, ignore_case=False, literal=False).regex
+        regex = regex_of(pattern)
     except SourceError as error:
         cause = str(error).rpartition(". ")[0]  # The last sentence is advice about grep.
         raise SourceError(

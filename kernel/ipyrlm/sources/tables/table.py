@@ -15,8 +15,8 @@ from ipyrlm.sources import wording
 from ipyrlm.sources.database import Database, literal, quoted
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.search.matcher import Search
 from ipyrlm.sources.meaning.items import apart_from
+from ipyrlm.sources.patterns import regex_of
 from ipyrlm.sources.records import LINE_BITS, located
 from ipyrlm.sources.tables import card, packing, snapshots
 from ipyrlm.sources.tables.frame_rows import FrameRows
@@ -189,7 +189,9 @@ class Table(LineView):
         )
 
     def _grep(self, grep: Grep) -> "Table":
-        matches = pl.col("text").str.contains(Search.of(*grep[:3]).regex)
+        matches = pl.col("text").str.contains(
+            regex_of(grep.pattern, grep.ignore_case, grep.literal)
+        )
         found = (self._rows.lines(batch).filter(matches) for batch in self._batches())
         view = self._view(LineSet.join(LineSet(rows["_position"].to_list()) for rows in found))
         if not grep.around:

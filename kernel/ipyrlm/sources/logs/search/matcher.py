@@ -9,12 +9,11 @@ import stringzilla
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ipyrlm.core.errors import SourceError
-from ipyrlm.core.text import one_line
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.needles import Needles
+from ipyrlm.sources.patterns import check_syntax, unchecked_regex
 
 COMMON = 1 / 100
 """If more of the lines hold a needle, it pays to try an inexact pattern on whole pages first."""
@@ -25,9 +24,6 @@ MAX_BYTES_WITHOUT_POLARS = 16 * 2**20
 NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
 """With these anchors or flags, a pattern that matches a line may fail on the text around it."""
 
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-_FLAGS = {re.IGNORECASE: "i", re.VERBOSE: "x"}
-
 
 class Search(Struct, frozen=True):
     regex: str
@@ -35,25 +31,10 @@ class Search(Struct, frozen=True):
 
     @staticmethod
     def of(pattern: "str | re.Pattern[str]", ignore_case: bool, literal: bool) -> "Search":
-        flags = "i" if ignore_case else ""
-        if isinstance(pattern, re.Pattern):
-            letters = (letter for flag, letter in _FLAGS.items() if pattern.flags & flag)
-            pattern, flags = pattern.pattern, "".join(sorted({*flags, *letters}))
-        if not isinstance(pattern, str):
-            raise SourceError(
-                f"A pattern is a string, not {type(pattern).__name__}. For any of several words, "
-                "join them with |, as in 'timeout|refused'."
-            )
-        if pattern == r"\n" or ("\n" in pattern and "x" not in flags and "(?x" not in pattern):
-            raise SourceError(
-                "A pattern is matched within one line, so it cannot hold a newline. len(log) "
-                "counts lines, and the column text in sql() holds whole records."
-            )
-        regex = _SPECIAL.sub(r"\\\g<0>", pattern) if literal else pattern
-        regex = f"(?{flags}){regex}" if flags else regex
+        regex = unchecked_regex(pattern, ignore_case, literal)
         needles = Needles.of(regex)
         if not (needles and needles.exact):
-            _check_syntax(regex, pattern)
+            check_syntax(regex, pattern)
         return Search(regex, needles)
 
     def lines_in(self, part: Part) -> LineSet:
@@ -115,20 +96,3 @@ def _newlines_before(page: bytes, ascending: list[int]) -> Iterator[int]:
 
 def _line_at(page: bytes, offset: int) -> bytes:
     return page[page.rfind(b"\n", 0, offset) + 1 : page.index(b"\n", offset) + 1]
-
-
-def _check_syntax(regex: str, pattern: str) -> None:
-    import polars as pl
-
-    try:
-        pl.Series([""]).str.contains(regex)
-    except pl.exceptions.PolarsError as error:
-        cause = re.search(r"^error: (.*)", str(error), re.MULTILINE)
-        reason = cause[1] if cause else one_line(str(error), 200)
-        if "look-around" in reason or "backreference" in reason:
-            advice = "Chain two greps, or filter with NOT LIKE or NOT regexp_matches in sql()."
-        else:
-            advice = "To search for the text as it stands, pass literal=True."
-        raise SourceError(
-            f"Cannot search for {one_line(pattern, 100)!r}: {reason}. {advice}"
-        ) from None
