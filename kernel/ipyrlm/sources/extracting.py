@@ -13,6 +13,8 @@ from ipyrlm.sources.records import LINE_BITS, Records, located
 
 MAX_BYTES = 2**30
 BATCH_BYTES = 8 * 2**20
+WHOLE = "(?s)(?P<value>.+)"
+"""With this pattern, a column that is not text keeps its type."""
 
 _EXAMPLE = r"as in r'took (?P<ms>\d+) ms'"
 _LINES_IN_A_PAGE = 256
@@ -24,7 +26,10 @@ _NUMBER = r"^-?(?:0|[1-9][0-9]*)?(?:\.[0-9]+(?:[eE][0-9]+)?)?(?:[eE][-+][0-9]+)?
 def extract(view: Records, pattern: str | re.Pattern[str], column: str | None) -> pl.DataFrame:
     if column is None and view._has_templates:
         column = "text"
-    return typed_frame(view, matches(view, pattern, view._column_named(column)))
+    column = view._column_named(column)
+    if pattern == WHOLE and view._columns()[column] != "VARCHAR":
+        return typed_frame(view, _as_they_are(view, column))
+    return typed_frame(view, matches(view, pattern, column))
 
 
 def matches(view: Records, pattern: str | re.Pattern[str], column: str) -> Iterator[pl.DataFrame]:
@@ -36,6 +41,12 @@ def matches(view: Records, pattern: str | re.Pattern[str], column: str) -> Itera
         found = batch.filter(pl.col("_text").str.contains(regex))
         own = found.select(groups.struct.unnest()).select(pl.col(names).replace("", None))
         yield found.select("_place", *time).hstack(own)
+
+
+def _as_they_are(view: Records, column: str) -> Iterator[pl.DataFrame]:
+    time = time_column(view)
+    for batch in batches(view, column, list(dict.fromkeys([*time, column]))):
+        yield batch.select("_place", *time, value=batch[column]).drop_nulls("value")
 
 
 def time_column(view: Records) -> list[str]:
@@ -72,7 +83,7 @@ def typed_frame(view: Records, found: Iterable[pl.DataFrame]) -> pl.DataFrame:
         groups = batch.drop("_place", *time_column(view)).columns
         # Integers take less room than their texts, and can be turned back if need be.
         batch = batch.with_columns(_as_integers(batch[name]) for name in groups)
-        size += batch.estimated_size() + 16 * len(batch) * batch.dtypes.count(pl.String)
+        size += batch.estimated_size() + 16 * len(batch) * batch.dtypes.count(pl.String())
         if size > MAX_BYTES:
             raise SourceError(
                 f"The result is too large to hold (over {MAX_BYTES >> 20:,} MiB). Narrow the view "
@@ -96,15 +107,17 @@ def _in_file(frame: pl.DataFrame, file: str) -> pl.DataFrame:
 
 
 def _as_integers(texts: pl.Series) -> pl.Series:
+    if texts.dtype != pl.String:
+        return texts
     integers = texts.cast(pl.Int64, strict=False)
     return integers if integers.cast(pl.String).equals(texts) else texts
 
 
-def _common_type(pieces: Sequence[pl.Series]) -> type[pl.DataType]:
-    if all(piece.dtype == pl.Int64 for piece in pieces):
-        return pl.Int64
+def _common_type(pieces: Sequence[pl.Series]) -> pl.DataType:
+    if all(piece.dtype != pl.String for piece in pieces):
+        return pieces[0].dtype
     changed = (not_numbers(piece.cast(pl.String)) for piece in pieces)
-    return pl.String if any(map(len, changed)) else pl.Float64
+    return pl.String() if any(map(len, changed)) else pl.Float64()
 
 
 def not_numbers(texts: pl.Series) -> pl.Series:

@@ -1,7 +1,61 @@
-"""`about`."""
+"""`about`: turn a description into a SQL condition, and give the view of `where`."""
 
-from ipyrlm.sources.selecting import View
+import re
+
+from ipyrlm.core.matching import Match, Matched
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.arguments import some_words
+from ipyrlm.sources.meaning.candidates import Candidates, DistinctTexts
+from ipyrlm.sources.meaning.code import python_string
+from ipyrlm.sources.meaning.log_candidates import TemplateGroups
+from ipyrlm.sources.meaning.log_terms import condition_in_own_terms
+from ipyrlm.sources.records import Records
+from ipyrlm.sources.selecting import View, where
+
+MAX_PRINTED_CHARS = 3_000
+
+_ALL_BUT = re.compile(
+    r"(?:(?:everything|anything|all)(?: lines| records| rows)? (?:but|except|other than|apart from)"
+    r"|(?:(?:lines|records|rows) )?(?:that are )?(?:not about|unrelated to)|except) (.+)",
+    re.IGNORECASE,
+)
 
 
 def about(view: View, description: str, column: str | None) -> View:
-    raise NotImplementedError
+    description = " ".join(some_words(description, "description").split())
+    # A ranking finds what is like a description, so what is excepted is found first.
+    exception = _ALL_BUT.fullmatch(description)
+    condition = _condition(view, exception[1] if exception else description, column)
+    if exception:
+        condition = f"({condition}) IS NOT TRUE"
+    found = where(view, condition)
+    vars(found)["_condition"] = condition
+    # On standard output, so that a model whose cell called the verb reads it too.
+    if not found:
+        print(f"Nothing was found that is about {one_line(description, 100)!r}.")
+    if len(condition) <= MAX_PRINTED_CHARS:
+        print(f"With no model: .where({python_string(condition)})")
+    else:
+        print(
+            "With no model: .where(found._condition), where `found` is this result. It has "
+            f"{counted(len(condition), 'character')}, and begins: {condition[:300]!r}"
+        )
+    return found
+
+
+def _condition(view: Records, description: str, column: str | None) -> str:
+    candidates: Candidates
+    if column is not None or not view._has_templates:
+        candidates = DistinctTexts(view, view._column_named(column))
+    elif condition := condition_in_own_terms(view, description):
+        return condition
+    else:
+        candidates = TemplateGroups(view, description)
+    if not candidates.all and not candidates.left_out:
+        return "false"
+    request = Match(question=description, candidates=candidates.all, left_out=candidates.left_out)
+    reply: Matched = view._services.ask(request, Matched)
+    out_of = counted(len(candidates.all), candidates.noun)
+    read = f"The model read {reply.read:,} of {out_of}, and chose {len(reply.chosen):,}."
+    print(" ".join(filter(None, [read, *reply.caveats, candidates.note])))
+    return candidates.condition(reply.chosen) if reply.chosen else "false"

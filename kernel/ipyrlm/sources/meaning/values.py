@@ -1,9 +1,155 @@
-"""`values`."""
+"""`values`: turn a description into a pattern, and give the frame of `extract`."""
+
+import re
+from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.matching import PointAtValue, Pointed
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.arguments import some_words
+from ipyrlm.sources.extracting import WHOLE, extract, matches, not_numbers, time_column, typed_frame
+from ipyrlm.sources.meaning.code import python_string, sql_string
+from ipyrlm.sources.meaning.slots import NUMBER, Pattern, pattern_for
+from ipyrlm.sources.meaning.specimens import Offer, offers, own_fields
+from ipyrlm.sources.meaning.units import UNIT, factors, unit_at_the_end
 from ipyrlm.sources.records import Records
+from ipyrlm.sources.words import STOP_WORDS, parts, stems
+
+EXAMPLES_PRINTED = 3
+
+_ANY_TEXT = Pattern("(?s)", ".+", "")
 
 
 def values(view: Records, description: str, column: str | None) -> pl.DataFrame:
-    raise NotImplementedError
+    description = " ".join(some_words(description, "description").split())
+    fields = own_fields(view) if column is None else [view._column_named(column)]
+    found = _field_named(description, fields) or _pointed_at(view, description, column, fields)
+    if isinstance(found, str):
+        frame, code = _taken(view, _whole_field(view, found), found)
+    else:
+        frame, code = _taken(view, found, view._column_named(column))
+    # On standard output, so that a model whose cell called the verb reads it too.
+    _say_what_has_no_value(view, frame)
+    print(f"With no model: {code}")
+    return frame
+
+
+def _field_named(description: str, fields: Collection[str]) -> str | None:
+    """The field with just these words. Failing that, "latency" also names `latency_ms`."""
+
+    def words(text: str) -> list[str]:
+        found = [*map(str.lower, parts(text)), *re.findall(r"\d+|[^\x00-\x7f]+", text)]
+        return sorted(stems(word for word in found if word not in STOP_WORDS))
+
+    wanted = words(description)
+    for named in (
+        [field for field in fields if field.lower() == description.lower()],
+        [field for field in fields if wanted and words(field) == wanted],
+        [f for f in fields if wanted and words(re.sub(f"[_ ](?:{UNIT})$", "", f)) == wanted],
+    ):
+        if len(named) == 1:
+            return named[0]
+    return None
+
+
+def _whole_field(view: Records, field: str) -> Pattern:
+    """For a number and its unit, if that is what most of the field's texts are."""
+    if view._columns()[field] == "VARCHAR":
+        quantity = Pattern("^", NUMBER, "$")
+        first = next(matches(view, WHOLE, field))["value"]
+        if 2 * first.str.contains(quantity.written(f" ?(?:{UNIT})")).sum() > len(first):
+            return quantity
+    return _ANY_TEXT
+
+
+def _pointed_at(
+    view: Records, description: str, column: str | None, fields: list[str]
+) -> Pattern | str:
+    """The pattern, or the name of the field, that gives what the model points at."""
+    column = view._column_named(column)
+    offered, templates = offers(view, column, [field for field in fields if field != column])
+    asked = [offer for offer in offered if offer.choices]
+    reply = Pointed({}, "")
+    if asked:
+        templates -= len(offered) - len(asked)
+        examples = [offer.example for offer in asked]
+        request = PointAtValue(question=description, examples=examples, templates=templates)
+        reply = view._services.ask(request, Pointed)
+    answers = [(asked[position], choice) for position, choice in sorted(reply.choices.items())]
+    if reply.problem:
+        print(reply.problem)
+    if not (chosen := [(offer, choice) for offer, choice in answers if choice is not None]):
+        if not offered:
+            return _ANY_TEXT
+        raise SourceError(
+            f"No value of {one_line(description, 100)!r} was found in these records. "
+            "Describe it in other words, or use extract()."
+        )
+    # One pattern reads one column, so the commonest template decides which.
+    if isinstance(field := chosen[0][0].choices.get(chosen[0][1]), str):
+        return field
+    _say_what_was_chosen(chosen)
+    pointed = [(offer.specimen, offer.slot(choice)) for offer, choice in answers]
+    pointed += [(offer.specimen, None) for offer in offered if not offer.choices]
+    units = {unit_at_the_end(specimen.text[: slot.start]) for specimen, slot in pointed if slot}
+    if len(named := sorted(filter(None, units))) > 1:
+        raise SourceError(
+            f"These values are in different units ({', '.join(named)}). Narrow the view to one."
+        )
+    return pattern_for(pointed)
+
+
+def _say_what_was_chosen(chosen: list[tuple[Offer, str]]) -> None:
+    for offer, choice in chosen[:EXAMPLES_PRINTED]:
+        print(f"The value is {choice} in {one_line(offer.specimen.text, 120)!r}.")
+    if more := len(chosen[EXAMPLES_PRINTED:]):
+        print(f"It is also in {counted(more, 'other template')}.")
+
+
+def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, str]:
+    """The frame, and the code that gives it."""
+
+    def code(regex: str) -> str:
+        return f".extract({python_string(regex)}, column={column!r})"
+
+    if pattern.value != NUMBER:
+        return extract(view, pattern.written(), column), code(pattern.written())
+    seen: set[str | None] = set()
+
+    def noting_units() -> Iterator[pl.DataFrame]:
+        for batch in matches(view, pattern.with_any_unit(), column):
+            seen.update(batch["unit"].unique())
+            yield batch.drop("unit")
+
+    frame = typed_frame(view, noting_units())
+    units = sorted(filter(None, seen), key=lambda unit: (-len(unit), unit))
+    if frame["value"].dtype == pl.String:
+        print(f"The values are text, as {not_numbers(frame['value'])[0]!r} is not a plain number.")
+    if len(seen) <= 1:
+        if units:
+            print(f"The unit is {units[0]}.")
+        return frame, code(pattern.written("".join(f" ?{unit}" for unit in units)))
+    listed = "|".join(units)
+    if None in seen or frame["value"].dtype == pl.String or not (scale := factors(units)):
+        print(
+            f"The units differ ({', '.join(units + ['none'] * (None in seen))}), so each is kept."
+        )
+        regex = pattern.written(f"(?: ?(?:{listed}))?", unit_is_in_value=True)
+        return extract(view, regex, column), code(regex)
+    base = min(scale, key=scale.__getitem__)
+    rates = "".join(f"; 1 {u} is {rate:,.0f} {base}" for u, rate in scale.items() if rate != 1)
+    print(f"The unit is {base}{rates}.")
+    cases = " ".join(f"WHEN {sql_string(unit)} THEN {rate!r}" for unit, rate in scale.items())
+    kept = ", ".join(["file", "line", *time_column(view)])
+    query = f"SELECT {kept}, value::DOUBLE * CASE unit {cases} END AS value FROM self"
+    regex = pattern.written(f" ?(?P<unit>{listed})")
+    return extract(view, regex, column).sql(query), f"{code(regex)}.sql({python_string(query)})"
+
+
+def _say_what_has_no_value(view: Records, frame: pl.DataFrame) -> None:
+    with view._records([]) as database:
+        records = database.fetch("SELECT count(*) FROM _records").item()
+    if missing := records - len(frame):
+        print(f"No value, and so no row, for {missing:,} of {counted(records, 'record')}.")

@@ -1,0 +1,183 @@
+"""A log's records in groups, each so alike that one example can stand for it.
+
+A template is too coarse for that: it may hide `result=failed`, the status 500, or the exception on
+a later line. So it is split by level, by its wordings if they are few, and by which of the
+description's own words its records hold. The condition keeps only the splits that mattered.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from ipyrlm.core.matching import COMPARISON, Candidate
+from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.database import Database
+from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
+from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
+from ipyrlm.sources.meaning.log_names import KEY, KEY_CHARS, OTHER, VARIABLE
+from ipyrlm.sources.records import Records
+from ipyrlm.sources.words import STOP_WORDS, stems
+
+FEW_WORDINGS = 16
+FEW_ENDINGS = 200
+MOST_WORDS = 8
+MOST_CONTEXTS = 8
+EXAMPLE_CHARS = 400
+
+# The start of each later line that is not indented: in a stack trace, the exceptions' names.
+_ENDING = r"array_to_string(regexp_extract_all(text, '\n([^\s\d][^\n\d:]{0,99})', 1), '; ')"
+_FACETS = f"SELECT *, if(contains(text, chr(10)), {_ENDING}, '') AS ending FROM _records"
+_MASKED = r"(?:[\w.:/+-]*\d[\w.:/+-]*|<\*>)"
+
+Group = dict[str, Any]
+
+
+class TemplateGroups(Candidates):
+    noun = "message shape"
+
+    def __init__(self, log: Records, description: str) -> None:
+        with log._records(["template", KEY, "level", "component", "message", "text"]) as database:
+            self._marks = list(dict.fromkeys(_marks(database, description)))
+            groups = _groups(database, self._marks)
+            if len(groups) > MAX_CANDIDATES:
+                raise self.too_many()
+            if ungrouped := groups.filter(template=OTHER)["count"].sum():
+                self.left_out = (
+                    f"The model did not judge {counted(int(ungrouped), 'record')} with no "
+                    "template, as there are too many. Narrow the log with where() or grep() first."
+                )
+            groups = groups.filter(pl.col("template") != OTHER)
+            examples = _examples(database, groups["places"].explode(), self._marks)
+        self._groups = groups.to_dicts()
+        self.all = [_candidate(group, examples) for group in self._groups]
+        if wide := list(dict.fromkeys(each.template for each in self.all if each.others)):
+            self.note = (
+                f"Examples stood for all in {counted(len(wide), 'template')} whose words vary, "
+                f"such as {one_line(wide[0], 60)!r}. If those words matter, pass column='message'."
+            )
+
+    def condition(self, chosen: Mapping[int, str]) -> str:
+        # By template, and by the pattern that the model gave or None, the tests that each passes.
+        tests: defaultdict[str, defaultdict[str | None, list[list[str]]]]
+        tests = defaultdict(lambda: defaultdict(list))
+        wanted = {self._groups[position]["template"] for position in chosen}
+        for position, group in enumerate(self._groups):
+            if group["template"] in wanted:
+                tests[group["template"]][chosen.get(position)].append(self._tests(group))
+        templates: defaultdict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        for template, by_pattern in tests.items():
+            for pattern in by_pattern.keys() - {None}:
+                others = [set(t) for p, own in by_pattern.items() if p != pattern for t in own]
+                narrowing = [_holds(pattern)] if pattern else []
+                for own in by_pattern[pattern]:
+                    templates[(*_fewest(own, others), *narrowing)][template] = None
+        rules = [" AND ".join([is_among("template", templates[r]), *r]) for r in sorted(templates)]
+        return " OR ".join(rules)
+
+    def _tests(self, group: Group) -> list[str]:
+        """What this group's records pass, from the hardest for a person to read to the easiest."""
+        tests = []
+        if group["ending"] is not None:
+            tests.append(is_among(f"coalesce({_ENDING}, '')", [group["ending"]]))
+        if group["wording"] is not None:
+            tests.append(_worded(group["wording"]))
+        held = dict(zip(self._marks, group["marks"], strict=True))
+        tests += [f"NOT {_holds(mark)}" for mark in held if not held[mark]]
+        tests.append(is_among("level", [group["level"]]) if group["level"] else "level IS NULL")
+        return tests + [_holds(mark) for mark in held if held[mark]]
+
+
+def _fewest(tests: list[str], others: Sequence[set[str]]) -> list[str]:
+    """Leave out each test in turn, unless one of the other groups would then pass the rest."""
+    for test in tests:
+        rest = [each for each in tests if each != test]
+        if not any(other.issuperset(rest) for other in others):
+            tests = rest
+    return tests
+
+
+def _holds(pattern: str) -> str:
+    return f"regexp_matches(text, {sql_string(pattern)})"
+
+
+def _worded(key: str) -> str:
+    """A key is made from only the start of a message's first line."""
+    pattern = "^" + _MASKED.join(map(regex_for, key.split(VARIABLE))) + r"($|\n)"
+    return f"regexp_matches(left(message, {KEY_CHARS}), {sql_string(pattern)})"
+
+
+def _marks(database: Database, description: str) -> Iterator[str]:
+    """A pattern for each telling word of the description."""
+    words = re.findall(r"\w+(?:[-.:/]\w+)*", COMPARISON.sub("", description).lower())
+    telling = [word for word in dict.fromkeys(words) if word not in STOP_WORDS]
+    # Names and numbers come first, because they are what templates hide.
+    for word in sorted(telling, key=str.isalpha)[:MOST_WORDS]:
+        if word.isascii() and word.isdecimal():
+            yield from _in_contexts(database, word)
+        # To DuckDB, only ASCII letters make a word.
+        yield rf"(?i)\b{regex_for(word)}\b" if word.isascii() else f"(?i){regex_for(word)}"
+        if word.isascii() and word.isalpha():
+            [stem] = stems([word])
+            # A stem may end in a letter that some forms lack, as "retri" and "close" do.
+            root = re.sub("(?<=...)[ie]$", "", stem)
+            root = root if word.startswith(root) else word
+            # A long word is also found within a name, as "timeout" is in ReadTimeoutError.
+            yield f"(?i){root}" if len(root) > 4 else rf"(?i)\b{root}"
+
+
+def _in_contexts(database: Database, number: str) -> Iterator[str]:
+    """The number after each word that it often follows: 500 may be a status, or a duration."""
+    before = rf"([A-Za-z]+(?:[^A-Za-z\n]*[^\w\n.])?){number}\b"
+    contexts = database.fetch(
+        rf"""SELECT regexp_replace(context, '\d+', '0', 'g') AS masked FROM (
+                SELECT unnest(regexp_extract_all(text, '{before}', 1)) AS context FROM _records
+                WHERE contains(text, '{number}'))
+            GROUP BY ALL ORDER BY count(*) DESC, masked LIMIT {MOST_CONTEXTS}"""
+    )
+    for context in contexts["masked"]:
+        yield regex_for(context).replace("0", r"\d+") + rf"{number}\b"
+
+
+def _groups(database: Database, marks: Sequence[str]) -> pl.DataFrame:
+    """Each group's facets, its `count`, and the `places` of its examples."""
+    database.keep(
+        "_variety",
+        f"""SELECT template, count(DISTINCT hash({KEY})) <= {FEW_WORDINGS} AS few_wordings,
+            count(DISTINCT hash(ending)) <= {FEW_ENDINGS} AS few_endings
+            FROM ({_FACETS}) GROUP BY template""",
+    )
+    held = ", ".join(map(_holds, marks))
+    return database.fetch(
+        f"""SELECT template, level, if(few_wordings, coalesce({KEY}, ''), NULL) AS wording,
+            if(few_endings, coalesce(ending, ''), NULL) AS ending, [{held}]::BOOLEAN[] AS marks,
+            count(*) AS count,
+            if(bool_and(few_wordings AND few_endings), [min(_place)],
+                [min(_place), arg_min(_place, hash(_place)), max(_place)]) AS places
+            FROM ({_FACETS}) JOIN _variety USING (template)
+            GROUP BY 1, 2, 3, 4, 5 ORDER BY count DESC, places LIMIT {MAX_CANDIDATES + 1}"""
+    )
+
+
+def _examples(database: Database, places: pl.Series, marks: Sequence[str]) -> dict[int, str]:
+    """By place, a record in short, with the surroundings of each mark that this would not show."""
+    database.register("_places", pl.DataFrame(places))
+    missed = "".join(
+        f""", if(regexp_matches(shown, {sql_string(mark)}), '',
+            regexp_extract(text, {sql_string(f".{{0,30}}(?:{mark}).{{0,30}}")}))"""
+        for mark in marks
+    )
+    found = database.fetch(
+        f"""SELECT _place, [shown, left(ending, {EXAMPLE_CHARS}) {missed}] FROM (
+                SELECT *, concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS}))
+                    AS shown
+                FROM ({_FACETS} WHERE _place IN (FROM _places)))"""
+    )
+    return {place: " … ".join(filter(None, dict.fromkeys(own))) for place, own in found.rows()}
+
+
+def _candidate(group: Group, examples: Mapping[int, str]) -> Candidate:
+    text, *others = dict.fromkeys(examples[place] for place in group["places"])
+    return Candidate(text, group["template"] or VARIABLE, tuple(others))

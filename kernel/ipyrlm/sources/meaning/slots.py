@@ -1,0 +1,183 @@
+"""The values in an example of a template, and one pattern that takes a chosen value from each.
+
+`re` runs only our own fixed patterns here. The pattern that is built runs on Polars.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources.meaning.code import regex_for
+from ipyrlm.sources.meaning.units import UNIT
+
+MOST_SLOTS = 60
+
+NUMBER = r"-?\d+(?:[.,]\d+)*(?:[eE][-+]\d+)?"
+# So that no number is taken from the start of 00:01 or 1m30s.
+_END_OF_A_NUMBER = r"(?:[^\w.,:]|[.,:](?:\D|$)|$)"
+_SEPARATORS = r"""\s=,;()\[\]{}\x22'|"""
+_WORD = rf"[^{_SEPARATORS}:]*[^{_SEPARATORS}:.]"
+_WITH_COLONS = rf"[^{_SEPARATORS}]*[^{_SEPARATORS}:.]"
+_ADDRESS = r"[0-9]+(?:\.[0-9]+){3}"
+_IN_QUOTES = r"[^\x22]+"
+# The shape of each kind of value, and what finds it. Of two that find one text, the first wins.
+_FINDERS = (
+    (NUMBER, rf"(?<![\w.])(?!-?\d+\.\d+\.\d){NUMBER}(?=(?: ?(?:{UNIT}))?{_END_OF_A_NUMBER})"),
+    (_WORD, _WORD),
+    (_WITH_COLONS, _WITH_COLONS),
+    (_ADDRESS, _ADDRESS),
+    (_IN_QUOTES, r'(?<=[\s=:]")[^"]+(?=")'),
+    (NUMBER, rf"(?<=[A-Za-z][-_./#])\d+(?={_END_OF_A_NUMBER})"),
+)
+_BEFORE_A_NAME = re.compile(r"""(?:[=/]|\b(?:for|from|to|by|as|[Uu]ser|host|name) |[\s=:]["'])$""")
+_PIECE = re.compile(rf"\s+|(?P<word>{_WORD})|.", re.DOTALL)
+_UNIT_AFTER = re.compile(rf" ?(?:{UNIT})(?!\w)")
+_ANY_WORD = r"\S+?"
+_WORDS_OF_CONTEXT = 3
+
+
+class Slot(NamedTuple):
+    start: int
+    value: str
+    shape: str
+    """A pattern for any value of its kind."""
+
+
+class _Piece(NamedTuple):
+    """A word, a gap or a mark."""
+
+    start: int
+    text: str
+    varies: bool
+
+    @property
+    def is_fixed_word(self) -> bool:
+        return not self.varies and self.text[0].isalpha()
+
+    @property
+    def pattern(self) -> str:
+        if self.text.isspace():
+            return r"\s+" if self.text.strip(" ") else " +"
+        return _ANY_WORD if self.varies else regex_for(self.text)
+
+
+class Specimen(NamedTuple):
+    """One record's text, standing for all of its template."""
+
+    text: str
+    template: str
+
+    def slots(self) -> list[Slot]:
+        """What may be a value, in order. A number within a name or a path is a slot too."""
+        fixed, found = self._fixed_words(), dict[tuple[int, str], Slot]()
+        for shape, finder in _FINDERS:
+            for match in re.finditer(finder, self.text):
+                start, value = match.start(), match[0]
+                quantity = re.fullmatch(rf"({NUMBER})(?:{UNIT})", value)
+                if quantity and (start, quantity[1]) in found:  # The 120 stands for 120ms.
+                    continue
+                # A name is fixed in the template if these records happen to have only one.
+                varies = not fixed.issuperset(re.findall(_WORD, value))
+                if varies or _BEFORE_A_NAME.search(self.text, max(start - 10, 0), start):
+                    found.setdefault((start, value), Slot(start, value, shape))
+        return sorted(found.values())[:MOST_SLOTS]
+
+    def word(self, word: str) -> Slot | None:
+        """The first place where the text has this word."""
+        found = (match for match in re.finditer(_WORD, self.text) if match[0] == word)
+        return next((Slot(match.start(), word, _WORD) for match in found), None)
+
+    def before(self, slot: Slot, *, from_the_start: bool) -> str:
+        """A pattern for what precedes a slot, from the nearest fixed words or from the start."""
+        pattern, words = "", 0
+        for piece in reversed([p for p in self._pieces() if p.start < slot.start]):
+            if piece.start + len(piece.text) > slot.start:  # The slot is within this word.
+                pattern = re.sub(
+                    "[0-9]+", r"\\d+", regex_for(piece.text[: slot.start - piece.start])
+                )
+            elif words and not from_the_start and (piece.varies or words >= _WORDS_OF_CONTEXT):
+                return rf"\b{pattern}" if pattern[0].isalnum() else pattern
+            else:
+                # A key, as in user=, is context enough.
+                words += piece.is_fixed_word * (_WORDS_OF_CONTEXT if pattern[:1] == "=" else 1)
+                pattern = piece.pattern + pattern
+        return f"^{pattern}"
+
+    def after(self, slot: Slot) -> str:
+        """A pattern for what follows a slot and its unit, up to the next fixed word."""
+        end, pattern = slot.start + len(slot.value), ""
+        if slot.shape == NUMBER and (unit := _UNIT_AFTER.match(self.text, end)):
+            end = unit.end()
+        for piece in (p for p in self._pieces() if p.start + len(p.text) > end):
+            pattern += piece.pattern if piece.start >= end else _ANY_WORD
+            if piece.is_fixed_word:
+                return pattern
+        return f"{pattern}$"
+
+    def _pieces(self) -> Iterator[_Piece]:
+        fixed = self._fixed_words()
+        for match in _PIECE.finditer(self.text):
+            yield _Piece(match.start(), match[0], bool(match["word"]) and match[0] not in fixed)
+
+    def _fixed_words(self) -> set[str]:
+        return set(re.findall(_WORD, self.template))
+
+
+class Pattern(NamedTuple):
+    before: str
+    value: str
+    after: str
+
+    def written(self, unit: str = "", *, unit_is_in_value: bool = False) -> str:
+        """`unit` is the pattern of what may follow a number."""
+        value = (
+            f"(?P<value>{self.value}{unit})"
+            if unit_is_in_value
+            else f"(?P<value>{self.value}){unit}"
+        )
+        return self.before + value + (self.after or _END_OF_A_NUMBER * (self.value == NUMBER))
+
+    def with_any_unit(self) -> str:
+        return self.written(f"(?: ?(?P<unit>{UNIT}))?" * (self.value == NUMBER))
+
+
+def pattern_for(pointed: Sequence[tuple[Specimen, Slot | None]]) -> Pattern:
+    """The simplest pattern that finds each slot, and nothing in a specimen that has none."""
+    chosen = [(specimen, slot) for specimen, slot in pointed if slot]
+    shapes = {slot.shape for _, slot in chosen}
+    if len(shapes) > 1:
+        shapes = {_WORD if shape in (NUMBER, _ADDRESS) else shape for shape in shapes}
+    afters = _any_of({specimen.after(slot) for specimen, slot in chosen})
+    for from_the_start, after in product((False, True), ("", afters)):
+        befores = {s.before(slot, from_the_start=from_the_start) for s, slot in chosen}
+        pattern = Pattern(_any_of(befores), _any_of(shapes), after)
+        if not (wrong := next(_misread(pattern, pointed), "")):
+            return pattern
+    raise SourceError(
+        f"No one pattern takes the value from all these records, such as {one_line(wrong, 200)!r}. "
+        "Narrow the view with about(), or use extract()."
+    )
+
+
+def _misread(pattern: Pattern, pointed: Sequence[tuple[Specimen, Slot | None]]) -> Iterator[str]:
+    probe = pattern._replace(before=rf"(?m)\A(?P<lead>(?s:.*?){pattern.before})").with_any_unit()
+    found = pl.Series([specimen.text for specimen, _ in pointed]).str.extract_groups(probe)
+    for (specimen, slot), groups in zip(pointed, found, strict=True):
+        lead, value = groups and groups["lead"], groups and groups["value"]
+        if slot is None:
+            right = value is None
+        else:
+            right = lead == specimen.text[: slot.start] and value.startswith(slot.value)
+        if not right:
+            yield specimen.text
+
+
+def _any_of(patterns: Collection[str]) -> str:
+    """The longest first, because of two that match at one place the first is taken."""
+    listed = "|".join(sorted(patterns, key=lambda pattern: (-len(pattern), pattern)))
+    return f"(?:{listed})" if len(patterns) > 1 else listed
