@@ -79,7 +79,7 @@ def _nothing_read(failures: Sequence[Failure]) -> Final:
 
 def _assertion(finding: Finding, request: Summarise) -> Assertion:
     revision = request.anchor.revision if request.anchor else ""
-    cited = finding.evidence[:MAX_CITATIONS]
+    cited = sorted(finding.evidence[:MAX_CITATIONS], key=lambda each: (each.place, each.start))
     ranges = len(finding.passages) if request.is_code else finding.count
     return Assertion(
         statement=finding.text,

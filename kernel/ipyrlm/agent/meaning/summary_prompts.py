@@ -13,7 +13,7 @@ from ipyrlm.agent.meaning.summary_findings import Finding, excerpts_of
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.summary import Summarise
-from ipyrlm.core.text import quoted
+from ipyrlm.core.text import inert, quoted
 
 
 class Sizes(NamedTuple):
@@ -116,7 +116,7 @@ class Prompts:
         if not merging:
             fields["level"] = passages[0].level
             fields["file"] = passages[0].file if self._names_files else None
-        fields["text"] = finding.text
+        fields["text"] = inert(finding.text)  # Here, so that its escapes leave the JSON valid.
         shown = {name: value for name, value in fields.items() if value is not None}
         return json.dumps(shown, ensure_ascii=False)
 
