@@ -2,6 +2,7 @@ import json
 import re
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +18,7 @@ from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import Anchor, Services
 from ipyrlm.core.summary import Passage
 from ipyrlm.harness.cell_calls import _make_citable
-from ipyrlm.sources import open_source
+from ipyrlm.sources import as_source, open_source
 from ipyrlm.sources.meaning import summarise
 from ipyrlm.store.reply_cache import ReplyCache
 from loopback import Loopback, Send
@@ -119,6 +120,19 @@ def test_a_column_is_all_that_the_model_reads(server, tmp_path):
     log = open_source(tmp_path / "app.jsonl", Harness(server).services, kind="log")
     assert cited(log.summarise(QUESTION, column="message")) == {"card failed": [(1, 1)]}
     assert "ann" not in server.calls[0].prompt
+
+
+@pytest.mark.parametrize("saved", [True, False])
+def test_a_tables_equal_texts_are_folded_and_its_rows_cited(server, tmp_path, capsys, saved):
+    bodies = ['Hi,\n"my" cârd failed', "Hi,\nmy PIN failed", None, 'Hi,\n"my" cârd failed']
+    frame, services = pl.DataFrame({"who": "ann", "body": bodies}), Harness(server).services
+    frame.write_csv(path := tmp_path / "tickets.csv")
+    table = open_source(path, services, kind="table") if saved else as_source(frame, services)
+    answer = table.summarise(QUESTION)
+    assert cited(answer) == {"PIN failed": [(2, 2)], "cârd failed": [(1, 1)]}
+    assert [item.get("count") for item in items_in(server.calls[0])] == [2, None]
+    assert "ann" not in server.calls[0].prompt
+    assert capsys.readouterr().out == "There is no text to read in 1 record.\n"
 
 
 def test_code_is_read_in_order_and_is_not_folded(server, tmp_path):
@@ -298,13 +312,9 @@ def test_an_empty_view_and_bad_input_cost_nothing(server, log_of):
     assert server.calls == []
 
 
-@pytest.mark.parametrize("with_its_own_anchor", [False, True])
-def test_made_up_lines_get_a_bad_reference(server, log_of, with_its_own_anchor):
+def test_made_up_lines_get_a_bad_reference(server, log_of):
     def altering(request, returns):
         passage = Passage(file="app.log", line=1, lines=["bank failed"], length=11, count=1)
-        if with_its_own_anchor:
-            made_up = Anchor(kind="text", revision="1", texts={"app.log": "bank failed"})
-            request = replace(request, anchor=made_up)
         return Harness(server).services.ask(replace(request, passages=[passage]), returns)
 
     log = log_of(varied(1), SimpleNamespace(services=Services(altering, Silent())))
@@ -313,12 +323,21 @@ def test_made_up_lines_get_a_bad_reference(server, log_of, with_its_own_anchor):
 
 
 @pytest.mark.parametrize(
-    ("task_id", "folder", "counts"),
-    [("0", "given", True), ("0", "scratch", False), ("0", "other", False), ("0.1", "given", False)],
+    ("task_id", "step", "folder", "counts"),
+    [
+        ("0", 1, "given", True),
+        ("0", 1, "scratch", False),
+        ("0", 1, "other", False),
+        ("0.1", 1, "given", False),
+        ("0", 0, None, True),
+        ("0", 1, None, False),
+    ],
 )
-def test_only_the_roots_anchor_counts_and_only_where_it_may_read(tmp_path, task_id, folder, counts):
-    task = SimpleNamespace(id=task_id, corpus=Corpus())
-    anchor = Anchor(kind="log", revision="1", files={"a": str(tmp_path / folder / "a")})
+def test_an_anchor_counts_only_if_no_model_made_it(tmp_path, task_id, step, folder, counts):
+    task = SimpleNamespace(id=task_id, step=step, corpus=Corpus())
+    anchor = Anchor(kind="text", revision="1", texts={"a": "bank failed"})
+    if folder:
+        anchor = Anchor(kind="log", revision="1", files={"a": str(tmp_path / folder / "a")})
     _make_citable(task, anchor, [tmp_path / "scratch", tmp_path / "given"])
     assert (anchor in task.corpus.citable) == counts
 

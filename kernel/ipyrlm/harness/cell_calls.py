@@ -48,8 +48,10 @@ async def check_address(task: Task, order: OpenAddress) -> None:
 
 def _make_citable(task: Task, anchor: Anchor | None, readable: Sequence[Path] | None) -> None:
     """The root may cite any file that its REPL may read. A child has only what it was given."""
-    # An anchor with no places holds its own text, which a cell could have made up.
-    if task.id == ROOT and anchor and anchor.places and anchors_within([anchor], readable):
+    if task.id != ROOT or anchor is None or not anchors_within([anchor], readable):
+        return
+    # A frame's anchor holds its own rows, which a model's step could have made up.
+    if anchor.places or not task.step:
         task.corpus = task.corpus.including(anchor)
 
 

@@ -74,7 +74,7 @@ def summarise(view: Records, question: str, column: str | None) -> Answer:
         passages=list(_passages(view, chosen)),
         records=records,
         is_code=is_code,
-        anchor=view._file_anchor_(),
+        anchor=view._anchor_(),
     )
     answer: Answer = view._services.ask(request, Answer)
     if answer.status != "complete":  # On standard output, so that a model reads it too.
@@ -108,7 +108,7 @@ def _define_items(database: Database, texts: Texts, facts: list[str]) -> None:
 def _chosen(database: Database, whole_lines: bool) -> pl.DataFrame:
     """The first passages, up to the limits. Each has its `_text`, unless all its lines are read."""
     database.keep(
-        "_chosen",
+        "_sent",
         f"""SELECT position, _place, _last, count, level::VARCHAR AS level,
                 first_seen::VARCHAR AS first_seen, last_seen::VARCHAR AS last_seen
             FROM (FROM _passages WHERE size <= {MAX_RECORD_CHARS}
@@ -116,9 +116,9 @@ def _chosen(database: Database, whole_lines: bool) -> pl.DataFrame:
             QUALIFY sum(size) OVER (ORDER BY position) <= {MAX_CHARS}""",
     )
     if whole_lines:
-        return database.fetch("SELECT *, NULL::VARCHAR AS _text FROM _chosen ORDER BY position")
+        return database.fetch("SELECT *, NULL::VARCHAR AS _text FROM _sent ORDER BY position")
     return database.fetch(
-        "SELECT _chosen.*, _text FROM _chosen JOIN _items USING (_place) ORDER BY position"
+        "SELECT _sent.*, _text FROM _sent JOIN _items USING (_place) ORDER BY position"
     )
 
 
