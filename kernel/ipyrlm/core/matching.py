@@ -36,8 +36,8 @@ class Match(VerbRequest, frozen=True, kw_only=True):
 
 
 class Matched(Struct, frozen=True):
-    chosen: dict[int, str]
-    """By a candidate's position, a regular expression for its records that fit. "" is all."""
+    chosen: list[tuple[int, str]]
+    """A candidate's position, and a regular expression for its records that fit. "" is all."""
     read: int
     """How many candidates the model judged."""
     caveats: list[str]
@@ -60,7 +60,7 @@ class PointAtValue(VerbRequest, frozen=True, kw_only=True):
 
 
 class Pointed(Struct, frozen=True):
-    choices: dict[int, str | None]
-    """By the position of each example that the model read. None means that it has no such value."""
+    choices: list[tuple[int, str | None]]
+    """The position of each example that the model read, and its choice or else None."""
     problem: str
     """Why some were not read."""

@@ -34,7 +34,7 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
         search.leave_out(f"The numbers were not compared in each record. {_BY_NUMBER}")
     if request.left_out:
         search.leave_out(request.left_out)
-    return Matched(chosen, search.judged, search.caveats)
+    return Matched(sorted(chosen.items()), search.judged, search.caveats)
 
 
 class _Search:

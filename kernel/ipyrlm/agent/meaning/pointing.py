@@ -33,7 +33,7 @@ async def point_at_value(inquiry: Inquiry, request: PointAtValue) -> Pointed:
         cause = Failure("input", "Narrow the view with about().") if failure is None else failure
         read = f"The model saw {len(choices):,} of {counted(request.templates, 'template')}."
         inquiry.left_out = replace(cause, reason=f"{read} {cause.reason}")
-    return Pointed({ranked[place]: choice for place, choice in choices.items()}, inquiry.problem)
+    return Pointed(sorted((ranked[n], choice) for n, choice in choices.items()), inquiry.problem)
 
 
 def _announce(inquiry: Inquiry, requests: Sequence[Request], examples: int) -> None:

@@ -58,4 +58,4 @@ def _condition(view: Records, description: str, column: str | None) -> str:
     out_of = counted(len(candidates.all), candidates.noun)
     read = f"The model read {reply.read:,} of {out_of}, and chose {len(reply.chosen):,}."
     print(" ".join(filter(None, [read, *reply.caveats, candidates.note])))
-    return candidates.condition(reply.chosen) if reply.chosen else "false"
+    return candidates.condition(dict(reply.chosen)) if reply.chosen else "false"

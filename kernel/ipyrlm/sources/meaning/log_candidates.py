@@ -19,6 +19,7 @@ from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
 from ipyrlm.sources.meaning.log_names import KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.records import Records
+from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.words import STOP_WORDS, stems
 
 FEW_WORDINGS = 16
@@ -39,7 +40,7 @@ class TemplateGroups(Candidates):
     noun = "message shape"
 
     def __init__(self, log: Records, description: str) -> None:
-        with log._records(["template", KEY, "level", "component", "message", "text"]) as database:
+        with log._records(["template", KEY, "level", "text"]) as database:
             self._marks = list(dict.fromkeys(_marks(database, description)))
             groups = _groups(database, self._marks)
             if len(groups) > MAX_CANDIDATES:
@@ -50,7 +51,11 @@ class TemplateGroups(Candidates):
                     "template, as there are too many. Narrow the log with where() or grep() first."
                 )
             groups = groups.filter(pl.col("template") != OTHER)
-            examples = _examples(database, groups["places"].explode(), self._marks)
+            database.register("_places", groups.select(pl.col("places").explode()))
+            shown = database.fetch(
+                "SELECT _place, _last FROM _records WHERE _place IN (FROM _places)"
+            )
+        examples = _examples(view_of(log, [shown]), self._marks)
         self._groups = groups.to_dicts()
         self.all = [_candidate(group, examples) for group in self._groups]
         if wide := list(dict.fromkeys(each.template for each in self.all if each.others)):
@@ -161,20 +166,20 @@ def _groups(database: Database, marks: Sequence[str]) -> pl.DataFrame:
     )
 
 
-def _examples(database: Database, places: pl.Series, marks: Sequence[str]) -> dict[int, str]:
+def _examples(few: Records, marks: Sequence[str]) -> dict[int, str]:
     """By place, a record in short, with the surroundings of each mark that this would not show."""
-    database.register("_places", pl.DataFrame(places))
     missed = "".join(
-        f""", if(regexp_matches(shown, {sql_string(mark)}), '',
+        f""", if(regexp_matches(shown || ending, {sql_string(mark)}), '',
             regexp_extract(text, {sql_string(f".{{0,30}}(?:{mark}).{{0,30}}")}))"""
         for mark in marks
     )
-    found = database.fetch(
-        f"""SELECT _place, [shown, left(ending, {EXAMPLE_CHARS}) {missed}] FROM (
-                SELECT *, concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS}))
-                    AS shown
-                FROM ({_FACETS} WHERE _place IN (FROM _places)))"""
-    )
+    with few._records(["level", "component", "message", "text"]) as database:
+        found = database.fetch(
+            f"""SELECT _place, [shown, ending {missed}] FROM (
+                    SELECT _place, text, left(ending, {EXAMPLE_CHARS}) AS ending,
+                    concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS})) AS shown
+                    FROM ({_FACETS}))"""
+        )
     return {place: " … ".join(filter(None, dict.fromkeys(own))) for place, own in found.rows()}
 
 

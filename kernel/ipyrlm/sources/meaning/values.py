@@ -71,13 +71,13 @@ def _pointed_at(
     column = view._column_named(column)
     offered, templates = offers(view, column, [field for field in fields if field != column])
     asked = [offer for offer in offered if offer.choices]
-    reply = Pointed({}, "")
+    reply = Pointed([], "")
     if asked:
         templates -= len(offered) - len(asked)
         examples = [offer.example for offer in asked]
         request = PointAtValue(question=description, examples=examples, templates=templates)
         reply = view._services.ask(request, Pointed)
-    answers = [(asked[position], choice) for position, choice in sorted(reply.choices.items())]
+    answers = [(asked[position], choice) for position, choice in reply.choices]
     if reply.problem:
         print(reply.problem)
     if not (chosen := [(offer, choice) for offer, choice in answers if choice is not None]):
