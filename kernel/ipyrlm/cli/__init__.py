@@ -12,6 +12,8 @@ from ipyrlm.core.commands import COMMANDS
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS, flag
 
+_KINDS = ("log", "table")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the data's characters.
@@ -54,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--json", action="store_true", help="print the whole Answer as JSON")
     ask.add_argument("--notebook", metavar="OUT.ipynb", help="save the run as a notebook")
     ask.add_argument("--rev", help="read a repository at this commit, branch or tag")
+    ask.add_argument("--kind", choices=_KINDS, help="read the files as this, whatever they seem")
     for name, (value, text) in OPTIONS.items():
         if value is None:
             ask.add_argument(flag(name), action="store_const", const="true", help=text)
@@ -65,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("answer", metavar="ANSWER.json", help="the output of `ask --json`")
     verify.add_argument("paths", metavar="PATH", nargs="+", help="what the question was about")
     verify.add_argument("--rev", help="read a repository at this commit, branch or tag")
+    verify.add_argument("--kind", choices=_KINDS, help="as it was given to `ask`")
 
     compare = command("eval", "eval", "find out whether recursion earns its cost on your data")
     compare.epilog = "Exits 0 whatever the verdict. Run it again to resume after an interruption."

@@ -35,7 +35,7 @@ def ask(options: Namespace) -> int:
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
     locations = locate(options.paths)
-    sources, printer = openings(locations, options.rev), _RunPrinter()
+    sources, printer = openings(locations, options.rev, options.kind), _RunPrinter()
     opening = "\n".join(sources.values())
 
     # Options are passed in the environment, which the harness reads before the kernel is confined.

@@ -8,10 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from ipyrlm.cli.terminal import say
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.source import READING_ONLY
+from ipyrlm.sources import open_source
 from ipyrlm.sources.kind import OpenRequest, rlm_open_call
+from ipyrlm.sources.locations import find
 from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
+from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of
 
 _ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
 _say_once = cache(say)
@@ -49,8 +53,10 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
     return groups
 
 
-def openings(locations: Sequence[str], rev: str | None = None) -> dict[str, str]:
-    """The line of code that opens each source, by its variable."""
+def openings(
+    locations: Sequence[str], rev: str | None = None, asked: str | None = None
+) -> dict[str, str]:
+    """The line of code that opens each source, by its variable. `asked` is the user's `--kind`."""
     groups = grouped(locations)
     lines: dict[str, str] = {}
     for stem, group in groups.items():
@@ -61,12 +67,29 @@ def openings(locations: Sequence[str], rev: str | None = None) -> dict[str, str]
         elif plugin := _plugin_for(group[0]):
             # Named, so that a kernel which cannot load the plug-in fails, and reads no log instead.
             kind, options = "data", {"kind": plugin}
+        elif kind == "log" and (named := asked or likeliest_kind(group)):
+            kind, options = named, {"kind": named}
+            if not asked and named == "table":
+                say(f"{find(group).title} is read as a table. For a log, add --kind log.")
         word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:
             name += "_"
         lines[name] = f"{name} = {rlm_open_call(group if len(group) > 1 else group[0], **options)}"
     return lines
+
+
+def likeliest_kind(group: list[str]) -> str | None:
+    """CSV, TSV and JSON are tables, unless they have a log's times and levels. Others give None."""
+    try:
+        if not all(suffix_of(name) in (*DELIMITED, *JSON) for name in find(group).files):
+            return None
+        card = open_source(group, READING_ONLY, kind="log")._card_()
+    except RlmError:
+        return None  # The kernel reports it, on opening the files.
+    # A ticket's priority from 1 to 4 reads as a level of syslog.
+    has_levels = card.levels and not re.search(r"\b[Pp]riority\b", "".join(card.preview[:1]))
+    return "log" if card.timeline and (has_levels or card.facts["format"] == "docker") else "table"
 
 
 def _plugin_for(location: str) -> str | None:

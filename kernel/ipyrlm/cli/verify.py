@@ -3,27 +3,30 @@
 import json
 import re
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from ipyrlm.agent.evidence.checker import Checker, Corpus
-from ipyrlm.cli.opening_cell import grouped, locate
+from ipyrlm.cli.opening_cell import grouped, likeliest_kind, locate
 from ipyrlm.cli.terminal import EXIT_INCOMPLETE
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.errors import SourceError, UsageError
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line, printable
 from ipyrlm.repl.functions import rlm_open
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 
 def verify(options: Namespace) -> int:
     answer = _read(Path(options.answer))
     groups = grouped(locate(options.paths)).values()
-    opened = [rlm_open(group if len(group) > 1 else group[0], rev=options.rev) for group in groups]
-    anchors = tuple(filter(None, (source._anchor_() for source in opened)))
-    corpus = Corpus(anchors, _other_commits(answer, anchors))
+    readings = [_readings(group, options, answer.corpus_revision or "") for group in groups]
+    anchors = tuple(anchor for each in readings for anchor in each[:1])
+    others = tuple(anchor for each in readings for anchor in each[1:])
+    corpus = Corpus(anchors, others + _other_commits(answer, anchors))
     checker, verdicts = Checker(corpus), []
     for claim in answer.claims:
         print(printable(one_line(claim.statement, 300)))
@@ -43,6 +46,18 @@ def verify(options: Namespace) -> int:
         return EXIT_INCOMPLETE
     print(f"{sum(verdicts)} of {len(verdicts)} references hold. That does not show support.")
     return 0 if all(verdicts) else EXIT_INCOMPLETE
+
+
+def _readings(group: list[str], options: Namespace, revision: str) -> list[Anchor]:
+    """A CSV or JSON file may have been cited as a log or as a table. The answer's own is first."""
+    location = group if len(group) > 1 else group[0]
+    kind = None if options.rev or is_repository(group[0]) else options.kind
+    opened = [rlm_open(location, rev=options.rev, kind=kind)]
+    if not kind and not options.rev and likeliest_kind(group):
+        with suppress(SourceError):
+            opened.append(rlm_open(location, kind="table"))
+    anchors = filter(None, (source._anchor_() for source in opened))
+    return sorted(anchors, key=lambda anchor: anchor.revision not in revision)
 
 
 def _other_commits(answer: Answer, anchors: tuple[Anchor, ...]) -> tuple[Anchor, ...]:

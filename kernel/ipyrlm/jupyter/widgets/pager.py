@@ -60,6 +60,7 @@ class Pager(LiveView):
         self._title, self._caption = title, caption
         self._all = self._found = lines
         self._folded = self._starts_folded = folded
+        self._unit = getattr(lines, "_unit", "line")
         self._query = ""
         self._start = 0
         _recent.append(self)
@@ -86,7 +87,7 @@ class Pager(LiveView):
             return f"({self._caption}: `%rlm show {self._title}` pages through it)"
         lines = self._all._page_(0, PAGE_LINES)
         rows = (f"{line.number}: {printable(line.text[:_SAVED_LINE_CHARS])}" for line in lines)
-        return "\n".join([f"{self._title}, {counted(len(self._all), 'line')}", *rows])
+        return "\n".join([f"{self._title}, {counted(len(self._all), self._unit)}", *rows])
 
     def html(self, *, live: bool) -> str:
         lines, start = (self._found, self._start) if live else (self._all, 0)
@@ -98,6 +99,7 @@ class Pager(LiveView):
             live=live,
             title=self._title,
             caption=self._caption,
+            unit=self._unit,
             folded=folded,
             rows=[(line, _marked(line.text, query, limit)) for line in page],
             query=query,

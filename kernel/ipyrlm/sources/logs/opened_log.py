@@ -49,6 +49,10 @@ class OpenedLog(Log):
         notes = [f"Left out: {reason}" for reason in self._skipped[:3]]
         if len(self._skipped) > 3:
             notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
+        if card.facts["format"] in ("csv", "tsv"):
+            notes.append(
+                'To have its rows under their own column names, open it with kind="table".'
+            )
         return replace(card, assumptions=(*notes, *card.assumptions))
 
     def _pin(self, found: Found) -> None:

@@ -38,6 +38,7 @@ class Table(LineView):
     """
 
     _table = "data"
+    _unit = "row"
     _phrases = Phrases(
         subject="This table",
         bad_index=(
