@@ -23,6 +23,7 @@ FINAL(rows["line"].to_list(), claims=claims, status="partial")
 """
 
 
+@pytest.mark.programs
 def test_rows_are_cited_checked_and_verified(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tickets.csv").write_text(TICKETS)

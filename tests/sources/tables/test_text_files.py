@@ -31,11 +31,20 @@ def table_of(write, services):
             CSV.replace(',"', '\t"').replace(",b", "\tb").replace(",#", "\t#").encode("utf-16"),
         ),
         ("t.csv", '\n id ; body\n1;"café, “two”\nlines"\n\n2;#tag\n;\n'.encode("cp1252")),
+        ("t.csv", 'id, body, \n1, "café, “two”\nlines",\n  \n2, #tag,\n'),
         ("t.csv.gz", gzip.compress(CSV.encode())),
         ("t.json", json.dumps(ROWS, indent=2)),
         ("export", "\n\n".join(map(json.dumps, ROWS))),
     ],
-    ids=["bom and crlf", "utf-16 tabs", "windows semicolons", "gzip", "json", "json lines"],
+    ids=[
+        "bom and crlf",
+        "utf-16 tabs",
+        "windows semicolons",
+        "spaces",
+        "gzip",
+        "json",
+        "json lines",
+    ],
 )
 def test_a_table_is_the_same_however_it_was_saved(table_of, name, content):
     assert table_of(content, name).sql("FROM data").to_dicts() == ROWS
@@ -69,10 +78,10 @@ def test_json_keeps_its_strings_long_numbers_and_late_keys(table_of):
 
 
 def test_what_is_left_out_is_on_the_card(table_of):
-    table = table_of("Sales in May,,\n\nid,,id\n1,2,3\n,,\n")
+    table = table_of('"Sales\nin May",,\n\nid,,id\n1,2,3\n,,\n')
     assert list(table) == ['{"id":1,"column1":2,"id_1":3}']
     assert table._card_().assumptions == (
-        "Left out: 2 lines above the header of t.csv.",
+        "Left out: 3 lines above the header of t.csv.",
         "Left out, and not numbered: 1 empty row of t.csv.",
     )
 
@@ -88,6 +97,7 @@ def test_what_is_left_out_is_on_the_card(table_of):
         ("t.csv", CSV + "3,a,b\n", "Row 3 .* has 3 cells"),
         ("t.csv", CSV + '3,"open\n4,x\n', "row 3 .* quotation mark"),
         ("t.csv", "", "is empty"),
+        ("t.parquet", CSV, "not a Parquet file"),
         ("t.json", "[ ]", "is empty"),
         ("t.json", "[1, 2]", "array of JSON objects"),
         ("t.jsonl", '{"a": 1}\n{"a": 2}\n{"a": x}\n', r"t\.jsonl.* line 3"),

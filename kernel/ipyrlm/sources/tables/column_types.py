@@ -4,7 +4,8 @@ DuckDB's own guess is not used: it reads 0x1F as 31, rounds long numbers, and pi
 day and the month. Whatever is in doubt stays text, exactly as it was written.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec import Struct
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import Database, literal, quoted
 
-_FIRST_VALUES = 1_000
+_FIRST_ROWS = 1_000
 
 
 class Spelling(NamedTuple):
@@ -83,25 +84,47 @@ class Profile(Struct, frozen=True):
 
     example: str
     misfits: dict[str, str | None]
-    """For each spelling that most of the first values have: a value that does not have it."""
+    """For each spelling that most of its values have: a value that does not have it."""
 
 
-def profile(database: Database, table: str, column: str) -> Profile | None:
-    """None if the column has no values."""
-    values = f"SELECT {quoted(column)} AS cell FROM {table} WHERE trim({quoted(column)}) <> ''"
-    fits = {name: spelling.fits("cell") for name, spelling in _SPELLINGS.items()}
-    shares = ", ".join(f"avg({fit}::INTEGER)" for fit in fits.values())
-    example, *found = database.fetch(
-        f"SELECT left(min(cell), 80), {shares} FROM ({values} LIMIT {_FIRST_VALUES})"
-    ).row(0)
-    if example is None:
-        return None
-    likely = [name for name, share in zip(fits, found, strict=True) if share >= 0.5]
-    if not likely:
-        return Profile(example, {})
-    misfits = ", ".join(f"left(min(cell) FILTER (NOT {fits[name]}), 80)" for name in likely)
-    row = database.fetch(f"SELECT {misfits} FROM ({values})").row(0)
-    return Profile(example, dict(zip(likely, row, strict=True)))
+def profile(database: Database, table: str, columns: Sequence[str]) -> dict[str, Profile]:
+    """The profile of each of these columns of text that has any values."""
+    if not columns:
+        return {}
+
+    def survey(rows: str, tried: Mapping[str, list[int]]) -> dict[int, Profile]:
+        """`tried` gives the positions of the columns in which each spelling is looked for."""
+        numbered = ", ".join(f'{quoted(name)} AS "{n}"' for n, name in enumerate(columns))
+        cells = f"""SELECT name::INTEGER AS position, cell FROM (SELECT {numbered} FROM {rows})
+            UNPIVOT (cell FOR name IN (COLUMNS(*))) WHERE regexp_matches(cell, '[^ ]')"""
+        fits = "".join(
+            f", if(position IN {tried[name]}::INTEGER[], {spelling.fits('cell')}, NULL)"
+            f" AS {quoted(name)}"
+            for name, spelling in _SPELLINGS.items()
+        )
+        misfits = ", ".join(
+            f"avg({fit}::INTEGER) >= 0.5, left(min(cell) FILTER (NOT {fit}), 80)"
+            for fit in map(quoted, _SPELLINGS)
+        )
+        found = database.fetch(
+            f"""SELECT position, left(min(cell), 80), {misfits}
+                FROM (SELECT position, cell {fits} FROM ({cells})) GROUP BY position"""
+        )
+        return {
+            position: Profile(
+                example, dict(compress(zip(_SPELLINGS, rest[1::2], strict=True), rest[::2]))
+            )
+            for position, example, *rest in found.iter_rows()
+        }
+
+    # The first rows only rule spellings out, which spares trying each on the whole file.
+    every = list(range(len(columns)))
+    first = survey(f"(FROM {table} LIMIT {_FIRST_ROWS})", dict.fromkeys(_SPELLINGS, every))
+    likely = {
+        name: [n for n in every if n not in first or name in first[n].misfits]
+        for name in _SPELLINGS
+    }
+    return {columns[position]: found for position, found in survey(table, likely).items()}
 
 
 def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | None]:
@@ -125,6 +148,8 @@ def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | 
         how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"
         example = profiles[0].example
         return None, f"{stays} values such as {example!r} can be read two ways. Convert with {how}."
+    if fitting[0] == "point" and "comma" in fitting:
+        return "point", f"In {one_line(column, 60)!r}, a point marks decimals, not thousands."
     return fitting[0], None
 
 

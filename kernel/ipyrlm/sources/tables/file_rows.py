@@ -16,6 +16,7 @@ from ipyrlm.sources.origin import Origin, pin
 from ipyrlm.sources.records import LINE_BITS
 from ipyrlm.sources.tables import column_types, text_files
 from ipyrlm.sources.tables.rows import Rows, aliases
+from ipyrlm.sources.tables.suffixes import PARQUET, suffix_of
 
 _MOST_NOTES = 8
 
@@ -29,7 +30,10 @@ class TableFile(msgspec.Struct, frozen=True):
     @staticmethod
     def open(name: str, location: str, encoding: str | None) -> "TableFile":
         origin = pin(location, name)
-        return TableFile(name, origin, origin.head(name, 4) == b"PAR1", encoding)
+        is_parquet = origin.head(name, 4) == b"PAR1"
+        if suffix_of(name) in PARQUET and not is_parquet:
+            raise SourceError(f"{name} is not a Parquet file, although it is named as one.")
+        return TableFile(name, origin, is_parquet, encoding)
 
     def parquet(self, reporter: Reporter) -> Path:
         """Raises if the file has changed since it was opened, other than by growing."""

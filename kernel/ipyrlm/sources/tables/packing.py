@@ -37,7 +37,8 @@ class CopiedRows(Rows):
     """A child's copy of some rows, in which they keep their numbers and their lines of text."""
 
     def __init__(self, excerpt: Excerpt, path: Path) -> None:
-        self._excerpt, self._copy = excerpt, pl.read_parquet(path, glob=False)
+        self._excerpt = excerpt
+        self._copy = pl.read_parquet(path, glob=False).cast({pl.Null: pl.String})
         self.title, self.counts, self.notes = excerpt.title, excerpt.counts, excerpt.notes
         self.held = LineSet(self._copy["_position"].to_list())
         self.text_column = excerpt.text_column

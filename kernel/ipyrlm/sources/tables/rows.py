@@ -69,7 +69,7 @@ class Rows(ABC):
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        return self.fetch(self.held.slice(0, SAMPLE_ROWS))
+        return self.fetch(self.held.slice(0, SAMPLE_ROWS)) if self.columns else pl.DataFrame()
 
     @cached_property
     def text_column(self) -> str | None:

@@ -49,11 +49,10 @@ def parse(name: str, origin: Origin, asked: str | None, reporter: Reporter, entr
             else:
                 notes += delimited.convert(database, name, plain, target)
             database.define("_parsed", f"FROM {parquet_scan([target])}")
-            for column, kind in database.columns("FROM _parsed").items():
-                if kind != "VARCHAR" or column in strings:
-                    profiles[column] = Profile("", {})
-                elif found := profile(database, "_parsed", column):
-                    profiles[column] = found
+            kinds = database.columns("FROM _parsed")
+            texts = [name for name in kinds if kinds[name] == "VARCHAR" and name not in strings]
+            profiles = {name: Profile("", {}) for name in kinds if name not in texts}
+            profiles |= profile(database, "_parsed", texts)
     plain.unlink()
     (entry / PARSED).write_bytes(msgspec.json.encode(Parsed(profiles, notes)))
 
@@ -95,7 +94,8 @@ def _convert_json(database: Database, name: str, plain: Path, target: Path) -> l
         database.write(f"FROM {reader}, format = 'auto', columns = {{{kinds}}})", target)
     except duckdb.BinderException:
         raise SourceError(
-            f"{name} is not a table. That needs an array of JSON objects, or one on each line."
+            f"{name} is not a table. That needs an array of JSON objects, or one on each line, "
+            "whose keys are not empty."
         ) from None
     except duckdb.InvalidInputException as error:
         cause = str(error).partition("Error: ")[2].replace(str(plain), name).partition("\n")[0]
