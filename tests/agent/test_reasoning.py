@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ipyrlm.agent.reasoning import without_reasoning
+
+LOG = """10:00 model said:
+<think>the user wants a refund, surely</think>refund
+10:01 parser choked on a stray</think>token
+"""
+
+
+@pytest.mark.parametrize(
+    "reasoning",
+    [
+        "<think>Perhaps no.</think>",
+        " \n<think>\n\n</think>\n\n",
+        "<thinking>Perhaps no</thinking> ",
+        "<reasoning>Perhaps no.</reasoning>\r\n",
+        "<think>One.</think>\n<think>Two.</think>\n",
+        '<think>A 5" pipe, perhaps </think>\n',
+        "<think>It has `</think>` and a </think> in it.\n</think>\n",
+        "<think>10:01 parser choked on a stray</think>token, it says.</think>",
+        "Perhaps no.\n</think>\n\n",
+        "Perhaps no</think>",
+        "Perhaps no. </think> ",
+        "A <think> tag is in the log.\n</think>\n",
+        "```json\n1\n```\n</think>\n",
+    ],
+)
+@pytest.mark.parametrize("value", ["yes", '{"tag": "</think>"}', "It has <think>a</think> in it."])
+def test_reasoning_before_the_value_is_dropped(reasoning, value):
+    assert without_reasoning(reasoning + value, LOG) == value
+
+
+@pytest.mark.parametrize("reply", ["<think>Perhaps no, but", "<think>No.</think>\n", "No.</think>"])
+def test_reasoning_alone_leaves_nothing(reply):
+    assert without_reasoning(reply, LOG) == ""
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        " yes\n",
+        "Line 3 has a stray </think> tag.",
+        "It ends with </think>",
+        "It has an unclosed <think> tag.",
+        "It logged <think>hello</think> twice.",
+        "The tag `</think>` and the tag '</think>'.",
+        '{"line": "a \\"b\\"</think>c"}',
+        "It says:\n```\nhello\n</think>\n```\nThat is all.",
+        "It says:\n<think>\nhello\n</think>\nThat is all.",
+        *LOG.splitlines(),
+        LOG,
+    ],
+)
+def test_a_quoted_tag_is_kept(reply):
+    assert without_reasoning(reply, LOG) == reply
+
+
+def test_a_form_that_the_prompt_asks_for_is_kept():
+    reply = "<reasoning>It is red.</reasoning><answer>yes</answer>"
+    assert without_reasoning(f"<think>Hm.</think>{reply}", "Use <reasoning> and <answer>.") == reply
+
+
+@given(st.lists(st.sampled_from(["<think>", "</think>", "<thinking>", "```", '"', "\n", " ", "a"])))
+def test_only_a_start_is_ever_dropped_and_nothing_more_is_left_to_drop(pieces):
+    value = without_reasoning(reply := "".join(pieces), "")
+    assert reply.endswith(value)
+    assert without_reasoning(value, "") == value
