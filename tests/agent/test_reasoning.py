@@ -3,11 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipyrlm.agent.reasoning import without_reasoning
+from ipyrlm.core.chat import Message
 
 LOG = """10:00 model said:
 <think>the user wants a refund, surely</think>refund
 10:01 parser choked on a stray</think>token
 """
+ASKED = [Message("user", LOG)]
 
 
 @pytest.mark.parametrize(
@@ -30,12 +32,12 @@ LOG = """10:00 model said:
 )
 @pytest.mark.parametrize("value", ["yes", '{"tag": "</think>"}', "It has <think>a</think> in it."])
 def test_reasoning_before_the_value_is_dropped(reasoning, value):
-    assert without_reasoning(reasoning + value, LOG) == value
+    assert without_reasoning(reasoning + value, ASKED) == value
 
 
 @pytest.mark.parametrize("reply", ["<think>Perhaps no, but", "<think>No.</think>\n", "No.</think>"])
 def test_reasoning_alone_leaves_nothing(reply):
-    assert without_reasoning(reply, LOG) == ""
+    assert without_reasoning(reply, ASKED) == ""
 
 
 @pytest.mark.parametrize(
@@ -55,16 +57,17 @@ def test_reasoning_alone_leaves_nothing(reply):
     ],
 )
 def test_a_quoted_tag_is_kept(reply):
-    assert without_reasoning(reply, LOG) == reply
+    assert without_reasoning(reply, ASKED) == reply
 
 
 def test_a_form_that_the_prompt_asks_for_is_kept():
     reply = "<reasoning>It is red.</reasoning><answer>yes</answer>"
-    assert without_reasoning(f"<think>Hm.</think>{reply}", "Use <reasoning> and <answer>.") == reply
+    asked = [Message("user", "Use <reasoning> and <answer>.")]
+    assert without_reasoning(f"<think>Hm.</think>{reply}", asked) == reply
 
 
 @given(st.lists(st.sampled_from(["<think>", "</think>", "<thinking>", "```", '"', "\n", " ", "a"])))
 def test_only_a_start_is_ever_dropped_and_nothing_more_is_left_to_drop(pieces):
-    value = without_reasoning(reply := "".join(pieces), "")
+    value = without_reasoning(reply := "".join(pieces), ())
     assert reply.endswith(value)
-    assert without_reasoning(value, "") == value
+    assert without_reasoning(value, ()) == value

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ipyrlm.agent.reasoning import without_reasoning
 from ipyrlm.agent.replays import Recording, Replays
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import CallAttempt, CountedPrefix, Meter
@@ -94,24 +95,26 @@ class Caller:
         """Get a reply. `step` is an agent's current step, or 0 for a plain call.
 
         `postscript` is added to the last message. A replay repeats its recorded one instead.
+        A plain call's reply comes without its reasoning, which the journal keeps.
         """
         replays = self._context.replays
         key = replays.key(self.model.digest(request), sampling)
         reply = replays.get(key)
-        self.last_was_replayed = reply is not None
+        self.last_was_replayed = replayed = reply is not None
         postscript = self._without_secrets(postscript) if reply is None else reply.postscript
         if postscript:
             request = replace(request, messages=with_postscript(request.messages, postscript))
         if reply is None:
             reply = await self._call(request, on_text, on_attempt, step, postscript)
-            # An agent goes on from an empty reply. A plain call fails, and is worth trying again.
-            if reply.text.strip() or step:
-                replays.put(key, reply)
         else:
             self._replay(request, reply, key, step)
+        text = reply.text if step else without_reasoning(reply.text, request.messages)
+        # An agent goes on from an empty reply. A plain call fails, and is worth trying again.
+        if not replayed and (text.strip() or step):
+            replays.put(key, reply)
         self._remember(request, reply)
         self.answered.set()
-        return replace(reply, key=key or "")
+        return replace(reply, text=text, key=key or "")
 
     def would_replay(self, request: Request) -> bool:
         """Whether `complete` without `sampling` would find a recorded reply."""

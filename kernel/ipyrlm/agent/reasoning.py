@@ -5,14 +5,18 @@ same tags as data, so each is judged by what is around it.
 """
 
 import re
+from collections.abc import Sequence
 from itertools import chain
+
+from ipyrlm.core.chat import Message
 
 _TAG = re.compile(r"<(?P<closes>/?)(?P<name>think|thinking|reasoning)>")
 _CONTEXT_CHARS = 24
 
 
-def without_reasoning(reply: str, prompt: str) -> str:
+def without_reasoning(reply: str, asked: Sequence[Message]) -> str:
     """The reply, less any reasoning before it. Reasoning that never ends leaves nothing."""
+    prompt = "\n".join(message.content for message in asked)
     while end := _end_of_reasoning(reply, prompt):
         reply = reply[end:].lstrip()
     return reply
