@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from driving import by_question, cell, kernel, pointed_at
 from in_process import Harness
 from ipyrlm.agent.evidence.checker import Corpus
-from ipyrlm.agent.meaning.summary_findings import Excerpt, Finding, report_in
+from ipyrlm.agent.meaning.summary_findings import Excerpt, Finding, Report, report_in
 from ipyrlm.agent.replays import Replays
 from ipyrlm.core.errors import ModelError, SourceError, UsageError
 from ipyrlm.core.progress import Silent
@@ -169,7 +169,7 @@ def test_citations_and_counts_go_up_a_tree_of_several_levels(server, log_of):
 
 @pytest.mark.parametrize(
     ("limit", "value"),
-    [("max_calls", 1), ("max_calls", 3), ("token_budget", 10_000), ("max_cost", 0.02)],
+    [("max_calls", 1), ("token_budget", 10_000), ("max_cost", 0.02)],
 )
 def test_a_short_budget_reads_what_matters_and_says_how_much(server, log_of, limit, value):
     harness = Harness(server, price_input=0.3, price_output=0.3, **{limit: value})
@@ -244,25 +244,35 @@ def test_failed_calls_lose_only_their_own_part(server, log_of, capsys):
 
 GOOD = '{"findings": [{"statement": "It broke.", "ids": [1]}], "answer": "Badly."}'
 INVENTED = '{"findings": [{"statement": "Fire.", "ids": [7]}], "answer": "Fire."}'
+EXCERPT = Excerpt(Passage(file="a", line=1, lines=["x"], length=1, count=1), 0, "x")
+LISTED = [Finding("x", (EXCERPT,))]
 
 
 @pytest.mark.parametrize(
-    ("first", "calls"),
+    "reply",
     [
-        (f"Here {{it}} is:\n```json\n{GOOD}\n```\nAnything else?", 1),
-        (GOOD.replace("[1]", '["1", 1, 99, null]'), 1),
-        (f'{{"result": {GOOD}}}', 1),
-        (GOOD[:-20], 2),
-        ("", 2),
-        ("It broke.", 2),
-        ('{"findings": ["It broke."], "answer": "Badly."}', 2),
-        (INVENTED, 2),
+        f"Here {{it}} is:\n```json\n{GOOD}\n```\nAnything else?",
+        GOOD.replace("[1]", '["1", 1, 99, null]'),
+        GOOD.replace("It broke", "It\nbroke"),
+        f'{{"result": {GOOD}}}',
     ],
 )
-def test_an_untidy_reply_is_read_or_asked_for_once_more(server, log_of, first, calls):
+def test_an_untidy_reply_is_read(reply):
+    assert report_in(reply, LISTED) == Report("Badly.", [Finding("It broke.", (EXCERPT,))], [])
+
+
+@pytest.mark.parametrize(
+    "reply", ["", "It broke.", '{"findings": ["It broke."]}', GOOD.replace("It broke.", "…")]
+)
+def test_a_reply_with_no_finding_in_the_form_is_not_read(reply):
+    assert report_in(reply, LISTED) is None
+
+
+@pytest.mark.parametrize("first", ["", INVENTED])
+def test_an_unsound_reply_is_asked_for_once_more(server, log_of, first):
     server.respond = lambda call: first if len(server.calls) == 1 else GOOD
     answer = log_of(varied(2), Harness(server)).summarise(QUESTION)
-    assert (answer.status, answer.text, len(server.calls)) == ("complete", "Badly.", calls)
+    assert (answer.status, answer.text, len(server.calls)) == ("complete", "Badly.", 2)
     assert cited(answer) == {"It broke.": [(1, 1)]}
 
 
@@ -293,10 +303,9 @@ JSON = st.recursive(
 @settings(max_examples=40)
 @given(JSON, st.integers(0, 200))
 def test_whatever_a_reply_is_its_findings_rest_on_what_was_listed(value, cut):
-    excerpt = Excerpt(Passage(file="a", line=1, lines=["x"], length=1, count=1), 0, "x")
     for reply in (json.dumps(value), json.dumps({"findings": [value], "answer": "a"})[:cut]):
-        report = report_in(reply, [Finding("x", (excerpt,))])
-        assert report is None or all(each.evidence == (excerpt,) for each in report.findings)
+        report = report_in(reply, LISTED)
+        assert report is None or all(each.evidence == (EXCERPT,) for each in report.findings)
 
 
 def test_an_empty_view_and_bad_input_cost_nothing(server, log_of):

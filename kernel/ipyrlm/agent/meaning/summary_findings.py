@@ -114,7 +114,7 @@ def report_in(reply: str, listed: Sequence[Finding]) -> Report | None:
 
 def _is_a_finding(entry: object) -> bool:
     statement = entry.get("statement") if isinstance(entry, dict) else None
-    return isinstance(statement, str) and bool(statement.strip())
+    return isinstance(statement, str) and any(map(str.isalnum, statement))
 
 
 def _objects_in(text: str) -> Iterator[dict[str, Any]]:

@@ -58,7 +58,8 @@ class Planner:
         return plan
 
     def _add(self, listed: list[Finding]) -> bool:
-        plan, request = self._plan, self._prompts.request(in_order(listed), merging=False)
+        plan, listed = self._plan, self._prompts.arranged(listed)
+        request = self._prompts.request(listed, merging=False)
         usual, worst = self._reading_cost(request)
         merging, kept_back = self._merging(len(plan.lists) + 1)
         try:
@@ -67,7 +68,7 @@ class Planner:
         except LimitReached as limit:
             plan.limit = as_failure(limit)
             return False
-        plan.lists.append(in_order(listed))
+        plan.lists.append(listed)
         plan.reading += self._inquiry.expected_usage([request], self._prompts.reply_tokens)
         plan.merging, plan.kept_back = merging, kept_back
         self._taken += usual
@@ -96,7 +97,3 @@ class Planner:
         longest = min(size, prompts.room + _BYTES_AROUND_A_LIST)
         worst = self._meter.at_worst(longest, self._task.model.max_output_tokens)
         return usual, Amount.of(usual) + Amount.of(worst) - Amount(calls=1)
-
-
-def in_order(excerpts: list[Finding]) -> list[Finding]:
-    return sorted(excerpts, key=lambda each: each.evidence[0].place)

@@ -42,13 +42,14 @@ _CODE = "Each item below is a run of lines from a repository, in order."
 _FINDINGS = """\
 Each item below is a finding from one part of the data. Its count is how many {unit}s were cited \
 for it, and there may be more. Merge those that say the same, and keep a rare one if it matters."""
+# The form is given in words, because a small model copies an example.
 _FORM = """\
-Give the findings that help to answer the question, at most {findings}, the most important first. \
-Each is one specific sentence, with the ids of all the items that show it. Then answer the \
-question in a few sentences, from those findings alone. If no item bears on it, give no findings, \
-and say so.
-Write no id in a sentence. Give a count only as it is shown: never add up or guess one.
-Reply with only JSON: {{"findings": [{{"statement": "…", "ids": [1, 2]}}], "answer": "…"}}"""
+Reply with only a JSON object, which has "findings" and then "answer".
+"findings" lists up to {findings} different things that help to answer the question, the most \
+important first. Each has a "statement", which is one specific sentence, and "ids", which lists \
+the ids of all the items that show it. There are no findings if no item bears on the question.
+"answer" answers the question in a few sentences, from those findings alone.
+Write no id in a sentence. Give a count only as it is shown: never add up or guess one."""
 _AGAIN = "\n\nYour last reply could not be used. Keep to that form and to the ids shown. Be brief."
 
 
@@ -87,6 +88,12 @@ class Prompts:
             left -= size
         if listed:
             yield listed
+
+    def arranged(self, excerpts: list[Finding]) -> list[Finding]:
+        """In the view's order. But a small model heeds the first most, so severe records lead."""
+        if self._inquiry.model.small and not self._request.is_code:
+            return excerpts
+        return sorted(excerpts, key=lambda each: each.evidence[0].place)
 
     def size(self, listed: Iterable[Finding], *, merging: bool) -> int:
         return sum(len(self._item(999, each, merging).encode()) + 1 for each in listed)
