@@ -1,9 +1,17 @@
+import asyncio
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from in_process import root_task
 from ipyrlm.agent.reasoning import without_reasoning
+from ipyrlm.agent.recursion.plain_calls import answer_queries
+from ipyrlm.agent.replays import Replays
 from ipyrlm.core.chat import Message
+from ipyrlm.rpc.protocol import Query
+from ipyrlm.store.reply_cache import ReplyCache
+from loopback import Loopback
 
 LOG = """10:00 model said:
 <think>the user wants a refund, surely</think>refund
@@ -71,3 +79,21 @@ def test_only_a_start_is_ever_dropped_and_nothing_more_is_left_to_drop(pieces):
     value = without_reasoning(reply := "".join(pieces), ())
     assert reply.endswith(value)
     assert without_reasoning(value, ()) == value
+
+
+def test_a_plain_call_and_its_replay_give_the_value_and_reasoning_alone_is_not_recorded():
+    replies = {"a": "<think>[1]?</think>[2]", "b": "<think>Let me see"}
+
+    async def twice(server):
+        cache, values = ReplyCache(), []
+        for _ in range(2):
+            async with root_task(server) as root:
+                root.run.replays = Replays(cache, fresh=False)
+                query = Query(prompts=list(replies), schema={"type": "array"})
+                values.append(await answer_queries(root, query))
+        return values
+
+    with Loopback(lambda call: replies[call.prompt[0]]) as server:
+        for value, failure in asyncio.run(twice(server)):
+            assert (value, failure.kind) == ([2], "model")
+    assert sorted(call.prompt[0] for call in server.calls) == ["a", "b", "b"]
