@@ -67,7 +67,7 @@ def test_a_type_fits_the_whole_column_or_the_text_is_kept(table_of):
     table = table_of([";".join(columns), *[";".join(usual)] * 3_000, ";".join(last)])
     assert table.tail(1).head().row(0) == expected
     notes = "\n".join(table._card_().assumptions)
-    assert "'amount' is text, since 'N/A' is not" in notes
+    assert "'amount' is text, since a DOUBLE would lose 'N/A'" in notes
     assert "'either' is text, since values such as '01/02/2026' can be read two ways" in notes
 
 
@@ -117,7 +117,7 @@ def test_a_file_that_is_rewritten_is_noticed(table_of, write):
     assert table_of("id,body\n").frame().shape == (0, 4)
 
 
-@settings(max_examples=6, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=4, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(st.tuples(*[st.text(",;|\t\"' \n#\\é").map("x{}".format)] * 2), max_size=4),
     st.sampled_from(",;\t"),

@@ -91,40 +91,45 @@ def profile(database: Database, table: str, columns: Sequence[str]) -> dict[str,
     """The profile of each of these columns of text that has any values."""
     if not columns:
         return {}
-
-    def survey(rows: str, tried: Mapping[str, list[int]]) -> dict[int, Profile]:
-        """`tried` gives the positions of the columns in which each spelling is looked for."""
-        numbered = ", ".join(f'{quoted(name)} AS "{n}"' for n, name in enumerate(columns))
-        cells = f"""SELECT name::INTEGER AS position, cell FROM (SELECT {numbered} FROM {rows})
-            UNPIVOT (cell FOR name IN (COLUMNS(*))) WHERE regexp_matches(cell, '[^ ]')"""
-        fits = "".join(
-            f", if(position IN {tried[name]}::INTEGER[], {spelling.fits('cell')}, NULL)"
-            f" AS {quoted(name)}"
-            for name, spelling in _SPELLINGS.items()
-        )
-        misfits = ", ".join(
-            f"avg({fit}::INTEGER) >= 0.5, left(min(cell) FILTER (NOT {fit}), 80)"
-            for fit in map(quoted, _SPELLINGS)
-        )
-        found = database.fetch(
-            f"""SELECT position, left(min(cell), 80), {misfits}
-                FROM (SELECT position, cell {fits} FROM ({cells})) GROUP BY position"""
-        )
-        return {
-            position: Profile(
-                example, dict(compress(zip(_SPELLINGS, rest[1::2], strict=True), rest[::2]))
-            )
-            for position, example, *rest in found.iter_rows()
-        }
-
-    # The first rows only rule spellings out, which spares trying each on the whole file.
     every = list(range(len(columns)))
-    first = survey(f"(FROM {table} LIMIT {_FIRST_ROWS})", dict.fromkeys(_SPELLINGS, every))
-    likely = {
-        name: [n for n in every if n not in first or name in first[n].misfits]
-        for name in _SPELLINGS
+    numbered = ", ".join(f'{quoted(name)} AS "{n}"' for n, name in enumerate(columns))
+    rows = f"SELECT {numbered} FROM {table}"
+    found = _survey(database, f"{rows} LIMIT {_FIRST_ROWS}", dict.fromkeys(_SPELLINGS, every))
+    if database.fetch(f"SELECT count(*) FROM {table}").item() > _FIRST_ROWS:
+        # The first rows only rule spellings out, which spares trying each on the whole file.
+        likely = {
+            name: [n for n in every if n not in found or name in found[n].misfits]
+            for name in _SPELLINGS
+        }
+        found = _survey(database, rows, likely)
+    return {columns[position]: each for position, each in found.items()}
+
+
+def _survey(database: Database, rows: str, tried: Mapping[str, list[int]]) -> dict[int, Profile]:
+    """`tried` gives the positions of the columns in which each spelling is looked for."""
+    fits = ", ".join(
+        f"if(position IN {tried[name]}::INTEGER[], {spelling.fits('cell')}, NULL) AS {quoted(name)}"
+        for name, spelling in _SPELLINGS.items()
+    )
+    misfits = ", ".join(
+        f"avg({fit}::INTEGER) >= 0.5, left(min(cell) FILTER (NOT {fit}), 80)"
+        for fit in map(quoted, _SPELLINGS)
+    )
+    found = database.fetch(
+        f"""WITH cells AS (
+                SELECT name::INTEGER AS position, cell
+                FROM ({rows}) UNPIVOT (cell FOR name IN (COLUMNS(*)))
+                WHERE regexp_matches(cell, '[^ ]')
+            )
+            SELECT position, left(min(cell), 80), {misfits}
+            FROM (SELECT *, {fits} FROM cells) GROUP BY position"""
+    )
+    return {
+        position: Profile(
+            example, dict(compress(zip(_SPELLINGS, rest[1::2], strict=True), rest[::2]))
+        )
+        for position, example, *rest in found.iter_rows()
     }
-    return {columns[position]: found for position, found in survey(table, likely).items()}
 
 
 def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | None]:
@@ -142,7 +147,7 @@ def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | 
         kind = _SPELLINGS[nearest].type
         return (
             None,
-            f"{stays} {misfits[nearest]!r} is not a plain {kind}. TRY_CAST converts the rest.",
+            f"{stays} a {kind} would lose {misfits[nearest]!r}. TRY_CAST converts it.",
         )
     if _SPELLINGS[fitting[0]].rival in fitting:
         how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"
