@@ -52,7 +52,7 @@ def test_only_the_frame_that_was_asked_about_can_be_cited(asked_about):
         (2, 2, True),
         (1, 1, True),
     ]
-    assert checked(corpus, rlm_open(frame[1:]).frame()) == [(1, 1, False)]
+    assert "only a frame that was asked about" in Checker(corpus).check(cite(frame[1:], 1)).problem
     frame.loc[1, "body"] = "Forged"
     assert checked(corpus, rlm_open(frame).lines(2)) == [(2, 2, False)]
 

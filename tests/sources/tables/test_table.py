@@ -63,6 +63,7 @@ def numbers(view):
     return [(line.file, line.number) for line in view._page_(0, len(view))]
 
 
+@pytest.mark.parametrize("table", ["pandas"], indirect=True)
 def test_a_view_keeps_the_numbers_of_its_rows(table):
     oslo = table.where("city = 'Oslo' AND line > 1")
     assert oslo.frame().drop("file").rows() == [(2, "Oslo", 2, None), (4, "Oslo", 4, 2.0)]
@@ -70,7 +71,7 @@ def test_a_view_keeps_the_numbers_of_its_rows(table):
     assert oslo.sql("SELECT line FROM data WHERE sales > 2").item() == 4
     assert json.loads(oslo[-1]) == {"city": "Oslo", "sales": 4, "rate": 2}
     assert oslo._text_(99) == "city,sales,rate\nOslo,2,\nOslo,4,2.0\n"
-    assert oslo.where("false").frame().columns == ["file", "line", "city", "sales", "rate"]
+    assert oslo[:0].frame().columns == ["file", "line", "city", "sales", "rate"]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Check a citation: the harness opens the cited source for itself, and compares the lines."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -135,6 +136,8 @@ class Checker:
             if content_hash(lines) == cited.content_hash:
                 return lines, anchor.revision
             problems.insert(0, SourceError("these lines are not as they were when they were read"))
+        if not problems and re.fullmatch("frame-[0-9a-f]{8}", document):
+            raise SourceError("only a frame that was asked about can be cited, and only unchanged")
         raise next(iter(problems), SourceError("there is no such document among the sources"))
 
 
