@@ -24,8 +24,8 @@ def choosing(fits=None, value=None):
         return None
 
     def respond(call):
-        if small := re.fullmatch(r"Description: .*\nText: (.*)", call.prompt):
-            return "yes" if fits(small[1]) else "no"
+        if options := re.findall(r"^([A-F])\. (.*)", call.prompt, re.MULTILINE):
+            return next((letter for letter, text in options if fits(text)), "none")
         if small := re.fullmatch(r"Text: (.*)\nChoices: (.*)\nWanted: .*", call.prompt):
             return choice_in(small[1], small[2].split(" | ")) or "(none)"
         items = listed_in(call)

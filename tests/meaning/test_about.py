@@ -178,15 +178,16 @@ def test_an_unusable_reply_is_asked_for_again_and_never_taken_for_none(server, l
         log.about("declined")
 
 
-def test_a_small_model_is_asked_about_one_at_a_time(server, log_of, lines_about):
-    server.respond = having("refused")
-    log = log_of(["card refused", "card taken", "door 3 open"], Harness(server, small=True))
-    assert (lines_about(log, "declined"), len(server.calls)) == ([1], 3)
+def test_a_small_model_picks_one_at_a_time_among_close_rivals(server, log_of, lines_about):
+    server.respond = having("ard")
+    cards = ["card 1 refused by the bank", "refused card 2", "card 3 taken"]
+    log = log_of([*cards[:2], "door open", cards[2]], Harness(server, small=True))
+    assert (lines_about(log, "refused cards"), len(server.calls)) == ([1, 2], 2)
     with pytest.raises(UsageError, match="cannot compare numbers"):
         log.about("doors over 2")
     with pytest.raises(SourceError, match="a few words"):
         log.about(" ")
-    assert len(server.calls) == 3
+    assert len(server.calls) == 2
 
 
 def test_tables_and_code_are_chosen_from_by_their_texts(server, harness, tmp_path, lines_about):

@@ -12,7 +12,7 @@ from ipyrlm.sources.patterns import regex_of
 from ipyrlm.sources.records import LINE_BITS, Records, located
 
 MAX_BYTES = 2**30
-BATCH_BYTES = 8 * 2**20
+BATCH_BYTES = 4 * 2**20
 WHOLE = "(?s)(?P<value>.+)"
 """With this pattern, a column that is not text keeps its type."""
 

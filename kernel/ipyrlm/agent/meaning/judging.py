@@ -1,45 +1,42 @@
-"""Two ways to have a model say which of a page of candidates fit a description."""
+"""Having a model say which of a page of candidates fit a description."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 
 from ipyrlm.agent.meaning.inquiry import Inquiry
+from ipyrlm.agent.meaning.ranking import Ranking
 from ipyrlm.agent.meaning.structured import ask_for, json_lines, object_schema, within
-from ipyrlm.core.answer import Failure, Usage
+from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.matching import Match
-from ipyrlm.core.text import inert, one_line, quoted
-
-
-class Judgement(NamedTuple):
-    read: Sequence[int]
-    chosen: dict[int, str | None]
-    """As in `Matched`, but None if only some records fit and no pattern tells which."""
-    failure: Failure | None = None
+from ipyrlm.core.text import inert, quoted
 
 
 class Judge(ABC):
     """Candidates are known by their positions in the request."""
 
-    most_pages: int
+    most_calls: int
 
-    def __init__(self, inquiry: Inquiry, request: Match) -> None:
+    def __init__(self, inquiry: Inquiry, request: Match, ranking: Ranking) -> None:
         self.inquiry = inquiry
         self.request = request
+        self.ranking = ranking
+        self.read: set[int] = set()
+        self.chosen: dict[int, str | None] = {}
+        """As in `Matched`, but None if only some records fit and no pattern tells which."""
 
     @abstractmethod
-    def page(self, ranked: Sequence[int]) -> Sequence[int]:
-        """The first of these, as many as are judged at once."""
+    def next_page(self) -> Sequence[int]:
+        """The candidates to show next. There are none if another call is not worth its cost."""
 
     @abstractmethod
-    def expected_usage(self, page: Sequence[int]) -> Usage:
-        """About what `judge` will cost."""
+    def request_for(self, page: Sequence[int]) -> Request: ...
 
     @abstractmethod
-    async def judge(self, page: Sequence[int]) -> Judgement: ...
+    async def judge(self, page: Sequence[int]) -> Failure | None:
+        """Make the call, add to `read` and `chosen`, and have the ranking learn."""
 
 
 class _Part(msgspec.Struct):
@@ -69,28 +66,31 @@ regular expression that is found in just the records that fit, or "" if none can
 class PageJudge(Judge):
     """A capable model reads the whole page in one call."""
 
-    most_pages = 50
+    most_calls = 50
     _PAGE = 100
+    _hopeful = True
 
-    def page(self, ranked: Sequence[int]) -> Sequence[int]:
-        items = self._items(ranked[: self._PAGE])
-        return ranked[: within(self.inquiry, items, beside=self.request.question + _OF_TEMPLATES)]
+    def next_page(self) -> Sequence[int]:
+        unread = self.ranking.unread()
+        items = self._items(unread[: self._PAGE])
+        count = within(self.inquiry, items, beside=self.request.question + _OF_TEMPLATES)
+        # A last page is always worth reading, since the result is then exact.
+        return unread[:count] if self._hopeful or count == len(unread) else []
 
-    def expected_usage(self, page: Sequence[int]) -> Usage:
-        return self.inquiry.expected_usage([self._request(page)], reply_tokens=20 + len(page))
-
-    async def judge(self, page: Sequence[int]) -> Judgement:
-        def chosen_in(reply: _Reply) -> dict[int, str | None]:
+    async def judge(self, page: Sequence[int]) -> Failure | None:
+        def keep(reply: _Reply) -> None:
             patterns: dict[int, str | None] = dict.fromkeys(reply.fit, "")
             patterns |= {part.id: _if_valid(part.pattern) for part in reply.partly}
             if not all(1 <= number <= len(page) for number in patterns):
                 raise ValueError(f"The ids are 1 to {len(page)}.")
-            return {page[number - 1]: pattern for number, pattern in patterns.items()}
+            self._hopeful = bool(patterns) or not self.read
+            self.read.update(page)
+            self.chosen |= {page[number - 1]: pattern for number, pattern in patterns.items()}
+            self.ranking.learn(page, self.chosen)
 
-        chosen = await ask_for(self.inquiry, "Judging", self._request(page), _Reply, chosen_in)
-        return Judgement([], {}, chosen) if isinstance(chosen, Failure) else Judgement(page, chosen)
+        return await ask_for(self.inquiry, "Judging", self.request_for(page), _Reply, keep)
 
-    def _request(self, page: Sequence[int]) -> Request:
+    def request_for(self, page: Sequence[int]) -> Request:
         listed = quoted("\n".join(self._items(page)), "items")
         prompt = (
             f"Which of the items below fit this description? {inert(self.request.question)}\n\n"
@@ -116,52 +116,3 @@ def _if_valid(pattern: str) -> str | None:
     except duckdb.Error:
         return None
     return pattern or None
-
-
-_RULE = "Say whether the text is a case of the description. Reply yes or no."
-_LESSONS = (
-    ("a backup finished", "INFO cron: Snapshot 41 written in 12 s", "yes"),
-    ("a backup finished", "ERROR cron: Backup 42 aborted: disk full", "no"),
-    ("mail was sent", "INFO smtp: Message 9f2 delivered to mx.example.org", "yes"),
-    ("mail was sent", "INFO smtp: Mailbox of carol opened", "no"),
-    ("jobs that ended with code 3", "WARN runner: Job 3 exited with code 0", "no"),
-    ("printer problems", "WARN lpd: Paper jam in tray 2", "yes"),
-)
-
-
-class SmallJudge(Judge):
-    """A small model loses its way in a list, so it is asked about one candidate at a time."""
-
-    most_pages = 40
-    _PAGE = 5
-    _TEXT_CHARS = 500
-
-    def page(self, ranked: Sequence[int]) -> Sequence[int]:
-        return ranked[: self._PAGE]
-
-    def expected_usage(self, page: Sequence[int]) -> Usage:
-        return self.inquiry.expected_usage(list(map(self._request, page)), reply_tokens=2)
-
-    async def judge(self, page: Sequence[int]) -> Judgement:
-        read, failure = {}, None
-        replies = await self.inquiry.ask("Judging", list(map(self._request, page)))
-        for position, reply in zip(page, replies, strict=True):
-            if isinstance(reply, Failure):
-                failure = reply
-            elif (word := reply.text.strip(" \n.").lower()) in ("yes", "no"):
-                read[position] = word == "yes"
-            else:
-                self.inquiry.reject(reply)
-                failure = Failure("schema", "The model replied neither yes nor no.")
-        return Judgement(list(read), {position: "" for position in read if read[position]}, failure)
-
-    def _request(self, position: int) -> Request:
-        def asking(description: str, text: str) -> Message:
-            return Message("user", inert(f"Description: {description}\nText: {text}"))
-
-        messages = [Message("system", _RULE)]
-        for description, text, reply in _LESSONS:
-            messages += [asking(description, text), Message("assistant", reply)]
-        text = one_line(self.request.candidates[position].text, self._TEXT_CHARS)
-        messages.append(asking(self.request.question, text))
-        return self.inquiry.request(messages, grammar='root ::= "yes" | "no"')

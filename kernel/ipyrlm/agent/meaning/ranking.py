@@ -48,6 +48,10 @@ class Ranking:
         )
         return list(self._positions[likeliest[self._unread[likeliest]]].tolist())
 
+    def likeness(self) -> dict[int, float]:
+        """How like the description each is, at about 1 for the same words."""
+        return dict(zip(self._positions.tolist(), self._scores.tolist(), strict=True))
+
     def learn(self, read: Sequence[int], chosen: Collection[int]) -> None:
         rows = np.searchsorted(self._positions, read)
         self._unread[rows] = False

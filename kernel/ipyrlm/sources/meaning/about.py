@@ -51,7 +51,7 @@ def _condition(view: Records, description: str, column: str | None) -> str:
         return condition
     else:
         candidates = TemplateGroups(view, description)
-    if not candidates.all and not candidates.left_out:
+    if not candidates.all:
         return "false"
     request = Match(question=description, candidates=candidates.all, left_out=candidates.left_out)
     reply: Matched = view._services.ask(request, Matched)

@@ -90,7 +90,7 @@ def _pointed_at(
     # One pattern reads one column, so the commonest template decides which.
     if isinstance(field := chosen[0][0].choices.get(chosen[0][1]), str):
         return field
-    _say_what_was_chosen(chosen)
+    _say_what_was_chosen([(offer, choice) for offer, choice in chosen if offer.slot(choice)])
     pointed = [(offer.specimen, offer.slot(choice)) for offer, choice in answers]
     pointed += [(offer.specimen, None) for offer in offered if not offer.choices]
     units = {unit_at_the_end(specimen.text[: slot.start]) for specimen, slot in pointed if slot}
