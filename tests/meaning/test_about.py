@@ -1,3 +1,4 @@
+import json
 import re
 
 import polars as pl
@@ -99,6 +100,15 @@ def test_what_a_template_hides_is_told_apart(server, log, lines_about, descripti
     assert (lines_about(log, description), len(server.calls)) == (lines, 1)
 
 
+def test_a_field_with_few_values_splits_a_template(server, harness, tmp_path, lines_about):
+    common = {"time": "2026-03-01T10:00:00Z", "level": "info", "msg": "payment"}
+    records = [common | {"outcome": ["ok", "declined"][n % 9 == 8], "id": n} for n in range(20)]
+    (tmp_path / "pay.log").write_text("".join(json.dumps(each) + "\n" for each in records))
+    server.respond = having("declined")
+    assert lines_about(open_source(tmp_path / "pay.log", harness.services), "refusals") == [9, 18]
+    assert len(listed_in(server.calls[0])) == 2
+
+
 def test_a_whole_word_is_found_among_many_names(server, harness, log_of, lines_about):
     server.respond = having(r"\btest\b")
     log = log_of([f"login of user {n}" for n in [*map(word, range(40)), "tester", "test"]], harness)
@@ -179,9 +189,11 @@ def test_an_unusable_reply_is_asked_for_again_and_never_taken_for_none(server, l
 
 
 def test_a_small_model_picks_one_at_a_time_among_close_rivals(server, log_of, lines_about):
-    server.respond = having("ard")
-    cards = ["card 1 refused by the bank", "refused card 2", "card 3 taken"]
-    log = log_of([*cards[:2], "door open", cards[2]], Harness(server, small=True))
+    server.respond = having("refused card|taken")
+    cards = ["refused card 1", "card 2 refused by the bank", "card 3 taken"]
+    log = log_of(
+        [*cards, "door open", "the key of card 4 was not refused"], Harness(server, small=True)
+    )
     assert (lines_about(log, "refused cards"), len(server.calls)) == ([1, 2], 2)
     with pytest.raises(UsageError, match="cannot compare numbers"):
         log.about("doors over 2")

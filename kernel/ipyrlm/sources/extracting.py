@@ -13,6 +13,9 @@ from ipyrlm.sources.records import LINE_BITS, Records, located
 
 MAX_BYTES = 2**30
 BATCH_BYTES = 4 * 2**20
+LARGEST_BATCH = 64 * 2**20
+FEW_BATCHES = 100
+"""A source may be scanned anew for each batch, so those of a large one are larger."""
 WHOLE = "(?s)(?P<value>.+)"
 """With this pattern, a column that is not text keeps its type."""
 
@@ -63,11 +66,14 @@ def batches(view: Records, column: str, others: Sequence[str] = ()) -> Iterator[
     with view._records(list(dict.fromkeys([column, *others]))) as database:
         # Cut by `_last`, since a condition on it lets DuckDB skip the rest of a stored file.
         spans = database.fetch(
-            f"""SELECT min(first), max(last) FROM (
+            f"""WITH _pages AS (
                     SELECT min(_last) AS first, max(_last) AS last,
-                    sum(sum(coalesce(strlen({text}), 0) + {_BYTES_BESIDE_A_TEXT}))
-                        OVER (ORDER BY first) // {BATCH_BYTES} AS batch
+                    sum(coalesce(strlen({text}), 0) + {_BYTES_BESIDE_A_TEXT}) AS bytes
                     FROM _records GROUP BY _last // {_LINES_IN_A_PAGE})
+                SELECT min(first), max(last) FROM (
+                    SELECT *, sum(bytes) OVER (ORDER BY first) // least({LARGEST_BATCH},
+                        greatest({BATCH_BYTES}, sum(bytes) OVER () // {FEW_BATCHES})) AS batch
+                    FROM _pages)
                 GROUP BY batch ORDER BY batch"""
         )
         for first, last in spans.rows() or [(0, 0)]:

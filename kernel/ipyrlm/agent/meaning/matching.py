@@ -76,7 +76,5 @@ async def _read(judge: Judge) -> Failure | None:
             if not judge.read:
                 raise ModelError(f"Nothing was judged. {failure.reason}")
             return failure
-    limit = (
-        f"A search makes {judge.most_calls} calls at most. Narrow the view, or use estimate()."
-    )
+    limit = f"A search makes {judge.most_calls} calls at most. Narrow the view, or use estimate()."
     return Failure("input", limit) if judge.next_page() else None

@@ -5,6 +5,7 @@ So it picks one at a time, and after the first pick it is offered only that one'
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -16,7 +17,11 @@ from ipyrlm.sources.words import STOP_WORDS, parts
 
 _MARGIN = 0.1
 """A rival may be this much less like the description than the first pick was."""
+_PAGES_WITH_NO_MATCH = 3
+_OF_ONE = 2
+"""How many variants of one template a page may have, so that they do not crowd out the rest."""
 _TEXT_CHARS = 300
+_DENIAL = re.compile(r"\b(?:no\b|not\b|never|cannot|unable|fail|error|false|refus|denied)|n't")
 _LETTERS = "ABCDE"
 _NONE = "none"
 _NUMBERED = re.compile(r"(?<![\w./-])[\w./-]*?\d[\w./-]*")
@@ -32,12 +37,19 @@ _LESSONS = (
 
 class SmallJudge(Judge):
     most_calls = 60
-    _refused = False
+    _refusals = 0
 
     def next_page(self) -> Sequence[int]:
         """Candidates that would be shown alike share a letter."""
-        ranked = [] if self._refused else self._rivals(self.ranking.unread())
-        shown = set(self._options(ranked)[: len(_LETTERS)])
+        if self._refusals >= (1 if self.chosen else _PAGES_WITH_NO_MATCH):
+            return []
+        ranked = self._rivals(self.ranking.unread())
+        shown, templates = set[str](), Counter[str]()
+        for position in ranked:
+            line, template = self._lines[position], self.request.candidates[position].template
+            if len(shown) < len(_LETTERS) and line not in shown and templates[template] < _OF_ONE:
+                shown.add(line)
+                templates[template] += bool(template)
         return [position for position in ranked if self._lines[position] in shown]
 
     async def judge(self, page: Sequence[int]) -> Failure | None:
@@ -49,8 +61,10 @@ class SmallJudge(Judge):
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
         picked = [position for position in page if self._lines[position] == options.get(letter)]
-        self._refused = not picked
-        self.read.update(page)
+        if picked and not self.chosen:
+            picked += self._saying_the_same(picked[0])
+        self._refusals = 0 if picked else self._refusals + 1
+        self.read.update(page, picked)
         self.chosen |= dict.fromkeys(picked, "")
         self.ranking.learn(picked or page, picked)
         return None
@@ -66,6 +80,21 @@ class SmallJudge(Judge):
         messages.append(asking(self.request.question, options := self._options(page)))
         grammar = f'root ::= "{_NONE}" | [{_LETTERS[: len(options)]}]'
         return self.inquiry.request(messages, grammar=grammar)
+
+    def _saying_the_same(self, first: int) -> list[int]:
+        """If the first has all the description's words, the others that do, and deny no more."""
+        wanted, line = _words(self.request.question), self._lines[first]
+        if not wanted or not wanted <= _words(line):
+            return []
+        return [
+            position
+            for position in self.ranking.unread()
+            if (other := self._lines[position]) != line
+            and wanted <= _words(other)
+            and set(_DENIAL.findall(other.lower())) == set(_DENIAL.findall(line.lower()))
+            and self.request.candidates[position].template
+            and not re.search(r"\d", self.request.question)  # The 500 may be another value.
+        ]
 
     def _rivals(self, ranked: Sequence[int]) -> Sequence[int]:
         """Those with all the description's words, if the first pick has them, or else the near."""

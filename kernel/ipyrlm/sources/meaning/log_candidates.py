@@ -1,8 +1,8 @@
 """A log's records in groups, each so alike that one example can stand for it.
 
 A template is too coarse for that: it may hide `result=failed`, the status 500, or the exception on
-a later line. So it is split by level, by its wordings if they are few, and by which of the
-description's own words its records hold. The condition keeps only the splits that mattered.
+a later line. So it is split by level, by its wordings and fields' values if they are few, and by
+which of the description's own words its records hold. The condition keeps the splits that mattered.
 """
 
 import re
@@ -14,24 +14,29 @@ import polars as pl
 
 from ipyrlm.core.matching import COMPARISON, Candidate
 from ipyrlm.core.text import counted, one_line
-from ipyrlm.sources.database import Database
+from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
-from ipyrlm.sources.meaning.log_names import KEY, KEY_CHARS, OTHER, VARIABLE
+from ipyrlm.sources.meaning.log_names import COLUMNS, KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.words import STOP_WORDS, stems
 
 FEW_WORDINGS = 16
 FEW_ENDINGS = 200
+FEW_MIXES = 40
+"""Of the values of the fields that split a template."""
+SAMPLE = 2_000
 MOST_WORDS = 8
 MOST_CONTEXTS = 8
 EXAMPLE_CHARS = 400
 
 # The start of each later line that is not indented: in a stack trace, the exceptions' names.
 _ENDING = r"array_to_string(regexp_extract_all(text, '\n([^\s\d][^\n\d:]{0,99})', 1), '; ')"
-_FACETS = f"SELECT *, if(contains(text, chr(10)), {_ENDING}, '') AS ending FROM _records"
+_FACETS = f"SELECT *, if(contains(text, chr(10)), {_ENDING}, '') AS _ending FROM _records"
 _MASKED = r"(?:[\w.:/+-]*\d[\w.:/+-]*|<\*>)"
+_ORIGIN = re.compile(r"pid|tid|thread|host(name)?|protocol|user_agent|field_\d+")
+"""Fields that tell where a record came from, and not what happened."""
 
 Group = dict[str, Any]
 
@@ -40,9 +45,10 @@ class TemplateGroups(Candidates):
     noun = "message shape"
 
     def __init__(self, log: Records, description: str) -> None:
-        with log._records(["template", KEY, "level", "text"]) as database:
+        self._fields = _telling_fields(log)
+        with log._records(["template", KEY, "level", "text", *self._fields]) as database:
             self._marks = list(dict.fromkeys(_marks(database, description)))
-            groups = _groups(database, self._marks)
+            groups = _groups(database, self._marks, self._fields)
             if len(groups) > MAX_CANDIDATES:
                 raise self.too_many()
             if ungrouped := groups.filter(template=OTHER)["count"].sum():
@@ -55,7 +61,7 @@ class TemplateGroups(Candidates):
             shown = database.fetch(
                 "SELECT _place, _last FROM _records WHERE _place IN (FROM _places)"
             )
-        examples = _examples(view_of(log, [shown]), self._marks)
+        examples = _examples(view_of(log, [shown]), self._marks, self._fields)
         self._groups = groups.to_dicts()
         self.all = [_candidate(group, examples) for group in self._groups]
         if wide := list(dict.fromkeys(each.template for each in self.all if each.others)):
@@ -89,6 +95,9 @@ class TemplateGroups(Candidates):
             tests.append(is_among(f"coalesce({_ENDING}, '')", [group["ending"]]))
         if group["wording"] is not None:
             tests.append(_worded(group["wording"]))
+        for name, value in zip(self._fields, group["fields"] or (), strict=False):
+            text = _as_text(name)
+            tests.append(f"{text} IS NULL" if value is None else is_among(text, [value]))
         held = dict(zip(self._marks, group["marks"], strict=True))
         tests += [f"NOT {_holds(mark)}" for mark in held if not held[mark]]
         tests.append(is_among("level", [group["level"]]) if group["level"] else "level IS NULL")
@@ -146,38 +155,67 @@ def _in_contexts(database: Database, number: str) -> Iterator[str]:
         yield regex_for(context).replace("0", r"\d+") + rf"{number}\b"
 
 
-def _groups(database: Database, marks: Sequence[str]) -> pl.DataFrame:
+def _telling_fields(log: Records) -> list[str]:
+    """The fields that have few values in a sample, such as a status or an outcome."""
+    fields = [
+        name for name in log._columns() if name not in COLUMNS and not _ORIGIN.fullmatch(name)
+    ]
+    if not fields:
+        return []
+    with log._records(["template"]) as database:
+        sample = database.fetch(
+            f"SELECT _place, _last FROM _records ORDER BY hash(_place) LIMIT {SAMPLE}"
+        )
+    with view_of(log, [sample])._records(fields) as database:
+        found = database.fetch(f"SELECT {', '.join(map(_as_text, fields))} FROM _records")
+    found.columns, telling = fields, list[str]()
+    for name in sorted(fields, key=lambda name: found[name].n_unique()):
+        few = found[name].n_unique() <= FEW_WORDINGS
+        if few and found.select(*map(found.get_column, [*telling, name])).n_unique() <= FEW_MIXES:
+            telling.append(name)
+    return telling
+
+
+def _as_text(field: str) -> str:
+    return f"{quoted(field)}::VARCHAR"
+
+
+def _groups(database: Database, marks: Sequence[str], fields: Sequence[str]) -> pl.DataFrame:
     """Each group's facets, its `count`, and the `places` of its examples."""
+    values = f"[{', '.join(map(_as_text, fields))}]::VARCHAR[]"
     database.keep(
         "_variety",
         f"""SELECT template, count(DISTINCT hash({KEY})) <= {FEW_WORDINGS} AS few_wordings,
-            count(DISTINCT hash(ending)) <= {FEW_ENDINGS} AS few_endings
+            count(DISTINCT hash(_ending)) <= {FEW_ENDINGS} AS few_endings,
+            count(DISTINCT hash({values})) <= {2 * FEW_MIXES} AS few_mixes
             FROM ({_FACETS}) GROUP BY template""",
     )
     held = ", ".join(map(_holds, marks))
     return database.fetch(
         f"""SELECT template, level, if(few_wordings, coalesce({KEY}, ''), NULL) AS wording,
-            if(few_endings, coalesce(ending, ''), NULL) AS ending, [{held}]::BOOLEAN[] AS marks,
-            count(*) AS count,
-            if(bool_and(few_wordings AND few_endings), [min(_place)],
+            if(few_endings, coalesce(_ending, ''), NULL) AS ending, [{held}]::BOOLEAN[] AS marks,
+            if(few_mixes, {values}, NULL) AS fields, count(*) AS count,
+            if(bool_and(few_wordings AND few_endings AND few_mixes), [min(_place)],
                 [min(_place), arg_min(_place, hash(_place)), max(_place)]) AS places
             FROM ({_FACETS}) JOIN _variety USING (template)
-            GROUP BY 1, 2, 3, 4, 5 ORDER BY count DESC, places LIMIT {MAX_CANDIDATES + 1}"""
+            GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC, 8 LIMIT {MAX_CANDIDATES + 1}"""
     )
 
 
-def _examples(few: Records, marks: Sequence[str]) -> dict[int, str]:
+def _examples(few: Records, marks: Sequence[str], fields: Sequence[str]) -> dict[int, str]:
     """By place, a record in short, with the surroundings of each mark that this would not show."""
     missed = "".join(
         f""", if(regexp_matches(shown || ending, {sql_string(mark)}), '',
-            regexp_extract(text, {sql_string(f".{{0,30}}(?:{mark}).{{0,30}}")}))"""
+            regexp_extract(text, {sql_string(f".{{0,80}}(?:{mark}).{{0,80}}")}))"""
         for mark in marks
     )
-    with few._records(["level", "component", "message", "text"]) as database:
+    named = "".join(f", {sql_string(f'{name}=')} || left({_as_text(name)}, 60)" for name in fields)
+    with few._records(["level", "component", "message", "text", *fields]) as database:
         found = database.fetch(
             f"""SELECT _place, [shown, ending {missed}] FROM (
-                    SELECT _place, text, left(ending, {EXAMPLE_CHARS}) AS ending,
-                    concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS})) AS shown
+                    SELECT _place, text, left(_ending, {EXAMPLE_CHARS}) AS ending,
+                    concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS}) {named})
+                        AS shown
                     FROM ({_FACETS}))"""
         )
     return {place: " … ".join(filter(None, dict.fromkeys(own))) for place, own in found.rows()}
