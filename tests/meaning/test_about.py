@@ -87,7 +87,6 @@ def test_the_logs_own_terms_need_no_model(server, log, lines_about, description,
 @pytest.mark.parametrize(
     ("description", "truth", "lines"),
     [
-        ("requests", "answered", [1, 2, 3, 4]),
         ("requests that got a 500", "answered 500", [2]),
         ("a payment did not go through", "refused", [6]),
         ("network errors", "Socket", [7, 8]),

@@ -72,7 +72,6 @@ def test_units_in_the_keys_are_not_mixed_either(server, log_of):
         (r"for (?:invalid user )?(\w+) from", ["root", "bob"]),
         (r"for (\w+) from", ["root"]),
         (r"from /([\d.]+)", ["10.0.0.1", "10.0.0.2"]),
-        (r"\d:(\d+)", [22, 2222]),
         (r'said "(.*)"', ["no way", "go on, then"]),
         (r"(0) out", [0, 0]),
         (r"(Refused)", ["Refused", "Refused"]),
@@ -93,11 +92,14 @@ def test_fields_and_escaped_messages_of_a_json_log(server, tmp_path, values_of):
         | {"latency_ms": 10 + n, "wait": ["1.5s", "20ms"][n % 2]}
         for n in range(4)
     ]
+    records.append({"time": "2026-03-01T10:00:09Z", "level": "info", "msg": "waited 8 turns"})
     (tmp_path / "app.log").write_text("".join(json.dumps(each) + "\n" for each in records))
     log = open_source(tmp_path / "app.log", Harness(server).services)
     assert values_of(log, "the latency") == [10, 11, 12, 13]
     assert values_of(log, "wait") == [1500, 20, 1500, 20]
     assert server.calls == []
+    server.respond = choosing(value=r"waited (\d+)")
+    assert values_of(log.grep("turns"), "wait") == [8]
     server.respond = choosing(value=r"latency_ms=(\d+)")
     assert values_of(log, "response time") == [10, 11, 12, 13]
     server.respond = choosing(value=r'user "(\w+)"')

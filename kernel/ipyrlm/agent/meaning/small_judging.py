@@ -25,12 +25,12 @@ _DENIAL = re.compile(r"\b(?:no\b|not\b|never|cannot|unable|fail|error|false|refu
 _LETTERS = "ABCDE"
 _NONE = "none"
 _NUMBERED = re.compile(r"(?<![\w./-])[\w./-]*?\d[\w./-]*")
-_RULE = f"Give the letter of the line that reports what is wanted, or {_NONE}."
+_RULE = f"Give the letter of the line that means what is wanted, in any words, or else {_NONE}."
 _LESSONS = (
-    ("a backup finished", ["Starting backup #", "Backup # aborted", "Backup # done in # s"], "C"),
-    ("a backup finished", ["Starting backup #", "Backup # aborted"], _NONE),
-    ("mail was sent", ["Mail # delivered"], "A"),
-    ("the fan stopped", ["Fan started"], _NONE),
+    ("a backup finished", ["Starting backup #", "Backup # aborted", "Snapshot # written"], "C"),
+    ("storage ran out", ["Write of # failed: no space left", "Mounted disk #"], "A"),
+    ("the fan stopped", ["Fan started", "Job # stopped"], _NONE),
+    ("mail was sent", ["Message # delivered to #"], "A"),
     ("jobs run by amy", ["Job run by bob", "Job run by amy"], "B"),
 )
 

@@ -9,6 +9,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.matching import PointAtValue, Pointed
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.arguments import some_words
+from ipyrlm.sources.database import quoted
 from ipyrlm.sources.extracting import WHOLE, extract, matches, not_numbers, time_column, typed_frame
 from ipyrlm.sources.meaning.code import python_string, sql_string
 from ipyrlm.sources.meaning.slots import NUMBER, Pattern, pattern_for
@@ -25,7 +26,10 @@ _ANY_TEXT = Pattern("(?s)", ".+", "")
 def values(view: Records, description: str, column: str | None) -> pl.DataFrame:
     description = " ".join(some_words(description, "description").split())
     fields = own_fields(view) if column is None else [view._column_named(column)]
-    found = _field_named(description, fields) or _pointed_at(view, description, column, fields)
+    found: Pattern | str | None = _field_named(description, fields)
+    # A field that only the log's other statements have leaves the value to be found in the text.
+    if not isinstance(found, str) or (view._has_templates and not _has_any(view, found)):
+        found = _pointed_at(view, description, column, fields)
     if isinstance(found, str):
         frame, code = _taken(view, _whole_field(view, found), found)
     else:
@@ -52,6 +56,11 @@ def _field_named(description: str, fields: Collection[str]) -> str | None:
         if len(named) == 1:
             return named[0]
     return None
+
+
+def _has_any(view: Records, field: str) -> bool:
+    with view._records([field]) as database:
+        return bool(database.fetch(f"SELECT count({quoted(field)}) FROM _records").item())
 
 
 def _whole_field(view: Records, field: str) -> Pattern:
