@@ -40,8 +40,8 @@ def test_texts_plainly_near_a_name_are_the_examples_and_labels_take_turns(server
     assert harness.notices[0].startswith("Labelling 6 texts: 6 calls")
 
 
-def test_only_labels_without_examples_are_given_some(server, log_of):
-    examples = {"plastic": "card", "coins": "cash"}
+def test_only_labels_with_few_examples_are_given_more(server, log_of):
+    examples = dict.fromkeys("abcde", "card") | {"coins": "cash", "debt": "loan"}
     log_of(TEXTS, Harness(server, small=True)).label(QUESTION, LABELS, examples=examples)
     assert dict(examples_in(server)) == examples | {TEXTS[2]: "loan", TEXTS[5]: "loan"}
 

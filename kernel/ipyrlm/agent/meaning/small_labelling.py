@@ -1,10 +1,11 @@
 """Labelling with a small model: one text in a call, after examples as turns of a chat.
 
-Examples matter more to a small model than any instruction. For a label that has none, the texts
-that lie plainly nearest to its name serve. Every call has the same ones, so they are read once.
+Examples matter more to a small model than any instruction. A label that has few also gets the
+texts that lie plainly nearest to its name. Every call has the same ones, so they are read once.
 """
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
@@ -17,7 +18,8 @@ from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.text import clip, inert
 
-_EXAMPLES_OF_A_LABEL = 3
+_ENOUGH_EXAMPLES = 5
+_FOUND_FOR_A_LABEL = 3
 _MOST_FOUND = 48
 _MOST_CANDIDATES = 1_000
 _EXAMPLE_CHARS = 300
@@ -46,13 +48,13 @@ class SmallLabeller(Labeller):
         return found
 
     def _lacking(self) -> list[str]:
-        exemplified = set(self.request.examples.values())
-        return [label for label in self.request.labels if label not in exemplified]
+        given = Counter(self.request.examples.values())
+        return [label for label in self.request.labels if given[label] < _ENOUGH_EXAMPLES]
 
     def _examples_each(self) -> int:
-        """For a label that lacks them. They take at most half of the window."""
+        """How many to find for a label that lacks them. They take at most half of the window."""
         most = min(_MOST_FOUND, self.inquiry.longest_prompt // 2 // _EXAMPLE_CHARS)
-        return min(_EXAMPLES_OF_A_LABEL, most // len(self.request.labels))
+        return min(_FOUND_FOR_A_LABEL, most // len(self.request.labels))
 
     async def _find_examples(self, texts: Sequence[str]) -> dict[str, str]:
         labels, lacking = self.request.labels, self._lacking()
