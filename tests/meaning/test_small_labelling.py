@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from in_process import Harness
@@ -51,6 +53,20 @@ def test_names_that_few_texts_are_near_give_no_examples(log_of, labels):
     with Loopback(lambda call: labels[0]) as server:
         log_of(TEXTS, Harness(server, small=True)).label(QUESTION, labels)
     assert examples_in(server) == []
+
+
+def test_the_farthest_texts_are_the_examples_of_a_catch_all(server, log_of):
+    log_of(TEXTS, Harness(server, small=True)).label(QUESTION, ["card", "loan", "Other"])
+    assert [text for text, label in examples_in(server) if label == "Other"] == ["rain"]
+
+
+def test_among_many_labels_and_no_examples_a_text_is_offered_the_nearest(log_of):
+    labels = [*LABELS, "fees", "other"]
+    with Loopback(first_label) as server:
+        harness = Harness(server, small=True, model="llamacpp/tiny", window=8192)
+        log_of(["card or loan", "rain"], harness).label(QUESTION, labels)
+    offered = {call.prompt: re.findall(r'"(\w+)"', call.json["grammar"]) for call in server.calls}
+    assert offered == {"INFO card or loan": ["card", "loan", "other"], "INFO rain": labels}
 
 
 def test_it_goes_on_without_the_embedding_model_and_says_so(server, log_of):

@@ -9,9 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-import numpy as np
-
-from ipyrlm.agent.meaning.classifier import Vectors
+from ipyrlm.agent.meaning.label_names import LabelNames
 from ipyrlm.agent.meaning.labeller import Labeller
 from ipyrlm.core.answer import Failure, Usage
 from ipyrlm.core.chat import Message, Request
@@ -21,22 +19,21 @@ from ipyrlm.core.text import clip, inert
 _ENOUGH_EXAMPLES = 5
 _FOUND_FOR_A_LABEL = 3
 _MOST_FOUND = 48
-_MOST_CANDIDATES = 1_000
 _EXAMPLE_CHARS = 300
-_NEAR = 0.3
-"""A cosine. Names such as "yes" or "negative" say little to an embedding, and stay below it."""
-_CLEAR_LEAD = 0.05
-_REPEAT = 0.75
+_FEW_LABELS = 3
+"""With no examples, a small model chooses well among this many. Among more, it has a favourite."""
+
+Shortlists = Mapping[str, list[str]]
 
 
 class SmallLabeller(Labeller):
     def expected_usage(self, texts: Sequence[str]) -> Usage:
         # The examples are not found yet, so texts stand in for them, to give about the right size.
         stand_ins = dict(zip(texts, self._lacking() * self._examples_each(), strict=False))
-        return self.inquiry.expected_usage(self._requests(texts, stand_ins), reply_tokens=4)
+        return self.inquiry.expected_usage(self._requests(texts, stand_ins, {}), reply_tokens=4)
 
     async def label(self, texts: Sequence[str]) -> dict[str, str]:
-        requests = self._requests(texts, await self._find_examples(texts))
+        requests = self._requests(texts, *await self._help_from_names(texts))
         found = {}
         for text, reply in zip(texts, await self.inquiry.ask("Labelling", requests), strict=True):
             if isinstance(reply, Failure):
@@ -56,23 +53,27 @@ class SmallLabeller(Labeller):
         most = min(_MOST_FOUND, self.inquiry.longest_prompt // 2 // _EXAMPLE_CHARS)
         return min(_FOUND_FOR_A_LABEL, most // len(self.request.labels))
 
-    async def _find_examples(self, texts: Sequence[str]) -> dict[str, str]:
-        labels, lacking = self.request.labels, self._lacking()
-        if not (lacking and self._examples_each()):
-            return {}
-        texts = texts[:: len(texts) // _MOST_CANDIDATES + 1]
+    async def _help_from_names(self, texts: Sequence[str]) -> tuple[dict[str, str], Shortlists]:
+        """More examples or, where there are none at all, fewer labels to choose from."""
+        labels, lacking, each = self.request.labels, self._lacking(), self._examples_each()
+        if not lacking:
+            return {}, {}
         try:
-            vectors = await self.inquiry.embed([*labels, *texts])
+            names = LabelNames(labels, texts, await self.inquiry.embed([*labels, *texts]))
         except ModelError as error:
             self.inquiry.say(f"No examples can be found, so labels may be less accurate. {error}")
-            return {}
-        typical = _typical(vectors[len(labels) :], vectors[: len(labels)], self._examples_each())
-        found = {texts[row]: labels[n] for row, n in typical.items() if labels[n] in lacking}
+            return {}, {}
+        typical = names.typical(each)
         # Examples of only a few labels would draw every text to those.
-        without = set(lacking) - set(found.values())
-        return found if 2 * len(without) < len(labels) else {}
+        if 2 * len(set(lacking) - set(typical.values())) < len(labels):
+            found = typical | names.strays(each)
+            return {text: label for text, label in found.items() if label in lacking}, {}
+        unaided = len(labels) > _FEW_LABELS and not self.request.examples
+        return {}, names.shortlists() if unaided else {}
 
-    def _requests(self, texts: Sequence[str], found: Mapping[str, str]) -> list[Request]:
+    def _requests(
+        self, texts: Sequence[str], found: Mapping[str, str], shortlists: Shortlists
+    ) -> list[Request]:
         request = self.request
         rule = f"{request.question} Reply with one of these labels: {', '.join(request.labels)}."
         shared = [Message("system", inert(rule))]
@@ -85,26 +86,14 @@ class SmallLabeller(Labeller):
                 "The question, the labels and the examples leave no room for a text in this "
                 "model's window. Give fewer examples, or shorter ones."
             )
-        choices = " | ".join(json.dumps(label, ensure_ascii=False) for label in request.labels)
-        form: dict[str, object] = {"grammar": f"root ::= {choices}"}
+        return [self._request(shared, text, shortlists.get(text, request.labels)) for text in texts]
+
+    def _request(self, shared: list[Message], text: str, labels: list[str]) -> Request:
+        messages = [*shared, Message("user", inert(text))]
         if not self.inquiry.model.grammars:
-            form = {"schema": {"type": "string", "enum": request.labels}}
-        return [self.inquiry.request([*shared, Message("user", inert(t))], **form) for t in texts]
-
-
-def _typical(texts: Vectors, names: Vectors, each: int) -> dict[int, int]:
-    """The rows that are near one name and clearly less near any other, with that name's number."""
-    cosines = texts @ names.T
-    ranked = np.sort(cosines, axis=1)
-    leads = ranked[:, -1] - ranked[:, :-1].max(axis=1, initial=0)
-    chosen: dict[int, int] = {}
-    for row in np.argsort(-leads, kind="stable").tolist():
-        name = int(cosines[row].argmax())
-        clear = cosines[row, name] >= _NEAR and leads[row] >= _CLEAR_LEAD
-        others = [other for other, its_name in chosen.items() if its_name == name]
-        if clear and len(others) < each and (texts[others] @ texts[row] < _REPEAT).all():
-            chosen[row] = name
-    return chosen
+            return self.inquiry.request(messages, schema={"type": "string", "enum": labels})
+        choices = " | ".join(json.dumps(label, ensure_ascii=False) for label in labels)
+        return self.inquiry.request(messages, grammar=f"root ::= {choices}")
 
 
 def _in_turns(examples: Mapping[str, str]) -> list[tuple[str, str]]:
