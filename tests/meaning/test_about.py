@@ -9,9 +9,7 @@ from in_process import Harness
 from ipyrlm.core.errors import ModelError, SourceError, UsageError
 from ipyrlm.sources import open_source
 from ipyrlm.sources.logs.analysis import template_counts
-from ipyrlm.sources.logs.formats import templates
-from ipyrlm.sources.logs.io import rows
-from ipyrlm.sources.meaning import about, log_names
+from ipyrlm.sources.meaning import about
 
 LOG = """\
 INFO http.Gate: GET /orders/1 answered 200 in 500 ms
@@ -211,9 +209,3 @@ def test_tables_and_code_are_chosen_from_by_their_texts(server, harness, tmp_pat
     (tmp_path / "code" / "a.py").write_text("x = 1\nraise Error('lost')\n")
     repo = open_source(tmp_path / "code", harness.services, kind="repo")
     assert lines_about(repo.grep("."), "gone") == [2]
-
-
-def test_the_verbs_and_the_logs_agree_on_names():
-    assert (tuple(rows.COLUMNS), rows.LEVELS) == (log_names.COLUMNS, log_names.LEVELS)
-    assert (log_names.KEY, log_names.KEY_CHARS) == (rows.KEY, templates.MAX_CHARS)
-    assert (log_names.VARIABLE, log_names.OTHER) == (templates.VARIABLE, template_counts.OTHER)

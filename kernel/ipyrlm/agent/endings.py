@@ -6,6 +6,7 @@ import re
 from msgspec.structs import replace
 
 from ipyrlm.agent.loop import Agent
+from ipyrlm.agent.reasoning import without_reasoning
 from ipyrlm.agent.task import Task
 from ipyrlm.agent.turn import CLOSING_TOKENS, Turns
 from ipyrlm.budget.ledger import Amount
@@ -68,7 +69,8 @@ async def _sum_up(task: Task, question: Question, limit: LimitReached, turns: Tu
         request = task.caller.request(task.history.messages)
         request = replace(request, max_output_tokens=CLOSING_TOKENS)
         try:
-            said = (await task.caller.complete(request, step=task.step)).text.strip()
+            reply = await task.caller.complete(request, step=task.step)
+            said = without_reasoning(reply.text, request.messages).strip()
         except RlmError:
             said = ""
         if said and not _CODE.search(said):

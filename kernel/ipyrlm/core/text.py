@@ -37,9 +37,9 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", uncoloured(text).replace("\r\n", "\n"))
 
 
-def inert(text: str) -> str:
+def inert(text: str, *, in_json: bool = False) -> str:
     """Escape whatever looks like our <data> tag, or like a special token of a chat template."""
-    return _MARKUP.sub(r"<\\", text)
+    return _MARKUP.sub(r"<\\\\" if in_json else r"<\\", text)
 
 
 def quoted(text: str, origin: str) -> str:

@@ -37,6 +37,8 @@ class Records(Source):
     """What a user's SQL calls the records."""
     _has_templates = False
     """Whether the column `template` groups the records by the statement that wrote them."""
+    _is_code = False
+    """Whether the records are lines of code, which make sense only beside their neighbours."""
     _services: Services
 
     @abstractmethod
@@ -90,3 +92,14 @@ def located(frame: "pl.DataFrame", files: Sequence[str]) -> "pl.DataFrame":
     file = pl.Series("file", files, pl.String).gather(place // 2**LINE_BITS)
     line = (place % 2**LINE_BITS).alias("line")
     return frame.drop("_place").insert_column(at, line).insert_column(at, file)
+
+
+def apart_from(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """A name in a result for each of the user's columns: one that we use too gains `_1`."""
+    names = {}
+    for name in theirs:
+        new = name
+        while new in ours or (new != name and new in theirs):
+            new += "_1"
+        names[name] = new
+    return names

@@ -4,9 +4,10 @@ import random
 
 import pytest
 
+from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path
 from ipyrlm.sources.logs.io.fast_rows import block_rows
-from ipyrlm.sources.logs.io.rows import ALWAYS, KEY, rows_of
+from ipyrlm.sources.logs.io.rows import ALWAYS, rows_of
 from sources.logs.formats.shapes import SHAPES, write
 
 FIXED_POSITIONS = [

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
-from ipyrlm.agent.recursion.batches import fan_out, shared_prefix
+from ipyrlm.agent.recursion.batches import Job, fan_out, shared_prefix
 from ipyrlm.agent.recursion.plain_calls import longest_prompt
 from ipyrlm.agent.replays import Recording
 from ipyrlm.agent.task import Task
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _USUAL_CHARS_IN_A_TOKEN = 4
+T = TypeVar("T")
 
 
 class Inquiry:
@@ -78,22 +80,31 @@ class Inquiry:
         A request that was answered before is replayed, unless its reply has been given to `reject`.
         """
         shared = shared_prefix(["".join(m.content for m in r.messages) for r in requests])
-        done = 0
 
         async def call(request: Request, answered: asyncio.Event) -> Recording:
-            nonlocal done
             request = replace(request, shared_chars=shared)
-            try:
-                return await self.task.caller.complete(
-                    request, lambda _: answered.set(), sampling=False
-                )
-            finally:
-                done += 1
-                advance(done)
+            return await self.task.caller.complete(
+                request, lambda _: answered.set(), sampling=False
+            )
 
-        with progress(self.task.run.reporter, work, len(requests)) as advance:
-            jobs = [partial(call, request) for request in requests]
-            return await fan_out(self.task.model, jobs, warm_cache=shared > 0)
+        jobs = [partial(call, request) for request in requests]
+        return await self.run_all(work, jobs, warm_cache=shared > 0)
+
+    async def run_all(
+        self, work: str, jobs: Sequence[Job[T]], *, warm_cache: bool = False
+    ) -> list[T | Failure]:
+        """`fan_out`, under a progress bar named `work`."""
+        done = count(1)
+
+        async def counting(job: Job[T], answered: asyncio.Event) -> T:
+            try:
+                return await job(answered)
+            finally:
+                advance(next(done))
+
+        with progress(self.task.run.reporter, work, len(jobs)) as advance:
+            all_counting = [partial(counting, job) for job in jobs]
+            return await fan_out(self.task.model, all_counting, warm_cache=warm_cache)
 
     def reject(self, reply: Recording) -> None:
         self.task.run.replays.discard(reply)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
+from ipyrlm.agent.meaning.forms import object_schema
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.agent.meaning.ranking import Ranking
-from ipyrlm.agent.meaning.structured import ask_for, json_lines, object_schema, within
+from ipyrlm.agent.meaning.structured import ask_for, json_lines, within
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.matching import Match

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.core.answer import Failure, Usage
+from ipyrlm.core.errors import UsageError
 from ipyrlm.core.meaning import Classify
 
 
@@ -22,3 +23,13 @@ class Labeller(ABC):
     @abstractmethod
     async def label(self, texts: Sequence[str]) -> dict[str, str]:
         """The label of each text, leaving out those whose calls failed."""
+
+    def room_for(self, texts: Sequence[str], beside: int) -> int:
+        """How many characters a prompt has left for texts. It raises if the longest cannot fit."""
+        room = self.inquiry.longest_prompt - beside
+        if room < max(map(len, texts), default=0):
+            raise UsageError(
+                "The question, the labels and the examples leave no room for a text in this "
+                "model's window. Give fewer examples, or shorter ones."
+            )
+        return room

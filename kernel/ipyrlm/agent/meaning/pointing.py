@@ -1,13 +1,13 @@
 """`values`: the model says which value of each example is the one described, if any is."""
 
-import json
 from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
+from ipyrlm.agent.meaning.forms import grammar_of, object_schema
 from ipyrlm.agent.meaning.inquiry import Inquiry
-from ipyrlm.agent.meaning.structured import ask_for, json_lines, object_schema, within
+from ipyrlm.agent.meaning.structured import ask_for, json_lines, within
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
@@ -133,5 +133,4 @@ def _small_request(inquiry: Inquiry, description: str, example: Example) -> Requ
     for wanted, text, choices, reply in _LESSONS:
         messages += [asking(wanted, text, choices), Message("assistant", reply)]
     messages.append(asking(description, example.text, example.choices))
-    replies = (json.dumps(choice, ensure_ascii=False) for choice in [*example.choices, _NONE])
-    return inquiry.request(messages, grammar=f"root ::= {' | '.join(replies)}")
+    return inquiry.request(messages, grammar=grammar_of([*example.choices, _NONE]))

@@ -4,16 +4,15 @@ Examples matter more to a small model than any instruction. A label that has few
 texts that lie plainly nearest to its name. Every call has the same ones, so they are read once.
 """
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 
+from ipyrlm.agent.meaning.forms import grammar_of, in_turn
 from ipyrlm.agent.meaning.label_names import LabelNames
 from ipyrlm.agent.meaning.labeller import Labeller
 from ipyrlm.core.answer import Failure, Usage
 from ipyrlm.core.chat import Message, Request
-from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import clip, inert
 
 _ENOUGH_EXAMPLES = 5
@@ -80,20 +79,14 @@ class SmallLabeller(Labeller):
         for example, label in _in_turns({**found, **request.examples}):
             shown = inert(clip(example, _EXAMPLE_CHARS))
             shared += [Message("user", shown), Message("assistant", inert(label))]
-        room = self.inquiry.longest_prompt - sum(len(message.content) for message in shared)
-        if room < max(map(len, texts), default=0):
-            raise UsageError(
-                "The question, the labels and the examples leave no room for a text in this "
-                "model's window. Give fewer examples, or shorter ones."
-            )
+        self.room_for(texts, beside=sum(len(message.content) for message in shared))
         return [self._request(shared, text, shortlists.get(text, request.labels)) for text in texts]
 
     def _request(self, shared: list[Message], text: str, labels: list[str]) -> Request:
         messages = [*shared, Message("user", inert(text))]
         if not self.inquiry.model.grammars:
             return self.inquiry.request(messages, schema={"type": "string", "enum": labels})
-        choices = " | ".join(json.dumps(label, ensure_ascii=False) for label in labels)
-        return self.inquiry.request(messages, grammar=f"root ::= {choices}")
+        return self.inquiry.request(messages, grammar=grammar_of(labels))
 
 
 def _in_turns(examples: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -101,7 +94,7 @@ def _in_turns(examples: Mapping[str, str]) -> list[tuple[str, str]]:
     groups: dict[str, list[tuple[str, str]]] = {}
     for text, label in examples.items():
         groups.setdefault(label, []).append((text, label))
-    return [pair for turn in zip_longest(*groups.values()) for pair in turn if pair]
+    return in_turn(groups.values())
 
 
 def _label_in(reply: str, labels: Sequence[str]) -> str | None:

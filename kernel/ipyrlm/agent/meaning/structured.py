@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from ipyrlm.agent.meaning.batch_labelling import MOST_CHARS_IN_A_CALL
+from ipyrlm.agent.meaning.forms import MOST_CHARS_IN_A_CALL, json_line
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Request, with_postscript
@@ -22,8 +22,7 @@ _CHARS_TO_SPARE = 500
 
 def json_lines(items: Iterable[msgspec.Struct]) -> list[str]:
     """Each with an `id`, counted from 1."""
-    numbered = ({"id": n} | msgspec.to_builtins(item) for n, item in enumerate(items, 1))
-    return [msgspec.json.encode(item).decode() for item in numbered]
+    return [json_line({"id": n} | msgspec.to_builtins(item)) for n, item in enumerate(items, 1)]
 
 
 def within(inquiry: Inquiry, lines: Sequence[str], beside: str) -> int:
@@ -33,11 +32,6 @@ def within(inquiry: Inquiry, lines: Sequence[str], beside: str) -> int:
     if lines and not count:
         raise UsageError("The description leaves no room for a text in this model's window.")
     return count
-
-
-def object_schema(**properties: object) -> dict[str, Any]:
-    required = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **required}
 
 
 async def ask_for(

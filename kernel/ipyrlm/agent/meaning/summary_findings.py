@@ -1,18 +1,16 @@
 """What passes up a summary's tree. A model names ids, and only code knows the lines behind them."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, zip_longest
-from typing import Any, TypeVar
+from itertools import accumulate
 
+from ipyrlm.agent.meaning.forms import in_turn, objects_in
 from ipyrlm.core.evidence import Citation, content_hash
 from ipyrlm.core.summary import Passage, Summarise
 from ipyrlm.core.text import one_line
 
 STATEMENT_CHARS = 600
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +72,6 @@ def excerpts_of(request: Summarise, most_chars: int) -> Iterator[Finding]:
             yield Finding(text, (Excerpt(passage, passage.start + start, text),))
 
 
-def in_turn(lists: Iterable[Sequence[T]]) -> list[T]:
-    """The first of each list, then the second of each: any first few are then a fair share."""
-    return [each for each in chain.from_iterable(zip_longest(*lists)) if each is not None]
-
-
 def joined(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each statement, with the evidence of all that make it."""
     evidence: dict[str, list[tuple[Excerpt, ...]]] = {}
@@ -89,7 +82,7 @@ def joined(findings: Iterable[Finding]) -> list[Finding]:
 
 def report_in(reply: str, listed: Sequence[Finding]) -> Report | None:
     """What a reply says about a list whose ids count from 1, even if it is in prose or cut off."""
-    objects = list(_objects_in(reply))
+    objects = list(objects_in(reply))
     whole = next((each for each in objects[::-1] if isinstance(each.get("findings"), list)), None)
     entries = objects if whole is None else whole["findings"]
     stated = list(filter(_is_a_finding, entries))
@@ -115,14 +108,3 @@ def report_in(reply: str, listed: Sequence[Finding]) -> Report | None:
 def _is_a_finding(entry: object) -> bool:
     statement = entry.get("statement") if isinstance(entry, dict) else None
     return isinstance(statement, str) and any(map(str.isalnum, statement))
-
-
-def _objects_in(text: str) -> Iterator[dict[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.
-    for start in (position for position, character in enumerate(text) if character == "{"):
-        try:
-            value = decoder.raw_decode(text, start)[0]
-            json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair cannot be sent.
-        except (ValueError, RecursionError):
-            continue
-        yield value

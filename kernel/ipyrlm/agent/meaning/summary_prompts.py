@@ -4,16 +4,16 @@ Every call returns findings and an answer, so any call can be the top of the tre
 which part of the whole it is, so it stays the same when the budget changes.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ipyrlm.agent.meaning.forms import json_line, object_schema
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.agent.meaning.summary_findings import Finding, excerpts_of
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.summary import Summarise
-from ipyrlm.core.text import inert, quoted
+from ipyrlm.core.text import quoted
 
 
 class Sizes(NamedTuple):
@@ -123,22 +123,17 @@ class Prompts:
         if not merging:
             fields["level"] = passages[0].level
             fields["file"] = passages[0].file if self._names_files else None
-        fields["text"] = inert(finding.text)  # Here, so that its escapes leave the JSON valid.
-        shown = {name: value for name, value in fields.items() if value is not None}
-        return json.dumps(shown, ensure_ascii=False)
+        fields["text"] = finding.text
+        return json_line({name: value for name, value in fields.items() if value is not None})
 
     def _schema(self, items: int) -> dict[str, Any]:
         ids: dict[str, Any] = {"type": "array", "items": {"type": "integer"}}
         text: dict[str, Any] = {"type": "string"}
-        findings: dict[str, Any] = {"type": "array", "items": _object(statement=text, ids=ids)}
+        finding = object_schema(statement=text, ids=ids)
+        findings: dict[str, Any] = {"type": "array", "items": finding}
         # A small model runs on unless it is stopped. Some providers refuse a schema with bounds.
         if self._inquiry.model.small:
             ids["items"]["enum"] = list(range(1, items + 1))
             ids |= {"minItems": 1, "maxItems": _IDS_FROM_A_SMALL_MODEL}
             findings["maxItems"] = self._most_findings
-        return _object(findings=findings, answer=text)
-
-
-def _object(**properties: object) -> dict[str, Any]:
-    required = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **required}
+        return object_schema(findings=findings, answer=text)

@@ -6,15 +6,14 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 
+from ipyrlm.agent.meaning.forms import in_turn
 from ipyrlm.agent.meaning.inquiry import Inquiry
-from ipyrlm.agent.meaning.summary_findings import Finding, Report, in_turn, joined, report_in
+from ipyrlm.agent.meaning.summary_findings import Finding, Report, joined, report_in
 from ipyrlm.agent.meaning.summary_plan import Plan, merges
 from ipyrlm.agent.meaning.summary_prompts import Prompts
-from ipyrlm.agent.recursion.batches import fan_out
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError
-from ipyrlm.core.progress import progress
 from ipyrlm.core.settings import how_to_raise
 from ipyrlm.core.text import one_line
 
@@ -78,22 +77,15 @@ class Tree:
     async def _ask_all(
         self, work: str, lists: Sequence[list[Finding]], *, merging: bool
     ) -> list[Report | Failure]:
-        done = 0
-
         async def job(listed: list[Finding], _: asyncio.Event) -> Report:
-            nonlocal done
             time_left = self._task.run.deadline.remaining
             try:
                 self._check_the_time(listed, merging)
                 return await self._report(listed, merging)
             finally:
                 self._slowest = max(self._slowest, time_left - self._task.run.deadline.remaining)
-                done += 1
-                advance(done)
 
-        with progress(self._task.run.reporter, work, len(lists)) as advance:
-            jobs = [partial(job, listed) for listed in lists]
-            results = await fan_out(self._task.model, jobs, warm_cache=False)
+        results = await self._inquiry.run_all(work, [partial(job, listed) for listed in lists])
         self.flaws += [each.flaw for each in results if isinstance(each, Report) and each.flaw]
         return results
 

@@ -1,6 +1,5 @@
 """An estimate, with a few texts under each label. The user can correct them and run it again."""
 
-from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -11,7 +10,6 @@ from ipyrlm.sources.meaning.estimate import Counts, Review
 
 TEXTS_AT_A_TIME = 3
 _MOST_ROWS = 60
-_recent: "deque[EstimateReview]" = deque(maxlen=100)
 
 BetweenCells = Callable[[Callable[[Event], None]], AbstractContextManager[None]]
 """Lets a view call a model, and hands it that run's events."""
@@ -28,7 +26,7 @@ class EstimateReview(LiveView):
         self._corrections: dict[str, str] = {}
         self._shown = dict.fromkeys(review.labels, TEXTS_AT_A_TIME)
         self._status = ""
-        _recent.append(self)
+        self.keep_alive()
 
     def html(self, *, live: bool) -> str:
         review, counts = self._review, self._counts

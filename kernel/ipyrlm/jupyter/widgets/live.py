@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
@@ -21,6 +22,7 @@ Send = Callable[[dict[str, Any]], None]
 
 class LiveView(ABC):
     by_id: ClassVar["WeakValueDictionary[str, LiveView]"] = WeakValueDictionary()
+    _recent: ClassVar["deque[LiveView]"] = deque(maxlen=100)
     sheet: ClassVar[str]
     """The name of its stylesheet."""
 
@@ -43,6 +45,10 @@ class LiveView(ABC):
 
     @abstractmethod
     def act(self, action: str, value: str) -> None: ...
+
+    def keep_alive(self) -> None:
+        """Until 100 more are kept. It then releases its data, and shows only its saved page."""
+        self._recent.append(self)
 
     def bundle(self) -> Bundle:
         html = styled(

@@ -1,7 +1,6 @@
 """Pages through a long output or a source. Only the page in view ever leaves the kernel."""
 
 import re
-from collections import deque
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -15,8 +14,6 @@ from ipyrlm.repl.handles import VarHandle
 PAGE_LINES = 15
 _LINE_CHARS = 2_000
 _SAVED_LINE_CHARS = 200
-_recent: "deque[Pager]" = deque(maxlen=100)
-"""Keeps pagers alive. An older one releases its data, and shows only its saved page."""
 
 
 class Lines(Protocol):
@@ -63,7 +60,7 @@ class Pager(LiveView):
         self._unit = getattr(lines, "_unit", "line")
         self._query = ""
         self._start = 0
-        _recent.append(self)
+        self.keep_alive()
 
     @classmethod
     def of_handle(cls, handle: VarHandle, *, folded: bool = False) -> "Pager":

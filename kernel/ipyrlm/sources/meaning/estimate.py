@@ -14,9 +14,9 @@ from ipyrlm.core.meaning import Classify, Estimate, Estimated, Interval, Label, 
 from ipyrlm.core.text import counted
 from ipyrlm.sources.arguments import whole_number
 from ipyrlm.sources.database import Database, quoted
-from ipyrlm.sources.meaning.items import apart_from, checked, items, kinds, what_was_cut
+from ipyrlm.sources.meaning.items import checked, items, kinds, what_was_cut
 from ipyrlm.sources.meaning.label import ask_for_labels
-from ipyrlm.sources.records import Records, Texts
+from ipyrlm.sources.records import Records, Texts, apart_from
 
 EMBEDDED = 5_000
 """How many records the classifier reads beyond the sample. More would gain very little."""

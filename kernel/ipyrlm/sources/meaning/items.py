@@ -95,14 +95,3 @@ def _checked_examples(examples: Mapping[str, str] | None, labels: list[str]) -> 
             f"The examples go into every call, so they may have {MAX_EXAMPLE_CHARS:,} characters."
         )
     return {str(text): str(label) for text, label in examples.items()}
-
-
-def apart_from(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
-    """A name in a result for each of the user's columns: one that we use too gains `_1`."""
-    names = {}
-    for name in theirs:
-        new = name
-        while new in ours or (new != name and new in theirs):
-            new += "_1"
-        names[name] = new
-    return names

@@ -10,14 +10,8 @@ from ipyrlm.core.meaning import Label, Labelled
 from ipyrlm.core.text import counted
 from ipyrlm.sources.arguments import whole_number
 from ipyrlm.sources.database import Database, quoted
-from ipyrlm.sources.meaning.items import (
-    apart_from,
-    checked,
-    items,
-    kinds,
-    what_was_cut,
-)
-from ipyrlm.sources.records import LINE_BITS, Records, located
+from ipyrlm.sources.meaning.items import checked, items, kinds, what_was_cut
+from ipyrlm.sources.records import LINE_BITS, Records, apart_from, located
 from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.wording import shortened
 

@@ -15,9 +15,9 @@ import polars as pl
 from ipyrlm.core.matching import COMPARISON, Candidate
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.database import Database, quoted
+from ipyrlm.sources.log_schema import COLUMNS, KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
-from ipyrlm.sources.meaning.log_names import COLUMNS, KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.words import STOP_WORDS, stems

@@ -6,8 +6,8 @@ Every word must be accounted for. One more, such as "not" or "database", and a m
 import re
 
 from ipyrlm.core.text import counted
+from ipyrlm.sources.log_schema import LEVELS, VARIABLE
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
-from ipyrlm.sources.meaning.log_names import LEVELS, VARIABLE
 from ipyrlm.sources.records import Records
 
 _LEVELS = {level.lower(): level for level in LEVELS} | {"warning": "WARN", "critical": "FATAL"}

@@ -10,7 +10,7 @@ import polars as pl
 from ipyrlm.core.matching import Example
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import literal, quoted
-from ipyrlm.sources.meaning.log_names import COLUMNS, KEY, OTHER, VARIABLE
+from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER, VARIABLE
 from ipyrlm.sources.meaning.slots import Slot, Specimen
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of

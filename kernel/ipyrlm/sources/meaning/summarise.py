@@ -54,7 +54,7 @@ _RUNS = f"""
 
 def summarise(view: Records, question: str, column: str | None) -> Answer:
     question, texts = some_words(question, "question"), view._texts(column)
-    is_code = view._table == "lines"
+    is_code = view._is_code
     facts = _facts(view, texts)
     with view._records(list(dict.fromkeys([*texts.columns, *facts]))) as database:
         _define_items(database, texts, facts)

@@ -32,6 +32,7 @@ class View(Code, LineView):
     consecutive lines under its path and first number.
     """
 
+    _is_code = True
     _noun = "A view of a repository"
     _phrases = Phrases(subject="This code")
 

@@ -15,9 +15,8 @@ from ipyrlm.sources import wording
 from ipyrlm.sources.database import Database, literal, quoted
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.meaning.items import apart_from
 from ipyrlm.sources.patterns import regex_of
-from ipyrlm.sources.records import LINE_BITS, located
+from ipyrlm.sources.records import LINE_BITS, apart_from, located
 from ipyrlm.sources.tables import card, packing, snapshots
 from ipyrlm.sources.tables.frame_rows import FrameRows
 from ipyrlm.sources.tables.rows import Rows

@@ -12,9 +12,10 @@ import polars as pl
 
 from ipyrlm.sources.cache import digest, discard, used
 from ipyrlm.sources.database import Database, connect, literal, parquet_scan
+from ipyrlm.sources.log_schema import COLUMNS, KEY
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.records import records
-from ipyrlm.sources.logs.io.rows import ALWAYS, COLUMNS, KEY, rows_of
+from ipyrlm.sources.logs.io.rows import ALWAYS, rows_of
 
 FILE_BYTES = 24 * 2**20
 OWN_MEMORY = 120

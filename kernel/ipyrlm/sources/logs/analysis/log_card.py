@@ -13,11 +13,12 @@ from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.common_values import common
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.log_schema import COLUMNS, KEY, LEVELS
 from ipyrlm.sources.logs.analysis.intervals import interval_for
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.rows import COLUMNS, KEY, LEVELS, rows_of
+from ipyrlm.sources.logs.io.rows import rows_of
 
 MAX_FILES = 6
 MAX_LINES = 30_000

@@ -8,10 +8,10 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.cache import digest, discard, used
 from ipyrlm.sources.database import MEMORY_LIMIT, Database, connect, empty_table, literal, quoted
+from ipyrlm.sources.log_schema import KEY, OTHER
 from ipyrlm.sources.logs.analysis.columns import identity, rows, schema
-from ipyrlm.sources.logs.analysis.template_counts import OTHER, PLACE
+from ipyrlm.sources.logs.analysis.template_counts import PLACE
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.rows import KEY
 
 MAX_CACHED_BYTES = 2**20
 

@@ -6,8 +6,7 @@ every ticket that opens with "Hi," has the same one.
 
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.database import literal
-from ipyrlm.sources.logs.formats.templates import MAX_CHARS
-from ipyrlm.sources.logs.io.rows import KEY
+from ipyrlm.sources.log_schema import KEY, KEY_CHARS
 from ipyrlm.sources.records import Records, Texts
 
 MANY_KINDS = 2_000
@@ -17,8 +16,8 @@ _COLUMNS = ("level", "message", "text")
 _WITH_LATER_LINES = r"concat(message, regexp_extract(text, '(?s)\n.*'))"
 _TEXT = f"concat_ws(' ', level, {_WITH_LATER_LINES})"
 _BEYOND_THE_KEY = rf"""CASE
-    WHEN contains(text, chr(10)) OR contains(message, chr(10)) OR length(message) > {MAX_CHARS}
-    THEN regexp_replace({_WITH_LATER_LINES}, '^[^\n]{{0,{MAX_CHARS}}}|\w*\d\w*', '', 'g') END"""
+    WHEN contains(text, chr(10)) OR contains(message, chr(10)) OR length(message) > {KEY_CHARS}
+    THEN regexp_replace({_WITH_LATER_LINES}, '^[^\n]{{0,{KEY_CHARS}}}|\w*\d\w*', '', 'g') END"""
 
 
 def message_texts(log: Records, exact: bool) -> Texts:
@@ -38,7 +37,7 @@ def message_texts(log: Records, exact: bool) -> Texts:
     if variants["variants"].sum() > MANY_KINDS and len(wide):
         print(
             f"One message stands for all in {counted(len(wide), 'template')} whose words vary, "
-            f"such as {one_line(wide[0], 100)!r}. If those words matter, pass by='message'."
+            f"such as {one_line(wide[0], 100)!r}. If those words matter, pass column='message'."
         )
         key = f"if(template IN ({', '.join(map(literal, wide))}), template, {KEY})"
     return Texts(columns, _TEXT, f"hash(level, {key}, {_BEYOND_THE_KEY})")

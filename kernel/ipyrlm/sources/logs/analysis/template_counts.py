@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from ipyrlm.sources.database import Database
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.log_schema import KEY, LEVELS, OTHER
 from ipyrlm.sources.logs.analysis.columns import rows
 from ipyrlm.sources.logs.formats.templates import cluster, free_text_patterns
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.rows import KEY, LEVELS
 from ipyrlm.sources.records import LINE_BITS, located
 from ipyrlm.sources.wording import shortened
 
@@ -21,7 +21,6 @@ MAX_TEMPLATES = 50_000
 BATCH_KEYS = 25_000
 """Clustering takes about a kilobyte for each key."""
 MAX_FREE_TEXT_PATTERNS = 50
-OTHER = "<other: too many distinct messages to group>"
 EXAMPLE_CHARS = 1000
 SURGE = 3
 """How many times as frequent a template must become to be reported as "more"."""

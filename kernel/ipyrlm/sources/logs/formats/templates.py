@@ -11,10 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-MAX_CHARS = 500
-"""Only this much of a message decides its template."""
+from ipyrlm.sources.log_schema import KEY_CHARS, VARIABLE
 
-VARIABLE = "<*>"
 _FREE_TEXT = 100  # A template with this many distinct keys has free text in it.
 _CACHED_BYTES = 1 << 16  # Passes over so few bytes stay in the processor's cache.
 
@@ -69,7 +67,7 @@ def mask(messages: pl.Series) -> pl.Series:
     if messages.is_empty():
         return messages.cast(pl.String)
     # With their digits zeroed most messages are repeats, and the pattern sees each only once.
-    zeroed = _zeroed(messages.fill_null("").str.head(MAX_CHARS))
+    zeroed = _zeroed(messages.fill_null("").str.head(KEY_CHARS))
     distinct = zeroed.unique()
     places = zeroed.cast(pl.Enum(distinct)).to_physical()
     keys = distinct.str.replace_all(_NUMBERED, VARIABLE).gather(places).alias(messages.name)
@@ -105,7 +103,7 @@ def cluster(keys: pl.Series, counts: pl.Series) -> pl.Series:
 
     `counts` is not used: a rare variant of a statement belongs with the common one.
     """
-    frame = pl.DataFrame({"key": keys.cast(pl.String).fill_null("").str.head(2 * MAX_CHARS)})
+    frame = pl.DataFrame({"key": keys.cast(pl.String).fill_null("").str.head(2 * KEY_CHARS)})
     frame = frame.with_columns(outline=_outlines(frame["key"]))
     outlines = frame["outline"].unique().sort()
     groups = pl.DataFrame({"outline": outlines, "group": _group_numbers(outlines)})

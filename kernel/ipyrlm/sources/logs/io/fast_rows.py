@@ -7,13 +7,14 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path, templates
 from ipyrlm.sources.logs.formats.fast_path import RawLines, TimesAndLevels
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import record_starts
 from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.file import Reading
-from ipyrlm.sources.logs.io.rows import ALWAYS, KEY, BlockRows, parse_columns, record_spans, rows_of
+from ipyrlm.sources.logs.io.rows import ALWAYS, BlockRows, parse_columns, record_spans, rows_of
 
 _HASH_SLOTS = 2**18
 

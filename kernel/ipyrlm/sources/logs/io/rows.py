@@ -8,25 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
 from ipyrlm.sources.logs.io.file import Reading
 
-LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
-COLUMNS = {
-    "file": "VARCHAR",
-    "line": "BIGINT",
-    "end_line": "BIGINT",
-    "time": "TIMESTAMP",
-    "level": "VARCHAR",
-    "component": "VARCHAR",
-    "message": "VARCHAR",
-    "template": "VARCHAR",
-    "text": "VARCHAR",
-}
-KEY = "_key"
-"""The column of masked messages, from which templates are made."""
 ALWAYS = frozenset({"line", "end_line", "time", "level"})
 """The columns that every scan keeps."""
 
