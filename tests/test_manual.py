@@ -20,10 +20,12 @@ import pytest
 from dulwich import porcelain
 from markdown_it import MarkdownIt
 
+from choosing_model import choosing
 from driving import cell, kernel, pointed_at
 from ipyrlm.cli import _parser
 from ipyrlm.core.cells import Persona
 from ipyrlm.harness import settings_layers
+from labelling_model import knowing
 from loopback import Loopback
 
 pytestmark = pytest.mark.programs
@@ -62,8 +64,13 @@ def write_files(folder):
 def respond(call):
     if call.messages[0][0] == "system":
         return cell("FINAL('Seen.', claims=[claim('It has lines.', context.grep('.').head(1))])")
-    labels = re.search(r"these labels: (.*)", call.prompt)
-    return json.dumps({"label": json.loads(labels[1])[0]}) if labels else "Seen."
+    if labels := re.search(r"these labels: (.*)", call.prompt):
+        return knowing(lambda _: json.loads(labels[1])[0])(call)
+    if '"findings"' in call.prompt:
+        return json.dumps({"findings": [{"statement": "Seen.", "ids": [1]}], "answer": "Seen."})
+    if '<data from="items">' in call.prompt:
+        return choosing(lambda text: "answered" in text, r"in (\d+) ms")(call)
+    return "Seen."
 
 
 def run(folder, command, *, check=True, **environment):

@@ -15,8 +15,9 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from bench_harness import kernel
+from bench_harness import kernel, peak_megabytes
 from log_data import generate
+from targets import report
 
 from choosing_model import choosing
 from ipyrlm.models.local.weights import models_folder
@@ -32,17 +33,6 @@ INTENTS = {
     "terminate_account": "they want to close their account",
 }
 TOPICS = {"identity": "proving who they are"}
-
-
-def peak_megabytes(driver, code):
-    """Proportional set size. Unlike a cell in a test, this one may take minutes."""
-    driver.ok("pass")  # Takes the replies that were left over from starting.
-    request, peak = driver.start(code), 0
-    while not driver.client.shell_channel.socket.poll(20):
-        processes = [driver.process, *driver.descendants()]
-        peak = max(peak, sum(process.memory_full_info().pss for process in processes))
-    assert (ran := driver.finish(request)).reply["status"] == "ok", ran.error
-    return peak / 1e6
 
 
 def true_latencies(path):
@@ -62,10 +52,10 @@ def on_a_log(path):
     opened = f"log = rlm_open({str(path)!r})"
     with Loopback(choosing(lambda text: "answered" in text, LATENCY)) as server:
         with kernel(server.url) as driver:
-            sql = peak_megabytes(driver, f"{opened}; log.sql({SQL!r})")
+            sql = peak_megabytes(driver, f"{opened}; log.sql({SQL!r})", pause=0.02)
         with kernel(server.url) as driver:
             verbs = 'frame = log.about("request served").values("latency")'
-            ours = peak_megabytes(driver, f"{opened}; {verbs}")
+            ours = peak_megabytes(driver, f"{opened}; {verbs}", pause=0.02)
             sums = "frame['value'].sum(), (frame['line'] * frame['value']).sum()"
             found = driver.value(f"[len(frame), {sums}]")
     yield "about and values: calls", len(server.calls), 0, 4
@@ -110,12 +100,7 @@ def main():
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "ipyrlm-bench-about")
     )
     arguments = parser.parse_args()
-    missed = False
-    for what, ours, least, most in measure(arguments.megabytes, arguments.folder):
-        missed |= not (met := least <= ours <= most)
-        target = f"at least {least}" if least else f"at most {most}"
-        print(f"{what:<56}{ours:>8.2f}  {target:<15}{'ok' if met else 'MISSED'}", flush=True)
-    return missed
+    return report(measure(arguments.megabytes, arguments.folder))
 
 
 if __name__ == "__main__":

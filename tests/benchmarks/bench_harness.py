@@ -133,6 +133,7 @@ def plain_threads(url):
 
 def peak_megabytes(driver, code, pause=0):
     """Proportional set size of the kernel, the harness and the workers together."""
+    driver.ok("pass")  # Takes any replies that were left over from starting.
     request, peak = driver.start(code), 0
     while not driver.client.shell_channel.msg_ready():
         size = 0

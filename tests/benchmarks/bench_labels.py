@@ -12,6 +12,7 @@ from pathlib import Path
 
 import polars as pl
 from bench_harness import kernel, peak_megabytes
+from targets import report
 
 from ipyrlm.models.local.weights import models_folder
 from labelling_model import knowing
@@ -92,13 +93,8 @@ def main():
     os.environ["IPYRLM_MODELS"] = str(models_folder())  # Each kernel has a new home.
     tickets = tickets_with_topics(Path(folder))
     topics = dict(tickets.select("body", "topic").iter_rows())
-    missed = False
     with Loopback(knowing(lambda text: topics[text.partition(REFERENCE)[0]])) as server:
-        for what, ours, least, most in measure(server, Path(folder).absolute(), tickets):
-            missed |= not (met := least <= ours <= most)
-            target = f"at least {least}" if least else f"at most {most}"
-            print(f"{what:<50}{ours:>8.2f}  {target:<15}{'ok' if met else 'MISSED'}", flush=True)
-    return missed
+        return report(measure(server, Path(folder).absolute(), tickets))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import polars as pl
 from bench_labels import share_right, tickets_with_topics
+from targets import report
 
 import driving
 from ipyrlm.models.local.weights import models_folder
@@ -57,10 +58,8 @@ def main():
         drawn = others.filter(pl.int_range(pl.len()).over("topic") < each)
         examples = dict(drawn.select("body", "topic").iter_rows())
         right = measure(scored, examples, labels, options.model)
-        missed |= not (met := right >= TARGETS[each])
         what = f"{each} examples of each label: right of {len(scored):,}, %"
-        verdict = "ok" if met else "MISSED"
-        print(f"{what:<50}{right:>8.2f}  at least {TARGETS[each]:<6}{verdict}", flush=True)
+        missed |= report([(what, right, TARGETS[each], 100)])
     return missed
 
 

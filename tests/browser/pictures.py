@@ -12,9 +12,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from driving import by_question, cell
+from labelling_model import knowing
 
 ROOT = Path(__file__).parents[2]
 OPEN = 'log = rlm_open("sample.log")'
+MODELS = json.dumps(str(platformdirs.user_cache_path("ipyrlm") / "models"))
 SILENTLY = "panel.sessionContext.session.kernel.requestExecute({code: arg, silent: true}).done"
 SCRIPTED = {"IPYRLM_MODEL": "openai/a-scripted-model", "IPYRLM_WINDOW": "128000"} | {
     f"IPYRLM_PRICE_{tokens}": "0.3" for tokens in ("INPUT", "CACHED", "OUTPUT")
@@ -58,9 +60,8 @@ def save(nb, name, first, last=None):
 
 def test_a_real_run(opened):
     nb = opened("%%rlm\nWhich component produced the most errors?")
-    models = json.dumps(str(platformdirs.user_cache_path("ipyrlm") / "models"))
     unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
-    nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {models}; {unscripted}; del os")
+    nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {MODELS}; {unscripted}; del os")
     nb.run_all()
     answer = nb.cell(len(nb.cells()) - 1)
     expect(answer).to_contain_text("local/")
@@ -103,3 +104,15 @@ def test_the_views(opened, model):
     panel.locator("summary[data-value='0.1 step 2']").click()
     panel.locator(".rlm-reply").scroll_into_view_if_needed()
     save(nb, "saw", panel.locator(".rlm-saw"))
+
+
+def test_an_estimate(opened, model):
+    kinds = {"ERROR": "fault", "WARN": "slow"}
+    model.respond = knowing(lambda text: kinds.get(text.split()[2], "routine"))
+    nb = opened('log.estimate("What kind of event?", ["routine", "slow", "fault"], column="text")')
+    nb.js(SILENTLY, f"__import__('os').environ.update({SCRIPTED}, IPYRLM_MODELS={MODELS})")
+    nb.run_all()
+    review = nb.cell(1).locator(".rlm", has=nb.page.locator(".rlm-counts"))
+    review.get_by_role("combobox").nth(3).select_option(label="slow")
+    expect(review.get_by_role("status")).to_contain_text("1 correction")
+    save(nb, "estimate", review)
