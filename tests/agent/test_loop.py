@@ -54,10 +54,11 @@ def test_three_replies_with_no_code_end_the_run():
 
 def test_running_out_of_turns_gives_a_partial_answer_that_says_why():
     look = cell("print('3 errors')")
-    answer, _ = run(look, look, "Three errors.\nOpen: their cause", max_turns=2)
+    closing = "<think>Or four?</think>Three errors.\nOpen: their cause"
+    answer, _ = run(look, look, closing, max_turns=2)
     assert (answer.status, answer.stop_reason) == ("partial", "max_turns")
     assert answer.text.startswith("Ran out of turns")
-    assert answer.text.endswith("Three errors.")
+    assert answer.text.endswith("\nThree errors.")
     assert answer.unresolved == ["their cause"]
 
 

@@ -113,6 +113,6 @@ def test_an_estimate(opened, model):
     nb.js(SILENTLY, f"__import__('os').environ.update({SCRIPTED}, IPYRLM_MODELS={MODELS})")
     nb.run_all()
     review = nb.cell(1).locator(".rlm", has=nb.page.locator(".rlm-counts"))
-    review.get_by_role("combobox").nth(3).select_option(label="slow")
+    review.get_by_role("combobox").nth(3).select_option(label="fault")
     expect(review.get_by_role("status")).to_contain_text("1 correction")
     save(nb, "estimate", review)

@@ -59,6 +59,16 @@ def test_a_child_labels_and_cites_and_its_gaps_reach_the_answer(session):
     assert [(each["start_line"], each["reference_ok"]) for each in cited] == [(1, True), (5, True)]
 
 
+def test_a_later_error_in_the_cell_does_not_hide_the_gaps(session):
+    driver, server = session
+    server.respond = with_agents(
+        knowing(lambda text: None if "gggh" in text else truth(text)),
+        Count=[cell(f"rows = log[:9].label({ASKED}); 1 / 0"), *[cell("FINAL(len(rows))")] * 2],
+    )
+    answer = driver.ok("%%rlm\nCount").answer
+    assert (answer["value"], answer["status"]) == (9, "partial")
+
+
 @pytest.mark.real_model
 def test_an_answer_that_rests_on_a_childs_estimate_says_so(session):
     driver, server = session

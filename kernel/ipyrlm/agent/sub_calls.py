@@ -18,6 +18,12 @@ class Batch:
     """The hash of each prompt, if the harness saw it, and why it failed, if it did."""
     refused: bool = False
     """It could not fit in the limits, so none of it was sent."""
+    gave_a_result: bool = False
+    """A verb returned what it had, so a failure here is not an error that the cell raised."""
+
+    @property
+    def raises_on_failure(self) -> bool:
+        return self.refused or (len(self.items) == 1 and not self.gave_a_result)
 
 
 @dataclass(frozen=True)

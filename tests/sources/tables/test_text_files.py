@@ -126,3 +126,10 @@ def test_any_cells_come_back_as_they_were_written(table_of, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("a", "b"), *rows])
     assert table_of(text.getvalue()).sql("FROM data").rows() == rows
+
+
+def test_the_card_warns_of_a_spreadsheets_total(table_of):
+    rows = "item,amount\ntea,2\nTotal recall,3\n"
+    assert not table_of(rows)._card_().assumptions
+    [note] = table_of(rows + "Grand Total,5\n", "total.csv")._card_().assumptions
+    assert note.startswith("A row of total.csv begins 'Grand Total'")

@@ -29,7 +29,7 @@ class FailedCalls(Aid):
         task, sub_calls, rejected = self._task, self._task.sub_calls, result.cell.rejected
         made = [batch for batch in sub_calls.batches if batch.step == task.step]
         succeeded = sum(failure is None for batch in made for _, failure in batch.items)
-        raises = all(batch.refused or len(batch.items) == 1 for batch in made)
+        raises = all(batch.raises_on_failure for batch in made)
         if result.cell.error and len(made) <= 1 and raises and succeeded <= len(rejected) <= 1:
             # The cell's only request raised the error that the model sees, and gave no results.
             sub_calls.batches = [batch for batch in sub_calls.batches if batch not in made]

@@ -35,7 +35,7 @@ async def serve_verb(parent: Task, request: VerbRequest) -> object:
     inquiry, step = Inquiry(parent), parent.step
     title = f"{request.verb}: {one_line(request.question, 200)}"
     parent.run.emit(TaskStarted(task=inquiry.task.id, kind="query", question=title))
-    final = replace(STOPPED, text="Cancelled.")
+    final, result = replace(STOPPED, text="Cancelled."), None
     try:
         result = await _WORK[request.verb](inquiry, request)
         final = result if isinstance(result, Final) else _ending(inquiry.left_out)
@@ -46,7 +46,7 @@ async def serve_verb(parent: Task, request: VerbRequest) -> object:
     finally:
         # One item for the whole verb, so that calling it again with success makes up for it.
         item = hash(msgspec.json.encode(request)), inquiry.left_out
-        parent.sub_calls.batches.append(Batch(step, [item]))
+        parent.sub_calls.batches.append(Batch(step, [item], gave_a_result=result is not None))
         answer = inquiry.task.finish(final)
     if not isinstance(result, Final):
         return result

@@ -147,7 +147,7 @@ def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | 
         kind = _SPELLINGS[nearest].type
         return (
             None,
-            f"{stays} a {kind} would lose {misfits[nearest]!r}. TRY_CAST converts it.",
+            f"{stays} a {kind} would lose {misfits[nearest]!r}. TRY_CAST makes that null.",
         )
     if _SPELLINGS[fitting[0]].rival in fitting:
         how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"

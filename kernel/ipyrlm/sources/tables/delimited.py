@@ -19,6 +19,7 @@ MAX_ROW_BYTES = 16 * 2**20
 _DELIMITERS = ",\t;|"
 _HEAD_CHARS = 2**20
 _HEAD_ROWS = 100
+_TOTAL = r"(?i) *(grand )?(totals?|sum):? *"
 _QUOTED = """quote = '"', escape = '"' """
 _QUOTING_ADVICE = (
     "Look for a quotation mark that is not closed or not doubled, or a row of over "
@@ -77,7 +78,19 @@ def convert(database: Database, name: str, plain: Path, target: Path) -> list[st
         notes.append(f"The first row of {name} has numbers, but was taken for its header.")
     if blanks := database.fetch(f"SELECT count(*) FROM _cells WHERE {blank}").item():
         notes.append(f"Left out, and not numbered: {counted(blanks, 'empty row')} of {name}.")
+    if total := _total_row(database):
+        notes.append(
+            f"A row of {name} begins {total!r}. It counts as data, so leave it out of any sum."
+        )
     return notes
+
+
+def _total_row(database: Database) -> str | None:
+    """The first cell of a row that a spreadsheet may have added up, if there is just one."""
+    found = database.fetch(
+        f"SELECT c0 FROM _cells WHERE regexp_full_match(c0, {literal(_TOTAL)}) LIMIT 2"
+    )
+    return found.item() if len(found) == 1 else None
 
 
 def _layout_of(name: str, plain: Path) -> _Layout:
