@@ -95,7 +95,7 @@ def methods_of(name: str) -> Iterator[str]:
     """Those that it shares are printed after the last class that has them."""
     groups = method_groups()
     shared = {
-        f"methods of {' and '.join(owners)}": owners
+        f"methods of {', '.join(owners[:-1])} and {owners[-1]}": owners
         for owners in groups
         if name in owners and len(owners) > 1
     }

@@ -63,6 +63,7 @@ def test_rows_are_cited_checked_and_verified(tmp_path, monkeypatch, capsys):
         ("a.csv", "created_at,priority,body\n2026-03-02 08:00:00,3,Hello\n", None, "table"),
         ("a.csv", "time,level,message\n2026-03-02 08:00:00,INFO,Hello\n", None, "log"),
         ("a.jsonl", '{"ts": "2026-03-02T08:00:00Z", "level": "warn", "msg": "x"}\n', None, "log"),
+        ("a.jsonl", '{"ts": "2026-03-02T08:00:00Z", "msg": "x"}\n' * 3 + '{"ts": "2', None, "log"),
         ("a.json", '[{"body": "Hello"}]', None, "table"),
         ("a.csv", TICKETS, "log", "log"),
         ("a.txt", TICKETS, "table", "table"),

@@ -209,3 +209,8 @@ def test_tables_and_code_are_chosen_from_by_their_texts(server, harness, tmp_pat
     (tmp_path / "code" / "a.py").write_text("x = 1\nraise Error('lost')\n")
     repo = open_source(tmp_path / "code", harness.services, kind="repo")
     assert lines_about(repo.grep("."), "gone") == [2]
+
+
+def test_a_quoted_phrase_needs_no_model_in_any_column(server, log, lines_about):
+    assert lines_about(log, '"Till"', column="component") == [5, 6, 12]
+    assert not server.calls

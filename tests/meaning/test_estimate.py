@@ -42,7 +42,7 @@ def test_each_group_is_counted_apart_and_a_tiny_one_exactly(server, log_of):
 
 def test_few_kinds_are_counted_exactly_and_a_failure_widens_the_interval(server, log_of):
     harness = Harness(server)
-    log = log_of([f"job {n} {'failed' if n < 3 else 'done'}" for n in range(999)] + ["?"], harness)
+    log = log_of([f"job {'failed' if n < 3 else 'done'}" for n in range(999)] + ["?"], harness)
     server.respond = knowing(lambda text: None if "?" in text else truth(text))
     assert log.estimate(QUESTION, LABELS).rows() == [("fine", 996, 996, 997), ("bad", 3, 3, 4)]
     assert not harness.root.sub_calls.estimates
@@ -80,3 +80,10 @@ def test_a_held_out_guess_is_that_of_a_classifier_that_never_saw_the_text():
         for n in range(30)
     ]
     assert Classifier(vectors, classes, 3).held_out.tolist() == refitted != classes.tolist()
+
+
+def test_messages_that_differ_in_a_quantity_are_sampled(server, log_of):
+    server.respond = knowing(lambda text: "bad" if int(text.split()[-1]) >= 750 else "fine")
+    log = log_of([f"took {n}" for n in range(1_000)], Harness(server))
+    [(_, _, low, high)] = log.estimate("Is it slow?", LABELS).filter(label="bad").rows()
+    assert 100 < low < 250 < high < 400

@@ -79,3 +79,6 @@ def test_an_answer_that_rests_on_a_childs_estimate_says_so(session):
     ran = driver.ok("%%rlm\nShare")
     assert ran.answer["value"] == pytest.approx(75, abs=15)
     assert "300 records come from a sample of 80" in ran.answer["text"]
+    driver.ok(f"counts = log.estimate({ASKED}, sample=70)")
+    server.respond = with_agents(Again=[cell("FINAL(counts['count'].min())")])
+    assert "from a sample of 70" in driver.ok("%%rlm\nAgain").answer["text"]

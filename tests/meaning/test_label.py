@@ -43,10 +43,11 @@ def test_texts_that_merely_begin_alike_are_not_grouped(server, log_of, opening):
 
 def test_very_many_names_in_one_template_are_folded_with_a_word(server, log_of, capsys):
     messages = [f"login of user {word(n)} failed" for n in range(2_100)]
-    log = log_of([*messages, "all is well"], Harness(server))
+    log = log_of([*messages, "all is well"], harness := Harness(server))
     assert log.label(QUESTION, LABELS)["label"].to_list() == ["bad"] * 2_100 + ["fine"]
     assert len(asked(server)) == 2
     assert "1 template whose words vary" in capsys.readouterr().out
+    assert "1 template whose words vary" in harness.root.sub_calls.estimates[0]
 
 
 def test_many_go_in_a_call_and_the_cost_is_stated_first(server, log_of):
@@ -116,7 +117,7 @@ def test_with_a_sample_a_classifier_does_the_rest(server, log_of):
         "example": 1,
     }
     assert json.dumps({"text": texts[1], "label": "fine"}) in server.calls[0].prompt
-    assert "agrees with the model on 40 of the 40" in harness.root.sub_calls.estimates[0]
+    assert "agrees with the model on 40 of 40" in harness.root.sub_calls.estimates[0]
 
 
 def test_nothing_is_paid_for_if_there_is_no_embedding_model(server, log_of):
@@ -174,3 +175,10 @@ def test_a_reply_that_is_cut_off_gives_only_right_labels(labels, length):
     whole = dict(enumerate(labels, 1))
     assert labels_in(reply, len(labels), labels) == whole
     assert labels_in(reply[:length], len(labels), labels).items() <= whole.items()
+
+
+def test_repeated_texts_do_not_crowd_the_others_out_of_a_sample(server, log_of):
+    away = [f"{word(n)} is away" for n in range(60)]
+    log = log_of([*away, *away, *distinct(400)], Harness(server))
+    assert len(log.label(QUESTION, LABELS, sample=60).filter(label="bad")) == 100
+    assert 30 <= sum("away" in text for text in asked(server)) < 40

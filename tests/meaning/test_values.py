@@ -143,3 +143,22 @@ def test_a_tables_columns_keep_their_types_and_its_texts_are_read(server, tmp_pa
     server.respond = choosing(value=r"(\S+) EUR")
     assert values_of(table, "amount") == [n + 0.5 for n in range(30)]
     assert [len(listed_in(call)) for call in server.calls] == [1]
+
+
+def test_a_value_is_never_cut_short(server, log_of, values_of):
+    server.respond = choosing(value=r"(?:from|took) (\S+)")
+    hosts = ["192.168.100.200", "fe80::1", "2001:db8::7"]
+    log = log_of([f"connection from {host} accepted" for host in hosts], Harness(server))
+    assert values_of(log, "address") == hosts
+    log = log_of(["backup took 2 min 30 s", "backup took 45 s"], Harness(server))
+    with pytest.raises(SourceError, match="several parts, such as '2 min 30 s'"):
+        log.values("duration")
+
+
+def test_values_in_two_fields_are_refused(server, tmp_path):
+    server.respond = choosing(value=r"(?:elapsed|duration)=(\d+)")
+    records = [{"msg": "read done", "elapsed": 5}, {"msg": "job has ended", "duration": 7}]
+    lines = (json.dumps({"ts": "2026-03-01T10:00:00Z", **each}) for each in records)
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    with pytest.raises(SourceError, match=r"different places \('elapsed', 'duration'\)"):
+        open_source(tmp_path / "a.jsonl", Harness(server).services).values("time taken")

@@ -13,7 +13,12 @@ from ipyrlm.agent.aids.corrections import (
 from ipyrlm.agent.aids.limits import Limits
 from ipyrlm.agent.aids.reminders import AskUser, Reminders, TaskList
 from ipyrlm.agent.aids.repeats import ErrorAdvice, Repeats
-from ipyrlm.agent.aids.sub_call_checks import Disagreements, FailedCalls, OpenPoints
+from ipyrlm.agent.aids.sub_call_checks import (
+    Disagreements,
+    EarlierEstimates,
+    FailedCalls,
+    OpenPoints,
+)
 from ipyrlm.agent.aids.user_hooks import AnswerHooks, CellHooks
 from ipyrlm.agent.caveats import with_caveats
 from ipyrlm.agent.endings import run_to_the_end
@@ -112,6 +117,7 @@ def _aids(
     yield AskUser(user)
     # It completes the record of this step's failures, from which OpenPoints takes valid names.
     yield FailedCalls(task)
+    yield EarlierEstimates(task)
     yield Disagreements(task.sub_calls)
     yield OpenPoints(task)
     yield from extra_aids

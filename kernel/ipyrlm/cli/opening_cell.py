@@ -69,8 +69,9 @@ def openings(
             kind, options = "data", {"kind": plugin}
         elif kind == "log" and (named := asked or likeliest_kind(group)):
             kind, options = named, {"kind": named}
-            if not asked and named == "table":
-                say(f"{find(group).title} is read as a table. For a log, add --kind log.")
+            if not asked:
+                title, other = find(group).title, "log" if named == "table" else "table"
+                say(f"{title} is read as a {named}. For a {other}, add --kind {other}.")
         word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
         name = f"{word}_{kind}" if word and len(groups) > 1 else kind
         while name in lines:
@@ -89,7 +90,18 @@ def likeliest_kind(group: list[str]) -> str | None:
         return None  # The kernel reports it, on opening the files.
     # A ticket's priority from 1 to 4 reads as a level of syslog.
     has_levels = card.levels and not re.search(r"\b[Pp]riority\b", "".join(card.preview[:1]))
-    return "log" if card.timeline and (has_levels or card.facts["format"] == "docker") else "table"
+    if not card.timeline:
+        return "table"
+    return "log" if has_levels or card.facts["format"] == "docker" or _is_torn(group) else "table"
+
+
+def _is_torn(group: list[str]) -> bool:
+    """A log may have a banner or half a line, which a table may not."""
+    try:
+        open_source(group, READING_ONLY, kind="table")
+    except RlmError:
+        return True
+    return False
 
 
 def _plugin_for(location: str) -> str | None:

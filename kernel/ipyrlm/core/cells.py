@@ -162,6 +162,8 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The name and the file of each call to `load_skill`."""
     rejected: tuple[Failure, ...] = ()
     """Items of a batch that failed in the REPL itself, where the harness could not see it."""
+    estimates: tuple[str, ...] = ()
+    """A sentence about each estimate that the cell names."""
     cited: tuple[Anchor, ...] = ()
     """With a final answer, the sources that its citations point into."""
     variables: tuple[Variable, ...] = ()

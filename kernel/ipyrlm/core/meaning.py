@@ -15,6 +15,8 @@ class VerbRequest(Struct, frozen=True, kw_only=True, tag=True):
 
     question: str
     """The user's question or description."""
+    caveat: str = ""
+    """A sentence for the answer, if some of the texts stand for others that they only resemble."""
 
 
 class Classify(VerbRequest, frozen=True, kw_only=True):
@@ -31,6 +33,8 @@ class Label(Classify, frozen=True, kw_only=True):
     """All different. A budget that runs out has covered the first."""
     sample: int | None
     """How many of the first texts the model labels. A classifier labels the rest."""
+    commonest: int = 0
+    """With `sample`, the texts after this many are in random order."""
 
 
 class Labelled(Struct, frozen=True):
@@ -69,3 +73,5 @@ class Estimated(Struct, frozen=True):
     """What the model made of each text of the sample."""
     problem: str
     """Why some of the sample has no label, if so."""
+    caveat: str
+    """What an answer that rests on these counts says about them."""

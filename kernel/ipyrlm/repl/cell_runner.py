@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from inspect import getattr_static
 from typing import Any, ClassVar
 
 from ipyrlm.core.answer import Failure
@@ -92,6 +93,7 @@ class Cell:
             tasks=self.tasks,
             skills=self.skills,
             rejected=tuple(self.rejected),
+            estimates=_estimates_named(self.code, namespace),
             cited=tuple(given.cited) if self.final else (),
             variables=describe_namespace(namespace),
         )
@@ -106,6 +108,13 @@ class Cell:
         if trace is None or not 0 < trace.tb_lineno <= len(lines):
             return summary
         return f"{summary}\non line {trace.tb_lineno}: {lines[trace.tb_lineno - 1].strip()[:160]}"
+
+
+def _estimates_named(code: str, namespace: Mapping[str, Any]) -> tuple[str, ...]:
+    values = (namespace[name] for name in re.findall(r"\w+", code) if name in namespace)
+    # Statically, so that none of a user's own `__getattr__` runs.
+    notes = (getattr_static(value, "_estimate_", None) for value in values)
+    return tuple(sorted({note for note in notes if isinstance(note, str) and note}))
 
 
 def _repeatable(error: str) -> str:

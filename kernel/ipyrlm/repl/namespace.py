@@ -20,10 +20,13 @@ def describe_namespace(namespace: Mapping[str, Any]) -> tuple[Variable, ...]:
 
 
 def is_frame(value: object) -> bool:
-    return any(
-        kind.__name__ == "DataFrame" and kind.__module__.startswith(("pandas", "polars"))
-        for kind in type(value).__mro__
-    )
+    return _frame_library(value) is not None
+
+
+def _frame_library(value: object) -> str | None:
+    frames = (kind for kind in type(value).__mro__ if kind.__name__ == "DataFrame")
+    packages = (kind.__module__.partition(".")[0] for kind in frames)
+    return next((package for package in packages if package in ("pandas", "polars")), None)
 
 
 def _describe(name: str, value: Any) -> Variable:
@@ -37,10 +40,10 @@ def _describe(name: str, value: Any) -> Variable:
         if package == "builtins":  # A function or a class, whose attributes run no code.
             origin = f"{getattr(value, '__module__', None)}.{getattr(value, '__name__', '')}"
         return Variable(name, "class" if issubclass(kind, type) else "function", "callable", origin)
-    if is_frame(value):
+    if library := _frame_library(value):
         columns = tuple(map(str, value.columns[:_MAX_COLUMNS]))
         shown = ", ".join(columns[:12]) + (", …" if len(columns) > 12 else "")
-        summary = f"{package} DataFrame, {len(value):,} rows; columns {shown}"
+        summary = f"{library} DataFrame, {len(value):,} rows; columns {shown}"
         return Variable(name, summary, "object", origin, columns)
     if kind in (str, bytes, list, tuple, set, dict):
         return Variable(name, f"{kind.__name__} of length {len(value):,}", "object", origin)

@@ -40,7 +40,8 @@ class RecordVerbs(Records):
         """A view of the records that mean this, such as "a payment was refused".
 
         A model chooses among a log's likeliest templates, or among the likeliest texts of `column`.
-        This prints the `where` that it came to, which gives the same view with no model.
+        This prints the `where` that it came to, which gives the same view with no model. The view
+        also has it as `condition`.
         """
         from ipyrlm.sources.meaning.about import about
 
@@ -76,9 +77,10 @@ class RecordVerbs(Records):
         - `examples`: a dict from texts to their labels, for the model to follow.
         - `sample`: the model labels only this many texts, and a classifier learns the rest from
           them. `labelled_by` says which did. To count, use `estimate`: a classifier is biased.
-        - `by`: a log's messages that differ only in numbers and ids count as equal. With
+        - `by`: a log's messages that differ only in ids and quantities count as equal. With
           `by="message"` they do not, for a question that depends on those.
-        - `rows`: if False, the frame has a row for each template or text, with its `count`.
+        - `rows`: if False, the frame has a row for each template or text and its label, with a
+          `count`.
         """
         from ipyrlm.sources.meaning.label import label
 

@@ -30,6 +30,8 @@ class Texts(NamedTuple):
     text: str
     kind: str
     """Records of one kind are so alike that the model is asked about only the first."""
+    caveat: str = ""
+    """A sentence, if that holds only roughly."""
 
 
 class Records(Source):

@@ -135,3 +135,9 @@ def test_the_verbs_read_the_longest_text(months, services):
     assert months._text_column() == months._card_().facts["text column"] == "note"
     with pytest.raises(SourceError, match="no column of text"):
         as_source(pl.DataFrame({"n": [1]}), services).label("Odd?", ["yes", "no"])
+
+
+def test_any_part_of_a_mixed_pandas_column_can_be_read(services):
+    frame = pd.DataFrame({"a": pd.Series(["a", True, 2, None], dtype=object)})
+    assert as_source(frame, services)[1:].frame()["a"].to_list() == ["True", "2", None]
+    assert frame["a"][1] is True

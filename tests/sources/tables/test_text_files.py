@@ -133,3 +133,28 @@ def test_the_card_warns_of_a_spreadsheets_total(table_of):
     assert not table_of(rows)._card_().assumptions
     [note] = table_of(rows + "Grand Total,5\n", "total.csv")._card_().assumptions
     assert note.startswith("A row of total.csv begins 'Grand Total'")
+
+
+def test_nested_strings_are_never_taken_for_dates(table_of):
+    row = {"pkg": {"v": "1-2-3", "DATE,": "01-02-2024", "n": 1}, "days": ["24-01-02"]}
+    assert table_of(json.dumps(row), "t.jsonl").sql("FROM data").to_dicts() == [row]
+
+
+@pytest.mark.parametrize(
+    ("rows", "bodies"),
+    [
+        ('1\t"Cancel it\n2\tis 15"\n3\tok\n', ['"Cancel it', 'is 15"', "ok"]),
+        ('1\t"a\tb\nc"\n2\tok\n', ["a\tb\nc", "ok"]),
+    ],
+)
+def test_stray_quotation_marks_join_no_rows_of_tabs(table_of, rows, bodies):
+    assert table_of(f"id\tbody\n{rows}", "t.tsv").frame()["body"].to_list() == bodies
+
+
+def test_versions_stay_apart(table_of):
+    assert table_of("version,n\n3.10,3.10\n3.1,1\n").sql("FROM data").row(0) == ("3.10", 3.1)
+
+
+def test_an_underscore_hides_no_text_file(write, services):
+    paths = [write("n\n1\n", "a.csv"), write("n\n2\n", "_b.csv")]
+    assert len(open_source(paths, services, kind="table")) == 2

@@ -51,6 +51,16 @@ def _advice(failed: FailedStep) -> str:
     )
 
 
+class EarlierEstimates(Aid):
+    """An answer also owns up to an estimate that an earlier question, or the user, made."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+
+    async def after(self, move: Move, result: StepResult) -> None:
+        self._task.sub_calls.estimates += result.cell.estimates
+
+
 class OpenPoints(Aid):
     """Says which children left something open, and checks the names in FINAL's `settled`."""
 

@@ -35,12 +35,13 @@ async def estimate(inquiry: Inquiry, request: Estimate) -> Estimated:
     }
     intervals = [_intervals(each, request.labels, labels, held_out) for each in request.strata]
     margin = max(max(i.high - i.count, i.count - i.low) for own in intervals for i in own)
-    inquiry.note_estimate(
+    caveat = (
         f"Counts for {counted(sum(each.size for each in request.strata), 'record')} come from a "
         f"sample of {sampled.total():,}, and each is good to ±{margin:,.0f} or better, 95% of the "
         "time. That does not cover the model's own mistakes."
     )
-    return Estimated(intervals, labelled, inquiry.problem)
+    inquiry.note_estimate(caveat)
+    return Estimated(intervals, labelled, inquiry.problem, caveat)
 
 
 def _intervals(

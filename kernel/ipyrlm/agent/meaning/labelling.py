@@ -31,11 +31,11 @@ async def label(inquiry: Inquiry, request: Label) -> Labelled:
     found = [labels.given.get(text) for text in asked]
     found += [labels.given.get(text) or labels.guessed.get(text) for text in others]
     if labels.guessed:
-        checked = [text for text in asked if text in labels.given]
+        checked = [text for text in asked[request.commonest :] if text in labels.given]
         agreed = sum(labels.guessed[text] == labels.given[text] for text in checked)
         sentence = (
             f"A classifier labelled {len(others):,} of {counted(len(found), 'text')}. Held out, it "
-            f"agrees with the model on {agreed:,} of the {len(checked):,} that the model labelled."
+            f"agrees with the model on {agreed:,} of {len(checked):,} that were drawn at random."
         )
         inquiry.say(sentence)
         inquiry.note_estimate(sentence)

@@ -38,6 +38,8 @@ async def serve_verb(parent: Task, request: VerbRequest) -> object:
     final, result = replace(STOPPED, text="Cancelled."), None
     try:
         result = await _WORK[request.verb](inquiry, request)
+        if request.caveat:
+            inquiry.note_estimate(request.caveat)
         final = result if isinstance(result, Final) else _ending(inquiry.left_out)
     except RlmError as error:
         inquiry.left_out = as_failure(error)

@@ -5,8 +5,9 @@ import re
 from ipyrlm.core.matching import Match, Matched
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.arguments import some_words
+from ipyrlm.sources.database import quoted
 from ipyrlm.sources.meaning.candidates import Candidates, DistinctTexts
-from ipyrlm.sources.meaning.code import python_string
+from ipyrlm.sources.meaning.code import python_string, sql_string
 from ipyrlm.sources.meaning.log_candidates import TemplateGroups
 from ipyrlm.sources.meaning.log_terms import condition_in_own_terms
 from ipyrlm.sources.records import Records
@@ -14,6 +15,7 @@ from ipyrlm.sources.selecting import View, where
 
 MAX_PRINTED_CHARS = 3_000
 
+_QUOTED = re.compile(r"""(["'`])([^"'`]+)\1""")
 _ALL_BUT = re.compile(
     r"(?:(?:everything|anything|all)(?: lines| records| rows)? (?:but|except|other than|apart from)"
     r"|(?:(?:lines|records|rows) )?(?:that are )?(?:not about|unrelated to)|except) (.+)",
@@ -29,7 +31,7 @@ def about(view: View, description: str, column: str | None) -> View:
     if exception:
         condition = f"({condition}) IS NOT TRUE"
     found = where(view, condition)
-    vars(found)["_condition"] = condition
+    vars(found)["condition"] = condition
     # On standard output, so that a model whose cell called the verb reads it too.
     if not found:
         print(f"Nothing was found that is about {one_line(description, 100)!r}.")
@@ -37,13 +39,17 @@ def about(view: View, description: str, column: str | None) -> View:
         print(f"With no model: .where({python_string(condition)})")
     else:
         print(
-            "With no model: .where(found._condition), where `found` is this result. It has "
-            f"{counted(len(condition), 'character')}, and begins: {condition[:300]!r}"
+            "With no model: .where(found.condition), where `found` is this result. "
+            f"That string has {counted(len(condition), 'character')}: save it to a file."
         )
     return found
 
 
 def _condition(view: Records, description: str, column: str | None) -> str:
+    if phrase := _QUOTED.fullmatch(description):
+        name = "text" if view._has_templates and column is None else view._column_named(column)
+        text = quoted(name) if view._columns()[name] == "VARCHAR" else f"{quoted(name)}::VARCHAR"
+        return f"contains({text}, {sql_string(phrase[2])})"
     candidates: Candidates
     if column is not None or not view._has_templates:
         candidates = DistinctTexts(view, view._column_named(column))

@@ -46,6 +46,8 @@ class Counts(pl.DataFrame):
 
     _review: Review | None = None
     """None in a frame that was made from that one, such as by sorting it."""
+    _estimate_ = ""
+    """What an answer must say if a cell read this frame, even in a later question."""
 
 
 class _Tally(NamedTuple):
@@ -53,6 +55,7 @@ class _Tally(NamedTuple):
     """`_group`, and then `_COLUMNS`."""
     labelled: dict[str, str]
     note: str
+    caveat: str = ""
 
 
 def estimate(
@@ -70,7 +73,9 @@ def estimate(
     if sample > MAX_SAMPLE:
         raise SourceError(f"sample may be {MAX_SAMPLE:,} at most. To read every text, use label().")
     by = None if by is None else view._column_named(by)
-    counts, review = _count(view, view._texts(column), by, sample, seed, asked, asked.examples)
+    # Exact, because an interval cannot cover the mistake of taking one message for another.
+    texts = view._texts(column, exact=True)
+    counts, review = _count(view, texts, by, sample, seed, asked, asked.examples)
     counts._review = review
     print(review.note)
     return counts
@@ -98,8 +103,12 @@ def _count(
     counts = (
         counts.rename({"_group": apart_from(_COLUMNS, [by])[by]}) if by else counts.drop("_group")
     )
-    return Counts(counts), Review(
-        **asdict(asked),
+    result = Counts(counts)
+    result._estimate_ = tally.caveat
+    return result, Review(
+        question=asked.question,
+        labels=asked.labels,
+        examples=asked.examples,
         labelled=tally.labelled,
         is_exact=few is not None,
         note=" ".join(filter(None, [tally.note.strip(), what_was_cut(tally.labelled)])),
@@ -119,7 +128,7 @@ def _from_a_sample(
         f"luck of the sample, and do not cover the model's own mistakes. {reply.problem}"
     )
     counts = pl.DataFrame(rows, _COLUMNS, orient="row").insert_column(0, group)
-    return _Tally(counts, reply.labelled, note)
+    return _Tally(counts, reply.labelled, note, reply.caveat)
 
 
 def _rounded(labels: list[str], intervals: list[Interval]) -> Iterable[tuple[str, int, int, int]]:

@@ -39,10 +39,9 @@ def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterato
 
 
 def kinds(database: Database, most: int) -> pl.DataFrame | None:
-    """Each `_kind` with its first `_text`, or None if there are over `most`.
+    """Each `_kind` with its first `_text` and its `count`, or None if there are over `most`.
 
-    The commonest come first. Those that are equally common are shuffled, so that the first few
-    are a fair sample.
+    The commonest come first. `_kind` is a hash, so sorting by it shuffles them.
     """
     database.keep(
         "_kinds",
@@ -52,7 +51,7 @@ def kinds(database: Database, most: int) -> pl.DataFrame | None:
     if database.fetch("SELECT count(*) FROM _kinds").item() > most:
         return None
     return database.fetch(
-        """SELECT _kinds._kind, _text FROM _kinds JOIN _items USING (_place)
+        """SELECT _kinds._kind, _text, count FROM _kinds JOIN _items USING (_place)
             ORDER BY _kinds.count DESC, _kinds._kind"""
     )
 

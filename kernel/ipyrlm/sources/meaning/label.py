@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.meaning import Label, Labelled
@@ -35,10 +35,16 @@ def label(
         raise SourceError(f"by must be 'template' or 'message', not {by!r}.")
     group = by if view._has_templates and column is None else view._column_named(column)
     shown = view._result_columns() if each_record else [group]
-    with items(view, view._texts(column, exact=by == "message"), shown) as database:
-        found = _within_limits(database, each_record)
+    read = view._texts(column, exact=by == "message")
+    with items(view, read, shown) as database:
+        found, commonest = _within_limits(database, each_record), 0
+        if sample is not None:
+            # A mistake on a common text costs many rows, but the classifier needs a fair sample.
+            commonest = min(sample // 2, int((found["count"] > 1).sum()))
+            found = pl.concat([found[:commonest], found[commonest:].sort("_kind")])
         texts = found["_text"].to_list()
-        request = Label(**asdict(asked), texts=texts, sample=sample)
+        asked = replace(asked, caveat=read.caveat)
+        request = Label(**asdict(asked), texts=texts, sample=sample, commonest=commonest)
         reply = ask_for_labels(view, request)
         answers = found.select("_kind", _label=pl.Series(reply.labels, dtype=pl.String))
         ours = {"_label": "label"}

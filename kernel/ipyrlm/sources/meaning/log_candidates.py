@@ -1,8 +1,9 @@
 """A log's records in groups, each so alike that one example can stand for it.
 
 A template is too coarse for that: it may hide `result=failed`, the status 500, or the exception on
-a later line. So it is split by level, by its wordings and fields' values if they are few, and by
-which of the description's own words its records hold. The condition keeps the splits that mattered.
+a later line. So it is split by level, by its codes, by its wordings and fields' values if they are
+few, and by which of the description's own words its records hold. The condition keeps the splits
+that mattered.
 """
 
 import re
@@ -18,6 +19,7 @@ from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
+from ipyrlm.sources.meaning.codes import Codes, codes_in
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.words import STOP_WORDS, stems
@@ -46,9 +48,10 @@ class TemplateGroups(Candidates):
 
     def __init__(self, log: Records, description: str) -> None:
         self._fields = _telling_fields(log)
-        with log._records(["template", KEY, "level", "text", *self._fields]) as database:
+        with log._records(["template", KEY, "level", "message", "text", *self._fields]) as database:
+            self._codes = codes_in(database)
             self._marks = list(dict.fromkeys(_marks(database, description)))
-            groups = _groups(database, self._marks, self._fields)
+            groups = _groups(database, self._marks, self._fields, self._codes)
             if len(groups) > MAX_CANDIDATES:
                 raise self.too_many()
             if ungrouped := groups.filter(template=OTHER)["count"].sum():
@@ -95,6 +98,7 @@ class TemplateGroups(Candidates):
             tests.append(is_among(f"coalesce({_ENDING}, '')", [group["ending"]]))
         if group["wording"] is not None:
             tests.append(_worded(group["wording"]))
+        tests += self._codes.tests(group["template"], group["codes"])
         for name, value in zip(self._fields, group["fields"] or (), strict=False):
             text = _as_text(name)
             tests.append(f"{text} IS NULL" if value is None else is_among(text, [value]))
@@ -180,7 +184,9 @@ def _as_text(field: str) -> str:
     return f"{quoted(field)}::VARCHAR"
 
 
-def _groups(database: Database, marks: Sequence[str], fields: Sequence[str]) -> pl.DataFrame:
+def _groups(
+    database: Database, marks: Sequence[str], fields: Sequence[str], codes: Codes
+) -> pl.DataFrame:
     """Each group's facets, its `count`, and the `places` of its examples."""
     values = f"[{', '.join(map(_as_text, fields))}]::VARCHAR[]"
     database.keep(
@@ -194,11 +200,11 @@ def _groups(database: Database, marks: Sequence[str], fields: Sequence[str]) -> 
     return database.fetch(
         f"""SELECT template, level, if(few_wordings, coalesce({KEY}, ''), NULL) AS wording,
             if(few_endings, coalesce(_ending, ''), NULL) AS ending, [{held}]::BOOLEAN[] AS marks,
-            if(few_mixes, {values}, NULL) AS fields, count(*) AS count,
+            if(few_mixes, {values}, NULL) AS fields, {codes.sql} AS codes, count(*) AS count,
             if(bool_and(few_wordings AND few_endings AND few_mixes), [min(_place)],
                 [min(_place), arg_min(_place, hash(_place)), max(_place)]) AS places
             FROM ({_FACETS}) JOIN _variety USING (template)
-            GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC, 8 LIMIT {MAX_CANDIDATES + 1}"""
+            GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY 8 DESC, 9 LIMIT {MAX_CANDIDATES + 1}"""
     )
 
 

@@ -20,13 +20,10 @@ _LEVELS_AND_ORIGIN = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(rf"{_ALL}(\S+)(?: {_RECORDS})?", re.IGNORECASE)
-_QUOTED = re.compile(r"""(["'`])([^"'`]+)\1""")
 _IDENTIFIER = re.compile(r"\w+(?:[._][\w-]+)+|[A-Za-z][a-z]+(?:[A-Z][a-z]+){2,}")
 
 
 def condition_in_own_terms(log: Records, description: str) -> str | None:
-    if quoted := _QUOTED.fullmatch(description):
-        return f"contains(text, {sql_string(quoted[2])})"
     return _levels_and_component(log, description) or _own_words(log, description)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.meaning.code import regex_for
-from ipyrlm.sources.meaning.units import UNIT
+from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT
 
 MOST_SLOTS = 60
 
@@ -28,8 +28,8 @@ _IN_QUOTES = r"[^\x22]+"
 # The shape of each kind of value, and what finds it. Of two that find one text, the first wins.
 _FINDERS = (
     (NUMBER, rf"(?<![\w.])(?!-?\d+\.\d+\.\d){NUMBER}(?=(?: ?(?:{UNIT}))?{_END_OF_A_NUMBER})"),
-    (_WORD, _WORD),
     (_WITH_COLONS, _WITH_COLONS),
+    (_WORD, _WORD),
     (_ADDRESS, _ADDRESS),
     (_IN_QUOTES, r'(?<=[\s=:]")[^"]+(?=")'),
     (NUMBER, rf"(?<=[A-Za-z][-_./#])\d+(?={_END_OF_A_NUMBER})"),
@@ -143,7 +143,9 @@ class Pattern(NamedTuple):
         return self.before + value + (self.after or _END_OF_A_NUMBER * (self.value == NUMBER))
 
     def with_any_unit(self) -> str:
-        return self.written(f"(?: ?(?P<unit>{UNIT}))?" * (self.value == NUMBER))
+        """Its group `more` has the rest of a duration in several parts, such as 2 min 30 s."""
+        unit = rf"(?: ?(?P<unit>{UNIT})(?P<more>,? {NUMBER} ?(?:{TIME_UNIT}))?)?"
+        return self.written(unit * (self.value == NUMBER))
 
 
 def pattern_for(pointed: Sequence[tuple[Specimen, Slot | None]]) -> Pattern:

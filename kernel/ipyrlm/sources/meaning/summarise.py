@@ -71,6 +71,7 @@ def summarise(view: Records, question: str, column: str | None) -> Answer:
         return Answer(task_id=ROOT, status="complete", stop_reason="final", value=text, text=text)
     request = Summarise(
         question=question,
+        caveat=texts.caveat,
         passages=list(_passages(view, chosen)),
         records=records,
         is_code=is_code,

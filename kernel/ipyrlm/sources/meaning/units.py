@@ -28,6 +28,7 @@ _SIZE = {
 _KINDS = [{u: size for us, size in kind.items() for u in us.split()} for kind in (_TIME, _SIZE)]
 _UNCONVERTED = "% m d k K M G kb Kb mb Mb gb Gb km cm mm kg mg g USD EUR GBP JPY CHF € £"
 
+TIME_UNIT = "|".join(sorted(_KINDS[0], key=len, reverse=True))
 UNIT = "|".join(sorted([*_KINDS[0], *_KINDS[1], *_UNCONVERTED.split()], key=len, reverse=True))
 
 _BEFORE = re.compile(rf"""(?:([$€£¥])|(?:[_(]({UNIT})\)?|[a-z](Ms|Secs?|Seconds))["=: ]+)$""")

@@ -14,7 +14,7 @@ from ipyrlm.sources.extracting import WHOLE, extract, matches, not_numbers, time
 from ipyrlm.sources.meaning.code import python_string, sql_string
 from ipyrlm.sources.meaning.slots import NUMBER, Pattern, pattern_for
 from ipyrlm.sources.meaning.specimens import Offer, offers, own_fields
-from ipyrlm.sources.meaning.units import UNIT, factors, unit_at_the_end
+from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT, factors, unit_at_the_end
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.words import STOP_WORDS, parts, stems
 
@@ -96,10 +96,9 @@ def _pointed_at(
             f"No value of {one_line(description, 100)!r} was found in these records. "
             "Describe it in other words, or use extract()."
         )
-    # One pattern reads one column, so the commonest template decides which.
-    if isinstance(field := chosen[0][0].choices.get(chosen[0][1]), str):
+    if field := _field_chosen(chosen):
         return field
-    _say_what_was_chosen([(offer, choice) for offer, choice in chosen if offer.slot(choice)])
+    _say_what_was_chosen(chosen)
     pointed = [(offer.specimen, offer.slot(choice)) for offer, choice in answers]
     pointed += [(offer.specimen, None) for offer in offered if not offer.choices]
     units = {unit_at_the_end(specimen.text[: slot.start]) for specimen, slot in pointed if slot}
@@ -108,6 +107,20 @@ def _pointed_at(
             f"These values are in different units ({', '.join(named)}). Narrow the view to one."
         )
     return pattern_for(pointed)
+
+
+def _field_chosen(chosen: list[tuple[Offer, str]]) -> str | None:
+    """None stands for the text. One pattern reads one column, so all must be in the same."""
+    meant = [offer.choices.get(choice) for offer, choice in chosen]
+    fields = list(dict.fromkeys(each if isinstance(each, str) else None for each in meant))
+    # A value may be both in the text and in a field, and the model may point at either.
+    for field in filter(None, fields):
+        if all(field in offer.choices.values() for offer, _ in chosen):
+            return field
+    if fields != [None]:
+        places = ", ".join("the text" if field is None else repr(field) for field in fields)
+        raise SourceError(f"These values are in different places ({places}). Narrow the view.")
+    return None
 
 
 def _say_what_was_chosen(chosen: list[tuple[Offer, str]]) -> None:
@@ -130,7 +143,8 @@ def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, 
     def noting_units() -> Iterator[pl.DataFrame]:
         for batch in matches(view, pattern.with_any_unit(), column):
             seen.update(batch["unit"].unique())
-            yield batch.drop("unit")
+            _refuse_several_parts(batch)
+            yield batch.drop("unit", "more")
 
     frame = typed_frame(view, noting_units())
     units = sorted(filter(None, seen), key=lambda unit: (-len(unit), unit))
@@ -155,6 +169,15 @@ def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, 
     query = f"SELECT {kept}, value::DOUBLE * CASE unit {cases} END AS value FROM self"
     regex = pattern.written(f" ?(?P<unit>{listed})")
     return extract(view, regex, column).sql(query), f"{code(regex)}.sql({python_string(query)})"
+
+
+def _refuse_several_parts(batch: pl.DataFrame) -> None:
+    in_parts = batch.drop_nulls("more").filter(pl.col("unit").str.contains(f"^(?:{TIME_UNIT})$"))
+    for value, unit, more in in_parts.select("value", "unit", "more").head(1).rows():
+        raise SourceError(
+            f"Some values have several parts, such as '{value} {unit}{more}'. Use extract(), with "
+            "a group for each part."
+        )
 
 
 def _say_what_has_no_value(view: Records, frame: pl.DataFrame) -> None:

@@ -4,6 +4,7 @@ DuckDB's own guess is not used: it reads 0x1F as 31, rounds long numbers, and pi
 day and the month. Whatever is in doubt stays text, exactly as it was written.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -153,6 +154,8 @@ def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | 
         how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"
         example = profiles[0].example
         return None, f"{stays} values such as {example!r} can be read two ways. Convert with {how}."
+    if fitting[0] == "point" and re.search("(?i)version|release", column):
+        return None, f"{stays} the version 3.10 is not 3.1."
     if fitting[0] == "point" and "comma" in fitting:
         return "point", f"In {one_line(column, 60)!r}, a point marks decimals, not thousands."
     return fitting[0], None

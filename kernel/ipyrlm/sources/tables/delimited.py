@@ -64,8 +64,11 @@ def convert(database: Database, name: str, plain: Path, target: Path) -> list[st
             return True
         return False
 
+    is_read = write(_QUOTED)
     # Many programs that write tabs quote nothing, so that a cell may start with a quotation mark.
-    if not (write(_QUOTED) or (layout.delimiter == "\t" and write("quote = ''"))):
+    if layout.delimiter == "\t" and (not is_read or _may_join_rows(database, cells)):
+        is_read = write("quote = ''") or write(_QUOTED)
+    if not is_read:
         _refuse_a_bad_row(name, plain, layout)
         # DuckDB takes a line of spaces for a row that is too short.
         if not write(f"{_QUOTED}, null_padding = true, parallel = false"):
@@ -83,6 +86,12 @@ def convert(database: Database, name: str, plain: Path, target: Path) -> list[st
             f"A row of {name} begins {total!r}. It counts as data, so leave it out of any sum."
         )
     return notes
+
+
+def _may_join_rows(database: Database, cells: Iterable[str]) -> bool:
+    """Whether a quoted cell holds both a tab and a line break."""
+    both = " OR ".join(f"(contains({c}, chr(9)) AND contains({c}, chr(10)))" for c in cells)
+    return not database.fetch(f"SELECT 1 FROM _cells WHERE {both} LIMIT 1").is_empty()
 
 
 def _total_row(database: Database) -> str | None:
@@ -152,6 +161,8 @@ def _refuse_a_bad_row(name: str, plain: Path, layout: _Layout) -> None:
                     raise SourceError(
                         f"Row {number:,} of {name}, on line {line:,}, has {size}, and the header "
                         f"has {width:,}: {text!r}. A cell that holds {delimiter!r} must be quoted."
+                        + f" If line {layout.header.line} is a title, delete it."
+                        * (number == 1)
                     )
         except csv.Error:
             raise SourceError(

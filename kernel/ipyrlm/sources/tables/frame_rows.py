@@ -48,7 +48,7 @@ class FrameRows(Rows):
     @cached_property
     def _readable(self) -> Any:
         if self.library == "pandas":
-            return pandas_frames.flat(self.frame)
+            return pandas_frames.of_one_type(pandas_frames.flat(self.frame))
         # DuckDB can read neither Python objects nor a column that has no type.
         return self.frame.drop(pl.selectors.object()).cast({pl.Null: pl.String})
 

@@ -24,6 +24,18 @@ def flat(frame: Any) -> Any:
     return frame
 
 
+def of_one_type(frame: Any) -> Any:
+    """A `flat` frame whose mixed columns are text. DuckDB would find another type in each part."""
+    from pandas.api.types import infer_dtype  # type: ignore[import-untyped]
+
+    for position in range(frame.shape[1]):
+        column = frame.iloc[:, position]
+        is_mixed = infer_dtype(column) in ("mixed", "mixed-integer")
+        if is_mixed and column.dropna().map(type).nunique() > 1:
+            frame.isetitem(position, column.map(str, na_action="ignore"))
+    return frame
+
+
 def shape_of(frame: Any) -> dict[str, Any]:
     """What is lost when a pandas frame is written as Parquet: its index, names and dtypes."""
 

@@ -90,6 +90,8 @@ class TableKind(Kind):
 def _data_files(found: Found) -> dict[str, str]:
     """Without the markers, such as _SUCCESS, that Spark leaves beside its files."""
     files = {name: at for name, at in found.files.items() if not Path(name).name.startswith("_")}
+    if not all(suffix_of(name) in PARQUET for name in files):
+        files = {n: at for n, at in found.files.items() if n in files or suffix_of(n) in TABLES}
     return files or found.files
 
 

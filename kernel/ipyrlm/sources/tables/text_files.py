@@ -25,6 +25,9 @@ ROWS, PARSED = "rows.parquet", "parsed.json"
 """The files in a cache entry. An empty file has no `ROWS`."""
 _MEMORY = 500
 _HEAD_BYTES = 2**20
+_GUESSED_TYPE = re.compile(
+    r'(?P<name>"[^"]*")|\b(?:DATE|UUID|TIME(?:STAMP)?(?: WITH TIME ZONE)?)(?=[,)[])'
+)
 
 
 class Parsed(msgspec.Struct, frozen=True):
@@ -88,8 +91,7 @@ def _convert_json(database: Database, name: str, plain: Path, target: Path) -> l
         )
         _refuse_keys_alike(database, name, plain, list(found))
         kinds = ", ".join(
-            f"{literal(key)}: {literal(kind if kind.endswith((')', ']')) else 'VARCHAR')}"
-            for key, kind in found.items()
+            f"{literal(key)}: {literal(_as_stored(kind))}" for key, kind in found.items()
         )
         database.write(f"FROM {reader}, format = 'auto', columns = {{{kinds}}})", target)
     except duckdb.BinderException:
@@ -101,6 +103,13 @@ def _convert_json(database: Database, name: str, plain: Path, target: Path) -> l
         cause = str(error).partition("Error: ")[2].replace(str(plain), name).partition("\n")[0]
         raise SourceError(_bad_line(name, plain) or one_line(cause, 300)) from None
     return [key for key, kind in found.items() if kind == "VARCHAR"]
+
+
+def _as_stored(kind: str) -> str:
+    """Within lists and objects, strings stay strings: DuckDB would take "1-2-3" for a date."""
+    if not kind.endswith((")", "]")):
+        return "VARCHAR"
+    return _GUESSED_TYPE.sub(lambda found: found["name"] or "VARCHAR", kind)
 
 
 def _bad_line(name: str, plain: Path) -> str | None:

@@ -7,6 +7,7 @@ every ticket that opens with "Hi," has the same one.
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.database import literal
 from ipyrlm.sources.log_schema import KEY, KEY_CHARS
+from ipyrlm.sources.meaning.codes import codes_in
 from ipyrlm.sources.records import Records, Texts
 
 MANY_KINDS = 2_000
@@ -21,23 +22,25 @@ _BEYOND_THE_KEY = rf"""CASE
 
 
 def message_texts(log: Records, exact: bool) -> Texts:
-    """Messages are of one kind if they differ only in numbers and ids, from start to end.
+    """Messages are of one kind if they differ only in ids, and in numbers that are not codes.
 
     If that leaves very many kinds, a template with free text, such as users' names, is one kind.
     """
     if exact:
         return Texts(_COLUMNS, _TEXT, f"hash({_TEXT})")
-    columns, key = (*_COLUMNS, "template", KEY), KEY
+    columns, key, caveat = (*_COLUMNS, "template", KEY), KEY, ""
     with log._records(columns) as database:
+        codes = codes_in(database)
         variants = database.fetch(
             f"""SELECT template, count(DISTINCT hash({KEY})) AS variants FROM _records
                 GROUP BY ALL ORDER BY variants DESC, template"""
         )
     wide = variants.filter(variants["variants"] >= MANY_VARIANTS)["template"]
     if variants["variants"].sum() > MANY_KINDS and len(wide):
-        print(
+        caveat = (
             f"One message stands for all in {counted(len(wide), 'template')} whose words vary, "
             f"such as {one_line(wide[0], 100)!r}. If those words matter, pass column='message'."
         )
+        print(caveat)
         key = f"if(template IN ({', '.join(map(literal, wide))}), template, {KEY})"
-    return Texts(columns, _TEXT, f"hash(level, {key}, {_BEYOND_THE_KEY})")
+    return Texts(columns, _TEXT, f"hash(level, {key}, {codes.sql}, {_BEYOND_THE_KEY})", caveat)
