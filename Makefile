@@ -31,7 +31,7 @@ test: $(READY)
 
 # Some of these need the network.
 test-slow: $(READY)
-	$(BIN)/pytest -m "real_model or packaging or lessons or programs" --timeout 1200
+	$(BIN)/pytest -m "real_model or packaging or lessons or programs or slow" --timeout 1200
 
 # Runs the lessons at full size, and saves their outputs. For only some: make lessons ONLY="2 5"
 lessons: $(READY)

@@ -65,6 +65,7 @@ def test_steps_go_to_stderr_and_the_notebook_runs_again_with_no_model(server, tm
     assert code[-1].outputs[-1].text == "echo 3 errors\n"
 
 
+@pytest.mark.slow
 def test_a_notebook_keeps_the_depth_that_its_sub_calls_had(server, tmp_path):
     server.respond = in_turn(cell("FINAL(sub_RLM('Look', log).text)"))
     ipyrlm("ask", "Why?", "app.log", "--depth", "0", "--notebook", "run.ipynb")
@@ -181,6 +182,7 @@ def test_a_person_at_a_terminal_can_be_the_model(server):
     assert done.stderr.index("Question: How many?") < done.stderr.index("cell> ")
 
 
+@pytest.mark.slow
 def test_a_saved_notebook_has_the_context_that_the_run_had(server, tmp_path):
     (tmp_path / "other.log").write_text("one line\n")
     server.respond = in_turn(

@@ -19,6 +19,8 @@ from ipyrlm.effects.language_servers import LanguageServer
 from ipyrlm.effects.skills import find_skills
 from loopback import Loopback
 
+pytestmark = pytest.mark.slow
+
 MCP = f"""
 [mcp_servers.desk]
 command = {json.dumps(sys.executable)}

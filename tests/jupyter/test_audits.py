@@ -19,6 +19,8 @@ from checkouts import Checkout
 from driving import by_question, cell, in_turn, pointed_at
 from ipyrlm.core.evidence import content_hash
 
+pytestmark = pytest.mark.slow
+
 INSTALLED = Path(find_spec("jupyter_server").origin).parent
 KERNELS = "services/kernels/handlers.py"
 POLICY = "auth/decorator.py"

@@ -11,6 +11,8 @@ from driving import by_question, cell, in_turn
 from ipyrlm.agent.recursion.setup_cell import opening
 from ipyrlm.core.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def new_kernel(tmp_path_factory, shared_kernel):

@@ -5,6 +5,8 @@ import pytest
 from driving import wait_until
 from ipyrlm.jupyter.interaction.human_model import read_cell
 
+pytestmark = pytest.mark.slow
+
 ASK = "%%rlm --model human\nHow many errors?"
 COUNT, FINISH = "n = log.count('ERROR'); n", "FINAL(n)"
 

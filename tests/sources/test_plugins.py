@@ -19,6 +19,8 @@ from ipyrlm import sandbox
 from ipyrlm.core.source import Anchor
 from loopback import Loopback
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text("utf-8")
 REFUNDS = "context.query(\"SELECT 'orders' AS file, rowid AS line FROM orders WHERE total < 0\")"
 CITE_REFUNDS = cell(f"rows = {REFUNDS}\nFINAL(len(rows), claims=[claim('Refunds.', rows)])")
