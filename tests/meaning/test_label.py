@@ -93,8 +93,16 @@ def test_a_model_that_never_answers_runs_up_no_bill(server, log_of):
 
 def test_work_that_cannot_fit_is_refused_before_any_call(server, log_of):
     with pytest.raises(LimitReached, match=r"`sample`.*at least 3 model calls"):
-        log_of(distinct(250), Harness(server, max_calls=2)).label(QUESTION, LABELS)
+        log_of(distinct(250), Harness(server, max_calls=2)).label(QUESTION, LABELS, by="message")
     assert not server.calls
+
+
+def test_if_only_the_templates_fit_the_limits_they_are_labelled_with_a_word(server, log_of):
+    harness = Harness(server, max_calls=1)
+    messages = [f"login of user {word(n)} failed" for n in range(150)]
+    rows = log_of([*messages, "Hi,\nit failed", "Hi,\nthanks"], harness).label(QUESTION, LABELS)
+    assert rows["label"].to_list() == ["bad"] * 151 + ["fine"]
+    assert "one stood for each template" in harness.root.sub_calls.estimates[0]
 
 
 def test_asking_again_replays_even_in_the_same_cell(server, log_of):

@@ -35,6 +35,8 @@ class Label(Classify, frozen=True, kw_only=True):
     """How many of the first texts the model labels. A classifier labels the rest."""
     commonest: int = 0
     """With `sample`, the texts after this many are in random order."""
+    families: list[int] = []
+    """For each text. If the limits require it, the first of a family may stand for the others."""
 
 
 class Labelled(Struct, frozen=True):

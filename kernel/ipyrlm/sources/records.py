@@ -32,6 +32,8 @@ class Texts(NamedTuple):
     """Records of one kind are so alike that the model is asked about only the first."""
     caveat: str = ""
     """A sentence, if that holds only roughly."""
+    family: str = "NULL"
+    """A coarser kind, for when the limits do not allow asking about each."""
 
 
 class Records(Source):

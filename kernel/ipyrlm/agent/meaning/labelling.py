@@ -27,7 +27,12 @@ class Labels:
 async def label(inquiry: Inquiry, request: Label) -> Labelled:
     asked = request.texts[: request.sample]
     others = request.texts[len(asked) :]
-    labels = await label_texts(inquiry, request, asked, others)
+    try:
+        labels = await label_texts(inquiry, request, asked, others)
+    except LimitReached:
+        if not request.families:
+            raise
+        return await _by_family(inquiry, request)
     found = [labels.given.get(text) for text in asked]
     found += [labels.given.get(text) or labels.guessed.get(text) for text in others]
     if labels.guessed:
@@ -40,6 +45,20 @@ async def label(inquiry: Inquiry, request: Label) -> Labelled:
         inquiry.say(sentence)
         inquiry.note_estimate(sentence)
     return Labelled(found, inquiry.problem)
+
+
+async def _by_family(inquiry: Inquiry, request: Label) -> Labelled:
+    firsts: dict[int, str] = {}
+    for family, text in zip(request.families, request.texts, strict=True):
+        firsts.setdefault(family, text)
+    labels = await label_texts(inquiry, request, [*dict.fromkeys(firsts.values())], [])
+    sentence = (
+        f"The limits do not allow labelling {len(request.texts):,} kinds of message, so one stood "
+        "for each template. If the words that vary matter, raise the limits or pass `sample`."
+    )
+    inquiry.say(sentence)
+    inquiry.note_estimate(sentence)
+    return Labelled([labels.given.get(firsts[each]) for each in request.families], inquiry.problem)
 
 
 async def label_texts(

@@ -23,7 +23,7 @@ _SHOWN = f"""if(length(_whole) <= {ITEM_CHARS}, _whole,
 
 @contextmanager
 def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterator[Database]:
-    """A database whose view `_items` has `_place`, `_text`, `_kind` and these columns.
+    """A database whose view `_items` has `_place`, `_text`, `_kind`, `_family` and these columns.
 
     `_kind` is null for a record with no text.
     """
@@ -31,7 +31,7 @@ def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterato
         own = "".join(f", {quoted(name)}" for name in dict.fromkeys(columns))
         database.define(
             "_items",
-            rf"""SELECT _place, {_SHOWN} AS _text,
+            rf"""SELECT _place, {_SHOWN} AS _text, {texts.family} AS _family,
                 if(regexp_matches(_whole, '\S'), {texts.kind}, NULL) AS _kind {own}
                 FROM (SELECT {texts.text} AS _whole, * FROM _records)""",
         )
@@ -39,7 +39,7 @@ def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterato
 
 
 def kinds(database: Database, most: int) -> pl.DataFrame | None:
-    """Each `_kind` with its first `_text` and its `count`, or None if there are over `most`.
+    """Each `_kind` with its first `_text`, `_family` and `count`, or None if over `most`.
 
     The commonest come first. `_kind` is a hash, so sorting by it shuffles them.
     """
@@ -51,7 +51,7 @@ def kinds(database: Database, most: int) -> pl.DataFrame | None:
     if database.fetch("SELECT count(*) FROM _kinds").item() > most:
         return None
     return database.fetch(
-        """SELECT _kinds._kind, _text, count FROM _kinds JOIN _items USING (_place)
+        """SELECT _kinds._kind, _text, _family, count FROM _kinds JOIN _items USING (_place)
             ORDER BY _kinds.count DESC, _kinds._kind"""
     )
 

@@ -45,6 +45,8 @@ def label(
         texts = found["_text"].to_list()
         asked = replace(asked, caveat=read.caveat)
         request = Label(**asdict(asked), texts=texts, sample=sample, commonest=commonest)
+        if sample is None and found["_family"].count():
+            request = replace(request, families=found["_family"].rank("dense").to_list())
         reply = ask_for_labels(view, request)
         answers = found.select("_kind", _label=pl.Series(reply.labels, dtype=pl.String))
         ours = {"_label": "label"}

@@ -43,4 +43,5 @@ def message_texts(log: Records, exact: bool) -> Texts:
         )
         print(caveat)
         key = f"if(template IN ({', '.join(map(literal, wide))}), template, {KEY})"
-    return Texts(columns, _TEXT, f"hash(level, {key}, {codes.sql}, {_BEYOND_THE_KEY})", caveat)
+    kind = f"hash(level, {key}, {codes.sql}, {_BEYOND_THE_KEY})"
+    return Texts(columns, _TEXT, kind, caveat, family=f"hash(template, {_BEYOND_THE_KEY})")
