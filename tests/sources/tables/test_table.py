@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pandas as pd
 import polars as pl
@@ -141,3 +142,8 @@ def test_any_part_of_a_mixed_pandas_column_can_be_read(services):
     frame = pd.DataFrame({"a": pd.Series(["a", True, 2, None], dtype=object)})
     assert as_source(frame, services)[1:].frame()["a"].to_list() == ["True", "2", None]
     assert frame["a"][1] is True
+
+
+def test_numbers_of_several_python_types_stay_numbers(services):
+    frame = pd.DataFrame({"a": [Decimal("1.5"), 2]})
+    assert as_source(frame, services).sql("SELECT sum(a) FROM data").item() == Decimal("3.5")

@@ -158,3 +158,8 @@ def test_versions_stay_apart(table_of):
 def test_an_underscore_hides_no_text_file(write, services):
     paths = [write("n\n1\n", "a.csv"), write("n\n2\n", "_b.csv")]
     assert len(open_source(paths, services, kind="table")) == 2
+
+
+def test_only_a_columns_last_word_makes_it_a_version(table_of):
+    table = table_of("conversion,release_fee,appVersion\n0.5,1.5,3.10\n")
+    assert table.sql("FROM data").row(0) == (0.5, 1.5, "3.10")

@@ -4,7 +4,6 @@ DuckDB's own guess is not used: it reads 0x1F as 31, rounds long numbers, and pi
 day and the month. Whatever is in doubt stays text, exactly as it was written.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from msgspec import Struct
 
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import Database, literal, quoted
+from ipyrlm.sources.words import parts
 
 _FIRST_ROWS = 1_000
 
@@ -154,11 +154,16 @@ def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | 
         how = "replace()" if _SPELLINGS[fitting[0]].type == "DOUBLE" else "strptime()"
         example = profiles[0].example
         return None, f"{stays} values such as {example!r} can be read two ways. Convert with {how}."
-    if fitting[0] == "point" and re.search("(?i)version|release", column):
+    if fitting[0] == "point" and _names_a_version(column):
         return None, f"{stays} the version 3.10 is not 3.1."
     if fitting[0] == "point" and "comma" in fitting:
         return "point", f"In {one_line(column, 60)!r}, a point marks decimals, not thousands."
     return fitting[0], None
+
+
+def _names_a_version(column: str) -> bool:
+    """By its last word, so `appVersion` does, and `conversion` and `release_fee` do not."""
+    return any(word.lower() in ("version", "release") for word in parts(column)[-1:])
 
 
 def typed(column: str, spelling: str | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -48,7 +49,7 @@ class FrameRows(Rows):
     @cached_property
     def _readable(self) -> Any:
         if self.library == "pandas":
-            return pandas_frames.of_one_type(pandas_frames.flat(self.frame))
+            return pandas_frames.flat(self.frame)
         # DuckDB can read neither Python objects nor a column that has no type.
         return self.frame.drop(pl.selectors.object()).cast({pl.Null: pl.String})
 
@@ -59,7 +60,9 @@ class FrameRows(Rows):
         names = [f"c{index}" for index in range(len(self.columns))]
         if self.library == "pandas":
             part = self._readable.iloc[span.start : span.stop].set_axis(names, axis="columns")
-            part = part.assign(_position=span)
+            # DuckDB fails on some mixes of objects that a column of text may have in a part of it.
+            texts = compress(names, (kind == "VARCHAR" for kind in self.columns.values()))
+            part = pandas_frames.with_text(part, texts).assign(_position=span)
         else:
             part = self._readable[span.start : span.stop]
             part = part.rename(dict(zip(part.columns, names, strict=True)))

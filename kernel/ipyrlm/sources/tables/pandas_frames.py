@@ -1,5 +1,6 @@
 """Between pandas and Polars, without pyarrow, and without losing an index or a dtype."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -24,16 +25,12 @@ def flat(frame: Any) -> Any:
     return frame
 
 
-def of_one_type(frame: Any) -> Any:
-    """A `flat` frame whose mixed columns are text. DuckDB would find another type in each part."""
+def with_text(frame: Any, columns: Iterable[str]) -> Any:
+    """The frame with every value of these columns as a string, if it is not null."""
     from pandas.api.types import infer_dtype  # type: ignore[import-untyped]
 
-    for position in range(frame.shape[1]):
-        column = frame.iloc[:, position]
-        is_mixed = infer_dtype(column) in ("mixed", "mixed-integer")
-        if is_mixed and column.dropna().map(type).nunique() > 1:
-            frame.isetitem(position, column.map(str, na_action="ignore"))
-    return frame
+    mixed = (n for n in columns if frame[n].dtype == object and infer_dtype(frame[n]) != "string")
+    return frame.assign(**{name: frame[name].map(str, na_action="ignore") for name in mixed})
 
 
 def shape_of(frame: Any) -> dict[str, Any]:
