@@ -4,7 +4,7 @@ import pytest
 
 from choosing_model import choosing, listed_in
 from in_process import Harness
-from ipyrlm.sources.meaning import codes
+from ipyrlm.sources.meaning import log_codes
 from labelling_model import LABELS, QUESTION, items_in, knowing
 
 FAILED = [300, 700]
@@ -12,7 +12,7 @@ FAILED = [300, 700]
 
 @pytest.fixture(params=[20_000, 50], ids=["all", "a sample with no 500"])
 def log(request, server, log_of, monkeypatch):
-    monkeypatch.setattr(codes, "SAMPLE", request.param)
+    monkeypatch.setattr(log_codes, "SAMPLE", request.param)
     statuses = [500 if line in FAILED else 200 for line in range(1, 1_001)]
     messages = [
         f"GET /cart answered {s} in {n} ms to 10.0.0.{n % 3}" for n, s in enumerate(statuses)

@@ -27,9 +27,7 @@ _NUMBER = r"^-?(?:0|[1-9][0-9]*)?(?:\.[0-9]+(?:[eE][0-9]+)?)?(?:[eE][-+][0-9]+)?
 
 
 def extract(view: Records, pattern: str | re.Pattern[str], column: str | None) -> pl.DataFrame:
-    if column is None and view._has_templates:
-        column = "text"
-    column = view._column_named(column)
+    column = view._column_to_search(column)
     if pattern == WHOLE and view._columns()[column] != "VARCHAR":
         return typed_frame(view, _as_they_are(view, column))
     return typed_frame(view, matches(view, pattern, column))

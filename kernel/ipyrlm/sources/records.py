@@ -87,6 +87,16 @@ class Records(Source):
         names = one_line(", ".join(self._columns()), 1_000)
         raise SourceError(f"There is no column {name!r}. The columns are {names}.")
 
+    def _column_to_search(self, name: str | None) -> str:
+        """With none named, a pattern sees all of a log's record, and not only its message."""
+        return "text" if name is None and self._has_templates else self._column_named(name)
+
+    def _as_text(self, column: str) -> str:
+        """SQL for a column's text, as a person would write it."""
+        from ipyrlm.sources.database import quoted
+
+        return quoted(column) + ("" if self._columns()[column] == "VARCHAR" else "::VARCHAR")
+
 
 def located(frame: "pl.DataFrame", files: Sequence[str]) -> "pl.DataFrame":
     """The frame with `file` and `line` where it had `_place`."""

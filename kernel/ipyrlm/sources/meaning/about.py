@@ -5,7 +5,6 @@ import re
 from ipyrlm.core.matching import Match, Matched
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.arguments import some_words
-from ipyrlm.sources.database import quoted
 from ipyrlm.sources.meaning.candidates import Candidates, DistinctTexts
 from ipyrlm.sources.meaning.code import python_string, sql_string
 from ipyrlm.sources.meaning.log_candidates import TemplateGroups
@@ -47,8 +46,7 @@ def about(view: View, description: str, column: str | None) -> View:
 
 def _condition(view: Records, description: str, column: str | None) -> str:
     if phrase := _QUOTED.fullmatch(description):
-        name = "text" if view._has_templates and column is None else view._column_named(column)
-        text = quoted(name) if view._columns()[name] == "VARCHAR" else f"{quoted(name)}::VARCHAR"
+        text = view._as_text(view._column_to_search(column))
         return f"contains({text}, {sql_string(phrase[2])})"
     candidates: Candidates
     if column is not None or not view._has_templates:

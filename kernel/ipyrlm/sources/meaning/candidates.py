@@ -7,7 +7,6 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.matching import Candidate
-from ipyrlm.sources.database import quoted
 from ipyrlm.sources.meaning.code import is_among
 from ipyrlm.sources.meaning.items import items, kinds, what_was_cut
 from ipyrlm.sources.records import Records
@@ -55,5 +54,4 @@ class DistinctTexts(Candidates):
                 f"""SELECT DISTINCT {texts.text} FROM _records
                     WHERE {texts.kind} IN (FROM _wanted) ORDER BY 1"""
             )
-        is_text = self._view._columns()[self._column] == "VARCHAR"
-        return is_among(quoted(self._column) if is_text else texts.text, whole.to_series())
+        return is_among(self._view._as_text(self._column), whole.to_series())

@@ -37,16 +37,13 @@ def label(
     shown = view._result_columns() if each_record else [group]
     read = view._texts(column, exact=by == "message")
     with items(view, read, shown) as database:
-        found, commonest = _within_limits(database, each_record), 0
-        if sample is not None:
-            # A mistake on a common text costs many rows, but the classifier needs a fair sample.
-            commonest = min(sample // 2, int((found["count"] > 1).sum()))
-            found = pl.concat([found[:commonest], found[commonest:].sort("_kind")])
+        found, commonest = _in_order(_within_limits(database, each_record), sample)
         texts = found["_text"].to_list()
-        asked = replace(asked, caveat=read.caveat)
-        request = Label(**asdict(asked), texts=texts, sample=sample, commonest=commonest)
-        if sample is None and found["_family"].count():
-            request = replace(request, families=found["_family"].rank("dense").to_list())
+        families = found["_family"].drop_nulls().rank("dense").to_list() if sample is None else []
+        fields = asdict(replace(asked, caveat=read.caveat))
+        request = Label(
+            **fields, texts=texts, sample=sample, commonest=commonest, families=families
+        )
         reply = ask_for_labels(view, request)
         answers = found.select("_kind", _label=pl.Series(reply.labels, dtype=pl.String))
         ours = {"_label": "label"}
@@ -85,6 +82,17 @@ def _within_limits(database: Database, each_record: bool) -> pl.DataFrame:
             "grep(), or count by label with estimate(), which takes any number."
         )
     return found
+
+
+def _in_order(found: pl.DataFrame, sample: int | None) -> tuple[pl.DataFrame, int]:
+    """The kinds as `Label` wants them, and its `commonest`.
+
+    A mistake on a common text costs many rows, but the classifier needs a fair sample too.
+    """
+    if sample is None:
+        return found, 0
+    commonest = min(sample // 2, int((found["count"] > 1).sum()))
+    return pl.concat([found[:commonest], found[commonest:].sort("_kind")]), commonest
 
 
 def _labelled_by(request: Label, reply: Labelled) -> pl.Series:

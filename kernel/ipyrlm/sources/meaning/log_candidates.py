@@ -19,7 +19,7 @@ from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, KEY_CHARS, OTHER, VARIABLE
 from ipyrlm.sources.meaning.candidates import MAX_CANDIDATES, Candidates
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
-from ipyrlm.sources.meaning.codes import Codes, codes_in
+from ipyrlm.sources.meaning.log_codes import Codes, codes_in
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
 from ipyrlm.sources.words import STOP_WORDS, stems

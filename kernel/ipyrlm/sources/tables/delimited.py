@@ -79,9 +79,15 @@ def convert(database: Database, name: str, plain: Path, target: Path) -> list[st
         notes.append(f"Left out: {above} above the header of {name}.")
     if any(column.isdecimal() for column in layout.names):
         notes.append(f"The first row of {name} has numbers, but was taken for its header.")
-    if blanks := database.fetch(f"SELECT count(*) FROM _cells WHERE {blank}").item():
+    # In one query, since each reads the whole file again.
+    is_total = f"regexp_full_match(c0, {literal(_TOTAL)})"
+    blanks, totals, total = database.fetch(
+        f"""SELECT count(*) FILTER ({blank}) AS blanks, count(*) FILTER ({is_total}) AS totals,
+            min(c0) FILTER ({is_total}) FROM _cells"""
+    ).row(0)
+    if blanks:
         notes.append(f"Left out, and not numbered: {counted(blanks, 'empty row')} of {name}.")
-    if total := _total_row(database):
+    if totals == 1:  # Several are more likely values of the column.
         notes.append(
             f"A row of {name} begins {total!r}. It counts as data, so leave it out of any sum."
         )
@@ -92,14 +98,6 @@ def _may_join_rows(database: Database, cells: Iterable[str]) -> bool:
     """Whether a quoted cell holds both a tab and a line break."""
     both = " OR ".join(f"(contains({c}, chr(9)) AND contains({c}, chr(10)))" for c in cells)
     return not database.fetch(f"SELECT 1 FROM _cells WHERE {both} LIMIT 1").is_empty()
-
-
-def _total_row(database: Database) -> str | None:
-    """The first cell of a row that a spreadsheet may have added up, if there is just one."""
-    found = database.fetch(
-        f"SELECT c0 FROM _cells WHERE regexp_full_match(c0, {literal(_TOTAL)}) LIMIT 2"
-    )
-    return found.item() if len(found) == 1 else None
 
 
 def _layout_of(name: str, plain: Path) -> _Layout:
@@ -152,6 +150,7 @@ def _likelihood(rows: list[_Row]) -> tuple[int, int]:
 def _refuse_a_bad_row(name: str, plain: Path, layout: _Layout) -> None:
     """DuckDB's own message counts neither rows nor lines, if a cell spans several lines."""
     number, line, width, delimiter = 0, layout.header.line, len(layout.names), layout.delimiter
+    title = f" If line {layout.header.line} is a title, delete it."
     with plain.open(encoding="utf-8", newline="\n") as file:
         rows = (row for row in _rows(file, delimiter, strict=True) if row.line > layout.header.line)
         try:
@@ -161,8 +160,7 @@ def _refuse_a_bad_row(name: str, plain: Path, layout: _Layout) -> None:
                     raise SourceError(
                         f"Row {number:,} of {name}, on line {line:,}, has {size}, and the header "
                         f"has {width:,}: {text!r}. A cell that holds {delimiter!r} must be quoted."
-                        + f" If line {layout.header.line} is a title, delete it."
-                        * (number == 1)
+                        + (title if number == 1 else "")
                     )
         except csv.Error:
             raise SourceError(

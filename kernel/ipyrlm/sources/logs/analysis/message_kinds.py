@@ -7,7 +7,7 @@ every ticket that opens with "Hi," has the same one.
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.database import literal
 from ipyrlm.sources.log_schema import KEY, KEY_CHARS
-from ipyrlm.sources.meaning.codes import codes_in
+from ipyrlm.sources.meaning.log_codes import codes_in
 from ipyrlm.sources.records import Records, Texts
 
 MANY_KINDS = 2_000
