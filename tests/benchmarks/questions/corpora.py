@@ -1,22 +1,34 @@
-"""Write the corpora: PYTHONPATH=tests/benchmarks python -m questions.corpora FOLDER
+"""Compute a set afresh: PYTHONPATH=tests/benchmarks python -m questions.corpora FOLDER [SET]
 
-The command also computes development.jsonl afresh, into FOLDER.
+The command writes the set's corpora and SET.jsonl into FOLDER. SET is `development` (the default),
+`held_out` or `reserve`. The last two need the Loghub samples, found through IPYRLM_LOGHUB.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
-from . import development
+from . import development, held_out, held_out_reserve
 from .tools import save
+
+SETS = {"development": development, "held_out": held_out, "reserve": held_out_reserve}
 
 
 def write_corpora(folder):
     """Write every generated corpus into `folder`. Any other corpus is a Loghub sample."""
-    development.write(Path(folder))
+    for module in SETS.values():
+        module.write(Path(folder))
+
+
+def main(folder, name="development"):
+    folder, module = Path(folder), SETS[name]
+    module.write(folder)
+    records = list(module.questions(folder))
+    if module is not development:
+        records += module.samples(Path(os.environ["IPYRLM_LOGHUB"]))
+    save(folder / f"{name}.jsonl", map(json.dumps, records))
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    write_corpora(folder)
-    save(folder / "development.jsonl", map(json.dumps, development.questions(folder)))
+    main(*sys.argv[1:])

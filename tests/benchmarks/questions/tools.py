@@ -101,3 +101,11 @@ def about(corpus, *questions):
             answer = int(answer) if answer.is_integer() else round(answer, 4)
         record = {"kind": kind, "corpus": corpus, "question": question, "answer": answer}
         yield record | ({"tolerance": tolerance[0]} if tolerance else {})
+
+
+def about_samples(loghub, *asks):
+    """Make the records of functions that are each named after the Loghub sample they ask about."""
+    corpora = {path.parent.name.lower(): path for path in loghub.glob("*/*_2k.log")}
+    for ask in asks:
+        path = corpora[ask.__name__]
+        yield from about(path.relative_to(loghub).as_posix(), *ask(read(path)))
