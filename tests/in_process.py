@@ -130,7 +130,7 @@ class Harness:
             async with root_task(self._server, self.events, **self._settings) as self.root:
                 run = self.root.run
                 vars(run).update(self._changes)
-                info = replace(self.root.model.info, small=self._small)
+                info = replace(self.root.model.info, profile="small" if self._small else "capable")
                 run.models["root"] = dataclasses.replace(self.root.model, info=info)
                 return await serve_cell(self.root, _over_the_pipe(request, Body), None)
 

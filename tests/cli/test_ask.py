@@ -165,6 +165,13 @@ def test_doctor_gives_each_settings_origin_and_no_key(server, tmp_path, monkeypa
     assert "sk-planted" not in said
 
 
+def test_doctor_says_what_the_default_model_would_download(capsys):
+    assert main(["doctor"]) == 0
+    said = capsys.readouterr().out
+    assert "local/HuggingFaceTB/SmolLM3-3B" in said
+    assert "downloads up to 6.2 GB" in said
+
+
 def test_install_names_this_interpreter(tmp_path):
     assert main(["install", "--prefix", str(tmp_path)]) == 0
     spec = json.loads((tmp_path / "share/jupyter/kernels/rlm/kernel.json").read_text())

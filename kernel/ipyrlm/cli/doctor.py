@@ -15,6 +15,7 @@ from ipyrlm.core.folders import cache_folder, state_folder
 from ipyrlm.core.settings import Settings
 from ipyrlm.harness import settings_layers
 from ipyrlm.harness.model_choice import key_in_environment, model_name
+from ipyrlm.models.local.weights import describe_weights
 
 
 def doctor(options: Namespace) -> int:
@@ -27,6 +28,7 @@ def doctor(options: Namespace) -> int:
     facts = {
         "ipyrlm": f"{version('ipyrlm')} on {sys.executable}",
         "model": name,
+        "weights": describe_weights(name.removeprefix("local/")),
         "key": key,
         "kernels": ", ".join(sorted(kernels)) or "none found: run `ipyrlm install`",
         "JupyterLab": version("jupyterlab") if find_spec("jupyterlab") else "not installed",
@@ -36,7 +38,7 @@ def doctor(options: Namespace) -> int:
         "cache": str(cache_folder()),
         "journals": str(state_folder() / "journals"),
     }
-    print("\n".join(f"{name:<21} {fact}" for name, fact in facts.items()))
+    print("\n".join(f"{name:<21} {fact}" for name, fact in facts.items() if fact))
     print(f"\n{resolved.table()}")
     return 0 if key_is_fine else EXIT_ERROR
 

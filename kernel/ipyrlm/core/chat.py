@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType, field
+from msgspec.structs import force_setattr
 
 from ipyrlm.core.progress import Reporter
 
 Thinking = Literal["off", "low", "medium", "high"]
+Profile = Literal["small", "capable"]
+"""How a model is prompted and helped. A small one cannot drive a REPL unaided."""
 
 
 class Message(Struct, frozen=True):
@@ -63,8 +66,7 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     """The context window, in tokens of input and output together."""
     hosted: bool = False
     """Requests may be billed, so an unknown price must not count as free."""
-    small: bool = False
-    """Too small to drive a REPL unaided."""
+    profile: Profile = "capable"
     scripted: bool = False
     human: bool = False
     grammars: bool = False
@@ -72,6 +74,17 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     """The most requests that it can serve at once."""
     cache_primers: int = 0
     """How many requests must be answered before the provider serves a shared prefix from cache."""
+    _stored_small: bool | UnsetType = field(default=UNSET, name="small")
+    """What earlier releases stored in place of `profile`. It is read, and never written."""
+
+    def __post_init__(self) -> None:
+        if self._stored_small is True:
+            force_setattr(self, "profile", "small")
+        force_setattr(self, "_stored_small", UNSET)
+
+    @property
+    def small(self) -> bool:
+        return self.profile == "small"
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ipyrlm.core.chat import Thinking
+from ipyrlm.core.chat import Profile, Thinking
 
 Approval = Literal["manual", "reads", "auto"]
 Role = Literal["root", "child", "thinker", "critic", "summariser"]
@@ -63,6 +63,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     base_url: str | None = None
     send_key_to_base_url: bool = False
     window: Count | None = None
+    profile: Profile | None = None
+    """None infers it from the number of parameters."""
     thinking: Thinking = "off"
     price_input: Dollars | None = None
     price_cached: Dollars | None = None
@@ -102,6 +104,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 OPTIONS = {
     "model": ("PROVIDER/MODEL", "the model to ask, such as deepseek/deepseek-flash"),
+    "profile": ("small|capable", "how to prompt that model; by default, as its size suggests"),
     "depth": ("N", "levels of child agents, from 0 to 3"),
     "token_budget": ("TOKENS", "the most tokens for this question, children included"),
     "max_cost": ("USD", "the most money for this question"),

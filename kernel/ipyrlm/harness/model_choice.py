@@ -83,6 +83,8 @@ class ModelChooser:
                 if (remembered := self._cache.get(remembered_as, ModelInfo)) is None:
                     raise
                 info, problem = remembered, error
+        # Only now, so that what is remembered describes the model and not this run's settings.
+        info = replace(info, profile=settings.profile or info.profile)
         price = find_price(info, settings)
         for text in [*resolved.warnings, *_caveats(info, price, resolved)]:
             self._say_once(text, reporter)
@@ -117,7 +119,7 @@ def model_name(settings: Settings) -> str:
 
 
 def for_another_model(resolved: Resolved, name: str) -> Resolved:
-    """Drop the settings that describe the root model: its window, prices and provider's URL."""
+    """Drop the settings that describe the root model: its window, profile, prices and URL."""
     settings = resolved.settings
     if name == model_name(settings):
         return resolved
@@ -127,6 +129,7 @@ def for_another_model(resolved: Resolved, name: str) -> Resolved:
         model=name,
         base_url=settings.base_url if same_provider else None,
         window=None,
+        profile=None,
         price_input=None,
         price_cached=None,
         price_output=None,
@@ -153,14 +156,23 @@ def _server(settings: Settings) -> str | None:
 
 
 def _caveats(info: ModelInfo, price: Price | None, resolved: Resolved) -> list[str]:
-    if price is None:
-        return [_unpriced(info, resolved)]
-    if info.small and not info.scripted:
-        return [
-            f"{info.name} is a small model that runs on this machine: check its queries. For a "
-            "stronger one, use `%rlm model deepseek/deepseek-flash`, or --model, or IPYRLM_MODEL."
-        ]
-    return []
+    caveats = [_unpriced(info, resolved)] if price is None else []
+    if info.small and not (info.scripted or info.human):
+        caveats.append(_is_small(info, resolved))
+    return caveats
+
+
+def _is_small(info: ModelInfo, resolved: Resolved) -> str:
+    if resolved.settings.profile:
+        return (
+            f"{info.name} is a small model according to the `profile` setting: check what it "
+            "counted. To let it do more, use `%rlm config profile capable`, or --profile."
+        )
+    where = " that runs on this machine" if info.name.startswith("local/") else ""
+    return (
+        f"{info.name} is a small model{where}: check what it counted. For a stronger one, use "
+        "`%rlm model deepseek/deepseek-flash`, or --model, or IPYRLM_MODEL."
+    )
 
 
 def _unpriced(info: ModelInfo, resolved: Resolved) -> str:

@@ -38,7 +38,8 @@ async def answer_question(
     settings, conversation = root.run.settings, state.conversation
     if root.model.info.small and (settings.plan or settings.allow):
         what = "write a plan" if settings.plan else "use --allow"
-        raise UsageError(f"A small model cannot {what}. Name a stronger one with --model.")
+        cure = "Use --profile capable" if settings.profile else "Name a stronger one with --model"
+        raise UsageError(f"A small model cannot {what}. {cure}.")
     root.corpus = replace(
         root.corpus,
         anchors=anchors_within(ask.question.anchors, state.readable),

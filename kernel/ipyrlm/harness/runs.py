@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeVar, get_args
 
@@ -178,8 +179,10 @@ class LiveRun:
         if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
             environment.pop("IPYRLM_API_KEY", None)
         # Loading a local model blocks this process, so the wait is announced at once.
-        patience = 0 if name.startswith("local/") else PATIENCE
-        with self._waits.waiting(f"for {name} to load", patience):
+        is_local = name.startswith("local/")
+        # A named child's model is opened in mid-run, and its download may outlast the deadline.
+        untimed = self.root.run.deadline.paused() if is_local and self.root else nullcontext()
+        with untimed, self._waits.waiting(f"for {name} to load", 0 if is_local else PATIENCE):
             choice = await state.models.choose(own, environment, self, self._ask_person)
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:

@@ -13,6 +13,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from ipyrlm.core.chat import Profile
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
 from ipyrlm.core.settings import Grant, HookEvent, Piece, Settings
@@ -24,7 +25,7 @@ NAMES = Settings.__struct_fields__
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _URL_SECRETS = re.compile(r"[^/]*(?=@)|(?<=[?#]).*")
 _FOLDERS = ("grants", "skills")
-_CHOICES = {"off": Piece, "allow": Grant, "hooks": HookEvent}
+_CHOICES = {"off": Piece, "allow": Grant, "hooks": HookEvent, "profile": Profile}
 _STRICTNESS = ("manual", "reads", "auto")
 _LIMITS = (
     "max_cost token_budget max_calls max_tool_calls concurrency timeout depth max_turns "
@@ -179,6 +180,8 @@ def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
 def _shown(name: str, value: Any) -> str:
     if name == "model" and value is None:
         return "(the embedded model)"
+    if name == "profile" and value is None:
+        return "(inferred)"
     if name == "base_url" and value:
         return _URL_SECRETS.sub(lambda found: "…" if found[0] else "", value)
     if isinstance(value, tuple | dict):

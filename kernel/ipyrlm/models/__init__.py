@@ -7,7 +7,7 @@ from ipyrlm.rpc.protocol import Person
 
 __all__ = ["DEFAULT_MODEL", "HUMAN", "is_default_endpoint", "key_variable", "open_model"]
 
-DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 HUMAN = "human"
 _IN_PROCESS = ("local", "scripted")
 

@@ -38,7 +38,7 @@ class RemoteModel:
                 name=self._name,
                 window=self._window or server.window or quirks.window,
                 hosted=provider.endpoint.hosted,
-                small=server.small,
+                profile=server.profile,
                 grammars=quirks.grammars,
                 parallel=server.parallel,
                 cache_primers=quirks.cache_primers,

@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ipyrlm.core.chat import Message, ModelInfo, Reply, Request, Tokens
+from ipyrlm.core.chat import Message, ModelInfo, Profile, Reply, Request, Tokens
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.models.threads import in_thread
@@ -36,8 +36,8 @@ class ScriptedModel:
         self._recent: deque[str] = deque(maxlen=64)
 
     async def prepare(self, reporter: Reporter) -> ModelInfo:
-        small = bool(getattr(self._load(), "small", False))
-        return ModelInfo(name=self._name, window=self._window, scripted=True, small=small)
+        profile: Profile = "small" if getattr(self._load(), "small", False) else "capable"
+        return ModelInfo(name=self._name, window=self._window, scripted=True, profile=profile)
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         size = estimate_tokens(sum(len(message.content) for message in request.messages))

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from ipyrlm.core.chat import Profile
 from ipyrlm.models.providers import Quirks
 
 SMALL_BELOW = 3.9e9
@@ -22,8 +23,8 @@ class ServerInfo(Struct, frozen=True):
     parallel: int | None = None
 
     @property
-    def small(self) -> bool:
-        return self.parameters is not None and self.parameters < SMALL_BELOW
+    def profile(self) -> Profile:
+        return "small" if self.parameters and self.parameters < SMALL_BELOW else "capable"
 
 
 async def _llamacpp(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:

@@ -80,7 +80,7 @@ class LocalModel:
         return ModelInfo(
             name=self._name,
             window=min(self._window or _DEFAULT_WINDOW, server.window or _DEFAULT_WINDOW),
-            small=server.small,
+            profile=server.profile,
             grammars=True,
             parallel=1,
         )

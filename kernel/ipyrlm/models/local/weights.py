@@ -127,6 +127,16 @@ def locate(spec: str) -> Callable[[Preparation], Path]:
     return lambda preparation: _converted(repo, quantisation, preparation)
 
 
+def describe_weights(spec: str) -> str | None:
+    """For one of `CHECKPOINTS`: where its file is, or what getting it takes."""
+    repo, _, quantisation = spec.partition(":")
+    if repo not in CHECKPOINTS:
+        return None
+    file = _converted_file(repo, quantisation.upper() or DEFAULT_QUANTISATION)
+    missing = f"not here yet: the first question downloads up to {CHECKPOINTS[repo].size}"
+    return str(file) if file.exists() else missing
+
+
 def _gguf(spec: str, preparation: Preparation) -> Path:
     if (path := Path(spec).expanduser()).is_file():
         return path.absolute()
@@ -185,7 +195,11 @@ def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
         )
         return out
 
-    return _make_once(models_folder() / _FORMAT / f"{title}-{quantisation}.gguf", make, preparation)
+    return _make_once(_converted_file(repo, quantisation), make, preparation)
+
+
+def _converted_file(repo: str, quantisation: str) -> Path:
+    return models_folder() / _FORMAT / f"{repo.partition('/')[2]}-{quantisation}.gguf"
 
 
 def _make_once(
