@@ -51,7 +51,31 @@ def test_a_figure_points_to_the_cells_that_computed_it(nb, server):
     )
     (claim,) = nb.ok("%%rlm\nHow many?").answer["claims"]
     assert claim["cell"] == "hits = log.grep('ERROR')\n\nFINAL(len(hits))"
-    assert claim["evidence"] == []
+    assert places(claim) == [("app.log", 2, 2, True), ("app.log", 4, 5, True)]
+
+
+def test_a_count_is_traced_through_a_variable_and_in_a_child(nb, server):
+    server.respond = by_question(
+        Go=[cell("n = context.count('WARN')"), cell("FINAL(n)")],
+        Ask=[cell("FINAL(sub_RLM('Go', log[1:]).value)")],
+    )
+    for question in ("Go", "Ask"):
+        claim = nb.ok(f"%%rlm\n{question}").answer["claims"][-1]
+        assert places(claim) == [("app.log", 3, 3, True)]
+
+
+def test_a_count_of_what_cannot_be_cited_still_stands(nb, server):
+    made = "import polars as pl\nmade = rlm_open(pl.DataFrame({'a': [1, 2]}))"
+    server.respond = in_turn(cell(made), cell("FINAL(len(made))"))
+    answer = nb.ok("%%rlm --approve auto\nHow many?").answer
+    assert (answer["status"], answer["claims"][0]["evidence"]) == ("complete", [])
+
+
+def test_a_bare_count_is_neither_judged_nor_remembered(nb, server):
+    server.respond = in_turn(cell("FINAL(log.count('WARN'))"))
+    answer = nb.ok("%%rlm --check-support --remember\nHow many?").answer
+    assert (answer["status"], answer["usage"]["model_calls"]) == ("complete", 1)
+    assert "app.log:3" not in nb.ok("%rlm memory").stdout
 
 
 def test_a_typed_answer_makes_no_claim(nb, server):

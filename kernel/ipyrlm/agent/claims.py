@@ -52,13 +52,15 @@ def _childs_claim(sub_calls: SubCalls, assertion: Assertion) -> Claim | None:
 
 
 def _own_claim(task: Task, checker: Checker, assertion: Assertion) -> Claim:
+    evidence = [checker.check(c) for c in assertion.evidence[:MAX_CITATIONS]]
+    dropped = assertion.counted and not all(reference.reference_ok for reference in evidence)
     return Claim(
         statement=one_line(assertion.statement, _STATEMENT_CHARS),
         made_by=task.id,
         cell=clip(_code_behind(assertion.cell, task.history.cells), _CELL_CHARS),
-        evidence=[checker.check(c) for c in assertion.evidence[:MAX_CITATIONS]],
+        evidence=[] if dropped else evidence,
         counterevidence=[checker.check(c) for c in assertion.counterevidence[:MAX_CITATIONS]],
-        omitted=assertion.omitted,
+        omitted=0 if dropped else assertion.omitted,
     )
 
 

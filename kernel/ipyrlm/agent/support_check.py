@@ -10,7 +10,7 @@ from ipyrlm.agent.recursion.plain_calls import answer_queries
 from ipyrlm.agent.task import Task
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.cells import Final
-from ipyrlm.core.evidence import Claim, Evidence, Support
+from ipyrlm.core.evidence import Claim, Evidence, Support, is_only_a_number
 from ipyrlm.core.text import clip, quoted
 from ipyrlm.prompt.section_files import section
 from ipyrlm.rpc.protocol import Query
@@ -26,6 +26,7 @@ _SCHEMA = {
 async def with_support(task: Task, final: Final) -> Final:
     claims = list(final.claims)
     cited = [n for n, claim in enumerate(claims) if any(e.reference_ok for e in claim.evidence)]
+    cited = [n for n in cited if not is_only_a_number(claims[n])]
     if not cited:
         return final
     checker, room = Checker(task.corpus), min(task.run.model_for("critic").info.window, 20_000)

@@ -53,6 +53,8 @@ class Assertion(Struct, frozen=True, kw_only=True):
     cell: str = ""
     made_by: str = ""
     """A child's id, if this only names that child's claim by its statement."""
+    counted: bool = False
+    """The lines were traced from a count. Nobody cited them, so bad ones are only left out."""
 
     def __repr__(self) -> str:
         return f"claim({self.statement!r}, {list(self.evidence)})"
@@ -125,6 +127,11 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __repr__(self) -> str:
         against = f", counterevidence={self.counterevidence}" if self.counterevidence else ""
         return f"Claim({self.statement!r}, {self.evidence}{against})"
+
+
+def is_only_a_number(claim: Claim) -> bool:
+    """Such a statement does not say what was counted, so it means nothing away from its answer."""
+    return claim.statement.isdigit()
 
 
 def place(document: str, first: int, last: int) -> str:

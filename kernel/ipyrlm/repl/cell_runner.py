@@ -12,6 +12,7 @@ from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, uncoloured
+from ipyrlm.repl.assignments import assignments
 from ipyrlm.repl.contexts import given
 from ipyrlm.repl.handles import gist, handles
 from ipyrlm.repl.namespace import describe_namespace
@@ -76,6 +77,7 @@ class Cell:
         return False
 
     def result(self, namespace: Mapping[str, Any], error: BaseException | None) -> CellResult:
+        assignments.note_cell(self.code, namespace, failed=error is not None)
         output = uncoloured("".join(self._parts)).rstrip()
         if self._size > MAX_OUTPUT_CHARS:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"

@@ -4,10 +4,13 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from operator import index
+from types import FrameType
 from typing import Any
 
+from msgspec.structs import replace
+
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.errors import SourceError, UsageError
+from ipyrlm.core.errors import RlmError, SourceError, UsageError
 from ipyrlm.core.evidence import (
     MAX_CITATIONS,
     MAX_CITED_LINES,
@@ -22,6 +25,7 @@ from ipyrlm.core.source import READING_ONLY, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.contexts import documents_of, given
+from ipyrlm.repl.counts import lines_counted
 from ipyrlm.repl.namespace import is_frame
 from ipyrlm.sources import as_source
 
@@ -87,10 +91,12 @@ def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Asse
 
 
 def assertions(
-    claims: Any, settled: Any, value: Any, text: str
+    claims: Any, settled: Any, value: Any, text: str, caller: FrameType
 ) -> tuple[tuple[Assertion, ...], dict[str, int]]:
     """All of FINAL's claims, and for each name in `settled` the index of the one that covers it."""
     found = _as_list(claims)
+    if not found and (count := _of_a_count(text, value, caller)):
+        found = [count]
     if not found and text.strip() and _is_its_own_claim(value, text):
         found = [_implied(one_line(text, 300), value)]
     if not isinstance(settled, Mapping) or any(isinstance(c, str) for c in settled.values()):
@@ -109,6 +115,16 @@ def _as_list(claims: Any) -> list[Assertion]:
     if len(found) > MAX_CLAIMS:
         raise UsageError(f"An answer may have {MAX_CLAIMS} claims, not {len(found)}. Merge some.")
     return found
+
+
+def _of_a_count(statement: str, value: Any, caller: FrameType) -> Assertion | None:
+    """The claim that a count makes, with the lines that were counted."""
+    if Cell.current is None or type(value) is not int or value < 1:
+        return None
+    lines = lines_counted(value, Cell.current.code, caller)
+    with suppress(RlmError):
+        return None if lines is None else replace(claim(statement, lines), counted=True)
+    return None
 
 
 def _is_its_own_claim(value: Any, text: str) -> bool:

@@ -1,6 +1,7 @@
 """The functions that cells call. They ask the harness; none of them talks to a provider."""
 
 import builtins
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from ipyrlm.core.cells import FUNCTIONS, READ_CHARS, Final, UserQuestion
 from ipyrlm.core.errors import LimitReached, ModelError, RlmError, UsageError
 from ipyrlm.core.source import Card, Definitions, Services, Source, Uses
 from ipyrlm.core.text import one_line, quoted
+from ipyrlm.repl.assignments import assignments
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.citing import assertions
 from ipyrlm.repl.citing import cite as cite
@@ -46,6 +48,7 @@ names_a_server: list[Callable[[], bool]] = []
 def provide(parts: Mapping[str, Any]) -> None:
     """Make the functions and the context builtins, so that a user's own names always win."""
     given.parts, given.cited = Parts(parts), []
+    assignments.clear()
     first = next(iter(parts.values()), None)
     vars(builtins).update({name: globals()[name] for name in FUNCTIONS})
     vars(builtins).update(context=first, ctx=first, contexts=dict(parts))
@@ -214,7 +217,7 @@ def FINAL(
     a cell's first call counts, and only if the cell then ends without an error.
 
     - `claims`: up to 50 of `claim(…)`, or children's answers or their `.claims`. With none, a view,
-      a frame or a computed number is a claim by itself.
+      a frame or a computed number is a claim by itself. A count cites the lines that it counted.
     - `status`: "complete", "partial" if something is left open, or "blocked" if there is no result.
     - `unresolved`: the questions that are still open.
     - `settled`: maps an open point to the claim that settles it, so that it no longer makes the
@@ -225,7 +228,7 @@ def FINAL(
     open_questions = [unresolved] if isinstance(unresolved, str) else list(map(str, unresolved))
     data = plain(value)
     text = in_words(data)
-    made, settling = assertions(claims, settled or {}, value, text)
+    made, settling = assertions(claims, settled or {}, value, text, sys._getframe(1))
     final = Final(
         value=data,
         text=text,

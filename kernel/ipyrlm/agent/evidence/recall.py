@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.evidence.checker import Checker, Corpus
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import Claim, Evidence
+from ipyrlm.core.evidence import Claim, Evidence, is_only_a_number
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line
 from ipyrlm.store.findings import Finding
@@ -21,7 +21,7 @@ def findings_in(question: str, answer: Answer, anchors: Sequence[Anchor]) -> lis
         held = [anchor for anchor in anchors if _resting_on(anchor, claim)]
         in_files = held and not any(anchor.texts for anchor in held)
         sound = claim.evidence and not claim.bad_references and claim.support != "contradicted"
-        if in_files and sound:
+        if in_files and sound and not is_only_a_number(claim):
             findings.append(
                 Finding(
                     question=question,
