@@ -14,14 +14,17 @@ import pytest
 from driving import LOG, by_question, cell, pointed_at, wait_until
 from ipyrlm import sandbox
 from ipyrlm.budget import meter
+from ipyrlm.budget.deadline import Deadline
 from ipyrlm.cli import main
+from ipyrlm.cli.opening_cell import likeliest_kind
 from ipyrlm.core.errors import ModelError
 from ipyrlm.evals import plot, results
 from ipyrlm.evals.prepared_task import Corpora, PreparedTask
+from ipyrlm.evals.room import likely_tokens
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
 from ipyrlm.store.reply_cache import replies_folder
-from loopback import Loopback, Send
+from loopback import Loopback, Send, Usage
 
 PLAN = {"version": 1, "adopt": {"min_gain": 0.1, "max_cost_ratio": 2}, "repeats": 1}
 TASK = {"question": "Count the errors.", "corpus": "app.log", "answer": 3}
@@ -34,7 +37,7 @@ RESULT = Path("out/result.json")
 def as_json(call, **fields):
     """A baseline's reply, with the fields that it was asked for."""
     blank = {"reasoning": "", "notes": "", "search": "", "answer": 0, "lines": [], "against": []}
-    asked = call.messages[0][1].rpartition("</data>")[2]
+    asked = call.messages[0][1].partition("<data")[0]
     return json.dumps({k: v for k, v in (blank | fields).items() if f'"{k}": ' in asked})
 
 
@@ -68,13 +71,24 @@ def run(server, tmp_path):
         write(task, **plan)
         plan, (problem,) = read_tasks(Path("tasks.jsonl"))
         harness = Harness(plan, {}, tmp_path)
-        corpus = Corpora(Path("tasks.jsonl"), RESULT).open(problem)
+        corpus = Corpora(Path("tasks.jsonl"), RESULT, likeliest_kind).open(problem)
         (tmp_path / "packed").mkdir()
-        return await harness.run(
-            strategy, PreparedTask.of(problem, *corpus, tmp_path / "packed"), 1
-        )
+        window = harness.settings.window or 128_000
+        prepared = PreparedTask.of(problem, *corpus, tmp_path / "packed", window)
+        return await harness.run(strategy, prepared, 1)
 
     return lambda strategy, task=TASK, **plan: asyncio.run(run(strategy, task, plan))
+
+
+@pytest.fixture
+def calls_take(server, monkeypatch):
+    """Replaces the clock that baselines read. The run's own timer is left as it is."""
+
+    def calls_take(seconds, of):
+        left = property(lambda _: of - seconds * len(server.calls))
+        monkeypatch.setattr(Deadline, "remaining", left)
+
+    return calls_take
 
 
 def write(*tasks, **plan):
@@ -207,11 +221,69 @@ def test_one_call_shows_the_best_passages_and_fewer_after_an_overflow(server, ru
     monkeypatch.setenv("IPYRLM_WINDOW", "4000")
     error = {"message": "This model's maximum context length is 4000 tokens."}
     too_long = Send(status=400, body={"error": error})
-    server.respond = lambda call: too_long if len(call.prompt) > 7_000 else counter(call)
+    server.respond = lambda call: too_long if len(call.prompt) > 4_500 else counter(call)
     run("one_call", long_log(5_000) | {"question": "What was event 4321?"})
     assert len(server.calls) > 1
-    assert 5_000 < len(server.calls[-1].prompt) <= 7_000
+    assert 3_000 < len(server.calls[-1].prompt) <= 4_500
     assert "\n4321: 10:00:00 INFO api: event 4321\n" in server.calls[-1].prompt
+
+
+@pytest.mark.parametrize(
+    ("strategy", "least"), [("one_call", 1_200), ("retrieval", 450), ("batches", 800)]
+)
+def test_a_small_window_is_used_and_not_overrun(server, run, monkeypatch, strategy, least):
+    def sent(call):
+        return sum(likely_tokens(text) for _, text in call.messages)
+
+    monkeypatch.setenv("IPYRLM_WINDOW", "2048")
+    server.respond = lambda call: Send(as_json(call, search="event"), usage=Usage(sent(call), 20))
+    run(strategy, long_log(300) | {"question": "Which api event failed?"})
+    assert sent(server.calls[0]) > least
+    assert all(sent(call) + call.max_tokens <= 2_048 for call in server.calls)
+    assert len({call.messages[0][1].partition("<data")[0] for call in server.calls}) <= 2
+
+
+def test_retrieval_stops_searching_before_the_deadline(server, run, calls_take):
+    calls_take(35, of=90)
+    server.respond = lambda call: as_json(call, search="event", answer=len(server.calls))
+    trial = run("retrieval", long_log(2_000))
+    assert (trial.status, trial.value, len(server.calls)) == ("complete", 2, 2)
+
+
+def test_batches_stop_reading_while_there_is_time_to_answer(server, run, calls_take, monkeypatch):
+    monkeypatch.setenv("IPYRLM_WINDOW", "6000")
+    monkeypatch.setenv("IPYRLM_CONCURRENCY", "1")
+    calls_take(25, of=90)
+    trial = run("batches", long_log(2_000))
+    assert (trial.stop_reason, trial.value > 0, len(server.calls)) == ("unread", True, 3)
+
+
+@pytest.mark.parametrize("seconds_left", [0.5, 1.05])
+def test_a_repair_that_runs_out_of_time_does_not_lose_the_answer(
+    server, run, calls_take, seconds_left
+):
+    calls_take(90 - seconds_left, of=90)
+    server.respond = lambda call: (
+        Send(delay=600) if call.messages[1:] else as_json(call, answer=3, lines=["app.log:99"])
+    )
+    trial = run("one_call")
+    assert (trial.outcome, trial.invalid_references) == ("right", 1)
+
+
+@pytest.mark.parametrize("strategy", results.STRATEGIES)
+def test_a_csv_is_a_table_whose_rows_are_cited(server, run, strategy):
+    Path("tickets.csv").write_text('id,plan,body\n1,free,"Two\nlines"\n2,pro,Lost card\n')
+    query = cell(
+        "rows = table.where(\"plan = 'pro'\")\nFINAL(len(rows), claims=[claim('Pro', rows)])"
+    )
+    cited = ["tickets.csv:2"]
+    server.respond = lambda c: (
+        query if c.messages[0][0] == "system" else as_json(c, answer=1, lines=cited)
+    )
+    asked = {"question": "How many are pro?", "corpus": "tickets.csv", "answer": 1}
+    trial = run(strategy, asked | {"evidence": cited})
+    assert (trial.outcome, trial.coverage, trial.invalid_references) == ("right", 1, 0)
+    assert "rlm" in strategy or any('\n2: {"id":2,"plan":"pro"' in c.prompt for c in server.calls)
 
 
 def test_retrieval_follows_a_link_through_a_repository(server, run):

@@ -17,7 +17,7 @@ def allows(tmp_path):
         for name in names:
             (tmp_path / name).write_text("10:00:00 INFO api: up\n" * 12)
         logs = open_source([tmp_path / name for name in names], Services(None, Silent()))
-        return re.compile(place_pattern(PassageIndex(logs))).fullmatch
+        return re.compile(place_pattern(PassageIndex(logs, 8_192))).fullmatch
 
     return allows
 

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from ipyrlm import sandbox
 from ipyrlm.budget.prices import Price
+from ipyrlm.cli.opening_cell import likeliest_kind
 from ipyrlm.cli.terminal import confirm, is_interactive, say
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
@@ -32,13 +33,13 @@ def eval(options: Namespace) -> None:
         harness = Harness(plan, {"model": options.model} if options.model else {}, scratch)
         model = re.sub(r"[^\w.-]+", "-", str(harness.settings.model).rpartition("/")[2])
         folder = Path(options.out or task_file.with_name(f"{task_file.stem}-{model}")).expanduser()
-        comparison = Comparison(plan, entries, task_file, folder)
+        comparison = Comparison(plan, entries, task_file, folder, likeliest_kind)
         try:
             with FileLock(folder / ".lock", timeout=0):
                 choice = runner.run(harness.prepare(_ProgressPrinter()))
                 result = comparison.begin(choice.info, harness.settings)
                 _agree_to_the_cost(result, len(comparison.left(result)), choice.price, options.yes)
-                runner.run(_run(comparison, result, harness, scratch))
+                runner.run(_run(comparison, result, harness, scratch, choice.info.window))
         except Timeout:
             raise UsageError(f"Another comparison is running in {folder}.") from None
         finally:
@@ -69,10 +70,12 @@ def _agree_to_the_cost(result: Result, left: int, price: Price | None, agreed: b
         raise UsageError("Nothing was spent.")
 
 
-async def _run(comparison: Comparison, result: Result, harness: Harness, scratch: Path) -> None:
+async def _run(
+    comparison: Comparison, result: Result, harness: Harness, scratch: Path, window: int
+) -> None:
     total = len(result.trials) + len(comparison.left(result))
     try:
-        async for trial in comparison.run(result, harness, scratch):
+        async for trial in comparison.run(result, harness, scratch, window):
             say(f"{len(result.trials):>{len(str(total))}}/{total} {_trial_line(trial, result)}")
     except (asyncio.CancelledError, ModelError):
         say(_RESUME)

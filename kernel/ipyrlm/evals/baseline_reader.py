@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,8 +12,6 @@ from ipyrlm.agent.caveats import with_caveats
 from ipyrlm.agent.evidence.checker import Checker
 from ipyrlm.agent.schemas import read_json
 from ipyrlm.agent.task import Task
-from ipyrlm.budget.ledger import Amount
-from ipyrlm.budget.meter import CountedPrefix, most_input_tokens
 from ipyrlm.core.cells import Final
 from ipyrlm.core.chat import Message
 from ipyrlm.core.errors import Blocked, LimitReached, ModelError, SourceError
@@ -27,26 +24,27 @@ from ipyrlm.core.evidence import (
     content_hash,
 )
 from ipyrlm.core.text import inert
+from ipyrlm.evals.pace import Pace
 from ipyrlm.evals.passages import PassageIndex
 from ipyrlm.evals.prepared_task import PreparedTask
-from ipyrlm.evals.tasks import Problem, read_place
+from ipyrlm.evals.room import MOST_BYTES_OF_NAMES, likely_tokens
+from ipyrlm.evals.tasks import read_place
 
 Fields = dict[str, Any]
 _MEANINGS = {
     "reasoning": "a few words on what the lines show",
     "notes": "what these lines add to the answer, with exact names, identifiers and counts",
-    "search": "keywords for another search if the lines are not enough, or else an empty string",
+    "search": "the identifier or words to look up next, or an empty string if the answer is proved",
     "answer": "the answer alone, as {form}",
     "lines": 'only the lines that show it, at most {most}, each as "{file}:LINE"',
     "against": "any places that contradict the answer, in the same form; usually []",
 }
 _FORMS = {"array": "a list of strings", "boolean": "true or false"}
-_WORDING_BYTES = 1_400
-"""What the directions and the schema add to a request, at most."""
 _SMALL_MODELS_CITATIONS = 6
+_OUTPUT_TOKENS_FOR_A_CITATION = 80
+"""With one against it, and its share of the other fields, so that a reply is not cut off."""
 _SHORT_TEXT = {"type": "string", "maxLength": 240}
 """For models that a grammar can constrain, since a small one would otherwise ramble."""
-_MOST_BYTES_OF_NAMES = 1_000
 # Not `re.escape`: llama.cpp refuses a pattern with needless escapes, such as that of a hyphen.
 _SPECIAL = re.compile(r"[$()*+.?\[\]^{|}]")
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
@@ -59,17 +57,27 @@ class Reader:
         self._task = task
         self._prepared = prepared
         # Given room, a small model cites line after line until its output runs out.
-        self._most = _SMALL_MODELS_CITATIONS if task.model.info.small else MAX_CITATIONS
+        most = _SMALL_MODELS_CITATIONS if task.model.info.small else MAX_CITATIONS
+        self._most = min(most, task.model.max_output_tokens // _OUTPUT_TOKENS_FOR_A_CITATION or 1)
         self._messages: tuple[Message, ...] = ()
 
+    @property
+    def tokens(self) -> int:
+        """What the conversation has taken of the window, by the provider's count if it gave one."""
+        counted = self._task.caller.counted(self._messages)
+        rest = self._messages[counted.messages :]
+        return counted.tokens + sum(likely_tokens(message.content) for message in rest)
+
     async def ask(self, data: str, direction: str, *names: str) -> Fields:
+        """The wording that calls share goes first, where a prefix cache can serve it."""
         problem, files = self._prepared.problem, self._prepared.index.files
         form = _FORMS.get(problem.schema["type"], f"a {problem.schema['type']}")
         file = inert(files[0]) if len(files) == 1 else "FILE"
         meanings = (_MEANINGS[n].format(form=form, file=file, most=self._most) for n in names)
         fields = "\n".join(f'"{n}": {meaning}' for n, meaning in zip(names, meanings, strict=True))
-        prompt = f"{data}\n\n{direction}\nReply with only a JSON object that has:\n{fields}"
-        return await self._fields(f"{prompt}\n\nQuestion: {problem.question}", names)
+        wording = "" if self._messages else f"Reply with only a JSON object that has:\n{fields}\n\n"
+        prompt = f"{wording}{data}\n\n{direction}\n\nQuestion: {problem.question}"
+        return await self._fields(prompt, names)
 
     async def conclude(self, reply: Fields) -> Final:
         claim = self._claim(reply)
@@ -77,7 +85,9 @@ class Reader:
             listed = "\n".join(map(repr, claim.bad_references[:10]))
             with keeping_the_last_answer():
                 again = f"These references are wrong:\n{listed}\nSend the JSON again, corrected."
-                reply = await self._fields(again, tuple(reply))
+                # A new pace, because a repair reads little and so is quicker than the call before.
+                async with Pace(self._task.run.deadline).call():
+                    reply = await self._fields(again, tuple(reply))
                 claim = self._claim(reply)
         return with_caveats(
             Final(value=reply["answer"], text=claim.statement, claims=(claim,)),
@@ -148,7 +158,7 @@ class Reader:
 def place_pattern(index: PassageIndex) -> str:
     """FILE:LINE. Left free, a small model makes up the file, and takes a date for the line."""
     names = "|".join(_SPECIAL.sub(r"\\\g<0>", file) for file in index.files)
-    if len(repr(names)) > _MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, index.files)):
+    if len(repr(names)) > MOST_BYTES_OF_NAMES or any(map(_ESCAPED_IN_JSON.search, index.files)):
         names = r'[^"\\]{1,200}'
     return f"^({names}):[0-9]{{1,{len(str(index.highest_line))}}}$"
 
@@ -162,29 +172,3 @@ def keeping_the_last_answer() -> Iterator[None]:
     except ModelError as error:
         if not error.is_about_content:
             raise
-
-
-def worst_call(task: Task, problem: Problem, data_bytes: int) -> Amount:
-    """What the ledger will reserve for a call that shows this much data."""
-    around = (
-        most_input_tokens((Message("user", problem.question),), CountedPrefix()) + _WORDING_BYTES
-    )
-    if task.model.info.grammars:
-        around += 2 * _MOST_BYTES_OF_NAMES  # Once for "lines", and once for "against".
-    return Amount.of(task.model.meter.at_worst(data_bytes + around, task.model.max_output_tokens))
-
-
-def affordable_bytes(task: Task, problem: Problem) -> int:
-    """The most data that one call can show for what is left of the budget."""
-    left = task.account.ceiling - task.account.spent
-
-    def is_too_much(size: int) -> bool:
-        return worst_call(task, problem, size).first_over(left) is not None
-
-    return max(bisect_left(range(left.parts[0]), True, key=is_too_much) - 1, 0)
-
-
-def window_bytes(task: Task, bytes_per_token: float) -> int:
-    """The data that fits the window, with room for a reply and for its repair."""
-    room = (task.model.info.window - 2 * task.model.max_output_tokens) * bytes_per_token
-    return max(int(room) - _WORDING_BYTES, 0)

@@ -14,7 +14,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import Settings
 from ipyrlm.evals import results, summary
 from ipyrlm.evals.generators import generate
-from ipyrlm.evals.prepared_task import Corpora, PreparedTask
+from ipyrlm.evals.prepared_task import Corpora, KindOf, PreparedTask
 from ipyrlm.evals.results import STRATEGIES, Asked, Result, Strategy, Trial
 from ipyrlm.evals.tasks import Plan, Problem, Recipe
 from ipyrlm.evals.trials import Harness
@@ -26,7 +26,12 @@ _FREE_TO_CHANGE = ("fresh", "remember", "playbook", "allow", "mcp_servers", "lan
 
 class Comparison:
     def __init__(
-        self, plan: Plan, entries: Sequence[Problem | Recipe], task_file: Path, folder: Path
+        self,
+        plan: Plan,
+        entries: Sequence[Problem | Recipe],
+        task_file: Path,
+        folder: Path,
+        kind_of: KindOf,
     ) -> None:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file, and --out names a folder.")
@@ -35,7 +40,7 @@ class Comparison:
         ids = Counter(problem.id for problem in self._problems)
         if twice := next((name for name, count in ids.items() if count > 1), None):
             raise UsageError(f"{task_file} has the task {twice} twice. Each needs its own id.")
-        corpora = Corpora(task_file, self.path)
+        corpora = Corpora(task_file, self.path, kind_of)
         self._corpora = {problem.id: corpora.open(problem) for problem in self._problems}
 
     def begin(self, model: ModelInfo, settings: Settings) -> Result:
@@ -73,13 +78,15 @@ class Comparison:
             if (problem.id, strategy, repeat) not in done
         ]
 
-    async def run(self, result: Result, harness: Harness, scratch: Path) -> AsyncIterator[Trial]:
+    async def run(
+        self, result: Result, harness: Harness, scratch: Path, window: int
+    ) -> AsyncIterator[Trial]:
         """Each trial is saved before it is reported."""
         for _, group in groupby(self.left(result), key=lambda item: item[0].corpus):
             trials = list(group)
             first = trials[0][0]
             with tempfile.TemporaryDirectory(dir=scratch) as packed:
-                shared = PreparedTask.of(first, *self._corpora[first.id], Path(packed))
+                shared = PreparedTask.of(first, *self._corpora[first.id], Path(packed), window)
                 for problem, strategy, repeat in trials:
                     prepared = replace(shared, problem=problem)
                     result.trials.append(await harness.run(strategy, prepared, repeat))

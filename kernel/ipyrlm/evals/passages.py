@@ -8,27 +8,31 @@ import numpy as np
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.source import Line, Source
 from ipyrlm.core.text import quoted
+from ipyrlm.evals.room import likely_tokens
 from ipyrlm.sources.words import WordIndex
 
 MAX_CORPUS_BYTES = 64 * 2**20
-_LINES_IN_A_PASSAGE = {"log": 4, "repo": 20}
+_LINES_IN_A_PASSAGE = {"log": 4, "repo": 20, "table": 1}
+_ROOMY_WINDOW = 8_192
+"""In a smaller one passages shrink, or the neighbours of a few hits would fill it."""
 _LONGEST_LINE = 2_000
 _LONGEST_PASSAGE = 1_200
 
 
 class Passage:
-    __slots__ = ("file", "first", "last", "size", "text")
+    __slots__ = ("file", "first", "last", "size", "text", "tokens")
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.file, self.first, self.last = lines[0].file, lines[0].number, lines[-1].number
         self.text = "\n".join(f"{line.number}: {line.text[:_LONGEST_LINE]}" for line in lines)
         self.size = len(self.text.encode()) + 1
+        self.tokens = likely_tokens(self.text) + 1
 
 
 class PassageIndex:
-    def __init__(self, source: Source) -> None:
-        card = source._card_()
-        self.passages = list(_passages(_lines(source), _LINES_IN_A_PASSAGE[card.kind]))
+    def __init__(self, source: Source, window: int) -> None:
+        most = _LINES_IN_A_PASSAGE[source._card_().kind] * min(window / _ROOMY_WINDOW, 1)
+        self.passages = list(_passages(_lines(source), max(int(most), 1)))
         self.size = size_of(self.passages)
         self.files = list(dict.fromkeys(passage.file for passage in self.passages))
         self.highest_line = max((passage.last for passage in self.passages), default=1)
@@ -61,13 +65,15 @@ def size_of(passages: Sequence[Passage]) -> int:
     return sum(passage.size for passage in passages) + sum(len(h.encode()) + 1 for h in headings)
 
 
-def fitting(passages: Iterable[Passage], room: int) -> list[Passage]:
-    """The first of them, as many as can be shown in `room` bytes."""
+def fitting(passages: Iterable[Passage], room: int, tokens: float) -> list[Passage]:
+    """The first of them, as many as can be shown in `room` bytes and in so many tokens."""
     taken: list[Passage] = []
     files: set[str] = set()
     for passage in passages:
-        room -= passage.size if passage.file in files else size_of([passage])
-        if room < 0:
+        is_first = passage.file not in files
+        room -= size_of([passage]) if is_first else passage.size
+        tokens -= passage.tokens + (likely_tokens(_heading(passage.file)) + 1 if is_first else 0)
+        if room < 0 or tokens < 0:
             break
         taken.append(passage)
         files.add(passage.file)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,9 @@ from ipyrlm.evals.passages import MAX_CORPUS_BYTES, PassageIndex, too_large
 from ipyrlm.evals.tasks import Problem, read_place
 from ipyrlm.sources import open_source
 
+KindOf = Callable[[list[str]], str | None]
+"""Says whether files that could be either are a "log" or a "table"."""
+
 
 class PreparedTask(Struct, frozen=True):
     """A task with its corpus in each form that a strategy needs."""
@@ -25,15 +29,18 @@ class PreparedTask(Struct, frozen=True):
     """The corpus, packed for the RLM's REPL."""
 
     @classmethod
-    def of(cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path) -> Self:
+    def of(
+        cls, problem: Problem, source: Source, anchor: Anchor, scratch: Path, window: int
+    ) -> Self:
         parcels = {anchor.kind: replace(source._pack_(scratch), anchor=anchor)}
-        return cls(problem, source, PassageIndex(source), parcels)
+        return cls(problem, source, PassageIndex(source, window), parcels)
 
 
 class Corpora:
     """Opens each corpus once, so that all trials see the same lines even if a log grows."""
 
-    def __init__(self, task_file: Path, result_file: Path) -> None:
+    def __init__(self, task_file: Path, result_file: Path, kind_of: KindOf) -> None:
+        self._kind_of = kind_of
         self._folder = task_file.absolute().parent
         self._with_answers = task_file, result_file
         self._opened: dict[tuple[Path, ...], tuple[Source, Anchor]] = {}
@@ -59,11 +66,14 @@ class Corpora:
         return (Path(glob.escape(str(self._folder))) if is_pattern else self._folder) / path
 
     def _open(self, paths: tuple[Path, ...]) -> tuple[Source, Anchor]:
-        source = open_source(paths if len(paths) > 1 else paths[0], READING_ONLY)
+        location = paths if len(paths) > 1 else paths[0]
+        source = open_source(location, READING_ONLY)
+        if source._card_().kind == "log" and self._kind_of(list(map(str, paths))) == "table":
+            source = open_source(location, READING_ONLY, kind="table")
         anchor, card = source._anchor_(), source._card_()
-        if anchor is None or card.kind not in ("log", "repo"):
-            raise SourceError("The corpus must be logs, text files or a repository.")
-        if card.kind == "log" and card.size_bytes > MAX_CORPUS_BYTES:
+        if anchor is None or card.kind not in ("log", "repo", "table"):
+            raise SourceError("The corpus must be logs, text files, a table or a repository.")
+        if card.kind != "repo" and card.size_bytes > MAX_CORPUS_BYTES:
             raise too_large()
         if not source._page_(0, 1):
             raise SourceError("The corpus is empty.")
