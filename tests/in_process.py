@@ -132,12 +132,12 @@ class Harness:
                 vars(run).update(self._changes)
                 info = replace(self.root.model.info, profile="small" if self._small else "capable")
                 run.models["root"] = dataclasses.replace(self.root.model, info=info)
-                return await serve_cell(self.root, _over_the_pipe(request, Body), None)
+                return await serve_cell(self.root, over_the_pipe(request, Body), None)
 
-        return _over_the_pipe(asyncio.run(main()), returns)
+        return over_the_pipe(asyncio.run(main()), returns)
 
 
-def _over_the_pipe(value, kind):
+def over_the_pipe(value, kind):
     return msgspec.json.decode(msgspec.json.encode(value), type=kind)
 
 

@@ -1,8 +1,11 @@
 """Score the embedded model: PYTHONPATH=tests python tests/benchmarks/small_model.py QUESTIONS
 
-QUESTIONS is `loghub` (found through IPYRLM_LOGHUB), `generated`, or a file of JSON lines with
-`log`, `question` and `answer`. An answer is right if its text, less thousands separators, is under
-600 characters and holds `answer` as a whole word. A null `answer` asks for an admitted miss.
+QUESTIONS is a file of JSON lines with `corpus` (or `log`), `question` and `answer`, such as those
+in `questions/`. A corpus is a generated one, or lies beside that file or in IPYRLM_LOGHUB.
+
+An answer's text must be under 600 characters. A string is right if the text has it as a whole word,
+in any case. A number is right if one of the text's first four is within `tolerance` of it. A null
+`answer` asks for an admitted miss.
 """
 
 import argparse
@@ -16,18 +19,32 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-import small_model_data
+from questions.corpora import write_corpora
 
 from driving import kernel
 from ipyrlm.models.local.weights import models_folder
 
 
-def is_right(answer, expected):
+class Outcome(NamedTuple):
+    right: bool
+    complete: bool
+    cited: bool
+    answerable: bool
+    seconds: float
+
+
+def is_right(answer, item):
+    expected, text = item["answer"], re.sub(r"(?<=\d),(?=\d{3})", "", answer["text"])
     if expected is None:
         return answer["status"] != "complete"
-    text = re.sub(r"(?<=\d),(?=\d{3})", "", answer["text"])
-    return len(text) < 600 and bool(re.search(rf"(?<!\w){re.escape(expected)}(?!\w)", text))
+    if answer["value"] is None or len(text) >= 600:
+        return False
+    if isinstance(expected, str):
+        return bool(re.search(rf"(?i)(?<!\w){re.escape(expected)}(?!\w)", text))
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", text)[:4]
+    return any(abs(float(number) - expected) <= item.get("tolerance", 0) for number in numbers)
 
 
 @contextmanager
@@ -37,7 +54,7 @@ def through_the_command(folder, environment):
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
         if not done.stdout:
             sys.exit(done.stderr)
-        return json.loads(done.stdout), re.findall(r"The model wrote: (.*)", done.stderr)
+        return json.loads(done.stdout), re.findall(r"The model's plan: (.*)", done.stderr)
 
     yield ask
 
@@ -47,60 +64,55 @@ def through_one_kernel(folder, environment):
     with kernel(folder, **environment) as driver:
 
         def ask(path, question):
-            opener = "pl.read_parquet" if path.suffix == ".parquet" else "rlm_open"
-            name = "table" if path.suffix == ".parquet" else "repo" if path.is_dir() else "log"
-            driver.ok(f"import polars as pl\n{name} = {opener}({str(path)!r})\n%rlm reset")
-            ran = driver.finish(driver.start(f"%%rlm @{name}\n{question}"), seconds=900)
+            kind = "table" if path.suffix == ".csv" else "log"
+            driver.ok(f"{kind} = rlm_open({str(path)!r}, kind={kind!r})\n%rlm reset")
+            ran = driver.finish(driver.start(f"%%rlm @{kind}\n{question}"), seconds=900)
             return ran.answer, [step["reason"].partition(": ")[2] for step in ran.steps]
 
         yield ask
 
 
-def question_file(name, folder, seed):
-    if name == "generated":
-        return small_model_data.write(folder, seed)
-    if name != "loghub":
-        return Path(name).absolute()
-    if not os.environ.get("IPYRLM_LOGHUB"):
-        sys.exit("IPYRLM_LOGHUB does not name a folder of Loghub samples.")
-    return Path(os.environ["IPYRLM_LOGHUB"], "questions.jsonl").absolute()
-
-
-def score(ask, file, part):
+def score(ask, items, folders):
     outcomes = []
-    for line in file.read_text().splitlines()[part]:
-        item, start = json.loads(line), time.perf_counter()
-        answer, queries = ask(file.parent / item["log"], item["question"])
-        seconds, right = time.perf_counter() - start, is_right(answer, item["answer"])
-        outcomes.append((right, answer["status"] == "complete", seconds, item["answer"]))
-        verdict = "right" if right else "WRONG"
-        print(f"{verdict} {answer['status']:8} {seconds:5.1f} s  {item['question']}", flush=True)
-        if not right or answer["status"] != "complete" or len(queries) > 1:
-            for detail in (*queries, answer["text"][:200], *answer["unresolved"]):
-                print(f"        {detail}")
-    answerable = [outcome for outcome in outcomes if outcome[3] is not None]
+    for item in items:
+        name, start = item.get("corpus") or item["log"], time.perf_counter()
+        path = next((folder / name for folder in folders if (folder / name).exists()), None)
+        if path is None:
+            sys.exit(f"{name} was not found. Does IPYRLM_LOGHUB name the Loghub samples?")
+        answer, plans = ask(path.absolute(), item["question"])
+        cited = any(e["reference_ok"] for claim in answer["claims"] for e in claim["evidence"])
+        right, seconds = is_right(answer, item), time.perf_counter() - start
+        complete, answerable = answer["status"] == "complete", item["answer"] is not None
+        outcomes.append(Outcome(right, complete, cited, answerable, seconds))
+        verdict = "right" if right else f"WRONG (not {item['answer']})"
+        print(f"{verdict} {answer['status']} {seconds:.0f} s: {item['question']}")
+        for detail in (*plans, answer["text"], *answer["unresolved"]):
+            print(f"        {detail}", flush=True)
+    right = [outcome for outcome in outcomes if outcome.right and outcome.answerable]
     print(
-        f"{sum(right for right, *_ in answerable)} of {len(answerable)} right, of which "
-        f"{sum(right and not complete for right, complete, *_ in answerable)} marked partial; "
-        f"{sum(complete and not right for right, complete, *_ in outcomes)} wrong and marked "
-        f"complete; median {statistics.median(outcome[2] for outcome in outcomes):.1f} s"
+        f"{len(right)} of {sum(outcome.answerable for outcome in outcomes)} right, of which "
+        f"{sum(not outcome.complete for outcome in right)} marked partial and "
+        f"{sum(outcome.cited for outcome in right)} with lines cited; "
+        f"{sum(outcome.complete and not outcome.right for outcome in outcomes)} wrong and marked "
+        f"complete; median {statistics.median(outcome.seconds for outcome in outcomes):.1f} s"
     )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("questions")
+    parser.add_argument("questions", type=Path)
     parser.add_argument("--warm", action="store_true", help="use one kernel, not `ipyrlm ask`")
     parser.add_argument("--replay", metavar="HOME", help="reuse the replies recorded in HOME")
-    parser.add_argument("--only", default=":", metavar="FROM:TO", help="a slice of the questions")
-    parser.add_argument("--seed", type=int, default=2, help="for the generated logs")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="just these questions")
     parser.add_argument("--off", default="", metavar="PIECES", help="the `off` setting")
     parser.add_argument("--model", help="another model than the default")
     options = parser.parse_args()
-    part = slice(*(int(end) if end else None for end in options.only.split(":")))
+    items = list(map(json.loads, options.questions.read_text().splitlines()))
+    items = [item for item in items if re.search(options.only, item["question"])]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, "work")
         folder.mkdir()
+        write_corpora(folder)
         environment = {
             "IPYRLM_MODELS": str(models_folder()),
             "IPYRLM_HOME": options.replay or str(Path(temporary, "home")),
@@ -108,10 +120,10 @@ def main():
         }
         chosen = {"IPYRLM_OFF": options.off, "IPYRLM_MODEL": options.model}
         environment |= {name: value for name, value in chosen.items() if value}
-        file = question_file(options.questions, folder, options.seed)
         route = through_one_kernel if options.warm else through_the_command
+        folders = folder, options.questions.parent, Path(os.environ.get("IPYRLM_LOGHUB", "."))
         with route(folder, environment) as ask:
-            score(ask, file, part)
+            score(ask, items, folders)
 
 
 if __name__ == "__main__":

@@ -185,18 +185,18 @@ def test_an_unusable_reply_is_asked_for_again_and_never_taken_for_none(server, l
         log.about("declined")
 
 
-def test_a_small_model_picks_one_at_a_time_among_close_rivals(server, log_of, lines_about):
+def test_a_small_model_picks_one_line_and_code_takes_those_with_its_words(server, log_of, lines_about):
     server.respond = having("refused card|taken")
     cards = ["refused card 1", "card 2 refused by the bank", "card 3 taken"]
     log = log_of(
         [*cards, "door open", "the key of card 4 was not refused"], Harness(server, small=True)
     )
-    assert (lines_about(log, "refused cards"), len(server.calls)) == ([1, 2], 2)
+    assert (lines_about(log, "refused cards"), len(server.calls)) == ([1, 2], 1)
     with pytest.raises(UsageError, match="cannot compare numbers"):
         log.about("doors over 2")
     with pytest.raises(SourceError, match="a few words"):
         log.about(" ")
-    assert len(server.calls) == 2
+    assert len(server.calls) == 1
 
 
 def test_tables_and_code_are_chosen_from_by_their_texts(server, harness, tmp_path, lines_about):

@@ -39,7 +39,7 @@ def test_the_value_is_taken_from_each_template_that_has_it(server, log_of, value
     assert values_of(log, "latency") == [7, 14, 21, 5]
     assert "The value is 14 in 'GET /orders/2 answered 200 in 14 for" in values_of.printed
     assert "no row, for 2 of 6 records" in values_of.printed
-    assert len(server.calls) == (3 if small else 1)
+    assert len(server.calls) == (2 if small else 1)
     assert harness.notices[0].startswith("Finding the value in 3 examples")
 
 

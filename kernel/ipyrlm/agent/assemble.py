@@ -133,11 +133,10 @@ def _style(
 ) -> Style:
     if not task.model.info.small:
         return PythonStyle(variables, question_first=question_first)
-    from ipyrlm.agent.styles.small.style import PlainStyle, QueryStyle
+    from ipyrlm.agent.styles.small.plain_style import PlainStyle
+    from ipyrlm.agent.styles.small.style import PlanStyle
 
-    if not question.cards:
-        return PlainStyle(question, task.run.uses)
-    return QueryStyle(question, variables, task.run.uses)
+    return PlanStyle(task, question, variables) if question.cards else PlainStyle(question)
 
 
 def _approval_gates(

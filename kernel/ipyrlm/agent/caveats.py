@@ -26,6 +26,7 @@ def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
     unsettled = [answer for answer in children if not _is_settled(answer, final.settled)]
 
     caveats = [f"{step.headline}. {one_line(step.cause.reason, 400)}" for step in failed]
+    caveats += dict.fromkeys(sub_calls.doubts)
     if stopped := [answer for answer in unsettled if answer.stop_reason in _LIMITS]:
         count, why = f"{len(stopped):,} of {len(children):,}", stopped[0].text.partition("\n")[0]
         caveats.append(f"A limit stopped {count} children. {one_line(why, 400)}")
@@ -50,7 +51,7 @@ def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
         return final.as_partial(limit or "failed_calls")
     if any(answer.status != "complete" for answer in unsettled):
         return final.as_partial("partial_child")
-    return final
+    return final.as_partial("doubt") if sub_calls.doubts else final
 
 
 def open_points(sub_calls: SubCalls) -> list[str]:

@@ -62,6 +62,10 @@ class SubCalls:
     """By each child's id, a digest of the question and the data that it was given."""
     estimates: list[str] = field(default_factory=list)
     """A sentence about each estimate that this agent, or one below it, has made."""
+    doubts: list[str] = field(default_factory=list)
+    """Why lines or values that a small model chose may be the wrong ones."""
+    templates: dict[str, list[str]] = field(default_factory=dict)
+    """Those that `about` chose, by its description, the commonest first."""
 
     def add_answer(self, answer: Answer, assignment: str) -> None:
         self.assignments[answer.task_id] = assignment

@@ -31,6 +31,8 @@ class Match(VerbRequest, frozen=True, kw_only=True):
     verb = "about"
     candidates: list[Candidate]
     """The commonest first."""
+    counts: tuple[int, ...] = ()
+    """How many records each stands for, in a log."""
     left_out: str = ""
     """A sentence about any records that are in no candidate."""
 
@@ -55,6 +57,8 @@ class PointAtValue(VerbRequest, frozen=True, kw_only=True):
     verb = "values"
     examples: list[Example]
     """One for each template, the commonest first."""
+    names: list[list[str]]
+    """For each example and each of its choices, the words beside it, such as its key or unit."""
     templates: int
     """How many templates there are, which may be more."""
 
@@ -63,4 +67,4 @@ class Pointed(Struct, frozen=True):
     choices: list[tuple[int, str | None]]
     """The position of each example that the model read, and its choice or else None."""
     problem: str
-    """Why some were not read."""
+    """Why some were not read, or why the choice is in doubt."""

@@ -85,9 +85,13 @@ class LineView(RecordVerbs):
         """A view of the lines numbered `first` to `last`, inclusive, or of line `first` alone.
 
         The numbers are those of the original file, so `file` is needed if there are several.
-        `first` may instead be a list of `(file, first, last)`. Numbers that are not in this view
-        are left out.
+        `first` may instead be a list of `(file, first, last)`, or a frame with `file` and `line`.
+        Numbers that are not in this view are left out.
         """
+        if {"file", "line"} <= set(getattr(first, "columns", ())):
+            from ipyrlm.sources.selecting import view_of_rows
+
+            return view_of_rows(self, first)
         if isinstance(first, list):
             return self._within(self._checked_runs(first))
         first = whole_number(first, "first", 1)

@@ -47,15 +47,25 @@ class RecordVerbs(Records):
 
         return about(self, description, column)
 
-    def values(self, description: str, *, column: str | None = None) -> "pl.DataFrame":
+    def values(
+        self,
+        description: str,
+        *,
+        column: str | None = None,
+        numeric: bool = False,
+        unit: str | None = None,
+    ) -> "pl.DataFrame":
         """A frame of `file`, `line`, `time` and a typed `value`, such as "latency".
 
         A model points at the value in an example, and code takes it from every record. This prints
         the `extract` that it came to, which gives the same frame with no model.
+
+        With `numeric`, only a number will do, and the frame also has its `unit`, or null if the
+        data gives none. A `unit`, such as "s" or "MB", does the same and converts to it if it can.
         """
         from ipyrlm.sources.meaning.values import values
 
-        return values(self, description, column)
+        return values(self, description, column, numeric, unit)
 
     def label(
         self,

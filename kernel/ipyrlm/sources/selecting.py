@@ -47,6 +47,16 @@ def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:
     return view._keeping(dict(lines))
 
 
+def view_of_rows(view: View, rows: pl.DataFrame) -> View:
+    """A view of the records that start at a frame's `file` and `line`."""
+    numbers = {file: number << LINE_BITS for number, file in enumerate(view._files())}
+    file = pl.col("file").replace_strict(numbers, default=None, return_dtype=pl.Int64)
+    with view._records([]) as database:
+        database.register("_wanted", rows.select(_place=file + pl.col("line")))
+        chosen = "SELECT _place, _last FROM _records WHERE _place IN (FROM _wanted)"
+        return view_of(view, database.batches(chosen))
+
+
 def _is_one_expression(condition: object) -> bool:
     try:
         return isinstance(condition, str) and duckdb.SQLExpression(condition) is not None

@@ -13,7 +13,14 @@ if TYPE_CHECKING:
 
 STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN)
 
+RECORD_NOUNS = r"logs?|lines?|messages?|records?|entry|entries|events?|rows?"
+
+_FUNCTION_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {
+    *("could", "would", "cannot", "ever", "times"),
+    *("someone", "something", "anyone", "anything"),
+}
 _WORD = re.compile(r"\w+")
+_WORD_OR_ID = re.compile(r"\w+(?:[-.:/@']\w+)*")
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])")
 
 
@@ -33,6 +40,12 @@ def terms(text: str) -> list[str]:
     names = (word for word in words if "_" in word or not word[1:].islower())
     words += [part for name in names if (own := parts(name)) != [name] for part in own]
     return stems(word for word in map(str.lower, words) if word not in STOP_WORDS)
+
+
+def telling_words(text: str) -> list[str]:
+    """In lower case, less those that every record fits. An id such as 10.0.0.1 is one word."""
+    words = _WORD_OR_ID.findall(re.sub(r"\b(\d{3})s\b", r"\1", text.lower()))  # As in "the 404s".
+    return [w for w in words if w not in _FUNCTION_WORDS and not re.fullmatch(RECORD_NOUNS, w)]
 
 
 def parts(text: str) -> list[str]:

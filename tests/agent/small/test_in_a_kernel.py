@@ -2,25 +2,33 @@ from driving import kernel
 
 SCRIPT = """
 def reply(messages):
+    asked = messages[-1].content
     if len(messages) == 1:
         return "It is about otters."
-    if "errors" in messages[-1].content:
+    if "each" in asked:
+        return 'each("file", "Count the errors")'
+    if "SQL" in asked:
         return "SELECT count(*) FROM context WHERE level = 'ERROR'"
-    return "SELECT message FROM context"
+    return 'count("errors")' if "errors" in asked else 'show("all")'
 
 reply.small = True
 """
 
 
-def test_children_query_logs_and_read_short_strings_and_cells_run_again(tmp_path):
+def test_cells_run_again_and_children_answer_about_parts_and_short_strings(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "o'clock.log").write_text("2026-03-14 09:00:00 ERROR bell: stuck\n")
     with kernel(tmp_path, IPYRLM_MODEL=f"scripted/{tmp_path}/script.py:reply") as driver:
-        driver.ok("log = rlm_open('app.log')")
+        driver.ok("log = rlm_open('*.log')")
         ran = driver.ok("%%rlm\nCount the errors")
-        assert (ran.answer["status"], ran.answer["value"]) == ("complete", 3)
-        assert driver.ok(ran.steps[0]["source"]).stdout == "3\n"
+        assert (ran.answer["status"], ran.answer["value"]) == ("complete", 4)
+        assert driver.ok(ran.steps[0]["source"]).stdout.endswith("\n4\n")
 
-        driver.ok("child = sub_RLM('Count the errors', log.head(2), schema={'type': 'integer'})")
-        assert driver.value("[child.status, child.value]") == ["complete", 1]
+        answer = driver.ok("%%rlm @log\nHow many errors are in each file?").answer
+        assert (answer["status"], answer["value"]) == ("complete", {"app.log": 3, "o'clock.log": 1})
+        assert answer["text"].startswith("The figure is highest in app.log.")
+        assert [claim["made_by"] for claim in answer["claims"]] == ["0.1", "0.2"]
+
+        assert driver.value("sub_RLM('In SQL, please', log).value") == 4
         driver.ok("child = sub_RLM('What is it about?', 'Otters hold hands.')")
         assert driver.value("[child.status, child.value]") == ["partial", "It is about otters."]

@@ -26,7 +26,7 @@ class Limits(Aid):
 
     def postscript(self) -> str:
         task = self._task
-        if task.model.info.small:  # It can only fill in one query, whatever is left.
+        if task.model.info.small:  # It can only name an operation, whatever is left.
             return ""
         left = [f"{self._max_turns - self._turns - 1} of {self._max_turns} turns"]
         left += task.account.left_in_words(_THIS_CALL_AND_THE_CLOSING_ONE, task.model.meter.bills)

@@ -37,10 +37,11 @@ class Inquiry:
         """In characters."""
         self.left_out: Failure | None = None
         """Set if the verb's result lacks something. The parent's answer is then partial."""
+        self.doubts: list[str] = []
 
     @property
     def problem(self) -> str:
-        return "" if self.left_out is None else self.left_out.reason
+        return " ".join([*self.doubts, *([] if self.left_out is None else [self.left_out.reason])])
 
     def request(self, messages: Sequence[Message], **fields: Any) -> Request:
         """`fields` are those of `Request`, such as `schema` or `grammar`."""
@@ -113,6 +114,11 @@ class Inquiry:
         """A unit vector for each text. It raises `ModelError` if that model cannot be fetched."""
         run = self.task.run
         return await run.embed(texts, run.reporter)
+
+    def doubt(self, sentence: str) -> None:
+        """Make the parent's answer partial, for this reason."""
+        self.doubts.append(sentence)
+        self.parent.sub_calls.doubts.append(sentence)
 
     def note_estimate(self, sentence: str) -> None:
         """Have the answer of the parent, and of each agent above it, say this."""

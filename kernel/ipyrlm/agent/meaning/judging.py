@@ -28,6 +28,18 @@ class Judge(ABC):
         self.chosen: dict[int, str | None] = {}
         """As in `Matched`, but None if only some records fit and no pattern tells which."""
 
+    def settle_by_words(self) -> bool:
+        """Choose with no call, if the words are a better guide than this model."""
+        return False
+
+    async def improve_ranking(self) -> None:
+        """Called once the ranking knows the candidates' meaning, and before the first page."""
+        return
+
+    def doubts(self) -> list[str]:
+        """Why those that were chosen may be the wrong ones."""
+        return []
+
     @abstractmethod
     def next_page(self) -> Sequence[int]:
         """The candidates to show next. There are none if another call is not worth its cost."""

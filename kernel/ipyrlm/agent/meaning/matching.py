@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.agent.meaning.judging import Judge, PageJudge
+from ipyrlm.agent.meaning.own_words import in_words
 from ipyrlm.agent.meaning.ranking import Ranking
 from ipyrlm.agent.meaning.small_judging import SmallJudge
 from ipyrlm.core.answer import Failure, dollars
@@ -18,11 +19,19 @@ _REPLY_TOKENS = 50
 
 
 async def match(inquiry: Inquiry, request: Match) -> Matched:
-    compares = COMPARISON.search(request.question) and any(c.template for c in request.candidates)
+    has_templates = any(candidate.template for candidate in request.candidates)
+    compares = has_templates and COMPARISON.search(request.question)
     if compares and inquiry.model.small:
         raise UsageError(f"With a small model, about() cannot compare numbers. {_BY_NUMBER}")
-    judge, caveats = await _prepared(inquiry, request)
-    failure = await _read(judge)
+    texts = [in_words(" ".join([each.text, *each.others])) for each in request.candidates]
+    ranking = await asyncio.to_thread(Ranking, request.question, texts)
+    judge = (SmallJudge if inquiry.model.small else PageJudge)(inquiry, request, ranking)
+    caveats, failure = [], None
+    if not await asyncio.to_thread(judge.settle_by_words):
+        caveats = await _prepare(judge)
+        failure = await _read(judge)
+    for doubt in judge.doubts():
+        inquiry.doubt(doubt)
     gaps = [request.left_out] if request.left_out else []
     if unsure := [position for position, pattern in judge.chosen.items() if pattern is None]:
         template = one_line(request.candidates[unsure[0]].template, 80)
@@ -31,7 +40,8 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
         gaps.append(f"The numbers were not compared in each record. {_BY_NUMBER}")
     if failure is not None:
         gaps.append(f"It stopped early, so more may fit. {failure.reason}")
-    elif len(judge.read) < len(request.candidates):
+    # For a small model, code has compared every template with the one that it picked.
+    elif len(judge.read) < len(request.candidates) and not (inquiry.model.small and has_templates):
         caveats.append("It stopped as matches ran out, but some of the unread may fit.")
         inquiry.note_estimate(
             f"To find {one_line(request.question, 100)!r}, the model read the likeliest "
@@ -42,18 +52,19 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
         cause = Failure("input", "") if failure is None else failure
         inquiry.left_out = replace(cause, reason=" ".join(gaps))
     chosen = sorted((position, pattern or "") for position, pattern in judge.chosen.items())
-    return Matched(chosen, len(judge.read), caveats + gaps)
+    templates = (request.candidates[position].template for position, _ in chosen)
+    inquiry.parent.sub_calls.templates[request.question] = list(dict.fromkeys(templates))
+    return Matched(chosen, len(judge.read), caveats + inquiry.doubts + gaps)
 
 
-async def _prepared(inquiry: Inquiry, request: Match) -> tuple[Judge, list[str]]:
-    """Rank the candidates as well as is needed and possible, and state the cost."""
-    texts = [" ".join([each.text, *each.others]) for each in request.candidates]
-    ranking = await asyncio.to_thread(Ranking, request.question, texts)
+async def _prepare(judge: Judge) -> list[str]:
+    """Rank the candidates as well as is needed and possible, state the cost, and give caveats."""
+    inquiry, ranking, texts = judge.inquiry, judge.ranking, judge.request.candidates
     small, caveats = inquiry.model.small, []
-    judge = (SmallJudge if small else PageJudge)(inquiry, request, ranking)
     if len(texts) > (1 if small else len(judge.next_page())):
         try:
             await ranking.add_meaning(inquiry)
+            await judge.improve_ranking()
         except ModelError as error:
             caveats.append(f"They were ranked by their words alone. {error}")
     page = judge.next_page()
@@ -64,7 +75,7 @@ async def _prepared(inquiry: Inquiry, request: Match) -> tuple[Judge, list[str]]
     more = f"It goes on while matches keep coming, to about {calls} calls{cost} at most."
     work = f"Judging {len(page):,} of {counted(len(texts), 'candidate')}"
     inquiry.announce(work, usage, more if calls > 1 else "")
-    return judge, caveats
+    return caveats
 
 
 async def _read(judge: Judge) -> Failure | None:

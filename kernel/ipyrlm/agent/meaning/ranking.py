@@ -24,7 +24,8 @@ class Ranking:
 
     def __init__(self, description: str, texts: Sequence[str]) -> None:
         self._description = description
-        words = WordIndex(texts).scores(description)
+        self._index = WordIndex(texts)
+        words = self._index.scores(description)
         self._positions = np.sort(np.argsort(-words, kind="stable")[:MOST_RANKED])
         self._texts = [texts[position] for position in self._positions]
         self._scores = _WEIGHT_OF_WORDS * words[self._positions] / (words.max() or 1)
@@ -39,6 +40,15 @@ class Ranking:
         vectors = await inquiry.embed([self._description, *plain])
         self._vectors = vectors[1:]
         self._scores += self._vectors @ vectors[0]
+
+    async def add_wordings(self, inquiry: Inquiry, wordings: Sequence[str]) -> None:
+        """After `add_meaning`, also favour what is like any of these."""
+        best = np.zeros_like(self._scores)
+        for wording, vector in zip(wordings, await inquiry.embed(wordings), strict=True):
+            words = self._index.scores(wording)[self._positions]
+            like = self._vectors @ vector + _WEIGHT_OF_WORDS * words / (words.max() or 1)
+            best = np.maximum(best, like)
+        self._scores = (self._scores + best) / 2
 
     def unread(self) -> list[int]:
         """The likeliest first."""

@@ -1,36 +1,44 @@
 """`about` with a small model, which is trusted only to pick the best of a few by letter.
 
 Asked about one candidate it nearly always says yes, and asked for all that fit it lists at random.
-So it picks one at a time, and after the first pick it is offered only that one's close rivals.
+So it picks one. Code puts the description into that line's own words, takes every line that has
+those, and doubts the match if a word is left over or the ranking had another favourite.
 """
 
-import re
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from ipyrlm.agent.meaning.judging import Judge
+from ipyrlm.agent.meaning.own_words import Wording, singular, synonyms
+from ipyrlm.agent.meaning.readings import Description, Reading
+from ipyrlm.agent.meaning.rewording import rewordings
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
+from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import inert, one_line
-from ipyrlm.sources.words import STOP_WORDS, parts
+from ipyrlm.sources.words import telling_words
 
 _MARGIN = 0.1
-"""A rival may be this much less like the description than the first pick was."""
-_PAGES_WITH_NO_MATCH = 3
-_OF_ONE = 2
-"""How many variants of one template a page may have, so that they do not crowd out the rest."""
-_TEXT_CHARS = 300
-_DENIAL = re.compile(r"\b(?:no\b|not\b|never|cannot|unable|fail|error|false|refus|denied)|n't")
-_LETTERS = "ABCDE"
+"""Two candidates whose scores are nearer than this are about equally likely."""
+_WEIGHT_OF_WORDS = 0.2
+_WEIGHT_OF_COUNT = 0.04
+"""For each power of ten: people ask about what a log often says."""
+_PAGES_WITH_NO_MATCH = 2
+_TEXT_CHARS = 130
+_LETTERS = "ABCD"
 _NONE = "none"
-_NUMBERED = re.compile(r"(?<![\w./-])[\w./-]*?\d[\w./-]*")
-_RULE = f"Give the letter of the line that means what is wanted, in any words, or else {_NONE}."
+_RULE = f"Give the letter of the log line that means what is wanted, in any words, or else {_NONE}."
 _LESSONS = (
-    ("a backup finished", ["Starting backup #", "Backup # aborted", "Snapshot # written"], "C"),
+    ("backups finished", ["Starting backup #", "Backup # aborted", "Snapshot # written"], "C"),
     ("storage ran out", ["Write of # failed: no space left", "Mounted disk #"], "A"),
     ("the fan stopped", ["Fan started", "Job # stopped"], _NONE),
-    ("mail was sent", ["Message # delivered to #"], "A"),
+    ("parcels sent", ["Sending parcel #", "Sent parcel # to #", "Error while sending #"], "B"),
+    ("bad badge", ["Badge # scanned", "Door # open", "Lift idle", "Card # not recognised"], "D"),
+    ("someone bought a seat", ["Booking # paid by amy", "Seat # is not for sale"], "A"),
+    ("lamps replaced", ["Replaced fuse #", "Lamp # is dim", "Valve # replaced"], _NONE),
     ("jobs run by amy", ["Job run by bob", "Job run by amy"], "B"),
 )
 
@@ -38,19 +46,45 @@ _LESSONS = (
 class SmallJudge(Judge):
     most_calls = 60
     _refusals = 0
+    _rewordings = Wording("")
+    _first: Reading | None = None
+    """The model's first pick."""
+    _unsaid: Sequence[str] = ()
+    """The words of the description for which that line has none."""
+
+    def settle_by_words(self) -> bool:
+        """The lines that have the very phrase, unless more have its words in another order."""
+        if not self.inquiry.task.run.uses("phrases"):
+            return False
+        with_the_words = Counter[bool]()
+        for reading, count in zip(self._readings, self.request.counts, strict=False):
+            with_the_words[reading.has_the_phrase] += count * reading.has_every_word
+        if with_the_words[True] >= with_the_words[False]:
+            self.chosen |= {n: "" for n, each in enumerate(self._readings) if each.has_the_phrase}
+        if self.chosen:
+            self.read.update(range(len(self._readings)))
+        return bool(self.chosen)
+
+    async def improve_ranking(self) -> None:
+        is_said = any(each.has_every_word and not each.contradicts for each in self._readings)
+        if not self.request.counts or is_said or not self.inquiry.task.run.uses("lookup"):
+            return
+        if wordings := await rewordings(self.inquiry, self.request.question):
+            self._rewordings = Wording("; ".join(wordings))
+            await self.ranking.add_wordings(self.inquiry, wordings)
 
     def next_page(self) -> Sequence[int]:
-        """Candidates that would be shown alike share a letter."""
+        """A template's variants come last, so that they do not crowd out the other templates."""
         if self._refusals >= (1 if self.chosen else _PAGES_WITH_NO_MATCH):
             return []
-        ranked = self._rivals(self.ranking.unread())
-        shown, templates = set[str](), Counter[str]()
+        ranked = self._rivals(sorted(self.ranking.unread(), key=self._scores.__getitem__)[::-1])
+        firsts: dict[object, int] = {}
         for position in ranked:
-            line, template = self._lines[position], self.request.candidates[position].template
-            if len(shown) < len(_LETTERS) and line not in shown and templates[template] < _OF_ONE:
-                shown.add(line)
-                templates[template] += bool(template)
-        return [position for position in ranked if self._lines[position] in shown]
+            candidate, reading = self.request.candidates[position], self._readings[position]
+            firsts.setdefault((candidate.template or position, reading.own_words), position)
+        in_turn = dict.fromkeys(self._readings[n].kind for n in (*firsts.values(), *ranked))
+        kinds = set(list(in_turn)[: len(_LETTERS)])
+        return [position for position in ranked if self._readings[position].kind in kinds]
 
     async def judge(self, page: Sequence[int]) -> Failure | None:
         [reply] = await self.inquiry.ask("Judging", [self.request_for(page)])
@@ -60,9 +94,7 @@ class SmallJudge(Judge):
         if (letter := reply.text.strip(" .\n")) not in [*options, _NONE]:
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
-        picked = [position for position in page if self._lines[position] == options.get(letter)]
-        if picked and not self.chosen:
-            picked += self._saying_the_same(picked[0])
+        picked = [] if letter == _NONE else await self._saying_the_same(options[letter])
         self._refusals = 0 if picked else self._refusals + 1
         self.read.update(page, picked)
         self.chosen |= dict.fromkeys(picked, "")
@@ -77,53 +109,109 @@ class SmallJudge(Judge):
         messages = [Message("system", _RULE)]
         for wanted, lines, reply in _LESSONS:
             messages += [asking(wanted, lines), Message("assistant", reply)]
-        messages.append(asking(self.request.question, options := self._options(page)))
+        options = [one_line(reading.shown, _TEXT_CHARS) for reading in self._options(page)]
+        messages.append(asking(self.request.question, options))
         grammar = f'root ::= "{_NONE}" | [{_LETTERS[: len(options)]}]'
         return self.inquiry.request(messages, grammar=grammar)
 
-    def _saying_the_same(self, first: int) -> list[int]:
-        """If the first has all the description's words, the others that do, and deny no more."""
-        wanted, line = _words(self.request.question), self._lines[first]
-        if not wanted or not wanted <= _words(line):
+    def doubts(self) -> list[str]:
+        wanted = repr(one_line(self.request.question, 100))
+        if not self.chosen:
+            return [f"Nothing was found about {wanted}. The data may word it otherwise."]
+        if self._first is None:
             return []
+        doubts = []
+        if self._unsaid:
+            words = ", ".join(map(repr, self._unsaid))
+            doubts.append(f"The match for {wanted} is weak: the lines have no word for {words}.")
+        if self._first.contradicts:
+            doubts.append(f"The lines chosen for {wanted} may say the opposite.")
+        if rival := self._other_reading(self._first):
+            line = one_line(rival.shown, _TEXT_CHARS)
+            doubts.append(f"Lines like {line!r} may fit {wanted} too, and were left out.")
+        return doubts
+
+    def _other_reading(self, first: Reading) -> Reading | None:
+        """The ranking's favourite, or else a line that only the model told from its pick."""
+        ranked = sorted(self._scores, key=self._scores.__getitem__)[::-1]
+        if ranked[0] not in self.chosen:
+            return self._readings[ranked[0]]
+        left_out = (self._readings[position] for position in ranked if position not in self.chosen)
+        alike = (each for each in left_out if each.own_words == first.own_words)
+        return next(alike, None) if first.shared else None
+
+    async def _saying_the_same(self, pick: Reading) -> list[int]:
+        wanted = self._description.wanted
+        lacking = [word for word, own in zip(wanted, pick.own_words, strict=True) if own is None]
+        spare = [word for word in pick.wording.words if singular(word) not in pick.shared]
+        instead: dict[str, str] = {}
+        with suppress(ModelError):
+            instead = await synonyms(self.inquiry, lacking, spare)
+        unsaid = [word for word in lacking if word not in instead]
+        if self._first is None:
+            self._first, self._unsaid = pick, unsaid
+        # Offered a rival, the model takes it too readily, so something else must speak for it.
+        elif {*unsaid} - {*self._unsaid} and not any(
+            map(self._rewordings.word_for, telling_words(" ".join(spare)))
+        ):
+            return []
+        needed = {*pick.shared, *instead.values()}
+        # With little to go by, only the same message will do.
+        if unsaid[1:] or not pick.shared or pick is not self._first:
+            needed.update(pick.template.words)
+        by_words = bool(needed) and self.inquiry.task.run.uses("phrases")
         return [
             position
-            for position in self.ranking.unread()
-            if (other := self._lines[position]) != line
-            and wanted <= _words(other)
-            and set(_DENIAL.findall(other.lower())) == set(_DENIAL.findall(line.lower()))
-            and self.request.candidates[position].template
-            and not re.search(r"\d", self.request.question)  # The 500 may be another value.
+            for position, other in enumerate(self._readings)
+            if other.kind == pick.kind or (by_words and other.is_like(pick, needed))
         ]
 
     def _rivals(self, ranked: Sequence[int]) -> Sequence[int]:
-        """Those with all the description's words, if the first pick has them, or else the near."""
-        if (first := next(iter(self.chosen), None)) is None:
+        """After a pick, other wordings of the event. If it had the very words, none are sought."""
+        if (first := self._first) is None:
             return ranked
-        wanted = _words(self.request.question)
-        if wanted and wanted <= _words(self._lines[first]):
-            return [position for position in ranked if wanted <= _words(self._lines[position])]
-        likeness = self.ranking.likeness()
-        return [position for position in ranked if likeness[position] >= likeness[first] - _MARGIN]
-
-    def _options(self, positions: Iterable[int]) -> list[str]:
-        return list(dict.fromkeys(self._lines[position] for position in positions))
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        """In a log's message, numbers and ids only distract, unless the description names them."""
-        named = set(re.findall(r"\d+", self.request.question))
-
-        def unless_named(word: re.Match[str]) -> str:
-            return word[0] if named.intersection(re.findall(r"\d+", word[0])) else "#"
-
+        if self.request.counts and first.has_every_word:
+            return []
+        least = -math.inf if first.shared else self._scores[self._readings.index(first)] - _MARGIN
         return [
-            one_line(_NUMBERED.sub(unless_named, c.text) if c.template else c.text, _TEXT_CHARS)
-            for c in self.request.candidates
+            position
+            for position in ranked
+            if self._scores[position] >= least
+            and self._readings[position].is_like(first, first.shared)
         ]
 
+    def _options(self, page: Sequence[int]) -> list[Reading]:
+        """The likeliest of each kind."""
+        options: dict[object, Reading] = {}
+        for position in page:
+            options.setdefault(self._readings[position].kind, self._readings[position])
+        return list(options.values())
 
-def _words(text: str) -> set[str]:
-    """Not stemmed, because "Receiving" and "Received" are different events."""
-    words = set(map(str.lower, [*parts(text), *re.findall(r"\d+", text)]))
-    return {word.removesuffix("s") for word in words - STOP_WORDS - {"were"}}
+    @cached_property
+    def _description(self) -> Description:
+        return Description(self.request.question)
+
+    @cached_property
+    def _readings(self) -> list[Reading]:
+        return [Reading(candidate, self._description) for candidate in self.request.candidates]
+
+    @cached_property
+    def _scores(self) -> dict[int, float]:
+        counts = Counter[object]()
+        for reading, count in zip(self._readings, self.request.counts, strict=False):
+            counts[reading.kind] += count
+        # Words for a success, such as "logged in", lie near those for its failure.
+        is_a_success = bool(self._rewordings.words) and not (
+            self._rewordings.tells_of_failure or self._description.tells_of_failure
+        )
+
+        def by_words(reading: Reading) -> float:
+            is_opposite = reading.contradicts or (is_a_success and reading.fails)
+            return len(reading.shared) / max(len(reading.own_words), 1) - is_opposite
+
+        return {
+            position: likeness
+            + _WEIGHT_OF_WORDS * by_words(self._readings[position])
+            + _WEIGHT_OF_COUNT * math.log10(counts[self._readings[position].kind] or 1)
+            for position, likeness in self.ranking.likeness().items()
+        }

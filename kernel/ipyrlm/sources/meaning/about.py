@@ -57,7 +57,12 @@ def _condition(view: Records, description: str, column: str | None) -> str:
         candidates = TemplateGroups(view, description)
     if not candidates.all:
         return "false"
-    request = Match(question=description, candidates=candidates.all, left_out=candidates.left_out)
+    request = Match(
+        question=description,
+        candidates=candidates.all,
+        counts=tuple(candidates.counts),
+        left_out=candidates.left_out,
+    )
     reply: Matched = view._services.ask(request, Matched)
     out_of = counted(len(candidates.all), candidates.noun)
     read = f"The model read {reply.read:,} of {out_of}, and chose {len(reply.chosen):,}."

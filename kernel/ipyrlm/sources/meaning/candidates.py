@@ -1,7 +1,7 @@
 """What `about` has a model choose among, and the SQL condition for those that it chose."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -17,6 +17,7 @@ MAX_CANDIDATES = 100_000
 class Candidates(ABC):
     noun: str
     all: list[Candidate]
+    counts: Sequence[int] = ()
     left_out = ""
     """A sentence about any records that are in no candidate."""
     note = ""

@@ -22,7 +22,7 @@ from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
 from ipyrlm.sources.meaning.log_codes import Codes, codes_in
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
-from ipyrlm.sources.words import STOP_WORDS, stems
+from ipyrlm.sources.words import stems, telling_words
 
 FEW_WORDINGS = 16
 FEW_ENDINGS = 200
@@ -67,6 +67,7 @@ class TemplateGroups(Candidates):
         examples = _examples(view_of(log, [shown]), self._marks, self._fields)
         self._groups = groups.to_dicts()
         self.all = [_candidate(group, examples) for group in self._groups]
+        self.counts = groups["count"].to_list()
         if wide := list(dict.fromkeys(each.template for each in self.all if each.others)):
             self.note = (
                 f"Examples stood for all in {counted(len(wide), 'template')} whose words vary, "
@@ -129,8 +130,7 @@ def _worded(key: str) -> str:
 
 def _marks(database: Database, description: str) -> Iterator[str]:
     """A pattern for each telling word of the description."""
-    words = re.findall(r"\w+(?:[-.:/]\w+)*", COMPARISON.sub("", description).lower())
-    telling = [word for word in dict.fromkeys(words) if word not in STOP_WORDS]
+    telling = dict.fromkeys(telling_words(COMPARISON.sub("", description)))
     # Names and numbers come first, because they are what templates hide.
     for word in sorted(telling, key=str.isalpha)[:MOST_WORDS]:
         if word.isascii() and word.isdecimal():

@@ -9,10 +9,11 @@ from ipyrlm.core.text import counted
 from ipyrlm.sources.log_schema import LEVELS, VARIABLE
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
 from ipyrlm.sources.records import Records
+from ipyrlm.sources.words import RECORD_NOUNS
 
 _LEVELS = {level.lower(): level for level in LEVELS} | {"warning": "WARN", "critical": "FATAL"}
 _LEVEL = rf"(?:{'|'.join(_LEVELS)})s?"
-_RECORDS = r"(?:log )?(?:lines?|messages?|records?|entries|events?|logs?)"
+_RECORDS = rf"(?:log )?(?:{RECORD_NOUNS})"
 _ALL = r"(?:all )?(?:the |an? )?"
 _LEVELS_AND_ORIGIN = re.compile(
     rf"{_ALL}(?P<levels>{_LEVEL}(?:(?:,|,? and|,? or) {_LEVEL})*\b)?(?:[ -]level)? ?"

@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product
+from itertools import product, takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -13,7 +13,7 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.meaning.code import regex_for
-from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT
+from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT, quantity_in
 
 MOST_SLOTS = 60
 
@@ -23,22 +23,24 @@ _END_OF_A_NUMBER = r"(?:[^\w.,:]|[.,:](?:\D|$)|$)"
 _SEPARATORS = r"""\s=,;()\[\]{}\x22'|"""
 _WORD = rf"[^{_SEPARATORS}:]*[^{_SEPARATORS}:.]"
 _WITH_COLONS = rf"[^{_SEPARATORS}]*[^{_SEPARATORS}:.]"
-_ADDRESS = r"[0-9]+(?:\.[0-9]+){3}"
+ADDRESS = r"[0-9]+(?:\.[0-9]+){3}"
 _IN_QUOTES = r"[^\x22]+"
 # The shape of each kind of value, and what finds it. Of two that find one text, the first wins.
 _FINDERS = (
     (NUMBER, rf"(?<![\w.])(?!-?\d+\.\d+\.\d){NUMBER}(?=(?: ?(?:{UNIT}))?{_END_OF_A_NUMBER})"),
     (_WITH_COLONS, _WITH_COLONS),
     (_WORD, _WORD),
-    (_ADDRESS, _ADDRESS),
+    (ADDRESS, ADDRESS),
     (_IN_QUOTES, r'(?<=[\s=:]")[^"]+(?=")'),
     (NUMBER, rf"(?<=[A-Za-z][-_./#])\d+(?={_END_OF_A_NUMBER})"),
 )
 _BEFORE_A_NAME = re.compile(r"""(?:[=/]|\b(?:for|from|to|by|as|[Uu]ser|host|name) |[\s=:]["'])$""")
+_IN_A_NAME = re.compile(r"(?:[A-Za-z][-_./#]|\d:)$")
 _PIECE = re.compile(rf"\s+|(?P<word>{_WORD})|.", re.DOTALL)
 _UNIT_AFTER = re.compile(rf" ?(?:{UNIT})(?!\w)")
 _ANY_WORD = r"\S+?"
 _WORDS_OF_CONTEXT = 3
+_WORDS_OF_A_NAME = 2
 
 
 class Slot(NamedTuple):
@@ -46,6 +48,10 @@ class Slot(NamedTuple):
     value: str
     shape: str
     """A pattern for any value of its kind."""
+
+    def is_quantity_in(self, text: str) -> bool:
+        """A number that is no part of a name, a path, an address or a time."""
+        return self.shape == NUMBER and not _IN_A_NAME.search(text[: self.start][-3:])
 
 
 class _Piece(NamedTuple):
@@ -92,6 +98,26 @@ class Specimen(NamedTuple):
         found = (match for match in re.finditer(_WORD, self.text) if match[0] == word)
         return next((Slot(match.start(), word, _WORD) for match in found), None)
 
+    def beside(self, slot: Slot) -> str:
+        """The fixed words that name a slot: those just before it, and after a number its unit."""
+        pieces = [piece for piece in self._pieces() if not piece.text.isspace()]
+        end = slot.start + len(slot.value)
+        before = [p for p in reversed(pieces) if p.start + len(p.text) <= slot.start]
+        words = _naming(before)
+        # In "30 files in 5 s", the files are the first number's.
+        if words[1:] and re.search(
+            rf"(?<!\S)\d+ {re.escape(words[-1])} \D*$", self.text[: slot.start]
+        ):
+            words.pop()
+        words = words[:_WORDS_OF_A_NAME][::-1]
+        if slot.shape == NUMBER:
+            # A template may take a unit for a part of the value.
+            after = [p._replace(varies=not p.text.isalpha()) for p in pieces if p.start >= end]
+            words += _naming(after)[:_WORDS_OF_A_NAME]
+            unit = _UNIT_AFTER.match(self.text, end)
+            words += filter(None, [unit and quantity_in(unit[0].strip())])
+        return " ".join(words)
+
     def before(self, slot: Slot, *, from_the_start: bool) -> str:
         """A pattern for what precedes a slot, from the nearest fixed words or from the start."""
         pattern, words = "", 0
@@ -128,6 +154,12 @@ class Specimen(NamedTuple):
         return set(re.findall(_WORD, self.template))
 
 
+def _naming(pieces: Sequence[_Piece]) -> list[str]:
+    """The words as far as the next value, or the end of the clause."""
+    clause = takewhile(lambda piece: not piece.varies and piece.text not in ",;.", pieces)
+    return [piece.text for piece in clause if piece.is_fixed_word]
+
+
 class Pattern(NamedTuple):
     before: str
     value: str
@@ -153,7 +185,7 @@ def pattern_for(pointed: Sequence[tuple[Specimen, Slot | None]]) -> Pattern:
     chosen = [(specimen, slot) for specimen, slot in pointed if slot]
     shapes = {slot.shape for _, slot in chosen}
     if len(shapes) > 1:
-        shapes = {_WORD if shape in (NUMBER, _ADDRESS) else shape for shape in shapes}
+        shapes = {_WORD if shape in (NUMBER, ADDRESS) else shape for shape in shapes}
     afters = _any_of({specimen.after(slot) for specimen, slot in chosen})
     for from_the_start, after in product((False, True), ("", afters)):
         befores = {s.before(slot, from_the_start=from_the_start) for s, slot in chosen}

@@ -11,7 +11,8 @@ from ipyrlm.core.matching import Example
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import literal, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER, VARIABLE
-from ipyrlm.sources.meaning.slots import Slot, Specimen
+from ipyrlm.sources.meaning.slots import ADDRESS, NUMBER, Slot, Specimen
+from ipyrlm.sources.meaning.units import UNIT
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
 
@@ -34,6 +35,23 @@ class Offer(NamedTuple):
     @property
     def example(self) -> Example:
         return Example(self.shown, list(self.choices))
+
+    @property
+    def names(self) -> list[str]:
+        """For each choice, the words that say what it is."""
+        return [
+            (self.specimen.beside(meant) if isinstance(meant, Slot) else meant)
+            + " IP address" * bool(re.fullmatch(rf"{ADDRESS}(?: \(.*)?", choice))
+            for choice, meant in self.choices.items()
+        ]
+
+    def of_numbers(self) -> "Offer":
+        def is_number(choice: str, meant: Slot | str) -> bool:
+            if isinstance(meant, Slot):
+                return meant.is_quantity_in(self.specimen.text)
+            return bool(re.fullmatch(rf"{NUMBER} ?(?:{UNIT})?(?: \(.*)?", choice))
+
+        return self._replace(choices={c: m for c, m in self.choices.items() if is_number(c, m)})
 
     def slot(self, choice: str | None) -> Slot | None:
         meant = choice and self.choices.get(choice, self.specimen.word(choice))

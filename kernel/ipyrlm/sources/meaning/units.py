@@ -29,6 +29,8 @@ _KINDS = [{u: size for us, size in kind.items() for u in us.split()} for kind in
 _UNCONVERTED = "% m d k K M G kb Kb mb Mb gb Gb km cm mm kg mg g USD EUR GBP JPY CHF € £"
 
 TIME_UNIT = "|".join(sorted(_KINDS[0], key=len, reverse=True))
+SPELT_UNIT = "|".join(sorted((u for k in _KINDS for u in k if u[1:] and u != "us"), key=len)[::-1])
+"""Those that convert, and that a sentence could not mean otherwise."""
 UNIT = "|".join(sorted([*_KINDS[0], *_KINDS[1], *_UNCONVERTED.split()], key=len, reverse=True))
 
 _BEFORE = re.compile(rf"""(?:([$€£¥])|(?:[_(]({UNIT})\)?|[a-z](Ms|Secs?|Seconds))["=: ]+)$""")
@@ -40,6 +42,18 @@ def factors(units: Collection[str]) -> dict[str, float] | None:
         if all(unit in sizes for unit in units):
             return {unit: sizes[unit] / min(sizes[u] for u in units) for unit in sorted(units)}
     return None
+
+
+def quantity_in(unit: str | None) -> str | None:
+    """What a unit measures."""
+    kinds = zip(("duration", "size"), _KINDS, strict=True)
+    return next((quantity for quantity, sizes in kinds if unit in sizes), None)
+
+
+def unit_of_column(name: str) -> str | None:
+    """As in `latency_ms` or "Size (MB)"."""
+    found = re.search(rf"[_ (]({UNIT})\)?$", name)
+    return found[1] if found else None
 
 
 def unit_at_the_end(text: str) -> str | None:

@@ -14,7 +14,7 @@ from ipyrlm.sources.extracting import WHOLE, extract, matches, not_numbers, time
 from ipyrlm.sources.meaning.code import python_string, sql_string
 from ipyrlm.sources.meaning.slots import NUMBER, Pattern, pattern_for
 from ipyrlm.sources.meaning.specimens import Offer, offers, own_fields
-from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT, factors, unit_at_the_end
+from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT, factors, unit_at_the_end, unit_of_column
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.words import STOP_WORDS, parts, stems
 
@@ -23,21 +23,41 @@ EXAMPLES_PRINTED = 3
 _ANY_TEXT = Pattern("(?s)", ".+", "")
 
 
-def values(view: Records, description: str, column: str | None) -> pl.DataFrame:
+def values(
+    view: Records, description: str, column: str | None, numeric: bool, unit: str | None
+) -> pl.DataFrame:
     description = " ".join(some_words(description, "description").split())
     fields = own_fields(view) if column is None else [view._column_named(column)]
     found: Pattern | str | None = _field_named(description, fields)
     # A field that only the log's other statements have leaves the value to be found in the text.
     if not isinstance(found, str) or (view._has_templates and not _has_any(view, found)):
-        found = _pointed_at(view, description, column, fields)
+        found, named_unit = _pointed_at(view, description, column, fields, numeric or bool(unit))
     if isinstance(found, str):
-        frame, code = _taken(view, _whole_field(view, found), found)
+        frame, code, own_unit = _taken(view, _whole_field(view, found), found)
+        named_unit = unit_of_column(found)
     else:
-        frame, code = _taken(view, found, view._column_named(column))
+        frame, code, own_unit = _taken(view, found, view._column_named(column))
+    if numeric or unit:
+        query = _with_unit(frame, own_unit or named_unit, unit)
+        frame, code = frame.sql(query), f"{code}.sql({python_string(query)})"
     # On standard output, so that a model whose cell called the verb reads it too.
     _say_what_has_no_value(view, frame)
     print(f"With no model: {code}")
     return frame
+
+
+def _with_unit(frame: pl.DataFrame, own: str | None, wanted: str | None) -> str:
+    """A query that adds `unit`, and converts to the wanted one if it can."""
+    if len(frame) and not frame["value"].dtype.is_numeric():
+        odd = one_line(str(next(iter(not_numbers(frame["value"].cast(pl.String))), "")), 60)
+        raise SourceError(f"These values are not all numbers: one is {odd!r}.")
+    value = "value"
+    if own and wanted and (scale := factors([own, wanted])):
+        if scale[own] != scale[wanted]:
+            value = f"value::DOUBLE * {scale[own]!r} / {scale[wanted]!r} AS value"
+        own = wanted
+    kept = ", ".join(frame.drop("value").columns)
+    return f"SELECT {kept}, {value}, {sql_string(own) if own else 'NULL::TEXT'} AS unit FROM self"
 
 
 def _field_named(description: str, fields: Collection[str]) -> str | None:
@@ -74,30 +94,34 @@ def _whole_field(view: Records, field: str) -> Pattern:
 
 
 def _pointed_at(
-    view: Records, description: str, column: str | None, fields: list[str]
-) -> Pattern | str:
-    """The pattern, or the name of the field, that gives what the model points at."""
+    view: Records, description: str, column: str | None, fields: list[str], numeric: bool
+) -> tuple[Pattern | str, str | None]:
+    """The pattern or the field that gives what the model points at, and any unit in its key."""
     column = view._column_named(column)
     offered, templates = offers(view, column, [field for field in fields if field != column])
+    offered = [offer.of_numbers() for offer in offered] if numeric else offered
     asked = [offer for offer in offered if offer.choices]
     reply = Pointed([], "")
     if asked:
         templates -= len(offered) - len(asked)
         examples = [offer.example for offer in asked]
-        request = PointAtValue(question=description, examples=examples, templates=templates)
+        names = [offer.names for offer in asked]
+        request = PointAtValue(
+            question=description, examples=examples, names=names, templates=templates
+        )
         reply = view._services.ask(request, Pointed)
     answers = [(asked[position], choice) for position, choice in reply.choices]
     if reply.problem:
         print(reply.problem)
     if not (chosen := [(offer, choice) for offer, choice in answers if choice is not None]):
         if not offered:
-            return _ANY_TEXT
+            return _ANY_TEXT, None
         raise SourceError(
             f"No value of {one_line(description, 100)!r} was found in these records. "
             "Describe it in other words, or use extract()."
         )
     if field := _field_chosen(chosen):
-        return field
+        return field, None
     _say_what_was_chosen(chosen)
     pointed = [(offer.specimen, offer.slot(choice)) for offer, choice in answers]
     pointed += [(offer.specimen, None) for offer in offered if not offer.choices]
@@ -106,7 +130,7 @@ def _pointed_at(
         raise SourceError(
             f"These values are in different units ({', '.join(named)}). Narrow the view to one."
         )
-    return pattern_for(pointed)
+    return pattern_for(pointed), next(iter(named), None)
 
 
 def _field_chosen(chosen: list[tuple[Offer, str]]) -> str | None:
@@ -130,14 +154,14 @@ def _say_what_was_chosen(chosen: list[tuple[Offer, str]]) -> None:
         print(f"It is also in {counted(more, 'other template')}.")
 
 
-def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, str]:
-    """The frame, and the code that gives it."""
+def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, str, str | None]:
+    """The frame, the code that gives it, and the unit that follows the values."""
 
     def code(regex: str) -> str:
         return f".extract({python_string(regex)}, column={column!r})"
 
     if pattern.value != NUMBER:
-        return extract(view, pattern.written(), column), code(pattern.written())
+        return extract(view, pattern.written(), column), code(pattern.written()), None
     seen: set[str | None] = set()
 
     def noting_units() -> Iterator[pl.DataFrame]:
@@ -153,14 +177,15 @@ def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, 
     if len(seen) <= 1:
         if units:
             print(f"The unit is {units[0]}.")
-        return frame, code(pattern.written("".join(f" ?{unit}" for unit in units)))
+        regex = pattern.written("".join(f" ?{unit}" for unit in units))
+        return frame, code(regex), next(iter(units), None)
     listed = "|".join(units)
     if None in seen or frame["value"].dtype == pl.String or not (scale := factors(units)):
         print(
             f"The units differ ({', '.join(units + ['none'] * (None in seen))}), so each is kept."
         )
         regex = pattern.written(f"(?: ?(?:{listed}))?", unit_is_in_value=True)
-        return extract(view, regex, column), code(regex)
+        return extract(view, regex, column), code(regex), None
     base = min(scale, key=scale.__getitem__)
     rates = "".join(f"; 1 {u} is {rate:,.0f} {base}" for u, rate in scale.items() if rate != 1)
     print(f"The unit is {base}{rates}.")
@@ -168,7 +193,11 @@ def _taken(view: Records, pattern: Pattern, column: str) -> tuple[pl.DataFrame, 
     kept = ", ".join(["file", "line", *time_column(view)])
     query = f"SELECT {kept}, value::DOUBLE * CASE unit {cases} END AS value FROM self"
     regex = pattern.written(f" ?(?P<unit>{listed})")
-    return extract(view, regex, column).sql(query), f"{code(regex)}.sql({python_string(query)})"
+    return (
+        extract(view, regex, column).sql(query),
+        f"{code(regex)}.sql({python_string(query)})",
+        base,
+    )
 
 
 def _refuse_several_parts(batch: pl.DataFrame) -> None:

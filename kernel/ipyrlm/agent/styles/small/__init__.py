@@ -1,1 +1,1 @@
-"""The style for small models: the model writes one SQL query, and code does all the rest."""
+"""How a small model answers: it names an operation, and code writes and checks the cell."""

@@ -1,191 +1,180 @@
-"""The styles for a small model. It is shown a table and a question, and replies with one SELECT."""
+"""The style for a small model. It is shown only the question, and replies with a plan."""
 
-import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace as changed
 from functools import cache
 
 from msgspec.structs import replace
 
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
-from ipyrlm.agent.styles.small import english, grammar, mismatches, query_cell
-from ipyrlm.agent.styles.small.flat_table import FlatTable, table_of
-from ipyrlm.agent.styles.small.mentions import Mentions, find_mentions
-from ipyrlm.agent.styles.small.review import QueryAttempt, Review, SoFar, Uses
-from ipyrlm.agent.styles.small.rewriting import RepositoryRewriter, Rewriter
-from ipyrlm.agent.styles.small.select_parser import Select, parse
+from ipyrlm.agent.meaning.forms import grammar_of
+from ipyrlm.agent.styles.small import plans, question_form
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
+from ipyrlm.agent.styles.small.operations import ON_CODE, ON_RECORDS
+from ipyrlm.agent.styles.small.plain_style import unchecked
+from ipyrlm.agent.styles.small.plans import Plan
+from ipyrlm.agent.styles.small.review import Progress, Review
+from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
-from ipyrlm.core.errors import Blocked
+from ipyrlm.core.errors import Blocked, UsageError
 from ipyrlm.core.text import inert, one_line
 from ipyrlm.prompt.section_files import section
 from ipyrlm.prompt.transcript import Transcript
+from ipyrlm.sources.meaning.code import python_string
 
-_ASKED = "Question: "
-_QUERY_TOKENS = 120
-_TABLES_SHOWN = 6
+_PLAN_TOKENS = 120
+_COLUMNS_SHOWN = 24
 _READABLE_BYTES = 4_000
-_UNCHECKED = "These are a small model's own words. Nothing has checked them."
 
 
 @cache
-def head(examples: bool) -> tuple[Message, ...]:
-    """The rules, then worked examples as turns. Each example's last line is its reply."""
-    rules, *paragraphs = section("small").split("\n\n")
-    messages = [Message("system", rules)]
-    for paragraph in paragraphs if examples else ():
-        asked, _, reply = paragraph.rpartition("\n")
+def head(name: str, examples: bool) -> tuple[Message, ...]:
+    """The rules with most examples, which is cheap to read, then the hardest ones as turns."""
+    rules, listed, *turns = section(name).split("\n\n")
+    if not examples:
+        return (Message("system", rules),)
+    messages = [Message("system", f"{rules}\n\n{listed}")]
+    for turn in turns:
+        asked, _, reply = turn.rpartition("\n")
         messages += [Message("user", asked), Message("assistant", reply)]
     return tuple(messages)
 
 
-class QueryStyle:
-    """The harness turns each SELECT into a cell, and `Review` judges what that cell finds."""
+class PlanStyle:
+    """The harness turns each plan into a cell, and `Review` judges what that cell finds."""
 
-    def __init__(self, question: Question, variables: Mapping[str, Variable], uses: Uses) -> None:
-        self._question = question
-        self._uses = uses
-        self._so_far = SoFar()
-        self._tables = [
-            table
+    def __init__(self, task: Task, question: Question, variables: Mapping[str, Variable]) -> None:
+        self._task, self._question, self._uses = task, question, task.run.uses
+        self._text = one_line(_without_at_signs(question), 2_000)
+        self._progress = Progress()
+        self._users_names = {*variables.keys() - question.model_made, *question.cards}
+        subjects = (
+            Subject(name, card, variables.get(name), self._uses("columns"))
             for name, card in question.cards.items()
-            if (table := table_of(name, card, variables.get(name), self._uses("columns")))
-        ]
-        self._mentions: list[Mentions] = []
-        self._with_earlier: list[Mentions] = []
-        """The same, but with the previous question's mentions too if this one refers back to it."""
+        )
+        known = [subject for subject in subjects if subject.is_known]
+        self._subjects = [s for s in known if s.is_named_in(self._text)] or known
+        is_code = bool(self._subjects) and self._subjects[0].card.kind == "repo"
+        self._section = "small_code" if is_code else "small"
+        self._operations = ON_CODE if is_code else ON_RECORDS
+        self._signatures = {name: each.signature for name, each in self._operations.items()}
 
     def introduce(self, question: Question, history: Transcript) -> tuple[Message, ...]:
-        if not self._tables:
+        if not self._subjects:
             raise Blocked(
-                "A small model can query logs, repositories, DataFrames and strings, and "
+                "A small model can answer about logs, repositories, DataFrames and strings, and "
                 f"{', '.join(f'`{name}`' for name in question.cards)} is none of those. "
                 "Name a stronger model with `%rlm model` or --model.",
                 "small_model",
             )
-        opening = head(self._uses("examples"))
-        said = [m.content for m in history.messages[len(opening) :] if m.role == "user"]
-        text = one_line(_without_at_signs(question), 2_000)
-        mentions = [self._find(text, table) for table in self._tables]
-        named = [found for found in mentions if found.names_the_table]
-        self._mentions = (named or mentions)[:_TABLES_SHOWN]
-        self._with_earlier = self._mentions
-        earlier = [message.rpartition(_ASKED)[2] for message in said if _ASKED in message]
-        if earlier and {word.lower() for word in mentions[0].words} & {*english.listed("pointers")}:
-            both = f"{earlier[-1]} {text}"
-            self._with_earlier = [self._find(both, found.table) for found in self._mentions]
-        tables = "".join(f"{found.describe()}\n" for found in self._mentions)
-        described = [
-            message.partition(_ASKED)[0] for message in said if message.startswith("FlatTable")
-        ]
-        tables = "" if described[-1:] == [tables] else tables
-        return (
-            *(() if history.messages else opening),
-            Message("user", tables + _ASKED + inert(text)),
-        )
+        card, asked = self._subjects[0].card, self._text
+        if card.kind == "table":
+            names = (one_line(column.name, 40) for column in card.columns[:_COLUMNS_SHOWN])
+            asked = f"Columns: {', '.join(names)}\n{asked}"
+        opening = head(self._section, self._uses("examples"))
+        if not history.messages:
+            return (*opening, Message("user", inert(asked)))
+        # A conversation that began on another kind of source, or on none, lacks these examples.
+        taught = any(opening[0].content in message.content for message in history.messages)
+        return (Message("user", f"{opening[0].content}\n\n" * (not taught) + inert(asked)),)
 
     def adapt(self, request: Request) -> Request:
-        rules = None
-        if self._uses("grammar") and self._so_far.repair:
-            rules = self._so_far.repair
+        step, rules = self._progress.next_step, None
+        if self._uses("grammar") and step and step.plans:
+            rules = grammar_of(map(str, step.plans))
         elif self._uses("grammar"):
-            rules = grammar.for_question(self._with_earlier)
-        most = min(request.max_output_tokens, _QUERY_TOKENS)
+            first = self._first_steps()
+            rules = plans.grammar(self._signatures, first or self._fitting(), as_a_step=bool(first))
+        most = min(request.max_output_tokens, _PLAN_TOKENS)
         return replace(request, grammar=rules, temperature=0.0, max_output_tokens=most)
 
     def read(self, reply: Reply) -> Move:
-        query = None if reply.finish == "length" else parse(reply.text)
-        if query is None:
-            said = one_line(reply.text, 300) or "(nothing)"
-            return Move(said, note="Reply with one short SELECT on one table, and nothing else.")
-        place = next((n for n, m in enumerate(self._mentions) if m.table.name == query.table), 0)
-        mentions, loose = self._mentions[place], self._so_far.loose
-        table = mentions.table
-        if self._is_for_reading(table, query):
-            return Move(str(query), "The text is short enough to read.", self._reading(table))
-        kind = RepositoryRewriter if table.is_code else Rewriter
-        rewriter = kind(self._with_earlier[place], forgiving=self._uses("phrases"), loose=loose)
-        rewritten = rewriter.rewrite(query)
-        unsure = not table.is_code and (loose or mismatches.unsearched(query, mentions))
-        look_up = mentions.content if self._uses("lookup") and table.has_lines and unsure else ()
-        code = query_cell.answering(table, rewritten, look_up)
-        self._so_far.attempts[code] = QueryAttempt(
-            query, mentions, look_up, rewritten.most_rows, self._left_out(mentions)
-        )
-        return Move(str(query), f"The model wrote: {query}", code, " ".join(rewritten.notes))
+        said, subject = one_line(reply.text, 300) or "(nothing)", self._subjects[0]
+        is_short = subject.card.kind == "text" and subject.card.size_bytes <= _READABLE_BYTES
+        if is_short and not re.match(r"count\(|SELECT count", said):
+            return Move(said, "The text is short enough to read.", self._reading(subject))
+        if said.startswith("SELECT "):
+            return Move(said, f"The model wrote: {said}", _querying(subject, reply.text))
+        if (plan := plans.parse(reply.text, self._signatures)) is None:
+            return Move(said, note="Reply with one call, as in the examples, and nothing else.")
+        try:
+            return Move(str(plan), f"The model's plan: {plan}", self._cell_for(plan))
+        except UsageError as fault:
+            return Move(str(plan), note=str(fault))
 
     def describe(self, result: StepResult) -> str:
-        if result.cell.error:
-            return inert(one_line(result.cell.error.partition("\n")[0], 200))
-        return result.notes[-1] if result.notes else "Try again."
+        return inert(result.notes[-1]) if result.notes else "Try again."
 
     def aids(self) -> list[Aid]:
-        return [Review(self._so_far, self._uses, self._question.schema)]
+        return [Review(self._task, self._progress, self._text, self._question.schema)]
 
-    def _find(self, text: str, table: FlatTable) -> Mentions:
-        return find_mentions(text, table, self._uses("columns"))
+    def _fitting(self) -> list[str]:
+        names = [name for name, operation in self._operations.items() if operation.opens]
+        if self._topics():
+            return ["topics"]
+        if not self._task.depth:
+            names = [name for name in names if name != "each"]
+        if self._operations is ON_CODE or not self._uses("doubts"):
+            return names
+        return question_form.fitting_operations(self._text, names)
 
-    def _left_out(self, mentions: Mentions) -> tuple[str, ...]:
-        table = mentions.table
-        named = [found.table.variable for found in self._mentions if found.names_the_table]
-        alike = [
-            name for name, card in self._question.cards.items() if card.kind == table.card.kind
-        ]
-        others = [f"`{name}`" for name in named or alike if name != table.variable]
-        return (f"Only `{table.variable}` was queried, not {', '.join(others)}.",) if others else ()
+    def _topics(self) -> list[str]:
+        """Those that the question lists, if they are no values of a table of sentences."""
+        subject, options = self._subjects[0], question_form.options_in(self._text)
+        is_a_choice = re.search(
+            r"\b(?:which|what|each|topics|categories)\b", self._text, re.IGNORECASE
+        )
+        by_meaning = subject.has_prose and not subject.values_in(", ".join(options))
+        return options if is_a_choice and by_meaning else []
 
-    def _is_for_reading(self, table: FlatTable, query: Select) -> bool:
-        short_text = table.card.kind == "text" and table.card.size_bytes <= _READABLE_BYTES
-        return short_text and query.select.lower() != "count(*)"
+    def _first_steps(self) -> list[str]:
+        is_first = self._operations is ON_RECORDS and not (self._progress.taken or self._topics())
+        return question_form.first_steps(self._text) if is_first else []
 
-    def _reading(self, table: FlatTable) -> str:
+    def _cell_for(self, plan: Plan) -> str:
+        step, (subject, *others) = self._progress.next_step, self._subjects
+        if plan.operation not in question_form.NAMING or self._progress.taken:
+            plan = changed(plan, is_a_step=False)
+        if not (
+            plan.is_a_step or plan.operation in self._fitting() or (step and plan in step.plans)
+        ):
+            raise UsageError(f"That does not answer it. Use {' or '.join(self._fitting())}.")
+        if plan.operation in ("highest", "lowest") and not plan.is_a_step:
+            plan = plan.grouped_by(question_form.thing_asked_for(self._text))
+        before, last = question_form.in_two_parts(self._text)
+        asked = before or last if plan.is_a_step else self._text
+        if found := self._progress.found:
+            plan, asked = plan.about(found), last
+        cell = CellWriter(self._task, asked, subject, plan, self._users_names)
+        cell.others, cell.offered = others, step.rows if step else ()
+        if others and plan.operation != "each":
+            names = ", ".join(f"`{other.variable}`" for other in others)
+            cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")
+        if forgotten := [t for t in self._topics() if t.lower() not in str(plan).lower()]:
+            cell.doubts.append(f"The plan leaves out {', '.join(f'“{t}”' for t in forgotten)}.")
+        read = self._operations[plan.operation].write(cell, *plan.arguments)
+        code = "\n".join(cell.lines)
+        self._progress.cells[code] = cell, read
+        return code
+
+    def _reading(self, subject: Subject) -> str:
         schema = "" if self._question.schema is None else f", schema={self._question.schema!r}"
-        return _unchecked(f"llm_query({self._question.text!r}, {table.variable}{schema})")
+        return unchecked(f"llm_query({self._question.text!r}, {subject.variable}{schema})")
 
 
-class PlainStyle:
-    """For a question with no data. Nothing can check the reply, so the answer is always partial."""
-
-    def __init__(self, question: Question, uses: Uses) -> None:
-        self._schema = question.schema
-        self._uses = uses
-
-    def introduce(self, question: Question, history: Transcript) -> tuple[Message, ...]:
-        form = (
-            "in words" if self._schema is None else f"in JSON that fits {json.dumps(self._schema)}"
-        )
-        asked = Message("user", f"Table: none. Answer {form}.\n{_ASKED}{inert(question.text)}")
-        return (*(() if history.messages else head(self._uses("examples"))), asked)
-
-    def adapt(self, request: Request) -> Request:
-        most = min(request.max_output_tokens, 300)
-        return replace(request, schema=self._schema, temperature=0.0, max_output_tokens=most)
-
-    def read(self, reply: Reply) -> Move:
-        value = said = reply.text.strip()
-        if not said or said.startswith("SELECT "):
-            return Move(said or "(nothing)", note="There is no table. Answer in words.")
-        if self._schema is not None:
-            try:
-                value = json.loads(said)
-            except ValueError:
-                return Move(said, note="Reply with JSON only.")
-        return Move(
-            said, "No data is open, so the model answers from memory.", _unchecked(repr(value))
-        )
-
-    def describe(self, result: StepResult) -> str:
-        return result.cell.error or " ".join(result.notes)
-
-    def aids(self) -> list[Aid]:
-        return []
+def _querying(subject: Subject, query: str) -> str:
+    """A script written for version 0.1 replies in SQL, and calls the table by its variable."""
+    query = re.sub(rf"\bFROM {subject.variable}\b", f"FROM {subject.table}", query.strip())
+    rows = f"{subject.opened}.sql({python_string(query)})"
+    setup = "import polars as pl\n" * (subject.card.kind == "text")
+    is_one_figure = re.match(r"SELECT \w+\([^()]*\) FROM", query) and "GROUP BY" not in query
+    return f"{setup}FINAL({rows}{'.item()' * bool(is_one_figure)})"
 
 
 def _without_at_signs(question: Question) -> str:
-    """`@log` before a question only chooses the source; within one, it is the table's name."""
+    """`@log` before a question only chooses the source; within one, it is the source's name."""
     mention = rf"@({'|'.join(map(re.escape, question.cards))})\b"
     return re.sub(mention, r"\1", re.sub(rf"^(\s*{mention})+(?=\s)", "", question.text))
-
-
-def _unchecked(value: str) -> str:
-    return f'FINAL(\n    {value},\n    status="partial",\n    unresolved=[{_UNCHECKED!r}],\n)'

@@ -1,0 +1,72 @@
+"""Counting a table's texts by what they mean, from the model's labels for a sample."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, Reader
+from ipyrlm.agent.styles.small.figures import listed, shown
+from ipyrlm.core.errors import UsageError
+
+Rows = list[dict[str, Any]]
+
+_SAMPLE = range(10, 81)
+_SECONDS_FOR_A_TEXT = 6
+"""Three times what a call takes on two cores, which leaves time for the examples."""
+_OTHER = "something else"
+_ONE_TOPIC = f"A small model is poor at telling one topic from “{_OTHER}”. List the other topics."
+
+
+def topics(cell: CellWriter, *labels: str) -> Reader:
+    if len(labels := tuple(dict.fromkeys(labels))) < 2:
+        raise UsageError("The topics must be different.")
+    asked = cell.question.lower()
+    # What the list is not, such as "on the pro plan", still narrows the rows.
+    _estimate(cell, cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL), labels)
+    singled_out = [label for label in labels if asked.count(label.lower()) > 1]
+    if len(singled_out) == 1 and re.search(r"\b(?:how many|percent|share|fraction)", asked):
+        return lambda rows: _of_one(cell, rows, singled_out[0], as_percent="how many" not in asked)
+    return lambda rows: _ranked(cell, rows, least=bool(re.search("least|fewest|rarest", asked)))
+
+
+def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
+    chosen = cell.selection(lines)
+    view = cell.named("lines", cell.subject.opened + chosen.exact_calls())
+    cell.cite(f"The {cell.subject.noun}s that were sampled from", view)
+    _estimate(cell, view, (chosen.meaning, _OTHER))
+    cell.doubts.append(_ONE_TOPIC)
+    return lambda rows: _of_one(cell, rows, chosen.meaning, as_percent=as_percent)
+
+
+def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
+    affordable = int(cell.task.run.settings.timeout // _SECONDS_FOR_A_TEXT)
+    sample = min(max(affordable, _SAMPLE[0]), _SAMPLE[-1])
+    asked = f"{view}.estimate('What is this about?', {list(labels)!r}, sample={sample})"
+    cell.finish(cell.assign("counts", asked))
+
+
+def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
+    if not (total := sum(row["count"] for row in rows)):
+        return Finding(None, "")
+    labelled = (row for row in rows if row["label"] is not None)
+    top, second, *rest = sorted(labelled, key=lambda row: row["count"], reverse=not least)
+    others = [f"{row['label']} {row['count'] / total:.0%}" for row in (second, *rest)]
+    text = (
+        f"{top['label']} is the {'rarest' if least else 'commonest'}, in about "
+        f"{top['count'] / total:.0%} of the {cell.subject.noun}s "
+        f"({top['low'] / total:.0%} to {top['high'] / total:.0%}). Then come {listed(others)}."
+    )
+    overlap = second["high"] >= top["low"] and top["high"] >= second["low"]
+    doubt = f"The sample is too small to be sure that it is not “{second['label']}”."
+    return Finding(top["label"], text, [doubt] if overlap else [])
+
+
+def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Finding:
+    if not (total := sum(row["count"] for row in rows)):
+        return Finding(None, "")
+    [row] = [row for row in rows if row["label"] == label]
+    ends = (row["count"], row["low"], row["high"])
+    figure, low, high = (round(100 * n / total, 1) if as_percent else round(n) for n in ends)
+    things = f"{'% of the' * as_percent} {cell.subject.noun}s"
+    text = f"About {shown(figure)}{things} ({shown(low)} to {shown(high)}) are about “{label}”."
+    return Finding(figure, text)

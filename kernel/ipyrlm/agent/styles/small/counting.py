@@ -1,0 +1,129 @@
+"""The operations that count records, and compare two counts."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ipyrlm.agent.styles.small.by_meaning import estimated
+from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.figures import shown
+from ipyrlm.core.errors import UsageError
+from ipyrlm.sources.log_schema import VARIABLE
+from ipyrlm.sources.words import parts, stems, telling_words
+
+
+def count(cell: CellWriter, lines: str) -> Reader:
+    if cell.subject.has_prose and cell.selection(lines).meaning:
+        return estimated(cell, lines, as_percent=False)
+    cell.finish(_count_of(cell, cell.select(lines)))
+
+    def read(number: int) -> Finding:
+        if not number and cell.task.sub_calls.doubts:
+            return Finding(None, "")
+        text = f"{cell.described(lines, number)}.".replace(f"{number:,}", str(number), 1)
+        return Finding(number, text, _mixed(cell, lines), next_step=_sum_instead(cell, lines))
+
+    return read
+
+
+def percent(cell: CellWriter, part: str, whole: str) -> Reader:
+    _must_differ(cell, part, whole)
+    if (
+        cell.subject.has_prose
+        and cell.selection(part).meaning
+        and not cell.selection(whole).meaning
+    ):
+        return estimated(cell, f"{part} {whole}" if telling_words(whole) else part, as_percent=True)
+    of_whole = cell.select(whole, "whole", filtered=False, cited=False)
+    a, b = _two_counts(cell, cell.select(part, "part", within=of_whole), of_whole)
+    if of_whole != cell.subject.variable:
+        cell.cite(f"The {cell.described(whole, filtered=False)}", of_whole)
+    cell.finish(f"[100 * {a} / {b} if {b} else None, {a}, {b}]")
+
+    def read(result: list[Any]) -> Finding:
+        share, some, all_ = result
+        if share is None or (not some and cell.task.sub_calls.doubts):
+            return Finding(None, "")
+        text = (
+            f"{shown(share)}%: {cell.described(part, some)}, "
+            f"among {cell.described(whole, all_, filtered=False)}."
+        )
+        same = some == all_ and cell.selection(part).needs_a_model
+        doubts = [f"“{part}” and “{whole}” found the same lines."] * same
+        return Finding(share, text, doubts + _mixed(cell, part) + _mixed(cell, whole, allowed=2))
+
+    return read
+
+
+def difference(cell: CellWriter, one: str, other: str) -> Reader:
+    return _compared(cell, one, other, "{a} - {b}")
+
+
+def ratio(cell: CellWriter, one: str, other: str) -> Reader:
+    return _compared(cell, one, other, "{a} / {b} if {b} else None")
+
+
+def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
+    _must_differ(cell, one, other, filters_tell_apart=False)
+    a, b = _two_counts(cell, cell.select(one, "one"), cell.select(other, "other"))
+    cell.finish(f"[{formula.format(a=a, b=b)}, {a}, {b}]")
+
+    def read(result: list[Any]) -> Finding:
+        figure, first, second = result
+        if figure is None or (not (first and second) and cell.task.sub_calls.doubts):
+            return Finding(None, "")
+        if cell.plan.operation == "ratio":
+            headline = f"{shown(figure)} times as many"
+        else:
+            headline = f"{abs(figure)} {'fewer' if figure < 0 else 'more'}"
+            figure = -figure if re.search(r"\bfewer\b", cell.question) else figure
+        text = f"{headline}: {cell.described(one, first)}, against {cell.described(other, second)}."
+        same = first == second and cell.templates(one) == cell.templates(other) != []
+        doubts = [f"“{one}” and “{other}” may be the same lines."] * same
+        return Finding(figure, text, doubts + _mixed(cell, one) + _mixed(cell, other))
+
+    return read
+
+
+def _must_differ(cell: CellWriter, one: str, other: str, filters_tell_apart: bool = True) -> None:
+    same = sorted(telling_words(one)) == sorted(telling_words(other))
+    if same and one.lower() == other.lower() and not (filters_tell_apart and cell.filters):
+        raise UsageError("The two must be different lines.")
+
+
+def _mixed(cell: CellWriter, lines: str, allowed: int = 1) -> list[str]:
+    """A word such as "order" is in several kinds of message, which tell of the same orders."""
+    kinds: list[list[str]] = []
+    for words in (stems(parts(template.lower())) for template in cell.templates(lines)):
+        if not any(_are_one_kind(words, kind) for kind in kinds):
+            kinds.append(words)
+    # A level or a component is meant to take in every kind.
+    wanted = stems(telling_words(cell.selection(lines).meaning))
+    in_each = any(all(word in kind for kind in kinds) for word in wanted)
+    said = f"“{lines}” is in {len(kinds)} kinds of message, so one thing may be counted twice."
+    return [said] if in_each and len(kinds) > allowed else []
+
+
+def _are_one_kind(one: list[str], other: list[str]) -> bool:
+    shared = len({*one} & {*other})
+    return one[:2] == other[:2] or 2 * shared > min(len({*one}), len({*other}))
+
+
+def _count_of(cell: CellWriter, view: str) -> str:
+    """Not `len`, since a log's record may have many lines."""
+    return (
+        f'{view}.sql("SELECT count(*) FROM log").item()' if cell.subject.is_log else f"len({view})"
+    )
+
+
+def _two_counts(cell: CellWriter, one: str, other: str) -> tuple[str, str]:
+    return cell.assign("a", _count_of(cell, one)), cell.assign("b", _count_of(cell, other))
+
+
+def _sum_instead(cell: CellWriter, lines: str) -> NextStep | None:
+    """ "How many files were copied?" is no count of the lines that say "Copied 12 files"."""
+    asked = re.search(r"\bhow many (\w+s)\b", cell.question, re.IGNORECASE)
+    if asked and any(f"{VARIABLE} {asked[1]}" in each for each in cell.templates(lines)[:1]):
+        added_up = replace(cell.plan, operation="sum", arguments=(asked[1], lines))
+        return NextStep(f"Each line gives a number of {asked[1]}. Add them up.", [added_up])
+    return None

@@ -1,0 +1,189 @@
+"""The operations on a value that the lines hold: its statistics, and its commonest."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, NextStep, Reader, Value
+from ipyrlm.agent.styles.small.figures import listed, shown
+from ipyrlm.agent.styles.small.plans import STATISTICS, Plan
+from ipyrlm.core.errors import UsageError
+from ipyrlm.sources.words import telling_words
+
+Rows = list[dict[str, Any]]
+
+_MOST_GROUPS = 50
+_IN_WORDS = {"max": "highest", "min": "lowest", "sum": "total"}
+
+
+def statistic(cell: CellWriter, name: str, lines: str) -> Reader:
+    operation = cell.plan.operation
+    function = f"{STATISTICS[operation]}({{}})"
+    return _figure(cell, name, lines, function, _IN_WORDS.get(operation, operation))
+
+
+def percentile(cell: CellWriter, rank: float, name: str, lines: str) -> Reader:
+    if not 0 <= rank <= 100:
+        raise UsageError("A percentile is from 0 to 100.")
+    cell.heeded.append(f"p{rank:g}")
+    return _figure(cell, name, lines, f"quantile_cont({{}}, {rank / 100})", f"p{rank:g} of")
+
+
+def distinct(cell: CellWriter, name: str, lines: str) -> Reader:
+    value, lines = _value_in(cell, name, lines)
+    select = f"SELECT count(DISTINCT {value.sql}) AS different, count(*) AS records"
+    cell.finish(cell.sql(value.holder, select, value.rows))
+
+    def read(rows: Rows) -> Finding:
+        number, records = rows[0].values()
+        if not records:
+            return Finding(None, "")
+        return Finding(
+            number, f"{number} different values of “{name}”, {_in(cell, records, lines)}."
+        )
+
+    return read
+
+
+def commonest(cell: CellWriter, name: str, lines: str) -> Reader:
+    least = cell.plan.operation == "least_common"
+    lines = tally(cell, name, lines, "ASC" if least else "DESC", limit=3)
+
+    def read(rows: Rows) -> Finding:
+        if not rows:
+            return Finding(None, "", next_step=_among_all(cell, name, lines))
+        top, word = rows[0], "least" if least else "most"
+        text = (
+            f"{shown(top['value'])} is the {word} common “{name}”, "
+            f"in {top['records']:,} of {cell.described(lines, top['out_of'])}."
+        )
+        return Finding(top["value"], text, _ties(rows, "records"), figure=top["records"])
+
+    return read
+
+
+def count_by(cell: CellWriter, name: str, lines: str) -> Reader:
+    lines = tally(cell, name, lines, "DESC", limit=_MOST_GROUPS)
+
+    def read(rows: Rows) -> Finding:
+        if not rows:
+            return Finding(None, "")
+        counts = [f"{shown(row['value'])} ({row['records']:,})" for row in rows]
+        text = f"{listed(counts, rows[0]['different'])}: the {cell.described(lines)}, by “{name}”."
+        cut = [f"These are only the {len(rows)} commonest."] * (rows[0]["different"] > len(rows))
+        return Finding({str(row["value"]): row["records"] for row in rows}, text, cut)
+
+    return read
+
+
+def extreme(cell: CellWriter, group: str, measure: Plan) -> Reader:
+    """The group whose statistic is the highest, or the lowest."""
+    name, lines = measure.arguments
+    view = cell.select(lines)
+    value, column = cell.value(name, view, numeric=True), cell.subject.field(group)
+    key = column.sql if column else ""
+    if value.table == "self" or not column:
+        numbers = value.holder
+        if value.table != "self":
+            numbers = cell.assign("found", f"{view}.values({name!r}, numeric=True)")
+        groups = f"{view}.values({group!r})"
+        if column:
+            groups = cell.sql(view, f"SELECT file, line, {key} AS value FROM {cell.subject.table}")
+        joined = f"{numbers}.join({groups}, on=['file', 'line'], suffix='_of_group')"
+        value, key = Value(cell.assign("both", joined), "self", "value"), "value_of_group"
+    order = "DESC" if cell.plan.operation == "highest" else "ASC"
+    select = f"SELECT {key} AS value, {STATISTICS[measure.operation]}({value.sql}) AS figure"
+    ranked = f"GROUP BY {key} HAVING {key} IS NOT NULL ORDER BY 2 {order}, 1 LIMIT 3"
+    cell.finish(cell.sql(value.holder, select, value.rows, ranked))
+
+    def read(rows: Rows) -> Finding:
+        if not rows:
+            return Finding(None, "")
+        word = _IN_WORDS.get(measure.operation, measure.operation)
+        text = (
+            f"{shown(rows[0]['value'])} is the “{group}” whose {word} “{name}” is "
+            f"{cell.plan.operation}, at {shown(rows[0]['figure'])}, "
+            f"among the {cell.described(lines)}."
+        )
+        return Finding(rows[0]["value"], text, _ties(rows, "figure"), figure=rows[0]["figure"])
+
+    return read
+
+
+def tally(cell: CellWriter, name: str, lines: str, order: str, limit: int) -> str:
+    """Finish with each `value`, its `records`, `out_of` and `different`. Returns the lines."""
+    value, lines = _value_in(cell, name, lines)
+    query = cell.sql(
+        value.holder,
+        f"SELECT {value.sql} AS value, count(*) AS records,",
+        *["       arg_min(file, line) AS file, min(line) AS line,"] * cell.subject.is_log,
+        "       (sum(count(*)) OVER ())::BIGINT AS out_of, count(*) OVER () AS different",
+        value.rows,
+        f"GROUP BY {value.sql} ORDER BY records {order}, 1 LIMIT {limit}",
+    )
+    _finish(cell, query, f"The first line with that “{name}”")
+    return lines
+
+
+def _figure(cell: CellWriter, name: str, lines: str, function: str, word: str) -> Reader:
+    value, lines = _value_in(cell, name, lines, numeric=True)
+    select = f"SELECT {function.format(value.sql)} AS figure, {value.unit} AS unit,"
+    if cell.subject.is_log and (end := cell.plan.operation) in ("max", "min"):
+        at = f"arg_{end}(file, {value.sql}) AS file, arg_{end}(line, {value.sql}) AS line"
+        query = cell.sql(value.holder, select, f"       count(*) AS records, {at}", value.rows)
+        _finish(cell, query, f"A line with the {word}")
+    else:
+        cell.finish(cell.sql(value.holder, f"{select} count(*) AS records", value.rows))
+
+    def read(rows: Rows) -> Finding:
+        figure, unit, records, *_ = rows[0].values()
+        if figure is None:
+            return Finding(None, "")
+        text = f"{shown(figure, unit)} is the {word} “{name}”, {_in(cell, records, lines)}."
+        wanted = question_form.unit_in(cell.question)
+        unsure = [f"The data does not say that this is in {wanted}."] * (wanted not in (None, unit))
+        return Finding(figure, text, unsure)
+
+    return read
+
+
+def _finish(cell: CellWriter, query: str, statement: str) -> None:
+    """In a log, the top row also has a line that shows it."""
+    if cell.subject.is_log:
+        query = cell.assign("top", query)
+        cell.cite(statement, f"{query}.head(1)", first=True)
+    cell.finish(query)
+
+
+def _value_in(
+    cell: CellWriter, name: str, lines: str, *, numeric: bool = False
+) -> tuple[Value, str]:
+    column = cell.subject.field(name)
+    # "The commonest error" names the lines and the value at once.
+    if column and column.name == "template" and not telling_words(lines):
+        lines = name.removesuffix(" type").removesuffix(" kind")
+    if not column and not cell.if_it_fails:
+        # The words for the value may describe its lines better than the words for the lines do.
+        elsewhere = ALL if telling_words(lines) else name
+        plan = replace(cell.plan, arguments=(*cell.plan.arguments[:-1], elsewhere))
+        note = f"No “{name}” was found in the {cell.described(lines)}, so other lines were read."
+        cell.if_it_fails = NextStep(note, [plan], is_a_doubt=elsewhere == ALL)
+    return cell.value(name, cell.select(lines, cited=bool(column)), numeric=numeric), lines
+
+
+def _among_all(cell: CellWriter, name: str, lines: str) -> NextStep | None:
+    """For "Which is the loudest?", the model may look for lines about being loud."""
+    if not re.search(r"\bthe \w+est\W*$", cell.question):
+        return None
+    note = f"Nothing is about “{lines}”, so all {cell.subject.noun}s were counted."
+    return NextStep(note, [replace(cell.plan, arguments=(name, ALL))], is_a_doubt=True)
+
+
+def _in(cell: CellWriter, records: int, lines: str) -> str:
+    return f"in {cell.described(lines, records)}"
+
+
+def _ties(rows: Rows, column: str) -> list[str]:
+    tied = [shown(row["value"]) for row in rows[1:] if row[column] == rows[0][column]]
+    return [f"It ties with {' and '.join(tied)}."] if tied else []

@@ -1,0 +1,189 @@
+"""What a question is about, as its card tells it: which words name its columns and values."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ipyrlm.core.cells import Variable
+from ipyrlm.core.source import Card
+from ipyrlm.sources.database import quoted
+from ipyrlm.sources.meaning.units import UNIT, unit_of_column
+from ipyrlm.sources.words import parts, stems, telling_words
+
+_PERIODS = {
+    "minute": "%Y-%m-%d %H:%M",
+    "hour": "%Y-%m-%d %H:00",
+    "day": "%Y-%m-%d",
+    "month": "%Y-%m",
+    "year": "%Y",
+}
+_OTHER_NAMES = {
+    "component": r"component|logger|class|module|program|process|daemon|service|tag|app\w*",
+    "template": r"(?:\w+ )?(?:message|template|line|event|entry|error|warning)(?: type| kind)?",
+}
+_NUMBER = re.compile(r"U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
+_FEW_LINES_BYTES = 10_000
+_WORDS_IN_PROSE = 4
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    sql: str
+    is_number: bool = False
+    is_time: bool = False
+
+    @property
+    def unit(self) -> str | None:
+        return unit_of_column(self.name)
+
+
+@dataclass(frozen=True)
+class Subject:
+    variable: str
+    card: Card
+    described: Variable | None
+    derives_columns: bool
+
+    @property
+    def is_known(self) -> bool:
+        is_a_string = self.card.kind == "text" and "type" not in self.card.facts
+        return is_a_string or self.card.kind in ("log", "table", "repo")
+
+    @property
+    def is_log(self) -> bool:
+        return self.card.kind == "log"
+
+    @property
+    def table(self) -> str:
+        """What SQL calls it."""
+        return "log" if self.is_log else "data"
+
+    @property
+    def noun(self) -> str:
+        return {"log": "record", "table": "row"}.get(self.card.kind, "line")
+
+    @property
+    def opened(self) -> str:
+        """Python for it as a source."""
+        if self.card.kind == "text":
+            return f'rlm_open(pl.Series("text", {self.variable}.splitlines(), str).to_frame())'
+        is_source = self.described is not None and self.described.origin.startswith("ipyrlm.")
+        is_frame = self.card.kind == "table" and not is_source
+        return f"rlm_open({self.variable})" if is_frame else self.variable
+
+    @cached_property
+    def has_prose(self) -> bool:
+        """Whether it is a table with a column of sentences."""
+        names = [column.name for column in self.card.columns]
+        if (name := self.card.facts.get("text column")) not in names:
+            return False
+        at = names.index(str(name))
+        return any(len(row[at].split()) >= _WORDS_IN_PROSE for row in self.card.head if row[at:])
+
+    @cached_property
+    def time(self) -> Field | None:
+        return next((field for field in self._fields if field.is_time), None)
+
+    def says_nothing(self, word: str) -> bool:
+        """Whether every record is one of these, as every line of a web server's is a request."""
+        if self.is_log:
+            is_a_servers = {"path", "status"} <= {field.name for field in self._fields}
+            return is_a_servers and word.lower() in ("request", "requests", "traffic")
+        own = stems(parts(self.card.title.lower()))
+        return self.card.kind == "table" and bool(
+            self.field(word) or stems([word.lower()])[0] in own
+        )
+
+    def is_named_in(self, question: str) -> bool:
+        names = "|".join(map(re.escape, {self.variable, self.card.title} - {"log", "table", ""}))
+        return bool(names and re.search(rf"(?<![\w.])(?:{names})(?!\w)", question))
+
+    def field(self, description: str) -> Field | None:
+        """The column that a value's description names, so that no model need look for it."""
+        wanted = _words(description)
+        for fits in (set.__eq__, set.__le__, set.__ge__):
+            found = [f for f in self._fields if wanted and fits(wanted, _words(f.name) or {""})]
+            # In a log, "error level" is a column but "file size" is not.
+            if len(found) == 1 and (fits is not set.__ge__ or not self.is_log):
+                return found[0]
+        return self._derived(re.sub("(?<=ss)es$|(?<!s)s$| names?$", "", description.lower()))
+
+    def values_in(self, text: str) -> dict[str, tuple[Field, str]]:
+        """By the text's own words for it, each value that the card lists, with its column."""
+        found: dict[str, tuple[Field, str]] = {}
+        for field in (field for field in self._fields if field.is_number):
+            name = re.escape(field.name)
+            after = rf"{name}(?: code)?(?: of| is| ?=+)? ?(\d+)(?![\w.,:]?\d)"
+            named = rf"(?<![\w.:-])(?:{after}|(\d+) {name}\b)"
+            found |= {m[0]: (field, m[1] or m[2]) for m in re.finditer(named, text, re.IGNORECASE)}
+        for field, value, pattern in sorted(self._values, key=lambda each: -len(each[1])):
+            if match := re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-])", text, re.IGNORECASE):
+                found[match[0]] = field, value
+                text = text.replace(match[0], "|")
+        return found
+
+    def _derived(self, name: str) -> Field | None:
+        if self.time and name in _PERIODS and self.derives_columns:
+            return Field(name, f"strftime({self.time.sql}, '{_PERIODS[name]}')")
+        for column, others in _OTHER_NAMES.items() if self.is_log else ():
+            present = column == "template" or any(f.name == column for f in self._fields)
+            if present and re.fullmatch(others if self.derives_columns else column, name):
+                return Field(column, column)
+        return None
+
+    @cached_property
+    def _fields(self) -> list[Field]:
+        card = self.card
+        absent = set[str]()
+        if self.is_log:
+            common = any(column.common for column in card.columns if column.name == "component")
+            present = {
+                "time": card.timeline,
+                "level": card.levels,
+                # In a few lines, components may be there without any of them being common.
+                "component": common or card.size_bytes < _FEW_LINES_BYTES,
+                "file": "files" in card.facts,
+            }
+            absent = {"line", "end_line", "template", "text", "message"}
+            absent |= {name for name in present if not present[name]}
+        return [
+            Field(
+                column.name,
+                quoted(column.name),
+                is_number=bool(_NUMBER.fullmatch(column.type)),
+                is_time=column.type.startswith(("TIMESTAMP", "DATE")),
+            )
+            for column in card.columns
+            if column.name not in absent
+        ]
+
+    @cached_property
+    def _values(self) -> list[tuple[Field, str, str]]:
+        """A log's other values may be words of its messages too, so `about` looks for those."""
+        common = {column.name: column.common for column in self.card.columns}
+        found = []
+        for field in self._fields:
+            if not self.is_log and not field.is_number:
+                telling = (value for value in common[field.name] if telling_words(value))
+                found += [(field, value, f"{re.escape(value)}s?") for value in telling]
+            elif field.name == "file":
+                for file in self.card.facts["files"].partition(": ")[2].split(", "):
+                    stem = PurePosixPath(file).name.partition(".")[0]
+                    bare = "" if re.fullmatch(_OTHER_NAMES["template"], stem) else stem
+                    found.append(
+                        (field, file, "|".join(map(re.escape, filter(None, [file, bare]))))
+                    )
+            elif field.name == "component":
+                for value in common[field.name]:
+                    named = rf"{re.escape(value)} (?:{_OTHER_NAMES['component']})"
+                    found.append((field, value, named))
+        return found
+
+
+def _words(name: str) -> set[str]:
+    """`latency_ms` and "the latency" have the same."""
+    words = [word for word in parts(name) if not re.fullmatch(UNIT, word)] or [name]
+    words += re.findall(r"\d+|[^\x00-\x7f]+", name)
+    return set(stems(telling_words(" ".join(words)) or [name.lower()]))

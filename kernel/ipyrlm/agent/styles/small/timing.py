@@ -1,0 +1,74 @@
+"""The operations on when things happened."""
+
+from typing import Any
+
+from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, Reader
+from ipyrlm.agent.styles.small.figures import shown
+from ipyrlm.agent.styles.small.plans import Plan
+from ipyrlm.core.errors import UsageError
+from ipyrlm.sources.meaning.units import factors
+from ipyrlm.sources.words import telling_words
+
+
+def time_of(cell: CellWriter, lines: str) -> Reader:
+    end = cell.plan.operation.removesuffix("_time")
+    cell.finish(at_one_end(cell, Plan(end, (lines,))))
+
+    def read(rows: list[dict[str, Any]]) -> Finding:
+        if not rows:
+            return Finding(None, "")
+        time = shown(rows[0]["time"])
+        return Finding(time, f"{time} is the time of the {end} of the {cell.described(lines)}.")
+
+    return read
+
+
+def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:
+    if start == end:
+        raise UsageError("The two must be different moments.")
+    since = at_one_end(cell, start, "start")
+    # "How long until it recovered?" is not about an earlier recovery.
+    is_next = end.operation == "first" and telling_words(start.arguments[0])
+    until = at_one_end(cell, end, "end", f"{since}['time'][0]" if is_next else "")
+    unit = question_form.unit_in(cell.question) or "seconds"
+    if not (scale := factors(["seconds", unit])):
+        unit, scale = "seconds", {"seconds": 1}
+    in_unit = f" / {scale[unit] / scale['seconds']:g}" * (scale[unit] != scale["seconds"])
+    times = cell.assign("times", f"[{since}['time'][0], {until}['time'][0]]")
+    cell.finish(f"[({times}[1] - {times}[0]).total_seconds(){in_unit}, *{times}]")
+
+    def read(result: list[Any]) -> Finding:
+        figure, first, last = result
+        text = (
+            f"{shown(figure, unit)}: from the {start.operation} of the "
+            f"{cell.described(*start.arguments)} at {shown(first)}, to the "
+            f"{'next' if is_next else end.operation} of the {cell.described(*end.arguments)} at "
+            f"{shown(last)}."
+        )
+        return Finding(figure, text, ["The second does not come after the first."] * (figure <= 0))
+
+    return read
+
+
+def at_one_end(cell: CellWriter, moment: Plan, name: str = "row", since: str = "") -> str:
+    """Assign and cite a frame with the first or the last of some lines, and return its name."""
+    subject, [lines] = cell.subject, moment.arguments
+    if subject.time is None:
+        raise UsageError(f"`{subject.variable}` has no times.")
+    view = cell.select(lines, f"{name}_lines".removeprefix("row_"), cited=not subject.is_log)
+    order = " DESC" * (moment.operation == "last")
+    if not subject.is_log:
+        time = subject.time.sql
+        query = (
+            f"SELECT {time} AS time FROM data WHERE {time} IS NOT NULL ORDER BY 1{order} LIMIT 1"
+        )
+        return cell.assign(name, cell.sql(view, query))
+    query = cell.sql(
+        f"{view}.between({since})" if since else view,
+        "SELECT file, line, time, left(message, 300) AS message FROM log",
+        f"WHERE time IS NOT NULL ORDER BY time{order}, line{order} LIMIT 1",
+    )
+    row = cell.assign(name, query)
+    cell.cite(f"The {moment.operation} of the {cell.described(lines)}", row)
+    return row
