@@ -21,7 +21,7 @@ $(NODE_READY): extension/package.json extension/package-lock.json
 
 demo: $(READY)
 	$(BIN)/python notebooks/sample_log.py .venv/generated-sample.log
-	$(BIN)/ipyrlm ask "Which component produced the most errors?" .venv/generated-sample.log
+	$(BIN)/ipyrlm ask "How many receipts were not delivered?" .venv/generated-sample.log
 
 lab: $(READY)
 	$(BIN)/ipyrlm lab

@@ -11,7 +11,7 @@ from ipyrlm.cli import main
 from lesson_runner import LESSONS, NOTEBOOKS, RESULT, run, text_of
 
 SHOWS = {
-    "01": [r"payments \(141", r"The model: 59\nBy hand: +59"],
+    "01": [r"payments is the most common .* in 141 of", r"The model: 59\nBy hand: +59"],
     "02": ["The answer: payments", r"deploy: Set the database pool size.*\n\[1\]", "Out of turns"],
     "03": [
         r"\(141 times\)",

@@ -1,40 +1,68 @@
-"""One question through the command, with nothing configured, to the real embedded model."""
+"""A few questions through the command, with nothing configured, to the real embedded model."""
 
 import json
 import os
+import re
+import statistics
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import platformdirs
 import pytest
 
-SAMPLE_LOG = Path(__file__).parents[1] / "notebooks" / "sample_log.py"
+ROOT = Path(__file__).parents[1]
+DEMO = re.search(r'ipyrlm ask "(.*)"', (ROOT / "Makefile").read_text())[1]
+
+pytestmark = [pytest.mark.real_model, pytest.mark.timeout(1200)]
 
 
-@pytest.mark.real_model
-@pytest.mark.timeout(1200)
-def test_the_embedded_model_answers_a_question_about_the_sample_log(tmp_path):
-    log = tmp_path / "sample.log"
-    subprocess.run([sys.executable, SAMPLE_LOG, log], check=True)
-    lines = map(str.split, log.read_text().splitlines())
-    errors = Counter(words[3].rstrip(":") for words in lines if words[2] == "ERROR")
-    ((component, count),) = errors.most_common(1)
+@pytest.fixture
+def log(tmp_path):
+    path = tmp_path / "sample.log"
+    subprocess.run([sys.executable, ROOT / "notebooks" / "sample_log.py", path], check=True)
+    return path
 
+
+def ask(question, log):
     # Settings and recorded replies stay in this test's own home; the weights are the user's.
     models = platformdirs.user_cache_path("ipyrlm") / "models"
-    question = "Which component produced the most errors?"
     done = subprocess.run(
         [sys.executable, "-m", "ipyrlm", "ask", "--json", question, log],
         env=os.environ | {"IPYRLM_MODELS": str(models)},
-        cwd=tmp_path,
+        cwd=log.parent,
         capture_output=True,
         text=True,
     )
-
-    assert done.returncode == 0, done.stderr
-    answer = json.loads(done.stdout)
-    assert answer["text"] == f"{component} ({count} lines)"
-    assert answer["usage"]["output_tokens"] > 0
+    assert done.returncode == 0, done.stderr + done.stdout
     assert done.stderr.count("is a small model") == 1
+    return json.loads(done.stdout)
+
+
+def cited(answer):
+    evidence = answer["claims"][0]["evidence"]
+    assert evidence and all(each["reference_ok"] for each in evidence)
+    return [each["excerpt"] for each in evidence]
+
+
+def test_the_demos_question_is_answered_through_a_sub_call(log):
+    answer = ask(DEMO, log)
+    assert answer["value"] == log.read_text().count("Could not deliver the receipt")
+    assert answer["usage"]["model_calls"] > 1
+    assert all("receipt" in line for line in cited(answer))
+
+
+def test_a_statistic_of_a_value_in_the_messages(log):
+    answer = ask("What is the median time of the slow responses?", log)
+    times = map(int, re.findall(r"Slow response from \S+ (\d+) ms", log.read_text()))
+    assert answer["value"] == statistics.median(times)
+    assert " ms is the median" in answer["text"]
+    assert all("Slow response" in line for line in cited(answer))
+
+
+def test_a_share(log):
+    answer = ask("What percentage of the errors come from payments?", log)
+    text = log.read_text()
+    share = 100 * text.count("ERROR payments") / text.count(" ERROR ")
+    assert answer["value"] == pytest.approx(share)
+    assert all("ERROR payments" in line for line in cited(answer))

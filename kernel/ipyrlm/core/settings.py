@@ -9,10 +9,10 @@ from ipyrlm.core.chat import Profile, Thinking
 
 Approval = Literal["manual", "reads", "auto"]
 Role = Literal["root", "child", "thinker", "critic", "summariser"]
-QueryPiece = Literal["examples", "grammar", "columns", "phrases", "lookup", "doubts"]
+SmallPiece = Literal["examples", "grammar", "columns", "phrases", "lookup", "doubts"]
 """The kinds of help that only a small model gets."""
 Piece = Literal[
-    QueryPiece,
+    SmallPiece,
     "repeats",
     "advice",
     "reminders",

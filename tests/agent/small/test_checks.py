@@ -32,6 +32,7 @@ def test_a_weak_match_is_partial_and_says_why(ask, log_of, messages, lines, pick
         (["rate limit reached for 1", "limit raised"], "rate limit", "$^", 1),
         (["Failed password for bo", "again: Failed password for bo"], "failed passwords", "$^", 2),
         (["Received block 1", "Receiving block 2"], "blocks received", "Received", 1),
+        (["database is slow"] * 3 + ["database pool is empty"], "pool of database dry", "slow", 1),
         (["upload 1 ok", "could not upload 2"], "uploads", "$^", 1),
     ],
 )

@@ -152,13 +152,23 @@ def test_ids_are_followed_until_a_line_names_the_value(ask, log_of):
     assert not asked.allows('follow("volume", "R11")', turn=3)
 
 
-@pytest.mark.parametrize(("choice", "also"), [(3, ""), (4, "filter is clogged"), (1, "filter")])
-def test_an_explanation_quotes_its_lines_and_is_a_guess(ask, choice, also):
-    asked = ask("Why was pressure lost?", 'explain("pressure lost")', f"because({choice})")
-    offered = asked.requests[1].messages[-1].content.splitlines()
-    assert offered[2] == "3. WARN filter is clogged"
-    quoted = offered[choice - 1].split(" ", 2)[2]
-    assert asked.final.text.startswith(f"The likeliest cause is “{quoted}”.")
-    assert (f"Another is “{also}" in asked.final.text) == bool(also)
-    assert (asked.final.status, 3 in asked.cited) == ("partial", True)
+@pytest.mark.parametrize(
+    ("choice", "text"),
+    [
+        (3, "“filter is clogged”."),
+        (4, "“pressure lost”. Another is “filter is clogged”."),
+        (2, "“filter changed”. Another is “filter is clogged”."),
+    ],
+)
+def test_an_explanation_quotes_its_lines_and_is_a_guess(ask, log_of, choice, text):
+    said = ["00 ERROR a: lamp is out", "57 INFO a: filter changed", "58 WARN a: filter is clogged"]
+    said.append("59 ERROR a: pressure lost")
+    data = {"log": log_of("".join(f"2026-03-01 10:00:{line}\n" for line in said))}
+    asked = ask("Why?", 'explain("pressure lost")', f"because({choice})", data=data)
+    assert "\n3. WARN filter is clogged\n" in asked.requests[1].messages[-1].content
+    assert (
+        asked.final.text
+        == f"The likeliest cause is {text} It first happened at 2026-03-01 10:00:59."
+    )
+    assert (asked.final.status, {3, choice}) == ("partial", set(asked.cited))
     assert not asked.allows("because(5)")

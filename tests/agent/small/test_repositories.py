@@ -25,8 +25,12 @@ def ask_repo(ask, tmp_path):
     [
         ("Which file defines Cart?", 'defined("Cart")', "shop/cart.py"),
         ("Who uses Cart?", 'used("Cart")', "shop/till.py"),
-        ("Where is 'sold out'?", 'search("sold out")', "shop/cart.py"),
-        ("How many files say sold?", 'search("sold")', 2),
+        ("Where is 'sold out'?", 'search("sold out", "all")', "shop/cart.py"),
+        ("How many files say sold?", 'search("sold", "all")', 2),
+        ("How many lines in the shop folder say sold?", 'search("sold", "shop")', 1),
+        ("How many .py files?", 'count("files", ".py")', 3),
+        ("Shortest Python file?", 'shortest_file("Python")', "shop/__init__.py"),
+        ("Count the methods of Cart", 'count("methods", "Cart")', 1),
         ("How many files?", 'count("files", "all")', 4),
         ("How many lines in shop?", 'count("lines", "shop")', 8),
         ("Count lines of till.py", 'count("lines", "till.py")', 5),
@@ -49,7 +53,7 @@ def test_the_lines_found_are_cited_and_checked(ask_repo):
 
 
 def test_a_search_of_the_text_does_not_pass_for_a_definition(ask_repo):
-    asked = ask_repo("Where is Nothing?", 'defined("Nothing")', 'search("Nothing")')
+    asked = ask_repo("Where is Nothing?", 'defined("Nothing")', 'search("Nothing", "all")')
     assert asked.outcome == ("partial", "workshop/notes.md")
     assert asked.final.unresolved == ("Nothing defines “Nothing”.",)
 
@@ -59,3 +63,15 @@ def test_a_search_of_the_text_does_not_pass_for_a_definition(ask_repo):
 )
 def test_what_is_not_there_is_an_admitted_miss(ask_repo, plan):
     assert ask_repo("Tell me.", plan).outcome == ("partial", None)
+
+
+def test_definitions_are_listed_and_cited(ask_repo):
+    asked = ask_repo("Which functions are in till.py?", 'definitions("functions", "till.py")')
+    assert (asked.outcome, asked.cited) == (("complete", ["ring_up"]), [4])
+
+
+@pytest.mark.parametrize(
+    "question", ["Which files do not say sold?", "Which files in the workshop folder say sold?"]
+)
+def test_a_search_that_drops_a_part_of_the_question_is_partial(ask_repo, question):
+    assert ask_repo(question, 'search("sold", "all")').final.status == "partial"

@@ -16,10 +16,10 @@ SALES = {
 @pytest.mark.parametrize(
     ("question", "plan", "value"),
     [
-        ("Average price in ayr?", 'mean("price", "sales in ayr")', 1.75),
+        ("Average price in ayr?", 'mean("price", "in ayr")', 1.75),
         ("How many prices are above 1.5 in Rye?", 'count("price > 1.5 Rye")', 2),
         ("How many have 5 stars?", 'count("5 stars")', 3),
-        ("How many did c12 make?", 'count("sales c12")', 1),
+        ("How many did c12 make?", 'count("c12")', 1),
         ("How many except Rye?", 'count("all except Rye")', 2),
         ("Which town has the lowest total price?", 'lowest("price", sum("price", "all"))', "Ayr"),
         ("What share is in Rye?", 'percent("Rye", "all")', 60),

@@ -26,6 +26,7 @@ _MARGIN = 0.1
 _WEIGHT_OF_WORDS = 0.2
 _WEIGHT_OF_COUNT = 0.04
 """For each power of ten: people ask about what a log often says."""
+_RARE = 5
 _PAGES_WITH_NO_MATCH = 2
 _TEXT_CHARS = 130
 _LETTERS = "ABCD"
@@ -94,7 +95,11 @@ class SmallJudge(Judge):
         if (letter := reply.text.strip(" .\n")) not in [*options, _NONE]:
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
-        picked = [] if letter == _NONE else await self._saying_the_same(options[letter])
+        picked = (
+            []
+            if letter == _NONE
+            else await self._saying_the_same(self._better(options[letter], options["A"]))
+        )
         self._refusals = 0 if picked else self._refusals + 1
         self.read.update(page, picked)
         self.chosen |= dict.fromkeys(picked, "")
@@ -118,9 +123,9 @@ class SmallJudge(Judge):
         wanted = repr(one_line(self.request.question, 100))
         if not self.chosen:
             return [f"Nothing was found about {wanted}. The data may word it otherwise."]
+        doubts = [f"Only one side of {wanted} may have been found."] if " or " in wanted else []
         if self._first is None:
-            return []
-        doubts = []
+            return doubts
         if self._unsaid:
             words = ", ".join(map(repr, self._unsaid))
             doubts.append(f"The match for {wanted} is weak: the lines have no word for {words}.")
@@ -130,6 +135,13 @@ class SmallJudge(Judge):
             line = one_line(rival.shown, _TEXT_CHARS)
             doubts.append(f"Lines like {line!r} may fit {wanted} too, and were left out.")
         return doubts
+
+    def _better(self, pick: Reading, favourite: Reading) -> Reading:
+        """The ranking's favourite wins if it has the pick's words and more, and is not rare."""
+        has_more = len(favourite.shared) > 1 and {*favourite.shared} > {*pick.shared}
+        is_usual = self._counts[favourite.kind] * _RARE >= self._counts[pick.kind]
+        wins = self._first is None and has_more and is_usual and not favourite.contradicts
+        return favourite if wins and favourite.fails == pick.fails else pick
 
     def _other_reading(self, first: Reading) -> Reading | None:
         """The ranking's favourite, or else a line that only the model told from its pick."""
@@ -196,10 +208,14 @@ class SmallJudge(Judge):
         return [Reading(candidate, self._description) for candidate in self.request.candidates]
 
     @cached_property
-    def _scores(self) -> dict[int, float]:
+    def _counts(self) -> Counter[object]:
         counts = Counter[object]()
         for reading, count in zip(self._readings, self.request.counts, strict=False):
             counts[reading.kind] += count
+        return counts
+
+    @cached_property
+    def _scores(self) -> dict[int, float]:
         # Words for a success, such as "logged in", lie near those for its failure.
         is_a_success = bool(self._rewordings.words) and not (
             self._rewordings.tells_of_failure or self._description.tells_of_failure
@@ -212,6 +228,6 @@ class SmallJudge(Judge):
         return {
             position: likeness
             + _WEIGHT_OF_WORDS * by_words(self._readings[position])
-            + _WEIGHT_OF_COUNT * math.log10(counts[self._readings[position].kind] or 1)
+            + _WEIGHT_OF_COUNT * math.log10(self._counts[self._readings[position].kind] or 1)
             for position, likeness in self.ranking.likeness().items()
         }

@@ -7,6 +7,7 @@ from typing import Any
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, Reader
 from ipyrlm.agent.styles.small.figures import listed, shown
 from ipyrlm.core.errors import UsageError
+from ipyrlm.sources.words import stems, telling_words
 
 Rows = list[dict[str, Any]]
 
@@ -21,6 +22,11 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
     if len(labels := tuple(dict.fromkeys(labels))) < 2:
         raise UsageError("The topics must be different.")
     asked = cell.question.lower()
+    if not all(
+        set(stems(telling_words(label))) <= set(stems(telling_words(asked))) for label in labels
+    ):
+        raise UsageError("The topics must be those of the question.")
+    cell.heeded += [*labels, "or", cell.subject.card.facts.get("text column", "")]
     # What the list is not, such as "on the pro plan", still narrows the rows.
     _estimate(cell, cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL), labels)
     singled_out = [label for label in labels if asked.count(label.lower()) > 1]
@@ -31,6 +37,9 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
 
 def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
     chosen = cell.selection(lines)
+    if chosen.excepted or any(each.needs_values for each in chosen.filters):
+        raise UsageError("A count by meaning cannot have such a condition.")
+    cell.heed(chosen)
     view = cell.named("lines", cell.subject.opened + chosen.exact_calls())
     cell.cite(f"The {cell.subject.noun}s that were sampled from", view)
     _estimate(cell, view, (chosen.meaning, _OTHER))

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ipyrlm.agent.styles.small import question_form
-from ipyrlm.agent.styles.small.filters import Filter, filters_in
+from ipyrlm.agent.styles.small.filters import Filter, filters_in, without
 from ipyrlm.agent.styles.small.plans import Plan
-from ipyrlm.agent.styles.small.selections import Selection
-from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.agent.styles.small.selections import Selection, search_for
+from ipyrlm.agent.styles.small.subjects import Field, Subject
 from ipyrlm.agent.task import Task
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.meaning.code import python_string, sql_string
+from ipyrlm.sources.words import telling_words
 
 ALL = "all"
 
@@ -43,6 +44,8 @@ class Finding:
     """One that may find something better."""
     is_evidence: bool = False
     """The next step builds on this one, and does not replace it."""
+    column: Field | None = None
+    """The column that the value is from."""
     figure: Any = None
     """The count or the statistic by which the value was chosen."""
     quotes_a_line: bool = False
@@ -54,6 +57,13 @@ Reader = Callable[[Any], Finding]
 """Is given what the cell gave to FINAL."""
 
 
+class Found(NamedTuple):
+    """What a first step found, which the second is about."""
+
+    value: str
+    field: Field | None
+
+
 class Value(NamedTuple):
     """Where SQL finds a value: in a column of a view, or in the frame that `values` gave."""
 
@@ -61,10 +71,12 @@ class Value(NamedTuple):
     table: str
     sql: str
     unit: str = "NULL"
+    present: str = ""
+    """A condition, if some rows may have none."""
 
     @property
     def rows(self) -> str:
-        return f"FROM {self.table}" + f" WHERE {self.sql} IS NOT NULL" * (self.table != "self")
+        return f"FROM {self.table}" + f" WHERE {self.present}" * bool(self.present)
 
 
 class CellWriter:
@@ -74,8 +86,9 @@ class CellWriter:
         """`taken` are the user's variables, which the cell must leave alone."""
         self.task, self.question, self.subject, self.plan = task, question, subject, plan
         self.filters = filters_in(question, subject)
-        self.heeded = [str(plan), *map(str, self.filters)]
-        """All of the question that the cell takes account of."""
+        self.heeded: list[str] = []
+        """All of the question that the cell acts on."""
+        self.found: Found | None = None
         self.others: Sequence[Subject] = ()
         """The question's other sources."""
         self.offered: Sequence[dict[str, Any]] = ()
@@ -85,6 +98,7 @@ class CellWriter:
         self.lines: list[str] = ["import polars as pl"] if subject.card.kind == "text" else []
         self.doubts: list[str] = []
         self.if_it_fails: NextStep | None = None
+        self._selections: dict[str, Selection] = {}
         self._claims: list[str] = []
         self._taken = set(taken)
 
@@ -115,32 +129,50 @@ class CellWriter:
             result, claims = f"\n    {result},", f"\n    {claims.removeprefix(', ')},\n"
         self.lines.append(f"FINAL({result}{claims})")
 
-    def selection(self, description: str, *, filtered: bool = True) -> Selection:
-        """Times narrow even the unfiltered."""
-        filters = [each for each in self.filters if filtered or each.is_about_time]
-        return Selection.of(description, self.subject, self.question, filters)
+    def selection(self, description: str) -> Selection:
+        if description in self._selections:
+            return self._selections[description]
+        found, rest = self.found, description
+        if found:
+            mention = rf"(?<![\w.-])(?:x|{re.escape(found.value)})(?![\w-]|\.\w)"
+            rest = re.sub(mention, " ", description, flags=re.IGNORECASE)
+        filters = [each for each in self.filters if self._is_for(description, each)]
+        chosen = self._selections[description] = Selection.of(rest, self.subject, filters)
+        # Of two operands, it narrows the one that names it, or else both.
+        others = [each for each in self._operands if each != description]
+        if found and (rest != description or not any(re.search(mention, each) for each in others)):
+            if found.field:
+                chosen.values[found.field] = [found.value]
+            else:
+                chosen.names.append(found.value)
+        return chosen
 
     def select(
-        self,
-        description: str,
-        name: str = "lines",
-        *,
-        within: str = "",
-        filtered: bool = True,
-        cited: bool = True,
+        self, description: str, name: str = "lines", *, within: str = "", cited: bool = True
     ) -> str:
         """Assign a view of the lines, and return its name."""
-        chosen = self.selection(description, filtered=filtered)
-        if within:  # It has been narrowed by time.
-            chosen = replace(chosen, filters=[f for f in chosen.filters if not f.is_about_time])
-        self.doubts += chosen.doubts
-        self.heeded.append(description)
+        chosen = self.selection(description)
+        self.heed(chosen)
         view = self.named(name, (within or self.subject.opened) + chosen.calls())
+        for word in chosen.unknown_words:
+            view = self.assign(name, f"{view}{search_for(word)} or {view}")
+            self.doubts.append(
+                f"“{word}” is no known column or value. If no row has it, it was ignored."
+            )
         for each in chosen.filters:
             view = self._comparing_values(view, each) if each.needs_values else view
         if cited:
-            self.cite(f"The {self.described(description, filtered=filtered)}", view)
+            self.cite(f"The {self.described(description)}", view)
         return view
+
+    def heed(self, chosen: Selection) -> None:
+        self.heeded += chosen.heeded
+        named = self.subject.fields_in(self.question).values()
+        for column, values in chosen.values.items():
+            if column not in named and any(map(self.subject.in_several_columns, values)):
+                self.doubts.append(
+                    f"“{values[0]}” is in several columns. `{column.name}` was used."
+                )
 
     def named(self, name: str, code: str) -> str:
         return code if code.isidentifier() else self.assign(name, code)
@@ -148,9 +180,11 @@ class CellWriter:
     def value(self, description: str, view: str, *, numeric: bool = False) -> Value:
         column = self.subject.field(description)
         unit = question_form.unit_in(self.question) if numeric else None
+        self.heeded += [description, column.name] if column else [description]
         if column and (column.is_number or not numeric) and unit in (None, column.unit):
             named = sql_string(column.unit) if column.unit else "NULL"
-            return Value(view, self.subject.table, column.sql, named)
+            present = "isfinite({})" if column.is_number else "{} IS NOT NULL"
+            return Value(view, self.subject.table, column.sql, named, present.format(column.sql))
         if column and column.is_number:
             description = column.name
         options = f", unit={unit!r}" if unit else ", numeric=True" * numeric
@@ -163,16 +197,32 @@ class CellWriter:
         chosen = self.task.sub_calls.templates.get(self.selection(description).meaning, [])
         return list(filter(None, chosen))
 
-    def described(
-        self, description: str, number: int | None = None, *, filtered: bool = True
-    ) -> str:
+    def described(self, description: str, number: int | None = None) -> str:
         """Such as: 12 records of “uploads” (like “Uploaded <*>”) with size > 5."""
         example, noun = "", self.subject.noun
         if templates := self.templates(description):
             more = f" and {counted(len(templates) - 1, 'other wording')}" * (len(templates) > 1)
             example = f" (like “{one_line(templates[0], _TEMPLATE_CHARS)}”{more})"
-        said = self.selection(description, filtered=filtered).in_words(example)
+        said = self.selection(description).in_words(example)
         return (f"{noun}s" if number is None else counted(number, noun)) + said
+
+    @property
+    def _operands(self) -> Sequence[str]:
+        is_a_pair = self.plan.operation in ("percent", "difference", "ratio")
+        return self.plan.arguments if is_a_pair else ()
+
+    def _is_for(self, description: str, test: Filter) -> bool:
+        """Of two operands, a filter is for the one that has it. A share's part is in its whole."""
+        if self.plan.operation == "percent":
+            part, whole = self._operands
+            opening = re.match(r"(?:Of|Among|Out of)\b[^,]*", self.question)
+            is_the_wholes = test.said in whole or bool(opening and test.said in opening[0])
+            is_the_wholes |= test.is_about_time and not set(
+                telling_words(without([test], part))
+            ) <= set(telling_words(whole))
+            return (description == whole) == is_the_wholes
+        having = [each for each in self._operands if test.said in each]
+        return not having or description in having
 
     def _comparing_values(self, view: str, test: Filter) -> str:
         options = f"unit={test.unit!r}" if test.unit else "numeric=True"

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, NextStep, Reader
 from ipyrlm.agent.styles.small.explaining import summarised
 from ipyrlm.agent.styles.small.figures import listed
 from ipyrlm.agent.styles.small.measuring import Rows
@@ -19,18 +19,19 @@ _KINDS = {
     "method": ["method"],
     **{kind: [kind] for kind in ("enum", "interface", "macro", "struct", "variable")},
 }
-_MOST_FILES = 200
+_MOST_ROWS = 200
 
 
 def defined(cell: CellWriter, name: str) -> Reader:
+    cell.heeded.append(name)
     found = cell.assign("found", f"{cell.subject.variable}.symbols({name!r})")
     cell.cite(f"The definitions of {name}", found)
-    cell.finish(f"{found}.select('file', 'line', 'kind').head({_MOST_FILES})")
+    cell.finish(f"{found}.select('file', 'line', 'kind').head({_MOST_ROWS})")
 
     def read(rows: Rows) -> Finding:
         if not rows:
             step = NextStep(
-                f"Nothing defines “{name}”.", [Plan("search", (name,))], is_a_doubt=True
+                f"Nothing defines “{name}”.", [Plan("search", (name, ALL))], is_a_doubt=True
             )
             return Finding(None, "", next_step=step)
         places = [f"{row['file']} (line {row['line']}, a {row['kind']})" for row in rows]
@@ -40,62 +41,89 @@ def defined(cell: CellWriter, name: str) -> Reader:
 
 
 def used(cell: CellWriter, name: str) -> Reader:
+    cell.heeded.append(name)
     return _by_file(cell, f"{cell.subject.variable}.references({name!r})", "", f"use {name}")
 
 
-def search(cell: CellWriter, text: str) -> Reader:
-    phrase = text.strip("'`")
+def search(cell: CellWriter, text: str, part: str) -> Reader:
+    if not (phrase := text.strip("'`")):
+        raise UsageError("There is nothing to search for.")
+    cell.heeded.append(phrase)
     found = f"{cell.subject.variable}.grep({phrase!r}, literal=True, ignore_case=True)"
-    return _by_file(cell, found, ".frame()", f"have “{phrase}”")
+    if (within := _within(cell, part)) != "true":
+        query = cell.sql(cell.subject.variable, f"SELECT file FROM files WHERE {within}")
+        found += f".frame().join({query}, on='file')"
+    return _by_file(cell, found, ".frame()" * (within == "true"), f"have “{phrase}”{_in(part)}")
 
 
 def files(cell: CellWriter, part: str) -> Reader:
-    """The longest first."""
-    rows = f"FROM files WHERE {_within(cell, part)} ORDER BY lines DESC NULLS LAST, file"
-    select = "SELECT file, lines, count(*) OVER () AS out_of"
-    cell.finish(cell.sql(cell.subject.variable, select, rows, f"LIMIT {_MOST_FILES}"))
+    end = cell.plan.operation.removesuffix("_file")
+    order = f"ORDER BY lines {'ASC' if end == 'shortest' else 'DESC'} NULLS LAST, file"
+    select = (
+        f"SELECT file, lines, count(*) OVER () AS out_of FROM files WHERE {_within(cell, part)}"
+    )
+    cell.finish(cell.sql(cell.subject.variable, select, f"{order} LIMIT {_MOST_ROWS}"))
 
     def read(rows: Rows) -> Finding:
         if not rows:
             return Finding(None, "")
         sizes = [f"{row['file']} ({counted(row['lines'] or 0, 'line')})" for row in rows]
-        if cell.plan.operation == "longest_file":
-            return Finding(rows[0]["file"], f"{sizes[0]} is the longest file.")
-        return Finding(_files(rows), f"{listed(sizes, rows[0]['out_of'])}.")
+        if end != "files":
+            return Finding(rows[0]["file"], f"{sizes[0]} is the {end} file{_in(part)}.")
+        return Finding(_files(rows), f"{listed(sizes, rows[0]['out_of'])}.", _cut(rows))
+
+    return read
+
+
+def definitions(cell: CellWriter, things: str, part: str) -> Reader:
+    found = _definitions(cell, things, part)
+    cell.finish(f"[len({found}), {found}['name'].head({_MOST_ROWS})]")
+
+    def read(result: list[Any]) -> Finding:
+        number, names = result
+        text = f"{listed(names, number)}: the {things}{_in(part)}."
+        return Finding(names, text, _cut(names)) if names else Finding(None, "")
 
     return read
 
 
 def count(cell: CellWriter, things: str, part: str) -> Reader:
-    within, noun = _within(cell, part), re.sub("(?<=ss)es$|(?<!s)s$", "", things.lower())
-    if noun in ("file", "line"):
+    if (noun := things.lower().removesuffix("s")) in ("file", "line"):
         total = "count(*)" if noun == "file" else "coalesce(sum(lines), 0)::BIGINT"
-        query = [f"SELECT {total} FROM files WHERE {within}"]
-    elif noun in (*_KINDS, "definition"):
-        kind = f" AND {is_among('kind', _KINDS[noun])}" if noun in _KINDS else ""
-        query = ["SELECT count(*) FROM symbols JOIN files USING (file)", f"WHERE {within}{kind}"]
+        query = f"SELECT {total} FROM files WHERE {_within(cell, part)}"
+        cell.finish(f"{cell.sql(cell.subject.variable, query)}.item()")
     else:
-        raise UsageError("Count files, lines, classes, functions or definitions, or else search.")
-    cell.finish(f"{cell.sql(cell.subject.variable, *query)}.item()")
-    where = f" in “{part}”" if telling_words(part) else ""
+        cell.finish(f"len({_definitions(cell, things, part)})")
 
     def read(number: int) -> Finding:
         # A part that matches no file gives 0 too.
-        return (
-            Finding(None, "")
-            if where and not number
-            else Finding(number, f"{number} {things}{where}.")
-        )
+        is_a_miss = _in(part) and not number
+        return Finding(None, "") if is_a_miss else Finding(number, f"{number} {things}{_in(part)}.")
 
     return read
 
 
 def explain(cell: CellWriter, name: str) -> Reader:
+    cell.heeded.append(name)
     repo = cell.subject.variable
     named = f"{repo}.lines({repo}.symbols({name!r}))"
     return summarised(
         cell, cell.assign("lines", f"{named} or {repo}.grep({name!r}, literal=True, around=3)")
     )
+
+
+def _definitions(cell: CellWriter, things: str, part: str) -> str:
+    if (noun := re.sub("(?<=ss)es$|(?<!s)s$", "", things.lower())) not in (*_KINDS, "definition"):
+        raise UsageError("Count files, lines, classes, functions or definitions, or else search.")
+    kind = f" AND {is_among('kind', _KINDS[noun])}" if noun in _KINDS else ""
+    query = cell.sql(
+        cell.subject.variable,
+        "SELECT file, line, name FROM symbols JOIN files USING (file)",
+        f"WHERE ({_within(cell, part)} OR parent = {sql_string(part)}){kind} ORDER BY file, line",
+    )
+    found = cell.assign("found", query)
+    cell.cite(f"The {things}{_in(part)}", found)
+    return found
 
 
 def _by_file(cell: CellWriter, code: str, to_frame: str, saying: str) -> Reader:
@@ -109,7 +137,7 @@ def _by_file(cell: CellWriter, code: str, to_frame: str, saying: str) -> Reader:
             return Finding(None, "")
         lines = sum(row["lines"] for row in rows)
         places = listed([f"{row['file']} (line {row['line']})" for row in rows])
-        text = f"{counted(lines, 'line')} in {counted(len(rows), 'file')} {saying}: {places}."
+        text = f"{counted(lines, 'line')}, in {counted(len(rows), 'file')}, {saying}: {places}."
         asked = re.search(r"\b(?:how many|number of|count)\b(.*\bfiles\b)?", cell.question.lower())
         return Finding((len(rows) if asked[1] else lines) if asked else _files(rows), text)
 
@@ -117,14 +145,23 @@ def _by_file(cell: CellWriter, code: str, to_frame: str, saying: str) -> Reader:
 
 
 def _within(cell: CellWriter, part: str) -> str:
-    """Each word is a language, or a file or folder by its whole name."""
+    """Each word is a language, a file's ending, or a file or folder by its whole name."""
     words = [w for w in part.split() if telling_words(w) and not re.fullmatch("files?|folder", w)]
-    tests = [
-        f"(language = {sql_string(word.lower())} OR regexp_matches(file, "
-        f"{sql_string(f'(^|/){regex_for(word)}(/|$)')}))"
-        for word in (word.strip("/") for word in words)
-    ]
+    cell.heeded += [*words, "folder directory"] if words else []
+    tests = []
+    for word in (word.strip("/*") for word in words):
+        path = f"{'' if word.startswith('.') else '(^|/)'}{regex_for(word)}(/|$)"
+        language = sql_string(word.lower())
+        tests.append(f"(language = {language} OR regexp_matches(file, {sql_string(path)}))")
     return " AND ".join(tests) or "true"
+
+
+def _in(part: str) -> str:
+    return f" in “{part}”" if telling_words(part) else ""
+
+
+def _cut(rows: list[Any]) -> list[str]:
+    return [f"Only the first {_MOST_ROWS} are in the value."] if len(rows) == _MOST_ROWS else []
 
 
 def _files(rows: Rows) -> Any:

@@ -18,7 +18,7 @@ def count(cell: CellWriter, lines: str) -> Reader:
     cell.finish(_count_of(cell, cell.select(lines)))
 
     def read(number: int) -> Finding:
-        if not number and cell.task.sub_calls.doubts:
+        if not number and (cell.task.sub_calls.doubts or _has_unknown_name(cell, lines)):
             return Finding(None, "")
         text = f"{cell.described(lines, number)}.".replace(f"{number:,}", str(number), 1)
         return Finding(number, text, _mixed(cell, lines), next_step=_sum_instead(cell, lines))
@@ -27,17 +27,22 @@ def count(cell: CellWriter, lines: str) -> Reader:
 
 
 def percent(cell: CellWriter, part: str, whole: str) -> Reader:
-    _must_differ(cell, part, whole)
+    if cell.filters and part.lower() == whole.lower():
+        part += " " + " ".join(
+            each.said for each in cell.filters
+        )  # It is all that tells them apart.
+        cell.plan = replace(cell.plan, arguments=(part, whole))
+    _must_differ(part, whole)
     if (
         cell.subject.has_prose
         and cell.selection(part).meaning
         and not cell.selection(whole).meaning
     ):
         return estimated(cell, f"{part} {whole}" if telling_words(whole) else part, as_percent=True)
-    of_whole = cell.select(whole, "whole", filtered=False, cited=False)
+    of_whole = cell.select(whole, "whole", cited=False)
     a, b = _two_counts(cell, cell.select(part, "part", within=of_whole), of_whole)
     if of_whole != cell.subject.variable:
-        cell.cite(f"The {cell.described(whole, filtered=False)}", of_whole)
+        cell.cite(f"The {cell.described(whole)}", of_whole)
     cell.finish(f"[100 * {a} / {b} if {b} else None, {a}, {b}]")
 
     def read(result: list[Any]) -> Finding:
@@ -45,8 +50,7 @@ def percent(cell: CellWriter, part: str, whole: str) -> Reader:
         if share is None or (not some and cell.task.sub_calls.doubts):
             return Finding(None, "")
         text = (
-            f"{shown(share)}%: {cell.described(part, some)}, "
-            f"among {cell.described(whole, all_, filtered=False)}."
+            f"{shown(share)}%: {cell.described(part, some)}, among {cell.described(whole, all_)}."
         )
         same = some == all_ and cell.selection(part).needs_a_model
         doubts = [f"“{part}” and “{whole}” found the same lines."] * same
@@ -64,7 +68,8 @@ def ratio(cell: CellWriter, one: str, other: str) -> Reader:
 
 
 def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
-    _must_differ(cell, one, other, filters_tell_apart=False)
+    _must_differ(one, other)
+    cell.heeded.append("or")  # As in "Which is commoner, this or that?"
     a, b = _two_counts(cell, cell.select(one, "one"), cell.select(other, "other"))
     cell.finish(f"[{formula.format(a=a, b=b)}, {a}, {b}]")
 
@@ -85,9 +90,13 @@ def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
     return read
 
 
-def _must_differ(cell: CellWriter, one: str, other: str, filters_tell_apart: bool = True) -> None:
-    same = sorted(telling_words(one)) == sorted(telling_words(other))
-    if same and one.lower() == other.lower() and not (filters_tell_apart and cell.filters):
+def _has_unknown_name(cell: CellWriter, lines: str) -> bool:
+    """A name that no row has may be no value at all, so 0 would be no answer."""
+    return any(name.isalpha() for name in cell.selection(lines).names)
+
+
+def _must_differ(one: str, other: str) -> None:
+    if one.lower() == other.lower():
         raise UsageError("The two must be different lines.")
 
 

@@ -20,6 +20,7 @@ def each(cell: CellWriter, part: str, question: str) -> Reader:
         parts = cell.assign("parts", f"[{', '.join(variables[:_MOST_CHILDREN])}]")
     else:
         raise UsageError(f"`{cell.subject.variable}` cannot be split by “{part}”.")
+    cell.heeded += [part, question]
     answers = cell.assign("answers", f"sub_RLM_batched({question!r}, {parts})")
     cell.finish(f"[{names}, [[one.value, one.text] if one else None for one in {answers}]]")
     return lambda result: _joined(*result)

@@ -19,9 +19,10 @@ _GRAVITY = {"WARN": 1, "ERROR": 2, "FATAL": 3}
 _JUST_BEFORE = """
     SELECT arg_max(file, time) AS file, arg_max(line, time) AS line,
            arg_max(level, time) AS level, arg_max(left(message, 300), time) AS message,
-           row_number() OVER (ORDER BY min(time) DESC, min(line) DESC) <= 4 AS is_new
+           epoch(max(max(time)) OVER () - min(time)) * 10
+               <= epoch(max(max(time)) OVER () - min(min(time)) OVER ()) AS is_new
     FROM log WHERE time <= '{{{until}}}' GROUP BY template
-    QUALIFY is_new
+    QUALIFY row_number() OVER (ORDER BY min(time) DESC, min(line) DESC) <= 4
          OR row_number() OVER (ORDER BY bool_or(level IN ('WARN', 'ERROR', 'FATAL')) DESC,
                                max(time) DESC, max(line) DESC) <= 4
     ORDER BY max(time), max(line)
@@ -32,6 +33,7 @@ def explain(cell: CellWriter, lines: str) -> Reader:
     subject = cell.subject
     if not (subject.is_log and subject.time):
         return summarised(cell, cell.select(lines, cited=False))
+    cell.heeded.append("not")  # As in "Why not?"
     lines = lines if telling_words(lines) else "errors"
     event = at_one_end(cell, Plan("first", (lines,)), "event")
     query = _JUST_BEFORE.format(until=cell.assign("until", f"{event}['time'][0]"))
@@ -75,14 +77,11 @@ def summarised(cell: CellWriter, view: str) -> Reader:
 
 
 def _second_reading(chosen: Row, offered: Sequence[Row]) -> list[Row]:
-    """The gravest new line, if the model chose a milder one or only the event itself."""
+    """The gravest line that is new, if the model chose a milder one or only the event itself."""
     others = [row for row in reversed(offered) if not row["is_the_event"] and row is not chosen]
-    if any(row["level"] for row in others):
-        least = 1 if chosen["is_the_event"] else _gravity(chosen) + 1
-        others = [row for row in others if _gravity(row) >= least]
-    elif not chosen["is_the_event"]:
-        return []
-    return sorted(others, key=lambda row: -_gravity(row) - 2 * row["is_new"])[:1]
+    least = 0 if chosen["is_the_event"] else _gravity(chosen) + 1
+    new = [row for row in others if row["is_new"] and _gravity(row) >= least]
+    return sorted(new, key=_gravity, reverse=True)[:1]
 
 
 def _gravity(row: Row) -> int:

@@ -43,7 +43,12 @@ def find(cell: CellWriter, name: str, lines: str) -> Reader:
             f"{listed(list(map(shown, values)), different)}: the “{name}” in "
             f"{cell.described(lines, records)}."
         )
-        finding = Finding(values[0] if different == 1 else values, text, quotes_a_line=True)
+        finding = Finding(
+            values[0] if different == 1 else values,
+            text,
+            column=cell.subject.field(name),
+            quotes_a_line=True,
+        )
         if different > 1:
             finding.doubts.append(f"These lines have {different:,} different values.")
         # Asked for an id that a line lacks, the model will take another.

@@ -18,7 +18,10 @@ _IN_WORDS = {"max": "highest", "min": "lowest", "sum": "total"}
 
 
 def statistic(cell: CellWriter, name: str, lines: str) -> Reader:
-    operation = cell.plan.operation
+    operation, words = cell.plan.operation, question_form.grouping_in(cell.question)
+    for group in (words, words.partition(" ")[0]):
+        if group and cell.subject.field(group) not in (None, cell.subject.field(name)):
+            return _for_each(cell, group, cell.plan)
     function = f"{STATISTICS[operation]}({{}})"
     return _figure(cell, name, lines, function, _IN_WORDS.get(operation, operation))
 
@@ -26,7 +29,7 @@ def statistic(cell: CellWriter, name: str, lines: str) -> Reader:
 def percentile(cell: CellWriter, rank: float, name: str, lines: str) -> Reader:
     if not 0 <= rank <= 100:
         raise UsageError("A percentile is from 0 to 100.")
-    cell.heeded.append(f"p{rank:g}")
+    cell.heeded.append(f"p{rank:g} {rank:g}th")
     return _figure(cell, name, lines, f"quantile_cont({{}}, {rank / 100})", f"p{rank:g} of")
 
 
@@ -58,7 +61,13 @@ def commonest(cell: CellWriter, name: str, lines: str) -> Reader:
             f"{shown(top['value'])} is the {word} common “{name}”, "
             f"in {top['records']:,} of {cell.described(lines, top['out_of'])}."
         )
-        return Finding(top["value"], text, _ties(rows, "records"), figure=top["records"])
+        return Finding(
+            top["value"],
+            text,
+            _ties(rows, "records"),
+            column=cell.subject.field(name),
+            figure=top["records"],
+        )
 
     return read
 
@@ -79,36 +88,59 @@ def count_by(cell: CellWriter, name: str, lines: str) -> Reader:
 
 def extreme(cell: CellWriter, group: str, measure: Plan) -> Reader:
     """The group whose statistic is the highest, or the lowest."""
-    name, lines = measure.arguments
-    view = cell.select(lines)
-    value, column = cell.value(name, view, numeric=True), cell.subject.field(group)
-    key = column.sql if column else ""
-    if value.table == "self" or not column:
-        numbers = value.holder
-        if value.table != "self":
-            numbers = cell.assign("found", f"{view}.values({name!r}, numeric=True)")
-        groups = f"{view}.values({group!r})"
-        if column:
-            groups = cell.sql(view, f"SELECT file, line, {key} AS value FROM {cell.subject.table}")
-        joined = f"{numbers}.join({groups}, on=['file', 'line'], suffix='_of_group')"
-        value, key = Value(cell.assign("both", joined), "self", "value"), "value_of_group"
-    order = "DESC" if cell.plan.operation == "highest" else "ASC"
-    select = f"SELECT {key} AS value, {STATISTICS[measure.operation]}({value.sql}) AS figure"
-    ranked = f"GROUP BY {key} HAVING {key} IS NOT NULL ORDER BY 2 {order}, 1 LIMIT 3"
-    cell.finish(cell.sql(value.holder, select, value.rows, ranked))
+    (name, lines), end = measure.arguments, cell.plan.operation
+    _grouped(cell, group, measure, "DESC" if end == "highest" else "ASC", limit=3)
 
     def read(rows: Rows) -> Finding:
         if not rows:
             return Finding(None, "")
-        word = _IN_WORDS.get(measure.operation, measure.operation)
+        (value, figure), word = (
+            rows[0].values(),
+            _IN_WORDS.get(measure.operation, measure.operation),
+        )
         text = (
-            f"{shown(rows[0]['value'])} is the “{group}” whose {word} “{name}” is "
-            f"{cell.plan.operation}, at {shown(rows[0]['figure'])}, "
+            f"{shown(value)} is the “{group}” whose {word} “{name}” is {end}, at {shown(figure)}, "
             f"among the {cell.described(lines)}."
         )
-        return Finding(rows[0]["value"], text, _ties(rows, "figure"), figure=rows[0]["figure"])
+        column = cell.subject.field(group)
+        return Finding(value, text, _ties(rows, "figure"), column=column, figure=figure)
 
     return read
+
+
+def _for_each(cell: CellWriter, group: str, measure: Plan) -> Reader:
+    name, lines = measure.arguments
+    _grouped(cell, group, measure, "DESC", limit=_MOST_GROUPS + 1)
+
+    def read(rows: Rows) -> Finding:
+        figures = {str(row["value"]): row["figure"] for row in rows[:_MOST_GROUPS]}
+        said = listed([f"{shown(value)} ({shown(figure)})" for value, figure in figures.items()])
+        word = _IN_WORDS.get(measure.operation, measure.operation)
+        text = f"{said}: the {word} “{name}” by “{group}”, among the {cell.described(lines)}."
+        cut = [f"These are only the {_MOST_GROUPS} highest."] * (len(rows) > _MOST_GROUPS)
+        return Finding(figures, text, cut) if figures else Finding(None, "")
+
+    return read
+
+
+def _grouped(cell: CellWriter, group: str, measure: Plan, order: str, limit: int) -> None:
+    """Finish with each group's `value` and `figure`."""
+    name, lines = measure.arguments
+    view, column = cell.select(lines), cell.subject.field(group)
+    value, key = cell.value(name, view, numeric=True), column.sql if column else ""
+    cell.heeded += [group, column.name] if column else [group]
+    if value.table == "self" or not column:
+        numbers = value.holder
+        if value.table != "self":
+            numbers = cell.assign("found", f"{view}.values({name!r}, numeric=True)")
+        groups = f"{view}.lines({numbers}).values({group!r})"
+        if column:
+            groups = cell.sql(view, f"SELECT file, line, {key} AS value FROM {cell.subject.table}")
+        joined = f"{numbers}.join({groups}, on=['file', 'line'], suffix='_of_group')"
+        value, key = Value(cell.assign("both", joined), "self", "value"), "value_of_group"
+    select = f"SELECT {key} AS value, {STATISTICS[measure.operation]}({value.sql}) AS figure"
+    ranked = f"GROUP BY {key} HAVING {key} IS NOT NULL ORDER BY 2 {order}, 1 LIMIT {limit}"
+    cell.finish(cell.sql(value.holder, select, value.rows, ranked))
 
 
 def tally(cell: CellWriter, name: str, lines: str, order: str, limit: int) -> str:

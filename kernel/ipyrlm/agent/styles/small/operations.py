@@ -55,9 +55,11 @@ ON_RECORDS: Mapping[str, Operation] = {
 ON_CODE: Mapping[str, Operation] = {
     "defined": Operation(code_questions.defined, _ONE),
     "used": Operation(code_questions.used, _ONE),
-    "search": Operation(code_questions.search, _ONE),
+    "search": Operation(code_questions.search, _TWO),
     "files": Operation(code_questions.files, _ONE),
     "longest_file": Operation(code_questions.files, _ONE),
+    "shortest_file": Operation(code_questions.files, _ONE),
+    "definitions": Operation(code_questions.definitions, _TWO),
     "count": Operation(code_questions.count, _TWO),
     "explain": Operation(code_questions.explain, _ONE),
 }

@@ -38,17 +38,6 @@ class Plan:
 
         return f"{STEP * self.is_a_step}{self.operation}({', '.join(map(shown, self.arguments))})"
 
-    def about(self, value: str) -> "Plan":
-        """With a step's result in the description of its lines, if the model left it out."""
-        if value.lower() in str(self).lower():
-            return self
-        *others, last = self.arguments
-        if isinstance(last, Plan):
-            last = last.about(value)
-        elif isinstance(last, str):
-            last = " ".join([*(word for word in last.split() if word not in ("x", "all")), value])
-        return replace(self, arguments=(*others, last))
-
     def grouped_by(self, thing: str) -> "Plan":
         """With what "which" asks for as the group. The model often puts the measure there."""
         group, measure = self.arguments

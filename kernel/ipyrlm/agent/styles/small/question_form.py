@@ -11,6 +11,9 @@ EXCEPTION = re.compile(r"\b(?:except|other than|apart from|excluding|besides)\b"
 NAMING = ("most_common", "least_common", "highest", "lowest", "find")
 """The operations whose result is one thing, which a second step can ask about."""
 
+MONTHS: tuple[str, ...] = ("January", "February", "March", "April", "May", "June", "July", "August")
+MONTHS += ("September", "October", "November", "December")
+
 _MEASURING = (*STATISTICS, "percentile", "time_between")
 _COMPARING = ("percent", "difference", "ratio", "topics")
 _HIGH = "highest|largest|biggest|greatest|longest|slowest|most expensive"
@@ -26,10 +29,13 @@ _FORMS = {
     r"\bwhy\b|\broot cause\b|\bwhat(?:'s| is| was)? (?:the )?(?:cause|reason|made)": ("explain",),
     r"\b(?:many|number of|count(?: the)?) (?:different|distinct|unique)\b": ("distinct",),
     r"\bby how many\b|\bhow many (?:more|fewer)\b": ("difference",),
-    r"\bwhat (?:percent|share|fraction|proportion)": ("percent", "topics"),
+    r"\bwhat (?:percent|share|fraction|proportion)(?!ile)": ("percent", "topics"),
     rf"\bhow (?:long\b|many (?:{SPELT_UNIT})\b)": (*_MEASURING, "distinct"),
     r"\bhow (?:many|much|often)\b": ("count", "distinct", "count_by", *_MEASURING, *_COMPARING),
     r"^(?:show|list|print)(?: \w+){0,3} (?:lines?|records?|entr(?:y|ies))\b": ("show",),
+    r"^(?:\w+ ){0,3}(?:total|average|mean|median) (?!number)\w.* (?:by|per|each) ": tuple(
+        STATISTICS
+    ),
     r"^when\b|\bwhat time\b": ("first_time", "last_time", "most_common", "least_common"),
     **{rf"^(?:\w+ )?{_WHICH}.*{form}": names for form, names in _EXTREMES.items()},
     rf"^(?:[\w ]+,|\w+)? ?{_WHICH}": (
@@ -45,8 +51,17 @@ _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*
 _OPTIONS = re.compile(
     r"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories) )(?![^:(]*[:(])([^:.?()]+)"
 )
+_NEGATION = re.compile(rf"\b(?:not|no|non|never|without)\b|n't|{EXCEPTION.pattern}", re.IGNORECASE)
+_QUALIFIER = re.compile(
+    r"\b(?:or|before|after|since|until|ago|yesterday|today|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?"
+    r"|weekends?|folder"
+    r"|directory|(?<!per )(?<!one )(?<!a )second|third|top (?:two|three|five|ten)|\d+(?:[ap]m|k)"
+    rf"|(?:last|past|first) (?:\w+ )?(?:minute|hour|day|week|month|year)s?|{'|'.join(MONTHS)})\b"
+)
 _QUOTATION = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)|“(.+?)”""")
-_NAME_OR_NUMBER = re.compile(r"(?<![\w.])(?:\d[\d.,:-]*\d|\d)(?!\w)|\w*[A-Za-z][\w.-]*[\d_]\w*")
+_NAME_OR_NUMBER = re.compile(
+    r"(?<![\w.])(?:\d[\d.,:-]*\d|\d)(?!\w)|\w*[A-Za-z][\w.-]*(?:[\d_]|\w\.\w\w)\w*"
+)
 
 
 def in_two_parts(question: str) -> tuple[str, str]:
@@ -61,6 +76,13 @@ def fitting_operations(question: str, known: Collection[str]) -> list[str]:
     fitting = next((names for form, names in _FORMS.items() if re.search(form, asked)), known)
     fitting = (*fitting, "each") if re.search(r"\b(?:each|every|per)\b", asked) else fitting
     return [name for name in known if name in fitting]
+
+
+def fitting_on_code(question: str, known: Collection[str]) -> list[str]:
+    asks_how = re.match(
+        r"why\b|explain\b|(?:what|how) (?:does|do)\b.* (?:do|work)\b", question.lower()
+    )
+    return ["explain"] if asks_how else list(known)
 
 
 def first_steps(question: str) -> list[str]:
@@ -101,13 +123,29 @@ def without_quotations(question: str) -> str:
     return _QUOTATION.sub("it", question)
 
 
-def left_out(question: str, heeded: str, values: Collection[str]) -> Iterator[str]:
-    """The question's quotations, numbers, ids and known `values` that the `heeded` text lacks."""
-    heeded = heeded.lower()
-    named = [*quotations(question), *_NAME_OR_NUMBER.findall(question), *values]
-    for name in dict.fromkeys(named):
+def with_blank_quotations(text: str) -> str:
+    """Of the same length."""
+    return _QUOTATION.sub(lambda found: "_" * len(found[0]), text)
+
+
+def grouping_in(question: str) -> str:
+    """The words after "by" or "per"."""
+    found = re.search(r"\b(?:by|per|each|every) (\w+(?: \w+)?)", question)
+    return found[1] if found else ""
+
+
+def left_out(question: str, heeded: str, names: Collection[str]) -> Iterator[str]:
+    """What would change the answer, if the question has it and the `heeded` text has not.
+
+    That is a quotation, a number, an id, one of the data's `names`, or a word of logic or of time.
+    """
+    heeded, plain = heeded.lower(), without_quotations(question)
+    named = [*quotations(question), *_NAME_OR_NUMBER.findall(plain), *names]
+    for name in dict.fromkeys([*named, *_QUALIFIER.findall(plain)]):
         forms = {name.lower(), name.lower().replace(",", ""), *stems([name.lower()])}
         if not any(re.search(rf"(?<!\w){re.escape(form)}(?!\d)", heeded) for form in forms):
             yield name
-    if (exception := EXCEPTION.search(question)) and not EXCEPTION.search(heeded):
-        yield exception[0]
+    if (negation := _NEGATION.search(plain)) and not (
+        _NEGATION.search(heeded) or re.search(r"\b(?:fail|un\w+(?:ed|ble)\b)", heeded)
+    ):
+        yield negation[0]

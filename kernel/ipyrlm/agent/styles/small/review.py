@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ipyrlm.agent.evidence.checker import Checker
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import figures, question_form
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, Found, NextStep, Reader
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final
@@ -29,7 +29,7 @@ class Progress:
     """By their code."""
     taken: list[Plan] = field(default_factory=list)
     next_step: NextStep | None = None
-    found: str = ""
+    found: Found | None = None
     """The value that the model asked to see, which its next plan is about."""
 
 
@@ -100,8 +100,10 @@ class Review(Aid):
         if cell.plan.is_a_step and finding.value is not None:
             finding.is_evidence = True
             found = finding.value[0] if isinstance(finding.value, list) else finding.value
-            self._progress.found = found = figures.shown(found)
-            return NextStep(f'x is "{found}". {question_form.in_two_parts(self._question)[1]}')
+            self._progress.found = Found(found := str(found), finding.column)
+            return NextStep(
+                f'x is "{one_line(found, 200)}". {question_form.in_two_parts(self._question)[1]}'
+            )
         return None
 
     def _final(
@@ -133,9 +135,14 @@ class Review(Aid):
         )
 
     def _unheeded(self, cell: CellWriter) -> list[str]:
-        known = cell.subject.values_in(self._question)
-        values = [words for words, (column, _) in known.items() if not column.is_number]
-        left = question_form.left_out(self._question, " ".join(self._heeded), values)
+        subject, asked = cell.subject, question_form.without_quotations(self._question)
+        named = [
+            words for words, (column, _) in subject.values_in(asked).items() if not column.is_number
+        ]
+        # A log's columns have names, such as "time", that a question may use in passing.
+        for word, column in subject.fields_in("" if subject.is_log else asked).items():
+            named += [] if column.name in self._heeded else [word]
+        left = question_form.left_out(self._question, " ".join(self._heeded), named)
         names = ", ".join(f"“{one_line(name, 60)}”" for name in left)
         return [f"The plan takes no account of {names}."] if names else []
 

@@ -52,11 +52,11 @@ class PlanStyle:
         self._progress = Progress()
         self._users_names = {*variables.keys() - question.model_made, *question.cards}
         subjects = (
-            Subject(name, card, variables.get(name), self._uses("columns"))
+            Subject(name, card, variables.get(name), self._text, self._uses("columns"))
             for name, card in question.cards.items()
         )
         known = [subject for subject in subjects if subject.is_known]
-        self._subjects = [s for s in known if s.is_named_in(self._text)] or known
+        self._subjects = [s for s in known if s.is_named] or known
         is_code = bool(self._subjects) and self._subjects[0].card.kind == "repo"
         self._section = "small_code" if is_code else "small"
         self._operations = ON_CODE if is_code else ON_RECORDS
@@ -117,8 +117,12 @@ class PlanStyle:
             return ["topics"]
         if not self._task.depth:
             names = [name for name in names if name != "each"]
-        if self._operations is ON_CODE or not self._uses("doubts"):
+        if not (self._subjects[0].has_prose or question_form.options_in(self._text)):
+            names = [name for name in names if name != "topics"]
+        if not self._uses("doubts"):
             return names
+        if self._operations is ON_CODE:
+            return question_form.fitting_on_code(self._text, names)
         return question_form.fitting_operations(self._text, names)
 
     def _topics(self) -> list[str]:
@@ -145,11 +149,10 @@ class PlanStyle:
         if plan.operation in ("highest", "lowest") and not plan.is_a_step:
             plan = plan.grouped_by(question_form.thing_asked_for(self._text))
         before, last = question_form.in_two_parts(self._text)
-        asked = before or last if plan.is_a_step else self._text
-        if found := self._progress.found:
-            plan, asked = plan.about(found), last
+        found = self._progress.found
+        asked = last if found else (plan.is_a_step and before) or self._text
         cell = CellWriter(self._task, asked, subject, plan, self._users_names)
-        cell.others, cell.offered = others, step.rows if step else ()
+        cell.others, cell.offered, cell.found = others, step.rows if step else (), found
         if others and plan.operation != "each":
             names = ", ".join(f"`{other.variable}`" for other in others)
             cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")

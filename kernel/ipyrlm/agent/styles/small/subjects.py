@@ -23,6 +23,7 @@ _OTHER_NAMES = {
     "template": r"(?:\w+ )?(?:message|template|line|event|entry|error|warning)(?: type| kind)?",
 }
 _NUMBER = re.compile(r"U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
+_COUNTED = re.compile(r"\b(?:many|of|most|fewest|count|the) ([a-z]+s)\b", re.IGNORECASE)
 _FEW_LINES_BYTES = 10_000
 _WORDS_IN_PROSE = 4
 
@@ -33,6 +34,7 @@ class Field:
     sql: str
     is_number: bool = False
     is_time: bool = False
+    is_flag: bool = False
 
     @property
     def unit(self) -> str | None:
@@ -44,6 +46,7 @@ class Subject:
     variable: str
     card: Card
     described: Variable | None
+    question: str
     derives_columns: bool
 
     @property
@@ -86,19 +89,36 @@ class Subject:
     def time(self) -> Field | None:
         return next((field for field in self._fields if field.is_time), None)
 
+    def time_named_in(self, text: str) -> Field | None:
+        """Of several columns of times, the one that the text names, or else the first."""
+        return next((field for field in self.fields_in(text).values() if field.is_time), self.time)
+
+    def fields_in(self, text: str) -> dict[str, Field]:
+        """By each word that names one."""
+        found = {}
+        for word in filter(telling_words, re.findall(r"\w+", text)):
+            # "Orders" are not the column `ordered`.
+            field = self.field(word)
+            if field and field in self._fields and not (field.is_time and word.endswith("s")):
+                found[word] = field
+        return found
+
     def says_nothing(self, word: str) -> bool:
         """Whether every record is one of these, as every line of a web server's is a request."""
         if self.is_log:
             is_a_servers = {"path", "status"} <= {field.name for field in self._fields}
             return is_a_servers and word.lower() in ("request", "requests", "traffic")
-        own = stems(parts(self.card.title.lower()))
-        return self.card.kind == "table" and bool(
-            self.field(word) or stems([word.lower()])[0] in own
-        )
+        if self.card.kind != "table":
+            return False
+        # A column's name is no condition. The noun that is counted is what a row is.
+        counted = _COUNTED.search(self.question)
+        nouns = [*parts(self.card.title.lower()), self.variable, *([counted[1]] if counted else [])]
+        return bool(self.field(word)) or stems([word.lower()])[0] in stems(nouns)
 
-    def is_named_in(self, question: str) -> bool:
+    @property
+    def is_named(self) -> bool:
         names = "|".join(map(re.escape, {self.variable, self.card.title} - {"log", "table", ""}))
-        return bool(names and re.search(rf"(?<![\w.])(?:{names})(?!\w)", question))
+        return bool(names and re.search(rf"(?<![\w.])(?:{names})(?!\w)", self.question))
 
     def field(self, description: str) -> Field | None:
         """The column that a value's description names, so that no model need look for it."""
@@ -118,11 +138,18 @@ class Subject:
             after = rf"{name}(?: code)?(?: of| is| ?=+)? ?(\d+)(?![\w.,:]?\d)"
             named = rf"(?<![\w.:-])(?:{after}|(\d+) {name}\b)"
             found |= {m[0]: (field, m[1] or m[2]) for m in re.finditer(named, text, re.IGNORECASE)}
-        for field, value, pattern in sorted(self._values, key=lambda each: -len(each[1])):
+        mentioned = self.fields_in(text).values()
+        # Two columns may list one value. It is that of the column which is named.
+        in_turn = sorted(self._values, key=lambda each: (-len(each[1]), each[0] not in mentioned))
+        for field, value, pattern in in_turn:
             if match := re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-])", text, re.IGNORECASE):
                 found[match[0]] = field, value
                 text = text.replace(match[0], "|")
         return found
+
+    def in_several_columns(self, value: str) -> list[Field]:
+        fields = [field for field, own, _ in self._values if own == value and not field.is_flag]
+        return fields if fields[1:] else []
 
     def _derived(self, name: str) -> Field | None:
         if self.time and name in _PERIODS and self.derives_columns:
@@ -153,6 +180,7 @@ class Subject:
                 column.name,
                 quoted(column.name),
                 is_number=bool(_NUMBER.fullmatch(column.type)),
+                is_flag=column.type == "BOOLEAN",
                 is_time=column.type.startswith(("TIMESTAMP", "DATE")),
             )
             for column in card.columns
@@ -165,21 +193,28 @@ class Subject:
         common = {column.name: column.common for column in self.card.columns}
         found = []
         for field in self._fields:
-            if not self.is_log and not field.is_number:
-                telling = (value for value in common[field.name] if telling_words(value))
-                found += [(field, value, f"{re.escape(value)}s?") for value in telling]
+            if field.is_flag:
+                found.append((field, "true", re.sub("^(?:is|has)_", "", re.escape(field.name))))
+            elif not self.is_log and not field.is_number:
+                for value in common[field.name]:
+                    # A value such as "A" or "no" is also a little word, unless its column is named.
+                    lead = "" if telling_words(value) else f"{re.escape(field.name)} (?:is |=+ )?"
+                    found.append((field, value, f"{lead}{re.escape(value)}s?"))
             elif field.name == "file":
                 for file in self.card.facts["files"].partition(": ")[2].split(", "):
                     stem = PurePosixPath(file).name.partition(".")[0]
-                    bare = "" if re.fullmatch(_OTHER_NAMES["template"], stem) else stem
-                    found.append(
-                        (field, file, "|".join(map(re.escape, filter(None, [file, bare]))))
-                    )
+                    names = [file, stem] if self._is_an_origin(stem) else [file]
+                    found.append((field, file, "|".join(map(re.escape, names))))
             elif field.name == "component":
                 for value in common[field.name]:
-                    named = rf"{re.escape(value)} (?:{_OTHER_NAMES['component']})"
-                    found.append((field, value, named))
+                    noun = f"(?: (?:{_OTHER_NAMES['component']})){'?' * self._is_an_origin(value)}"
+                    found.append((field, value, re.escape(value) + noun))
         return found
+
+    def _is_an_origin(self, name: str) -> bool:
+        """Whether the question takes this for where records come from, not for a word in them."""
+        lead = rf"\b(?:from|in|on|by|did|does|than) (?:the )?{re.escape(name)}(?![\w.-]*\w)"
+        return bool(re.search(lead, self.question, re.IGNORECASE))
 
 
 def _words(name: str) -> set[str]:

@@ -27,6 +27,7 @@ def time_of(cell: CellWriter, lines: str) -> Reader:
 def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:
     if start == end:
         raise UsageError("The two must be different moments.")
+    cell.heeded.append("before after since until")
     since = at_one_end(cell, start, "start")
     # "How long until it recovered?" is not about an earlier recovery.
     is_next = end.operation == "first" and telling_words(start.arguments[0])
@@ -54,12 +55,13 @@ def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:
 def at_one_end(cell: CellWriter, moment: Plan, name: str = "row", since: str = "") -> str:
     """Assign and cite a frame with the first or the last of some lines, and return its name."""
     subject, [lines] = cell.subject, moment.arguments
-    if subject.time is None:
+    if (column := subject.time_named_in(cell.question)) is None:
         raise UsageError(f"`{subject.variable}` has no times.")
     view = cell.select(lines, f"{name}_lines".removeprefix("row_"), cited=not subject.is_log)
     order = " DESC" * (moment.operation == "last")
     if not subject.is_log:
-        time = subject.time.sql
+        time = column.sql
+        cell.heeded.append(column.name)
         query = (
             f"SELECT {time} AS time FROM data WHERE {time} IS NOT NULL ORDER BY 1{order} LIMIT 1"
         )
