@@ -9,6 +9,8 @@ MOVED = '"litres", "moved"'
     ("question", "plan", "value", "text", "lines"),
     [
         ("How many errors?", 'count("errors")', 3, "3 records of “errors”.", [4, 5, 6, 9]),
+        ("Count level W.", 'count("lines at level W")', 1, "1 record of", [3]),
+        ("What is the highest pipe?", 'highest("pipe", max("lost", "all"))', 7, "7 is the", [9]),
         ("Count all.", 'count("all")', 11, "11 records.", list(range(1, 13))),
         (
             "How often was a valve opened?",
@@ -137,6 +139,12 @@ def test_a_second_step_is_about_what_the_first_found(ask):
     assert asked.requests[1].messages[-1].content.startswith('x is "10.0.0.12". When')
     assert "10.0.0.12 is the most common" in asked.final.text
     assert not asked.allows('first_time("all")', turn=0)
+
+
+def test_a_second_step_may_be_about_the_one_line_that_was_found(ask):
+    question = "Take the component that moved the most litres in the longest time. When was it?"
+    plans = 'x = highest("component", max("duration", "moved"))', 'last_time("x")'
+    assert ask(question, *plans).outcome == ("complete", "2026-03-01 10:02:00")
 
 
 def test_ids_are_followed_until_a_line_names_the_value(ask, log_of):

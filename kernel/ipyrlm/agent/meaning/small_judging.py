@@ -12,14 +12,13 @@ from contextlib import suppress
 from functools import cached_property
 
 from ipyrlm.agent.meaning.judging import Judge
-from ipyrlm.agent.meaning.own_words import Wording, singular, synonyms
+from ipyrlm.agent.meaning.own_words import singular, synonyms
 from ipyrlm.agent.meaning.readings import Description, Reading
 from ipyrlm.agent.meaning.rewording import rewordings
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import inert, one_line
-from ipyrlm.sources.words import telling_words
 
 _MARGIN = 0.1
 """Two candidates whose scores are nearer than this are about equally likely."""
@@ -47,7 +46,7 @@ _LESSONS = (
 class SmallJudge(Judge):
     most_calls = 60
     _refusals = 0
-    _rewordings = Wording("")
+    _rewordings: Sequence[Description] = ()
     _first: Reading | None = None
     """The model's first pick."""
     _unsaid: Sequence[str] = ()
@@ -71,7 +70,7 @@ class SmallJudge(Judge):
         if not self.request.counts or is_said or not self.inquiry.task.run.uses("lookup"):
             return
         if wordings := await rewordings(self.inquiry, self.request.question):
-            self._rewordings = Wording("; ".join(wordings))
+            self._rewordings = list(map(Description, wordings))
             await self.ranking.add_wordings(self.inquiry, wordings)
 
     def next_page(self) -> Sequence[int]:
@@ -95,6 +94,9 @@ class SmallJudge(Judge):
         if (letter := reply.text.strip(" .\n")) not in [*options, _NONE]:
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
+        # The model refuses too readily what it has itself just said in other words.
+        if letter == _NONE and not self.read and self._is_reworded(options["A"]):
+            letter = "A"
         picked = (
             []
             if letter == _NONE
@@ -136,6 +138,15 @@ class SmallJudge(Judge):
             doubts.append(f"Lines like {line!r} may fit {wanted} too, and were left out.")
         return doubts
 
+    def _is_reworded(self, reading: Reading) -> bool:
+        """Whether it has a word of the model's own rewordings that the first pick lacks."""
+        words = {word for each in self._rewordings for word in each.wanted}
+        words -= {
+            *self._description.wanted,
+            *(filter(self._first.wording.word_for, words) if self._first else ()),
+        }
+        return any(map(reading.template.word_for, words))
+
     def _better(self, pick: Reading, favourite: Reading) -> Reading:
         """The ranking's favourite wins if it has the pick's words and more, and is not rare."""
         has_more = len(favourite.shared) > 1 and {*favourite.shared} > {*pick.shared}
@@ -162,35 +173,35 @@ class SmallJudge(Judge):
         unsaid = [word for word in lacking if word not in instead]
         if self._first is None:
             self._first, self._unsaid = pick, unsaid
-        # Offered a rival, the model takes it too readily, so something else must speak for it.
-        elif {*unsaid} - {*self._unsaid} and not any(
-            map(self._rewordings.word_for, telling_words(" ".join(spare)))
-        ):
-            return []
+        elif not self.request.counts and {*unsaid} - {*self._unsaid}:
+            return []  # Offered a rival, the model takes it too readily.
         needed = {*pick.shared, *instead.values()}
         # With little to go by, only the same message will do.
         if unsaid[1:] or not pick.shared or pick is not self._first:
             needed.update(pick.template.words)
-        by_words = bool(needed) and self.inquiry.task.run.uses("phrases")
+        ways = [needed] if needed else []
+        for rewording in self._rewordings:
+            if (
+                all(words := [pick.template.word_for(word) for word in rewording.wanted])
+                and words[1:]
+            ):
+                ways.append({*pick.shared, *filter(None, words)})
+        ways = ways if self.inquiry.task.run.uses("phrases") else []
         return [
             position
             for position, other in enumerate(self._readings)
-            if other.kind == pick.kind or (by_words and other.is_like(pick, needed))
+            if other.kind == pick.kind or any(other.is_like(pick, words) for words in ways)
         ]
 
     def _rivals(self, ranked: Sequence[int]) -> Sequence[int]:
-        """After a pick, other wordings of the event. If it had the very words, none are sought."""
+        """After a pick, other wordings of the event. In a log, a rewording must speak for each."""
         if (first := self._first) is None:
             return ranked
-        if self.request.counts and first.has_every_word:
-            return []
-        least = -math.inf if first.shared else self._scores[self._readings.index(first)] - _MARGIN
-        return [
-            position
-            for position in ranked
-            if self._scores[position] >= least
-            and self._readings[position].is_like(first, first.shared)
-        ]
+        alike = (n for n in ranked if self._readings[n].is_like(first, first.shared))
+        if self.request.counts:
+            return [position for position in alike if self._is_reworded(self._readings[position])]
+        least = self._scores[self._readings.index(first)] - _MARGIN
+        return [position for position in alike if first.shared or self._scores[position] >= least]
 
     def _options(self, page: Sequence[int]) -> list[Reading]:
         """The likeliest of each kind."""
@@ -217,13 +228,13 @@ class SmallJudge(Judge):
     @cached_property
     def _scores(self) -> dict[int, float]:
         # Words for a success, such as "logged in", lie near those for its failure.
-        is_a_success = bool(self._rewordings.words) and not (
-            self._rewordings.tells_of_failure or self._description.tells_of_failure
-        )
+        failures = sum(each.tells_of_failure for each in self._rewordings)
+        is_a_success = self._rewordings and not (failures or self._description.tells_of_failure)
 
         def by_words(reading: Reading) -> float:
-            is_opposite = reading.contradicts or (is_a_success and reading.fails)
-            return len(reading.shared) / max(len(reading.own_words), 1) - is_opposite
+            is_opposite = reading.contradicts or bool(is_a_success and reading.fails)
+            is_as_bad = failures > 1 and reading.wording.tells_of_failure
+            return len(reading.shared) / max(len(reading.own_words), 1) - is_opposite + is_as_bad
 
         return {
             position: likeness

@@ -7,12 +7,12 @@ from contextlib import suppress
 from ipyrlm.agent.meaning.forms import grammar_of
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.agent.meaning.own_words import Wording, synonyms
+from ipyrlm.agent.meaning.readings import Description
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.matching import PointAtValue
 from ipyrlm.core.text import counted, inert, one_line
-from ipyrlm.sources.words import telling_words
 
 FEW_TEMPLATES = 6
 """So many are each asked about. Among more, a value is sought only where its words are."""
@@ -21,6 +21,7 @@ Choices = dict[int, str | None]
 
 _TEXT_CHARS = 300
 _NUMBER = re.compile(r"-?[\d.,]+(?: \(.*)?")
+_ALWAYS_A_NUMBER = re.compile(r"\b(?:port|size|count)s?$", re.IGNORECASE)
 _NONE = "(none)"
 _RULE = f"Copy the wanted value from the text. If the text does not have it, reply {_NONE}."
 _LESSONS = (
@@ -39,15 +40,24 @@ class SmallPointer:
 
     def __init__(self, inquiry: Inquiry, request: PointAtValue) -> None:
         self._inquiry, self._request = inquiry, request
-        self._wanted = telling_words(request.question) if inquiry.task.run.uses("phrases") else []
+        self._wanted = (
+            Description(request.question).wanted if inquiry.task.run.uses("phrases") else []
+        )
         self._names = [
             dict(zip(example.choices, names, strict=True))
             for example, names in zip(request.examples, request.names, strict=True)
         ]
+        if _ALWAYS_A_NUMBER.search(request.question):
+            numbers = (
+                {c: n for c, n in own.items() if _NUMBER.fullmatch(c)} for own in self._names
+            )
+            self._names = [
+                some or own for some, own in zip(list(numbers), self._names, strict=True)
+            ]
         self._choices: Choices = {}
 
     async def point(self) -> tuple[Choices, Failure | None]:
-        fits = [{c: self._fit(name) for c, name in names.items()} for names in self._names]
+        fits = [{c: self._named(name) for c, name in names.items()} for names in self._names]
         best = max(max(own.values()) for own in fits)
         named = {
             position: choices
@@ -55,12 +65,13 @@ class SmallPointer:
             if best and (choices := [choice for choice in own if own[choice] == best])
         }
         unnamed = [position for position in range(len(fits)) if position not in named]
-        if len(fits) > FEW_TEMPLATES:
+        # A value that is named in full, by several words, is not also where nothing names it.
+        if len(fits) > FEW_TEMPLATES or best > len(self._wanted) > 1:
             self._choices |= dict.fromkeys(unnamed)
-            unnamed = [] if named else self._likeliest(unnamed)
+            unnamed = [] if named else await self._likeliest(unnamed)
         open_to = named | {position: [*self._names[position], _NONE] for position in unnamed}
         failure = await self._settle(open_to)
-        if doubt := await self._doubt(is_named=bool(named)):
+        if doubt := await self._doubt(named):
             self._inquiry.doubt(doubt)
         return self._choices, failure
 
@@ -91,32 +102,51 @@ class SmallPointer:
         alike = [choice for choice in choices if self._names[position].get(choice) in names]
         return alike if len(alike) == 1 else choices
 
-    def _fit(self, name: str) -> int:
+    def _named(self, name: str) -> float:
+        """The last word counts for more: a "block size" is a size."""
+        return self._fit(name) + 0.5 * self._fit(name, self._wanted[-1:])
+
+    def _fit(self, name: str, words: Sequence[str] = ()) -> int:
         """How many of the description's words it has. A key may join two, as `rhost` does."""
         wording = Wording(name)
         return sum(
             bool(wording.word_for(word))
             or (len(word) > 3 and any(own.endswith(word) for own in wording.words))
-            for word in self._wanted
+            for word in words or self._wanted
         )
 
-    def _likeliest(self, positions: Sequence[int]) -> list[int]:
-        fits = {
-            position: self._fit(self._request.examples[position].text) for position in positions
+    async def _likeliest(self, positions: Sequence[int]) -> list[int]:
+        """Those that have the description's words or, if none has, words that mean the same."""
+        texts = {
+            p: " ".join([self._request.examples[p].text, *self._names[p].values()])
+            for p in positions
         }
+        if not any(map(self._fit, texts.values())):
+            with suppress(ModelError):
+                names = (
+                    word for own in self._names for word in Wording(" ".join(own.values())).words
+                )
+                instead = await synonyms(self._inquiry, self._wanted, names)
+                self._wanted = [instead.get(word, word) for word in self._wanted]
+        fits = {position: self._fit(text) for position, text in texts.items()}
         likely = [position for position in positions if fits[position] or not self._wanted]
         return sorted(likely, key=lambda position: -fits[position])[:FEW_TEMPLATES]
 
-    async def _doubt(self, *, is_named: bool) -> str:
+    async def _doubt(self, named: dict[int, list[str]]) -> str:
         """Asked for a value that a line lacks, the model will often take another."""
         if not (chosen := [(position, c) for position, c in self._choices.items() if c]):
             return ""
         position, choice = min(chosen)
         text, wanted = self._request.examples[position].text, one_line(self._request.question, 100)
         is_sure = len(self._wanted) - self._fit(f"{text} {self._names[position][choice]}") < 2
-        if not is_named and len(self._names) > FEW_TEMPLATES:
+        if not named and len(self._names) > FEW_TEMPLATES:
             return f"No line names {wanted!r}, so it was sought only in the likeliest."
-        if not is_named and _NUMBER.fullmatch(choice):
+        if len([*filter(_NUMBER.fullmatch, named.get(position, ()))]) > 1:
+            return (
+                f"Several numbers in {one_line(text, 120)!r} may be {wanted!r}. {choice} was taken."
+            )
+        has_another_key = f"{self._names[position][choice]}={choice}" in text
+        if not named and (has_another_key or _NUMBER.fullmatch(choice)):
             is_sure = False
             with suppress(ModelError):
                 beside = Wording(self._names[position][choice]).words

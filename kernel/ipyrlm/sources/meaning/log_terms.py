@@ -20,6 +20,8 @@ _LEVELS_AND_ORIGIN = re.compile(
     rf"(?:{_RECORDS}|everything)? ?(?:(?:from|in|by) (?:the )?(?P<origin>\S+))?",
     re.IGNORECASE,
 )
+_AT_LEVEL = re.compile(rf"{_ALL}(?:{_RECORDS} )?(?:at |of |with )?level (\w+)", re.IGNORECASE)
+_INITIALS = {level[0]: level for level in LEVELS} | {"V": "TRACE"}
 _NAME = re.compile(rf"{_ALL}(\S+)(?: {_RECORDS})?", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\w+(?:[._][\w-]+)+|[A-Za-z][a-z]+(?:[A-Z][a-z]+){2,}")
 
@@ -29,6 +31,8 @@ def condition_in_own_terms(log: Records, description: str) -> str | None:
 
 
 def _levels_and_component(log: Records, description: str) -> str | None:
+    if at_level := _AT_LEVEL.fullmatch(description):
+        description = _INITIALS.get(at_level[1], at_level[1]) + " lines"
     named, alone = _LEVELS_AND_ORIGIN.fullmatch(description), _NAME.fullmatch(description)
     if named and (named["levels"] or named["origin"]):
         conditions = [_from(log, named["origin"])] if named["origin"] else []

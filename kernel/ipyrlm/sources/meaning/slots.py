@@ -35,7 +35,8 @@ _FINDERS = (
     (NUMBER, rf"(?<=[A-Za-z][-_./#])\d+(?={_END_OF_A_NUMBER})"),
 )
 _BEFORE_A_NAME = re.compile(r"""(?:[=/]|\b(?:for|from|to|by|as|[Uu]ser|host|name) |[\s=:]["'])$""")
-_IN_A_NAME = re.compile(r"(?:[A-Za-z][-_./#]|\d:)$")
+_IN_A_NAME = re.compile(r"(?:[A-Za-z][-_./#]-?|\d:)$")
+_LETTERS = re.compile(r"[A-Za-z-]+")
 _PIECE = re.compile(rf"\s+|(?P<word>{_WORD})|.", re.DOTALL)
 _UNIT_AFTER = re.compile(rf" ?(?:{UNIT})(?!\w)")
 _ANY_WORD = r"\S+?"
@@ -112,8 +113,10 @@ class Specimen(NamedTuple):
         words = words[:_WORDS_OF_A_NAME][::-1]
         if slot.shape == NUMBER:
             # A template may take a unit for a part of the value.
-            after = [p._replace(varies=not p.text.isalpha()) for p in pieces if p.start >= end]
-            words += _naming(after)[:_WORDS_OF_A_NAME]
+            after = [
+                p._replace(varies=not _LETTERS.fullmatch(p.text)) for p in pieces if p.start >= end
+            ]
+            words += _naming(after)[: _WORDS_OF_A_NAME + 1]
             unit = _UNIT_AFTER.match(self.text, end)
             words += filter(None, [unit and quantity_in(unit[0].strip())])
         return " ".join(words)

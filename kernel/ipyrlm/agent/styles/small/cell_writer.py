@@ -46,6 +46,8 @@ class Finding:
     """The next step builds on this one, and does not replace it."""
     column: Field | None = None
     """The column that the value is from."""
+    place: tuple[Any, ...] = ()
+    """The file and the line, if one line decided it."""
     figure: Any = None
     """The count or the statistic by which the value was chosen."""
     quotes_a_line: bool = False
@@ -62,6 +64,7 @@ class Found(NamedTuple):
 
     value: str
     field: Field | None
+    place: tuple[Any, ...]
 
 
 class Value(NamedTuple):

@@ -94,16 +94,15 @@ def extreme(cell: CellWriter, group: str, measure: Plan) -> Reader:
     def read(rows: Rows) -> Finding:
         if not rows:
             return Finding(None, "")
-        (value, figure), word = (
-            rows[0].values(),
-            _IN_WORDS.get(measure.operation, measure.operation),
-        )
+        value, figure, *place = rows[0].values()
+        word = _IN_WORDS.get(measure.operation, measure.operation)
         text = (
             f"{shown(value)} is the “{group}” whose {word} “{name}” is {end}, at {shown(figure)}, "
             f"among the {cell.described(lines)}."
         )
-        column = cell.subject.field(group)
-        return Finding(value, text, _ties(rows, "figure"), column=column, figure=figure)
+        finding = Finding(value, text, _ties(rows, "figure"), figure=figure)
+        finding.column, finding.place = cell.subject.field(group), tuple(place)
+        return finding
 
     return read
 
@@ -139,8 +138,17 @@ def _grouped(cell: CellWriter, group: str, measure: Plan, order: str, limit: int
         joined = f"{numbers}.join({groups}, on=['file', 'line'], suffix='_of_group')"
         value, key = Value(cell.assign("both", joined), "self", "value"), "value_of_group"
     select = f"SELECT {key} AS value, {STATISTICS[measure.operation]}({value.sql}) AS figure"
+    if is_one_line := cell.subject.is_log and measure.operation in ("max", "min"):
+        at = (
+            f"arg_{measure.operation}({name}, {value.sql}) AS {name}" for name in ("file", "line")
+        )
+        select += f", {', '.join(at)}"
     ranked = f"GROUP BY {key} HAVING {key} IS NOT NULL ORDER BY 2 {order}, 1 LIMIT {limit}"
-    cell.finish(cell.sql(value.holder, select, value.rows, ranked))
+    query = cell.sql(value.holder, select, value.rows, ranked)
+    if is_one_line:
+        _finish(cell, query, f"A line with the {_IN_WORDS[measure.operation]} “{name}”")
+    else:
+        cell.finish(query)
 
 
 def tally(cell: CellWriter, name: str, lines: str, order: str, limit: int) -> str:

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 Sort = Literal["text", "texts", "number", "statistic", "moment", "moment-or-text"]
@@ -37,15 +37,6 @@ class Plan:
             return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value)
 
         return f"{STEP * self.is_a_step}{self.operation}({', '.join(map(shown, self.arguments))})"
-
-    def grouped_by(self, thing: str) -> "Plan":
-        """With what "which" asks for as the group. The model often puts the measure there."""
-        group, measure = self.arguments
-        if thing.lower().removesuffix("s") in group.lower():
-            return self
-        name, lines = measure.arguments
-        name = group if thing.lower() in name.lower() else name
-        return replace(self, arguments=(thing, replace(measure, arguments=(name, lines))))
 
 
 def parse(reply: str, signatures: Signatures) -> Plan | None:

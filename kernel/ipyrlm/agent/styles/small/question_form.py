@@ -16,7 +16,10 @@ MONTHS += ("September", "October", "November", "December")
 
 _MEASURING = (*STATISTICS, "percentile", "time_between")
 _COMPARING = ("percent", "difference", "ratio", "topics")
-_HIGH = "highest|largest|biggest|greatest|longest|slowest|most expensive"
+_HIGH = (
+    "highest|largest|biggest|greatest|longest|slowest"
+    f"|most (?:expensive|data|time|memory|money|space|{SPELT_UNIT})"
+)
 _LOW = "lowest|smallest|shortest|fastest|cheapest"
 _EXTREMES = {
     rf"\b(?:{_HIGH})\b(?! number| count)": ("highest",),
@@ -24,7 +27,7 @@ _EXTREMES = {
     rf"\b(?:(?<!at )least|fewest|rarest|{_LOW})\b": ("least_common", "lowest"),
     rf"\b(?:(?<!at )most(?! recent)|commonest|{_HIGH})\b": ("most_common", "highest", "topics"),
 }
-_WHICH = r"\b(?:who|which)\b"
+_WHICH = r"\b(?:who|whose|which)\b"
 _FORMS = {
     r"\bwhy\b|\broot cause\b|\bwhat(?:'s| is| was)? (?:the )?(?:cause|reason|made)": ("explain",),
     r"\b(?:many|number of|count(?: the)?) (?:different|distinct|unique)\b": ("distinct",),
@@ -107,6 +110,12 @@ def thing_asked_for(question: str) -> str:
     """The word after "which"."""
     found = re.search(r"^(?:\w+ )?which (\w+)", in_two_parts(question)[1], re.IGNORECASE)
     return found[1] if found and telling_words(found[1]) else ""
+
+
+def asks_for_the_extreme_of(question: str, value: str) -> bool:
+    """As "What is the highest floor?" does, which is no ranking of floors by something else."""
+    asked = rf"^what\b.* (?:highest|lowest|largest|smallest) {re.escape(value.lower())}"
+    return bool(re.search(asked, question.lower()))
 
 
 def unit_in(question: str) -> str | None:

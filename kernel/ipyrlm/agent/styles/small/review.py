@@ -100,7 +100,7 @@ class Review(Aid):
         if cell.plan.is_a_step and finding.value is not None:
             finding.is_evidence = True
             found = finding.value[0] if isinstance(finding.value, list) else finding.value
-            self._progress.found = Found(found := str(found), finding.column)
+            self._progress.found = Found(found := str(found), finding.column, finding.place)
             return NextStep(
                 f'x is "{one_line(found, 200)}". {question_form.in_two_parts(self._question)[1]}'
             )

@@ -11,6 +11,7 @@ from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.meaning.forms import grammar_of
 from ipyrlm.agent.styles.small import plans, question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
+from ipyrlm.agent.styles.small.mending import mended
 from ipyrlm.agent.styles.small.operations import ON_CODE, ON_RECORDS
 from ipyrlm.agent.styles.small.plain_style import unchecked
 from ipyrlm.agent.styles.small.plans import Plan
@@ -146,8 +147,7 @@ class PlanStyle:
             plan.is_a_step or plan.operation in self._fitting() or (step and plan in step.plans)
         ):
             raise UsageError(f"That does not answer it. Use {' or '.join(self._fitting())}.")
-        if plan.operation in ("highest", "lowest") and not plan.is_a_step:
-            plan = plan.grouped_by(question_form.thing_asked_for(self._text))
+        plan = plan if self._progress.taken else mended(plan, subject)
         before, last = question_form.in_two_parts(self._text)
         found = self._progress.found
         asked = last if found else (plan.is_a_step and before) or self._text

@@ -1,5 +1,6 @@
 """The operations on when things happened."""
 
+import re
 from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
@@ -13,15 +14,25 @@ from ipyrlm.sources.words import telling_words
 
 def time_of(cell: CellWriter, lines: str) -> Reader:
     end = cell.plan.operation.removesuffix("_time")
+    if cell.found and cell.found.place and not re.search(r"\b(?:first|last)\b", cell.question):
+        return _time_of_the_line(cell, *cell.found.place)
     cell.finish(at_one_end(cell, Plan(end, (lines,))))
 
     def read(rows: list[dict[str, Any]]) -> Finding:
         if not rows:
             return Finding(None, "")
         time = shown(rows[0]["time"])
-        return Finding(time, f"{time} is the time of the {end} of the {cell.described(lines)}.")
+        return Finding(time, f"{time} is the {end} time in the {cell.described(lines)}.")
 
     return read
+
+
+def _time_of_the_line(cell: CellWriter, file: str, number: int) -> Reader:
+    """After "Take the largest upload", "When was it?" is about that one line."""
+    line = cell.assign("line", f"{cell.subject.opened}.lines({number}, file={file!r}).records()")
+    cell.cite("That line", line)
+    cell.finish(f"{cell.sql(line, 'SELECT time FROM log')}.item()")
+    return lambda time: Finding(time and shown(time), f"{shown(time)} is the time of that line.")
 
 
 def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:

@@ -1,0 +1,47 @@
+"""Slips that a small model often makes in a plan, and that the question shows how to mend."""
+
+from dataclasses import replace
+
+from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.plans import STATISTICS, Plan
+from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.sources.meaning.units import quantity_in
+from ipyrlm.sources.words import parts, stems, telling_words
+
+
+def mended(plan: Plan, subject: Subject) -> Plan:
+    if plan.operation in ("highest", "lowest") and not plan.is_a_step:
+        plan = _ranking_what_is_asked_for(plan, subject.question)
+    return _with_the_event(plan, subject)
+
+
+def _ranking_what_is_asked_for(plan: Plan, question: str) -> Plan:
+    """The model may put the measure where the group belongs."""
+    group, measure = plan.arguments
+    name, lines = measure.arguments
+    if question_form.asks_for_the_extreme_of(question, group):
+        return Plan("max" if plan.operation == "highest" else "min", (group, lines))
+    thing = question_form.thing_asked_for(question)
+    if thing.lower().removesuffix("s") in group.lower():
+        return plan
+    name = group if thing.lower() in name.lower() else name
+    return replace(plan, arguments=(thing, replace(measure, arguments=(name, lines))))
+
+
+def _with_the_event(plan: Plan, subject: Subject) -> Plan:
+    """The model may read all lines, and drop a verb that some of the log's templates have."""
+    if plan.operation in ("highest", "lowest"):
+        group, measure = plan.arguments
+        return replace(plan, arguments=(group, _with_the_event(measure, subject)))
+    if plan.operation not in (*STATISTICS, "distinct"):
+        return plan
+    name, lines = plan.arguments
+    known = set(stems(parts(" ".join(subject.card.templates).lower())))
+    verbs = [word for word in telling_words(subject.question) if word.endswith("ed")]
+    dropped = [v for v, stem in zip(verbs, stems(verbs), strict=True) if stem in known]
+    dropped = [verb for verb in dropped if verb not in name.lower()]
+    if telling_words(lines) or not dropped or subject.field(name):
+        return plan
+    # A unit alone does not tell the bytes sent from the bytes received.
+    name = f"{name} {dropped[0]}" if quantity_in(name) else name
+    return replace(plan, arguments=(name, dropped[0]))
