@@ -185,7 +185,9 @@ def test_an_unusable_reply_is_asked_for_again_and_never_taken_for_none(server, l
         log.about("declined")
 
 
-def test_a_small_model_picks_one_line_and_code_takes_those_with_its_words(server, log_of, lines_about):
+def test_a_small_model_picks_a_line_and_code_takes_those_with_its_words(
+    server, log_of, lines_about
+):
     server.respond = having("refused card|taken")
     cards = ["refused card 1", "card 2 refused by the bank", "card 3 taken"]
     log = log_of(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -63,3 +63,7 @@ def _validator() -> Any:
 
     validators: Any = jsonschema.validators
     return validators.extend(jsonschema.Draft202012Validator, {"pattern": pattern})
+
+
+def grammar_of(choices: Iterable[str]) -> str:
+    return "root ::= " + " | ".join(json.dumps(each, ensure_ascii=False) for each in choices)

@@ -41,7 +41,7 @@ class Matched(Struct, frozen=True):
     chosen: list[tuple[int, str]]
     """A candidate's position, and a regular expression for its records that fit. "" is all."""
     read: int
-    """How many candidates the model judged."""
+    """How many candidates the model judged. It is 0 if their words settled it."""
     caveats: list[str]
 
 

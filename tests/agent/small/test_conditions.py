@@ -5,6 +5,8 @@ from datetime import date
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ORDERS = pl.DataFrame(
     {
         "region": ["North", "North", "North", "South", "South", "East"],

@@ -2,6 +2,8 @@ import pytest
 
 from ipyrlm.repl.functions import rlm_open
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "shop/__init__.py": "",
     "shop/cart.py": "class Cart:\n    def find(self):\n        return 'sold out'\n",

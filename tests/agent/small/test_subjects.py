@@ -4,6 +4,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SALES = {
     "Town": ["Ayr", "Ayr", "Rye", "Rye", "Rye"],
     "clerk": ["c10", "c11", "c12", "c13", "c14"],

@@ -27,10 +27,6 @@ def object_schema(**properties: object) -> dict[str, Any]:
     return {"type": "object", "properties": properties, **required}
 
 
-def grammar_of(choices: Iterable[str]) -> str:
-    return "root ::= " + " | ".join(json.dumps(each, ensure_ascii=False) for each in choices)
-
-
 def objects_in(reply: str) -> Iterator[dict[str, Any]]:
     """Each whole JSON object, nested ones too, even if the reply is in prose or was cut off."""
     decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.

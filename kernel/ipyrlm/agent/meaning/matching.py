@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.agent.meaning.judging import Judge, PageJudge
-from ipyrlm.agent.meaning.own_words import in_words
 from ipyrlm.agent.meaning.ranking import Ranking
 from ipyrlm.agent.meaning.small_judging import SmallJudge
 from ipyrlm.core.answer import Failure, dollars
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.matching import COMPARISON, Match, Matched
 from ipyrlm.core.text import counted, one_line
+from ipyrlm.sources.own_words import in_words
 
 _BY_NUMBER = "Choose the records first, and then filter what values() gives."
 _REPLY_TOKENS = 50
@@ -41,7 +41,7 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
     if failure is not None:
         gaps.append(f"It stopped early, so more may fit. {failure.reason}")
     # For a small model, code has compared every template with the one that it picked.
-    elif len(judge.read) < len(request.candidates) and not (inquiry.model.small and has_templates):
+    elif 0 < len(judge.read) < len(texts) and not (inquiry.model.small and has_templates):
         caveats.append("It stopped as matches ran out, but some of the unread may fit.")
         inquiry.note_estimate(
             f"To find {one_line(request.question, 100)!r}, the model read the likeliest "

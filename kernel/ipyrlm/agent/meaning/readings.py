@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from ipyrlm.agent.meaning.own_words import Wording, in_words, singular
 from ipyrlm.core.matching import Candidate
+from ipyrlm.sources.own_words import Wording, in_words, singular
 from ipyrlm.sources.words import telling_words
 
 _NUMBERED = re.compile(r"(?<![\w./-])[\w./-]*?\d[\w./:-]*")

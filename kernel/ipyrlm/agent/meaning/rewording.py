@@ -1,10 +1,15 @@
-"""How a log might word an event. People say "got in" where a log says "login accepted"."""
+"""Other words for the same. People say "got in" where a log says "login accepted"."""
+
+from collections.abc import Iterable, Sequence
 
 from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message
 from ipyrlm.core.text import inert
+from ipyrlm.sources.words import telling_words
 
+_SYNONYMS = 0.45
+"""The least cosine between two words' embeddings at which one may stand for the other."""
 _RULE = "Give three ways in which a program's log might say this, in its usual technical words."
 _LESSONS = (
     ("storage ran out", "no space left on device; disk full; quota exceeded"),
@@ -34,3 +39,17 @@ async def rewordings(inquiry: Inquiry, description: str) -> list[str]:
     if isinstance(reply, Failure):
         return []
     return [wording.strip() for wording in reply.text.split(";")[:3] if wording.strip()]
+
+
+async def synonyms(inquiry: Inquiry, wanted: Sequence[str], among: Iterable[str]) -> dict[str, str]:
+    """For each wanted word, the nearest in meaning of the others, if one is near."""
+    others = list(dict.fromkeys(telling_words(" ".join(among))))
+    if not (wanted := [word for word in wanted if word.isalpha()]) or not others:
+        return {}
+    vectors = await inquiry.embed([*wanted, *others])
+    cosines = vectors[: len(wanted)] @ vectors[len(wanted) :].T
+    return {
+        word: others[row.argmax()]
+        for word, row in zip(wanted, cosines, strict=True)
+        if row.max() >= _SYNONYMS
+    }

@@ -12,13 +12,13 @@ from contextlib import suppress
 from functools import cached_property
 
 from ipyrlm.agent.meaning.judging import Judge
-from ipyrlm.agent.meaning.own_words import singular, synonyms
 from ipyrlm.agent.meaning.readings import Description, Reading
-from ipyrlm.agent.meaning.rewording import rewordings
+from ipyrlm.agent.meaning.rewording import rewordings, synonyms
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import inert, one_line
+from ipyrlm.sources.own_words import singular
 
 _MARGIN = 0.1
 """Two candidates whose scores are nearer than this are about equally likely."""
@@ -61,8 +61,6 @@ class SmallJudge(Judge):
             with_the_words[reading.has_the_phrase] += count * reading.has_every_word
         if with_the_words[True] >= with_the_words[False]:
             self.chosen |= {n: "" for n, each in enumerate(self._readings) if each.has_the_phrase}
-        if self.chosen:
-            self.read.update(range(len(self._readings)))
         return bool(self.chosen)
 
     async def improve_ranking(self) -> None:

@@ -7,9 +7,10 @@ texts that lie plainly nearest to its name. Every call has the same ones, so the
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ipyrlm.agent.meaning.forms import grammar_of, in_turn
+from ipyrlm.agent.meaning.forms import in_turn
 from ipyrlm.agent.meaning.label_names import LabelNames
 from ipyrlm.agent.meaning.labeller import Labeller
+from ipyrlm.agent.schemas import grammar_of
 from ipyrlm.core.answer import Failure, Usage
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError

@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ipyrlm.agent.meaning.forms import grammar_of
 from ipyrlm.agent.meaning.inquiry import Inquiry
-from ipyrlm.agent.meaning.own_words import Wording, synonyms
 from ipyrlm.agent.meaning.readings import Description
+from ipyrlm.agent.meaning.rewording import synonyms
+from ipyrlm.agent.schemas import grammar_of
 from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.matching import PointAtValue
 from ipyrlm.core.text import counted, inert, one_line
+from ipyrlm.sources.own_words import Wording
 
 FEW_TEMPLATES = 6
 """So many are each asked about. Among more, a value is sought only where its words are."""

@@ -66,5 +66,7 @@ def _condition(view: Records, description: str, column: str | None) -> str:
     reply: Matched = view._services.ask(request, Matched)
     out_of = counted(len(candidates.all), candidates.noun)
     read = f"The model read {reply.read:,} of {out_of}, and chose {len(reply.chosen):,}."
+    if not reply.read:
+        read = f"These words are in {len(reply.chosen):,} of {out_of}."
     print(" ".join(filter(None, [read, *reply.caveats, candidates.note])))
     return candidates.condition(dict(reply.chosen)) if reply.chosen else "false"

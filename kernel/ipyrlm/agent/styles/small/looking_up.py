@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ipyrlm.agent.meaning.own_words import Wording
 from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
 from ipyrlm.agent.styles.small.figures import for_the_model, in_quotes, listed, shown
 from ipyrlm.agent.styles.small.measuring import Rows, tally
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.selections import ID
 from ipyrlm.agent.styles.small.timing import at_one_end
+from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import telling_words
 
 _FEW = 5

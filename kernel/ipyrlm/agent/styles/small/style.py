@@ -8,7 +8,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
-from ipyrlm.agent.meaning.forms import grammar_of
+from ipyrlm.agent.schemas import grammar_of
 from ipyrlm.agent.styles.small import plans, question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.mending import mended

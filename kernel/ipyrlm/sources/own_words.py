@@ -5,11 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from http.client import responses
 
-from ipyrlm.agent.meaning.inquiry import Inquiry
 from ipyrlm.sources.words import parts, stems, telling_words
 
-_SYNONYMS = 0.45
-"""The least cosine between two words' embeddings at which one may stand for the other."""
 _NEGATION = r"\b(?:no|not|never|cannot|unable to|failed to)\b|n't"
 _FAILURE = rf"{_NEGATION}|\b(?:un)?(?:fail|error|exception|false|refus|reject|denied)\w*"
 
@@ -70,20 +67,6 @@ def in_words(text: str) -> str:
         return f"{found[0]} ({responses.get(int(found[1]), '')}{kind})"
 
     return re.sub(r"\bstatus=([1-5]\d\d)\b", explained, text)
-
-
-async def synonyms(inquiry: Inquiry, wanted: Sequence[str], among: Iterable[str]) -> dict[str, str]:
-    """For each wanted word, the nearest in meaning of the others, if one is near."""
-    others = list(dict.fromkeys(telling_words(" ".join(among))))
-    if not (wanted := [word for word in wanted if word.isalpha()]) or not others:
-        return {}
-    vectors = await inquiry.embed([*wanted, *others])
-    cosines = vectors[: len(wanted)] @ vectors[len(wanted) :].T
-    return {
-        word: others[row.argmax()]
-        for word, row in zip(wanted, cosines, strict=True)
-        if row.max() >= _SYNONYMS
-    }
 
 
 def singular(word: str) -> str:
