@@ -1,7 +1,7 @@
 """Compute a set afresh: PYTHONPATH=tests/benchmarks python -m questions.corpora FOLDER [SET]
 
-The command writes the set's corpora and SET.jsonl into FOLDER. SET is `development` (the default),
-`held_out` or `reserve`. The last two need the Loghub samples, found through IPYRLM_LOGHUB.
+The command writes the set's corpora and SET.jsonl into FOLDER. SET is a key of `SETS`. All but
+`development`, the default, need the Loghub samples, found through IPYRLM_LOGHUB.
 """
 
 import json
@@ -9,10 +9,15 @@ import os
 import sys
 from pathlib import Path
 
-from . import development, held_out, held_out_reserve
+from . import development, held_out, practice, reserve
 from .tools import save
 
-SETS = {"development": development, "held_out": held_out, "reserve": held_out_reserve}
+SETS = {
+    "development": development,
+    "held_out": held_out,
+    "reserve": reserve,
+    "practice": practice,
+}
 
 
 def write_corpora(folder):

@@ -1,9 +1,9 @@
-"""The held-out set. Reading this file or held_out.jsonl spends it: do not tune on either."""
+"""The held-out set: 24 questions, half on made-up logs and half on the Loghub samples."""
 
 from statistics import mean
 
 from .tools import (
-    about,
+    about_logs,
     about_samples,
     addresses,
     clock,
@@ -13,7 +13,7 @@ from .tools import (
     largest,
     numbers,
     only,
-    read,
+    percent,
     save,
     seconds,
     top,
@@ -107,74 +107,79 @@ def write(folder):
 
 
 def questions(folder):
-    log = read(folder / "held_out/a.log")
-    yield from about(
-        "held_out/a.log",
-        (
-            "extract",
-            "What's the mean time in ms of a successful image pull?",
-            mean(numbers(log, r"in (\d+)ms")),
-            100,
-        ),
-        (
-            "share",
-            "What percentage of the liveness probes failed?",
-            100 * count(log, "Liveness probe failed") / count(log, "Liveness"),
-            0.5,
-        ),
-        (
-            "explain",
-            "Why can't the ledgerd image be downloaded?",
-            only(values(log, "ledgerd.*token is (revoked)")),
-        ),
-        ("meaning", "How many pods got kicked off the node?", count(log, "Evicted pod")),
-    )
-    log = read(folder / "held_out/b.log")
-    yield from about(
-        "held_out/b.log",
-        (
-            "extract",
-            "Add up the billed seconds over all calls.",
-            sum(numbers(log, r"billed (\d+)")),
-        ),
-        (
-            "sequence",
-            "For how many seconds was trunk-west down?",
-            seconds(*grep(log, "trunk-west")),
-            1.5,
-        ),
-        ("meaning", "How often did a caller find the other line engaged?", count(log, "user busy")),
-        (
-            "share",
-            "WARNING lines make up what percent of this log?",
-            100 * count(log, "] WARNING") / len(log),
-            0.3,
-        ),
-    )
-    log = read(folder / "held_out/c.log")
-    yield from about(
-        "held_out/c.log",
-        (
-            "extract",
-            "Which destination port shows up most in dropped packets?",
-            int(top(values(log, r"DROP.*DPT=(\d+)"))),
-        ),
-        (
-            "extract",
-            "From how many distinct source addresses were packets dropped?",
-            len(set(values(log, r"DROP.*SRC=(\S+)"))),
-        ),
-        (
-            "compare",
-            "How many more DHCPACKs than DHCPNAKs were there?",
-            count(log, "DHCPACK") - count(log, "DHCPNAK"),
-        ),
-        (
-            "meaning",
-            "Whose VPN session moved the most data in one go?",
-            only(values([largest(log, r"(\d+) MB")], r"(\w+) tunnel")),
-        ),
-    )
+    def a(log):
+        yield from (
+            (
+                "extract",
+                "What's the mean time in ms of a successful image pull?",
+                mean(numbers(log, r"in (\d+)ms")),
+                100,
+            ),
+            (
+                "share",
+                "What percentage of the liveness probes failed?",
+                100 * count(log, "Liveness probe failed") / count(log, "Liveness"),
+                0.5,
+            ),
+            (
+                "explain",
+                "Why can't the ledgerd image be downloaded?",
+                only(values(log, "ledgerd.*token is (revoked)")),
+            ),
+            ("meaning", "How many pods got kicked off the node?", count(log, "Evicted pod")),
+        )
+
+    def b(log):
+        yield from (
+            (
+                "extract",
+                "Add up the billed seconds over all calls.",
+                sum(numbers(log, r"billed (\d+)")),
+            ),
+            (
+                "sequence",
+                "For how many seconds was trunk-west down?",
+                seconds(*grep(log, "trunk-west")),
+                1.5,
+            ),
+            (
+                "meaning",
+                "How often did a caller find the other line engaged?",
+                count(log, "user busy"),
+            ),
+            (
+                "share",
+                "WARNING lines make up what percent of this log?",
+                percent(log, "] WARNING"),
+                0.3,
+            ),
+        )
+
+    def c(log):
+        yield from (
+            (
+                "extract",
+                "Which destination port shows up most in dropped packets?",
+                int(top(values(log, r"DROP.*DPT=(\d+)"))),
+            ),
+            (
+                "extract",
+                "From how many distinct source addresses were packets dropped?",
+                len(set(values(log, r"DROP.*SRC=(\S+)"))),
+            ),
+            (
+                "compare",
+                "How many more DHCPACKs than DHCPNAKs were there?",
+                count(log, "DHCPACK") - count(log, "DHCPNAK"),
+            ),
+            (
+                "meaning",
+                "Whose VPN session moved the most data in one go?",
+                only(values([largest(log, r"(\d+) MB")], r"(\w+) tunnel")),
+            ),
+        )
+
+    return about_logs(folder, "held_out", a, b, c)
 
 
 def samples(loghub):
@@ -203,7 +208,7 @@ def samples(loghub):
         yield (
             "share",
             "Of the failed password lines, what percentage are for root?",
-            100 * count(failed, "for root ") / len(failed),
+            percent(failed, "for root "),
             0.7,
         )
 
@@ -228,7 +233,7 @@ def samples(loghub):
         yield (
             "share",
             "Give the percentage of entries that come from chrome.exe, 64-bit or not.",
-            100 * count(log, r"\] chrome\.exe ") / len(log),
+            percent(log, r"\] chrome\.exe "),
             0.5,
         )
 

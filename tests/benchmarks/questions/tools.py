@@ -38,6 +38,12 @@ def events(script, seed, hours, **pools):
     return sorted(found)
 
 
+def burst(script, seed, minute, minutes, **pools):
+    """Like `events`, but crowded into the `minutes` that begin `minute` minutes into the log."""
+    rows = events(script, seed, minutes / 60, **pools)
+    return [(time + timedelta(minutes=minute), text) for time, text in rows]
+
+
 def addresses(prefix, count):
     return [f"{prefix}.{n}" for n in random.Random(prefix).sample(range(100, 250), count)]
 
@@ -45,6 +51,15 @@ def addresses(prefix, count):
 def save(path, lines):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))
+
+
+def save_log(path, layout, rows):
+    """Write events through `layout`, which gets `t`, `ms` and the text's parts between ` | `."""
+    lines = (
+        layout.format(*text.split(" | "), t=time, ms=f"{time.microsecond // 1000:03}")
+        for time, text in sorted(rows)
+    )
+    save(path, lines)
 
 
 def read(path):
@@ -65,6 +80,15 @@ def values(lines, pattern):
 
 def numbers(lines, pattern):
     return [float(value) for value in values(lines, pattern)]
+
+
+def percent(lines, pattern):
+    return 100 * count(lines, pattern) / len(lines)
+
+
+def roughly(number):
+    """An answer and its tolerance, which is one percent."""
+    return number, round(number / 100, 2)
 
 
 def only(items):
@@ -101,6 +125,13 @@ def about(corpus, *questions):
             answer = int(answer) if answer.is_integer() else round(answer, 4)
         record = {"kind": kind, "corpus": corpus, "question": question, "answer": answer}
         yield record | ({"tolerance": tolerance[0]} if tolerance else {})
+
+
+def about_logs(folder, name, *asks):
+    """Make the records of functions that are each named after a log in the set `name`."""
+    for ask in asks:
+        corpus = f"{name}/{ask.__name__}.log"
+        yield from about(corpus, *ask(read(folder / corpus)))
 
 
 def about_samples(loghub, *asks):

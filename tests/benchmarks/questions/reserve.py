@@ -1,9 +1,9 @@
-"""The reserve set, for when the held-out one is spent. Reading this or reserve.jsonl spends it."""
+"""The reserve set: 24 questions, half on made-up logs and half on the Loghub samples."""
 
 from statistics import mean
 
 from .tools import (
-    about,
+    about_logs,
     about_samples,
     addresses,
     count,
@@ -12,7 +12,7 @@ from .tools import (
     largest,
     numbers,
     only,
-    read,
+    percent,
     save,
     seconds,
     top,
@@ -101,71 +101,77 @@ def write(folder):
 
 
 def questions(folder):
-    log = read(folder / "reserve/a.log")
-    job = only(values([largest(log, r"(\d+) pages printed")], r"(Job \d+)"))
-    yield from about(
-        "reserve/a.log",
-        (
-            "extract",
-            "How many pages were printed in all?",
-            sum(numbers(log, r"(\d+) pages printed")),
-        ),
-        ("meaning", "How many times did paper get stuck?", count(log, "media-jam")),
-        (
-            "follow",
-            "Take the job that printed the most pages. Who submitted it?",
-            only(values(log, job + r" queued.* by (\w+)")),
-        ),
-        (
-            "share",
-            "What percent of the queued jobs were canceled?",
-            100 * count(log, "canceled") / count(log, "queued"),
-            0.5,
-        ),
-    )
-    log = read(folder / "reserve/b.log")
-    yield from about(
-        "reserve/b.log",
-        (
-            "extract",
-            "Which command appears most often in the slow log?",
-            top(values(log, r"Command (\w+)")),
-        ),
-        (
-            "extract",
-            "Typically, how big is a finished background save? Give the mean in MB.",
-            mean(numbers(log, r"wrote (\d+)")),
-            4,
-        ),
-        (
-            "sequence",
-            "How long did the failover take, in seconds?",
-            seconds(*grep(log, "Failover")),
-            1.5,
-        ),
-        (
-            "compare",
-            "How many more clients were accepted than rejected? Count connections, not addresses.",
-            count(log, "Accepted") - count(log, "Rejected"),
-        ),
-    )
-    log = read(folder / "reserve/c.log")
-    yield from about(
-        "reserve/c.log",
-        ("extract", "What was the worst stall, in ms?", max(numbers(log, r"stalled for (\d+)"))),
-        ("meaning", "How many times was someone geo-blocked?", count(log, "in this region")),
-        (
-            "meaning",
-            "Which show did people start watching most often?",
-            top(values(log, r"playback started, title=(\S+)")),
-        ),
-        (
-            "share",
-            "Of the bitrate changes, what percentage went downwards?",
-            100 * count(log, "lowered") / count(log, "bitrate"),
-            0.5,
-        ),
-    )
+    def a(log):
+        job = only(values([largest(log, r"(\d+) pages printed")], r"(Job \d+)"))
+        yield from (
+            (
+                "extract",
+                "How many pages were printed in all?",
+                sum(numbers(log, r"(\d+) pages printed")),
+            ),
+            ("meaning", "How many times did paper get stuck?", count(log, "media-jam")),
+            (
+                "follow",
+                "Take the job that printed the most pages. Who submitted it?",
+                only(values(log, job + r" queued.* by (\w+)")),
+            ),
+            (
+                "share",
+                "What percent of the queued jobs were canceled?",
+                100 * count(log, "canceled") / count(log, "queued"),
+                0.5,
+            ),
+        )
+
+    def b(log):
+        yield from (
+            (
+                "extract",
+                "Which command appears most often in the slow log?",
+                top(values(log, r"Command (\w+)")),
+            ),
+            (
+                "extract",
+                "Typically, how big is a finished background save? Give the mean in MB.",
+                mean(numbers(log, r"wrote (\d+)")),
+                4,
+            ),
+            (
+                "sequence",
+                "How long did the failover take, in seconds?",
+                seconds(*grep(log, "Failover")),
+                1.5,
+            ),
+            (
+                "compare",
+                "How many more clients were accepted than rejected? "
+                "Count connections, not addresses.",
+                count(log, "Accepted") - count(log, "Rejected"),
+            ),
+        )
+
+    def c(log):
+        yield from (
+            (
+                "extract",
+                "What was the worst stall, in ms?",
+                max(numbers(log, r"stalled for (\d+)")),
+            ),
+            ("meaning", "How many times was someone geo-blocked?", count(log, "in this region")),
+            (
+                "meaning",
+                "Which show did people start watching most often?",
+                top(values(log, r"playback started, title=(\S+)")),
+            ),
+            (
+                "share",
+                "Of the bitrate changes, what percentage went downwards?",
+                100 * count(log, "lowered") / count(log, "bitrate"),
+                0.5,
+            ),
+        )
+
+    return about_logs(folder, "reserve", a, b, c)
 
 
 def samples(loghub):
@@ -240,7 +246,7 @@ def samples(loghub):
         yield (
             "share",
             "What share of the lines, in percent, carry the tag PowerManagerService?",
-            100 * count(log, " PowerManagerService:") / len(log),
+            percent(log, " PowerManagerService:"),
             0.5,
         )
         yield (
