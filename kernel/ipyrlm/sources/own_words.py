@@ -24,6 +24,9 @@ class Wording:
 
     def word_for(self, wanted: str) -> str | None:
         """Its own form, since "Receiving" and "Received" are different events. Plurals are not."""
+        if re.fullmatch(r"[a-z]+(?:-[a-z]+)+", wanted):
+            joined = singular(wanted).replace("-", "[-_ ]?")
+            return singular(wanted) if re.search(rf"\b{joined}s?\b", self.text) else None
         if not (wanted.isascii() and wanted.isalpha()):
             whole = rf"(?<!\w)(?<!\d\.){re.escape(wanted)}(?!\w|\.\d)"
             return wanted if re.search(whole, self.text) else None

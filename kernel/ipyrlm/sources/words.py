@@ -21,6 +21,8 @@ _FUNCTION_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {
 }
 _WORD = re.compile(r"\w+")
 _WORD_OR_ID = re.compile(r"\w+(?:[-.:/@']\w+)*")
+_ENDING_OF_A_NAME = re.compile(r"(?<=\b\d{3})s\b|(?<=\w)['’]s\b")
+"""As in "the 404s" and "Ana's"."""
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])")
 
 
@@ -44,7 +46,7 @@ def terms(text: str) -> list[str]:
 
 def telling_words(text: str) -> list[str]:
     """In lower case, less those that every record fits. An id such as 10.0.0.1 is one word."""
-    words = _WORD_OR_ID.findall(re.sub(r"\b(\d{3})s\b", r"\1", text.lower()))  # As in "the 404s".
+    words = _WORD_OR_ID.findall(_ENDING_OF_A_NAME.sub("", text.lower()))
     return [w for w in words if w not in _FUNCTION_WORDS and not re.fullmatch(RECORD_NOUNS, w)]
 
 

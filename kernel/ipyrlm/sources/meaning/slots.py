@@ -4,8 +4,9 @@
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product, takewhile
+from itertools import islice, product, takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -78,6 +79,8 @@ class Specimen(NamedTuple):
 
     text: str
     template: str
+    names: Collection[str] = ()
+    """Fixed words of the template that are values too, since others differ only in those."""
 
     def slots(self) -> list[Slot]:
         """What may be a value, in order. A number within a name or a path is a slot too."""
@@ -89,7 +92,7 @@ class Specimen(NamedTuple):
                 if quantity and (start, quantity[1]) in found:  # The 120 stands for 120ms.
                     continue
                 # A name is fixed in the template if these records happen to have only one.
-                varies = not fixed.issuperset(re.findall(_WORD, value))
+                varies = value in self.names or not fixed.issuperset(re.findall(_WORD, value))
                 if varies or _BEFORE_A_NAME.search(self.text, max(start - 10, 0), start):
                     found.setdefault((start, value), Slot(start, value, shape))
         return sorted(found.values())[:MOST_SLOTS]
@@ -155,6 +158,23 @@ class Specimen(NamedTuple):
 
     def _fixed_words(self) -> set[str]:
         return set(re.findall(_WORD, self.template))
+
+
+def names_in(templates: Sequence[str]) -> list[set[str]]:
+    """For each template, the words in which alone another differs from it.
+
+    A value that has only a few forms, such as a command or a printer, splits its template.
+    """
+    with_a_gap = [
+        {(template[: word.start()], template[word.end() :]): word[0] for word in words}
+        for template in templates
+        for words in [islice(re.finditer(_WORD, template), MOST_SLOTS)]
+    ]
+    filled = Counter(gap for own in with_a_gap for gap in own)
+    return [
+        {word for gap, word in own.items() if filled[gap] > 1 and not word.endswith(("ed", "ing"))}
+        for own in with_a_gap
+    ]
 
 
 def _naming(pieces: Sequence[_Piece]) -> list[str]:

@@ -11,7 +11,7 @@ from ipyrlm.core.matching import Example
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import literal, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER, VARIABLE
-from ipyrlm.sources.meaning.slots import ADDRESS, NUMBER, Slot, Specimen
+from ipyrlm.sources.meaning.slots import ADDRESS, NUMBER, Slot, Specimen, names_in
 from ipyrlm.sources.meaning.units import UNIT
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
@@ -79,8 +79,8 @@ def offers(view: Records, column: str, fields: Sequence[str]) -> tuple[list[Offe
     others = _fields_at(
         view, shown, [f for f in fields if f not in COLUMNS or not view._has_templates]
     )
-    rows = shown.select("_text", "template", "_place").rows()
-    found = [_offer(Specimen(text, template), others[place]) for text, template, place in rows]
+    specimens = map(Specimen, shown["_text"], shown["template"], names_in(list(shown["template"])))
+    found = list(map(_offer, specimens, (others[place] for place in shown["_place"])))
     return found, len(templates)
 
 

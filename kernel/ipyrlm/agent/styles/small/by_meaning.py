@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, Reader
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.figures import listed, shown
+from ipyrlm.agent.styles.small.findings import Finding, Reader, Rows
 from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.words import stems, telling_words
-
-Rows = list[dict[str, Any]]
 
 _SAMPLE = range(10, 81)
 _SECONDS_FOR_A_TEXT = 6

@@ -1,70 +1,25 @@
-"""Writes a plan's cell over the public verbs. The question's and the data's text stays text."""
+"""Turns a plan's descriptions of lines and of values into calls of the public verbs."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.filters import Filter, filters_in, without
+from ipyrlm.agent.styles.small.findings import Found, NextStep, Row
 from ipyrlm.agent.styles.small.plans import Plan
+from ipyrlm.agent.styles.small.script import Script
 from ipyrlm.agent.styles.small.selections import Selection, search_for
-from ipyrlm.agent.styles.small.subjects import Field, Subject
+from ipyrlm.agent.styles.small.subjects import Subject
 from ipyrlm.agent.task import Task
 from ipyrlm.core.text import counted, one_line
-from ipyrlm.sources.meaning.code import python_string, sql_string
+from ipyrlm.sources.log_schema import VARIABLE
+from ipyrlm.sources.meaning.code import sql_string
 from ipyrlm.sources.words import telling_words
 
 ALL = "all"
 
-_LINE_WIDTH = 88
 _TEMPLATE_CHARS = 110
-
-
-class NextStep(NamedTuple):
-    note: str
-    """What the model is told."""
-    plans: Sequence[Plan] = ()
-    """What it may reply. With none, it plans freely."""
-    rows: Sequence[dict[str, Any]] = ()
-    """The lines that it chooses among."""
-    is_a_doubt: bool = False
-    """The note is also a caveat, for whatever that step finds."""
-
-
-@dataclass
-class Finding:
-    """What a cell's result means."""
-
-    value: Any
-    """None if there is no answer."""
-    text: str
-    doubts: list[str] = field(default_factory=list)
-    next_step: NextStep | None = None
-    """One that may find something better."""
-    is_evidence: bool = False
-    """The next step builds on this one, and does not replace it."""
-    column: Field | None = None
-    """The column that the value is from."""
-    place: tuple[Any, ...] = ()
-    """The file and the line, if one line decided it."""
-    figure: Any = None
-    """The count or the statistic by which the value was chosen."""
-    quotes_a_line: bool = False
-    has_own_claims: bool = False
-    """The claims are a sub-call's, so the first is not this text."""
-
-
-Reader = Callable[[Any], Finding]
-"""Is given what the cell gave to FINAL."""
-
-
-class Found(NamedTuple):
-    """What a first step found, which the second is about."""
-
-    value: str
-    field: Field | None
-    place: tuple[Any, ...]
 
 
 class Value(NamedTuple):
@@ -82,55 +37,34 @@ class Value(NamedTuple):
         return f"FROM {self.table}" + f" WHERE {self.present}" * bool(self.present)
 
 
-class CellWriter:
+class CellWriter(Script):
     def __init__(
-        self, task: Task, question: str, subject: Subject, plan: Plan, taken: Collection[str]
+        self,
+        task: Task,
+        question: str,
+        subjects: Sequence[Subject],
+        plan: Plan,
+        *,
+        taken: Collection[str],
+        found: Found | None,
+        offered: Sequence[Row],
     ) -> None:
-        """`taken` are the user's variables, which the cell must leave alone."""
-        self.task, self.question, self.subject, self.plan = task, question, subject, plan
-        self.filters = filters_in(question, subject)
+        """The cell reads the first subject. `offered` are the lines that the model chose among."""
+        self.subject, *self.others = subjects
+        # The frame that stands for a string is none of the question's sources.
+        is_a_string = self.subject.card.kind == "text"
+        super().__init__(taken, can_cite=not is_a_string)
+        self.lines += ["import polars as pl"] * is_a_string
+        self.task, self.question, self.plan = task, question, plan
+        self.found, self.offered = found, offered
+        self.filters = filters_in(question, self.subject)
         self.heeded: list[str] = []
         """All of the question that the cell acts on."""
-        self.found: Found | None = None
-        self.others: Sequence[Subject] = ()
-        """The question's other sources."""
-        self.offered: Sequence[dict[str, Any]] = ()
-        """The lines that the last step gave the model to choose among."""
         self.first_cited_line = ""
         """Known once the cell has run."""
-        self.lines: list[str] = ["import polars as pl"] if subject.card.kind == "text" else []
         self.doubts: list[str] = []
         self.if_it_fails: NextStep | None = None
         self._selections: dict[str, Selection] = {}
-        self._claims: list[str] = []
-        self._taken = set(taken)
-
-    def assign(self, name: str, code: str) -> str:
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        self.lines.append(f"{name} = {code}")
-        return name
-
-    def sql(self, holder: str, *clauses: str) -> str:
-        if len(query := " ".join(clauses)) + len(holder) < _LINE_WIDTH - 20:
-            return f"{holder}.sql({python_string(query)})"
-        if re.search(r'"""|\\', query) or not query.isprintable():
-            return f"{holder}.sql({query!r})"
-        return f'{holder}.sql("""' + "".join(f"\n    {clause}" for clause in clauses) + '\n""")'
-
-    def cite(self, statement: str, evidence: str, *, first: bool = False) -> None:
-        """The first claim is the one that the answer's sentence will stand for."""
-        # The frame that stands for a string is none of the question's sources.
-        if self.subject.card.kind != "text":
-            place = 0 if first else len(self._claims)
-            self._claims.insert(place, f"claim({statement!r}, {evidence})")
-
-    def finish(self, result: str) -> None:
-        claims = f", claims=[{', '.join(self._claims)}]" if self._claims else ""
-        if len(result + claims) > _LINE_WIDTH - len("FINAL()") and claims:
-            result, claims = f"\n    {result},", f"\n    {claims.removeprefix(', ')},\n"
-        self.lines.append(f"FINAL({result}{claims})")
 
     def selection(self, description: str) -> Selection:
         if description in self._selections:
@@ -177,9 +111,6 @@ class CellWriter:
                     f"“{values[0]}” is in several columns. `{column.name}` was used."
                 )
 
-    def named(self, name: str, code: str) -> str:
-        return code if code.isidentifier() else self.assign(name, code)
-
     def value(self, description: str, view: str, *, numeric: bool = False) -> Value:
         column = self.subject.field(description)
         unit = question_form.unit_in(self.question) if numeric else None
@@ -190,8 +121,7 @@ class CellWriter:
             return Value(view, self.subject.table, column.sql, named, present.format(column.sql))
         if column and column.is_number:
             description = column.name
-        options = f", unit={unit!r}" if unit else ", numeric=True" * numeric
-        found = self.assign("found", f"{view}.values({description!r}{options})")
+        found = self.assign("found", values_of(view, description, numeric=numeric, unit=unit))
         self.cite(f"The lines that have “{description}”", found)
         return Value(found, "self", "value", "any_value(unit)")
 
@@ -199,6 +129,12 @@ class CellWriter:
         """Those that `about` chose, once the cell has run."""
         chosen = self.task.sub_calls.templates.get(self.selection(description).meaning, [])
         return list(filter(None, chosen))
+
+    def gives_a_number_of(self, things: str, description: str) -> bool:
+        """Whether the commonest of those lines is like "Copied 12 files", or "files=12"."""
+        own, number = re.escape(things), re.escape(VARIABLE)
+        with_a_number = rf"(?i){number} {own}\b|\b{own}(?:=|: ){number}"
+        return any(re.search(with_a_number, each) for each in self.templates(description)[:1])
 
     def described(self, description: str, number: int | None = None) -> str:
         """Such as: 12 records of “uploads” (like “Uploaded <*>”) with size > 5."""
@@ -211,7 +147,7 @@ class CellWriter:
 
     @property
     def _operands(self) -> Sequence[str]:
-        is_a_pair = self.plan.operation in ("percent", "difference", "ratio")
+        is_a_pair = self.plan.operation in ("percent", "per_hundred", "difference", "ratio")
         return self.plan.arguments if is_a_pair else ()
 
     def _is_for(self, description: str, test: Filter) -> bool:
@@ -228,10 +164,14 @@ class CellWriter:
         return not having or description in having
 
     def _comparing_values(self, view: str, test: Filter) -> str:
-        options = f"unit={test.unit!r}" if test.unit else "numeric=True"
-        found = self.assign("compared", f"{view}.values({test.name!r}, {options})")
+        found = self.assign("compared", values_of(view, test.name, numeric=True, unit=test.unit))
         if test.unit:
             unsure = f"The data does not say that these are in {test.unit}."
             self.lines.append(f"assert set({found}['unit']) <= {{{test.unit!r}}}, {unsure!r}")
         rows = self.sql(found, f"SELECT file, line FROM self WHERE {test.condition('value')}")
         return self.assign("kept", f"{view}.lines({rows})")
+
+
+def values_of(view: str, description: str, *, numeric: bool, unit: str | None = None) -> str:
+    options = f", unit={unit!r}" if unit else ", numeric=True" * numeric
+    return f"{view}.values({description!r}{options})"

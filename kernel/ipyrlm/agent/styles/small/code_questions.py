@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.explaining import summarised
 from ipyrlm.agent.styles.small.figures import listed
-from ipyrlm.agent.styles.small.measuring import Rows
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import counted

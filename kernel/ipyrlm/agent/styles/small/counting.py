@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from ipyrlm.agent.styles.small.by_meaning import estimated
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.figures import shown
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
-from ipyrlm.sources.log_schema import VARIABLE
 from ipyrlm.sources.words import parts, stems, telling_words
 
 
@@ -20,6 +21,7 @@ def count(cell: CellWriter, lines: str) -> Reader:
     def read(number: int) -> Finding:
         if not number and (cell.task.sub_calls.doubts or _has_unknown_name(cell, lines)):
             return Finding(None, "")
+        # As with every other figure that is the answer, no commas hinder copying it.
         text = f"{cell.described(lines, number)}.".replace(f"{number:,}", str(number), 1)
         return Finding(number, text, _mixed(cell, lines), next_step=_sum_instead(cell, lines))
 
@@ -27,11 +29,6 @@ def count(cell: CellWriter, lines: str) -> Reader:
 
 
 def percent(cell: CellWriter, part: str, whole: str) -> Reader:
-    if cell.filters and part.lower() == whole.lower():
-        part += " " + " ".join(
-            each.said for each in cell.filters
-        )  # It is all that tells them apart.
-        cell.plan = replace(cell.plan, arguments=(part, whole))
     _must_differ(part, whole)
     if (
         cell.subject.has_prose
@@ -47,14 +44,17 @@ def percent(cell: CellWriter, part: str, whole: str) -> Reader:
 
     def read(result: list[Any]) -> Finding:
         share, some, all_ = result
-        if share is None or (not some and cell.task.sub_calls.doubts):
+        if share is None:
             return Finding(None, "")
+        if not some and cell.task.sub_calls.doubts:
+            return Finding(None, "", next_step=_counted_apart(cell, part, whole))
         text = (
             f"{shown(share)}%: {cell.described(part, some)}, among {cell.described(whole, all_)}."
         )
         same = some == all_ and cell.selection(part).needs_a_model
         doubts = [f"“{part}” and “{whole}” found the same lines."] * same
-        return Finding(share, text, doubts + _mixed(cell, part) + _mixed(cell, whole, allowed=2))
+        doubts += _mixed(cell, part) + _mixed(cell, whole, allowed=2)
+        return Finding(share, text, doubts, _counted_apart(cell, part, whole) if same else None)
 
     return read
 
@@ -65,6 +65,18 @@ def difference(cell: CellWriter, one: str, other: str) -> Reader:
 
 def ratio(cell: CellWriter, one: str, other: str) -> Reader:
     return _compared(cell, one, other, "{a} / {b} if {b} else None")
+
+
+def per_hundred(cell: CellWriter, one: str, other: str) -> Reader:
+    return _compared(cell, one, other, "100 * {a} / {b} if {b} else None")
+
+
+def _counted_apart(cell: CellWriter, part: str, whole: str) -> NextStep | None:
+    """A job is cancelled in one line, and queued in another."""
+    if not cell.templates(whole):
+        return None
+    note = f"“{part}” is no part of the lines for “{whole}”, so the two were counted apart."
+    return NextStep(note, [Plan("per_hundred", (part, whole))], is_a_doubt=True)
 
 
 def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
@@ -79,6 +91,8 @@ def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
             return Finding(None, "")
         if cell.plan.operation == "ratio":
             headline = f"{shown(figure)} times as many"
+        elif cell.plan.operation == "per_hundred":
+            headline = f"{shown(figure)}%"
         else:
             headline = f"{abs(figure)} {'fewer' if figure < 0 else 'more'}"
             figure = -figure if re.search(r"\bfewer\b", cell.question) else figure
@@ -132,7 +146,7 @@ def _two_counts(cell: CellWriter, one: str, other: str) -> tuple[str, str]:
 def _sum_instead(cell: CellWriter, lines: str) -> NextStep | None:
     """ "How many files were copied?" is no count of the lines that say "Copied 12 files"."""
     asked = re.search(r"\bhow many (\w+s)\b", cell.question, re.IGNORECASE)
-    if asked and any(f"{VARIABLE} {asked[1]}" in each for each in cell.templates(lines)[:1]):
+    if asked and cell.gives_a_number_of(asked[1], lines):
         added_up = replace(cell.plan, operation="sum", arguments=(asked[1], lines))
         return NextStep(f"Each line gives a number of {asked[1]}. Add them up.", [added_up])
     return None

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
+from ipyrlm.agent.styles.small.findings import Finding, Reader
 from ipyrlm.agent.styles.small.subjects import Field
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import one_line

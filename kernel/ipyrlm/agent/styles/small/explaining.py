@@ -1,10 +1,10 @@
 """Why something happened. The model only chooses among lines, which the answer quotes."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.figures import for_the_model, in_quotes, shown
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Row, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.timing import at_one_end
 from ipyrlm.core.errors import UsageError
@@ -12,7 +12,6 @@ from ipyrlm.sources.words import telling_words
 
 UNCHECKED = "These are a small model's own words. Nothing has checked them."
 
-Row = dict[str, Any]
 
 _A_JUDGEMENT = "The lines are quoted as they are. That they give the cause is the model's guess."
 _GRAVITY = {"WARN": 1, "ERROR": 2, "FATAL": 3}
@@ -41,7 +40,7 @@ def explain(cell: CellWriter, lines: str) -> Reader:
     before = cell.assign("before", f'{subject.opened}.sql(f"""{query}""")')
     cell.finish(f"[{event}, {before}]")
 
-    def read(result: list[list[Row]]) -> Finding:
+    def read(result: list[Rows]) -> Finding:
         [what], causes = result
         if all(row["message"] != what["message"] for row in causes):
             causes.append(what | {"level": None, "is_new": False})

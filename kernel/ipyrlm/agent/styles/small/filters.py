@@ -24,6 +24,7 @@ _TIMES = re.compile(
 _NUMBER = r"[$€£]?(-?\d+(?:,\d{3})*(?:\.\d+)?)"
 _UNIT = rf"(?: ?({SPELT_UNIT}|s))?(?![\w:-]|[.,]\d)"
 _BEFORE_A_NUMBER = {
+    "=": r"exactly",
     ">=": r"at least|no (?:less|fewer) than|>=",
     "<=": r"at most|no more than|<=",
     ">": r"over|above|exceed\w*|(?:more|longer|larger|bigger|greater|higher|slower) than|>",

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.figures import for_the_model, in_quotes, listed, shown
-from ipyrlm.agent.styles.small.measuring import Rows, tally
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
+from ipyrlm.agent.styles.small.measuring import tally
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.selections import ID
 from ipyrlm.agent.styles.small.timing import at_one_end

@@ -2,16 +2,14 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
-from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Finding, NextStep, Reader, Value
+from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter, Value, values_of
 from ipyrlm.agent.styles.small.figures import listed, shown
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.plans import STATISTICS, Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.words import telling_words
-
-Rows = list[dict[str, Any]]
 
 _MOST_GROUPS = 50
 _IN_WORDS = {"max": "highest", "min": "lowest", "sum": "total"}
@@ -65,6 +63,7 @@ def commonest(cell: CellWriter, name: str, lines: str) -> Reader:
             top["value"],
             text,
             _ties(rows, "records"),
+            _by_amount_instead(cell, name, lines),
             column=cell.subject.field(name),
             figure=top["records"],
         )
@@ -129,9 +128,10 @@ def _grouped(cell: CellWriter, group: str, measure: Plan, order: str, limit: int
     value, key = cell.value(name, view, numeric=True), column.sql if column else ""
     cell.heeded += [group, column.name] if column else [group]
     if value.table == "self" or not column:
+        cell.if_it_fails = _in_other_lines(cell, name, lines)
         numbers = value.holder
         if value.table != "self":
-            numbers = cell.assign("found", f"{view}.values({name!r}, numeric=True)")
+            numbers = cell.assign("found", values_of(view, name, numeric=True))
         groups = f"{view}.lines({numbers}).values({group!r})"
         if column:
             groups = cell.sql(view, f"SELECT file, line, {key} AS value FROM {cell.subject.table}")
@@ -204,12 +204,22 @@ def _value_in(
     if column and column.name == "template" and not telling_words(lines):
         lines = name.removesuffix(" type").removesuffix(" kind")
     if not column and not cell.if_it_fails:
-        # The words for the value may describe its lines better than the words for the lines do.
-        elsewhere = ALL if telling_words(lines) else name
-        plan = replace(cell.plan, arguments=(*cell.plan.arguments[:-1], elsewhere))
-        note = f"No “{name}” was found in the {cell.described(lines)}, so other lines were read."
-        cell.if_it_fails = NextStep(note, [plan], is_a_doubt=elsewhere == ALL)
+        cell.if_it_fails = _in_other_lines(cell, name, lines)
     return cell.value(name, cell.select(lines, cited=bool(column)), numeric=numeric), lines
+
+
+def _in_other_lines(cell: CellWriter, name: str, lines: str) -> NextStep:
+    """The value may be outside the lines that were chosen, or lost among all of them."""
+    other = ALL if telling_words(lines) else question_form.subject_matter(cell.question) or name
+
+    def elsewhere(plan: Plan) -> Plan:
+        *first, last = plan.arguments
+        return replace(
+            plan, arguments=(*first, elsewhere(last) if isinstance(last, Plan) else other)
+        )
+
+    note = f"No “{name}” was found in the {cell.described(lines)}, so other lines were read."
+    return NextStep(note, [elsewhere(cell.plan)], is_a_doubt=other == ALL)
 
 
 def _among_all(cell: CellWriter, name: str, lines: str) -> NextStep | None:
@@ -218,6 +228,16 @@ def _among_all(cell: CellWriter, name: str, lines: str) -> NextStep | None:
         return None
     note = f"Nothing is about “{lines}”, so all {cell.subject.noun}s were counted."
     return NextStep(note, [replace(cell.plan, arguments=(name, ALL))], is_a_doubt=True)
+
+
+def _by_amount_instead(cell: CellWriter, group: str, lines: str) -> NextStep | None:
+    """Whoever printed the most pages need not be in the most lines that say "Printed 12 pages"."""
+    asked = re.search(r"\b(most|fewest) (\w+s)\b", cell.question)
+    if not (asked and cell.gives_a_number_of(asked[2], lines)):
+        return None
+    end = "highest" if asked[1] == "most" else "lowest"
+    plan = Plan(end, (group, Plan("sum", (asked[2], lines))), cell.plan.is_a_step)
+    return NextStep(f"Each line gives a number of {asked[2]}. Add them up.", [plan])
 
 
 def _in(cell: CellWriter, records: int, lines: str) -> str:

@@ -1,18 +1,58 @@
 """Slips that a small model often makes in a plan, and that the question shows how to mend."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.filters import filters_in
+from ipyrlm.agent.styles.small.findings import Found
 from ipyrlm.agent.styles.small.plans import STATISTICS, Plan
 from ipyrlm.agent.styles.small.subjects import Subject
 from ipyrlm.sources.meaning.units import quantity_in
 from ipyrlm.sources.words import parts, stems, telling_words
 
+_ALIKE = 0.85
 
-def mended(plan: Plan, subject: Subject) -> Plan:
+
+def mended(plan: Plan, subject: Subject, found: Found | None) -> Plan:
+    plan = _spelt_as_asked(plan, re.findall(r"\w+", subject.question))
+    if plan.operation == "percent":
+        return _with_the_range(plan, subject)
+    if found:
+        return plan
     if plan.operation in ("highest", "lowest") and not plan.is_a_step:
         plan = _ranking_what_is_asked_for(plan, subject.question)
     return _with_the_event(plan, subject)
+
+
+def _spelt_as_asked(plan: Plan, asked: Sequence[str]) -> Plan:
+    """The model garbles a name that it has never seen, as "iod" for "ciod"."""
+    said = set(stems(re.findall(r"\w+", str(plan).lower())))
+    lost = [word for word in asked if telling_words(word) and stems([word.lower()])[0] not in said]
+    known = set(stems(map(str.lower, asked)))
+
+    def spelt(word: re.Match[str]) -> str:
+        if stems([word[0].lower()])[0] in known or not telling_words(word[0]):
+            return word[0]
+        return next(iter(get_close_matches(word[0], lost, cutoff=_ALIKE)), word[0])
+
+    def mend(argument: Any) -> Any:
+        if isinstance(argument, Plan):
+            return replace(argument, arguments=tuple(map(mend, argument.arguments)))
+        return re.sub(r"\w+", spelt, argument) if isinstance(argument, str) else argument
+
+    return replace(plan, arguments=tuple(map(mend, plan.arguments)))
+
+
+def _with_the_range(plan: Plan, subject: Subject) -> Plan:
+    """The model may leave out a range, although it is all that tells the part from the whole."""
+    part, whole = plan.arguments
+    if part.lower() == whole.lower():
+        part = " ".join([part, *(each.said for each in filters_in(subject.question, subject))])
+    return replace(plan, arguments=(part, whole))
 
 
 def _ranking_what_is_asked_for(plan: Plan, question: str) -> Plan:

@@ -13,7 +13,7 @@ from ipyrlm.agent.styles.small import (
     measuring,
     timing,
 )
-from ipyrlm.agent.styles.small.cell_writer import Reader
+from ipyrlm.agent.styles.small.findings import Reader
 from ipyrlm.agent.styles.small.plans import STATISTICS, Sort
 
 
@@ -31,6 +31,7 @@ _TWO: Sequence[Sort] = ("text", "text")
 ON_RECORDS: Mapping[str, Operation] = {
     "count": Operation(counting.count, _ONE),
     "percent": Operation(counting.percent, _TWO),
+    "per_hundred": Operation(counting.per_hundred, _TWO, opens=False),
     "difference": Operation(counting.difference, _TWO),
     "ratio": Operation(counting.ratio, _TWO),
     **dict.fromkeys(STATISTICS, Operation(measuring.statistic, _TWO)),

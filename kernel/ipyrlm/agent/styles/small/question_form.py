@@ -50,6 +50,9 @@ _FORMS = {
         "explain",
     ),
 }
+_ASKING = re.compile(
+    rf"many|much|often|long|whose|number|total|average|mean|median|different|distinct|{_HIGH}|{_LOW}"
+)
 _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*")
 _OPTIONS = re.compile(
     r"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories) )(?![^:(]*[:(])([^:.?()]+)"
@@ -68,9 +71,10 @@ _NAME_OR_NUMBER = re.compile(
 
 
 def in_two_parts(question: str) -> tuple[str, str]:
-    """All but the last sentence, and the last."""
-    *before, last = re.split(r"(?<=[.?!]) (?=[A-Z])", question)
-    return " ".join(before), last
+    """What leads up to the sentence that asks, and that sentence with any remarks after it."""
+    sentences = re.split(r"(?<=[.?!]) (?=[A-Z])", question)
+    at = max((n for n, each in enumerate(sentences) if each.endswith("?")), default=-1)
+    return " ".join(sentences[:at]), " ".join(sentences[at:])
 
 
 def fitting_operations(question: str, known: Collection[str]) -> list[str]:
@@ -110,6 +114,11 @@ def thing_asked_for(question: str) -> str:
     """The word after "which"."""
     found = re.search(r"^(?:\w+ )?which (\w+)", in_two_parts(question)[1], re.IGNORECASE)
     return found[1] if found and telling_words(found[1]) else ""
+
+
+def subject_matter(question: str) -> str:
+    """The words that are left without those that ask for a figure."""
+    return " ".join(w for w in telling_words(question) if not _ASKING.fullmatch(w))
 
 
 def asks_for_the_extreme_of(question: str, value: str) -> bool:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from ipyrlm.agent.evidence.checker import Checker
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import figures, question_form
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, Found, NextStep, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
+from ipyrlm.agent.styles.small.findings import Finding, Found, NextStep, Reader
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final

@@ -141,18 +141,25 @@ class PlanStyle:
 
     def _cell_for(self, plan: Plan) -> str:
         step, (subject, *others) = self._progress.next_step, self._subjects
-        if plan.operation not in question_form.NAMING or self._progress.taken:
+        if plan.operation not in question_form.NAMING or self._progress.found:
             plan = changed(plan, is_a_step=False)
         if not (
             plan.is_a_step or plan.operation in self._fitting() or (step and plan in step.plans)
         ):
             raise UsageError(f"That does not answer it. Use {' or '.join(self._fitting())}.")
-        plan = plan if self._progress.taken else mended(plan, subject)
+        plan = plan if step and step.plans else mended(plan, subject, self._progress.found)
         before, last = question_form.in_two_parts(self._text)
         found = self._progress.found
         asked = last if found else (plan.is_a_step and before) or self._text
-        cell = CellWriter(self._task, asked, subject, plan, self._users_names)
-        cell.others, cell.offered, cell.found = others, step.rows if step else (), found
+        cell = CellWriter(
+            self._task,
+            asked,
+            self._subjects,
+            plan,
+            taken=self._users_names,
+            found=found,
+            offered=step.rows if step else (),
+        )
         if others and plan.operation != "each":
             names = ", ".join(f"`{other.variable}`" for other in others)
             cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")

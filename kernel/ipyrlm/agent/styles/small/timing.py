@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
-from ipyrlm.agent.styles.small.cell_writer import CellWriter, Finding, Reader
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.figures import shown
+from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.meaning.units import factors
@@ -18,7 +19,7 @@ def time_of(cell: CellWriter, lines: str) -> Reader:
         return _time_of_the_line(cell, *cell.found.place)
     cell.finish(at_one_end(cell, Plan(end, (lines,))))
 
-    def read(rows: list[dict[str, Any]]) -> Finding:
+    def read(rows: Rows) -> Finding:
         if not rows:
             return Finding(None, "")
         time = shown(rows[0]["time"])
@@ -58,9 +59,21 @@ def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:
             f"{'next' if is_next else end.operation} of the {cell.described(*end.arguments)} at "
             f"{shown(last)}."
         )
-        return Finding(figure, text, ["The second does not come after the first."] * (figure <= 0))
+        if figure > 0:
+            return Finding(figure, text)
+        doubt = "The second does not come after the first."
+        return Finding(figure, text, [doubt], _whole_span(*start.arguments, *end.arguments))
 
     return read
+
+
+def _whole_span(start: str, end: str) -> NextStep | None:
+    """The words that a start and an end share may find both, where each alone finds one line."""
+    if not (shared := " ".join(w for w in telling_words(start) if w in telling_words(end))):
+        return None
+    note = f"No end was found, so the time is from the first to the last line about “{shared}”."
+    plan = Plan("time_between", (Plan("first", (shared,)), Plan("last", (shared,))))
+    return NextStep(note, [plan], is_a_doubt=True)
 
 
 def at_one_end(cell: CellWriter, moment: Plan, name: str = "row", since: str = "") -> str:

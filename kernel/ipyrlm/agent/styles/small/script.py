@@ -1,0 +1,45 @@
+"""A cell's Python, laid out for a person to read. The question's and the data's text stays text."""
+
+import re
+from collections.abc import Collection
+
+from ipyrlm.sources.meaning.code import python_string
+
+_LINE_WIDTH = 88
+
+
+class Script:
+    def __init__(self, taken: Collection[str], *, can_cite: bool) -> None:
+        """`taken` are the user's variables, which the cell must leave alone."""
+        self.lines: list[str] = []
+        self._taken, self._can_cite = set(taken), can_cite
+        self._claims: list[str] = []
+
+    def assign(self, name: str, code: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        self.lines.append(f"{name} = {code}")
+        return name
+
+    def named(self, name: str, code: str) -> str:
+        return code if code.isidentifier() else self.assign(name, code)
+
+    def sql(self, holder: str, *clauses: str) -> str:
+        if len(query := " ".join(clauses)) + len(holder) < _LINE_WIDTH - 20:
+            return f"{holder}.sql({python_string(query)})"
+        if re.search(r'"""|\\', query) or not query.isprintable():
+            return f"{holder}.sql({query!r})"
+        return f'{holder}.sql("""' + "".join(f"\n    {clause}" for clause in clauses) + '\n""")'
+
+    def cite(self, statement: str, evidence: str, *, first: bool = False) -> None:
+        """The first claim is the one that the answer's sentence will stand for."""
+        if self._can_cite:
+            place = 0 if first else len(self._claims)
+            self._claims.insert(place, f"claim({statement!r}, {evidence})")
+
+    def finish(self, result: str) -> None:
+        claims = f", claims=[{', '.join(self._claims)}]" if self._claims else ""
+        if len(result + claims) > _LINE_WIDTH - len("FINAL()") and claims:
+            result, claims = f"\n    {result},", f"\n    {claims.removeprefix(', ')},\n"
+        self.lines.append(f"FINAL({result}{claims})")
