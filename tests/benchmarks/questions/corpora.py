@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import development, held_out, practice, reserve
+from . import development, held_out, practice, reserve, spare, unseen
 from .tools import save
 
 SETS = {
@@ -17,6 +17,8 @@ SETS = {
     "held_out": held_out,
     "reserve": reserve,
     "practice": practice,
+    "unseen": unseen,
+    "spare": spare,
 }
 
 
