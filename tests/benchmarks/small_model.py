@@ -5,7 +5,8 @@ in `questions/`. A corpus is a generated one, or lies beside that file or in IPY
 
 An answer's text must be under 600 characters. A string is right if the text has it as a whole word,
 in any case. A number is right if one of the text's first four is within `tolerance` of it. A null
-`answer` asks for an admitted miss.
+`answer` asks for an admitted miss. That rule is lenient, so the answers whose string is only in a
+line that they quote are counted apart too.
 """
 
 import argparse
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     complete: bool
     cited: bool
     answerable: bool
+    only_quoted: bool
     seconds: float
 
 
@@ -45,6 +47,12 @@ def is_right(answer, item):
         return bool(re.search(rf"(?i)(?<!\w){re.escape(expected)}(?!\w)", text))
     numbers = re.findall(r"-?\d+(?:\.\d+)?", text)[:4]
     return any(abs(float(number) - expected) <= item.get("tolerance", 0) for number in numbers)
+
+
+def is_only_quoted(answer, item):
+    expected = item["answer"]
+    is_a_name = isinstance(expected, str) and item.get("kind") != "explain"
+    return is_a_name and expected.lower() not in re.sub("“.*?”", "", answer["text"]).lower()
 
 
 @contextmanager
@@ -83,15 +91,17 @@ def score(ask, items, folders):
         cited = any(e["reference_ok"] for claim in answer["claims"] for e in claim["evidence"])
         right, seconds = is_right(answer, item), time.perf_counter() - start
         complete, answerable = answer["status"] == "complete", item["answer"] is not None
-        outcomes.append(Outcome(right, complete, cited, answerable, seconds))
-        verdict = "right" if right else f"WRONG (not {item['answer']})"
+        quoted = right and is_only_quoted(answer, item)
+        outcomes.append(Outcome(right, complete, cited, answerable, quoted, seconds))
+        verdict = "QUOTED" if quoted else "right" if right else f"WRONG (not {item['answer']})"
         print(f"{verdict} {answer['status']} {seconds:.0f} s: {item['question']}")
         for detail in (*plans, answer["text"], *answer["unresolved"]):
             print(f"        {detail}", flush=True)
     right = [outcome for outcome in outcomes if outcome.right and outcome.answerable]
     print(
         f"{len(right)} of {sum(outcome.answerable for outcome in outcomes)} right, of which "
-        f"{sum(not outcome.complete for outcome in right)} marked partial and "
+        f"{sum(not outcome.complete for outcome in right)} marked partial, "
+        f"{sum(outcome.only_quoted for outcome in right)} right only in a quotation and "
         f"{sum(outcome.cited for outcome in right)} with lines cited; "
         f"{sum(outcome.complete and not outcome.right for outcome in outcomes)} wrong and marked "
         f"complete; median {statistics.median(outcome.seconds for outcome in outcomes):.1f} s"

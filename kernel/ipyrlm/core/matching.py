@@ -13,6 +13,9 @@ COMPARISON = re.compile(
 )
 """A description with this asks about a number's size, which no example of a template can settle."""
 
+ANY_OUTCOME = ", whatever the outcome"
+"""After a description, this asks for the event's failures too."""
+
 
 class Candidate(Struct, frozen=True, omit_defaults=True):
     """Some records that are chosen or passed over together."""

@@ -8,7 +8,7 @@ from http.client import responses
 from ipyrlm.sources.words import parts, stems, telling_words
 
 _NEGATION = r"\b(?:no|not|never|cannot|unable to|failed to)\b|n't"
-_FAILURE = rf"{_NEGATION}|\b(?:un)?(?:fail|error|exception|false|refus|reject|denied)\w*"
+_FAILURE = rf"{_NEGATION}|\b(?:un)?(?:fail|error|exception|false|refus|reject|denied|abnormal)\w*"
 
 
 class Wording:
@@ -32,7 +32,9 @@ class Wording:
             return wanted if re.search(whole, self.text) else None
         if self.has(wanted) or re.search(rf"\b{wanted}s?\b", self.text):
             return singular(wanted)
-        form = self._by_stem.get(*stems([wanted]))
+        [stem] = stems([wanted])
+        related = (form for own, form in self._by_stem.items() if _have_one_root(stem, own))
+        form = self._by_stem.get(stem) or next(related, None)
         return form and singular(form)
 
     def has(self, word: str) -> bool:
@@ -70,6 +72,12 @@ def in_words(text: str) -> str:
         return f"{found[0]} ({responses.get(int(found[1]), '')}{kind})"
 
     return re.sub(r"\bstatus=([1-5]\d\d)\b", explained, text)
+
+
+def _have_one_root(one: str, other: str) -> bool:
+    """The stems of "verified" and "verification" differ. Among short ones that means little."""
+    short, long = sorted((one, other), key=len)
+    return long.startswith(short) and (len(short) > 4 or short in ("auth", "fail", "init"))
 
 
 def singular(word: str) -> str:

@@ -23,7 +23,7 @@ _WORD = re.compile(r"\w+")
 _WORD_OR_ID = re.compile(r"\w+(?:[-.:/@']\w+)*")
 _ENDING_OF_A_NAME = re.compile(r"(?<=\b\d{3})s\b|(?<=\w)['’]s\b")
 """As in "the 404s" and "Ana's"."""
-_PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])")
+_PART_OF_A_NAME = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
 
 
 class WordIndex:

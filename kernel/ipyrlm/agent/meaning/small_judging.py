@@ -18,6 +18,7 @@ from ipyrlm.core.answer import Failure
 from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import inert, one_line
+from ipyrlm.sources.meaning.siblings import names_in
 from ipyrlm.sources.own_words import singular
 
 _MARGIN = 0.1
@@ -49,6 +50,9 @@ class SmallJudge(Judge):
     _rewordings: Sequence[Description] = ()
     _first: Reading | None = None
     """The model's first pick."""
+    _favourite: Reading | None = None
+    """The ranking's, at the start."""
+    _was_refused = False
     _unsaid: Sequence[str] = ()
     """The words of the description for which that line has none."""
 
@@ -60,7 +64,11 @@ class SmallJudge(Judge):
         for reading, count in zip(self._readings, self.request.counts, strict=False):
             with_the_words[reading.has_the_phrase] += count * reading.has_every_word
         if with_the_words[True] >= with_the_words[False]:
-            self.chosen |= {n: "" for n, each in enumerate(self._readings) if each.has_the_phrase}
+            found = [n for n, each in enumerate(self._readings) if each.has_the_phrase]
+            # The state FOLLOWING is not the word in "following the leader".
+            for word in self._description.capitals:
+                found = [n for n in found if word in self.request.candidates[n].text] or found
+            self.chosen |= dict.fromkeys(found, "")
         return bool(self.chosen)
 
     async def improve_ranking(self) -> None:
@@ -92,14 +100,12 @@ class SmallJudge(Judge):
         if (letter := reply.text.strip(" .\n")) not in [*options, _NONE]:
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
-        # The model refuses too readily what it has itself just said in other words.
-        if letter == _NONE and not self.read and self._is_reworded(options["A"]):
-            letter = "A"
-        picked = (
-            []
-            if letter == _NONE
-            else await self._saying_the_same(self._better(options[letter], options["A"]))
-        )
+        self._favourite = self._favourite or options["A"]
+        if letter == _NONE:
+            pick = self._despite_refusals(page, self._favourite)
+        else:
+            pick = self._better(options[letter], options["A"])
+        picked = await self._saying_the_same(pick) if pick else []
         self._refusals = 0 if picked else self._refusals + 1
         self.read.update(page, picked)
         self.chosen |= dict.fromkeys(picked, "")
@@ -126,7 +132,9 @@ class SmallJudge(Judge):
         doubts = [f"Only one side of {wanted} may have been found."] if " or " in wanted else []
         if self._first is None:
             return doubts
-        if self._unsaid:
+        if self._was_refused:
+            doubts.append(f"No line plainly fits {wanted}, so the nearest were taken.")
+        elif self._unsaid:
             words = ", ".join(map(repr, self._unsaid))
             doubts.append(f"The match for {wanted} is weak: the lines have no word for {words}.")
         if self._first.contradicts:
@@ -135,6 +143,14 @@ class SmallJudge(Judge):
             line = one_line(rival.shown, _TEXT_CHARS)
             doubts.append(f"Lines like {line!r} may fit {wanted} too, and were left out.")
         return doubts
+
+    def _despite_refusals(self, page: Sequence[int], favourite: Reading) -> Reading | None:
+        """The model refuses too readily what it has itself just said in other words."""
+        is_last = self._refusals + 1 == _PAGES_WITH_NO_MATCH or {*page} >= {*self.ranking.unread()}
+        if self.chosen or not (is_last and self._is_reworded(favourite)):
+            return None
+        self._was_refused = True
+        return favourite
 
     def _is_reworded(self, reading: Reading) -> bool:
         """Whether it has a word of the model's own rewordings that the first pick lacks."""
@@ -145,9 +161,16 @@ class SmallJudge(Judge):
         }
         return any(map(reading.template.word_for, words))
 
+    def _has_a_rewording(self, position: int) -> bool:
+        reading = self._readings[position]
+        is_whole = (all(map(reading.template.word_for, each.wanted)) for each in self._rewordings)
+        return self._is_reworded(reading) and any(is_whole)
+
     def _better(self, pick: Reading, favourite: Reading) -> Reading:
         """The ranking's favourite wins if it has the pick's words and more, and is not rare."""
+        fixed = set(filter(favourite.template.word_for, favourite.shared))
         has_more = len(favourite.shared) > 1 and {*favourite.shared} > {*pick.shared}
+        has_more &= favourite.has_every_word or bool(fixed - {*pick.shared})
         is_usual = self._counts[favourite.kind] * _RARE >= self._counts[pick.kind]
         wins = self._first is None and has_more and is_usual and not favourite.contradicts
         return favourite if wins and favourite.fails == pick.fails else pick
@@ -175,7 +198,7 @@ class SmallJudge(Judge):
             return []  # Offered a rival, the model takes it too readily.
         needed = {*pick.shared, *instead.values()}
         # With little to go by, only the same message will do.
-        if unsaid[1:] or not pick.shared or pick is not self._first:
+        if not (pick.shared and pick is self._first) or (unsaid[1:] and not self.request.counts):
             needed.update(pick.template.words)
         ways = [needed] if needed else []
         for rewording in self._rewordings:
@@ -185,11 +208,15 @@ class SmallJudge(Judge):
             ):
                 ways.append({*pick.shared, *filter(None, words)})
         ways = ways if self.inquiry.task.run.uses("phrases") else []
-        return [
-            position
-            for position, other in enumerate(self._readings)
-            if other.kind == pick.kind or any(other.is_like(pick, words) for words in ways)
-        ]
+
+        def says_the_same(other: Reading) -> bool:
+            # "Session expired, timeout exceeded" is not "Session opened with a timeout of 9 s".
+            is_close = not (lacking and self.request.counts) or other.resembles(pick)
+            return other.kind == pick.kind or (
+                is_close and any(other.is_like(pick, words) for words in ways)
+            )
+
+        return [position for position, other in enumerate(self._readings) if says_the_same(other)]
 
     def _rivals(self, ranked: Sequence[int]) -> Sequence[int]:
         """After a pick, other wordings of the event. In a log, a rewording must speak for each."""
@@ -197,7 +224,7 @@ class SmallJudge(Judge):
             return ranked
         alike = (n for n in ranked if self._readings[n].is_like(first, first.shared))
         if self.request.counts:
-            return [position for position in alike if self._is_reworded(self._readings[position])]
+            return [position for position in alike if self._has_a_rewording(position)]
         least = self._scores[self._readings.index(first)] - _MARGIN
         return [position for position in alike if first.shared or self._scores[position] >= least]
 
@@ -214,7 +241,9 @@ class SmallJudge(Judge):
 
     @cached_property
     def _readings(self) -> list[Reading]:
-        return [Reading(candidate, self._description) for candidate in self.request.candidates]
+        candidates = self.request.candidates
+        names = names_in(list(dict.fromkeys(each.template for each in candidates)))
+        return [Reading(candidate, self._description, names) for candidate in candidates]
 
     @cached_property
     def _counts(self) -> Counter[object]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ipyrlm.core.matching import Match, Matched
+from ipyrlm.core.matching import ANY_OUTCOME, Match, Matched
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.arguments import some_words
 from ipyrlm.sources.meaning.candidates import Candidates, DistinctTexts
@@ -51,7 +51,7 @@ def _condition(view: Records, description: str, column: str | None) -> str:
     candidates: Candidates
     if column is not None or not view._has_templates:
         candidates = DistinctTexts(view, view._column_named(column))
-    elif condition := condition_in_own_terms(view, description):
+    elif condition := condition_in_own_terms(view, description.removesuffix(ANY_OUTCOME)):
         return condition
     else:
         candidates = TemplateGroups(view, description)

@@ -4,9 +4,8 @@
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, product, takewhile
+from itertools import product, takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -15,6 +14,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.meaning.code import regex_for
 from ipyrlm.sources.meaning.units import TIME_UNIT, UNIT, quantity_in
+from ipyrlm.sources.words import STOP_WORDS
 
 MOST_SLOTS = 60
 
@@ -80,7 +80,7 @@ class Specimen(NamedTuple):
     text: str
     template: str
     names: Collection[str] = ()
-    """Fixed words of the template that are values too, since others differ only in those."""
+    """Fixed words of the template that are values too."""
 
     def slots(self) -> list[Slot]:
         """What may be a value, in order. A number within a name or a path is a slot too."""
@@ -93,7 +93,7 @@ class Specimen(NamedTuple):
                     continue
                 # A name is fixed in the template if these records happen to have only one.
                 varies = value in self.names or not fixed.issuperset(re.findall(_WORD, value))
-                if varies or _BEFORE_A_NAME.search(self.text, max(start - 10, 0), start):
+                if varies or self._may_be_a_name(start, value):
                     found.setdefault((start, value), Slot(start, value, shape))
         return sorted(found.values())[:MOST_SLOTS]
 
@@ -151,6 +151,11 @@ class Specimen(NamedTuple):
                 return pattern
         return f"{pattern}$"
 
+    def _may_be_a_name(self, start: int, word: str) -> bool:
+        if self.text[:start].endswith(": "):
+            return word.lower() not in STOP_WORDS
+        return bool(_BEFORE_A_NAME.search(self.text, max(start - 10, 0), start))
+
     def _pieces(self) -> Iterator[_Piece]:
         fixed = self._fixed_words()
         for match in _PIECE.finditer(self.text):
@@ -158,23 +163,6 @@ class Specimen(NamedTuple):
 
     def _fixed_words(self) -> set[str]:
         return set(re.findall(_WORD, self.template))
-
-
-def names_in(templates: Sequence[str]) -> list[set[str]]:
-    """For each template, the words in which alone another differs from it.
-
-    A value that has only a few forms, such as a command or a printer, splits its template.
-    """
-    with_a_gap = [
-        {(template[: word.start()], template[word.end() :]): word[0] for word in words}
-        for template in templates
-        for words in [islice(re.finditer(_WORD, template), MOST_SLOTS)]
-    ]
-    filled = Counter(gap for own in with_a_gap for gap in own)
-    return [
-        {word for gap, word in own.items() if filled[gap] > 1 and not word.endswith(("ed", "ing"))}
-        for own in with_a_gap
-    ]
 
 
 def _naming(pieces: Sequence[_Piece]) -> list[str]:

@@ -11,7 +11,8 @@ from ipyrlm.core.matching import Example
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import literal, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER, VARIABLE
-from ipyrlm.sources.meaning.slots import ADDRESS, NUMBER, Slot, Specimen, names_in
+from ipyrlm.sources.meaning.siblings import differing_words
+from ipyrlm.sources.meaning.slots import ADDRESS, NUMBER, Slot, Specimen
 from ipyrlm.sources.meaning.units import UNIT
 from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import view_of
@@ -79,7 +80,8 @@ def offers(view: Records, column: str, fields: Sequence[str]) -> tuple[list[Offe
     others = _fields_at(
         view, shown, [f for f in fields if f not in COLUMNS or not view._has_templates]
     )
-    specimens = map(Specimen, shown["_text"], shown["template"], names_in(list(shown["template"])))
+    own = shown["template"].to_list()
+    specimens = map(Specimen, shown["_text"], own, differing_words(own))
     found = list(map(_offer, specimens, (others[place] for place in shown["_place"])))
     return found, len(templates)
 

@@ -1,7 +1,6 @@
 """The operations that count records, and compare two counts."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from ipyrlm.agent.styles.small.by_meaning import estimated
@@ -10,6 +9,9 @@ from ipyrlm.agent.styles.small.figures import shown
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.matching import ANY_OUTCOME
+from ipyrlm.sources.meaning.siblings import names_in, without
+from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import parts, stems, telling_words
 
 
@@ -36,6 +38,9 @@ def percent(cell: CellWriter, part: str, whole: str) -> Reader:
         and not cell.selection(whole).meaning
     ):
         return estimated(cell, f"{part} {whole}" if telling_words(whole) else part, as_percent=True)
+    # "Logins" are otherwise only those that succeeded, of which none would have failed.
+    if cell.selection(whole).needs_a_model and Wording(part).tells_of_failure:
+        cell.selection(whole).meaning += ANY_OUTCOME * (not Wording(whole).tells_of_failure)
     of_whole = cell.select(whole, "whole", cited=False)
     a, b = _two_counts(cell, cell.select(part, "part", within=of_whole), of_whole)
     if of_whole != cell.subject.variable:
@@ -79,6 +84,13 @@ def _counted_apart(cell: CellWriter, part: str, whole: str) -> NextStep | None:
     return NextStep(note, [Plan("per_hundred", (part, whole))], is_a_doubt=True)
 
 
+def _among_more(part: str, whole: str) -> NextStep | None:
+    """A log says "closed" more often than it says "closed connections"."""
+    wider = whole.rpartition(" ")[0]
+    note = f"Too few lines were found for “{whole}”, so those for “{wider}” were counted."
+    return NextStep(note, [Plan("percent", (part, wider))], is_a_doubt=True) if wider else None
+
+
 def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
     _must_differ(one, other)
     cell.heeded.append("or")  # As in "Which is commoner, this or that?"
@@ -89,6 +101,8 @@ def _compared(cell: CellWriter, one: str, other: str, formula: str) -> Reader:
         figure, first, second = result
         if figure is None or (not (first and second) and cell.task.sub_calls.doubts):
             return Finding(None, "")
+        if cell.plan.operation == "per_hundred" and first > second:
+            return Finding(None, "", next_step=_among_more(one, other))
         if cell.plan.operation == "ratio":
             headline = f"{shown(figure)} times as many"
         elif cell.plan.operation == "per_hundred":
@@ -117,7 +131,8 @@ def _must_differ(one: str, other: str) -> None:
 def _mixed(cell: CellWriter, lines: str, allowed: int = 1) -> list[str]:
     """A word such as "order" is in several kinds of message, which tell of the same orders."""
     kinds: list[list[str]] = []
-    for words in (stems(parts(template.lower())) for template in cell.templates(lines)):
+    names = names_in(templates := cell.templates(lines))
+    for words in (stems(parts(without(names, each, "").lower())) for each in templates):
         if not any(_are_one_kind(words, kind) for kind in kinds):
             kinds.append(words)
     # A level or a component is meant to take in every kind.
@@ -146,7 +161,15 @@ def _two_counts(cell: CellWriter, one: str, other: str) -> tuple[str, str]:
 def _sum_instead(cell: CellWriter, lines: str) -> NextStep | None:
     """ "How many files were copied?" is no count of the lines that say "Copied 12 files"."""
     asked = re.search(r"\bhow many (\w+s)\b", cell.question, re.IGNORECASE)
-    if asked and cell.gives_a_number_of(asked[1], lines):
-        added_up = replace(cell.plan, operation="sum", arguments=(asked[1], lines))
-        return NextStep(f"Each line gives a number of {asked[1]}. Add them up.", [added_up])
-    return None
+    if not asked:
+        return None
+    things, outcome = asked[1], [asked[1], *telling_words(lines)][-1]
+    is_a_total = re.search(r"\b(?:in total|in all|altogether)\b", cell.question)
+    if cell.gives_a_number_of(things, lines):
+        note, is_a_doubt = f"Each line gives a number of {things}. Add them up.", False
+    elif is_a_total and outcome != things and cell.gives_a_number_of(outcome, lines):
+        note, is_a_doubt = f"The numbers beside “{outcome}” were taken for {things}.", True
+        things = outcome
+    else:
+        return None
+    return NextStep(note, [Plan("sum", (things, lines))], is_a_doubt=is_a_doubt)

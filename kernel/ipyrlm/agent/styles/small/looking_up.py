@@ -30,7 +30,7 @@ def show(cell: CellWriter, lines: str | Plan) -> Reader:
 
 def find(cell: CellWriter, name: str, lines: str) -> Reader:
     can_follow = cell.subject.is_log and telling_words(lines) and telling_words(name)
-    note = f"These lines do not name a {name}."
+    note = f"These lines name no {name}."
     following = NextStep(note, [Plan("follow", (name, lines))]) if can_follow else None
     cell.if_it_fails = following
     tally(cell, name, lines, "DESC", limit=_FEW)
@@ -53,7 +53,8 @@ def find(cell: CellWriter, name: str, lines: str) -> Reader:
         if different > 1:
             finding.doubts.append(f"These lines have {different:,} different values.")
         # Asked for an id that a line lacks, the model will take another.
-        is_id = not cell.subject.field(name) and ID.fullmatch(str(values[0]))
+        is_id = not cell.subject.field(name) and ID.fullmatch(top := str(values[0]))
+        is_id = is_id and top[0].isalpha()  # An address says what it is.
         if is_id and records <= _FEW and not _names(name, cell.first_cited_line):
             finding.next_step = following
         return finding

@@ -7,11 +7,13 @@ from difflib import get_close_matches
 from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.filters import filters_in
-from ipyrlm.agent.styles.small.findings import Found
+from ipyrlm.agent.styles.small.findings import Found, NextStep
 from ipyrlm.agent.styles.small.plans import STATISTICS, Plan
 from ipyrlm.agent.styles.small.subjects import Subject
 from ipyrlm.sources.meaning.units import quantity_in
+from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import parts, stems, telling_words
 
 _ALIKE = 0.85
@@ -20,12 +22,27 @@ _ALIKE = 0.85
 def mended(plan: Plan, subject: Subject, found: Found | None) -> Plan:
     plan = _spelt_as_asked(plan, re.findall(r"\w+", subject.question))
     if plan.operation == "percent":
-        return _with_the_range(plan, subject)
+        return _with_the_range(_of_what_is_asked(plan, subject), subject)
     if found:
         return plan
     if plan.operation in ("highest", "lowest") and not plan.is_a_step:
         plan = _ranking_what_is_asked_for(plan, subject.question)
     return _with_the_event(plan, subject)
+
+
+def with_dropped_words(cell: CellWriter) -> NextStep | None:
+    """Once a plan has run: the question's other words, if only some of the lines have them."""
+    *others, lines = cell.plan.arguments
+    if cell.plan.operation not in ("count", "distinct", "most_common", *STATISTICS):
+        return None
+    said, kinds = Wording(str(cell.plan)), list(map(Wording, cell.templates(lines)))
+    dropped = [
+        word
+        for word in question_form.subject_matter(cell.question).split()
+        if not said.word_for(word) and 0 < sum(bool(k.word_for(word)) for k in kinds) < len(kinds)
+    ]
+    plan = replace(cell.plan, arguments=(*others, " ".join([*dropped, lines])))
+    return NextStep(f"The question also says “{' '.join(dropped)}”.", [plan]) if dropped else None
 
 
 def _spelt_as_asked(plan: Plan, asked: Sequence[str]) -> Plan:
@@ -45,6 +62,19 @@ def _spelt_as_asked(plan: Plan, asked: Sequence[str]) -> Plan:
         return re.sub(r"\w+", spelt, argument) if isinstance(argument, str) else argument
 
     return replace(plan, arguments=tuple(map(mend, plan.arguments)))
+
+
+def _of_what_is_asked(plan: Plan, subject: Subject) -> Plan:
+    """The model may take a share of all lines, or put the part's words in the whole."""
+    (part, whole), asked = plan.arguments, question_form.whole_in(subject.question)
+    own, wholes, named = (set(telling_words(text)) for text in (part, whole, asked))
+    if not (subject.is_log and named) or named & own:
+        return plan
+    if own and own | named <= wholes:
+        part = " ".join(word for word in whole.split() if word.lower() not in named)
+    elif wholes:
+        return plan
+    return replace(plan, arguments=(part, asked))
 
 
 def _with_the_range(plan: Plan, subject: Subject) -> Plan:

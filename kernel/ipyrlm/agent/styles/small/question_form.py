@@ -51,7 +51,8 @@ _FORMS = {
     ),
 }
 _ASKING = re.compile(
-    rf"many|much|often|long|whose|number|total|average|mean|median|different|distinct|{_HIGH}|{_LOW}"
+    "many|much|often|long|whose|time|number|total|average|mean|median|different|distinct|first|last"
+    f"|{_HIGH}|{_LOW}|{SPELT_UNIT}"
 )
 _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*")
 _OPTIONS = re.compile(
@@ -114,6 +115,14 @@ def thing_asked_for(question: str) -> str:
     """The word after "which"."""
     found = re.search(r"^(?:\w+ )?which (\w+)", in_two_parts(question)[1], re.IGNORECASE)
     return found[1] if found and telling_words(found[1]) else ""
+
+
+def whole_in(question: str) -> str:
+    """What a share is of, as far as its first plural."""
+    share = r"(?:percent(?:age)?|share|fraction|proportion) of (?:all )?(?:the )?"
+    found = re.search(rf"{share}((?:[\w-]+ ){{0,2}}?[a-z]+s)\b", question)
+    words = found[1].split() if found else []
+    return found[1] if found and all(map(telling_words, words[:-1])) else ""
 
 
 def subject_matter(question: str) -> str:

@@ -11,6 +11,7 @@ from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.styles.small import figures, question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.findings import Finding, Found, NextStep, Reader
+from ipyrlm.agent.styles.small.mending import with_dropped_words
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final
@@ -72,6 +73,7 @@ class Review(Aid):
         else:
             cell.first_cited_line = await asyncio.to_thread(self._first_line, claims)
             finding = read(result.final.value)
+            finding.next_step = finding.next_step or with_dropped_words(cell)
         if self._task.run.uses("doubts"):
             finding.doubts = [*self._earlier.doubts, *cell.doubts, *doubts, *finding.doubts]
         else:

@@ -22,6 +22,7 @@ _OTHER_NAMES = {
     "component": r"component|logger|class|module|program|process|daemon|service|tag|app\w*",
     "template": r"(?:\w+ )?(?:message|template|line|event|entry|error|warning)(?: type| kind)?",
 }
+_SPELT_OUT = {"pid": "(?:pid|process(?: id)?)", "tid": "(?:tid|thread(?: id)?)"}
 _NUMBER = re.compile(r"U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
 _COUNTED = re.compile(r"\b(?:many|of|most|fewest|count|the) ([a-z]+s)\b", re.IGNORECASE)
 _FEW_LINES_BYTES = 10_000
@@ -134,7 +135,7 @@ class Subject:
         """By the text's own words for it, each value that the card lists, with its column."""
         found: dict[str, tuple[Field, str]] = {}
         for field in (field for field in self._fields if field.is_number):
-            name = re.escape(field.name)
+            name = _SPELT_OUT.get(field.name, re.escape(field.name))
             after = rf"{name}(?: code)?(?: of| is| ?=+)? ?(\d+)(?![\w.,:]?\d)"
             named = rf"(?<![\w.:-])(?:{after}|(\d+) {name}\b)"
             found |= {m[0]: (field, m[1] or m[2]) for m in re.finditer(named, text, re.IGNORECASE)}

@@ -69,7 +69,8 @@ def time_between(cell: CellWriter, start: Plan, end: Plan) -> Reader:
 
 def _whole_span(start: str, end: str) -> NextStep | None:
     """The words that a start and an end share may find both, where each alone finds one line."""
-    if not (shared := " ".join(w for w in telling_words(start) if w in telling_words(end))):
+    ends = telling_words(end) or telling_words(start)
+    if not (shared := " ".join(word for word in telling_words(start) if word in ends)):
         return None
     note = f"No end was found, so the time is from the first to the last line about “{shared}”."
     plan = Plan("time_between", (Plan("first", (shared,)), Plan("last", (shared,))))
