@@ -42,7 +42,8 @@ class Wording:
 
     def has_phrase(self, words: Sequence[str]) -> bool:
         """These words in this order, with only little words between them."""
-        own = "".join(f" {singular(word)}" for word in telling_words(self.text))
+        text = re.sub(r"(?<=[a-z])/(?=\d)", " ", self.text)  # As in HTTP/1.1.
+        own = "".join(f" {singular(word)}" for word in telling_words(text))
         return "".join(f" {singular(word)}" for word in words) + " " in own + " "
 
     def negates(self, words: Iterable[str]) -> bool:

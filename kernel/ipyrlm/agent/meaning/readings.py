@@ -11,6 +11,7 @@ from ipyrlm.sources.words import telling_words
 
 _MOST = 0.6
 _NUMBERED = re.compile(r"(?<![\w./-])[\w./-]*?\d[\w./:-]*")
+_COMPOUND = re.compile(r"(?<!\S)\S*[/-]\S*")
 _PACKAGE = re.compile(r"\b(?:\w+\.){2,}(?=[A-Z])")
 _SAYS_NOTHING_MORE = re.compile(
     r"(?:attempt|occurrence|instance|case)s?|flagged|reported|recorded|occurred|happened|seen"
@@ -103,6 +104,15 @@ class Reading:
             and (self.template.has(word) or not other.template.has(word))
             for word in words
         )
+
+    def has_by_chance(self, word: str) -> bool:
+        """As "access" is in the path /bin/RandomAccess."""
+        if self.template.has(word):
+            return False
+        plain = _COMPOUND.sub(" ", self._candidate.text)
+        meant = next(w for w in self._description.wanted if self.wording.word_for(w) == word)
+        is_whole = re.search(rf"\b{re.escape(singular(meant))}s?\b", self.wording.text)
+        return not (is_whole or Wording(in_words(plain)).word_for(word))
 
     def resembles(self, other: "Reading") -> bool:
         """Whether most words of the shorter template are in the longer."""

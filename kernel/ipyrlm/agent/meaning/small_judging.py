@@ -19,7 +19,7 @@ from ipyrlm.core.chat import Message, Request
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.text import inert, one_line
 from ipyrlm.sources.meaning.siblings import names_in
-from ipyrlm.sources.own_words import singular
+from ipyrlm.sources.own_words import Wording, singular
 
 _MARGIN = 0.1
 """Two candidates whose scores are nearer than this are about equally likely."""
@@ -156,6 +156,7 @@ class SmallJudge(Judge):
         """Whether it has a word of the model's own rewordings that the first pick lacks."""
         words = {word for each in self._rewordings for word in each.wanted}
         words -= {
+            *("failed", "error"),
             *self._description.wanted,
             *(filter(self._first.wording.word_for, words) if self._first else ()),
         }
@@ -187,7 +188,7 @@ class SmallJudge(Judge):
     async def _saying_the_same(self, pick: Reading) -> list[int]:
         wanted = self._description.wanted
         lacking = [word for word, own in zip(wanted, pick.own_words, strict=True) if own is None]
-        spare = [word for word in pick.wording.words if singular(word) not in pick.shared]
+        spare = [word for word in Wording(pick.shown).words if singular(word) not in pick.shared]
         instead: dict[str, str] = {}
         with suppress(ModelError):
             instead = await synonyms(self.inquiry, lacking, spare)
@@ -196,9 +197,10 @@ class SmallJudge(Judge):
             self._first, self._unsaid = pick, unsaid
         elif not self.request.counts and {*unsaid} - {*self._unsaid}:
             return []  # Offered a rival, the model takes it too readily.
-        needed = {*pick.shared, *instead.values()}
+        shared = {word for word in pick.shared if not (lacking and pick.has_by_chance(word))}
+        needed = {*shared, *instead.values()}
         # With little to go by, only the same message will do.
-        if not (pick.shared and pick is self._first) or (unsaid[1:] and not self.request.counts):
+        if not (shared and pick is self._first) or (unsaid[1:] and not self.request.counts):
             needed.update(pick.template.words)
         ways = [needed] if needed else []
         for rewording in self._rewordings:
@@ -206,7 +208,7 @@ class SmallJudge(Judge):
                 all(words := [pick.template.word_for(word) for word in rewording.wanted])
                 and words[1:]
             ):
-                ways.append({*pick.shared, *filter(None, words)})
+                ways.append({*shared, *filter(None, words)})
         ways = ways if self.inquiry.task.run.uses("phrases") else []
 
         def says_the_same(other: Reading) -> bool:
