@@ -81,6 +81,11 @@ def _have_one_root(one: str, other: str) -> bool:
     return long.startswith(short) and (len(short) > 4 or short in ("auth", "fail", "init"))
 
 
+def without_plural(noun: str) -> str:
+    """Unlike `singular`, this gives a word: "class" for "classes"."""
+    return re.sub("(?<=ss)es$|(?<!s)s$", "", noun)
+
+
 def singular(word: str) -> str:
     """Roughly. It need only be the same for a word and its plural, and for its own result."""
     return word.rstrip("s") or word

@@ -16,7 +16,7 @@ STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN)
 RECORD_NOUNS = r"logs?|lines?|messages?|records?|entry|entries|events?|rows?"
 
 _FUNCTION_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {
-    *("could", "would", "cannot", "ever", "times"),
+    *("could", "would", "cannot", "ever", "times", "keeps", "kept"),
     *("someone", "something", "anyone", "anything"),
 }
 _WORD = re.compile(r"\w+")

@@ -31,6 +31,10 @@ ORDERS = pl.DataFrame(
         ("How many orders are not paid?", 'count("orders not paid")', 2),
         ("How many orders were returned?", 'count("returned")', 2),
         ("How many orders were not returned?", 'count("not returned")', 4),
+        ("How many were not returned in North?", 'count("not returned in North")', 2),
+        ("How many in store 7 are over $100?", 'count("store 7")', 1),
+        ("How many more in March than in January?", 'difference("March", "January")', 3),
+        ("What share of those with quantity over 2 are in North?", 'percent("North", "all")', 25),
         ("How many have grade A?", 'count("grade A")', 2),
         ("How many are in North or East?", 'count("North or East")', 4),
         ("How many have dest Oslo?", 'count("dest Oslo")', 4),
@@ -58,6 +62,12 @@ def test_a_condition_on_a_table_is_applied(ask, question, plan, value):
 @pytest.mark.parametrize(
     ("question", "plan"),
     [
+        ("How many have an amount over 1 million?", 'count("all")'),
+        ("How many have a quantity of more than two?", 'count("all")'),
+        ("How many are there this month?", 'count("all")'),
+        ("How many are neither paid nor cancelled?", 'count("paid or cancelled")'),
+        ("How many are outside North?", 'count("North")'),
+        ("How many are between 22:00 and 02:00?", 'count("all")'),
         ("How many orders are not paid?", 'count("paid")'),
         ("How many orders have no amount?", 'count("no amount")'),
         ("How many have a quantity not over 4?", 'count("all")'),

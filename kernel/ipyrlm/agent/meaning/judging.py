@@ -19,6 +19,7 @@ class Judge(ABC):
     """Candidates are known by their positions in the request."""
 
     most_calls: int
+    compares_numbers = True
 
     def __init__(self, inquiry: Inquiry, request: Match, ranking: Ranking) -> None:
         self.inquiry = inquiry
@@ -39,6 +40,15 @@ class Judge(ABC):
     def doubts(self) -> list[str]:
         """Why those that were chosen may be the wrong ones."""
         return []
+
+    @property
+    def may_have_missed_some(self) -> bool:
+        return 0 < len(self.read) < len(self.request.candidates)
+
+    @property
+    def page_size(self) -> int:
+        """With no more candidates than this, their order does not matter."""
+        return len(self.next_page())
 
     @abstractmethod
     def next_page(self) -> Sequence[int]:

@@ -21,11 +21,11 @@ _REPLY_TOKENS = 50
 async def match(inquiry: Inquiry, request: Match) -> Matched:
     has_templates = any(candidate.template for candidate in request.candidates)
     compares = has_templates and COMPARISON.search(request.question)
-    if compares and inquiry.model.small:
-        raise UsageError(f"With a small model, about() cannot compare numbers. {_BY_NUMBER}")
     texts = [in_words(" ".join([each.text, *each.others])) for each in request.candidates]
     ranking = await asyncio.to_thread(Ranking, request.question, texts)
     judge = (SmallJudge if inquiry.model.small else PageJudge)(inquiry, request, ranking)
+    if compares and not judge.compares_numbers:
+        raise UsageError(f"With a small model, about() cannot compare numbers. {_BY_NUMBER}")
     caveats, failure = [], None
     if not await asyncio.to_thread(judge.settle_by_words):
         caveats = await _prepare(judge)
@@ -40,8 +40,7 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
         gaps.append(f"The numbers were not compared in each record. {_BY_NUMBER}")
     if failure is not None:
         gaps.append(f"It stopped early, so more may fit. {failure.reason}")
-    # For a small model, code has compared every template with the one that it picked.
-    elif 0 < len(judge.read) < len(texts) and not (inquiry.model.small and has_templates):
+    elif judge.may_have_missed_some:
         caveats.append("It stopped as matches ran out, but some of the unread may fit.")
         inquiry.note_estimate(
             f"To find {one_line(request.question, 100)!r}, the model read the likeliest "
@@ -60,8 +59,8 @@ async def match(inquiry: Inquiry, request: Match) -> Matched:
 async def _prepare(judge: Judge) -> list[str]:
     """Rank the candidates as well as is needed and possible, state the cost, and give caveats."""
     inquiry, ranking, texts = judge.inquiry, judge.ranking, judge.request.candidates
-    small, caveats = inquiry.model.small, []
-    if len(texts) > (1 if small else len(judge.next_page())):
+    caveats = []
+    if len(texts) > judge.page_size:
         try:
             await ranking.add_meaning(inquiry)
             await judge.improve_ranking()
@@ -70,7 +69,7 @@ async def _prepare(judge: Judge) -> list[str]:
     page = judge.next_page()
     usage = inquiry.expected_usage([judge.request_for(page)], _REPLY_TOKENS)
     inquiry.admit(usage)
-    calls = min(len(texts) if small else -(-len(texts) // len(page)), judge.most_calls)
+    calls = min(-(-len(texts) // judge.page_size), judge.most_calls)
     cost = f", {dollars(usage.cost * calls)}" if usage.cost else ""
     more = f"It goes on while matches keep coming, to about {calls} calls{cost} at most."
     work = f"Judging {len(page):,} of {counted(len(texts), 'candidate')}"

@@ -46,6 +46,7 @@ _LESSONS = (
 
 class SmallJudge(Judge):
     most_calls = 60
+    compares_numbers = False
     _refusals = 0
     _rewordings: Sequence[Description] = ()
     _first: Reading | None = None
@@ -73,11 +74,20 @@ class SmallJudge(Judge):
 
     async def improve_ranking(self) -> None:
         is_said = any(each.has_every_word and not each.contradicts for each in self._readings)
-        if not self.request.counts or is_said or not self.inquiry.task.run.uses("lookup"):
+        if not self._is_a_log or is_said or not self.inquiry.task.run.uses("lookup"):
             return
         if wordings := await rewordings(self.inquiry, self.request.question):
             self._rewordings = list(map(Description, wordings))
             await self.ranking.add_wordings(self.inquiry, wordings)
+
+    @property
+    def may_have_missed_some(self) -> bool:
+        """In a log, code has compared every template with the one that the model picked."""
+        return not self._is_a_log and super().may_have_missed_some
+
+    @property
+    def page_size(self) -> int:
+        return 1
 
     def next_page(self) -> Sequence[int]:
         """A template's variants come last, so that they do not crowd out the other templates."""
@@ -195,12 +205,12 @@ class SmallJudge(Judge):
         unsaid = [word for word in lacking if word not in instead]
         if self._first is None:
             self._first, self._unsaid = pick, unsaid
-        elif not self.request.counts and {*unsaid} - {*self._unsaid}:
+        elif not self._is_a_log and {*unsaid} - {*self._unsaid}:
             return []  # Offered a rival, the model takes it too readily.
         shared = {word for word in pick.shared if not (lacking and pick.has_by_chance(word))}
         needed = {*shared, *instead.values()}
         # With little to go by, only the same message will do.
-        if not (shared and pick is self._first) or (unsaid[1:] and not self.request.counts):
+        if not (shared and pick is self._first) or (unsaid[1:] and not self._is_a_log):
             needed.update(pick.template.words)
         ways = [needed] if needed else []
         for rewording in self._rewordings:
@@ -213,7 +223,7 @@ class SmallJudge(Judge):
 
         def says_the_same(other: Reading) -> bool:
             # "Session expired, timeout exceeded" is not "Session opened with a timeout of 9 s".
-            is_close = not (lacking and self.request.counts) or other.resembles(pick)
+            is_close = not (lacking and self._is_a_log) or other.resembles(pick)
             return other.kind == pick.kind or (
                 is_close and any(other.is_like(pick, words) for words in ways)
             )
@@ -225,7 +235,7 @@ class SmallJudge(Judge):
         if (first := self._first) is None:
             return ranked
         alike = (n for n in ranked if self._readings[n].is_like(first, first.shared))
-        if self.request.counts:
+        if self._is_a_log:
             return [position for position in alike if self._has_a_rewording(position)]
         least = self._scores[self._readings.index(first)] - _MARGIN
         return [position for position in alike if first.shared or self._scores[position] >= least]
@@ -236,6 +246,10 @@ class SmallJudge(Judge):
         for position in page:
             options.setdefault(self._readings[position].kind, self._readings[position])
         return list(options.values())
+
+    @property
+    def _is_a_log(self) -> bool:
+        return bool(self.request.candidates[0].template)
 
     @cached_property
     def _description(self) -> Description:

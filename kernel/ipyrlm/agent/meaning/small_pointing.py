@@ -22,7 +22,11 @@ Choices = dict[int, str | None]
 
 _TEXT_CHARS = 300
 _NUMBER = re.compile(r"-?[\d.,]+(?: \(.*)?")
-_ALWAYS_A_NUMBER = re.compile(r"\b(?:port|size|count)s?$", re.IGNORECASE)
+_SHAPES = {
+    r"\b(?:port|size|count)s?$": r"-?[\d.,]+(?: |$)",
+    r"\b(?:address(?:es)?|ips?)$": r"\S*[.:@]|0x|[0-9a-f]{8}",
+}
+"""How a value of some kinds must start. Offered any other, the model would take it."""
 _NONE = "(none)"
 _RULE = f"Copy the wanted value from the text. If the text does not have it, reply {_NONE}."
 _LESSONS = (
@@ -48,18 +52,17 @@ class SmallPointer:
             dict(zip(example.choices, names, strict=True))
             for example, names in zip(request.examples, request.names, strict=True)
         ]
-        if _ALWAYS_A_NUMBER.search(request.question):
-            numbers = (
-                {c: n for c, n in own.items() if _NUMBER.fullmatch(c)} for own in self._names
-            )
-            self._names = [
-                some or own for some, own in zip(list(numbers), self._names, strict=True)
-            ]
+        for wanted, shape in _SHAPES.items():
+            if re.search(wanted, request.question, re.IGNORECASE):
+                self._names = [
+                    {choice: name for choice, name in own.items() if re.match(shape, choice)}
+                    for own in self._names
+                ]
         self._choices: Choices = {}
 
     async def point(self) -> tuple[Choices, Failure | None]:
         fits = [{c: self._named(name) for c, name in names.items()} for names in self._names]
-        best = max(max(own.values()) for own in fits)
+        best = max(max(own.values(), default=0) for own in fits)
         named = {
             position: choices
             for position, own in enumerate(fits)

@@ -12,11 +12,11 @@ from ipyrlm.sources.records import Records
 from ipyrlm.sources.words import RECORD_NOUNS
 
 _LEVELS = {level.lower(): level for level in LEVELS} | {"warning": "WARN", "critical": "FATAL"}
-_LEVEL = rf"(?:{'|'.join(_LEVELS)})s?"
+LEVEL_WORD = rf"(?:{'|'.join(_LEVELS)})s?"
 _RECORDS = rf"(?:log )?(?:{RECORD_NOUNS})"
 _ALL = r"(?:all )?(?:the |an? )?"
 _LEVELS_AND_ORIGIN = re.compile(
-    rf"{_ALL}(?P<levels>{_LEVEL}(?:(?:,|,? and|,? or) {_LEVEL})*\b)?(?:[ -]level)? ?"
+    rf"{_ALL}(?P<levels>{LEVEL_WORD}(?:(?:,|,? and|,? or) {LEVEL_WORD})*\b)?(?:[ -]level)? ?"
     rf"(?:{_RECORDS}|everything)? ?(?:(?:from|in|by) (?:the )?(?P<origin>\S+))?",
     re.IGNORECASE,
 )
@@ -44,7 +44,7 @@ def _levels_and_component(log: Records, description: str) -> str | None:
 
 
 def _at_levels(log: Records, words: str) -> str | None:
-    named = {_LEVELS[word.removesuffix("s")] for word in re.findall(_LEVEL, words.lower())}
+    named = {_LEVELS[word.removesuffix("s")] for word in re.findall(LEVEL_WORD, words.lower())}
     with log._records(["level"]) as database:
         counts = dict(database.fetch("SELECT level, count(*) FROM _records GROUP BY ALL").rows())
     unknown = counts.pop(None, 0)

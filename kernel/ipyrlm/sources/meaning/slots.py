@@ -121,7 +121,8 @@ class Specimen(NamedTuple):
             ]
             words += _naming(after)[: _WORDS_OF_A_NAME + 1]
             unit = _UNIT_AFTER.match(self.text, end)
-            words += filter(None, [unit and quantity_in(unit[0].strip())])
+            quantity = unit and quantity_in(unit[0].strip())
+            words += [quantity, *["time"] * (quantity == "duration")] if quantity else []
         return " ".join(words)
 
     def before(self, slot: Slot, *, from_the_start: bool) -> str:
@@ -152,6 +153,8 @@ class Specimen(NamedTuple):
         return f"{pattern}$"
 
     def _may_be_a_name(self, start: int, word: str) -> bool:
+        if re.search(r"\d|[a-z]-[a-z]", word):
+            return True
         if self.text[:start].endswith(": "):
             return word.lower() not in STOP_WORDS
         return bool(_BEFORE_A_NAME.search(self.text, max(start - 10, 0), start))

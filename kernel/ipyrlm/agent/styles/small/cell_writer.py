@@ -15,11 +15,13 @@ from ipyrlm.agent.task import Task
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.log_schema import VARIABLE
 from ipyrlm.sources.meaning.code import sql_string
+from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import telling_words
 
 ALL = "all"
 
 _TEMPLATE_CHARS = 110
+_THE_WHOLE = re.compile(r"^(?:Of|Among|Out of)\b[^,]*|\bof\b.*?(?= (?:are|were|is|was|c[ao]me) )")
 
 
 class Value(NamedTuple):
@@ -136,6 +138,12 @@ class CellWriter(Script):
         with_a_number = rf"(?i){number} {own}\b|\b{own}(?:=|: ){number}"
         return any(re.search(with_a_number, each) for each in self.templates(description)[:1])
 
+    def is_what_happened_to(self, things: str, description: str) -> bool:
+        """Whether the question's verb is beside that number, as "copied" is in the above."""
+        own = rf"(?i)(?:(\w+) )?{re.escape(VARIABLE)} {re.escape(things)}(?: (\w+))?"
+        beside = [" ".join(words) for words in re.findall(own, self.templates(description)[0])]
+        return any(map(Wording(self.question).word_for, telling_words(" ".join(beside))))
+
     def described(self, description: str, number: int | None = None) -> str:
         """Such as: 12 records of “uploads” (like “Uploaded <*>”) with size > 5."""
         example, noun = "", self.subject.noun
@@ -154,12 +162,17 @@ class CellWriter(Script):
         """Of two operands, a filter is for the one that has it. A share's part is in its whole."""
         if self.plan.operation == "percent":
             part, whole = self._operands
-            opening = re.match(r"(?:Of|Among|Out of)\b[^,]*", self.question)
+            opening = _THE_WHOLE.search(self.question)
             is_the_wholes = test.said in whole or bool(opening and test.said in opening[0])
             is_the_wholes |= test.is_about_time and not set(
                 telling_words(without([test], part))
             ) <= set(telling_words(whole))
             return (description == whole) == is_the_wholes
+        for than in re.finditer(" than ", self.question) if self._operands else ():
+            halves = self.question[: than.start()], self.question[than.end() :]
+            sides = [[each for each in self.filters if each.said in half] for half in halves]
+            if all(sides) and len(sides[0] + sides[1]) == len(self.filters):
+                return test in sides[self._operands.index(description)]
         having = [each for each in self._operands if test.said in each]
         return not having or description in having
 

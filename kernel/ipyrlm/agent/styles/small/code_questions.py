@@ -11,6 +11,7 @@ from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import counted
 from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
+from ipyrlm.sources.own_words import without_plural
 from ipyrlm.sources.words import telling_words
 
 _KINDS = {
@@ -113,7 +114,7 @@ def explain(cell: CellWriter, name: str) -> Reader:
 
 
 def _definitions(cell: CellWriter, things: str, part: str) -> str:
-    if (noun := re.sub("(?<=ss)es$|(?<!s)s$", "", things.lower())) not in (*_KINDS, "definition"):
+    if (noun := without_plural(things.lower())) not in (*_KINDS, "definition"):
         raise UsageError("Count files, lines, classes, functions or definitions, or else search.")
     kind = f" AND {is_among('kind', _KINDS[noun])}" if noun in _KINDS else ""
     query = cell.sql(

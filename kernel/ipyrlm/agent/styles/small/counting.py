@@ -14,6 +14,8 @@ from ipyrlm.sources.meaning.siblings import names_in, without
 from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import parts, stems, telling_words
 
+_START = re.compile(r"\b(?:start(?:ed|ing)|began|begin(?:ning)?)\b", re.IGNORECASE)
+
 
 def count(cell: CellWriter, lines: str) -> Reader:
     if cell.subject.has_prose and cell.selection(lines).meaning:
@@ -59,7 +61,8 @@ def percent(cell: CellWriter, part: str, whole: str) -> Reader:
         same = some == all_ and cell.selection(part).needs_a_model
         doubts = [f"“{part}” and “{whole}” found the same lines."] * same
         doubts += _mixed(cell, part) + _mixed(cell, whole, allowed=2)
-        return Finding(share, text, doubts, _counted_apart(cell, part, whole) if same else None)
+        step = _counted_apart(cell, part, whole) if same else _of_those_started(cell, part, whole)
+        return Finding(share, text, doubts, step)
 
     return read
 
@@ -82,6 +85,16 @@ def _counted_apart(cell: CellWriter, part: str, whole: str) -> NextStep | None:
         return None
     note = f"“{part}” is no part of the lines for “{whole}”, so the two were counted apart."
     return NextStep(note, [Plan("per_hundred", (part, whole))], is_a_doubt=True)
+
+
+def _of_those_started(cell: CellWriter, part: str, whole: str) -> NextStep | None:
+    """With both its start and its outcome among the lines, an upload would be counted twice."""
+    starts = [_START.search(each) for each in cell.templates(whole)]
+    if all(starts) or not any(starts) or not cell.selection(whole).meaning.endswith(ANY_OUTCOME):
+        return None
+    started = f"{next(filter(None, starts))[0].lower()} {whole}"
+    note = f"“{whole}” has lines for a start and for an outcome, so only the starts were counted."
+    return NextStep(note, [Plan("per_hundred", (part, started))], is_a_doubt=True)
 
 
 def _among_more(part: str, whole: str) -> NextStep | None:
@@ -161,12 +174,13 @@ def _two_counts(cell: CellWriter, one: str, other: str) -> tuple[str, str]:
 def _sum_instead(cell: CellWriter, lines: str) -> NextStep | None:
     """ "How many files were copied?" is no count of the lines that say "Copied 12 files"."""
     asked = re.search(r"\bhow many (\w+s)\b", cell.question, re.IGNORECASE)
-    if not asked:
+    if not asked or asked[1] == "times":
         return None
     things, outcome = asked[1], [asked[1], *telling_words(lines)][-1]
     is_a_total = re.search(r"\b(?:in total|in all|altogether)\b", cell.question)
     if cell.gives_a_number_of(things, lines):
-        note, is_a_doubt = f"Each line gives a number of {things}. Add them up.", False
+        note = f"Each line gives a number of {things}, and those are added up."
+        is_a_doubt = not cell.is_what_happened_to(things, lines)
     elif is_a_total and outcome != things and cell.gives_a_number_of(outcome, lines):
         note, is_a_doubt = f"The numbers beside “{outcome}” were taken for {things}.", True
         things = outcome

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date, time, timedelta
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ipyrlm.agent.styles.small.question_form import MONTHS, without_quotations
@@ -41,6 +42,7 @@ _AMOUNTS: dict[tuple[str, ...], str] = {
 }
 """By the operator for each of a pattern's numbers. Its last group is the unit."""
 _WORDS_BEFORE = 4
+_MONEY = ("price", "amount", "cost", "total", "revenue", "fee", "salary")
 
 
 class Filter(NamedTuple):
@@ -83,7 +85,11 @@ def filters_in(question: str, subject: Subject) -> list[Filter]:
         while amount := re.search(pattern, text, re.IGNORECASE):
             *numbers, unit = amount.groups()
             before, after = text[: amount.start()], text[amount.end() :]
-            near = [*after.split()[:1], *re.findall(r"\w+", before)[::-1][:_WORDS_BEFORE]]
+            # In "store 7 over 100", the store has its own number.
+            preceding = takewhile(lambda word: not word.isdigit(), re.findall(r"\w+", before)[::-1])
+            near = [*after.split()[:1], *islice(preceding, _WORDS_BEFORE)]
+            if re.search("[$€£]", amount[0]) and any(map(subject.field, _MONEY)):
+                near = [*before.split()[-1:], *(word for word in near if word in _MONEY), *_MONEY]
             field = next((f for f in map(subject.field, near) if f and f.is_number), None)
             name = quantity_in(unit) or next(iter(telling_words(" ".join(near))), "value")
             for sign, number in zip(signs, numbers, strict=False):
@@ -107,6 +113,8 @@ def _limits(times: re.Match[str]) -> Iterator[tuple[str, str]]:
     if times["month"]:
         yield "in", times["month"].title()
     elif times["start"]:
+        if times["start"].zfill(5) > times["end"].zfill(5) and "-" not in times[0]:
+            raise UsageError("A range of times cannot pass midnight. Give the dates too.")
         yield ">=", times["start"]
         yield "<", _past(times["end"], days_only=True)
     elif (side := times["side"].lower()) in ("on", "at"):

@@ -53,3 +53,5 @@ class Found(NamedTuple):
     value: str
     field: Field | None
     place: tuple[Any, ...]
+    line: str
+    """The text of the first that was cited."""

@@ -53,8 +53,8 @@ def find(cell: CellWriter, name: str, lines: str) -> Reader:
         if different > 1:
             finding.doubts.append(f"These lines have {different:,} different values.")
         # Asked for an id that a line lacks, the model will take another.
-        is_id = not cell.subject.field(name) and ID.fullmatch(top := str(values[0]))
-        is_id = is_id and top[0].isalpha()  # An address says what it is.
+        top = str(values[0])
+        is_id = not cell.subject.field(name) and ID.fullmatch(top) and top[0].isalpha()
         if is_id and records <= _FEW and not _names(name, cell.first_cited_line):
             finding.next_step = following
         return finding

@@ -41,7 +41,7 @@ def distinct(cell: CellWriter, name: str, lines: str) -> Reader:
         if not records:
             return Finding(None, "")
         return Finding(
-            number, f"{number} different values of “{name}”, {_in(cell, records, lines)}."
+            number, f"{number} different values of “{name}”, in {cell.described(lines, records)}."
         )
 
     return read
@@ -59,12 +59,17 @@ def commonest(cell: CellWriter, name: str, lines: str) -> Reader:
             f"{shown(top['value'])} is the {word} common “{name}”, "
             f"in {top['records']:,} of {cell.described(lines, top['out_of'])}."
         )
+        doubts, column = _ties(rows, "records"), cell.subject.field(name)
+        step = _by_amount_instead(cell, name, lines)
+        if column and column.name == "component" and name.lower() != column.name:
+            doubts += [f"“{name}” was taken to mean `component`."] * (top["different"] == 1)
+            step = step or _by_key_instead(cell, name, lines)
         return Finding(
             top["value"],
             text,
-            _ties(rows, "records"),
-            _by_amount_instead(cell, name, lines),
-            column=cell.subject.field(name),
+            doubts,
+            step,
+            column=column,
             figure=top["records"],
         )
 
@@ -180,7 +185,7 @@ def _figure(cell: CellWriter, name: str, lines: str, function: str, word: str) -
         figure, unit, records, *_ = rows[0].values()
         if figure is None:
             return Finding(None, "")
-        text = f"{shown(figure, unit)} is the {word} “{name}”, {_in(cell, records, lines)}."
+        text = f"{shown(figure, unit)} is the {word} “{name}”, in {cell.described(lines, records)}."
         wanted = question_form.unit_in(cell.question)
         unsure = [f"The data does not say that this is in {wanted}."] * (wanted not in (None, unit))
         return Finding(figure, text, unsure)
@@ -237,11 +242,16 @@ def _by_amount_instead(cell: CellWriter, group: str, lines: str) -> NextStep | N
         return None
     end = "highest" if asked[1] == "most" else "lowest"
     plan = Plan(end, (group, Plan("sum", (asked[2], lines))), cell.plan.is_a_step)
-    return NextStep(f"Each line gives a number of {asked[2]}. Add them up.", [plan])
+    note = f"Each line gives a number of {asked[2]}, and those are added up."
+    return NextStep(note, [plan], is_a_doubt=not cell.is_what_happened_to(asked[2], lines))
 
 
-def _in(cell: CellWriter, records: int, lines: str) -> str:
-    return f"in {cell.described(lines, records)}"
+def _by_key_instead(cell: CellWriter, name: str, lines: str) -> NextStep | None:
+    """In lines that say "service=mail", the service is not the component."""
+    if not any(f" {name.lower()}=" in f" {each.lower()}" for each in cell.templates(lines)[:1]):
+        return None
+    plan = replace(cell.plan, arguments=(f"{name}=", lines))
+    return NextStep(f"These lines name their own {name}.", [plan])
 
 
 def _ties(rows: Rows, column: str) -> list[str]:

@@ -16,10 +16,8 @@ MONTHS += ("September", "October", "November", "December")
 
 _MEASURING = (*STATISTICS, "percentile", "time_between")
 _COMPARING = ("percent", "difference", "ratio", "topics")
-_HIGH = (
-    "highest|largest|biggest|greatest|longest|slowest"
-    f"|most (?:expensive|data|time|memory|money|space|{SPELT_UNIT})"
-)
+_HIGHEST = "highest|largest|biggest|greatest|longest|slowest"
+_HIGH = f"{_HIGHEST}|most (?:expensive|data|time|memory|money|space|{SPELT_UNIT})"
 _LOW = "lowest|smallest|shortest|fastest|cheapest"
 _EXTREMES = {
     rf"\b(?:{_HIGH})\b(?! number| count)": ("highest",),
@@ -52,8 +50,10 @@ _FORMS = {
 }
 _ASKING = re.compile(
     "many|much|often|long|whose|time|number|total|average|mean|median|different|distinct|first|last"
-    f"|{_HIGH}|{_LOW}|{SPELT_UNIT}"
+    "|take|took|consider|find|happen(?:ed)?|occur(?:red)?|logged|reported|recorded|seen"
+    f"|{_HIGHEST}|{_LOW}|{SPELT_UNIT}"
 )
+_PAST = re.compile(r"[a-z]{2,}ed|found|sent|lost|built|held|sold|paid|written")
 _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*")
 _OPTIONS = re.compile(
     r"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories) )(?![^:(]*[:(])([^:.?()]+)"
@@ -61,7 +61,9 @@ _OPTIONS = re.compile(
 _NEGATION = re.compile(rf"\b(?:not|no|non|never|without)\b|n't|{EXCEPTION.pattern}", re.IGNORECASE)
 _QUALIFIER = re.compile(
     r"\b(?:or|before|after|since|until|ago|yesterday|today|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?"
-    r"|weekends?|folder"
+    r"|weekends?|folder|neither|outside|thousand|[mb]illion|this (?:hour|week|month|year)"
+    r"|(?:than|over|under|at least|at most) "
+    r"(?:one|two|three|four|five|ten|half|an? (?:second|minute|hour))"
     r"|directory|(?<!per )(?<!one )(?<!a )second|third|top (?:two|three|five|ten)|\d+(?:[ap]m|k)"
     rf"|(?:last|past|first) (?:\w+ )?(?:minute|hour|day|week|month|year)s?|{'|'.join(MONTHS)})\b"
 )
@@ -120,7 +122,7 @@ def thing_asked_for(question: str) -> str:
 def whole_in(question: str) -> str:
     """What a share is of, as far as its first plural."""
     share = r"(?:percent(?:age)?|share|fraction|proportion) of (?:all )?(?:the )?"
-    found = re.search(rf"{share}((?:[\w-]+ ){{0,2}}?[a-z]+s)\b", question)
+    found = re.search(rf"{share}((?:[\w-]+ ){{0,2}}?[a-z]+s)\b(?! (?:from|to|the|an?)\b)", question)
     words = found[1].split() if found else []
     return found[1] if found and all(map(telling_words, words[:-1])) else ""
 
@@ -128,6 +130,12 @@ def whole_in(question: str) -> str:
 def subject_matter(question: str) -> str:
     """The words that are left without those that ask for a figure."""
     return " ".join(w for w in telling_words(question) if not _ASKING.fullmatch(w))
+
+
+def verbs_in(question: str) -> list[str]:
+    """Those in the past tense that say what happened, in the clause that asks."""
+    clause = re.split(r"\?|, (?:incl|such)", question)[0]
+    return [word for word in subject_matter(clause).split() if _PAST.fullmatch(word)]
 
 
 def asks_for_the_extreme_of(question: str, value: str) -> bool:

@@ -90,7 +90,9 @@ class Review(Aid):
         elif final.value is not None and self._fallback is None:
             self._fallback = final.as_partial("doubt", step.note)
         if step.is_a_doubt:
-            self._earlier.doubts = [*self._earlier.doubts, step.note]
+            otherwise = f" The first reading gave {figures.shown(finding.value)}."
+            note = step.note + otherwise * (finding.value is not None)
+            self._earlier.doubts = [*self._earlier.doubts, note]
         result.withdraw(step.note)
 
     def _next_step(self, cell: CellWriter, finding: Finding) -> NextStep | None:
@@ -101,9 +103,12 @@ class Review(Aid):
             untried = [plan for plan in step.plans if plan not in taken]
             return step._replace(plans=untried) if untried else None
         if cell.plan.is_a_step and finding.value is not None:
-            finding.is_evidence = True
+            finding.is_evidence, self._fallback = True, None
             found = finding.value[0] if isinstance(finding.value, list) else finding.value
-            self._progress.found = Found(found := str(found), finding.column, finding.place)
+            found = str(found)
+            self._progress.found = Found(
+                found, finding.column, finding.place, cell.first_cited_line
+            )
             return NextStep(
                 f'x is "{one_line(found, 200)}". {question_form.in_two_parts(self._question)[1]}'
             )

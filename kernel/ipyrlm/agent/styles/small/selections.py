@@ -8,6 +8,7 @@ from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.filters import Filter
 from ipyrlm.agent.styles.small.subjects import Field, Subject
 from ipyrlm.sources.meaning.code import is_among, python_string, regex_for
+from ipyrlm.sources.meaning.log_terms import LEVEL_WORD
 from ipyrlm.sources.words import stems, telling_words
 
 ID = re.compile(r"(?<![\w.-])(?:\d+(?:\.\d+){3}|(?=[\w.-]*\d)[A-Za-z][\w.-]+\w)(?![\w-]|\.\w)")
@@ -17,7 +18,6 @@ _NOT = re.compile(
     r"(?:\b(?:not|no|non|without)\b|n't)[ -](?:(?:contain|hav|mention|includ|say)\w* )?",
     re.IGNORECASE,
 )
-_LEVEL = re.compile(r"(?:trace|debug|info|warn|warning|error|fatal)s?", re.IGNORECASE)
 
 
 @dataclass
@@ -42,10 +42,13 @@ class Selection:
         description = ranges.without(filters, description)
         for form in (question_form.EXCEPTION, _NOT):
             if found := form.search(question_form.with_blank_quotations(description)):
-                other = cls.of(description[found.end() :], subject, [])
+                tail, rest = description[found.end() :], ""
+                if form is _NOT:
+                    tail, rest = _first_condition(tail, subject)
+                other = cls.of(tail, subject, [])
                 # "Could not connect" is an event of its own, which `about` will find.
                 if not other.is_everything and (form is not _NOT or other._is_exact):
-                    chosen.excepted, description = other, description[: found.start()]
+                    chosen.excepted, description = other, f"{description[: found.start()]} {rest}"
                     chosen.heeded += [found[0], "not", *other.heeded]
                     break
         chosen._take_apart(description)
@@ -109,7 +112,9 @@ class Selection:
     @property
     def _is_exact(self) -> bool:
         words = telling_words(self.meaning)
-        return not words or (self.subject.is_log and all(map(_LEVEL.fullmatch, words)))
+        return not words or (
+            self.subject.is_log and all(re.fullmatch(LEVEL_WORD, word) for word in words)
+        )
 
     def _take_apart(self, description: str) -> None:
         subject, rest = self.subject, description
@@ -136,6 +141,13 @@ class Selection:
         self.heeded += [self.meaning] if self.needs_a_model else self.unknown_words
         if self.is_either or any(values[1:] for values in self.values.values()):
             self.heeded.append("or")
+
+
+def _first_condition(text: str, subject: Subject) -> tuple[str, str]:
+    """And the rest. What is "not returned in North" is in North."""
+    places = sorted((text.find(words), c.name) for words, (c, _) in subject.values_in(text).items())
+    at = next((place for place, column in places if column != places[0][1]), len(text))
+    return text[:at], text[at:]
 
 
 def search_for(name: str) -> str:

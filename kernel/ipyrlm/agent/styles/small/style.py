@@ -147,10 +147,10 @@ class PlanStyle:
             plan.is_a_step or plan.operation in self._fitting() or (step and plan in step.plans)
         ):
             raise UsageError(f"That does not answer it. Use {' or '.join(self._fitting())}.")
-        plan = plan if step and step.plans else mended(plan, subject, self._progress.found)
         before, last = question_form.in_two_parts(self._text)
         found = self._progress.found
         asked = last if found else (plan.is_a_step and before) or self._text
+        plan = plan if step and step.plans else mended(plan, subject, asked, found)
         cell = CellWriter(
             self._task,
             asked,

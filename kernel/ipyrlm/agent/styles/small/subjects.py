@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import eq, ge, le
 from pathlib import PurePosixPath
 
 from ipyrlm.core.cells import Variable
 from ipyrlm.core.source import Card
 from ipyrlm.sources.database import quoted
 from ipyrlm.sources.meaning.units import UNIT, unit_of_column
+from ipyrlm.sources.own_words import without_plural
 from ipyrlm.sources.words import parts, stems, telling_words
 
 _PERIODS = {
@@ -124,12 +126,12 @@ class Subject:
     def field(self, description: str) -> Field | None:
         """The column that a value's description names, so that no model need look for it."""
         wanted = _words(description)
-        for fits in (set.__eq__, set.__le__, set.__ge__):
+        for fits in (eq, le, ge):
             found = [f for f in self._fields if wanted and fits(wanted, _words(f.name) or {""})]
             # In a log, "error level" is a column but "file size" is not.
-            if len(found) == 1 and (fits is not set.__ge__ or not self.is_log):
+            if len(found) == 1 and (fits is not ge or not self.is_log):
                 return found[0]
-        return self._derived(re.sub("(?<=ss)es$|(?<!s)s$| names?$", "", description.lower()))
+        return self._derived(without_plural(re.sub(" names?$", "", description.lower())))
 
     def values_in(self, text: str) -> dict[str, tuple[Field, str]]:
         """By the text's own words for it, each value that the card lists, with its column."""
@@ -218,8 +220,9 @@ class Subject:
         return bool(re.search(lead, self.question, re.IGNORECASE))
 
 
-def _words(name: str) -> set[str]:
+@lru_cache(maxsize=4_096)
+def _words(name: str) -> frozenset[str]:
     """`latency_ms` and "the latency" have the same."""
     words = [word for word in parts(name) if not re.fullmatch(UNIT, word)] or [name]
     words += re.findall(r"\d+|[^\x00-\x7f]+", name)
-    return set(stems(telling_words(" ".join(words)) or [name.lower()]))
+    return frozenset(stems(telling_words(" ".join(words)) or [name.lower()]))

@@ -10,13 +10,20 @@ from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.meaning.units import factors
+from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import telling_words
 
 
 def time_of(cell: CellWriter, lines: str) -> Reader:
     end = cell.plan.operation.removesuffix("_time")
     if cell.found and cell.found.place and not re.search(r"\b(?:first|last)\b", cell.question):
-        return _time_of_the_line(cell, *cell.found.place)
+        # "When was it started?" is not about the line that says that it finished.
+        own = Wording(cell.found.line)
+        if not (
+            others := [v for v in question_form.verbs_in(cell.question) if not own.word_for(v)]
+        ):
+            return _time_of_the_line(cell, *cell.found.place)
+        lines = " ".join(dict.fromkeys([*lines.split(), *others]))
     cell.finish(at_one_end(cell, Plan(end, (lines,))))
 
     def read(rows: Rows) -> Finding:
