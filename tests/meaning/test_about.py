@@ -216,3 +216,12 @@ def test_tables_and_code_are_chosen_from_by_their_texts(server, harness, tmp_pat
 def test_a_quoted_phrase_needs_no_model_in_any_column(server, log, lines_about):
     assert lines_about(log, '"Till"', column="component") == [5, 6, 12]
     assert not server.calls
+
+
+def test_a_view_whose_first_file_has_no_lines(tmp_path, harness, server):
+    server.respond = choosing(lambda text: "wrote" in text)
+    (tmp_path / "logs").mkdir()
+    for name, message in {"a": "idle", "b": "job J1 queued", "c": "job J1 wrote"}.items():
+        (tmp_path / "logs" / f"{name}.log").write_text(f"2026-03-01 10:00:00 INFO app: {message}\n")
+    view = open_source(tmp_path / "logs", harness.services).grep("J1")
+    assert view.about("it stored something").frame()["file"].to_list() == ["c.log"]

@@ -36,7 +36,10 @@ def where(view: View, condition: str) -> View:
 
 
 def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:
-    """A view of the records in these frames of `_place` and `_last`."""
+    """A view of the records in these frames of `_place` and `_last`.
+
+    It may have fewer files, so its own places are in the same order, but are other numbers.
+    """
     files = view._files()
     lines: defaultdict[str, LineSet] = defaultdict(LineSet)
     for frame in records:

@@ -206,3 +206,10 @@ def test_verbs_in_one_place_are_different_events(about):
 )
 def test_mending_never_spoils_a_plan_in_silence(about, lines, question, plans, outcome):
     assert about(lines, question, *plans).outcome == outcome
+
+
+def test_where_no_line_names_the_value_the_last_id_is_offered(about):
+    plans = ['find("credential", "to ana")', 'follow("credential", "to ana")']
+    plans.append('follow("credential", "K209")')
+    asked = about(["issued K209 to ana", "idle"], "Which credential has ana?", *plans)
+    assert asked.outcome == ("partial", "K209")

@@ -173,9 +173,13 @@ class SmallJudge(Judge):
         return any(map(reading.template.word_for, words))
 
     def _has_a_rewording(self, position: int) -> bool:
+        """In full, or by two words that the description lacks."""
         reading = self._readings[position]
-        is_whole = (all(map(reading.template.word_for, each.wanted)) for each in self._rewordings)
-        return self._is_reworded(reading) and any(is_whole)
+        for rewording in self._rewordings if self._is_reworded(reading) else ():
+            own = set(filter(reading.template.word_for, rewording.wanted))
+            if own == {*rewording.wanted} or len(own - {*self._description.wanted}) > 1:
+                return True
+        return False
 
     def _better(self, pick: Reading, favourite: Reading) -> Reading:
         """The ranking's favourite wins if it has the pick's words and more, and is not rare."""

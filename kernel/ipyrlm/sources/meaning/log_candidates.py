@@ -64,7 +64,8 @@ class TemplateGroups(Candidates):
             shown = database.fetch(
                 "SELECT _place, _last FROM _records WHERE _place IN (FROM _places)"
             )
-        examples = _examples(view_of(log, [shown]), self._marks, self._fields)
+        texts = _examples(view_of(log, [shown]), self._marks, self._fields)
+        examples = dict(zip(shown["_place"].sort(), texts, strict=True))
         self._groups = groups.to_dicts()
         self.all = [_candidate(group, examples) for group in self._groups]
         self.counts = groups["count"].to_list()
@@ -208,8 +209,8 @@ def _groups(
     )
 
 
-def _examples(few: Records, marks: Sequence[str], fields: Sequence[str]) -> dict[int, str]:
-    """By place, a record in short, with the surroundings of each mark that this would not show."""
+def _examples(few: Records, marks: Sequence[str], fields: Sequence[str]) -> list[str]:
+    """Each record in short, with the surroundings of each mark that this would not show."""
     missed = "".join(
         f""", if(regexp_matches(shown || ending, {sql_string(mark)}), '',
             regexp_extract(text, {sql_string(f".{{0,80}}(?:{mark}).{{0,80}}")}))"""
@@ -218,13 +219,13 @@ def _examples(few: Records, marks: Sequence[str], fields: Sequence[str]) -> dict
     named = "".join(f", {sql_string(f'{name}=')} || left({_as_text(name)}, 60)" for name in fields)
     with few._records(["level", "component", "message", "text", *fields]) as database:
         found = database.fetch(
-            f"""SELECT _place, [shown, ending {missed}] FROM (
+            f"""SELECT [shown, ending {missed}] FROM (
                     SELECT _place, text, left(_ending, {EXAMPLE_CHARS}) AS ending,
                     concat_ws(' ', level, component || ':', left(message, {EXAMPLE_CHARS}) {named})
                         AS shown
-                    FROM ({_FACETS}))"""
+                    FROM ({_FACETS})) ORDER BY _place"""
         )
-    return {place: " … ".join(filter(None, dict.fromkeys(own))) for place, own in found.rows()}
+    return [" … ".join(filter(None, dict.fromkeys(own))) for (own,) in found.rows()]
 
 
 def _candidate(group: Group, examples: Mapping[int, str]) -> Candidate:

@@ -77,6 +77,11 @@ def follow(cell: CellWriter, name: str, lines: str) -> Reader:
         else:
             # With nothing to follow, other lines about the same thing may have the value.
             plans = [Plan("find", (name, f"{name} {lines}"))] if name not in lines else []
+        if {*ids} == {lines} and not is_named:
+            doubt = f"No line calls it the “{name}”, but it leads to no other id."
+            return Finding(
+                lines, f"{lines} is the last id in the chain.", [doubt], quotes_a_line=True
+            )
         step = NextStep(f"{said}\nWhich leads to the {name}?", plans)
         return Finding(None, "", next_step=step, is_evidence=bool(ids or is_named))
 
