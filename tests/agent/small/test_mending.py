@@ -213,3 +213,14 @@ def test_where_no_line_names_the_value_the_last_id_is_offered(about):
     plans.append('follow("credential", "K209")')
     asked = about(["issued K209 to ana", "idle"], "Which credential has ana?", *plans)
     assert asked.outcome == ("partial", "K209")
+
+
+def test_what_is_asked_for_is_the_value_and_not_the_lines(about):
+    lines = ["table t1 is corrupt", "table t2 is sound"]
+    asked = about(lines, "Which table is corrupt?", 'find("corrupt", "table")')
+    assert asked.outcome == ("complete", "t1")
+
+
+def test_a_share_of_the_total_lines_is_of_all(ask):
+    asked = ask("What percent of the total lines are warnings?", 'percent("warnings", "all")')
+    assert asked.outcome == ("complete", pytest.approx(100 / 11))

@@ -12,12 +12,13 @@ from contextlib import suppress
 from functools import cached_property
 
 from ipyrlm.agent.meaning.judging import Judge
+from ipyrlm.agent.meaning.picking import LETTERS, NONE, request_to_pick
 from ipyrlm.agent.meaning.readings import Description, Reading
 from ipyrlm.agent.meaning.rewording import rewordings, synonyms
 from ipyrlm.core.answer import Failure
-from ipyrlm.core.chat import Message, Request
+from ipyrlm.core.chat import Request
 from ipyrlm.core.errors import ModelError
-from ipyrlm.core.text import inert, one_line
+from ipyrlm.core.text import one_line
 from ipyrlm.sources.meaning.siblings import names_in
 from ipyrlm.sources.own_words import Wording, singular
 
@@ -29,19 +30,6 @@ _WEIGHT_OF_COUNT = 0.04
 _RARE = 5
 _PAGES_WITH_NO_MATCH = 2
 _TEXT_CHARS = 130
-_LETTERS = "ABCD"
-_NONE = "none"
-_RULE = f"Give the letter of the log line that means what is wanted, in any words, or else {_NONE}."
-_LESSONS = (
-    ("backups finished", ["Starting backup #", "Backup # aborted", "Snapshot # written"], "C"),
-    ("storage ran out", ["Write of # failed: no space left", "Mounted disk #"], "A"),
-    ("the fan stopped", ["Fan started", "Job # stopped"], _NONE),
-    ("parcels sent", ["Sending parcel #", "Sent parcel # to #", "Error while sending #"], "B"),
-    ("bad badge", ["Badge # scanned", "Door # open", "Lift idle", "Card # not recognised"], "D"),
-    ("someone bought a seat", ["Booking # paid by amy", "Seat # is not for sale"], "A"),
-    ("lamps replaced", ["Replaced fuse #", "Lamp # is dim", "Valve # replaced"], _NONE),
-    ("jobs run by amy", ["Job run by bob", "Job run by amy"], "B"),
-)
 
 
 class SmallJudge(Judge):
@@ -99,19 +87,19 @@ class SmallJudge(Judge):
             candidate, reading = self.request.candidates[position], self._readings[position]
             firsts.setdefault((candidate.template or position, reading.own_words), position)
         in_turn = dict.fromkeys(self._readings[n].kind for n in (*firsts.values(), *ranked))
-        kinds = set(list(in_turn)[: len(_LETTERS)])
+        kinds = set(list(in_turn)[: len(LETTERS)])
         return [position for position in ranked if self._readings[position].kind in kinds]
 
     async def judge(self, page: Sequence[int]) -> Failure | None:
         [reply] = await self.inquiry.ask("Judging", [self.request_for(page)])
         if isinstance(reply, Failure):
             return reply
-        options = dict(zip(_LETTERS, self._options(page), strict=False))
-        if (letter := reply.text.strip(" .\n")) not in [*options, _NONE]:
+        options = dict(zip(LETTERS, self._options(page), strict=False))
+        if (letter := reply.text.strip(" .\n")) not in [*options, NONE]:
             self.inquiry.reject(reply)
             return Failure("schema", "The model's reply was not one of the letters.")
         self._favourite = self._favourite or options["A"]
-        if letter == _NONE:
+        if letter == NONE:
             pick = self._despite_refusals(page, self._favourite)
         else:
             pick = self._better(options[letter], options["A"])
@@ -123,17 +111,8 @@ class SmallJudge(Judge):
         return None
 
     def request_for(self, page: Sequence[int]) -> Request:
-        def asking(wanted: str, options: Sequence[str]) -> Message:
-            listed = "".join(f"{a}. {line}\n" for a, line in zip(_LETTERS, options, strict=False))
-            return Message("user", inert(f"{listed}Wanted: {wanted}"))
-
-        messages = [Message("system", _RULE)]
-        for wanted, lines, reply in _LESSONS:
-            messages += [asking(wanted, lines), Message("assistant", reply)]
-        options = [one_line(reading.shown, _TEXT_CHARS) for reading in self._options(page)]
-        messages.append(asking(self.request.question, options))
-        grammar = f'root ::= "{_NONE}" | [{_LETTERS[: len(options)]}]'
-        return self.inquiry.request(messages, grammar=grammar)
+        lines = [one_line(reading.shown, _TEXT_CHARS) for reading in self._options(page)]
+        return request_to_pick(self.inquiry, self.request.question, lines)
 
     def doubts(self) -> list[str]:
         wanted = repr(one_line(self.request.question, 100))

@@ -14,7 +14,7 @@ from ipyrlm.sources.meaning.siblings import names_in, without
 from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import parts, stems, telling_words
 
-_START = re.compile(r"\b(?:start(?:ed|ing)|began|begin(?:ning)?)\b", re.IGNORECASE)
+_START = re.compile(r"\b(?:start(?:ed|ing)?|began|begin(?:ning)?)\b", re.IGNORECASE)
 
 
 def count(cell: CellWriter, lines: str) -> Reader:
@@ -89,7 +89,7 @@ def _counted_apart(cell: CellWriter, part: str, whole: str) -> NextStep | None:
 
 def _of_those_started(cell: CellWriter, part: str, whole: str) -> NextStep | None:
     """With both its start and its outcome among the lines, an upload would be counted twice."""
-    starts = [_START.search(each) for each in cell.templates(whole)]
+    starts = [_START.search(" ".join(parts(each))) for each in cell.templates(whole)]
     if all(starts) or not any(starts) or not cell.selection(whole).meaning.endswith(ANY_OUTCOME):
         return None
     started = f"{next(filter(None, starts))[0].lower()} {whole}"

@@ -28,6 +28,9 @@ def mended(plan: Plan, subject: Subject, asked: str, found: Found | None) -> Pla
         return plan
     if plan.operation in ("highest", "lowest") and not plan.is_a_step:
         plan = _ranking_what_is_asked_for(plan, subject.question)
+    # The model may put what is asked for in the place of the lines.
+    if plan.operation == "find" and plan.arguments[1] == question_form.thing_asked_for(asked):
+        return replace(plan, arguments=plan.arguments[::-1])
     return _with_the_event(plan, subject, asked)
 
 

@@ -123,8 +123,7 @@ def whole_in(question: str) -> str:
     """What a share is of, as far as its first plural."""
     share = r"(?:percent(?:age)?|share|fraction|proportion) of (?:all )?(?:the )?"
     found = re.search(rf"{share}((?:[\w-]+ ){{0,2}}?[a-z]+s)\b(?! (?:from|to|the|an?)\b)", question)
-    words = found[1].split() if found else []
-    return found[1] if found and all(map(telling_words, words[:-1])) else ""
+    return found[1] if found and all(map(telling_words, found[1].split())) else ""
 
 
 def subject_matter(question: str) -> str:
