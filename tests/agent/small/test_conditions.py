@@ -121,3 +121,9 @@ def test_a_second_step_keeps_the_column_of_what_was_found(ask):
 )
 def test_a_condition_on_a_log(ask, question, plan, outcome):
     assert ask(question, plan).outcome == outcome
+
+
+def test_a_tables_own_name_is_no_condition(ask):
+    data = {"orders": ORDERS.with_row_index("order_id")}
+    asked = ask("How many orders are in North?", 'count("North")', data=data)
+    assert asked.outcome == ("complete", 3)

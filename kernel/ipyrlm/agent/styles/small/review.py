@@ -149,7 +149,7 @@ class Review(Aid):
         ]
         # A log's columns have names, such as "time", that a question may use in passing.
         for word, column in subject.fields_in("" if subject.is_log else asked).items():
-            named += [] if column.name in self._heeded else [word]
+            named += [] if column.name in self._heeded or subject.is_called(word) else [word]
         left = question_form.left_out(self._question, " ".join(self._heeded), named)
         names = ", ".join(f"“{one_line(name, 60)}”" for name in left)
         return [f"The plan takes no account of {names}."] if names else []

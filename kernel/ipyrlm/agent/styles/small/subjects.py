@@ -115,8 +115,12 @@ class Subject:
             return False
         # A column's name is no condition. The noun that is counted is what a row is.
         counted = _COUNTED.search(self.question)
-        nouns = [*parts(self.card.title.lower()), self.variable, *([counted[1]] if counted else [])]
-        return bool(self.field(word)) or stems([word.lower()])[0] in stems(nouns)
+        is_counted = stems([word.lower()]) == stems([counted[1]] if counted else [])
+        return bool(self.field(word)) or is_counted or self.is_called(word)
+
+    def is_called(self, word: str) -> bool:
+        """The "tickets" of tickets.csv are its rows, and not its column `ticket_id`."""
+        return stems([word.lower()])[0] in stems([*parts(self.card.title.lower()), self.variable])
 
     @property
     def is_named(self) -> bool:
