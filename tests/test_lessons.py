@@ -32,11 +32,11 @@ SHOWS = {
     "06": ["^Change CHG-2213 moved", r"^[1-9][\d,]* orders failed\.\n0 of them outside"],
     "07": ["^export_orders, show_invoice$", "Reference valid: True", "^export_orders$"],
     "08": [
-        r"needle +one_call +\{'right': 2\}",
-        r"aggregation +one_call +\{'wrong': 2\}",
-        r"rlm against one_call: -12\.5%.* inconclusive",
-        "^Sub-calls: 0$",
-        "'one_call': 0, 'retrieval': -7, 'batches': -2, 'rlm_flat': 0, 'rlm': 0",
+        r"log-lookup +one_call +\{'right': 4\}",
+        r"log-aggregation +one_call +\{'wrong': 4\}",
+        r"log-aggregation +rlm +\{'right': 4\}",
+        r"rlm against batches: \+15\.0%.* reject",
+        "'one_call': -10, 'retrieval': -12, 'batches': 6, 'rlm_flat': 0, 'rlm': 6",
     ],
 }
 """What each lesson's words say that its outputs show."""

@@ -21,7 +21,7 @@ _OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "limit": ("#9aa5b1", "stopped by a limit"),
     "failed": ("#3e4c59", "no answer"),
 }
-_MOST_KINDS = 6
+_MOST_KINDS = 8
 
 
 def draw(result: Result, path: Path) -> None:
@@ -52,6 +52,7 @@ def draw(result: Result, path: Path) -> None:
         _outcomes(axes, kind, [score.outcomes[kind] for score in scores])
     keys = [Patch(color=colour, label=label) for colour, label in _OUTCOMES.values()]
     below.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    below.suptitle("Trials, by kind of task", x=0.008, ha="left", fontsize=10.5)
     figure.savefig(path, dpi=100, metadata={"Software": None})
 
 
@@ -75,7 +76,7 @@ def _outcomes(axes: Axes, kind: str, counts: Sequence[dict[Outcome, int]]) -> No
             left += own.get(outcome, 0)
         axes.set_xlim(0, left)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    _style_axes(axes, f"{one_line(kind, 20)}: trials")
+    _style_axes(axes, one_line(kind, 16))
 
 
 def _style_axes(axes: Axes, heading: str) -> None:

@@ -137,3 +137,14 @@ def test_a_reply_that_is_no_plan_goes_back_once(ask):
     assert ask("Errors?", "Hm.", obedient=False).outcome == ("partial", None)
     asked = ask("Errors?", "Hm.", 'Sure:\n```\ncount("errors")\n```', obedient=False)
     assert asked.outcome == ("complete", 3)
+
+
+def test_a_plan_with_none_of_the_questions_words_is_partial(ask):
+    final = ask("Give the machine's speed.", 'count("warnings")').final
+    assert final.unresolved == ("The plan has none of the question's words.",)
+
+
+def test_a_column_is_doubted_if_the_message_names_such_a_value_too(ask, log_of):
+    lines = (f"Mar  1 10:00:0{n} box init[1]: child with pid 4{n} died\n" for n in range(3))
+    asked = ask("Which pid died?", 'find("pid", "died")', data={"log": log_of("".join(lines))})
+    assert asked.final.unresolved == ("This is the column `pid`. The message names one too.",)

@@ -35,6 +35,8 @@ ORDERS = pl.DataFrame(
         ("How many in store 7 are over $100?", 'count("store 7")', 1),
         ("How many more in March than in January?", 'difference("March", "January")', 3),
         ("What share of those with quantity over 2 are in North?", 'percent("North", "all")', 25),
+        ("How many on 15 March 2025?", 'count("all")', 1),
+        ("How many after March 1, 2025?", 'count("all")', 2),
         ("How many have grade A?", 'count("grade A")', 2),
         ("How many are in North or East?", 'count("North or East")', 4),
         ("How many have dest Oslo?", 'count("dest Oslo")', 4),

@@ -191,7 +191,7 @@ def test_verbs_in_one_place_are_different_events(about):
             ["job acknowledged", "job acknowledged", "job unacknowledged"],
             "How many were left, and never acknowledged?",
             ['count("unacknowledged")'],
-            ("complete", 1),
+            ("partial", 1),
         ),
         (
             [*["Starting upload"] * 10, *["upload failed"] * 2],

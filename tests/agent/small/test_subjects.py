@@ -69,6 +69,15 @@ def test_listed_topics_are_counted_through_sub_calls(ask_mail, question, value):
     assert not asked.allows('most_common("topic", "all")')
 
 
+def test_texts_about_none_of_the_topics_are_counted_under_none(ask_mail):
+    def label(call):
+        return "cash" if "cash" in call.prompt else "something else"
+
+    plan = 'topics("fees", "cash", "most")'
+    final = ask_mail("Which is the commonest: fees or cash?", plan, labels=label).final
+    assert (final.value, final.text.endswith("Then come fees 0%.")) == ("cash", True)
+
+
 def test_one_topic_is_counted_with_a_warning(ask_mail):
     def label(call):
         return "lost cards" if "card" in call.prompt else "something else"

@@ -10,6 +10,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.words import stems, telling_words
 
 _SAMPLE = range(10, 81)
+_FEW = 40
 _SECONDS_FOR_A_TEXT = 6
 """Three times what a call takes on two cores, which leaves time for the examples."""
 _OTHER = "something else"
@@ -26,7 +27,9 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
         raise UsageError("The topics must be those of the question.")
     cell.heeded += [*labels, "or", cell.subject.card.facts.get("text column", "")]
     # What the list is not, such as "on the pro plan", still narrows the rows.
-    _estimate(cell, cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL), labels)
+    rows = cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL)
+    # With nowhere else to put the rest, the model would give them all to one of the topics.
+    _estimate(cell, rows, [*labels, _OTHER])
     singled_out = [label for label in labels if asked.count(label.lower()) > 1]
     if len(singled_out) == 1 and re.search(r"\b(?:how many|percent|share|fraction)", asked):
         return lambda rows: _of_one(cell, rows, singled_out[0], as_percent="how many" not in asked)
@@ -48,6 +51,8 @@ def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
 def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
     affordable = int(cell.task.run.settings.timeout // _SECONDS_FOR_A_TEXT)
     sample = min(max(affordable, _SAMPLE[0]), _SAMPLE[-1])
+    if sample < _FEW:
+        cell.doubts.append(f"In the time allowed, the model could read only {sample} texts.")
     asked = f"{view}.estimate('What is this about?', {list(labels)!r}, sample={sample})"
     cell.finish(cell.assign("counts", asked))
 
@@ -55,7 +60,7 @@ def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
 def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
     if not (total := sum(row["count"] for row in rows)):
         return Finding(None, "")
-    labelled = (row for row in rows if row["label"] is not None)
+    labelled = (row for row in rows if row["label"] not in (None, _OTHER))
     top, second, *rest = sorted(labelled, key=lambda row: row["count"], reverse=not least)
     others = [f"{row['label']} {row['count'] / total:.0%}" for row in (second, *rest)]
     text = (

@@ -154,6 +154,11 @@ class CellWriter(Script):
         return (f"{noun}s" if number is None else counted(number, noun)) + said
 
     @property
+    def descriptions(self) -> Collection[str]:
+        """Those of all the lines that the cell selects."""
+        return self._selections.keys()
+
+    @property
     def _operands(self) -> Sequence[str]:
         is_a_pair = self.plan.operation in ("percent", "per_hundred", "difference", "ratio")
         return self.plan.arguments if is_a_pair else ()

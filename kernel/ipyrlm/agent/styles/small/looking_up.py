@@ -9,6 +9,7 @@ from ipyrlm.agent.styles.small.measuring import tally
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.selections import ID
 from ipyrlm.agent.styles.small.timing import at_one_end
+from ipyrlm.sources.log_schema import VARIABLE
 from ipyrlm.sources.own_words import Wording
 from ipyrlm.sources.words import telling_words
 
@@ -52,6 +53,8 @@ def find(cell: CellWriter, name: str, lines: str) -> Reader:
         )
         if different > 1:
             finding.doubts.append(f"These lines have {different:,} different values.")
+        if finding.column and any(f"{name} {VARIABLE}" in each for each in cell.templates(lines)):
+            finding.doubts.append(f"This is the column `{name}`. The message names one too.")
         # Asked for an id that a line lacks, the model will take another.
         top = str(values[0])
         is_id = not cell.subject.field(name) and ID.fullmatch(top) and top[0].isalpha()

@@ -14,6 +14,10 @@ NAMING = ("most_common", "least_common", "highest", "lowest", "find")
 MONTHS: tuple[str, ...] = ("January", "February", "March", "April", "May", "June", "July", "August")
 MONTHS += ("September", "October", "November", "December")
 
+_DATE_IN_WORDS = re.compile(
+    rf"\b(?:(?P<before>\d\d?) )?(?P<month>{'|'.join(MONTHS)})"
+    r"(?(before)| (?P<after>\d\d?)),? (?P<year>\d{4})\b(?!['\"`”])"
+)
 _MEASURING = (*STATISTICS, "percentile", "time_between")
 _COMPARING = ("percent", "difference", "ratio", "topics")
 _HIGHEST = "highest|largest|biggest|greatest|longest|slowest"
@@ -32,6 +36,7 @@ _FORMS = {
     r"\bby how many\b|\bhow many (?:more|fewer)\b": ("difference",),
     r"\bwhat (?:percent|share|fraction|proportion)(?!ile)": ("percent", "topics"),
     rf"\bhow (?:long\b|many (?:{SPELT_UNIT})\b)": (*_MEASURING, "distinct"),
+    r"\bhow (?:fast|big|large|small|high)\b": (*STATISTICS, "percentile", "find"),
     r"\bhow (?:many|much|often)\b": ("count", "distinct", "count_by", *_MEASURING, *_COMPARING),
     r"^(?:show|list|print)(?: \w+){0,3} (?:lines?|records?|entr(?:y|ies))\b": ("show",),
     r"^(?:\w+ ){0,3}(?:total|average|mean|median) (?!number)\w.* (?:by|per|each) ": tuple(
@@ -71,6 +76,16 @@ _QUOTATION = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)|“(.+?)”""")
 _NAME_OR_NUMBER = re.compile(
     r"(?<![\w.])(?:\d[\d.,:-]*\d|\d)(?!\w)|\w*[A-Za-z][\w.-]*(?:[\d_]|\w\.\w\w)\w*"
 )
+
+
+def with_dates_in_digits(question: str) -> str:
+    """As filters read them: 2026-03-10 for "10 March 2026" and "March 10, 2026"."""
+
+    def in_digits(date: re.Match[str]) -> str:
+        month, day = MONTHS.index(date["month"]) + 1, int(date["before"] or date["after"])
+        return f"{date['year']}-{month:02}-{day:02}"
+
+    return _DATE_IN_WORDS.sub(in_digits, question)
 
 
 def in_two_parts(question: str) -> tuple[str, str]:

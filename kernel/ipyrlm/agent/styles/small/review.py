@@ -17,6 +17,8 @@ from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Final
 from ipyrlm.core.evidence import Assertion
 from ipyrlm.core.text import one_line
+from ipyrlm.sources.own_words import Wording
+from ipyrlm.sources.words import telling_words
 
 MOST_STEPS = 8
 _ADVICE = "Use the data's own words, or name a stronger model with `%rlm model` or --model."
@@ -152,7 +154,14 @@ class Review(Aid):
             named += [] if column.name in self._heeded or subject.is_called(word) else [word]
         left = question_form.left_out(self._question, " ".join(self._heeded), named)
         names = ", ".join(f"“{one_line(name, 60)}”" for name in left)
-        return [f"The plan takes no account of {names}."] if names else []
+        if names:
+            return [f"The plan takes no account of {names}."]
+        # Lost for a plan, the model copies one of its examples.
+        planned = Wording(" ".join(str(plan.arguments) for plan in self._progress.taken))
+        matter = question_form.subject_matter(asked).split()
+        has_none = len(matter) > 1 and not any(map(planned.word_for, matter))
+        is_about_lines = any(telling_words(each) for each in cell.descriptions)
+        return ["The plan has none of the question's words."] * (has_none and is_about_lines)
 
     def _first_line(self, claims: tuple[Assertion, ...]) -> str:
         cited = next((citation for claim in claims for citation in claim.evidence), None)

@@ -49,7 +49,9 @@ class PlanStyle:
 
     def __init__(self, task: Task, question: Question, variables: Mapping[str, Variable]) -> None:
         self._task, self._question, self._uses = task, question, task.run.uses
-        self._text = one_line(_without_at_signs(question), 2_000)
+        self._text = question_form.with_dates_in_digits(
+            one_line(_without_at_signs(question), 2_000)
+        )
         self._progress = Progress()
         self._users_names = {*variables.keys() - question.model_made, *question.cards}
         subjects = (
@@ -151,6 +153,8 @@ class PlanStyle:
         found = self._progress.found
         asked = last if found else (plan.is_a_step and before) or self._text
         plan = plan if step and step.plans else mended(plan, subject, asked, found)
+        if topics := self._topics():
+            plan = Plan("topics", tuple(topics))
         cell = CellWriter(
             self._task,
             asked,
@@ -163,8 +167,6 @@ class PlanStyle:
         if others and plan.operation != "each":
             names = ", ".join(f"`{other.variable}`" for other in others)
             cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")
-        if forgotten := [t for t in self._topics() if t.lower() not in str(plan).lower()]:
-            cell.doubts.append(f"The plan leaves out {', '.join(f'“{t}”' for t in forgotten)}.")
         read = self._operations[plan.operation].write(cell, *plan.arguments)
         code = "\n".join(cell.lines)
         self._progress.cells[code] = cell, read
