@@ -76,11 +76,11 @@ def _outcomes(axes: Axes, kind: str, counts: Sequence[dict[Outcome, int]]) -> No
             left += own.get(outcome, 0)
         axes.set_xlim(0, left)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    _style_axes(axes, one_line(kind, 16))
+    _style_axes(axes, one_line(kind, 16), size=8.5)
 
 
-def _style_axes(axes: Axes, heading: str) -> None:
-    axes.set_title(heading, loc="left", fontsize=10, fontweight="bold", parse_math=False)
+def _style_axes(axes: Axes, heading: str, size: float = 10) -> None:
+    axes.set_title(heading, loc="left", fontsize=size, fontweight="bold", parse_math=False)
     axes.set_yticks(range(len(STRATEGIES)), STRATEGIES)
     axes.set_ylim(len(STRATEGIES) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, pad=8)
