@@ -59,7 +59,7 @@ def save(nb, name, first, last=None):
 
 
 def test_a_real_run(opened):
-    nb = opened("%%rlm\nWhich component produced the most errors?")
+    nb = opened("%%rlm\nHow many receipts were not delivered?")
     unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
     nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {MODELS}; {unscripted}; del os")
     nb.run_all()

@@ -224,3 +224,9 @@ def test_what_is_asked_for_is_the_value_and_not_the_lines(about):
 def test_a_share_of_the_total_lines_is_of_all(ask):
     asked = ask("What percent of the total lines are warnings?", 'percent("warnings", "all")')
     assert asked.outcome == ("complete", pytest.approx(100 / 11))
+
+
+def test_of_values_with_one_name_those_whose_lines_fit_are_taken(about):
+    lines = ["page served in 1 ms", "slow response from db1: 900 ms"]
+    asked = about(lines, "How long, on average?", 'mean("time of slow responses", "all")')
+    assert asked.final.value == 900

@@ -69,6 +69,11 @@ class SmallPointer:
             if best and (choices := [choice for choice in own if own[choice] == best])
         }
         unnamed = [position for position in range(len(fits)) if position not in named]
+        # Many lines give a time, but "the time of slow responses" is in those that say so.
+        said = {p: self._fit(f"{self._text(p)} {self._names[p][named[p][0]]}") for p in named}
+        if less := [position for position in named if said[position] < max(said.values())]:
+            self._choices |= dict.fromkeys(less)
+            named = {position: named[position] for position in named if position not in less}
         # A value that is named in full, by several words, is not also where nothing names it.
         if len(fits) > FEW_TEMPLATES or best > len(self._wanted) > 1:
             self._choices |= dict.fromkeys(unnamed)
@@ -106,6 +111,9 @@ class SmallPointer:
         alike = [choice for choice in choices if self._names[position].get(choice) in names]
         return alike if len(alike) == 1 else choices
 
+    def _text(self, position: int) -> str:
+        return self._request.examples[position].text
+
     def _named(self, name: str) -> float:
         """The last word counts for more: a "block size" is a size."""
         return self._fit(name) + 0.5 * self._fit(name, self._wanted[-1:])
@@ -121,10 +129,7 @@ class SmallPointer:
 
     async def _likeliest(self, positions: Sequence[int]) -> list[int]:
         """Those that have the description's words or, if none has, words that mean the same."""
-        texts = {
-            p: " ".join([self._request.examples[p].text, *self._names[p].values()])
-            for p in positions
-        }
+        texts = {p: " ".join([self._text(p), *self._names[p].values()]) for p in positions}
         if not any(map(self._fit, texts.values())):
             with suppress(ModelError):
                 names = (
@@ -141,7 +146,7 @@ class SmallPointer:
         if not (chosen := [(position, c) for position, c in self._choices.items() if c]):
             return ""
         position, choice = min(chosen)
-        text, wanted = self._request.examples[position].text, one_line(self._request.question, 100)
+        text, wanted = self._text(position), one_line(self._request.question, 100)
         is_sure = len(self._wanted) - self._fit(f"{text} {self._names[position][choice]}") < 2
         if not named and len(self._names) > FEW_TEMPLATES:
             return f"No line names {wanted!r}, so it was sought only in the likeliest."
@@ -172,6 +177,6 @@ class SmallPointer:
         messages = [Message("system", _RULE)]
         for wanted, text, listed, reply in _LESSONS:
             messages += [asking(wanted, text, [*listed, _NONE]), Message("assistant", reply)]
-        text = one_line(self._request.examples[position].text, _TEXT_CHARS)
+        text = one_line(self._text(position), _TEXT_CHARS)
         messages.append(asking(self._request.question, text, choices))
         return self._inquiry.request(messages, grammar=grammar_of(choices))
