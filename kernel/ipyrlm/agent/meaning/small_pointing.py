@@ -71,9 +71,9 @@ class SmallPointer:
         unnamed = [position for position in range(len(fits)) if position not in named]
         # Many lines give a time, but "the time of slow responses" is in those that say so.
         said = {p: self._fit(f"{self._text(p)} {self._names[p][named[p][0]]}") for p in named}
-        if less := [position for position in named if said[position] < max(said.values())]:
-            self._choices |= dict.fromkeys(less)
-            named = {position: named[position] for position in named if position not in less}
+        most = max(said.values(), default=0)
+        self._choices |= {position: None for position in named if said[position] < most}
+        named = {position: named[position] for position in named if said[position] == most}
         # A value that is named in full, by several words, is not also where nothing names it.
         if len(fits) > FEW_TEMPLATES or best > len(self._wanted) > 1:
             self._choices |= dict.fromkeys(unnamed)

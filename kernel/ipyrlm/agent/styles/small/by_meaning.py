@@ -10,7 +10,7 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.words import stems, telling_words
 
 _SAMPLE = range(10, 81)
-_FEW = 40
+_LEAST_TO_TRUST = 40
 _SECONDS_FOR_A_TEXT = 6
 """Three times what a call takes on two cores, which leaves time for the examples."""
 _OTHER = "something else"
@@ -51,7 +51,7 @@ def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
 def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
     affordable = int(cell.task.run.settings.timeout // _SECONDS_FOR_A_TEXT)
     sample = min(max(affordable, _SAMPLE[0]), _SAMPLE[-1])
-    if sample < _FEW:
+    if sample < _LEAST_TO_TRUST:
         cell.doubts.append(f"In the time allowed, the model could read only {sample} texts.")
     asked = f"{view}.estimate('What is this about?', {list(labels)!r}, sample={sample})"
     cell.finish(cell.assign("counts", asked))

@@ -21,7 +21,6 @@ from ipyrlm.sources.words import telling_words
 ALL = "all"
 
 _TEMPLATE_CHARS = 110
-_THE_WHOLE = re.compile(r"^(?:Of|Among|Out of)\b[^,]*|\bof\b.*?(?= (?:are|were|is|was|c[ao]me) )")
 
 
 class Value(NamedTuple):
@@ -138,11 +137,13 @@ class CellWriter(Script):
         with_a_number = rf"(?i){number} {own}\b|\b{own}(?:=|: ){number}"
         return any(re.search(with_a_number, each) for each in self.templates(description)[:1])
 
-    def is_what_happened_to(self, things: str, description: str) -> bool:
-        """Whether the question's verb is beside that number, as "copied" is in the above."""
+    def adding_up(self, things: str, description: str, plan: Plan) -> NextStep:
+        """The step that sums those. It is in doubt unless the question's verb is beside them."""
         own = rf"(?i)(?:(\w+) )?{re.escape(VARIABLE)} {re.escape(things)}(?: (\w+))?"
         beside = [" ".join(words) for words in re.findall(own, self.templates(description)[0])]
-        return any(map(Wording(self.question).word_for, telling_words(" ".join(beside))))
+        is_sure = any(map(Wording(self.question).word_for, telling_words(" ".join(beside))))
+        note = f"Each line gives a number of {things}, and those are added up."
+        return NextStep(note, [plan], is_a_doubt=not is_sure)
 
     def described(self, description: str, number: int | None = None) -> str:
         """Such as: 12 records of “uploads” (like “Uploaded <*>”) with size > 5."""
@@ -167,8 +168,8 @@ class CellWriter(Script):
         """Of two operands, a filter is for the one that has it. A share's part is in its whole."""
         if self.plan.operation == "percent":
             part, whole = self._operands
-            opening = _THE_WHOLE.search(self.question)
-            is_the_wholes = test.said in whole or bool(opening and test.said in opening[0])
+            clause = question_form.clause_of_the_whole(self.question)
+            is_the_wholes = test.said in whole or test.said in clause
             is_the_wholes |= test.is_about_time and not set(
                 telling_words(without([test], part))
             ) <= set(telling_words(whole))

@@ -177,13 +177,10 @@ def _sum_instead(cell: CellWriter, lines: str) -> NextStep | None:
     if not asked or asked[1] == "times":
         return None
     things, outcome = asked[1], [asked[1], *telling_words(lines)][-1]
-    is_a_total = re.search(r"\b(?:in total|in all|altogether)\b", cell.question)
     if cell.gives_a_number_of(things, lines):
-        note = f"Each line gives a number of {things}, and those are added up."
-        is_a_doubt = not cell.is_what_happened_to(things, lines)
-    elif is_a_total and outcome != things and cell.gives_a_number_of(outcome, lines):
-        note, is_a_doubt = f"The numbers beside “{outcome}” were taken for {things}.", True
-        things = outcome
-    else:
-        return None
-    return NextStep(note, [Plan("sum", (things, lines))], is_a_doubt=is_a_doubt)
+        return cell.adding_up(things, lines, Plan("sum", (things, lines)))
+    is_a_total = re.search(r"\b(?:in total|in all|altogether)\b", cell.question)
+    if is_a_total and cell.gives_a_number_of(outcome, lines):
+        note = f"The numbers beside “{outcome}” were taken for {things}."
+        return NextStep(note, [Plan("sum", (outcome, lines))], is_a_doubt=True)
+    return None

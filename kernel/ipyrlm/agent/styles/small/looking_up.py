@@ -57,7 +57,7 @@ def find(cell: CellWriter, name: str, lines: str) -> Reader:
             finding.doubts.append(f"This is the column `{name}`. The message names one too.")
         # Asked for an id that a line lacks, the model will take another.
         top = str(values[0])
-        is_id = not cell.subject.field(name) and ID.fullmatch(top) and top[0].isalpha()
+        is_id = not finding.column and ID.fullmatch(top) and top[0].isalpha()
         if is_id and records <= _FEW and not _names(name, cell.first_cited_line):
             finding.next_step = following
         return finding
@@ -75,16 +75,16 @@ def follow(cell: CellWriter, name: str, lines: str) -> Reader:
         said = "\n".join(map(for_the_model, messages[:_FEW]))
         ids = ID.findall(" ".join(messages)) if len(messages) <= _FEW else []
         is_named = any(_names(name, message) for message in messages)
-        if ids and not is_named:
-            plans = [Plan("follow", (name, each)) for each in dict.fromkeys(ids)]
-        else:
-            # With nothing to follow, other lines about the same thing may have the value.
-            plans = [Plan("find", (name, f"{name} {lines}"))] if name not in lines else []
         if {*ids} == {lines} and not is_named:
             doubt = f"No line calls it the “{name}”, but it leads to no other id."
             return Finding(
                 lines, f"{lines} is the last id in the chain.", [doubt], quotes_a_line=True
             )
+        if ids and not is_named:
+            plans = [Plan("follow", (name, each)) for each in dict.fromkeys(ids)]
+        else:
+            # With nothing to follow, other lines about the same thing may have the value.
+            plans = [Plan("find", (name, f"{name} {lines}"))] if name not in lines else []
         step = NextStep(f"{said}\nWhich leads to the {name}?", plans)
         return Finding(None, "", next_step=step, is_evidence=bool(ids or is_named))
 

@@ -242,8 +242,7 @@ def _by_amount_instead(cell: CellWriter, group: str, lines: str) -> NextStep | N
         return None
     end = "highest" if asked[1] == "most" else "lowest"
     plan = Plan(end, (group, Plan("sum", (asked[2], lines))), cell.plan.is_a_step)
-    note = f"Each line gives a number of {asked[2]}, and those are added up."
-    return NextStep(note, [plan], is_a_doubt=not cell.is_what_happened_to(asked[2], lines))
+    return cell.adding_up(asked[2], lines, plan)
 
 
 def _by_key_instead(cell: CellWriter, name: str, lines: str) -> NextStep | None:

@@ -59,6 +59,7 @@ _ASKING = re.compile(
     f"|{_HIGHEST}|{_LOW}|{SPELT_UNIT}"
 )
 _PAST = re.compile(r"[a-z]{2,}ed|found|sent|lost|built|held|sold|paid|written")
+_THE_WHOLE = re.compile(r"^(?:Of|Among|Out of)\b[^,]*|\bof\b.*?(?= (?:are|were|is|was|c[ao]me) )")
 _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*")
 _OPTIONS = re.compile(
     r"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories) )(?![^:(]*[:(])([^:.?()]+)"
@@ -139,6 +140,12 @@ def whole_in(question: str) -> str:
     share = r"(?:percent(?:age)?|share|fraction|proportion) of (?:all )?(?:the )?"
     found = re.search(rf"{share}((?:[\w-]+ ){{0,2}}?[a-z]+s)\b(?! (?:from|to|the|an?)\b)", question)
     return found[1] if found and all(map(telling_words, found[1].split())) else ""
+
+
+def clause_of_the_whole(question: str) -> str:
+    """What a share is of, with any conditions on it."""
+    found = _THE_WHOLE.search(question)
+    return found[0] if found else ""
 
 
 def subject_matter(question: str) -> str:
