@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from ipyrlm.sources.logs.formats import time_detection
+from ipyrlm.sources.logs.formats import time_patterns
 from ipyrlm.sources.logs.formats.fields import REST
 from ipyrlm.sources.logs.formats.known import SYSLOG_TAG
 from ipyrlm.sources.logs.formats.layout import Layout
@@ -71,7 +71,7 @@ class _Candidate(NamedTuple):
 
     @property
     def dated(self) -> bool:
-        return self.pattern in time_detection.DATED
+        return self.pattern in time_patterns.DATED
 
 
 def infer(lines: Sequence[str]) -> Layout | None:
@@ -79,9 +79,9 @@ def infer(lines: Sequence[str]) -> Layout | None:
     pattern, found = _find_timestamps(lines)
     if not found:
         return _without_time(lines)
-    pattern = time_detection.narrowed(pattern, found)
+    pattern = time_patterns.narrowed(pattern, found)
     found = [
-        again for old in found if (again := time_detection.match(pattern, old.string, old.start()))
+        again for old in found if (again := time_patterns.match(pattern, old.string, old.start()))
     ]
     reader, prefix, found = _find_prefix(pattern, found)
     reader.rests = [timestamp.string[timestamp.end() :] for timestamp in found]
@@ -134,19 +134,19 @@ def _find_timestamps(lines: Sequence[str]) -> tuple[str, list[re.Match[str]]]:
     few = lines[:: len(lines) // 60 + 1]
     places = [[token.start() for token in _TOKEN_START.finditer(line, 0, 120)][:9] for line in few]
     candidates = []
-    for pattern in time_detection.PATTERNS:
+    for pattern in time_patterns.PATTERNS:
         seen: Counter[int] = Counter()
         for line, starts in zip(few, places, strict=True):
-            hits = (i for i, at in enumerate(starts) if time_detection.match(pattern, line, at))
+            hits = (i for i, at in enumerate(starts) if time_patterns.match(pattern, line, at))
             seen.update([next(hits, -1)])
         seen.pop(-1, None)
         if not seen:
             continue
         place, hits_there = seen.most_common(1)[0]
         # Further along the line, a timestamp may be no more than part of a message.
-        if place == 0 and (pattern in time_detection.DATED or hits_there > len(few) / 5):
+        if place == 0 and (pattern in time_patterns.DATED or hits_there > len(few) / 5):
             candidates.append(_Candidate(pattern, hits_there, place))
-        elif place and seen.total() > len(few) / (3 if pattern in time_detection.DATED else 1.5):
+        elif place and seen.total() > len(few) / (3 if pattern in time_patterns.DATED else 1.5):
             candidates.append(_Candidate(pattern, seen.total(), place))
     if not candidates:
         return "", []
@@ -158,7 +158,7 @@ def _find_timestamps(lines: Sequence[str]) -> tuple[str, list[re.Match[str]]]:
     for line in lines:
         tokens = list(_TOKEN_START.finditer(line, 0, 120))[: 12 if place else 1]
         hit = next(
-            (s for token in tokens if (s := time_detection.match(pattern, line, token.start()))),
+            (s for token in tokens if (s := time_patterns.match(pattern, line, token.start()))),
             None,
         )
         if hit and (place or hit.start() < 3):

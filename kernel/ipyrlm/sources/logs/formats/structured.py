@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from msgspec.structs import replace
 
-from ipyrlm.sources.logs.formats import fields, levels, time_detection
+from ipyrlm.sources.logs.formats import fields, levels, time_patterns
 from ipyrlm.sources.logs.formats.layout import MAX_FIELDS, Layout, field_names
 from ipyrlm.sources.logs.formats.regexes import capturing
 
@@ -209,7 +209,7 @@ def _values_fit(role: str, values: pl.Series) -> bool:
         good = [
             text
             for text in few
-            if any(time_detection.match(pattern, text) for pattern in time_detection.PATTERNS)
+            if any(time_patterns.match(pattern, text) for pattern in time_patterns.PATTERNS)
         ]
     elif role == "level":
         good = [text for text in few if text.isdigit() or levels.named(text)]
