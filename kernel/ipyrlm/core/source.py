@@ -100,7 +100,7 @@ class Anchor(Struct, frozen=True, kw_only=True):
     """Each document's absolute path or URL, by the name that citations give it."""
     root: str = ""
     """For a repository: its absolute path. Its documents are named by their paths in it."""
-    options: dict[str, str | int] = {}
+    options: dict[str, str | int | bool] = {}
     """The keywords for `rlm_open`. A `rev` is the whole id of a commit."""
     texts: dict[str, str] = {}
     """For a string or a frame, which has no file: a copy, by the name that citations give it."""

@@ -67,6 +67,7 @@ def rlm_open(
     encoding: str | None = None,
     tz: str | None = None,
     year: int | None = None,
+    dayfirst: bool | None = None,
 ) -> Any:
     """Open data as a log, a repository, a text or a table.
 
@@ -80,6 +81,7 @@ def rlm_open(
     - `encoding`: the files' text encoding.
     - `tz`: the time zone of a log's times, such as "Europe/Paris" or "+02:00".
     - `year`: the year of a log's first record, if its times have none.
+    - `dayfirst`: whether 03/04/2024 in a log is 3 April, if its other dates do not tell.
     """
     source = None if isinstance(location, str) else as_source(location, services())
     if source is not None:
@@ -90,7 +92,15 @@ def rlm_open(
         for address in addresses_in(location):
             link.call(OpenAddress(address=address), None)
     source = open_source(
-        location, services(), kind=kind, rev=rev, format=format, encoding=encoding, tz=tz, year=year
+        location,
+        services(),
+        kind=kind,
+        rev=rev,
+        format=format,
+        encoding=encoding,
+        tz=tz,
+        year=year,
+        dayfirst=dayfirst,
     )
     given.opened[id(source)] = source
     note_opened(location)

@@ -1,7 +1,8 @@
 """The cache of what was computed from a file, so that no later scan or kernel repeats the work.
 
 Each file has one private folder. An entry appears in it by a rename, complete, and never changes,
-so processes share entries without locks. Any entry may be deleted: it is built again when needed.
+so processes share entries without locks. Its name ends in a checksum of its content. An entry that
+is damaged or deleted is built again when it is needed.
 """
 
 import errno
@@ -10,18 +11,23 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+
+import stringzilla
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.folders import WORKING_FILES, cache_folder, scratch_folder
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 20 * 2**30
 IN_USE_SECONDS = 600
 """An entry used this recently may be in the middle of a query, and is never evicted."""
 
 _TRIM_EVERY_SECONDS = 60
+_verified: dict[Path, object] = {}
+"""The status that each entry had when this process last found it sound."""
 
 
 def digest(*parts: object) -> str:
@@ -29,6 +35,22 @@ def digest(*parts: object) -> str:
     for part in parts:
         hashed.update(part if isinstance(part, bytes) else ascii(part).encode())
     return hashed.hexdigest()
+
+
+def checksum(chunks: Iterable[bytes | memoryview]) -> str:
+    """Against damage, not forgery. It is as fast as reading, where `digest` is not."""
+    hasher = stringzilla.Hasher()
+    for chunk in chunks:
+        hasher.update(chunk)
+    return hasher.hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """A digest of the code that makes a log's columns and results, so no upgrade reads a stale one."""
+    sources = Path(__file__).parent
+    code = sorted([*sources.glob("*.py"), *sources.glob("logs/**/*.py")])
+    return digest(*(path.read_bytes() for path in code))
 
 
 def folder_of(location: str) -> Path:
@@ -57,26 +79,32 @@ class Cache:
         self.folder = folder
         self._prefix = f"v{VERSION}-{revision}-"
 
-    def find(self, prefix: str) -> Iterator[Path]:
+    def find(self, prefix: str, suits: Callable[[Path], bool] = bool) -> Path | None:
+        """A sound entry whose name starts so, and that `suits`."""
         for folder in dict.fromkeys([self.folder, self._writable()]):
             try:
                 names = sorted(entry.name for entry in folder.iterdir())
             except OSError:
                 continue
-            yield from (folder / name for name in names if name.startswith(self._prefix + prefix))
+            for entry in (
+                folder / name for name in names if name.startswith(self._prefix + prefix)
+            ):
+                if _is_sound(entry) and suits(entry):
+                    return _used(entry)
+        return None
 
     def entry(self, name: str, build: Callable[[Path], object]) -> Path:
         """The entry of this name. If there is none, `build` writes one, as a file or a folder."""
-        if found := next(self.find(name), None):
-            return used(found)
+        if found := self.find(f"{name}-"):
+            return found
         folder = self._writable()
-        target = folder / (self._prefix + name)
         draft = folder / f"draft-{os.urandom(8).hex()}"
         with _writing(folder):
             _make_private(folder)
             _trim_now_and_then(folder.parent)
             try:
                 build(draft)
+                target = folder / f"{self._prefix}{name}-{_checksum_of(draft)}"
                 try:
                     draft.replace(target)
                 except OSError:
@@ -85,21 +113,53 @@ class Cache:
                         raise
             finally:
                 _remove(draft)
-        return target
+        return _used(target)
 
     def _writable(self) -> Path:
         """A confined process reads the shared folder, but writes in its own scratch folder."""
         return _writable_root() / self.folder.name if scratch_folder() else self.folder
 
 
-def used(entry: Path) -> Path:
-    """Mark the entry as just used, which keeps it from eviction."""
+def _is_sound(entry: Path) -> bool:
+    """An entry that is not, as after a power failure, is discarded."""
+    with suppress(OSError):
+        if _verified.get(entry) == _status(entry) or entry.name.endswith(_checksum_of(entry)):
+            return True
+    _discard(entry)
+    return False
+
+
+def _used(entry: Path) -> Path:
+    """Mark a sound entry as just used, which keeps it from eviction."""
     with suppress(OSError):
         os.utime(entry)
+    with suppress(OSError):
+        _verified[entry] = _status(entry)
     return entry
 
 
-def discard(entry: Path) -> None:
+def _files_in(entry: Path) -> list[Path]:
+    return sorted(entry.iterdir()) if entry.is_dir() else [entry]
+
+
+def _status(entry: Path) -> object:
+    stats = map(Path.stat, _files_in(entry))
+    return [(stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats]
+
+
+def _checksum_of(entry: Path) -> str:
+    def chunks() -> Iterator[bytes | memoryview]:
+        buffer = memoryview(bytearray(2**18))
+        for path in _files_in(entry):
+            yield b"" if path == entry else os.fsencode(path.name)
+            with path.open("rb", buffering=0) as file:
+                while length := file.readinto(buffer):
+                    yield buffer[:length]
+
+    return checksum(chunks())
+
+
+def _discard(entry: Path) -> None:
     with suppress(OSError):
         # Renamed first, so that nobody finds half of a folder.
         _remove(entry.replace(entry.with_name(f"draft-{os.urandom(8).hex()}")))
@@ -128,7 +188,7 @@ def trim(root: Path, max_bytes: int) -> None:
     for last_used, size, entry in sorted(entries):
         if excess <= 0 or last_used > time.time() - IN_USE_SECONDS:
             break
-        discard(entry)
+        _discard(entry)
         excess -= size
         with suppress(OSError):
             entry.parent.rmdir()

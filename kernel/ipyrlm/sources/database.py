@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, Silent, progress
 from ipyrlm.core.text import one_line
+from ipyrlm.sources import instants
 from ipyrlm.sources.cache import spill_folder
 from ipyrlm.sources.query_usage import QueryUsage, usage_of
 
@@ -24,6 +26,7 @@ BATCH_ROWS = 250_000
 MAX_THREADS = 4
 THREAD_MEGABYTES = 60
 
+_NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _FIXED_WIDTH = re.compile(r"BOOLEAN|U?\w*INT(EGER)?|FLOAT|DOUBLE|DATE|TIME[\w ]*|DECIMAL\([\d,]*\)")
 
 
@@ -69,9 +72,22 @@ class Database:
         self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, file_bytes: int
     ) -> None:
         self._connection = connection
+        self._zone: str | None = None
         self._reporter = reporter
         self._file_bytes = file_bytes
         """The size of the files that it reads, in which progress is shown."""
+
+    def set_zone(self, zone: str) -> None:
+        """Take every TIMESTAMP to be in this zone, an IANA name or an offset such as +05:30."""
+        self._zone = f"GMT{zone}" if zone[0] in "+-" else zone
+        self._connection.execute(f"SET TimeZone = {literal(self._zone)}")
+
+    def with_instants(self, query: str) -> str:
+        """A query that has passed `check`, with its times that have an offset put in our zone."""
+        if self._zone is None or not instants.WITH_OFFSET.search(query):
+            return query
+        plan = f"SELECT json_serialize_plan({literal(query)}, optimize := false)"
+        return instants.keeping_offsets(query, self._connection.execute(plan).fetchall()[0][0])
 
     def define(self, name: str, query: str) -> None:
         """Create a view."""
@@ -121,19 +137,24 @@ class Database:
 
         `table` is the one that an error message recommends.
         """
+        self.check_syntax(query, table)
+        with self._with_advice(table):
+            self._connection.sql(query)
+
+    def check_syntax(self, query: str, table: str) -> None:
+        """Raise unless a user's query is one SELECT."""
         if not isinstance(query, str):
             raise SourceError(f"sql takes a string, such as 'SELECT count(*) FROM {table}'.")
         with self._with_advice(table):
             statements = self._connection.extract_statements(query)
-            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise SourceError(
-                    f"sql runs one SELECT at a time, such as: SELECT count(*) FROM {table}. "
-                    "To pivot, call pivot() on the result."
-                )
-            self._connection.sql(query)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise SourceError(
+                f"sql runs one SELECT at a time, such as: SELECT count(*) FROM {table}. "
+                "To pivot, call pivot() on the result."
+            )
 
     def usage(self, query: str, tables: Collection[str]) -> QueryUsage:
-        """What a query that has passed `check` uses of these tables."""
+        """What a query that has passed `check_syntax` uses of these tables."""
         [(tree,)] = self._connection.execute(
             f"SELECT json_serialize_sql({literal(query)})"
         ).fetchall()
@@ -143,7 +164,7 @@ class Database:
         """The result of a user's query, refused if it is too large to hold."""
         self.check(query, table)
         with self._with_advice(table):
-            limited = self._connection.sql(query).limit(MAX_RESULT_ROWS + 1)
+            limited = self._connection.sql(self.with_instants(query)).limit(MAX_RESULT_ROWS + 1)
             self._interruptibly(limited.to_table, "_result")
             widths = [_bytes_in(name, kind) for name, kind in self.columns("FROM _result").items()]
             measure = f"SELECT count(*), coalesce(sum({' + '.join(widths)}), 0) FROM _result"
@@ -181,7 +202,8 @@ class Database:
             f"{casts.get(kind, '{}').format(quoted(name))} AS {quoted(name)}"
             for name, kind in kinds.items()
         )
-        frame = pl.DataFrame(self._connection.sql(f"SELECT {selected} FROM _result"))
+        with self._in_the_machines_zone():
+            frame = pl.DataFrame(self._connection.sql(f"SELECT {selected} FROM _result"))
         for name, kind in kinds.items():
             if kind == "INTERVAL":
                 frame = frame.with_columns(frame[name].cast(pl.Duration("us")))
@@ -190,6 +212,15 @@ class Database:
                 if narrow.null_count() == frame[name].null_count():
                     frame = frame.with_columns(narrow)
         return frame
+
+    @contextmanager
+    def _in_the_machines_zone(self) -> Iterator[None]:
+        """Instants from any two sources then have one type, and so can be joined."""
+        if self._zone:
+            self._connection.execute("RESET TimeZone")
+        yield
+        if self._zone:
+            self.set_zone(self._zone)
 
     @contextmanager
     def _with_advice(self, table: str) -> Iterator[None]:
@@ -241,8 +272,7 @@ def connect(
             "memory_limit": f"{memory}MB",
             "threads": threads,
             "temp_directory": str(spill),
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
+            **_NO_EXTENSIONS,
         }
         allowed = {literal(name) for path in files for name in (path, _glob_escaped(path))}
         with duckdb.connect(config=settings) as connection:
@@ -252,7 +282,7 @@ def connect(
                 f"SET allowed_paths = [{', '.join(allowed)}]; SET enable_external_access = false;"
                 "SET enable_external_file_cache = false; SET python_enable_replacements = false;"
                 "SET enable_progress_bar = true; SET enable_progress_bar_print = false;"
-                "SET lock_configuration = true"
+                "SET allowed_configs = ['TimeZone']; SET lock_configuration = true"
             )
             try:
                 yield Database(
@@ -270,6 +300,23 @@ def connect(
                 if "interrupted" in str(error):
                     raise KeyboardInterrupt from None
                 raise
+
+
+def computed(query: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """The result of a brief query of our own on the table `frame`, with no time spent connecting."""
+    try:
+        with _shared_connection().cursor() as cursor:
+            cursor.register("frame", _Stream(frame))
+            return pl.DataFrame(cursor.sql(query))
+    except Exception as error:
+        if "interrupt" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise
+
+
+@cache
+def _shared_connection() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1, "enable_external_access": False, **_NO_EXTENSIONS})
 
 
 def empty_table(columns: Mapping[str, str]) -> str:

@@ -9,16 +9,16 @@ TERMINAL_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|
 """Colours, and the other sequences that control a terminal."""
 
 _ESCAPES = re.compile(TERMINAL_ESCAPES.encode())
-_CONTROLS = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f]")
+_CONTROLS = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20), 0x7F])
 
 
 def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
     """The codec for a file that starts with `head`. Raises if the file is not text."""
     guess = None
     # A file with a few invalid bytes is still UTF-8: most of its non-ASCII must be invalid.
-    text = head.decode(errors="replace")
+    text = "" if head.isascii() else head.decode(errors="replace")
     invalid = 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore"))
-    if not asked and (invalid or 8 * head.count(0) > len(head)):
+    if not asked and (invalid or (0 in head and 8 * head.count(0) > len(head))):
         from charset_normalizer import from_bytes
 
         candidates = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -31,7 +31,9 @@ def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
             f"Cannot read {name} with encoding={asked!r}: {error}. Try 'utf-16' or 'cp1252'."
         ) from None
     is_tar = head[257:263] in (b"ustar\0", b"ustar ")
-    if not asked and (is_tar or len(_CONTROLS.findall(text)) > 3 + len(text) // 25):
+    utf8 = text.encode(errors="replace")
+    controls = len(utf8) - len(utf8.translate(None, _CONTROLS))
+    if not asked and (is_tar or controls > 3 + len(text) // 25):
         raise SourceError(
             f"{name} is a binary file, not text. Unpack or export it first (an archive, a journal, "
             "an event log), or pass encoding= to read it as text anyway."

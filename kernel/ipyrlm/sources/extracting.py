@@ -28,7 +28,8 @@ _NUMBER = r"^-?(?:0|[1-9][0-9]*)?(?:\.[0-9]+(?:[eE][0-9]+)?)?(?:[eE][-+][0-9]+)?
 
 def extract(view: Records, pattern: str | re.Pattern[str], column: str | None) -> pl.DataFrame:
     column = view._column_to_search(column)
-    if pattern == WHOLE and view._columns()[column] != "VARCHAR":
+    view._note_gaps([column])
+    if pattern == WHOLE and view._columns_for([column])[column] != "VARCHAR":
         return typed_frame(view, _as_they_are(view, column))
     return typed_frame(view, matches(view, pattern, column))
 

@@ -32,10 +32,13 @@ class OpenRequest:
     encoding: str | None = None
     tz: str | None = None
     year: int | None = None
+    dayfirst: bool | None = None
 
     @property
     def has_log_options(self) -> bool:
-        return bool(self.format or self.encoding or self.tz or self.year)
+        return (
+            bool(self.format or self.encoding or self.tz or self.year) or self.dayfirst is not None
+        )
 
     @cached_property
     def found(self) -> "Found":

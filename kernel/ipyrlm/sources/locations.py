@@ -43,7 +43,7 @@ def as_typed(location: object) -> list[str]:
 def find(location: Location | Sequence[Location]) -> Found:
     typed = as_typed(location)
     expansions = [_remote(item) if is_url(item) else _local(item) for item in typed]
-    files = list(dict.fromkeys(file for found, _ in expansions for file in found))
+    files = _without_links([file for found, _ in expansions for file in found])
     if len(files) > MAX_FILES:
         raise SourceError(
             f"That names over {MAX_FILES:,} files, which is the limit. Use a narrower glob."
@@ -60,6 +60,19 @@ def find(location: Location | Sequence[Location]) -> Found:
     asked = [item if is_url(item) else _absolute_pattern(item) for item in typed]
     gathered = any(many for _, many in expansions)
     return Found(asked, title, dict(zip(names, files, strict=True)), gathered)
+
+
+def _without_links(files: list[str]) -> list[str]:
+    """Each file once. Of a file and a link to it, such as current.log, the file is kept."""
+    kept: dict[object, str] = {}
+    for file in sorted(files, key=os.path.islink):
+        try:
+            status = os.stat(file)  # noqa: PTH116 (faster)
+            kept.setdefault((status.st_dev, status.st_ino or file), file)
+        except (OSError, ValueError):  # A URL, or a fault that opening it will report.
+            kept[file] = file
+    chosen = set(kept.values())
+    return [file for file in dict.fromkeys(files) if file in chosen]
 
 
 def _local(location: str) -> tuple[list[str], bool]:
@@ -136,9 +149,19 @@ def _hint(path: Path) -> str:
     return f". Did you mean {near[0]!r}?" if near else f", looking from {Path.cwd()}."
 
 
+def series_of(name: str) -> str:
+    """The name that a file shares with its rotations, as app.log.1.gz and app-20250101.log do."""
+    date, number = r"[-._]\d{4}-?\d\d-?\d\d[\dT_.-]*?", r"\.\d{1,3}"
+    return re.sub(rf"(?:{date}|{number})(?=\.[a-z]+$|$)", "", _without_compression(name))
+
+
+def _without_compression(path: str) -> str:
+    return re.sub(r"\.(gz|zst|bz2|xz)$", "", path)
+
+
 def _rotation_order(path: str) -> tuple[list[str | int], int, str]:
     """Oldest first, as far as names tell: app.log.2.gz, app.log.1, app.log."""
-    stem = re.sub(r"\.(gz|zst|bz2|xz)$", "", path)
+    stem = _without_compression(path)
     age = 0
     if numbered := re.fullmatch(r"(.*)\.(\d{1,3})", stem):
         stem, age = numbered[1], int(numbered[2]) + 1

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import wording
@@ -21,6 +23,7 @@ FREE_EXPANSION = 2**30
 
 _COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
 _EDGE = 4096
+_CLOCK_TICK_SECONDS = 2  # That of the coarsest file systems.
 
 
 class Origin(Struct, frozen=True):
@@ -33,6 +36,8 @@ class Origin(Struct, frozen=True):
     edges: str
     """A digest of the first and last bytes."""
     compressed: bool
+    status_changed: int = 0
+    """The inode's time of change, unless that was so recent that another write could share it."""
 
     @property
     def remote(self) -> bool:
@@ -44,19 +49,30 @@ class Origin(Struct, frozen=True):
 
     def verify(self, name: str) -> None:
         """Raise if the file has changed since it was opened, other than by growing."""
+        if self.written_again(name):
+            raise changed(name, "was rewritten")
+
+    def written_again(self, name: str) -> "Origin | None":
+        """The file as it now is, if it was written anew but may hold the same bytes.
+
+        Raises if it surely does not.
+        """
         if self.remote:
-            return
+            return None
         try:
+            if os.stat(self.location).st_ctime_ns == self.status_changed:  # noqa: PTH116 (faster)
+                return None
             with Path(self.location).open("rb", buffering=0) as file:
                 now, edges = os.fstat(file.fileno()), _edges(file, self.size)
         except OSError as error:
             raise changed(name, f"can no longer be read ({error.strerror})") from error
-        if str(now.st_ino) != self.identity:
-            raise changed(name, "was replaced or rotated")
-        if now.st_size < self.size:
-            raise changed(name, "was truncated")
-        if edges != self.edges or (now.st_size == self.size and now.st_mtime != self.modified):
-            raise changed(name, "was rewritten")
+        is_another = str(now.st_ino) != self.identity
+        if now.st_size < self.size or edges != self.edges:
+            how = "was truncated" if now.st_size < self.size else "was rewritten"
+            raise changed(name, "was replaced or rotated" if is_another else how)
+        if is_another or (now.st_size == self.size and now.st_mtime != self.modified):
+            return replace(self, modified=now.st_mtime, identity=str(now.st_ino))
+        return None
 
     def chunks(self, name: str, size: int) -> Iterator[tuple[bytes, int]]:
         """The content, decompressed, each piece with how much of the file has been read."""
@@ -100,6 +116,7 @@ def is_url(location: str) -> bool:
 
 def pin(location: str, name: str) -> Origin:
     """Record the file's present state. `name` is what error messages call it."""
+    status_changed = 0
     try:
         if is_url(location):
             size, modified, identity = _remote_status(location)
@@ -109,6 +126,8 @@ def pin(location: str, name: str) -> Origin:
             if not stat.S_ISREG(status.st_mode):
                 raise SourceError(f"{name} is not a regular file. Save its content to one first.")
             size, modified, identity = status.st_size, status.st_mtime, str(status.st_ino)
+            if status.st_ctime < time.time() - _CLOCK_TICK_SECONDS:
+                status_changed = status.st_ctime_ns
         with _open(location) as file:
             first = file.read(_EDGE)
             edges = digest(first) if is_url(location) else _edges(file, size)
@@ -120,7 +139,8 @@ def pin(location: str, name: str) -> Origin:
         raise SourceError(
             f"Cannot open {name}: {cause}. Check its location and your access."
         ) from error
-    return Origin(location, size, modified, identity, edges, bool(_COMPRESSED.match(first)))
+    compressed = bool(_COMPRESSED.match(first))
+    return Origin(location, size, modified, identity, edges, compressed, status_changed)
 
 
 def changed(name: str, how: str) -> SourceError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
+from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.records import Records
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 
 class RecordVerbs(Records):
+    @telling_gaps
     def where(self, condition: str) -> Self:
         """A view of the records that meet a SQL condition, such as `"level = 'ERROR'"`.
 
@@ -23,6 +25,7 @@ class RecordVerbs(Records):
 
         return where(self, condition)
 
+    @telling_gaps
     def extract(
         self, pattern: "str | re.Pattern[str]", *, column: str | None = None
     ) -> "pl.DataFrame":
@@ -36,6 +39,7 @@ class RecordVerbs(Records):
 
         return extract(self, pattern, column)
 
+    @telling_gaps
     def about(self, description: str, *, column: str | None = None) -> Self:
         """A view of the records that mean this, such as "a payment was refused".
 
@@ -47,6 +51,7 @@ class RecordVerbs(Records):
 
         return about(self, description, column)
 
+    @telling_gaps
     def values(
         self,
         description: str,
@@ -67,6 +72,7 @@ class RecordVerbs(Records):
 
         return values(self, description, column, numeric, unit)
 
+    @telling_gaps
     def label(
         self,
         question: str,
@@ -96,6 +102,7 @@ class RecordVerbs(Records):
 
         return label(self, question, labels, by, rows, column, sample, examples)
 
+    @telling_gaps
     def estimate(
         self,
         question: str,
@@ -118,6 +125,7 @@ class RecordVerbs(Records):
 
         return estimate(self, question, labels, column, sample, by, examples, seed)
 
+    @telling_gaps
     def summarise(self, question: str, *, column: str | None = None) -> "Answer":
         """Have a model read these records, however many they are, and answer with checked claims.
 

@@ -61,6 +61,14 @@ class Records(Source):
     def _keeping(self, lines: Mapping[str, LineSet]) -> Self:
         """A view of those of its own lines that have these numbers, by file."""
 
+    def _columns_for(self, names: Collection[str] | None) -> Mapping[str, str]:
+        """`_columns`, and any of these names that only reading everything finds. None is all."""
+        return self._columns()
+
+    def _note_gaps(self, columns: Collection[str], query: str = "") -> None:
+        """Pass to `gaps.note` what a result from these columns may lack."""
+        return
+
     def _text_column(self) -> str:
         """The column that the verbs read if the user names none."""
         return "text"
@@ -81,7 +89,7 @@ class Records(Source):
         """The column that the user means. As in SQL, case does not matter."""
         if name is None:
             return self._text_column()
-        for column in self._columns():
+        for column in self._columns_for([str(name)]):
             if column.lower() == str(name).lower():
                 return column
         names = one_line(", ".join(self._columns()), 1_000)
@@ -95,7 +103,9 @@ class Records(Source):
         """SQL for a column's text, as a person would write it."""
         from ipyrlm.sources.database import quoted
 
-        return quoted(column) + ("" if self._columns()[column] == "VARCHAR" else "::VARCHAR")
+        return quoted(column) + (
+            "" if self._columns_for([column])[column] == "VARCHAR" else "::VARCHAR"
+        )
 
 
 def located(frame: "pl.DataFrame", files: Sequence[str]) -> "pl.DataFrame":

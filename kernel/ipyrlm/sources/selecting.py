@@ -1,5 +1,6 @@
 """`where`: from a SQL condition to a view, in flat memory however many records meet it."""
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,27 +13,50 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.database import connect, empty_table
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.query_usage import QueryUsage
 from ipyrlm.sources.records import LINE_BITS, Records
 
 View = TypeVar("View", bound=Records)
 
 
 def where(view: View, condition: str) -> View:
-    table, columns = view._table, view._columns()
+    table = view._table
     if not _is_one_expression(condition):
         raise SourceError(
             f"where takes one SQL condition, such as \"level = 'ERROR'\", not {condition!r}."
         )
     # The line break ends any comment in the condition.
     source = f"FROM {table} WHERE ({condition}\n)"
-    # Checked against an empty table first, so that a mistake does not cost a scan.
+    used, _ = columns_used(view, f"SELECT 1 {source}")
+    with view._records(used) as database:
+        database.define(table, "FROM _records")
+        database.check(query := f"SELECT _place, _last {source}", table)
+        found = view_of(view, database.batches(database.with_instants(query)))
+    view._note_gaps(used, condition)
+    return found
+
+
+def columns_used(view: Records, query: str) -> tuple[list[str], QueryUsage]:
+    """Raises for a faulty query. It is tried on an empty table, so that a mistake costs no scan."""
+    table, columns = view._table, view._columns()
     with connect() as trial:
         trial.define(table, empty_table(columns))
-        trial.check(f"SELECT 1 {source}", table)
-        usage = trial.usage(f"SELECT 1 {source}", [table])
-    with view._records(list(filter(usage.uses_column, columns))) as database:
-        database.define(table, "FROM _records")
-        return view_of(view, database.batches(f"SELECT _place, _last {source}"))
+        trial.check_syntax(query, table)
+        usage = trial.usage(query, [table])
+        try:
+            trial.check(query, table)
+            if usage.columns is None:
+                columns = view._columns_for(None)
+        except SourceError as error:
+            if not isinstance(error.__context__, duckdb.BinderException):
+                raise
+            # It may name a column that the sample lacked, or count on the column's true type.
+            columns = view._columns_for(usage.columns)
+            if usage.columns is None:
+                columns = {**columns, **view._columns_for(re.findall(r"\w+", query))}
+            trial.define(table, empty_table(columns))
+            trial.check(query, table)
+    return list(filter(usage.uses_column, columns)), usage
 
 
 def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:

@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
+from ipyrlm.sources.logs.io.edges import record_blocks, starts_and_lengths
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.records import starts_and_lengths
 
 
 def chunks(parts: Sequence[Part], max_chars: int) -> Iterator[list[Part]]:
@@ -43,12 +43,12 @@ def _places_to_cut(part: Part, offset: int) -> Iterator[tuple[list[int], list[in
 
     The end of the part comes last.
     """
-    previous = 0
-    for frame in part.scan("Measuring", partial(starts_and_lengths, part.file.reading)):
+    previous, reading = 0, part.file.surveyed
+    blocks = record_blocks(part, reading.layout)
+    for frame in part.scan("Measuring", partial(starts_and_lengths, reading), blocks):
         length = pl.col("length").cast(pl.Int64) + 1
         frame = frame.with_columns(offset=length.cum_sum() - length + offset)
-        gap = pl.col("line") != pl.col("line").shift(fill_value=previous) + 1
-        starts = frame.filter(pl.col("start") | gap)
+        starts = frame.filter("start")
         yield starts["line"].to_list(), starts["offset"].to_list()
         previous, offset = frame["line"][-1], frame["offset"][-1] + frame["length"][-1] + 1
     yield [previous + 1], [offset]

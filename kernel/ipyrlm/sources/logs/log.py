@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Parcel, Services
 from ipyrlm.core.text import counted
-from ipyrlm.sources import wording
+from ipyrlm.sources import gaps, wording
+from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs import log_packing, misuse_hints
@@ -66,12 +67,13 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
     def records(self) -> "Log":
         """This view widened to whole records, so that a header comes with its stack trace."""
-        from ipyrlm.sources.logs.io.records import whole_records
+        from ipyrlm.sources.logs.io.edges import whole_records
 
         return self._view(
             [part.only(whole_records(part)) if part.chosen else part for part in self._parts]
         )
 
+    @telling_gaps
     def between(self, start: "Moment" = None, end: "Moment" = None) -> "Log":
         """A view of the records from `start` up to but not including `end`.
 
@@ -82,18 +84,20 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
         return self._view(between(self._parts, start, end))
 
+    @telling_gaps
     def sql(self, query: str) -> "pl.DataFrame":
         """Run one DuckDB SELECT over these records, and return a Polars frame.
 
         The table is `log(file, line, end_line, time, level, component, message, template, text)`,
         with a row for each record and a further column for each field of the format. Only the
         columns that a query uses are parsed, so naming them is faster than `SELECT *`. A query
-        cannot touch files or the network.
+        cannot touch files or the network. If lines could not be parsed, it prints how many.
         """
         from ipyrlm.sources.logs.analysis.log_sql import run
 
-        return run(self._parts, query, lambda: self._grouping.by_key)
+        return run(self, self._parts, query)
 
+    @telling_gaps
     def templates(self) -> "pl.DataFrame":
         """A frame with a row for each template, the most frequent first.
 
@@ -101,9 +105,11 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         the `file`, `line` and text (`example`) of the first record that has it.
         """
         for part in self._parts:
-            part.file.origin.verify(part.file.name)
+            part.file.verify()
+        gaps.note(*self._grouping.gaps)
         return self._grouping.summary.drop("baseline")
 
+    @telling_gaps
     def timeline(self, every: str | None = None, *, draw: bool = True) -> "pl.DataFrame":
         """Count the records by level in each interval of time, and draw the counts as bars.
 
@@ -120,6 +126,7 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
             timeline_plot.draw(counts, step, self._title)
         return counts
 
+    @telling_gaps
     def diff(self, baseline: "Log") -> "pl.DataFrame":
         """The templates that are new, gone or far more frequent here than in another log or view.
 
@@ -286,6 +293,18 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         from ipyrlm.sources.logs.analysis.columns import schema
 
         return schema(self._parts)
+
+    def _columns_for(self, names: Collection[str] | None) -> Mapping[str, str]:
+        from ipyrlm.sources.logs.analysis.columns import schema_for
+
+        return schema_for(self._parts, names)
+
+    def _note_gaps(self, columns: Collection[str], query: str = "") -> None:
+        from ipyrlm.sources.logs.analysis.columns import StoredRows
+        from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_zones
+
+        stored = StoredRows(self._parts, columns)
+        gaps.note(*in_columns(stored, columns), *in_zones(stored, query))
 
     @contextmanager
     def _records(self, columns: Collection[str]) -> Iterator["Database"]:

@@ -14,7 +14,9 @@ _ANY_LINE = range(1, 10**12)
 
 class LogKind(Kind):
     def open(self, request: OpenRequest, services: Services) -> Source:
-        options = Options(request.format, request.encoding, request.tz, request.year)
+        options = Options(
+            request.format, request.encoding, request.tz, request.year, request.dayfirst
+        )
         return OpenedLog(request.found, options, services)
 
     def unpack(self, parcel: Parcel, services: Services) -> Source:
@@ -43,5 +45,7 @@ class LogKind(Kind):
 
     def reopen(self, anchor: Anchor, document: str) -> Source:
         found = Found([], document, {document: anchor.files[document]}, gathered=False)
-        encoding = anchor.options.get("encoding")
-        return OpenedLog(found, Options(encoding=str(encoding) if encoding else None), READING_ONLY)
+        # Only these two options bear on what the lines are.
+        encoding = str(anchor.options.get("encoding", "")) or None
+        as_text = Options(format=str(anchor.options.get("format", "")) or None).as_text
+        return OpenedLog(found, Options("plain" if as_text else None, encoding), READING_ONLY)

@@ -11,7 +11,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Anchor, Card, Parcel
 from ipyrlm.sources.cache import Cache, digest, granted
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.io.file import LogFile, Options, Reading
+from ipyrlm.sources.logs.io.file import Conversion, LogFile, Options, Reading
 from ipyrlm.sources.logs.io.index import PAGE_BYTES, Index
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.origin import Origin, pin
@@ -23,6 +23,7 @@ class _PackedPart(msgspec.Struct):
     name: str
     origin: Origin
     encoding: str
+    conversion: Conversion
     options: Options
     reading: Reading
     cache: str
@@ -72,9 +73,9 @@ def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
     for part in spec.parts:
         file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
         file.cache = Cache(Path(part.cache), part.origin.revision)
-        file.reading, file.excerpt = part.reading, _deserialized(part.excerpt)
-        if part.origin.remote:
-            file.head = []  # A child has no network, and reads the copy in the cache.
+        file.reading = file.surveyed = part.reading
+        file.excerpt, file.conversion = _deserialized(part.excerpt), part.conversion
+        file.has_head = False  # A child has no network, and reads the copy in the cache.
         if part.index:
             file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
         parts.append(Part(file, _deserialized(part.chosen)))
@@ -105,7 +106,8 @@ def _excerpt(part: Part, path: Path) -> Part:
     index.firsts.append(part.lines.stop)
     source = part.file
     file = LogFile(source.name, pin(str(path), source.name), "utf-8", Options(), source.reporter)
-    file.reading, file.excerpt, file.index = source.reading, part.lines, index
+    file.reading = file.surveyed = source.surveyed
+    file.excerpt, file.index = part.lines, index
     return Part(file, part.lines)
 
 
@@ -118,8 +120,9 @@ def _packed(part: Part) -> _PackedPart:
         file.name,
         file.origin,
         file.encoding,
+        file.conversion,
         file.options,
-        file.reading,
+        file.surveyed,
         cache,
         chosen,
         excerpt,

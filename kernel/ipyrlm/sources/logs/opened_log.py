@@ -1,8 +1,8 @@
 """Making a log from files, for `rlm_open`, or from a parcel, for a child agent."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from functools import cached_property
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from ipyrlm.sources.locations import Found, find
 from ipyrlm.sources.logs import log_packing
 from ipyrlm.sources.logs.io.file import LogFile, Options
 from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.io.siblings import Siblings
 from ipyrlm.sources.logs.log import Log
 from ipyrlm.sources.origin import pin
 
@@ -38,7 +39,10 @@ class OpenedLog(Log):
     @cached_property
     def _parts(self) -> Sequence[Part]:  # type: ignore[override]
         # Sorting reads the head of every file, so it waits until the order is needed.
-        return _in_time_order(self._whole) if self._found.gathered else self._whole
+        if not self._found.gathered or len(self._whole) < 2:
+            return self._whole
+        times = self._whole[0].file.siblings.first_times()
+        return [part for _, part in sorted(zip(times, self._whole, strict=True), key=itemgetter(0))]
 
     @cached_property
     def _card(self) -> Card:
@@ -50,9 +54,7 @@ class OpenedLog(Log):
         if len(self._skipped) > 3:
             notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
         if card.facts["format"] in ("csv", "tsv"):
-            notes.append(
-                'To have its rows under their own column names, open it with kind="table".'
-            )
+            notes.append('To have its rows alone, with no columns of a log, pass kind="table".')
         return replace(card, assumptions=(*notes, *card.assumptions))
 
     def _pin(self, found: Found) -> None:
@@ -82,30 +84,9 @@ def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[lis
             skipped.append(str(error))
     if not parts:
         raise SourceError(skipped[0])
-    for part in parts[1:]:
-        part.file.leader = parts[0].file
-    if options.format or options.tz or options.year is not None:
+    siblings = Siblings([part.file for part in parts])
+    for part in parts:
+        part.file.siblings = siblings
+    if replace(options, encoding=None) != Options():
         parts[0].file.reading  # noqa: B018 (a wrong option is refused now, not at the first query)
     return parts, skipped
-
-
-def _in_time_order(parts: Sequence[Part]) -> list[Part]:
-    """Sort files by their first times. One with no times stays after the file listed before it."""
-    if len(parts) < 2:
-        return list(parts)
-    times, time = [], datetime.min
-    for part in parts:
-        time = _first_time(part.file) or time
-        times.append(time)
-    return [parts[index] for index in sorted(range(len(parts)), key=times.__getitem__)]
-
-
-def _first_time(file: LogFile) -> datetime | None:
-    import polars as pl
-
-    from ipyrlm.sources.logs.formats.line_parser import parse
-
-    start = file.reading.first_record - 1
-    lines = pl.Series(file.head[start : start + 20], dtype=pl.String)
-    times = parse(file.reading.layout, lines, ["time"])["time"].drop_nulls()
-    return times[0] if len(times) else None

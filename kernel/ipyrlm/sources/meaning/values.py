@@ -85,7 +85,7 @@ def _has_any(view: Records, field: str) -> bool:
 
 def _whole_field(view: Records, field: str) -> Pattern:
     """For a number and its unit, if that is what most of the field's texts are."""
-    if view._columns()[field] == "VARCHAR":
+    if view._columns_for([field])[field] == "VARCHAR":
         quantity = Pattern("^", NUMBER, "$")
         first = next(matches(view, WHOLE, field))["value"]
         if 2 * first.str.contains(quantity.written(f" ?(?:{UNIT})")).sum() > len(first):

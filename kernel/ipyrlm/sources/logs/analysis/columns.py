@@ -1,127 +1,126 @@
-"""Parsed columns, stored as Parquet in the cache the first time that a query needs them."""
+"""The table `log`: its columns and their types, settled across all of a log's files."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from io import BytesIO
-from pathlib import Path
+from functools import cached_property
 
-import msgspec
-import polars as pl
-
-from ipyrlm.sources.cache import digest, discard, used
-from ipyrlm.sources.database import Database, connect, literal, parquet_scan
+from ipyrlm.sources.database import Database, connect, empty_table, literal, parquet_scan, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY
+from ipyrlm.sources.logs.analysis.stored import FIELD, stored
+from ipyrlm.sources.logs.formats import field_types
+from ipyrlm.sources.logs.formats.field_types import FieldType, Tally, fields_of
+from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.io.batches import Batch, batches_of
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.records import records
-from ipyrlm.sources.logs.io.rows import ALWAYS, rows_of
+from ipyrlm.sources.logs.io.rows import ALWAYS, NEW_KEYS
 
-FILE_BYTES = 24 * 2**20
 OWN_MEMORY = 120
 """The memory limit, in MB, for our own queries. All of them can spill to disk."""
 
-_WIDENED = "line::BIGINT AS line, end_line::BIGINT AS end_line"
-
 
 def schema(parts: Sequence[Part]) -> dict[str, str]:
-    """The columns of the table `log`, with their types."""
-    columns = dict(COLUMNS)
-    spellings: dict[str, str] = {}
-    for part in parts:
-        for field, kind in part.file.reading.layout.fields.items():
-            name = spellings.setdefault(field.lower(), field)
-            columns[name] = kind if columns.get(name, kind) == kind else "VARCHAR"
-    return columns
+    """The listed columns, with the types that samples suggest."""
+    return COLUMNS | fields_of(_layouts(parts))
 
 
-def identity(part: Part) -> str:
-    """A digest of everything that decides a part's rows."""
-    file, chosen = part.file, part.chosen
-    lines = () if chosen is None else (chosen.fingerprint,)
-    reading = msgspec.json.encode(file.reading)
-    return digest(_code_digest(), file.origin.revision, file.encoding, reading, *lines)
+def schema_for(parts: Sequence[Part], names: Collection[str] | None) -> dict[str, str]:
+    """With those of these names that any record has, and their true types. None is all listed."""
+    wanted = None if names is None else {name.lower() for name in names} - COLUMNS.keys()
+    if wanted is not None and not wanted:
+        return schema(parts)
+    layouts = [*_layouts(parts), *(_full_layout(batch, wanted) for batch in batches_of(parts))]
+    columns = COLUMNS | fields_of(layouts)
+    if wanted is None:
+        return columns
+    named = [name for name in fields_of(layouts, unlisted=True) if name.lower() in wanted]
+    return columns | {name: kind.type for name, kind in StoredRows(parts, named).types.items()}
 
 
-def stored(part: Part, wanted: Collection[str]) -> list[Path]:
-    """Parquet files that hold a part's records in order, with at least the wanted columns."""
-    file = part.file
-    file.origin.verify(file.name)
-    known = {*COLUMNS, KEY, *file.reading.layout.fields} - {"file", "template"}
-    lowered = {name.lower() for name in wanted}
-    columns = sorted(ALWAYS | {name for name in known if name.lower() in lowered})
-    prefix = f"rows-{identity(part)}-"
-    for entry in file.cache.find(prefix):
-        if (held := _columns_in(entry)) is None:
-            discard(entry)
-        elif set(columns) <= set(held):
-            return sorted(used(entry).glob("*.parquet"))
-    entry = file.cache.entry(prefix + digest(columns), lambda draft: _write(part, columns, draft))
-    return sorted(entry.glob("*.parquet"))
+class StoredRows:
+    """Some columns of the records of some parts. Making one parses what is not stored yet."""
+
+    def __init__(self, parts: Sequence[Part], columns: Collection[str]) -> None:
+        for part in parts:
+            part.file.verify()
+        self.parts = parts
+        self._own = [name for name in ("component", "message", "text", KEY) if name in columns]
+        self._fields = [name for name in columns if name not in (*COLUMNS, KEY)]
+        wanted = {name.lower() for name in self._fields}
+        self.entries = [
+            stored(batch, {*self._own, *wanted}, _full_layout(batch, wanted))
+            for batch in batches_of(parts)
+        ]
+
+    @cached_property
+    def types(self) -> dict[str, FieldType]:
+        """Of each field. A view's are at least as wide as the samples of its whole files suggest."""
+        layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
+        layers = [
+            layer
+            for layout in {id(each): each for each in layouts}.values()
+            for layer in layout.layers()
+        ]
+        types = {}
+        for name in self._fields:
+            key = name.lower()
+            suggested = [
+                kind for layer in layers for own, kind in layer.fields.items() if own.lower() == key
+            ]
+            tallies = (entry.contents.tallies.get(key, Tally()) for entry in self.entries)
+            types[name] = field_types.settled(name, suggested, sum(tallies, Tally()))
+        return types
+
+    @property
+    def zone(self) -> str | None:
+        layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
+        return next(filter(None, (layout.zone for layout in layouts)), None)
+
+    @contextmanager
+    def opened(self, memory: int = OWN_MEMORY) -> Iterator[Database]:
+        """A database whose view `_rows` has these records, each with its `file` and `_part`."""
+        paths = [path for entry in self.entries for path in entry.paths]
+        with connect(paths, memory, self.parts[0].file.reporter) as database:
+            if self.zone:
+                database.set_zone(self.zone)
+            if paths:
+                database.define("_rows", f"SELECT {self._selected()} FROM {parquet_scan(paths)}")
+            else:
+                kinds = {"_part": "BIGINT", KEY: "VARCHAR", **COLUMNS}
+                kinds |= {name: kind.type for name, kind in self.types.items()}
+                database.define("_rows", empty_table(kinds))
+            yield database
+
+    def _selected(self) -> str:
+        positions: list[int] = []
+        starts = []
+        for entry in self.entries:
+            starts += [len(positions)] * len(entry.paths)
+            positions += [piece.position for piece in entry.batch.pieces]
+        part, file = "0", literal(self.parts[0].file.name)
+        if len(self.parts) > 1:
+            part = f"{positions}[{starts}[file_index::INTEGER + 1] + _piece + 1]"
+            file = f"[{', '.join(literal(part.file.name) for part in self.parts)}][_part + 1]"
+        selected = [f"{part}::BIGINT AS _part", f"{file} AS file", "line::BIGINT AS line"]
+        selected += ["end_line::BIGINT AS end_line", *sorted(ALWAYS), *self._own]
+        held = {name for entry in self.entries if entry.paths for name in entry.contents.columns}
+        for name, kind in self.types.items():
+            text = quoted(FIELD + name.lower()) if name.lower() in held else "NULL::VARCHAR"
+            selected.append(f"{kind.sql(text)} AS {quoted(name)}")
+        return ", ".join(selected)
 
 
-@contextmanager
-def rows(
-    parts: Sequence[Part], wanted: Collection[str], memory: int = OWN_MEMORY
-) -> Iterator[Database]:
-    """A database whose view `_rows` has these records, each with its `file` and `_part`."""
-    files = [(index, path) for index, part in enumerate(parts) for path in stored(part, wanted)]
-    paths = [path for _, path in files]
-    index, name = "0", literal(parts[0].file.name)
-    if len(parts) > 1:
-        index = f"{[index for index, _ in files]}[file_index::INTEGER + 1]"
-        name = f"[{', '.join(literal(part.file.name) for part in parts)}][_part + 1]"
-    with connect(paths, memory, parts[0].file.reporter) as database:
-        selected = f"{index}::BIGINT AS _part, {name} AS file, * REPLACE ({_WIDENED})"
-        database.define("_rows", f"SELECT {selected} FROM {parquet_scan(paths)}")
-        yield database
+def _layouts(parts: Sequence[Part]) -> list[Layout]:
+    readings = (part.file.surveyed for part in parts)
+    return [layout for each in readings for _, layout in ((0, each.layout), *each.later_layouts)]
 
 
-@cache
-def _code_digest() -> str:
-    """A digest of the code that makes columns and results, so no upgrade reads a stale one."""
-    sources = Path(__file__).parents[2]
-    code = sorted([*sources.glob("*.py"), *sources.glob("logs/**/*.py")])
-    return digest(*(path.read_bytes() for path in code))
-
-
-def _write(part: Part, columns: list[str], folder: Path) -> None:
-    folder.mkdir()
-    for number, frame in enumerate(_batches(part, columns)):
-        # Through memory, so that a full disk is an OSError that says so.
-        data = BytesIO()
-        # 32-bit numbers are written three times as fast.
-        if frame.is_empty() or frame["end_line"][-1] < 2**31:
-            frame = frame.cast({"line": pl.Int32, "end_line": pl.Int32})
-        frame.write_parquet(data, compression="lz4", statistics=True)
-        (folder / f"{number:06}.parquet").write_bytes(data.getbuffer())
-    (folder / "contents.json").write_text(json.dumps({"columns": columns, "sizes": _sizes(folder)}))
-
-
-def _sizes(entry: Path) -> dict[str, int]:
-    return {path.name: path.stat().st_size for path in entry.glob("*.parquet")}
-
-
-def _columns_in(entry: Path) -> list[str] | None:
-    """None if a file is missing or truncated, as after a power failure: counts would be wrong."""
-    try:
-        contents = json.loads((entry / "contents.json").read_bytes())
-        return list(contents["columns"]) if contents["sizes"] == _sizes(entry) else None
-    except (OSError, ValueError):
-        return None
-
-
-def _batches(part: Part, columns: list[str]) -> Iterator[pl.DataFrame]:
-    """At least one frame, so that even a part with no records has its columns."""
-    frames: list[pl.DataFrame] = []
-    size, empty = 0.0, True
-    for frame in records(part, columns):
-        frames.append(frame)
-        size += frame.estimated_size() + 16 * frame.height * frame.width
-        if size >= FILE_BYTES:
-            yield pl.concat(frames)
-            frames, size, empty = [], 0, False
-    if frames:
-        yield pl.concat(frames)
-    elif empty:
-        yield rows_of(part.file.reading, columns, pl.Series([1]), pl.Series([""])).frame.clear()
+def _full_layout(batch: Batch, wanted: Collection[str] | None) -> Layout:
+    """The batch's layout, with the keys of all its records if the wanted may be among them."""
+    layout = batch.layout
+    keyed = [{name.lower() for name in layer.fields} for layer in layout.layers() if layer.is_keyed]
+    if wanted is None:
+        is_enough = not keyed
+    else:
+        every = {name.lower() for name in layout.columns(unlisted=True)}
+        is_enough = all({*wanted} <= known for known in [every, *keyed]) or layout.syntax == "table"
+    return layout if is_enough else stored(batch, [NEW_KEYS]).contents.layout

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import islice
 from math import ceil
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -15,10 +16,14 @@ from ipyrlm.sources.common_values import common
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.log_schema import COLUMNS, KEY, LEVELS
 from ipyrlm.sources.logs.analysis.intervals import interval_for
-from ipyrlm.sources.logs.formats import templates
-from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile
+from ipyrlm.sources.logs.formats import spans, templates
+from ipyrlm.sources.logs.formats.field_types import fields_of
+from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
+from ipyrlm.sources.logs.io import sampling
+from ipyrlm.sources.logs.io.edges import flags_of, inside_cells
+from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile, Reading
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.logs.io.rows import rows_of
+from ipyrlm.sources.logs.io.rows import Numbering, rows_of
 
 MAX_FILES = 6
 MAX_LINES = 30_000
@@ -30,6 +35,7 @@ class _PartSample(Struct, frozen=True):
     """What was read of one part."""
 
     file: LogFile
+    reading: Reading
     numbers: list[int]
     """Line numbers. Those of a whole file's sample are made up, with a gap between its runs."""
     lines: list[str]
@@ -45,21 +51,17 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
     samples = [_sample(part, MAX_LINES // shown) for part in picked]
     sampled = shown < len(filled) or not all(sample.whole for sample in samples)
     records = pl.concat([_records(sample) for sample in samples], how="diagonal_relaxed")
-    kinds = dict(COLUMNS)
-    for sample in samples:
-        kinds |= sample.file.reading.layout.fields
+    kinds = COLUMNS | fields_of(layout for sample in samples for _, layout in _sections(sample))
     size = sum(part.file.origin.size if part.chosen is None else part.size() for part in filled)
     facts = {"size": _size(filled, samples, size, len(records), sampled)}
     if len(filled) > 1:
         names = [part.file.name for part in filled]
         listed = names if len(names) <= 5 else [*names[:3], "…", names[-1]]
         facts["files"] = f"{len(names):,}: {', '.join(listed)}"
-    facts["format"] = ", ".join(
-        dict.fromkeys(sample.file.reading.layout.name for sample in samples)
-    )
+    facts["format"] = ", ".join(dict.fromkeys(_format(sample.reading.layout) for sample in samples))
     first, last = records.select(first=pl.min("time"), last=pl.max("time")).row(0)
     if timed := first is not None:
-        zones = {sample.file.reading.layout.zone for sample in samples}
+        zones = {sample.reading.layout.zone for sample in samples}
         zone = f" ({zones.pop()})" if len(zones) == 1 and None not in zones else ""
         name = "time span in the sample" if sampled else "time span"
         facts[name] = f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}{zone}"
@@ -71,7 +73,7 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
         size_bytes=size,
         facts=facts,
         columns=tuple(
-            Column(name, kind, () if name in plain else common(records[name], 6))
+            Column(name, kind, () if name in plain else _common(records, name, kind))
             for name, kind in kinds.items()
         ),
         levels={level: levels[level] for level in LEVELS if level in levels},
@@ -86,7 +88,7 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
 def _sample(part: Part, most: int) -> _PartSample:
     file = part.file
     if part.chosen is None and file.excerpt is None:
-        sample = file.sample()
+        sample = sampling.sample(file)
         count = sum(map(len, sample.runs))
         total = None if file.copied or not sample.size else count * file.origin.size / sample.size
         runs = sample.runs if count <= most else _thinned(sample.runs, most)
@@ -95,9 +97,9 @@ def _sample(part: Part, most: int) -> _PartSample:
             start = numbers[-1] + 2 if numbers else 1
             numbers += range(start, start + len(run))
         lines = [line for run in runs for line in run]
-        return _PartSample(
-            file, numbers, lines, sample.whole and count <= most, count if sample.whole else total
-        )
+        whole = sample.whole and count <= most
+        reading = file.surveyed if whole and file.siblings.is_small else file.reading
+        return _PartSample(file, reading, numbers, lines, whole, count if sample.whole else total)
     chosen, count = part.lines, len(part)
     most = min(most, count * SMALL_BYTES // max(part.size(), 1))
     # Each line of a sparse view costs the reading of a page, so the pages are limited too.
@@ -108,7 +110,7 @@ def _sample(part: Part, most: int) -> _PartSample:
         chosen = LineSet.join(page.wanted.slice(0, share) for page in kept)
     read = list(part.only(chosen).read())
     numbers, lines = [line.number for line in read], [line.text for line in read]
-    return _PartSample(file, numbers, lines, len(read) == count, count)
+    return _PartSample(file, file.surveyed, numbers, lines, len(read) == count, count)
 
 
 def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
@@ -119,11 +121,45 @@ def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
     return [*(run[:share] for run in runs[:-1]), runs[-1][-share:]]
 
 
+def _sections(sample: _PartSample) -> list[tuple[int, Layout]]:
+    reading = sample.reading
+    return [(reading.first_record, reading.layout), *reading.later_layouts]
+
+
 def _records(sample: _PartSample) -> pl.DataFrame:
-    reading = sample.file.reading
-    columns = ["time", "level", "component", KEY, *reading.layout.fields]
-    numbers, lines = pl.Series(sample.numbers or [1]), pl.Series(sample.lines or [""])
-    return rows_of(reading, columns, numbers, lines).frame
+    """With the fields in lower case and as text, and `_unparsed` in the first row of a section."""
+    numbers, lines = np.array(sample.numbers, np.int64), pl.Series(sample.lines, dtype=pl.String)
+    sections, frames = _sections(sample), []
+    for (start, layout), (stop, _) in zip(sections, [*sections[1:], (2**62, None)], strict=True):
+        own = (numbers >= max(start, sample.reading.first_record)) & (numbers < stop)
+        inside = flags_of(inside_cells(sample.reading), numbers[own])
+        if (
+            not sample.reading.inside_cells
+            and (found := spans.inside_cells(layout, lines.filter(own))) is not None
+        ):
+            inside = found
+        numbering = Numbering(numbers[own], spans.follows_on(numbers[own]), inside)
+        columns = ["time", "level", "component", KEY, *map(str.lower, layout.columns())]
+        rows = rows_of(layout, columns, numbering, lines.filter(own))
+        unparsed = (pl.int_range(pl.len()) == 0) * rows.oddities.unparsed
+        frames.append(rows.frame.with_columns(_unparsed=unparsed))
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def _common(records: pl.DataFrame, name: str, kind: str) -> tuple[str, ...]:
+    values = records[name.lower()]
+    if kind == "BIGINT":
+        values = values.cast(pl.Int64, strict=False)
+    return () if kind == "DOUBLE" else common(values, 6)
+
+
+def _format(layout: Layout) -> str:
+    """Such as "compose (json, redis)", or "access and nginx-error"."""
+    names = []
+    for each in layout.alternatives():
+        inner = ", ".join(dict.fromkeys(map(_format, each.payloads)))
+        names.append(f"{each.name} ({inner})" if each.wraps and inner else each.name)
+    return " and ".join(dict.fromkeys(names))
 
 
 def _size(
@@ -184,24 +220,25 @@ def _assumptions(
         place = "at the head" if unread else "spread over the log"
         notes.append(f"This card is drawn from {lines} {place}. Queries read all of it.")
     for sample in samples:
-        file, reading = sample.file, sample.file.reading
-        notes += reading.layout.assumptions
+        file, reading = sample.file, sample.reading
+        notes += reading.layout.notes()
         if file.encoding != "utf-8" and not file.options.encoding:
             notes.append(f"Read as {file.encoding}. If letters look wrong, pass encoding=.")
         if reading.first_record > 1 and sample.numbers[:1] == [1]:
             above = counted(reading.first_record - 1, "line")
             notes.append(f"The table leaves out {above} of header or banner at the top.")
-        if len(sample.lines) == 1 and "\r" in sample.lines[0]:
-            notes.append("Lines end in CR alone, so all is one line. Use tr '\\r' '\\n'.")
+        if file.conversion == "documents":
+            notes.append("The JSON document is read with one record on each line, numbered from 1.")
+    if unparsed := records["_unparsed"].sum():
+        notes.append(f"{counted(int(unparsed), 'line')}{where} could not be parsed.")
     if replaced := sum("\ufffd" in line for sample in samples for line in sample.lines):
         notes.append(
             f"Invalid bytes became \ufffd in {counted(replaced, 'line')}{where}. "
             "If the file has another encoding, pass encoding=."
         )
-    if len({sample.file.reading.layout.zone for sample in samples} - {None}) > 1:
-        notes.append("The files' times are in different zones. Pass tz= to bring them to one.")
-    header_lines = 2 if any(sample.file.reading.layout.two_lines for sample in samples) else 1
-    if joined := (records["end_line"] - records["line"] + 1 - header_lines).clip(0).sum():
+    header_lines = {sample.reading.layout.header_lines for sample in samples}
+    later_lines = records["end_line"] - records["line"] + 1 - max(header_lines)
+    if WHOLE_RECORD not in header_lines and (joined := later_lines.clip(0).sum()):
         notes.append(
             f"{counted(int(joined), 'line')}{where} had no header, as in a stack trace or "
             "a broken line. Each belongs to the record above it."

@@ -1,67 +1,85 @@
 """SQL over a log's records, parsing only the columns that a query uses."""
 
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.cache import digest, discard, used
-from ipyrlm.sources.database import MEMORY_LIMIT, Database, connect, empty_table, literal, quoted
-from ipyrlm.sources.log_schema import KEY, OTHER
-from ipyrlm.sources.logs.analysis.columns import identity, rows, schema
+from ipyrlm.sources import gaps
+from ipyrlm.sources.cache import code_digest, digest
+from ipyrlm.sources.database import MEMORY_LIMIT, Database, literal, quoted
+from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER
+from ipyrlm.sources.logs.analysis import log_gaps
+from ipyrlm.sources.logs.analysis.columns import StoredRows
 from ipyrlm.sources.logs.analysis.template_counts import PLACE
+from ipyrlm.sources.logs.io.batches import batches_of, cache_of
 from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.records import Records
+from ipyrlm.sources.selecting import columns_used
 
 MAX_CACHED_BYTES = 2**20
 
 
-def run(parts: Sequence[Part], query: str, templates: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    """`templates` gives the template of each key, and is called only if the query needs that.
+def run(log: Records, parts: Sequence[Part], query: str) -> pl.DataFrame:
+    """Small results are cached, so that a notebook run again gets its rows in the same order."""
+    files = [part.file for part in parts]
+    for file in files:
+        file.verify()
+    cache, identities = cache_of(files), [batch.identity for batch in batches_of(parts)]
+    name = f"result-{digest(query, [file.name for file in files], identities, files[0].origin.revision, files[0].options, code_digest())}"
+    if entry := cache.find(name):
+        data = entry.read_bytes()
+        result, noted = pl.read_parquet(data), json.loads(pl.read_parquet_metadata(data)["gaps"])
+    else:
+        with gaps.collected() as noted:
+            result, is_repeatable = _computed(log, query)
+        if is_repeatable and result.estimated_size() <= MAX_CACHED_BYTES:
+            with suppress(SourceError, pl.exceptions.PolarsError):
+                cache.entry(
+                    name, partial(result.write_parquet, metadata={"gaps": json.dumps(noted)})
+                )
+    gaps.note(*noted)
+    if pl.Datetime("us") in result.dtypes:
+        gaps.note(*log_gaps.between_logs(files[0], files[0].surveyed.hints.tz))
+    return result
 
-    Small results are cached, so that a notebook that is run again gets its rows in the same order.
-    """
-    for part in parts:
-        part.file.origin.verify(part.file.name)
-    cache = parts[0].file.cache
-    name = f"result-{digest(query, *((part.file.name, identity(part)) for part in parts))}"
-    for entry in cache.find(name):
-        with suppress(OSError, pl.exceptions.PolarsError):
-            return pl.read_parquet(used(entry).read_bytes())
-        discard(entry)
 
-    columns = schema(parts)
-    # Checked against an empty table first, so that a mistake does not cost a scan.
-    with connect() as trial:
-        trial.define("log", empty_table(columns))
-        trial.check(query, "log")
-        usage = trial.usage(query, ["log"])
+def _computed(log: Records, query: str) -> tuple[pl.DataFrame, bool]:
+    used, usage = columns_used(log, query)
     # Even count(*) needs a table with some column.
-    needed = list(filter(usage.uses_column, columns)) or ["line"]
-    with records(parts, needed, templates) as database:
+    with log._records(used or ["line"]) as database:
         database.define("log", "SELECT * EXCLUDE (_place, _last) FROM _records")
         result = database.ask(query, "log")
-
-    if usage.repeatable and result.estimated_size() <= MAX_CACHED_BYTES:
-        with suppress(SourceError, pl.exceptions.PolarsError):
-            cache.entry(name, result.write_parquet)
-    return result
+    # With `*`, a missing time or level is there to be seen.
+    named = [
+        name for name in used if usage.columns is not None or name not in COLUMNS or name in query
+    ]
+    log._note_gaps(named, query)
+    return result, usage.repeatable
 
 
 @contextmanager
 def records(
     parts: Sequence[Part], columns: Collection[str], templates: Callable[[], pl.DataFrame]
 ) -> Iterator[Database]:
-    """A database whose view `_records` has these columns, `_place` and `_last`."""
+    """A database whose view `_records` has these columns, `_place` and `_last`.
+
+    `templates` gives the template of each key, and is called only if that column is wanted.
+    """
     by_key = templates() if "template" in columns else None
-    with rows(parts, columns if by_key is None else [*columns, KEY], MEMORY_LIMIT) as database:
+    rows = StoredRows(parts, columns if by_key is None else [*columns, KEY])
+    gaps.note(*log_gaps.in_lines(rows))
+    with rows.opened(MEMORY_LIMIT) as database:
         selected = {name: f"_rows.{quoted(name)}" for name in columns}
         selected |= {"_place": PLACE, "_last": "end_line"}
         source = "_rows"
         if by_key is not None:
-            database.register("_templates", by_key)
+            database.register("_templates", by_key.rename({"hash": "_hash"}))
             selected["template"] = f"coalesce(_templates.template::VARCHAR, {literal(OTHER)})"
-            source += f" LEFT JOIN _templates ON hash({KEY}) = _templates.hash"
+            source += f" LEFT JOIN _templates ON hash({KEY}) = _hash"
         listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in selected.items())
         database.define("_records", f"SELECT {listed} FROM {source}")
         yield database

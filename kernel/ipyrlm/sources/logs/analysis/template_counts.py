@@ -6,10 +6,12 @@ from itertools import islice
 import polars as pl
 from msgspec import Struct
 
+from ipyrlm.sources import gaps
 from ipyrlm.sources.database import Database
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.log_schema import KEY, LEVELS, OTHER
-from ipyrlm.sources.logs.analysis.columns import rows
+from ipyrlm.sources.logs.analysis.columns import StoredRows
+from ipyrlm.sources.logs.analysis.log_gaps import in_lines
 from ipyrlm.sources.logs.formats.templates import cluster, free_text_patterns
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.records import LINE_BITS, located
@@ -34,12 +36,14 @@ class Grouping(Struct, frozen=True):
     """The `template` for each `hash` of a key."""
     summary: pl.DataFrame
     """A row for each template, in the window or its `baseline`."""
+    gaps: list[str]
 
 
 def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
     """A window and its baseline are grouped together, so that their templates can be compared."""
     both = [*parts, *baseline]
-    with rows(both, [KEY]) as database:
+    rows = StoredRows(both, [KEY])
+    with rows.opened() as database:
         by_key = _cluster_keys(database)
         # Templates are joined by number, because their texts would take too much memory.
         database.register("_numbers", by_key.with_columns(pl.col("template").to_physical()))
@@ -57,11 +61,13 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
         )
     texts = summary["template"].cat.to(by_key["template"].dtype).cast(pl.String)
     summary = summary.with_columns(texts.fill_null(OTHER))
-    return Grouping(by_key, _with_examples(summary, both))
+    return Grouping(by_key, _with_examples(summary, both), list(in_lines(rows)))
 
 
 def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
-    summary = group(parts, baseline).summary
+    grouping = group(parts, baseline)
+    summary = grouping.summary
+    gaps.note(*grouping.gaps)
     now, before = summary.filter(~pl.col("baseline")), summary.filter("baseline")
     spans = _seconds(now), _seconds(before)
     # Windows differ in length, so counts are compared by the second, or else by the record.

@@ -9,11 +9,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.sources import gaps
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.analysis.columns import rows, stored
+from ipyrlm.sources.logs.analysis.columns import StoredRows
 from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
+from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_lines
 from ipyrlm.sources.logs.analysis.template_counts import PLACE
 from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.logs.io.rows import PLACING
 from ipyrlm.sources.records import located
 
 MAX_BARS = 2000
@@ -23,31 +26,31 @@ Moment = str | date | time | None
 def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
     """The lines of the records from `start` up to `end`. Times need not be in order."""
     given = _moment(start), _moment(end)
-    span = _time_span(parts)
-    windows = []
-    for part in parts:
-        zone = part.file.reading.layout.zone
-        first, last = (_in_log_time(moment, zone, span) for moment in given)
-        if first and last and first > last:
-            raise SourceError(f"The start, {first}, is after the end, {last}. Swap them.")
-        inside = pl.col("time").is_between(first or datetime.min, last or datetime.max, "left")
-        found = (
-            pl.scan_parquet(path, glob=False).filter(inside).select("line", "end_line").collect()
-            for path in stored(part, ())
-        )
-        windows.append(part.only(LineSet.join(map(_lines_of, found)) & part.lines))
-    return windows
+    rows = StoredRows(parts, ())
+    span = _time_span(rows)
+    first, last = (_in_log_time(moment, rows.zone, span) for moment in given)
+    if first and last and first > last:
+        raise SourceError(f"The start, {first}, is after the end, {last}. Swap them.")
+    inside = pl.col("time").is_between(first or datetime.min, last or datetime.max, "left")
+    windows = [LineSet()] * len(parts)
+    for entry in rows.entries:
+        for path in entry.paths:
+            found = pl.scan_parquet(path, glob=False).filter(inside).select(PLACING).collect()
+            for (piece,), own in found.group_by("_piece"):
+                windows[entry.batch.pieces[piece].position] |= _lines_of(own)
+    return [part.only(own and own & part.lines) for part, own in zip(parts, windows, strict=True)]
 
 
 def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.DataFrame, timedelta]:
-    first, last = _time_span(parts) or (datetime.min, datetime.min)
+    rows = StoredRows(parts, ())
+    first, last = _time_span(rows) or (datetime.min, datetime.min)
     step = interval_for(last - first) if every is None else parse_interval(every)
     if (last - first) / step > MAX_BARS:
         raise SourceError(
             f"every={every!r} would make over {MAX_BARS:,} bars from {first} to {last}. "
             "Choose a longer interval, or narrow the log with between()."
         )
-    with rows(parts, ()) as database:
+    with rows.opened() as database:
         counts = database.fetch(
             f"""SELECT time_bucket(INTERVAL {int(step.total_seconds())} SECONDS, time) AS time,
                 level, count(*) AS count, min({PLACE}) AS _place
@@ -56,9 +59,9 @@ def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.Dat
     return located(counts, [part.file.name for part in parts]), step
 
 
-def _time_span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:
+def _time_span(rows: StoredRows) -> tuple[datetime, datetime] | None:
     """The first and last times; None if there are no records."""
-    with rows(parts, ()) as database:
+    with rows.opened() as database:
         summary = database.fetch("SELECT min(time), max(time), count(*) FROM _rows")
     first, last, count = summary.row(0)
     if count and first is None:
@@ -67,6 +70,7 @@ def _time_span(parts: Sequence[Part]) -> tuple[datetime, datetime] | None:
             "call records() first. If the format was not recognised, open the log with format=, a "
             "regular expression with a group (?P<time>...)."
         )
+    gaps.note(*in_lines(rows), *in_columns(rows, ["time"]))
     return (first, last) if count else None
 
 

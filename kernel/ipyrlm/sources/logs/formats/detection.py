@@ -1,267 +1,297 @@
-"""Choosing a layout from a sample."""
+"""Building a layout from a sample, and extending it with lines that the sample lacked."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.logs.formats import (
-    fields,
-    header,
-    known,
+    field_types,
+    level_shortcuts,
     levels,
-    options,
+    recognition,
     structured,
     time_detection,
+    wrappers,
 )
-from ipyrlm.sources.logs.formats.layout import STANDARD, Layout
+from ipyrlm.sources.logs.formats.fields import REST
+from ipyrlm.sources.logs.formats.layout import STANDARD, UNKNOWN, Hints, Layout
 from ipyrlm.sources.logs.formats.line_parser import (
-    CONTAINERS,
-    parse,
-    record_starts,
+    first_lines,
+    format_of,
+    payload_positions,
+    starts,
     texts_of,
-    typed,
+    unwrapped,
 )
-from ipyrlm.sources.logs.formats.regexes import capturing, for_python, groups
+from ipyrlm.sources.logs.formats.recognition import HEADER_CHARS, PLAIN, thinned
+from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, groups
+from ipyrlm.sources.logs.formats.spans import records_in
 
-_PLAIN = Layout("plain text")
-_LINES = 300  # Enough to judge a header by; dates and levels are judged on the whole sample.
-_HEADER_CHARS = 400
+HEADER_LIKE = for_polars(
+    r"^(?:(?:[^a-z\s]|[a-z]{1,3}\b)(?:[^a-z]|[a-z]{1,3}\b)*\d\d:\d\d:\d\d"
+    r'|\{.*"@?(?i:level|severity|msg|timestamp)"|(?:ts?|time|level)=[^ ]+ [^ =]+='
+    r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
+)
+"""Matches most lines that begin a record in some format, and few that continue one."""
+MAX_FORMATS = 4
+MAX_PAYLOADS = 24
+
 _JSON_CHARS = 1_000_000
 _VALUES = 15_000  # Of all fields together, to judge their types by.
-_LINE_CHARS = 20_000
-_LEVEL_GROUP = re.compile(r"\(\?P<level>[^()]*\)")
+# Each line of such a stream is a record, unless it is indented. A few may begin with a level.
+_PLAIN_STREAM = Layout(
+    "plain text",
+    start=r"^\S",
+    keys={"level": ("level",)},
+    pieces=(r"(?:\[?(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|FATAL|CRITICAL)\b)?",),
+)
 
 
-def detect(
-    sample: Sequence[str],
-    *,
-    format: str | None = None,
-    tz: str | None = None,
-    year: int | None = None,
-    modified: datetime | None = None,
-) -> Layout:
-    """How a log is written, judging by its first lines and then by runs of later ones."""
-    tz = options.zone(tz)
-    options.check_year(year)
-    lines = [line[:_LINE_CHARS] for line in sample if line.strip()]
-    few = _thinned(lines)
-    layout = _recognise(few) if format is None else _from_format_option(format, few)
-    if layout.syntax == "json":
-        # Look at more lines, so that rare keys become columns too.
-        layout = structured.json_lines(lines[:: sum(map(len, lines)) // _JSON_CHARS + 1]) or layout
-    series = pl.Series(lines, dtype=pl.String)
-    layout = _with_time_format(_completed(layout, series), series, tz, year, modified)
-    return replace(layout, assumptions=layout.assumptions + _json_warnings(layout, series))
+def detect(sample: Sequence[str], hints: Hints) -> Layout:
+    """How a file is written, judging by its first lines and then by runs of later ones."""
+    lines = pl.Series(sample, dtype=pl.String)
+    layout = _completed(recognition.recognise(sample, hints), lines)
+    return with_times(extended(layout, lines, hints), lines, hints)
 
 
-def _thinned(lines: list[str]) -> list[str]:
-    """The first lines and a spread of the rest, without indented ones, which have no header."""
-    unindented = [line for line in lines if not line.startswith(("\t", "  "))]
-    lines = unindented if len(unindented) > len(lines) / 200 else lines
-    return lines[:25] + lines[25 :: len(lines) // _LINES + 1]
+def extended(layout: Layout, lines: pl.Series, hints: Hints, *, exhaustive: bool = False) -> Layout:
+    """The layout with the keys, the streams and the other formats that these lines add to it.
+
+    Unless it is `exhaustive`, only some of many records are looked at for keys.
+    """
+    if hints.format is None and layout.syntax != "table" and layout != PLAIN and not layout.skip:
+        layout = _with_other_formats(layout, lines)
+    chain = None
+    for each, own in reversed(_lines_by_format(layout, lines)):
+        each = replace(each, other=None)
+        if each.syntax in ("json", "logfmt"):
+            records = records_in(replace(each, payloads=()), own)
+            step = 1 if exhaustive else int(records.str.len_bytes().sum()) // _JSON_CHARS + 1
+            each = structured.with_keys(each, records.gather_every(step).to_list())
+        chain = replace(_with_payloads(each, own, hints, exhaustive), other=chain)
+    return chain or layout
 
 
-def _recognise(lines: list[str]) -> Layout:
-    if not lines:
-        return _PLAIN
-    finders = (structured.json_lines, _well_known, structured.table, structured.logfmt, _inferred)
-    return next((layout for find in finders if (layout := find(lines))), _PLAIN)
+def with_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
+    """The layout with a time format for each form of timestamp in these lines that has none."""
+    chain = None
+    for each, own in reversed(_lines_by_format(layout, lines)):
+        each = _with_own_times(replace(each, other=None), own, hints)
+        if not each.time_formats:
+            inner = zip(each.payloads, _messages_by_payload(each, own), strict=True)
+            each = replace(each, payloads=tuple(with_times(*pair, hints) for pair in inner))
+        chain = replace(each, other=chain)
+    return chain or layout
 
 
-def _well_known(lines: Sequence[str], name: str | None = None) -> Layout | None:
-    heads = [line[:_HEADER_CHARS] for line in lines]
-
-    def matches(layout: Layout) -> int:
-        return sum(map(bool, map(for_python(layout.pieces[0]).match, heads)))
-
-    best = max((f for f in known.FORMATS if name in (None, f.name)), key=matches)
-    if matches(best) >= len(lines) * (0.5 if name is None else 0) and matches(best):
-        return best
-    # Stack traces may outnumber the records, but then the other lines share no header.
-    if matches(best) <= len(lines) / 20:
-        return None
-    rival = header.infer([head for head in heads if not for_python(best.pieces[0]).match(head)])
-    return best if not rival or (best.two_lines and "<time>" not in rival.pieces[0]) else None
+def _lines_by_format(layout: Layout, lines: pl.Series) -> list[tuple[Layout, pl.Series]]:
+    """Each alternative, with the lines that it starts and those that continue them."""
+    if layout.other is None:
+        return [(layout, lines)]
+    formats = format_of(layout, lines)
+    formats = formats[np.maximum.accumulate(np.arange(len(lines)) * (formats >= 0))]
+    return [(each, lines.filter(formats == n)) for n, each in enumerate(layout.alternatives())]
 
 
-def _inferred(lines: Sequence[str]) -> Layout | None:
-    return header.infer([line[:_HEADER_CHARS] for line in lines])
-
-
-def _from_format_option(format: str, lines: list[str]) -> Layout:
-    finders: dict[str, Callable[[list[str]], Layout | None]] = {
-        layout.name: lambda lines: _well_known(lines, name) for layout in known.FORMATS
-    }
-    finders |= {
-        "syslog": lambda lines: _well_known(lines, "syslog") or _inferred(lines),
-        "log4j": _inferred,
-        "python": lambda lines: _well_known(lines, "python") or _inferred(lines),
-        "json": lambda lines: structured.json_lines([x for x in lines if x.endswith("}")]),
-        "docker": structured.json_lines,
-        "logfmt": structured.logfmt,
-        "csv": lambda lines: (
-            structured.table(lines, ",;") or structured.table(lines, ",;", trusted=True)
-        ),
-        "tsv": lambda lines: structured.table(lines, "\t", trusted=True),
-        "w3c": lambda lines: structured.table(lines, ""),
-        "plain": lambda lines: _PLAIN,
-    }
-    name = options.format_name(format, finders)
-    layout = (finders[name](lines) if lines else _PLAIN) if name else options.own_pattern(format)
-    if layout and (name or not lines or record_starts(layout, pl.Series(lines)).any()):
+def _completed(layout: Layout, lines: pl.Series) -> Layout:
+    """A header or a pattern, with what the sample's records say about its fields and levels."""
+    if layout.syntax not in ("header", "pattern") or layout == PLAIN:
         return layout
-    raise SourceError(
-        f"format={format!r} fits none of the log's first lines, such as {lines[0][:200]!r}. "
-        "Correct it, or leave it out to have the format detected."
-    )
-
-
-def _completed(layout: Layout, lines: pl.Series, nested: bool = False) -> Layout:
-    """The layout with what the sample's records say about its fields, levels and payload."""
     if layout.pieces:
         keys = {group: (group,) for group in groups("".join(layout.pieces))}
-        layout = replace(layout, keys=keys, start="^" + capturing(layout.pieces[0]))
-    records = lines.filter(record_starts(layout, lines))
-    many = records.gather_every(len(records) * len(layout.keys) // _VALUES + 1)
-    fields = {name: _field_type(layout, many, name) for name in layout.keys if name not in STANDARD}
-    layout = replace(layout, fields={name: kind for name, kind in fields.items() if kind})
-    if layout.syntax == "header" and "level" in layout.keys:
-        layout = _with_fast_levels(layout, records.str.head(_HEADER_CHARS))
-    if layout.syntax == "pattern" and "level" in layout.keys:
-        layout = replace(layout, levels=levels.scale("", texts_of(layout, records, "level")))
-    if "message" in layout.keys and not (layout.syntax == "pattern" or nested or layout.two_lines):
-        few = records.gather_every(len(records) // _LINES + 1)
-        layout = _with_payload(layout, records if layout.name in CONTAINERS else few)
-    return layout
-
-
-def _with_fast_levels(layout: Layout, records: pl.Series) -> Layout:
-    """The layout with a cheaper way to read most lines' level, if the sample shows one.
-
-    Capturing a group costs several times as much as a slice or a test for a match. The other lines
-    are still read by capturing.
-    """
-    last = next(index for index, piece in enumerate(layout.pieces) if "<level>" in piece)
-    pieces = layout.pieces[: last + 1]
-    pattern = for_python("".join(pieces))
-    lines = records.gather_every(len(records) // 1000 + 1)
-    found = [match for line in lines if (match := pattern.match(line)) and match["level"]]
-    if not found or layout.levels:
+        layout = replace(layout, keys=layout.keys | keys, start="^" + capturing(layout.pieces[0]))
+        layout = _with_message_below(layout, lines)
+    records = first_lines(records_in(layout, lines), layout.header_lines)
+    names = [name for name in layout.keys if name not in STANDARD]
+    texts = texts_of(layout, records.gather_every(len(records) * len(names) // _VALUES + 1), names)
+    fields = {name: field_types.suggested(texts[name]) for name in names}
+    # An optional part of a header that this log does not use.
+    unused = [name for name in names if layout.pieces and not texts[name].count()]
+    layout = replace(layout, fields=fields, unlisted=tuple(unused))
+    if "level" not in layout.keys:
         return layout
-    at, windows = _level_windows(found, len(lines))
-    if windows:
-        return replace(layout, level_at=at, level_windows=windows)
-    return replace(layout, usual_level=_usual_level(pieces, found))
-
-
-def _level_windows(found: list[re.Match[str]], lines: int) -> tuple[int, dict[str, str]]:
-    """If the level is mostly at one position: where, and each level with the text around it."""
-    start, _ = Counter(match.start("level") for match in found).most_common(1)[0]
-    found = [match for match in found if abs(match.start("level") - start) <= 1]
-    at = max(start - 1, 0)
-    width = start - at + min(len(match["level"]) for match in found) + 1
-    meanings = defaultdict(set)
-    for match in found:
-        meanings[match.string[at : at + width]].add(levels.NAMES.get(match["level"].lower()))
-    windows = {
-        text: level
-        for text, (level, *others) in meanings.items()
-        if level and not others and len(text) == width
-    }
-    # Levels missing from the sample are taken to be written like the others of their length.
-    for text, level in list(windows.items()):
-        if level in text:
-            alike = (other for other in set(levels.NAMES.values()) if len(other) == len(level))
-            windows |= {text.replace(level, other): other for other in sorted(alike)}
-    # A one-letter level could match by chance, so its position must be the same in every line.
-    steady = len(found) >= lines * (0.95 if width > 4 else 1)
-    return at, windows if steady and len(windows) < 50 else {}
-
-
-def _usual_level(pieces: tuple[str, ...], found: list[re.Match[str]]) -> tuple[str, str] | None:
-    """A pattern for the whole headers that have the commonest level, and that level."""
-    word, _ = Counter(match["level"] for match in found).most_common(1)[0]
-    whole = "".join(piece[:-1] if piece.endswith(")?") else piece for piece in pieces)
-    pattern, placed = _LEVEL_GROUP.subn(word, whole)
-    level = levels.NAMES.get(word.lower())
-    # After a gap of any length, the word could be found in the message.
-    return ("^" + capturing(pattern), level) if level and placed and ".*?" not in whole else None
-
-
-def _field_type(layout: Layout, records: pl.Series, name: str) -> str | None:
-    """A field's type, or None for an optional part of a header that this log does not use."""
-    if layout.syntax == "json":
-        return layout.fields[name]
-    values = texts_of(layout, records, name).drop_nulls()
-    values = values.filter(values != "")
-    if values.is_empty():
-        return None if layout.syntax == "header" else "VARCHAR"
-    # Leading zeros and twenty digits mark identifiers, which a number would damage.
-    if values.str.contains(r"^(?:0[0-9]|\+|[0-9]{19}|(?i:nan|inf))|[0-9][eE][0-9]").any():
-        return "VARCHAR"
-    kinds = ("BIGINT", "DOUBLE", "BOOLEAN")
-    return next((kind for kind in kinds if not typed(values, kind).has_nulls()), "VARCHAR")
-
-
-def _with_payload(layout: Layout, records: pl.Series) -> Layout:
-    """The layout with that of its messages, if they are log lines themselves."""
-    messages = texts_of(layout, records, "message").drop_nulls()
-    lines = _thinned([message for message in messages if message.strip()])
-    if layout.name in CONTAINERS:
-        inner: Layout | None = _recognise(lines)
-    else:
-        inner = structured.json_lines(lines) or structured.logfmt(lines)
-    if inner is None or inner is _PLAIN:
+    if layout.pieces:
+        return level_shortcuts.with_shortcut(layout, records.str.head(HEADER_CHARS))
+    words = texts_of(layout, records, ["level"])["level"].drop_nulls()
+    if not (numbers := [word for word in words if word.isdecimal()]):
         return layout
-    inner = _completed(inner, messages, nested=True)
-    taken = {name.lower() for name in layout.keys}
-    fields = {name: kind for name, kind in inner.fields.items() if name.lower() not in taken}
-    return replace(layout, payload=inner, fields=layout.fields | fields)
+    if scale := levels.scale(numbers):
+        return replace(layout, levels=scale)
+    keys, fields = layout.keys | {"level_2": ("level",)}, fields | {"level_2": UNKNOWN}
+    return replace(layout, keys=keys, fields=fields, level_doubt=levels.doubt("level_2", numbers))
 
 
-def _with_time_format(
-    layout: Layout, lines: pl.Series, tz: str | None, year: int | None, modified: datetime | None
-) -> Layout:
-    records = lines.filter(record_starts(layout, lines))
-    records = pl.concat([records.gather_every(len(records) // 1000 + 1), records.tail(1)])
-    texts = texts_of(layout, records, "time").drop_nulls().str.head(80).to_list()
-    time_format, notes = time_detection.detect_time_format(
-        texts, tz, year, _last_unix_time(layout, records) or modified
-    )
-    if texts and not time_format:
-        notes.append(f"Times such as {texts[0]!r} are in no known form, so time is null.")
-    zone = time_format.zone if time_format else tz
-    return replace(
-        layout, time_format=time_format, zone=zone, assumptions=(*layout.assumptions, *notes)
-    )
+def _with_message_below(layout: Layout, lines: pl.Series) -> Layout:
+    """If a header is mostly alone on its line, as in Oracle's alert log, the message is the next."""
+    if layout.header_lines != 1 or layout.wraps or layout.pieces[-1] != REST:
+        return layout
+    head = lines.head(300)
+    is_header = starts(layout, head)
+    messages = texts_of(layout, head.filter(is_header), ["message"])["message"]
+    if is_header.sum() > len(head) / 2 or (messages == "").sum() < 0.9 * max(len(messages), 1):
+        return layout
+    return replace(layout, header_lines=2, pieces=(*layout.pieces[:-1], r"\n? *", REST))
 
 
-def _last_unix_time(layout: Layout, records: pl.Series) -> datetime | None:
-    """When the last record was written, if a field of the header holds Unix time."""
-    if layout.syntax != "header":
+def _with_other_formats(layout: Layout, lines: pl.Series) -> Layout:
+    """With a format for the lines that seem to begin records, but start none of its formats."""
+    formats = layout.alternatives()
+    rest = lines.filter(format_of(layout, lines) < 0)
+    rest = rest.filter(rest.str.contains(HEADER_LIKE))
+    while len(rest) and len(formats) < MAX_FORMATS and (found := _second_format(rest)):
+        formats.append(found)
+        rest = rest.filter(~starts(found, rest))
+    chain = None
+    for each in reversed(formats):
+        chain = replace(each, other=chain)
+    return chain or layout
+
+
+def _second_format(lines: pl.Series) -> Layout | None:
+    """It must show more than a first format does, since a message may quote times or JSON."""
+    few = thinned(lines.to_list())
+    for keyed in (structured.JSON_LINES, structured.LOGFMT):
+        own = lines.filter(starts(keyed, lines)).head(300).to_list()
+        found = structured.with_keys(keyed, own)
+        if len({"time", "level", "message"} & found.keys.keys()) >= 2 and "level" in found.keys:
+            return found
+    layout = recognition.well_known(few)
+    if layout is None:
+        layout = recognition.inferred(few)
+        if layout is None or not (layout.name == "syslog" or "<level>" in "".join(layout.pieces)):
+            return None
+    layout = _completed(layout, lines)
+    return layout if starts(layout, lines).any() else None
+
+
+def _with_payloads(layout: Layout, lines: pl.Series, hints: Hints, exhaustive: bool) -> Layout:
+    """The layout with the formats of its messages, if they are log lines themselves."""
+    is_simple = layout.syntax == "pattern" or (layout.pieces and layout.header_lines != 1)
+    if "message" not in layout.keys or is_simple:
+        return layout
+    if layout.wraps or layout.name == "syslog":
+        layout = _with_streams(layout, lines)
+    if not layout.payloads:
+        records = records_in(layout, lines)
+        few = records.gather_every(len(records) // 300 + 1)
+        messages = texts_of(layout, few, ["message"])["message"].drop_nulls()
+        inner = _payload_in(layout, messages)
+        layout = replace(layout, payloads=(inner,), payload_of={"": 0}) if inner else layout
+    # Only what a collector wraps may be in several formats.
+    inner_hints = replace(hints, format=None if layout.wraps else "")
+    pairs = zip(layout.payloads, _messages_by_payload(layout, lines), strict=True)
+    payloads = (extended(*pair, inner_hints, exhaustive=exhaustive) for pair in pairs)
+    return replace(layout, payloads=tuple(payloads))
+
+
+def _payload_in(layout: Layout, messages: pl.Series) -> Layout | None:
+    few = thinned(messages.to_list())
+    inner = structured.json_lines(few) or structured.logfmt(few)
+    # CloudWatch keeps a program's whole line as the message.
+    if inner is None and "ingestionTime" in layout.fields:
+        inner = _completed(recognition.of_a_program(few), messages)
+    return None if inner == PLAIN else inner
+
+
+def _with_streams(layout: Layout, lines: pl.Series) -> Layout:
+    """With a payload for each stream that has none yet, or only a plain one."""
+    streamed = layout if layout.wraps else replace(layout, stream=("component",))
+    messages, streams = unwrapped(streamed, lines.filter(starts(layout, lines)))
+    payloads, payload_of = list(layout.payloads), dict(layout.payload_of)
+    programs = defaultdict(list)
+    for stream in streams.value_counts(sort=False).sort("count", streams.name, descending=True)[
+        :, 0
+    ]:
+        if stream not in payload_of or payloads[payload_of[stream]] == _PLAIN_STREAM:
+            programs[wrappers.program_of(layout, stream)].append(stream)
+    for names in programs.values():
+        own = messages.filter(streams.is_in(names))
+        choose = _wrapped_payload if layout.wraps else _payload_of_syslog
+        if (payload := choose(own, payloads)) is not None:
+            payloads += [] if payload in payloads else [payload]
+            payload_of |= dict.fromkeys(names, payloads.index(payload))
+    # Any stream not seen yet is likeliest to be like the busiest, or under syslog to be JSON.
+    usual = (n for n, payload in enumerate(payloads) if layout.wraps or payload.syntax == "json")
+    if (position := next(usual, None)) is not None:
+        payload_of.setdefault("", position)
+    if not payloads:
+        return layout
+    return replace(streamed, payloads=tuple(payloads), payload_of=payload_of)
+
+
+def _wrapped_payload(messages: pl.Series, known: Sequence[Layout]) -> Layout:
+    few = thinned(messages.to_list())
+    if len(few) < 10 or len(known) >= MAX_PAYLOADS:
+        # A few lines show less of a format than another stream in the same one does.
+        for payload in known:
+            if payload != _PLAIN_STREAM and starts(payload, pl.Series(few, dtype=pl.String)).any():
+                return payload
+    found = recognition.of_a_program(few) if len(known) < MAX_PAYLOADS else PLAIN
+    if found.is_keyed:
+        return structured.with_keys(found, few)
+    return _PLAIN_STREAM if found == PLAIN else _completed(found, messages)
+
+
+def _payload_of_syslog(messages: pl.Series, known: Sequence[Layout]) -> Layout | None:
+    """Only for a program whose messages plainly have a header, or keys, of their own."""
+    if len(known) >= MAX_PAYLOADS or not messages.str.contains(rf"^\{{|^\w+=|{HEADER_LIKE}").any():
         return None
-    numbers = [name for name, kind in layout.fields.items() if kind == "BIGINT"]
-    for column in parse(layout, records, numbers):
-        seconds = column.drop_nulls()
-        if len(seconds) and seconds.is_between(9e8, 2e9).all():
+    few = thinned(messages.to_list())
+    if keyed := structured.json_lines(few) or structured.logfmt(few):
+        return structured.with_keys(replace(keyed, loose=True), few)
+    if messages.str.contains(HEADER_LIKE).sum() < len(few) / 4:
+        return None
+    found = _second_format(messages.filter(messages.str.contains(HEADER_LIKE)))
+    return found if found and "level" in found.keys else None
+
+
+def _messages_by_payload(layout: Layout, lines: pl.Series) -> list[pl.Series]:
+    """For each payload, the lines of its streams, one stream after another."""
+    if not layout.payloads:
+        return []
+    is_collected = layout.wraps or layout.stream
+    lines = lines.filter(starts(layout, lines)) if is_collected else records_in(layout, lines)
+    messages, streams = unwrapped(layout, lines)
+    frame = pl.DataFrame(
+        {"text": messages, "stream": streams, "at": payload_positions(layout, streams)}
+    )
+    if layout.unfinished:
+        frame = frame.with_columns(is_cut=lines.str.contains(layout.unfinished))
+        frame = frame.sort("stream", maintain_order=True)
+        whole = (~pl.col("is_cut")).shift(fill_value=True).cum_sum()
+        pieces = frame.group_by("stream", whole, maintain_order=True).agg("text", pl.first("at"))
+        frame = pieces.with_columns(pl.col("text").list.join(""))
+    return [frame.filter(at=position)["text"] for position in range(len(layout.payloads))]
+
+
+def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
+    if "time" not in layout.keys:
+        return layout
+    records = first_lines(records_in(replace(layout, payloads=()), lines), layout.header_lines)
+    records = pl.concat([records.gather_every(len(records) // 1000 + 1), records.tail(1)])
+    texts = texts_of(layout, records, ["time"])["time"].drop_nulls().str.head(80).to_list()
+    modified = _own_date(layout, lines, records) or hints.modified
+    forms = time_detection.time_formats(
+        layout.time_formats, texts, replace(hints, modified=modified)
+    )
+    notes = [note for note in layout.assumptions if not note.startswith("Times such as")]
+    if texts and not forms:
+        notes.append(f"Times such as {texts[0]!r} are in no known form, so time is null.")
+    return replace(layout, time_formats=forms, assumptions=tuple(notes))
+
+
+def _own_date(layout: Layout, lines: pl.Series, records: pl.Series) -> datetime | None:
+    """When the log was written, if a W3C directive says so or a field of the header is Unix time."""
+    if layout.name == "w3c":
+        dates = lines.head(20).str.extract(r"^#Date: *([0-9-]{10})").str.to_date("%F", strict=False)
+        return next((datetime(day.year, day.month, day.day) for day in dates.drop_nulls()), None)
+    numbers = [name for name, kind in layout.fields.items() if kind == "BIGINT" and layout.pieces]
+    for name, texts in texts_of(layout, records, numbers).items():
+        seconds = texts.cast(pl.Int64, strict=False).drop_nulls()
+        if name in numbers and len(seconds) and seconds.is_between(9e8, 2e9).all():
             return datetime.fromtimestamp(seconds[-1], UTC)
     return None
-
-
-def _json_warnings(layout: Layout, lines: pl.Series) -> tuple[str, ...]:
-    if layout.syntax != "json":
-        document = len(lines) > 1 and lines[0].strip() in ("[", "{", "[{")
-        advice = "This is indented JSON, not JSON Lines. For columns, rewrite it with jq -c '.[]'."
-        return (advice,) if document else ()
-    others = len(lines) - int(fields.read(layout, lines, "$").str.starts_with("{").sum())
-    outcome = "below the first record, each is a record with its text as the message"
-    return (
-        (f"{others:,} of {len(lines):,} sampled lines are not JSON objects: {outcome}.",)
-        if others
-        else ()
-    )

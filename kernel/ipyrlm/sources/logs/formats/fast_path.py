@@ -70,25 +70,28 @@ class TimesAndLevels(Struct, frozen=True):
     """True for the lines whose level is surely `level_names[levels]`."""
     levels: NDArray[np.uint8]
     level_names: pl.Series
+    is_indented: NDArray[np.bool_]
+    """True for the lines that surely begin no record, and are not blank."""
 
 
 def applies_to(layout: Layout) -> bool:
     """Whether a timestamp at a fixed position starts a record, and any level is fixed too."""
-    if layout.time_at is None or layout.time_format is None or layout.payload:
+    is_simple = len(layout.time_formats) == 1 and not layout.spans_lines
+    if layout.time_at is None or not is_simple or layout.payloads or layout.other:
         return False
     timestamp = layout.pieces[0].partition("(?P<time>")[2]
-    return timestamp == f"{capturing(layout.time_format.pattern)})" and (
+    return timestamp == f"{capturing(layout.time_formats[0].pattern)})" and (
         bool(layout.level_windows) or "level" not in layout.keys
     )
 
 
 def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
     """For a layout that it `applies_to`. None if the lines' timestamps have no typical shape."""
-    assert layout.time_format and layout.time_at is not None
+    assert layout.time_at is not None
     few = (lines[line] for line in range(0, len(lines), len(lines) // 15 + 1))
     headers = [line for line in few if for_python(layout.start).match(line)]
     example = time_parser.typical_timestamp(
-        layout.time_format, [line[layout.time_at :] for line in headers]
+        layout.time_formats[0], [line[layout.time_at :] for line in headers]
     )
     if example is None or example.end() == len(example.string):
         return None
@@ -98,7 +101,7 @@ def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
         return None
     columns = lines.columns(width)
     sure, micros = time_parser.read_columns(
-        layout.time_format, example, columns[layout.time_at : time_end]
+        layout.time_formats[0], example, columns[layout.time_at : time_end]
     )
     sure &= _equal_to(columns[: layout.time_at], headers[0][: layout.time_at])
     # A time over a year from the others may be an invalid date or some other number.
@@ -112,7 +115,9 @@ def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
     # In a short line, or after a non-ASCII character, the position of a byte is misleading.
     has_level = (levels > 0) & (np.diff(lines.edges) > width) & (columns.max(axis=0) < 128)
     names = pl.Series([None, *layout.level_windows.values()], dtype=pl.String)
-    return TimesAndLevels(sure, micros, has_level | ("level" not in layout.keys), levels, names)
+    is_indented = (columns[0] == ord("\t")) & (columns[1] > ord(" ")) & (columns[1] < 128)
+    has_level |= "level" not in layout.keys
+    return TimesAndLevels(sure, micros, has_level, levels, names, is_indented)
 
 
 def _equal_to(columns: NDArray[np.uint8], text: str) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ Each is a header's regular expression, in pieces. A line starts a record if it m
 
 from ipyrlm.sources.logs.formats import levels
 from ipyrlm.sources.logs.formats.fields import REST
-from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
 
 _TEXT = r'(?:[^"\\]|\\.)*'
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
@@ -50,7 +50,6 @@ FORMATS = (
         REST,
         time_at=0,
     ),
-    _format("cri", rf"(?P<time>{_RFC3339}) (?P<stream>stdout|stderr) [FP](?: |$)", REST, time_at=0),
     _format(
         "glog",
         rf"(?P<level>[IWEF])(?P<time>(?:\d{{4}})?\d{{4}} {_CLOCK}) ",
@@ -105,7 +104,7 @@ FORMATS = (
     ),
     Layout(
         "java-logging",
-        two_lines=True,
+        header_lines=2,
         pieces=(
             r"(?P<time>[A-Z][a-z]{2} \d\d?, \d{4} \d\d?:\d\d:\d\d [AP]M) "
             r"(?P<component>\w+\.[\w$.]+)(?: (?P<method>[\w$<>]+))?(?:\n|$)",
@@ -115,10 +114,24 @@ FORMATS = (
     ),
     Layout(
         "dotnet",
-        two_lines=True,
+        header_lines=2,
         pieces=(
             r"(?:\[?(?P<time>\d[0-9TZ:.,/+ -]*?)\]? ?)?(?P<level>trce|dbug|info|warn|fail|crit): "
             r"(?P<component>[^ \[]+)\[(?P<event>-?\d+)\]\n? *",
+            REST,
+        ),
+    ),
+    Layout(
+        "mysql-slow",
+        header_lines=WHOLE_RECORD,
+        unfinished="^# Time: ",
+        pieces=(
+            r"# (?:Time: (?P<time>.+)(?:\n# User@Host: )?|User@Host: )",
+            r"(?:(?P<user>[^\[\n]*)\[.*?\] @ +(?P<host>[^ \n]*).*\n?)?",
+            r"(?:(?:# [^Q].*\n)*# Query_time: (?P<query_time>[\d.]+) +Lock_time: "
+            r"(?P<lock_time>[\d.]+) +Rows_sent: (?P<rows_sent>\d+) +Rows_examined: "
+            r"(?P<rows_examined>\d+).*\n?)?",
+            r"(?:(?:#.*|use \S+;|SET timestamp=[\d.]+;)\n)*",
             REST,
         ),
     ),

@@ -1,6 +1,8 @@
 """The many spellings of six levels."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
+from statistics import mode
 
 import polars as pl
 
@@ -13,35 +15,63 @@ _SPELLINGS = {
     "FATAL": "fatal ftl fata critical crit crt alert emerg emergency panic dpanic f a c",
 }
 NAMES = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
+_LEVELS = tuple(_SPELLINGS)
 
 # Numeric levels: each logging system has a scale of its own.
 _SEVERITIES = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
 SYSLOG = {str(number): level for number, level in enumerate(_SEVERITIES)}
 PRIORITY = {str(number): _SEVERITIES[number % 8] for number in range(192)}
-PINO = {str(10 * rank): level for rank, level in enumerate(_SPELLINGS, 1)}
-PYTHON = {str(10 * rank): level for rank, level in enumerate(_SPELLINGS)}
-MONOLOG = {"100": "DEBUG", "200": "INFO", "250": "INFO", "300": "WARN", "400": "ERROR"}
-MONOLOG |= dict.fromkeys(("500", "550", "600"), "FATAL")
-OPENTELEMETRY = {str(number + 1): list(_SPELLINGS)[number // 4] for number in range(24)}
+_PINO = {str(number): _LEVELS[number // 10 - 1] for number in range(10, 70)}
+_PYTHON = {str(number): _LEVELS[number // 10] for number in range(1, 60)}
+_MONOLOG = {"100": "DEBUG", "200": "INFO", "250": "INFO", "300": "WARN", "400": "ERROR"}
+_MONOLOG |= dict.fromkeys(("500", "550", "600"), "FATAL")
+_OPENTELEMETRY = {str(number + 1): _LEVELS[number // 4] for number in range(24)}
+_WINDOWS = dict(zip("012345", ("INFO", "FATAL", "ERROR", "WARN", "INFO", "TRACE"), strict=True))
+_FROM_TRACE = dict(zip("012345", _LEVELS, strict=True))
+_FROM_DEBUG = dict(zip("01234", _LEVELS[1:], strict=True))
+
+# Each scale, with the keys that show which system wrote a record: all those of any one set.
+_SIGNS = (
+    (_PYTHON, ("levelno", "lineno", "funcname", "asctime", "pathname", "levelname")),
+    (_OPENTELEMETRY, ("severitynumber",)),
+    (SYSLOG, ("realtimetimestamp", "syslogidentifier", "syslogseverity", "facility")),
+    (SYSLOG, ("shortmessage",)),
+    (_WINDOWS, ("providername", "leveldisplayname", "timecreated", "logname", "eventid channel")),
+    (_FROM_TRACE, ("loglevel category",)),  # .NET
+    (_FROM_DEBUG, ("reqid app",)),  # Nextcloud
+    (_PINO, ("msg time", "pid hostname")),
+    (_MONOLOG, ("channel", "levelname")),
+)
 
 
-def scale(key: str, values: pl.Series) -> dict[str, str]:
-    """The meaning of numeric levels, judged by the key's name and the numbers in use."""
-    numbers = values.cast(pl.Int64, strict=False).drop_nulls().to_list()
-    if not numbers:
-        return {}
-    if "levelno" in key.lower():
-        return PYTHON
-    if "severitynumber" in key.lower().replace("_", ""):
-        return OPENTELEMETRY
-    if max(numbers) < 10:
+def scale(numbers: Sequence[str], keys: Collection[str] = ()) -> dict[str, str] | None:
+    """The meaning of numeric levels, or None if it cannot be told.
+
+    `keys` are those of the records, in lower case and without punctuation.
+    """
+    used, usual = set(numbers), mode(numbers)
+    for meanings, signs in _SIGNS:
+        if usual in meanings and any({*sign.split()} <= {*keys} for sign in signs):
+            return meanings
+    # With no such sign, only numbers that one scale alone has, or has for its usual level, tell.
+    if used <= SYSLOG.keys() and used & {"6", "7"}:
         return SYSLOG
-    return PINO if max(numbers) < 100 else MONOLOG
+    if used <= _PINO.keys() and ("60" in used or (usual == "30" and "20" not in used)):
+        return _PINO
+    return _MONOLOG if used <= _MONOLOG.keys() and usual in ("100", "200") else None
+
+
+def doubt(name: str, numbers: Sequence[str]) -> str:
+    listed = ", ".join(sorted(set(numbers), key=int)[:8])
+    return (
+        f"The levels are numbers ({listed}) on a scale that the log does not show, so level is "
+        f"null. The column {name} has them."
+    )
 
 
 def named(word: str) -> str | None:
-    # Go's slog writes the levels in between as ERROR+2.
-    return NAMES.get(word.partition("+")[0].strip().lower())
+    # Go's slog writes the levels in between as ERROR+2 or DEBUG-4.
+    return NAMES.get(re.sub(r"[+-]\d+$", "", word.strip()).lower())
 
 
 def read(words: pl.Series, own_spellings: Mapping[str, str]) -> pl.Series:

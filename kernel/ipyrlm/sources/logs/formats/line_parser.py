@@ -1,129 +1,240 @@
-"""Applying a layout to lines. No line's result depends on any other line."""
+"""Applying a layout to records. No record's result depends on any other."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
+import numpy as np
 import polars as pl
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from ipyrlm.sources.decoding import TERMINAL_ESCAPES
 from ipyrlm.sources.logs.formats import fields, levels, time_parser
-from ipyrlm.sources.logs.formats.layout import STANDARD, Layout
-from ipyrlm.sources.logs.formats.regexes import for_polars
+from ipyrlm.sources.logs.formats.layout import STANDARD, WHOLE_RECORD, Layout
+from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, for_python
 
-CONTAINERS = ("docker", "cri")
-TYPES = {"BIGINT": pl.Int64, "DOUBLE": pl.Float64}
+WELL_FORMED = "_well_formed"
+"""A column that is false for a record that has its format's start, but not the rest."""
+
+Positions = NDArray[np.intp]
 
 
-def record_starts(layout: Layout, lines: pl.Series) -> pl.Series:
-    """True where a line begins a record."""
+def starts(layout: Layout, lines: pl.Series) -> pl.Series:
+    """True where a line has the start of this one format."""
     start = layout.start if layout.syntax == "pattern" else for_polars(layout.start)
-    starts = lines.str.contains(start)
-    if layout.heading is not None:
-        starts &= lines != layout.heading
-    if layout.payload and layout.name in CONTAINERS:
-        # A container runtime gives every line a header, even the lines of a stack trace.
-        inner = texts_of(layout, lines, "message")
-        unwrapped = inner.is_null() | (inner == lines)
-        starts &= unwrapped | record_starts(layout.payload, inner)
-    return starts.fill_null(False)
+    return lines.str.contains(start).fill_null(False)
 
 
-def banner_lines(layout: Layout, head: pl.Series) -> int:
-    """How many lines at the top of a file come before its first record."""
-    starts = record_starts(layout, head)
-    if layout.syntax == "json":
-        starts &= head.str.contains(r"^\s*\{")
-    if layout.heading is not None:
-        below = (head == layout.heading).cum_max()
-        starts &= below | (not below.any())
-    return starts.arg_max() or 0
+def format_of(layout: Layout, lines: pl.Series) -> Positions:
+    """For each line, the position among the alternatives of the first that it starts, or -1."""
+    found = starts(layout, lines).to_numpy().astype(np.intp) - 1
+    for position, other in enumerate(layout.alternatives()[1:], 1):
+        rest = np.flatnonzero(found < 0)
+        found[rest[starts(other, lines.gather(rest)).to_numpy()]] = position
+    return found
 
 
-def parse(layout: Layout, lines: pl.Series, columns: Collection[str]) -> pl.DataFrame:
-    """One row for each line, with the wanted columns only."""
-    wanted = [name for name in columns if name in STANDARD or name in layout.fields]
-    from_payload = {}
-    if payload := layout.payload:
-        names = [n for n in wanted if n == "message" or (n != "time" and _has_column(payload, n))]
-        if names:
-            inner = _column(layout, lines, "message")
-            from_payload = parse(payload, inner, names).to_dict()
-    frame = {}
-    for name in wanted:
-        own = name in layout.keys and name != "message"
-        if name not in from_payload:
-            frame[name] = _column(layout, lines, name)
-        elif own and name in STANDARD:
-            frame[name] = _column(layout, lines, name).fill_null(from_payload[name])
-        else:
-            frame[name] = _column(layout, lines, name) if own else from_payload[name]
-    return pl.DataFrame(frame) if frame else pl.DataFrame(height=len(lines))
+def parse(layout: Layout, records: pl.Series, columns: Collection[str]) -> pl.DataFrame:
+    """One row for each record, with the wanted columns only. A field is given as text."""
+    if layout.other is None:
+        return _in_one_format(layout, columns, records)
+    formats = layout.alternatives()
+    # A line in no format at all is for the one that takes any line.
+    fallback = next((position for position, each in enumerate(formats) if each.loose), 0)
+    chosen = format_of(layout, records)
+    parsers = [partial(_in_one_format, each, columns) for each in formats]
+    return _by_group(parsers, np.where(chosen < 0, fallback, chosen), records)
 
 
-def _has_column(layout: Layout, name: str) -> bool:
-    return name in layout.keys or (layout.payload is not None and _has_column(layout.payload, name))
-
-
-def _column(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
-    if name == "time":
-        return _time(layout, lines)
-    if name == "level":
-        return _level(layout, lines)
-    texts = texts_of(layout, lines, name)
-    if name == "message":
-        return texts.fill_null(lines)
-    return typed(texts, layout.fields.get(name, "VARCHAR"))
-
-
-def texts_of(layout: Layout, lines: pl.Series, name: str) -> pl.Series:
-    """A column's text in each line, before it is given a type."""
-    found = [fields.read(layout, lines, key) for key in layout.keys.get(name, ())]
-    if not found:
-        return pl.Series(dtype=pl.String).extend_constant(None, len(lines))
-    texts = found[0]
-    for other in found[1:]:
-        texts = texts.fill_null(other)
-    if name == "message":
-        # JSON writes the escape character as \u001b, which cleaning the line did not remove.
-        escaped = layout.syntax == "json"
-        return (
-            texts.str.replace_all(TERMINAL_ESCAPES, "").str.strip_chars_end("\r\n")
-            if escaped
-            else texts
-        )
-    if name != "level" and layout.syntax in ("header", "table"):
-        return texts.set(texts.is_in(["", "-"]), None)
+def texts_of(layout: Layout, records: pl.Series, names: Collection[str]) -> dict[str, pl.Series]:
+    """The text that this one format has for each column, and which records are well formed."""
+    own = {name.lower(): keys for name, keys in layout.keys.items()}
+    keys = [key for name in names for key in own.get(name.lower(), ())]
+    keys = list(
+        dict.fromkeys([*keys, *([layout.clock] if layout.clock and "time" in names else ())])
+    )
+    values, well_formed = fields.read(layout, records, keys)
+    by_key = dict(zip(keys, values, strict=True))
+    texts = {} if well_formed is None else {WELL_FORMED: well_formed}
+    for name in names:
+        found = [_tidied(layout, name, by_key[key]) for key in own.get(name.lower(), ())]
+        texts[name] = found[0] if found else _nulls(pl.String(), len(records))
+        for other in found[1:]:
+            texts[name] = texts[name].fill_null(other)
+    if layout.clock and "time" in names:
+        texts["time"] = texts["time"] + " " + by_key[layout.clock]
     return texts
 
 
-def _time(layout: Layout, lines: pl.Series) -> pl.Series:
-    if layout.time_format is None:
-        return pl.Series(dtype=pl.Datetime("us")).extend_constant(None, len(lines))
-    if layout.time_at is None:
-        return time_parser.read(layout.time_format, texts_of(layout, lines, "time"))
-    return time_parser.read(
-        layout.time_format, lines.str.slice(layout.time_at) if layout.time_at else lines
+def unwrapped(layout: Layout, lines: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The message of each line, and the name of its stream."""
+    texts = texts_of(layout, lines, ["message", *layout.stream])
+    return texts["message"].fill_null(lines), _streams(layout, texts, len(lines))
+
+
+def payload_positions(layout: Layout, streams: pl.Series) -> Positions:
+    """The position of each stream's payload, or -1 if it has none."""
+    usual = layout.payload_of.get("", -1)
+    positions = streams.replace_strict(layout.payload_of, default=usual, return_dtype=pl.Int64)
+    return positions.to_numpy().astype(np.intp)
+
+
+def first_lines(records: pl.Series, count: int = 1) -> pl.Series:
+    if count == WHOLE_RECORD or not records.str.contains("\n", literal=True).any():
+        return records
+    return records.str.extract(rf"^[^\n]*(?:\n[^\n]*){{0,{count - 1}}}", 0)
+
+
+def _in_one_format(layout: Layout, columns: Collection[str], records: pl.Series) -> pl.DataFrame:
+    heads = first_lines(records, layout.header_lines)
+    wanted = [name for name in columns if name != WELL_FORMED]
+    by_shortcut = {
+        "time": layout.time_at is not None or not layout.time_formats,
+        "level": bool(layout.level_windows or layout.usual_level),
+    }
+    inner = _from_payloads(layout, columns)
+    needed = [name for name in wanted if not by_shortcut.get(name)]
+    texts = texts_of(layout, heads, {*needed, *(("message", *layout.stream) if inner else ())})
+    if "message" in texts:
+        texts["message"] = texts["message"].fill_null(heads)
+    frame = {name: texts.get(name) for name in columns}
+    if "time" in columns:
+        frame["time"] = _time(layout, heads, texts.get("time"))
+    if "level" in columns:
+        frame["level"] = _level(layout, heads, texts)
+    if WELL_FORMED in columns and WELL_FORMED not in texts:
+        frame[WELL_FORMED] = _is_well_formed(layout, heads, {*wanted} <= {"time", "level"})
+    own = pl.DataFrame(frame) if frame else pl.DataFrame(height=len(records))
+    return _with_payloads(layout, own, inner, records, texts) if inner else own
+
+
+def _from_payloads(layout: Layout, columns: Collection[str]) -> list[str]:
+    """The columns in which a payload has a say."""
+    if not layout.payloads:
+        return []
+    own = {name.lower() for name in layout.fields}
+    inner = [name for name in columns if name.lower() not in own]
+    return [name for name in inner if name != "time" or not layout.time_formats]
+
+
+def _with_payloads(
+    layout: Layout,
+    own: pl.DataFrame,
+    columns: list[str],
+    records: pl.Series,
+    texts: dict[str, pl.Series],
+) -> pl.DataFrame:
+    messages = texts["message"]
+    if layout.stream or layout.wraps:
+        messages = _whole_messages(layout, records, messages)
+    chosen = payload_positions(layout, _streams(layout, texts, len(records)))
+    parsers = [partial(_in_payload, layout, each, columns) for each in layout.payloads]
+    inner = _by_group([*parsers, partial(parse, Layout(""), columns=columns)], chosen, messages)
+    merged = {}
+    for name in columns:
+        first, second = inner[name], own[name]
+        # What a program says of its own level counts for more than how it was collected.
+        if name in STANDARD[1:3] and not (layout.wraps or (layout.stream and name == "level")):
+            first, second = second, first
+        merged[name] = first & second if name == WELL_FORMED else first.fill_null(second)
+    return own.with_columns(**merged)
+
+
+def _in_payload(
+    layout: Layout, payload: Layout, columns: Collection[str], messages: pl.Series
+) -> pl.DataFrame:
+    frame = parse(payload, messages, columns)
+    if WELL_FORMED in columns and not layout.wraps:
+        # Under a header of its own, a message in plain words is as good as any.
+        plain = pl.Series(format_of(payload, messages) < 0)
+        return frame.with_columns(frame[WELL_FORMED] | plain)
+    return frame
+
+
+def _whole_messages(layout: Layout, records: pl.Series, firsts: pl.Series) -> pl.Series:
+    """`firsts`, with the messages of the later lines of each record that has any."""
+    rows = records.str.contains("\n", literal=True).arg_true()
+    if not len(rows):
+        return firsts
+    lines = pl.DataFrame({"row": rows, "line": records.gather(rows).str.split("\n")}).explode(
+        "line"
     )
+    is_cut = pl.col("line").str.contains(layout.unfinished) if layout.unfinished else pl.lit(False)
+    ending = pl.when(is_cut).then(pl.lit("")).otherwise(pl.lit("\n"))
+    pieces = lines.with_columns(piece=unwrapped(layout, lines["line"])[0] + ending)
+    joined = pieces.group_by("row", maintain_order=True).agg("piece")["piece"].list.join("")
+    return firsts.clone().scatter(rows, joined.str.strip_suffix("\n"))
 
 
-def _level(layout: Layout, lines: pl.Series) -> pl.Series:
+def _by_group(
+    parsers: Sequence[Callable[[pl.Series], pl.DataFrame]], chosen: Positions, records: pl.Series
+) -> pl.DataFrame:
+    """Each record by the parser at its position in `chosen`."""
+    groups = np.unique(chosen).tolist() or [0]
+    if len(groups) == 1:
+        return parsers[groups[0]](records)
+    rows = [np.flatnonzero(chosen == group) for group in groups]
+    frames = [parsers[g](records.gather(own)) for g, own in zip(groups, rows, strict=True)]
+    return pl.concat(frames)[np.concatenate(rows).argsort()]
+
+
+def _streams(layout: Layout, texts: dict[str, pl.Series], count: int) -> pl.Series:
+    names = pl.repeat("", count, eager=True)
+    for position, column in enumerate(layout.stream):
+        names = names + ("/" if position else "") + texts[column].fill_null("")
+    return names
+
+
+def _tidied(layout: Layout, name: str, texts: pl.Series) -> pl.Series:
+    if name == "message" and layout.syntax == "json":
+        # JSON writes the escape character as \u001b, which cleaning the line did not remove.
+        return texts.str.replace_all(TERMINAL_ESCAPES, "").str.strip_chars_end("\r\n")
+    if layout.syntax == "table" or (layout.syntax == "header" and name not in ("level", "message")):
+        return texts.set(texts.is_in([""] if name == "message" else ["", "-"]), None)
+    return texts
+
+
+def _is_well_formed(layout: Layout, heads: pl.Series, start_is_enough: bool) -> pl.Series:
+    """Whether each has the parts of the header that are not optional."""
+    whole = "".join(piece for piece in layout.pieces if piece != fields.REST)
+    if layout.loose and layout.keys:
+        return starts(layout, heads)
+    if start_is_enough or for_python("".join(layout.pieces[1:])).fullmatch(""):
+        return pl.repeat(True, len(heads), eager=True)
+    return starts(replace(layout, start=f"^{capturing(whole)}"), heads) | ~starts(layout, heads)
+
+
+def _time(layout: Layout, heads: pl.Series, texts: pl.Series | None) -> pl.Series:
+    if not layout.time_formats:
+        return _nulls(pl.Datetime("us"), len(heads))
+    if texts is None:
+        texts = heads.str.slice(layout.time_at) if layout.time_at else heads
+    times = time_parser.read(layout.time_formats[0], texts)
+    for form in layout.time_formats[1:]:
+        if len(rows := times.is_null().arg_true()):
+            times = times.scatter(rows, time_parser.read(form, texts.gather(rows)))
+    return times
+
+
+def _level(layout: Layout, heads: pl.Series, texts: dict[str, pl.Series]) -> pl.Series:
     if layout.level_windows:
         width = len(next(iter(layout.level_windows)))
-        found = levels.look_up(lines.str.slice(layout.level_at, width), layout.level_windows)
+        found = levels.look_up(heads.str.slice(layout.level_at, width), layout.level_windows)
     elif layout.usual_level:
         pattern, level = layout.usual_level
-        usual = lines.str.contains(for_polars(pattern)).cast(pl.UInt32)
+        usual = heads.str.contains(for_polars(pattern)).cast(pl.UInt32)
         found = pl.Series([None, level]).gather(usual)
     else:
-        return levels.read(texts_of(layout, lines, "level"), layout.levels)
+        found = levels.read(texts["level"], layout.levels)
+        if layout.default_level:
+            return found.set(texts["level"].is_null() & texts[WELL_FORMED], layout.default_level)
+        return found
     if found.has_nulls():
         missed = found.is_null()
-        words = texts_of(layout, lines.filter(missed), "level")
+        words = texts_of(layout, heads.filter(missed), ["level"])["level"]
         found = found.scatter(missed.arg_true(), levels.read(words, layout.levels))
     return found
 
 
-def typed(texts: pl.Series, kind: str) -> pl.Series:
-    """Texts as a DuckDB type, with null for those that are not of it."""
-    if kind == "BOOLEAN":
-        return texts.replace_strict({"true": True, "false": False}, default=None)
-    return texts.cast(TYPES[kind], strict=False) if kind in TYPES else texts
+def _nulls(kind: pl.DataType, count: int) -> pl.Series:
+    return pl.Series(dtype=kind).extend_constant(None, count)

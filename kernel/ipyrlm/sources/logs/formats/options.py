@@ -1,4 +1,4 @@
-"""Checking what the user says about a log: its format, time zone and year."""
+"""Checking what the user says about a log: its format, time zone, year and order of dates."""
 
 import re
 from collections.abc import Collection
@@ -13,6 +13,7 @@ from ipyrlm.sources.logs.formats.layout import STANDARD, Layout, field_names
 _ALIASES = {
     "jsonl": "json", "ndjson": "json", "journald": "json", "pino": "json", "ecs": "json",
     "combined": "access", "clf": "access", "klog": "glog", "kubernetes": "cri", "iis": "w3c",
+    "docker-compose": "compose",
     "logback": "log4j", "text": "plain", "plain-text": "plain", "timestamped-text": "log4j",
 }  # fmt: skip
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
@@ -45,6 +46,13 @@ def check_year(year: object) -> None:
     if year is not None and not (isinstance(year, int) and 1900 <= year <= 2900):
         raise SourceError(
             f"year={year!r} is not a year. Pass that of the log's first record, such as year=2024."
+        )
+
+
+def check_dayfirst(dayfirst: object) -> None:
+    if dayfirst is not None and not isinstance(dayfirst, bool):
+        raise SourceError(
+            f"dayfirst={dayfirst!r} is neither True (03/04 is 3 April) nor False (it is 4 March)."
         )
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
+QUOTED = r'"(?:[^"\\]|\\.)*"'
+
 _GROUP = re.compile(r"\(\?P<(\w+)>")
 _ESCAPE = re.compile(r"\\.")
 # Polars' engine reads these as Unicode classes, which are many times slower to build and to run.

@@ -1,75 +1,111 @@
 """Detecting the format of timestamps, and what they omit: the zone, the year, the date order."""
 
 import re
-from calendar import isleap
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.formats.layout import TimeFormat
+from ipyrlm.sources.logs.formats.calendars import LEAP_YEAR, in_a_year, on_one_day
+from ipyrlm.sources.logs.formats.layout import Hints, TimeFormat
 from ipyrlm.sources.logs.formats.time_parser import NAMED_OFFSETS
 from ipyrlm.sources.logs.formats.time_patterns import PATTERNS, match, month_of, narrowed
 
 _PARTS = {"y": "year", "m": "month", "d": "day"}
-_LEAP_YEAR = 2000
+_MAX_FORMS = 3
+AMBIGUOUS_ORDER = "The order of day and month is ambiguous"
 
 
-def detect_time_format(
-    texts: Sequence[str], tz: str | None, year: int | None, modified: datetime | None
-) -> tuple[TimeFormat | None, list[str]]:
-    """The format of texts that begin with a timestamp, in file order, and what it assumes."""
+def time_formats(
+    known: Sequence[TimeFormat], texts: Sequence[str], hints: Hints
+) -> tuple[TimeFormat, ...]:
+    """The known formats, and one for each further form that these texts begin with."""
+    found = list(known)
+    while len(found) < _MAX_FORMS:
+        texts = [text for text in texts if not any(match(form.pattern, text) for form in found)]
+        zone = next((form.zone for form in found if form.zone), hints.tz)
+        form = _time_format(texts, replace(hints, tz=zone))
+        # Among times with dates, one that seems to have none is a date in some unknown form.
+        if form is None or (found and not form.has_date):
+            break
+        found.append(form)
+    return tuple(found)
+
+
+def _time_format(texts: Sequence[str], hints: Hints) -> TimeFormat | None:
+    """`texts` are in the order of the log."""
     few = texts[:: len(texts) // 40 + 1]
     pattern = max(PATTERNS, key=lambda pattern: sum(1 for text in few if match(pattern, text)))
     timestamps = [timestamp for text in texts if (timestamp := match(pattern, text))]
     if not timestamps:
-        return None, []
-    notes: list[str] = []
+        return None
+    form = TimeFormat(pattern)
     if "<n1>" in pattern:
-        pattern = _choose_date_order(pattern, timestamps, notes)
-        timestamps = [timestamp for text in texts if (timestamp := match(pattern, text))]
-    pattern = narrowed(pattern, timestamps)
-    zone = _choose_zone(timestamps, tz, notes)
+        form = _with_date_order(pattern, timestamps, hints.dayfirst)
+        timestamps = [timestamp for text in texts if (timestamp := match(form.pattern, text))]
+    pattern, notes = narrowed(form.pattern, timestamps), list(form.notes)
+    zone = _choose_zone(timestamps, hints.tz, notes)
+    form = replace(form, pattern=pattern, zone=zone, notes=tuple(notes))
     if any(f"<{group}>" in pattern for group in ("Y", "y", "epoch")):
-        return TimeFormat(pattern, zone), notes
-    latest = (modified or datetime.now()).date()
-    first = _choose_year(timestamps, year, latest, notes) if "<d>" in pattern else None
-    if first is None:
-        first = latest
-        notes.append(f"Times have no date: all are placed on {first}, the file's last day.")
-    return TimeFormat(pattern, zone, first.year, (first.month, first.day)), notes
+        return form
+    written_by = (hints.modified or datetime.now()).date()
+    if "<d>" not in pattern:
+        return replace(form, calendar=on_one_day(written_by))
+    days = [_date(LEAP_YEAR, month_of(stamp), int(stamp["d"])) for stamp in timestamps]
+    if not any(days):
+        return None
+    return replace(form, calendar=in_a_year(list(filter(None, days)), hints.year, written_by))
 
 
-def _choose_date_order(pattern: str, timestamps: list[re.Match[str]], notes: list[str]) -> str:
+def _with_date_order(
+    pattern: str, timestamps: list[re.Match[str]], dayfirst: bool | None
+) -> TimeFormat:
     """Name the date's parts. Of the orders that give valid dates, take the one that jumps least."""
     slots = [slot for slot in ("n1", "n2", "n3") if f"<{slot}>" in pattern]
-    dotted = timestamps[0].string[timestamps[0].end("n1")] == "."
+    first = timestamps[0]
     orders = ["ymd", "mdy", "dmy"] if "n3" in slots else ["md", "dm"]
-    if dotted and ("n3" in slots or "<Y>" in pattern):
+    if first.string[first.end("n1")] == "." and ("n3" in slots or "<Y>" in pattern):
         orders.reverse()
     written = list(dict.fromkeys(timestamp.group(*slots) for timestamp in timestamps))
     readings = {}
     for order in orders:
         parts = [dict(zip(order, map(int, numbers), strict=True)) for numbers in written]
-        readings[order] = [
-            d for p in parts if (d := _date(_LEAP_YEAR + p.get("y", 0), p["m"], p["d"]))
-        ]
+        dates = (_date(LEAP_YEAR + part.get("y", 0), part["m"], part["d"]) for part in parts)
+        readings[order] = list(filter(None, dates))
     most = max(map(len, readings.values()))
     possible = [order for order in orders if len(readings[order]) == most]
+    if dayfirst is not None:
+        # A year comes first only if the order asked for is impossible.
+        asked = [order for order in possible if order[0] == "md"[dayfirst]]
+        possible = asked or [order for order in possible if order[0] == "y"]
+    if not possible:
+        latest = max(written, key=lambda numbers: int(numbers[bool(dayfirst)]))
+        raise SourceError(
+            f"dayfirst={dayfirst} makes dates such as {'/'.join(latest)} impossible. Leave it out."
+        )
 
     def days_jumped(order: str) -> int:
         steps = [(later - earlier).days for earlier, later in pairwise(readings[order])]
         return sum(abs(step) if "y" in order else min(step % 366, -step % 366) for step in steps)
 
-    order = min(possible, key=days_jumped)
-    if len(possible) > 1:
-        example = timestamps[0].string[timestamps[0].start("n1") : timestamps[0].end(slots[-1])]
+    order, notes = min(possible, key=days_jumped), []
+    if any(readings[other] != readings[order] for other in possible):
+        example = first.string[first.start("n1") : first.end(slots[-1])]
         meaning = ", ".join(_PARTS[part] for part in order)
-        notes.append(f"The order of day and month is ambiguous: {example} is read as {meaning}.")
+        notes.append(
+            f"{AMBIGUOUS_ORDER}: {example} is read as {meaning}. Pass dayfirst= to settle that."
+        )
     for slot, part in zip(slots, order, strict=True):
         pattern = pattern.replace(f"<{slot}>", f"<{part}>")
-    return pattern
+    return TimeFormat(
+        pattern,
+        dayfirst=None if order[0] == "y" else order[0] == "d",
+        order_is_guessed=len(possible) > 1,
+        notes=tuple(notes),
+    )
 
 
 def _choose_zone(timestamps: list[re.Match[str]], tz: str | None, notes: list[str]) -> str | None:
@@ -93,49 +129,6 @@ def _choose_zone(timestamps: list[re.Match[str]], tz: str | None, notes: list[st
 def _zone_name(written: str) -> str:
     offset = NAMED_OFFSETS.get(written.strip(), written.strip()).replace(":", "").ljust(5, "0")
     return "UTC" if offset[1:] == "0000" else f"{offset[:3]}:{offset[3:]}"
-
-
-def _choose_year(
-    timestamps: list[re.Match[str]], year: int | None, latest: date, notes: list[str]
-) -> date | None:
-    """The first day of the twelve months that hold the log."""
-    days = [
-        day
-        for timestamp in timestamps
-        if (day := _date(_LEAP_YEAR, month_of(timestamp), int(timestamp["d"])))
-    ]
-    if not days:
-        return None
-    # Start a little before the first record, to leave room for times out of order.
-    ahead = {(day - days[0]).days % 366 for day in days}
-    slack = min(7, (366 - (days[-1] - days[0]).days % 366) // 2)
-    pivot = days[0] - timedelta(slack)
-    last = days[0] + timedelta(max(gap for gap in ahead if gap < 366 - slack))
-
-    def years_on(day: date) -> int:
-        """1 if the day falls in the second calendar year of the twelve months, otherwise 0."""
-        return int((day.month, day.day) < (pivot.month, pivot.day))
-
-    leap_day = date(_LEAP_YEAR, 2, 29)
-    if year is None:
-        limit = latest + timedelta(1)  # The log's zone may be ahead of ours.
-        base = limit.year - years_on(last) - ((last.month, last.day) > (limit.month, limit.day))
-        while leap_day in days and not isleap(base + years_on(leap_day)):
-            base -= 1
-        notes.append(
-            f"Dates have no year: the log is taken to begin in {base + years_on(days[0])}, the "
-            f"latest year that fits a file written by {latest}. Pass year= to change that."
-        )
-    else:
-        base = year - years_on(days[0])
-        if leap_day in days and not isleap(base + years_on(leap_day)):
-            raise SourceError(
-                f"The log has a 29 February, which year={year} makes impossible. "
-                "Pass the year of its first record, or leave year out."
-            )
-    if years_on(last) > years_on(days[0]):
-        notes.append(f"The log runs past December: dates from January on are in {base + 1}.")
-    return _date(base, pivot.month, pivot.day) or date(base, 2, 28)
 
 
 def _date(year: int, month: int, day: int) -> date | None:

@@ -7,6 +7,7 @@ bytes. On times with offsets, this is about three times as fast as Polars' own p
 
 import re
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -155,8 +156,9 @@ class _Timestamps:
 
     def _days(self, time_format: TimeFormat) -> tuple[Numbers, Flags]:
         """The days since 1970, and which dates are valid."""
+        first = time_format.calendar.first_day if time_format.calendar else date.min
         if "d" not in self.parts:
-            month, day = (self._zeros() + part for part in time_format.pivot)
+            month, day = self._zeros() + first.month, self._zeros() + first.day
         else:
             month = self._month_by_name() if "b" in self.parts else self._number("m")
             day = self._number("d")
@@ -165,8 +167,8 @@ class _Timestamps:
         elif "y" in self.parts:
             year = (self._number("y") + 31) % 100 + 1969
         else:
-            early = month * 32 + day < time_format.pivot[0] * 32 + time_format.pivot[1]
-            year = early.astype(np.int32) + time_format.year
+            early = month * 32 + day < first.month * 32 + first.day
+            year = early.astype(np.int32) + first.year
         index = (year * 12 + month - 1).astype(np.intp)
         valid = (month >= 1) & (month <= 12) & (year >= 1000) & (year < _YEARS)
         valid &= (day >= 1) & (day <= _MONTH_DAYS.take(index, mode="clip"))

@@ -2,8 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,6 +12,8 @@ from ipyrlm.sources.origin import changed
 
 if TYPE_CHECKING:
     import polars as pl
+
+_LONG = 2**20
 
 
 class FilePage(Struct, frozen=True):
@@ -35,46 +36,55 @@ class Block(Struct, frozen=True):
     def read(self) -> Iterator[bytes]:
         """Each page's clean bytes. Not by mmap: truncating a mapped file kills the process."""
         try:
-            with Path(self.path).open("rb", buffering=0) as file:
+            with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123 (faster)
                 for page in self.pages:
                     file.seek(page.offset)
-                    data = file.read(page.size)
-                    if len(data) < page.size:
+                    data = (
+                        file.read(page.size) if page.size < _LONG else _less_nuls(file, page.size)
+                    )
+                    if file.tell() < page.offset + page.size:
                         raise changed(self.name, "was truncated")
                     yield _clean_page(data, self.encoding)
         except OSError as error:
             raise changed(self.name, f"can no longer be read ({error.strerror})") from error
 
-    def lines(self) -> list[str]:
-        """The wanted lines, without the cost of importing Polars."""
-        wanted: list[str] = []
+    def wanted_bytes(self) -> Iterator[bytes]:
+        """For each page the wanted lines, each with its newline."""
         for page, data in zip(self.pages, self.read(), strict=True):
+            if len(page.wanted) == len(page.stored):
+                yield data
+                continue
             lines = data.split(b"\n")
             self.check_line_count(len(page.stored), len(lines) - 1)
-            positions = page.stored.positions_of(page.wanted)
-            wanted += [lines[position].decode(errors="replace") for position in positions]
-        return wanted
+            yield b"\n".join([*map(lines.__getitem__, page.stored.positions_of(page.wanted)), b""])
+
+    def lines(self) -> list[str]:
+        """The wanted lines, without the cost of importing Polars."""
+        lines = b"".join(self.wanted_bytes()).decode(errors="replace").split("\n")[:-1]
+        self.check_line_count(len(self), len(lines))
+        return lines
 
     def series(self, pages: Iterable[bytes] | None = None) -> "pl.Series":
         """The wanted lines, from `pages` if they have been read already."""
         series = split_lines(pages or self.read())
-        positions = self.wanted_positions(len(series))
-        return series if positions is None else series.gather(positions)
-
-    def wanted_positions(self, lines_read: int) -> "pl.Series | None":
-        """Where the wanted lines are among all those that were read; None if all are wanted."""
-        self.check_line_count(sum(len(page.stored) for page in self.pages), lines_read)
-        if all(page.wanted == page.stored for page in self.pages):
-            return None
+        self.check_line_count(sum(len(page.stored) for page in self.pages), len(series))
+        if len(series) == len(self):
+            return series
         positions, before = [], 0
         for page in self.pages:
             positions.append(LineSet(page.stored.positions_of(page.wanted)).shift(before))
             before += len(page.stored)
-        return _as_series(LineSet.join(positions))
+        return series.gather(_as_series(LineSet.join(positions)))
+
+    def __len__(self) -> int:
+        return sum(len(page.wanted) for page in self.pages)
+
+    def wanted(self) -> LineSet:
+        return LineSet.join(page.wanted for page in self.pages)
 
     def numbers(self) -> "pl.Series":
         """The numbers of the wanted lines."""
-        return _as_series(LineSet.join(page.wanted for page in self.pages)).alias("line")
+        return _as_series(self.wanted()).alias("line")
 
     def frame(self) -> "pl.DataFrame":
         import polars as pl
@@ -106,6 +116,12 @@ def split_lines(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series"
 
 def decode_lines(data: bytes, encoding: str) -> list[str]:
     return _clean_page(data, encoding).decode(errors="replace").split("\n")[:-1] if data else []
+
+
+def _less_nuls(file: IO[bytes], size: int) -> bytes:
+    """A long page may be mostly a hole of NULs, which need not all be held at once."""
+    pieces = (file.read(min(_LONG, size - done)) for done in range(0, size, _LONG))
+    return b"".join(piece.translate(None, b"\0") if 0 in piece else piece for piece in pieces)
 
 
 def _clean_page(data: bytes, encoding: str) -> bytes:

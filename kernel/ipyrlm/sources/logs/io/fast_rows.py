@@ -1,100 +1,126 @@
-"""The rows that `rows_of` would give for a block, over twice as fast where lines are alike."""
+"""The rows of a load: as `rows_of` would give them, but over twice as fast where lines are alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path, templates
 from ipyrlm.sources.logs.formats.fast_path import RawLines, TimesAndLevels
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import record_starts
-from ipyrlm.sources.logs.io.blocks import Block, split_lines
-from ipyrlm.sources.logs.io.file import Reading
-from ipyrlm.sources.logs.io.rows import ALWAYS, BlockRows, parse_columns, record_spans, rows_of
+from ipyrlm.sources.logs.formats.line_parser import parse, starts
+from ipyrlm.sources.logs.formats.spans import (
+    Flags,
+    Positions,
+    follows_on,
+    one_after_another,
+    spans_of,
+)
+from ipyrlm.sources.logs.io.batches import Load
+from ipyrlm.sources.logs.io.blocks import split_lines
+from ipyrlm.sources.logs.io.edges import flags_of
+from ipyrlm.sources.logs.io.rows import ALWAYS, Numbering, Rows, oddities_in, placed, rows_of
+from ipyrlm.sources.records import LINE_BITS
 
 _HASH_SLOTS = 2**18
 
 
-def block_rows(reading: Reading, columns: Collection[str], block: Block) -> BlockRows:
-    layout, numbers = reading.layout, block.numbers()
-    fixed_positions = fast_path.applies_to(layout)
-    by_line = not layout.two_lines and layout.syntax != "pattern"
-    has_fast_way = fixed_positions or (by_line and KEY in columns)
-    if {*columns} - {KEY} != ALWAYS or not has_fast_way:
-        return rows_of(reading, columns, numbers, block.series())
-    lines = RawLines.of(block.read())
-    if (positions := block.wanted_positions(len(lines))) is not None:
-        wanted = np.zeros(len(lines), np.bool_)
-        wanted[positions.to_numpy()] = True
-        lines = RawLines.of([lines.chosen(wanted)])
-    if read := fixed_positions and fast_path.read(layout, lines):
-        rows = _rows_from_fast_path(reading, numbers, lines, read)
-    else:
-        rows = rows_of(reading, ALWAYS, numbers, split_lines([lines.text]))
-    if KEY not in columns:
-        return rows
-    firsts = _positions(numbers, rows.frame["line"])
-    keys = _keys(layout, lines, firsts, rows.frame["time"])
-    return replace(rows, frame=rows.frame.hstack([keys]))
+def load_rows(layout: Layout, columns: Collection[str], load: Load) -> Rows:
+    numbering = numbering_of(load)
+    if {*columns} - {KEY} == ALWAYS and fast_path.applies_to(layout):
+        raw = RawLines.of(_pages(load))
+        load.stretches[0].block.check_line_count(len(numbering.places), len(raw))
+        if read := fast_path.read(layout, raw):
+            return _rows_from_fast_path(layout, columns, numbering, raw, read)
+    lines = split_lines(_pages(load))
+    load.stretches[0].block.check_line_count(len(numbering.places), len(lines))
+    return rows_of(layout, columns, numbering, lines)
+
+
+def numbering_of(load: Load) -> Numbering:
+    places, inside, joins, count = [], [], [], 0
+    has_cells = any(stretch.inside_cells for stretch in load.stretches)
+    for stretch in load.stretches:
+        wanted = stretch.block.wanted()
+        if wanted.is_contiguous:
+            numbers = np.arange(wanted.start, wanted.stop)
+        else:
+            numbers = np.frombuffer(wanted.to_array(), np.int64)
+        places.append(numbers + (stretch.piece << LINE_BITS))
+        inside += [flags_of(stretch.inside_cells, numbers)] if has_cells else []
+        joins += [count] if stretch.is_leftover and count else []
+        count += len(numbers)
+    follows = follows_on(joined := np.concatenate(places))
+    follows[joins] = True
+    return Numbering(
+        joined, follows, np.concatenate(inside) if has_cells else None, load.of_whole_files
+    )
+
+
+def _pages(load: Load) -> Iterator[bytes]:
+    return (page for stretch in load.stretches for page in stretch.block.wanted_bytes())
 
 
 def _rows_from_fast_path(
-    reading: Reading, numbers: pl.Series, lines: RawLines, read: TimesAndLevels
-) -> BlockRows:
+    layout: Layout,
+    columns: Collection[str],
+    numbering: Numbering,
+    lines: RawLines,
+    read: TimesAndLevels,
+) -> Rows:
     """Rows from what the fast path read. Only the lines that it was unsure of are parsed."""
-    layout, starts = reading.layout, read.has_time.copy()
-    others = _series(lines, ~starts)
-    if len(others):
-        found = record_starts(layout, others)
-        starts[~read.has_time], others = found.to_numpy(), others.filter(~found)
-    spans = record_spans(reading, numbers.to_numpy(), starts, others)
-    firsts = np.zeros(len(lines), np.bool_)
-    firsts[spans.firsts] = True
+    begins, kept = read.has_time.copy(), np.ones(len(lines), np.bool_)
+    unsure = ~(read.has_time | read.is_indented)
+    if len(others := _series(lines, unsure)):
+        begins[unsure] = starts(layout, others).to_numpy()
+        kept[unsure] = others.str.contains(r"\S").to_numpy()
+    spans = spans_of(one_after_another(begins, kept, numbering.follows))
+    firsts = spans.firsts if len(spans.firsts) < len(lines) else slice(None)
+
+    def lines_at(positions: Positions) -> pl.Series:
+        flags = np.zeros(len(lines), np.bool_)
+        flags[positions] = True
+        return _series(lines, flags)
+
     time = pl.Series("time", read.micros[firsts].view("M8[us]"))
     level = read.level_names.gather(read.levels[firsts]).alias("level")
     for column, known in ((time, read.has_time), (level, read.has_level)):
-        if (unknown := firsts & ~known).any():
-            [values] = parse_columns(layout, [column.name], _series(lines, unknown))
-            column.scatter(np.flatnonzero(unknown[firsts]), values)
-    return replace(spans.rows, frame=spans.rows.frame.hstack([time, level]))
+        if len(unknown := np.flatnonzero(~known[firsts])):
+            [values] = parse(layout, lines_at(spans.firsts[unknown]), [column.name])
+            column.scatter(unknown, values)
+    frame = placed(numbering, spans).hstack([level, time])
+    found = oddities_in(
+        layout, numbering, spans, frame, lines_at, lambda rows: lines_at(spans.firsts[rows]), unsure
+    )
+    if KEY in columns:
+        frame = frame.hstack([_keys(layout, lines, spans.firsts, time)])
+    return Rows(frame, found)
 
 
-def _series(lines: RawLines, flags: NDArray[np.bool_]) -> pl.Series:
+def _series(lines: RawLines, flags: Flags) -> pl.Series:
     return split_lines([lines.chosen(flags)]) if flags.any() else pl.Series(dtype=pl.String)
 
 
-def _keys(layout: Layout, lines: RawLines, firsts: NDArray[np.intp], time: pl.Series) -> pl.Series:
+def _keys(layout: Layout, lines: RawLines, firsts: Positions, time: pl.Series) -> pl.Series:
     """Each record's masked message. Of lines that differ only in digits, just one is parsed."""
-    representatives = firsts
-    # The digits of a JSON escape stand for a letter, so lines that differ in them are not alike.
-    if layout.syntax != "json" or b"\\u" not in lines.data:
-        hashes = split_lines([templates.zero_digits(lines.text)]).hash().to_numpy()[firsts]
-        if layout.time_format and time.has_nulls():
-            # One wrong digit can make a header invalid, so each line with no time is parsed.
-            untimed = time.is_null().to_numpy()
-            hashes[untimed] = firsts[untimed]
-        representatives = firsts[_representatives(hashes)]
+    hashes = split_lines([templates.zero_digits(lines.text)]).hash().to_numpy()[firsts]
+    if time.has_nulls():
+        # One wrong digit can make a header invalid, so each line with no time is parsed.
+        untimed = time.is_null().to_numpy()
+        hashes[untimed] = firsts[untimed]
+    representatives = firsts[_representatives(hashes)]
     needed = np.zeros(len(lines), np.bool_)
     needed[representatives] = True
-    [keys] = parse_columns(layout, [KEY], _series(lines, needed))
-    return keys.gather((needed.cumsum(dtype=np.uint32) - 1)[representatives])
+    keys = templates.mask(parse(layout, _series(lines, needed), ["message"])["message"])
+    return keys.gather((needed.cumsum(dtype=np.uint32) - 1)[representatives]).alias(KEY)
 
 
-def _representatives(hashes: NDArray[np.uint64]) -> NDArray[np.intp]:
+def _representatives(hashes: NDArray[np.uint64]) -> Positions:
     """For each hash, the position of an equal one. Equal hashes share it, barring collisions."""
     own, slots = np.arange(len(hashes)), (hashes & np.uint64(_HASH_SLOTS - 1)).astype(np.intp)
     table = np.empty(_HASH_SLOTS, np.intp)
     table[slots] = own
     other = table[slots]
     return np.where(hashes[other] == hashes, other, own)
-
-
-def _positions(numbers: pl.Series, some: pl.Series) -> NDArray[np.intp]:
-    """The positions of `some` among `numbers`."""
-    if numbers[-1] - numbers[0] == len(numbers) - 1:
-        return np.asarray(some.to_numpy() - numbers[0])
-    return np.searchsorted(numbers.to_numpy(), some.to_numpy())

@@ -1,30 +1,35 @@
 """One file of a log, as it was when opened. Slow work, such as indexing, is done on demand."""
 
 import codecs
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
-from functools import cached_property, partial
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, progress
-from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.cache import Cache, checksum, folder_of
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats import documents
+from ipyrlm.sources.logs.formats.layout import Hints, Layout
 from ipyrlm.sources.logs.io.blocks import Block, FilePage, decode_lines
 from ipyrlm.sources.logs.io.index import Index, build_index
-from ipyrlm.sources.origin import Origin
+from ipyrlm.sources.origin import Origin, changed
 
 BLOCK_BYTES = 8 * 2**20
 HEAD_BYTES = 256 * 2**10
 SMALL_BYTES = 2 * 2**20
 """A file up to this size is read whole for its card, and its index is not worth caching."""
-SAMPLE_RUNS = 24
-RUN_BYTES = 32 * 2**10
+OPENING_BYTES = 4 * 2**10
+
+Conversion = Literal["", "carriage returns", "documents"]
+"""What is turned into lines in a file that has none to read as they stand."""
 
 
 class Options(Struct, frozen=True):
@@ -34,26 +39,46 @@ class Options(Struct, frozen=True):
     encoding: str | None = None
     tz: str | None = None
     year: int | None = None
+    dayfirst: bool | None = None
 
-
-class Sample(Struct, frozen=True):
-    runs: list[list[str]]
-    """Runs of lines in file order, the first from the head."""
-    size: int
-    """In bytes."""
-    whole: bool
-    """Whether it is the whole file."""
+    @property
+    def as_text(self) -> bool:
+        """Whether a JSON document is to be left as it is."""
+        return self.format is not None and "json" not in str(self.format).lower()
 
 
 class Reading(Struct, frozen=True):
-    """How lines become records."""
+    """How a file's lines become records."""
 
     layout: Layout
-    first_record: int
+    hints: Hints
+    first_record: int = 1
     """A line number. The lines above it are a banner, or the names of the columns."""
+    banner: int = 0
+    """How many of those are neither blank nor names of columns."""
+    leftover: int = 0
+    """How many lines at the top would continue the last record of an earlier rotation."""
+
+    # These take a pass over the whole file.
+    later_layouts: tuple[tuple[int, Layout], ...] = ()
+    """Each line at which the columns or the date change, with the layout from there on."""
+    inside_cells: bytes = b""
+    """A serialized `LineSet` of the lines that begin within a table's cell."""
+
+
+class Readings(Protocol):
+    """The files of one log, which are all read alike."""
+
+    def sampled(self, file: "LogFile") -> Reading: ...
+    def surveyed(self, file: "LogFile") -> Reading: ...
+    def first_times(self) -> list[datetime]: ...
+    @property
+    def is_small(self) -> bool: ...
 
 
 class LogFile:
+    siblings: Readings
+
     def __init__(
         self, name: str, origin: Origin, encoding: str, options: Options, reporter: Reporter
     ) -> None:
@@ -62,25 +87,61 @@ class LogFile:
         self.encoding = encoding
         self.options = options
         self.reporter = reporter
-        self.cache = Cache(folder_of(origin.location), origin.revision)
+        self.conversion: Conversion = ""
         self.excerpt: LineSet | None = None
         """The numbers of the lines, if this is a child's copy of only some of them."""
-        self.leader: LogFile | None = None
-        """The log's first file. Times are converted to its zone, in case the clocks changed."""
+        self.has_head = False
+        """Whether its first lines are quicker to read by themselves than through its index."""
+        self.opening = b""
+        """The first bytes, which are kept so that a log of many files need not read them again."""
 
     @staticmethod
     def open(name: str, origin: Origin, options: Options, reporter: Reporter) -> "LogFile":
-        head = origin.head(name, HEAD_BYTES)
+        head, _ = _leading((chunk for chunk, _ in origin.chunks(name, HEAD_BYTES)), HEAD_BYTES)
         # End at a multiple of four bytes, after ASCII, so that no encoding has a character split.
         ends = (end for end in range(len(head), 0, -4) if head[end - 4 : end].isascii())
         head = head[: next(ends, None)] if len(head) == HEAD_BYTES else head
-        encoding = choose_encoding(head, options.encoding, name)
-        return LogFile(name, origin, encoding, options, reporter)
+        file = LogFile(
+            name, origin, choose_encoding(head, options.encoding, name), options, reporter
+        )
+        file.opening = head[:OPENING_BYTES]
+        text = file.opening.decode(file.encoding, "replace").lstrip("\ufeff \t\r\n")
+        if text.startswith(("{", "[")) or "\n" not in text:
+            text = head.decode(file.encoding, "replace").lstrip("\ufeff").strip()
+            if not options.as_text and documents.must_be_unpacked(text):
+                file.conversion = "documents"
+            elif "\r" in text and "\n" not in text:
+                file.conversion = "carriage returns"
+        file.has_head = file.copied or origin.size > SMALL_BYTES
+        return file
 
     @property
     def copied(self) -> bool:
         """Whether it is read from a plain copy in the cache, because one cannot seek to a line."""
-        return self.origin.compressed or self.origin.remote or self._wide
+        return self.origin.compressed or self.origin.remote or self.is_converted
+
+    @cached_property
+    def is_converted(self) -> bool:
+        """Whether its lines do not end in the usual single byte, as in UTF-16."""
+        return bool(self.conversion) or "\n".encode(self.encoding) != b"\n"
+
+    @property
+    def stored_encoding(self) -> str:
+        return "utf-8" if self.is_converted else self.encoding
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache(folder_of(self.origin.location), self.origin.revision)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """As far as samples of the log's files show it, which is quick."""
+        return self.siblings.sampled(self)
+
+    @cached_property
+    def surveyed(self) -> Reading:
+        """With what, in a few formats, only a pass over all of the log shows."""
+        return self.siblings.surveyed(self)
 
     @property
     def lines(self) -> LineSet:
@@ -89,7 +150,7 @@ class LogFile:
     @cached_property
     def index(self) -> Index:
         path = self.path()
-        size = path.stat().st_size if self.copied else self.origin.size
+        size = Path(path).stat().st_size if self.copied else self.origin.size
 
         def build() -> Index:
             with progress(self.reporter, f"Indexing {self.name}", size) as advance:
@@ -99,124 +160,115 @@ class LogFile:
 
         if size <= SMALL_BYTES:
             return build()
-        name = f"{self.encoding}.index"
-        for entry in self.cache.find(name):
+        if entry := self.cache.find(f"{self._form}.index"):
             with suppress(OSError):
-                if saved := Index.load(entry, size):
-                    return saved
-                entry.unlink()
+                return Index.load(entry)
         index = build()
         # Searching must work even if the cache cannot be written.
         with suppress(SourceError):
-            self.cache.entry(name, index.save)
+            self.cache.entry(f"{self._form}.index", index.save)
         return index
 
-    @cached_property
+    @property
     def head(self) -> list[str]:
-        """The first lines, which need neither an index nor a copy."""
-        return [] if self.excerpt is not None else self._head_sample(HEAD_BYTES).runs[0]
+        """The first lines, for as long as it is worth reading them with no index and no copy."""
+        return self.first_lines(HEAD_BYTES)[0] if self.has_head and not self._is_indexed else []
 
-    @cached_property
-    def reading(self) -> Reading:
-        import polars as pl
+    def first_lines(self, size: int) -> tuple[list[str], int, bool]:
+        """The lines in about this many bytes, their true size, and whether they are all there are."""
+        self.verify()
+        data, whole = _leading((chunk for chunk, _ in self.content(size)), size)
+        data = data if whole else data[: data.rfind(b"\n") + 1]
+        return decode_lines(data, self.stored_encoding), len(data), whole
 
-        from ipyrlm.sources.logs.formats.detection import detect
-        from ipyrlm.sources.logs.formats.line_parser import banner_lines
+    def verify(self) -> None:
+        """Raise if the file has changed since it was opened, other than by growing."""
+        if (now := self.origin.written_again(self.name)) is None:
+            return
+        if self._is_indexed and self.index.checksum != checksum(c for c, _ in self.content(2**20)):
+            raise changed(self.name, "was rewritten")
+        self.origin = now
+        vars(self).pop("cache", None)
 
-        runs, options, modified = self.sample().runs, self.options, self.origin.modified
-        detect_with = partial(
-            detect,
-            [line for run in runs for line in run],
-            format=options.format,
-            year=options.year,
-            modified=datetime.fromtimestamp(modified, UTC).replace(tzinfo=None)
-            if modified
-            else None,
-        )
-        layout = detect_with(tz=options.tz)
-        zone = self.leader.reading.layout.zone if self.leader and layout.zone else None
-        if zone not in (None, layout.zone):
-            layout = detect_with(tz=zone)
-        return Reading(layout, banner_lines(layout, pl.Series(runs[0], dtype=pl.String)) + 1)
-
-    def sample(self) -> Sample:
-        """Lines from all over the file, or from its head if it must be read from the start."""
-        whole_head = self.copied or self.origin.size <= SMALL_BYTES
-        sample = self._head_sample(SMALL_BYTES) if whole_head else self._spread_sample()
-        if sample.whole or any(sample.runs):
-            return sample
-        # Every line is too long for the sample, so use the start of the first.
-        start, _ = next(self._content(RUN_BYTES))
-        return Sample([decode_lines(start, self._stored_encoding)], 0, whole=False)
-
-    def path(self) -> Path:
+    def path(self) -> str:
         """A plain file with these lines. Raises if the file has changed since it was opened."""
-        self.origin.verify(self.name)
+        self.verify()
         if not self.copied:
-            return Path(self.origin.location)
-        return self.cache.entry(f"{self.encoding}.lines", self._copy)
+            return self.origin.location
+        return str(self.cache.entry(f"{self._form}.lines", self._copy))
 
     def pages(self, wanted: LineSet | None) -> Iterator[FilePage]:
         return self.index.pages(wanted, self.excerpt)
 
     def blocks(self, wanted: LineSet | None) -> Iterator[Block]:
-        path, pages, size = str(self.path()), [], 0
+        path, pages, size = self.path(), [], 0
         for page in self.pages(wanted):
             pages.append(page)
-            # Once parsed, a line takes about 64 bytes however short it is.
-            size += max(page.size, 64 * len(page.stored))
+            size += weight(page)
             if size >= BLOCK_BYTES:
-                yield Block(self.name, path, self._stored_encoding, pages)
+                yield Block(self.name, path, self.stored_encoding, pages)
                 pages, size = [], 0
         if pages:
-            yield Block(self.name, path, self._stored_encoding, pages)
+            yield Block(self.name, path, self.stored_encoding, pages)
 
-    @property
-    def _wide(self) -> bool:
-        """Whether a newline is not the usual single byte, as in UTF-16."""
-        return "\n".encode(self.encoding) != b"\n"
+    def content(self, size: int) -> Iterator[tuple[bytes, int]]:
+        """As `Origin.chunks`, as lines that each end in one byte."""
+        done = 0
 
-    @property
-    def _stored_encoding(self) -> str:
-        return "utf-8" if self._wide else self.encoding
+        def decoded() -> Iterator[bytes]:
+            nonlocal done
+            decoder = io.IncrementalNewlineDecoder(
+                codecs.getincrementaldecoder(self.encoding)("replace"),
+                translate=bool(self.conversion),
+            )
+            for chunk, done in self.origin.chunks(self.name, size):  # noqa: B007 (read below)
+                yield decoder.decode(chunk).removeprefix("\ufeff").encode()
 
-    def _content(self, size: int) -> Iterator[tuple[bytes, int]]:
-        """As `Origin.chunks`, in an encoding whose newline is one byte."""
-        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        if not self.is_converted:
+            yield from self.origin.chunks(self.name, size)
+            return
         try:
-            for chunk, done in self.origin.chunks(self.name, size):
-                yield decoder.decode(chunk).encode() if self._wide else chunk, done
+            unpack = self.conversion == "documents"
+            for chunk in documents.unpacked(self.name, decoded()) if unpack else decoded():
+                yield chunk, done
         except UnicodeError as error:
             raise SourceError(
                 f"Cannot read {self.name} as {self.encoding}: {error}. Pass another encoding=."
             ) from None
 
-    def _head_sample(self, size: int) -> Sample:
-        self.origin.verify(self.name)
-        content = self._content(size)
-        data, _ = next(content, (b"", 0))
-        whole = next(content, None) is None
-        if not whole:
-            data = data[: data.rfind(b"\n") + 1]
-        return Sample([decode_lines(data, self._stored_encoding)], len(data), whole)
+    @property
+    def _is_indexed(self) -> bool:
+        return "index" in vars(self)
 
-    def _spread_sample(self) -> Sample:
-        size = self.origin.size
-        head = self._head_sample(2 * RUN_BYTES)
-        runs, sampled = head.runs, head.size
-        with self.path().open("rb") as file:
-            for run in range(1, SAMPLE_RUNS + 1):
-                file.seek(size * run // SAMPLE_RUNS - RUN_BYTES)
-                data = file.read(RUN_BYTES).partition(b"\n")[2]
-                data = data if run == SAMPLE_RUNS else data[: data.rfind(b"\n") + 1]
-                runs.append(decode_lines(data, self.encoding))
-                sampled += len(data)
-        return Sample(runs, sampled, whole=False)
+    @property
+    def _form(self) -> str:
+        """What tells apart the sets of lines that may be made of one file."""
+        return self.encoding + self.conversion[:3]
 
     def _copy(self, path: Path) -> None:
         label = f"{'Fetching' if self.origin.remote else 'Unpacking'} {self.name}"
         with path.open("wb") as copy, progress(self.reporter, label, self.origin.size) as advance:
-            for chunk, done in self._content(2**20):
+            for chunk, done in self.content(2**20):
                 copy.write(chunk)
                 advance(done)
         self.origin.verify(self.name)
+
+
+def weight(page: FilePage) -> int:
+    """The memory that parsing it takes: about 64 bytes a line, however short."""
+    return max(page.size, 64 * len(page.stored))
+
+
+def _leading(chunks: Iterable[bytes], size: int) -> tuple[bytes, bool]:
+    """The first bytes after any hole of NULs, and whether the chunks have no more."""
+    kept: list[bytes] = []
+    length = 0
+    for chunk in chunks:
+        if length >= size:
+            return b"".join(kept)[:size], False
+        if not length and chunk.startswith(b"\0" * 4):
+            # In whole fours, which leaves the NULs that begin a character of UTF-16 or UTF-32.
+            chunk = chunk[(len(chunk) - len(chunk.lstrip(b"\0"))) // 4 * 4 :]
+        kept.append(chunk)
+        length += len(chunk)
+    return b"".join(kept), True

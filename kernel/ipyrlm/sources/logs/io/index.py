@@ -5,17 +5,17 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import stringzilla
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.cache import checksum
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.io.blocks import FilePage
 from ipyrlm.sources.origin import changed
 
 PAGE_BYTES = 256 * 2**10
 MAX_LINE_BYTES = 64 * 2**20
-MIN_BYTES_FOR_NUMPY = 32 * 2**20
-"""From this size on, numpy's faster counting makes up for the time that its import takes."""
 
 
 class Index(Struct, frozen=True):
@@ -23,6 +23,8 @@ class Index(Struct, frozen=True):
 
     offsets: "array[int]"
     firsts: "array[int]"
+    checksum: str = ""
+    """Of all the bytes, to tell a file that was written again unchanged."""
 
     def pages(self, wanted: LineSet | None, stored: LineSet | None) -> Iterator[FilePage]:
         """The pages that hold wanted lines. None stands for every line."""
@@ -37,48 +39,42 @@ class Index(Struct, frozen=True):
                 yield FilePage(offset, self.offsets[page + 1] - offset, held, chosen)
 
     def save(self, path: Path) -> None:
-        path.write_bytes((self.offsets + self.firsts).tobytes())
+        path.write_bytes(self.checksum.encode() + b"\n" + (self.offsets + self.firsts).tobytes())
 
     @staticmethod
-    def load(path: Path, size: int) -> "Index | None":
-        """The saved index of `size` bytes of lines; None if it is damaged."""
-        data = path.read_bytes()
-        both = array("q", b"" if len(data) % 16 else data)
-        index = Index(both[: len(both) // 2], both[len(both) // 2 :])
-        return index if both and index.offsets[-1] == size else None
+    def load(path: Path) -> "Index":
+        checksum, _, numbers = path.read_bytes().partition(b"\n")
+        both = array("q", numbers)
+        return Index(both[: len(both) // 2], both[len(both) // 2 :], checksum.decode())
 
 
-def build_index(name: str, path: Path, size: int, advance: Callable[[int], None]) -> Index:
-    index = Index(array("q", [0]), array("q", [1]))
-    buffer = bytearray(PAGE_BYTES)
-    view, count_newlines = memoryview(buffer), _newline_counter(buffer, size)
-    done = 0
-    with path.open("rb", buffering=0) as file:
-        while done < size:
-            length = file.readinto(view[: size - done])
-            if not length:
-                raise changed(name, "was truncated")
-            if newlines := count_newlines(length):
-                index.offsets.append(done + buffer.rfind(b"\n", 0, length) + 1)
-                index.firsts.append(index.firsts[-1] + newlines)
-            done += length
-            if done - index.offsets[-1] > MAX_LINE_BYTES:
-                raise SourceError(
-                    f"Line {index.firsts[-1]:,} of {name} is over the limit of "
-                    f"{MAX_LINE_BYTES >> 20} MiB. Break it up (for a JSON array: jq -c '.[]')."
-                )
-            advance(done)
-    if index.offsets[-1] < size:
-        index.offsets.append(size)
-        index.firsts.append(index.firsts[-1] + 1)
-    return index
+def build_index(name: str, path: str, size: int, advance: Callable[[int], None]) -> Index:
+    offsets, firsts = array("q", [0]), array("q", [1])
 
+    def pages() -> Iterator[bytes]:
+        done = line_bytes = 0
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (faster, for many small files)
+            while done < size:
+                if not (page := file.read(min(PAGE_BYTES, size - done))):
+                    raise changed(name, "was truncated")
+                if newlines := stringzilla.count(page, b"\n"):
+                    offsets.append(done + page.rfind(b"\n") + 1)
+                    firsts.append(firsts[-1] + newlines)
+                    line_bytes = done + len(page) - offsets[-1]
+                else:
+                    # NULs do not count: truncating a file under its writer leaves a hole of them.
+                    line_bytes += len(page) - page.count(0)
+                if line_bytes > MAX_LINE_BYTES:
+                    raise SourceError(
+                        f"Line {firsts[-1]:,} of {name} is over the limit of "
+                        f"{MAX_LINE_BYTES >> 20} MiB. Break it up."
+                    )
+                done += len(page)
+                advance(done)
+                yield page
 
-def _newline_counter(buffer: bytearray, size: int) -> Callable[[int], int]:
-    if size < MIN_BYTES_FOR_NUMPY:
-        return lambda length: buffer.count(b"\n", 0, length)
-    import numpy as np
-
-    data, found = np.frombuffer(buffer, np.uint8), np.empty(len(buffer), np.bool_)
-    newline = np.uint8(10)
-    return lambda length: int(np.count_nonzero(np.equal(data, newline, found)[:length]))
+    summed = checksum(pages())
+    if offsets[-1] < size:
+        offsets.append(size)
+        firsts.append(firsts[-1] + 1)
+    return Index(offsets, firsts, summed)

@@ -14,6 +14,7 @@ from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.file import LogFile
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -44,31 +45,33 @@ class Part:
     def read(self) -> Iterator[Line]:
         file = self.file
         if self.chosen is not None and self.chosen.stop <= len(file.head) + 1:
-            file.origin.verify(file.name)
+            file.verify()
             yield from (Line(file.name, number, file.head[number - 1]) for number in self.chosen)
             return
         for block in file.blocks(self.chosen):
             lines = block.lines()
-            file.origin.verify(file.name)
+            file.verify()
             numbers = chain.from_iterable(page.wanted for page in block.pages)
             for number, text in zip(numbers, lines, strict=True):
                 yield Line(file.name, number, text)
 
-    def scan(self, verb: str, work: Callable[[Block], T]) -> Iterator[T]:
+    def scan(
+        self, verb: str, work: Callable[[Block], T], blocks: Iterable[Block] | None = None
+    ) -> Iterator[T]:
         """The result of `work` on each block, in order. `verb` labels the progress bar."""
         file = self.file
-        _keep_freed_memory()
-        blocks = file.blocks(self.chosen)
-        results = (
-            _on_cluster(self.client, work, blocks)
-            if self.client
-            else ((block, work(block)) for block in blocks)
-        )
+        results = mapped(self.client, work, blocks or file.blocks(self.chosen))
         with progress(file.reporter, f"{verb} {file.name}", file.index.offsets[-1]) as advance:
             for block, result in results:
                 advance(block.pages[-1].offset)
                 yield result
-        file.origin.verify(file.name)
+        file.verify()
+
+
+def mapped(client: Any, work: Callable[[U], T], inputs: Iterable[U]) -> Iterator[tuple[U, T]]:
+    """Each input with the result of `work` on it, in order, from a Dask cluster if there is one."""
+    _keep_freed_memory()
+    return _on_cluster(client, work, inputs) if client else ((each, work(each)) for each in inputs)
 
 
 @cache
@@ -81,15 +84,13 @@ def _keep_freed_memory() -> None:
     bytes(31 * 2**20)
 
 
-def _on_cluster(
-    client: Any, work: Callable[[Block], T], blocks: Iterable[Block]
-) -> Iterator[tuple[Block, T]]:
+def _on_cluster(client: Any, work: Callable[[U], T], inputs: Iterable[U]) -> Iterator[tuple[U, T]]:
     # Enough tasks to keep every thread busy, and few enough that results cannot pile up.
     window = 2 * max(sum(client.nthreads().values()), 1)
-    running: deque[tuple[Block, Any]] = deque()
+    running: deque[tuple[U, Any]] = deque()
     try:
-        for block in blocks:
-            running.append((block, client.submit(work, block, pure=False)))
+        for each in inputs:
+            running.append((each, client.submit(work, each, pure=False)))
             if len(running) > window:
                 oldest, future = running.popleft()
                 yield oldest, future.result()

@@ -1,111 +1,105 @@
-"""From lines to rows, one for each record: a line with a header, and any stack trace below it."""
+"""From lines to rows, one for each record, with what could not be understood on the way."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
-from ipyrlm.sources.logs.io.file import Reading
+from ipyrlm.sources.logs.formats.line_parser import WELL_FORMED, parse
+from ipyrlm.sources.logs.formats.spans import Flags, Positions, Spans, links_of, spans_of
+from ipyrlm.sources.logs.io import oddities
+from ipyrlm.sources.logs.io.oddities import Oddities
+from ipyrlm.sources.records import LINE_BITS
 
-ALWAYS = frozenset({"line", "end_line", "time", "level"})
-"""The columns that every scan keeps."""
+PLACING = ("_piece", "line", "end_line")
+ALWAYS = frozenset({"time", "level"})
+"""The parsed columns that every scan keeps."""
+NEW_KEYS = "_new_keys"
+"""Among the columns, this asks for examples of every set of keys that the records have."""
 
-_PARSED = ("time", "level", "component", "message")
+
+class Numbering(Struct, frozen=True):
+    """Where some lines are."""
+
+    places: NDArray[np.int64]
+    """Each line's number, and above its bits the position of its piece in a batch."""
+    follows: Flags
+    inside_cells: Flags | None = None
+    of_whole_files: bool = False
 
 
-class BlockRows(Struct, frozen=True):
-    """The records of one block."""
-
+class Rows(Struct, frozen=True):
     frame: pl.DataFrame
-    first: int
-    last: int
-    """The numbers of the block's first and last lines."""
-    open_start: bool
-    """Whether the first row may be the rest of a record that began in the block before."""
-    open_end: bool
-    """Whether the last record may go on in the next block."""
-    edges: tuple[str, str] = ("", "")
-    """The text of the first and last lines, for a format whose header takes two lines."""
-
-
-class RecordSpans(Struct, frozen=True):
-    """Where records begin and end, as positions among some lines."""
-
-    firsts: NDArray[np.intp]
-    lasts: NDArray[np.intp]
-    kept: NDArray[np.bool_]
-    """False for the lines in no record: blank ones, a banner, or the names of the columns."""
-    rows: BlockRows
-
-
-def record_spans(
-    reading: Reading, line: NDArray[np.int64], starts: NDArray[np.bool_], others: pl.Series
-) -> RecordSpans:
-    """`line` has the lines' numbers, and `others` the text of those that do not start a record."""
-    kept = line >= reading.first_record
-    begins = starts & kept
-    if len(others):
-        kept[~starts] &= others.str.contains(r"\S").to_numpy()
-    # After a gap in a view, a line starts a row even if it does not start a record.
-    if line[-1] - line[0] >= len(line):
-        begins[1:] |= np.diff(line) > 1
-    if kept.all():
-        open_start, open_end = not begins[0], True
-        begins[0] = True
-        firsts = np.flatnonzero(begins)
-        lasts = np.append(firsts[1:], len(line)) - 1
-    else:
-        record_of_line, at = begins.cumsum(dtype=np.int32), np.flatnonzero(kept)
-        record = record_of_line[at]
-        firsts = at[np.diff(record, prepend=-1) != 0]
-        lasts = at[np.diff(record, append=-1) != 0]
-        opening, closing = (record[0], record[-1]) if len(record) else (0, 0)
-        open_start, open_end = bool(opening == 0), bool(closing == record_of_line[-1])
-    frame = pl.DataFrame([pl.Series("line", line[firsts]), pl.Series("end_line", line[lasts])])
-    return RecordSpans(
-        firsts, lasts, kept, BlockRows(frame, int(line[0]), int(line[-1]), open_start, open_end)
-    )
+    oddities: Oddities
 
 
 def rows_of(
-    reading: Reading, columns: Collection[str], numbers: pl.Series, lines: pl.Series
-) -> BlockRows:
-    starts = record_starts(reading.layout, lines)
-    spans = record_spans(reading, numbers.to_numpy(), starts.to_numpy(), lines.filter(~starts))
-    rows = spans.rows
-    headers = lines if len(spans.firsts) == len(lines) else lines.gather(spans.firsts)
+    layout: Layout, columns: Collection[str], numbering: Numbering, lines: pl.Series
+) -> Rows:
+    spans = spans_of(links_of(layout, lines, numbering.follows, numbering.inside_cells))
+    records = spans.to_parse(layout, lines)
+    names = [name for name in columns if name not in ("text", KEY, NEW_KEYS)]
+    names += ["message"] if KEY in columns else []
+    frame = parse(layout, records, list(dict.fromkeys([*names, WELL_FORMED])))
+    found = oddities_in(layout, numbering, spans, frame, lines.gather, records.gather)
+    if NEW_KEYS in columns:
+        found += oddities.with_each_set_of_keys(records)
+    if "message" in frame and any(layer.is_keyed for layer in layout.layers()):
+        found += oddities.without_message(records.filter(frame["message"].str.starts_with("{")))
+    if KEY in columns:
+        frame = frame.with_columns(templates.mask(frame["message"]).alias(KEY))
     if "text" in columns:
-        text = headers if (spans.firsts == spans.lasts).all() else _record_texts(lines, spans)
-        rows = replace(rows, frame=rows.frame.with_columns(text=text))
-    if reading.layout.two_lines:
-        both = headers + "\n" + lines.shift(-1).gather(spans.firsts)
-        headers = both.zip_with(pl.Series(spans.lasts > spans.firsts), headers)
-        rows = replace(rows, edges=(lines[0], lines[-1]))
-    return replace(rows, frame=rows.frame.hstack(parse_columns(reading.layout, columns, headers)))
+        frame = frame.with_columns(text=records if layout.spans_lines else spans.texts(lines))
+    kept = [name for name in columns if name != NEW_KEYS]
+    return Rows(placed(numbering, spans).hstack(frame.select(kept).get_columns()), found)
 
 
-def parse_columns(layout: Layout, columns: Collection[str], lines: pl.Series) -> list[pl.Series]:
-    sources = {name: name for name in (*_PARSED, *layout.fields)} | {KEY: "message"}
-    wanted = {name: source for name, source in sources.items() if name in columns}
-    if not wanted:
-        return []
-    frame = parse(layout, lines, list(dict.fromkeys(wanted.values())))
-    return [
-        (templates.mask(frame[source].fill_null("")) if name == KEY else frame[source]).alias(name)
-        for name, source in wanted.items()
-    ]
+def placed(numbering: Numbering, spans: Spans) -> pl.DataFrame:
+    """The `PLACING` columns of the records."""
+    places = numbering.places
+    if len(spans.firsts) == len(places):
+        firsts = lasts = places
+    else:
+        firsts, lasts = places[spans.firsts], places[spans.lasts]
+    pieces = firsts >> LINE_BITS
+    if len(places) and places[0] >> LINE_BITS != places[-1] >> LINE_BITS:
+        # A record that goes on in the next rotation ends, as far as lines go, with its own file.
+        ends = places[np.searchsorted(places, (pieces + 1) << LINE_BITS) - 1]
+        lasts = np.minimum(lasts, ends)
+    line = 2**LINE_BITS - 1
+    return pl.DataFrame(
+        {"_piece": pieces.astype(np.int32), "line": firsts & line, "end_line": lasts & line}
+    )
 
 
-def _record_texts(lines: pl.Series, spans: RecordSpans) -> pl.Series:
-    begins = np.zeros(len(lines), np.bool_)
-    begins[spans.firsts] = True
-    frame = pl.DataFrame({"text": lines, "record": begins.cumsum(dtype=np.int32)})
-    grouped = frame.filter(pl.Series(spans.kept)).group_by("record", maintain_order=True)
-    return grouped.agg("text")["text"].list.join("\n")
+def oddities_in(
+    layout: Layout,
+    numbering: Numbering,
+    spans: Spans,
+    frame: pl.DataFrame,
+    lines_at: Callable[[Positions], pl.Series],
+    records_at: Callable[[Positions], pl.Series],
+    unsure: Flags | None = None,
+) -> Oddities:
+    """`unsure` may narrow down the lines that could be the header of another format."""
+    links = spans.links
+    is_unparsed = np.zeros(len(frame), np.bool_)
+    if WELL_FORMED in frame:
+        is_unparsed |= ~frame[WELL_FORMED].to_numpy()
+    # In a view, a line with no header may just have been picked from a stack trace.
+    has_header = links.begins[spans.firsts]
+    is_unparsed = (
+        is_unparsed | ~has_header if numbering.of_whole_files else is_unparsed & has_header
+    )
+    is_later = links.kept & ~links.begins & (True if unsure is None else unsure)
+    is_later[spans.firsts] = False
+    hidden = oddities.hidden_headers(layout, np.flatnonzero(is_later), lines_at)
+    unparsed = np.sort(np.concatenate([spans.firsts[is_unparsed], hidden]))
+    found = Oddities(len(unparsed), int(numbering.places[unparsed[0]]) if len(unparsed) else None)
+    found += oddities.examples(lines_at(oddities.spread(hidden)))
+    return found + oddities.lacking(layout, frame, records_at)

@@ -1,0 +1,78 @@
+"""The sentences that say what a result from a log's rows may lack."""
+
+import re
+from collections.abc import Collection, Iterator
+from weakref import WeakKeyDictionary
+
+from ipyrlm.core.text import counted
+from ipyrlm.sources import instants
+from ipyrlm.sources.logs.analysis.columns import StoredRows
+from ipyrlm.sources.logs.formats.time_detection import AMBIGUOUS_ORDER
+from ipyrlm.sources.logs.io.file import LogFile
+from ipyrlm.sources.records import LINE_BITS
+
+_zones_given_out: WeakKeyDictionary[LogFile, str] = WeakKeyDictionary()
+
+
+def in_lines(rows: StoredRows) -> Iterator[str]:
+    """The lines that could not be parsed, and those that are in no row."""
+    if unparsed := sum(entry.contents.unparsed for entry in rows.entries):
+        entry = next(entry for entry in rows.entries if entry.contents.unparsed)
+        piece, line = divmod(entry.contents.first_unparsed or 0, 2**LINE_BITS)
+        name = entry.batch.pieces[piece].part.file.name
+        yield (
+            f"{counted(unparsed, 'line')} could not be parsed, such as line {line} of {name}. "
+            "Only the column text has what they hold."
+        )
+    pieces = [piece for entry in rows.entries for piece in entry.batch.pieces]
+    carried = {piece.position for piece in pieces if piece.is_leftover}
+    with_banners = [
+        part.file
+        for position, part in enumerate(rows.parts)
+        if part.file.surveyed.banner and part.chosen is None and position not in carried
+    ]
+    if with_banners:
+        lines = counted(sum(file.surveyed.banner for file in with_banners), "line")
+        where = with_banners[0].name if len(with_banners) == 1 else f"{len(with_banners):,} files"
+        yield f"The table leaves out {lines} above the first record of {where}."
+
+
+def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
+    """The values that these columns lack, and the doubts about those that they have."""
+    layouts = [entry.contents.layout for entry in rows.entries]
+    records = sum(entry.contents.records for entry in rows.entries)
+    if "level" in columns:
+        doubts = [layer.level_doubt for layout in layouts for layer in layout.layers()]
+        yield from dict.fromkeys(filter(None, doubts))
+    if "time" in columns:
+        notes = (note for layout in layouts for note in layout.notes())
+        yield from {
+            note[: len(AMBIGUOUS_ORDER)]: note for note in notes if AMBIGUOUS_ORDER in note
+        }.values()
+    for name in ("time", "level"):
+        if name in columns and (missing := sum(e.contents.missing[name] for e in rows.entries)):
+            share = "Every record" if missing == records else f"{missing:,} of {records:,} records"
+            yield f"{share} {'has' if missing in (1, records) else 'have'} no {name}."
+    yield from (kind.note for kind in rows.types.values())
+
+
+def in_zones(rows: StoredRows, query: str) -> Iterator[str]:
+    if rows.zone is None and (
+        instants.WITH_OFFSET.search(query) or re.search("(?i)timestamptz", query)
+    ):
+        yield (
+            "The log does not say which zone its times are in, so comparing them with an instant "
+            "may be hours off. Open it with tz=."
+        )
+
+
+def between_logs(file: LogFile, zone: str | None) -> Iterator[str]:
+    """For a result with times in it: once, if another open log gave its times in another zone."""
+    if zone and file not in _zones_given_out:
+        other = next((each for each, own in _zones_given_out.items() if own != zone), None)
+        if other is not None:
+            yield (
+                f"These times are in {zone}, and those of {other.name} in "
+                f"{_zones_given_out[other]}. To compare the two, select time::TIMESTAMPTZ in each."
+            )
+        _zones_given_out[file] = zone

@@ -1,0 +1,96 @@
+"""What collectors put round each line of a program's own log."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ipyrlm.sources.logs.formats import json_values, levels
+from ipyrlm.sources.logs.formats.fields import REST
+from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats.regexes import for_python
+from ipyrlm.sources.logs.formats.structured import JSON_LINES
+
+STAMPED = "stamped"
+"""The name of the wrapper that is a timestamp alone, as `docker logs -t` writes it."""
+
+_TIME = r"(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d))"
+_NANOSECONDS = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7,9}(?:Z|[+-][\d:]{5})(?: |$)")
+_SERVICE = r"(?P<service>[A-Za-z][A-Za-z0-9_.@-]*) +\|(?: |$)"
+_POD = r"\[pod/(?P<pod>[^/\] ]+)/(?P<container>[^\] ]+)\](?: |$)"
+# Docker ends the last piece of each line with a newline.
+_DOCKER_PIECE = r'"log": ?"(?:[^"\\]|\\.)*(?:[^"\\]|\\[^n])"'
+
+
+def _wrapper(name: str, header: str, *stream: str) -> Layout:
+    component = {"component": stream[-1:]} if stream else {}
+    return Layout(
+        name, pieces=(header, REST), keys=component, stream=stream, wraps=True, loose=True
+    )
+
+
+_CRI = Layout(
+    "cri",
+    pieces=(rf"{_TIME} (?P<stream>stdout|stderr) [FP](?: |$)", REST),
+    stream=("stream",),
+    unfinished=r"^[^ ]+ std... P",
+    wraps=True,
+    time_at=0,
+)
+_PREFIXES = (
+    _wrapper("compose", _SERVICE, "service"),
+    _wrapper("kubectl", _POD, "pod", "container"),
+    replace(_wrapper(STAMPED, ""), loose=False),
+)
+NAMES = ("cri", "docker", "compose", "kubectl")
+
+
+def find(lines: Sequence[str]) -> Layout | None:
+    """The wrapper that most of these lines have."""
+    if 2 * len(_matches(_CRI, lines)) >= len(lines):
+        return _CRI
+    if docker := _docker(lines):
+        return docker
+    for layout in _PREFIXES:
+        found = _matches(layout, lines)
+        if 2 * len(found) < len(lines) or (layout.name == "compose" and not _are_services(found)):
+            continue
+        stamps = sum(bool(_NANOSECONDS.match(prefix.string, prefix.end())) for prefix in found)
+        stamped = replace(layout, pieces=(f"{layout.pieces[0]}{_TIME}(?: |$)", REST))
+        if 2 * stamps > len(found) and len(_matches(stamped, lines)) >= 0.95 * len(found):
+            return stamped
+        if layout.stream:
+            return layout
+    return None
+
+
+def program_of(layout: Layout, stream: str) -> str:
+    """What the replicas of one program have in common, as web-1 and web-2 have web."""
+    if layout.name == "kubectl":
+        return re.sub(r"(?:-[a-z0-9]{8,10})?-(?:[a-z0-9]{5}|\d+)/", "/", stream)
+    return re.sub(r"[-_]\d+$|\.\d+\..*", "", stream)
+
+
+def _matches(layout: Layout, lines: Sequence[str]) -> list[re.Match[str]]:
+    return list(filter(None, map(for_python(layout.pieces[0]).match, lines)))
+
+
+def _are_services(found: Sequence[re.Match[str]]) -> bool:
+    """Whether the words before a bar name services, and are not levels or ids."""
+    names = {prefix["service"] for prefix in found}
+    if any(len(name) > 3 and name.isupper() and levels.named(name) for name in names):
+        return False
+    if all(map(levels.named, names)):
+        return False
+    return len(names) <= len(found) / 2 or all(re.search(r"[-_]\d\d?$", name) for name in names)
+
+
+def _docker(lines: Sequence[str]) -> Layout | None:
+    few = lines[:: len(lines) // 30 + 1]
+    objects = [json_values.to_object(line) or {} for line in few if '"log"' in line]
+    texts = [str(each["log"]) for each in objects if {"log", "stream", "time"} <= each.keys()]
+    if 2 * len(texts) < len(few):
+        return None
+    # Some shippers strip every newline, and then a piece cannot be told from a whole line.
+    unfinished = _DOCKER_PIECE if any(text.endswith("\n") for text in texts) else None
+    return replace(JSON_LINES, name="docker", stream=("stream",), unfinished=unfinished, wraps=True)

@@ -1,0 +1,111 @@
+"""What a scan met that its layout does not explain: a count to report, and examples to learn from."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from ipyrlm.sources.logs.formats.detection import HEADER_LIKE
+from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats.line_parser import first_lines, unwrapped
+from ipyrlm.sources.logs.formats.spans import Positions
+
+MAX_EXAMPLES = 5000
+EXAMPLES_AT_ONCE = 40
+
+_LONGEST_EXAMPLE = 100_000
+_NAMES_A_LEVEL = r'(?i:level|severity|lvl)\\?"?\s?[:=]'
+_KEY = r'"[^"\\]{1,80}\\?"\s?:|[0-9A-Za-z_.@-]{1,80}='
+
+
+class Oddities(Struct, frozen=True):
+    unparsed: int = 0
+    """How many lines that begin a record, or seem to, could not be parsed."""
+    first_unparsed: int | None = None
+    """A place."""
+    examples: dict[int, str] = {}
+    """Records, by a hash that those of one kind share."""
+
+    def __add__(self, later: "Oddities") -> "Oddities":
+        new = ((kind, text) for kind, text in later.examples.items() if kind not in self.examples)
+        return Oddities(
+            self.unparsed + later.unparsed,
+            later.first_unparsed if self.first_unparsed is None else self.first_unparsed,
+            self.examples | dict(islice(new, MAX_EXAMPLES - len(self.examples))),
+        )
+
+    def lines(self) -> pl.Series:
+        texts = pl.Series(list(self.examples.values()), dtype=pl.String)
+        return texts.str.split("\n").explode()
+
+
+def spread(positions: Positions, most: int = EXAMPLES_AT_ONCE) -> Positions:
+    return positions[:: len(positions) // most + 1]
+
+
+def examples(records: pl.Series, kinds: pl.Series | None = None) -> Oddities:
+    if records.is_empty():
+        return Oddities()
+    if kinds is None:
+        kinds = records.str.head(200).str.replace_all("[0-9]+", "")
+    pairs = zip(kinds.hash(), records, strict=True)
+    return Oddities(examples={kind: text for kind, text in pairs if len(text) < _LONGEST_EXAMPLE})
+
+
+def hidden_headers(
+    layout: Layout, later: Positions, lines_at: Callable[[Positions], pl.Series]
+) -> Positions:
+    """Those of the lines after a record's first that look like the header of another format."""
+    if not len(later) or layout.header_lines == 0:
+        return later[:0]
+    lines = lines_at(later)
+    is_hidden = (unwrapped(layout, lines)[0] if layout.wraps else lines).str.contains(HEADER_LIKE)
+    hidden = later[is_hidden.to_numpy()]
+    if layout.unfinished and len(hidden):
+        return hidden[~lines_at(hidden - 1).str.contains(layout.unfinished).to_numpy()]
+    return hidden
+
+
+def lacking(
+    layout: Layout, frame: pl.DataFrame, records_at: Callable[[Positions], pl.Series]
+) -> Oddities:
+    """Examples of the records with no time, no level or no component."""
+    found, layers = Oddities(), list(layout.layers())
+    is_keyed = any(layer.is_keyed for layer in layers)
+    for column in ("time", "level", *(["component"] if is_keyed else [])):
+        if column not in frame or not frame[column].has_nulls():
+            continue
+        rows = np.flatnonzero(frame[column].is_null().to_numpy())
+        is_expected = any(column in layer.keys for layer in layers)
+        found += examples(records_at(spread(rows, EXAMPLES_AT_ONCE if is_expected else 3)))
+        if column == "level" and (is_keyed or layout.wraps):
+            records = records_at(rows)
+            found += examples(_few(records.filter(records.str.contains(_NAMES_A_LEVEL))))
+            if layout.wraps:
+                streams = unwrapped(layout, first_lines(records))[1].alias("stream").to_frame()
+                is_early = pl.int_range(pl.len()).over("stream") < 10
+                found += examples(records.filter(streams.select(is_early).to_series()))
+    return found
+
+
+def without_message(records: pl.Series) -> Oddities:
+    return examples(_few(records.filter(records.str.contains('(?i:message|msg)\\\\?"'))))
+
+
+def with_each_set_of_keys(records: pl.Series) -> Oddities:
+    """One record for each sequence of keys; if there are many, only those that bring a new pair."""
+    keys = records.str.extract_all(_KEY).alias("keys")
+    frame = pl.DataFrame({"record": records, "keys": keys, "kind": keys.list.join("")})
+    frame = frame.filter(pl.col("kind").is_first_distinct())
+    if len(frame) > 5 * EXAMPLES_AT_ONCE:
+        pairs = frame.explode("keys").with_columns(
+            kind=pl.col("keys") + pl.col("keys").shift(fill_value="")
+        )
+        frame = pairs.filter(pl.col("kind").is_first_distinct())
+    return examples(frame["record"], frame["kind"])
+
+
+def _few(records: pl.Series) -> pl.Series:
+    return records.gather_every(len(records) // EXAMPLES_AT_ONCE + 1)
