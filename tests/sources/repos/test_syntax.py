@@ -174,3 +174,42 @@ def test_a_second_commit_parses_only_its_changes(project, monkeypatch, home):
         assert len(project.open("HEAD").symbols()) == len(project.open().symbols()) == before + 1
     assert parsed == texts
     assert len(list(home.rglob("*outlines*"))) <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "pattern"),
+    [
+        ("a.cpp", "void f(int a, int b) { BODY }", "void f($$$ARGS) { $$$B }"),
+        ("a.h", "static int f(void) { BODY }", "$T $F($$$) { $$$B }"),
+        ("a.cpp", "int A::f() const { /* é */ BODY }", "int A::f($$$) { $$$B }"),
+        ("a.cpp", "class A { A(int a) : b(a) { BODY } };", "A($$$) { $$$B }"),
+        ("a.cpp", "auto f = [&](int a) { BODY };", "[&]($$$) { $$$B }"),
+        ("a.cpp", "void f() { BODY z(); }\nvoid f() { BODY }", "void f() { $$$B z(); }"),
+        ("a.c", "void f(int a) { BODY }\nvoid ff() {}", "void f(int a, $$$) { $$$B }"),
+        ("a.c", "void f() { for (;;) { BODY } }", "for ($$$) { $$$B }"),
+        ("a.c", "void f() { for (int i = 0; i; i++) { BODY } }", "for ($I; $T; $S) { $$$B }"),
+        ("A.java", "class A { public A(int a) { BODY } }", "A($$$) { $$$B }"),
+        ("A.java", "class A { public A() {} void f() { BODY } }", "$T $F($$$) { $$$B }"),
+        ("A.java", "class A { R r = () -> { BODY }; }", "() -> { $$$B }"),
+        ("a.js", "class A { async f(a, b) { BODY } }", "f($$$) { $$$B }"),
+        ("a.js", "for (let i = 0; i; i++) { BODY }", "for ($$$H) { $$$B }"),
+        ("a.ts", "class A { private f(a: T): void { BODY } }", "f($$$) { $$$B }"),
+        ("a.rs", "fn f(a: T) { BODY }", "fn f($$$) { $$$B }"),
+    ],
+)
+def test_any_number_of_statements_make_a_body(repo_of, name, code, pattern):
+    body = "x(); if (a) { y(); }"
+    assert repo_of({name: code.replace("BODY", body)}).match(pattern)["B"].to_list() == [body]
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp"])
+@pytest.mark.parametrize("pattern", ["struct $N { $$$B }", "struct $N { $$$B };"])
+def test_any_number_of_members_make_a_body(repo_of, name, pattern):
+    repo = repo_of({name: "struct A { int x; int y; } a;\nstruct B {};\nstruct C c;"})
+    assert repo.match(pattern).select("N", "B").rows() == [("A", "int x; int y;"), ("B", "")]
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp"])
+def test_any_number_of_parameters_make_a_prototype(repo_of, name):
+    repo = repo_of({name: "void f(int a, int b);\nvoid f();"})
+    assert repo.match("void f($$$A);")["A"].to_list() == ["int a, int b", ""]

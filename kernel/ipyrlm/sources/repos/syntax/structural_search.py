@@ -1,7 +1,7 @@
 """Finding code by its shape, with ast-grep."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -12,6 +12,8 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.repos.printed_results import SPAN, rows
 from ipyrlm.sources.repos.shards import FileTexts
+from ipyrlm.sources.repos.syntax import body_patterns
+from ipyrlm.sources.repos.syntax.body_patterns import Captures
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of, language_of
 from ipyrlm.sources.repos.syntax.names import brief, files_containing
 
@@ -61,13 +63,34 @@ def match(
     found = []
     for document in texts.documents(candidates, "Matching"):
         grammar, text = grammar_of(document.file) or "", document.text or ""
-        for node in SgRoot(text, grammar).root().find_all(**rules[grammar]):
+        for node, captured in _find(text, grammar, pattern, rules[grammar], metavariables):
             start, end = node.range().start, node.range().end
             last = max(end.line + 1 if end.column else end.line, start.line + 1)
-            captures = [_captured(node, name, many, text) for name, many in metavariables.items()]
+            captures = [_text_of(captured.get(name, ()), text) for name in metavariables]
             found.append((document.file, start.line + 1, last, brief(node.text()), *captures))
     columns = SPAN | dict.fromkeys(["text", *metavariables], pl.String)
     return rows(found, columns).sort("file", "line", maintain_order=True)
+
+
+def _find(
+    text: str, grammar: str, pattern: str, rule: Any, metavariables: Mapping[str, bool]
+) -> list[tuple[SgNode, Captures]]:
+    """Each match in one file, in order."""
+    root = SgRoot(text, grammar).root()
+    found: list[tuple[SgNode, Captures]] = [
+        (node, {name: _captured(node, name, many) for name, many in metavariables.items()})
+        for node in (root.find_all(**rule) if rule else ())
+    ]
+    if body_patterns.applies(pattern, grammar):
+        found += [each for form in _forms(pattern) for each in body_patterns.find(root, form)]
+        # Of two readings of the same code the later is kept, since ast-grep's may be a misparse.
+        spans = {(each[0].range().start.index, -_length(each[0])): each for each in found}
+        found = [spans[span] for span in sorted(spans)]
+    return found
+
+
+def _length(node: SgNode) -> int:
+    return len(node.text().rstrip("; "))
 
 
 def _written_in(paths: Sequence[str], language: object) -> list[str]:
@@ -79,13 +102,13 @@ def _written_in(paths: Sequence[str], language: object) -> list[str]:
 
 
 def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
-    """The pattern as ast-grep takes it, for each language in which it is valid."""
+    """For each language in which the pattern is valid: how ast-grep takes it, if it does."""
     if not grammars:
         raise SourceError(
             f"None of these files is in a language that match knows ({', '.join(GRAMMARS)}). "
             "Use grep()."
         )
-    rules = {}
+    rules: dict[str, Any] = {}
     cause = "its brackets are not balanced"
     bare = re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", pattern)
     if all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}")):
@@ -93,6 +116,8 @@ def _rules(pattern: str, grammars: Sequence[str]) -> dict[str, Any]:
             variants = [{"pattern": each} for each in _variants(pattern, grammar)]
             if valid := [each for each in variants if _is_valid(each, grammar)]:
                 rules[grammar] = {"any": valid}
+            elif body_patterns.applies(pattern, grammar):
+                rules[grammar] = None
         cause = f"it is not one piece of {' or '.join(grammars)} code"
     if not rules:
         raise SourceError(f"Cannot match {one_line(pattern, 100)!r}: {cause}. {_ADVICE}")
@@ -107,9 +132,13 @@ def _is_valid(rule: Any, grammar: str) -> bool:
     return True
 
 
-def _variants(pattern: str, grammar: str) -> list[object]:
+def _forms(pattern: str) -> list[str]:
     # `f(a, $$$)` should also match `f(a)`, which has no comma.
-    patterns = dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)])
+    return list(dict.fromkeys([pattern, _FURTHER_ARGUMENTS.sub("", pattern)]))
+
+
+def _variants(pattern: str, grammar: str) -> list[object]:
+    patterns = _forms(pattern)
     variants: list[object] = [s for each in patterns for s in _with_optional_parts(each, grammar)]
     if (around := _AROUND_A_CALL.get(grammar)) and _CALL.fullmatch(pattern):
         variants += [{"context": around % p, "selector": "call_expression"} for p in patterns]
@@ -127,9 +156,9 @@ def _with_optional_parts(pattern: str, grammar: str) -> list[str]:
     ]
 
 
-def _captured(node: SgNode, name: str, many: bool, text: str) -> str | None:
-    if not many:
-        one = node.get_match(name)
-        return brief(one.text()) if one else None
-    nodes = node.get_multiple_matches(name)
+def _captured(node: SgNode, name: str, many: bool) -> Sequence[SgNode]:
+    return node.get_multiple_matches(name) if many else list(filter(None, [node.get_match(name)]))
+
+
+def _text_of(nodes: Sequence[SgNode], text: str) -> str:
     return brief(text[nodes[0].range().start.index : nodes[-1].range().end.index]) if nodes else ""
