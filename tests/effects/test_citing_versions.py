@@ -67,3 +67,15 @@ def test_a_file_that_the_model_opened_can_be_cited(nb, tmp_path, kind):
     opened = f"rlm_open('notes.txt', kind={kind!r})"
     ran = nb.ask("", f"FINAL('Two', claims=[claim('It says two.', [cite({opened}, 2)])])")
     assert [(r["reference_ok"], r["excerpt"]) for r in references(ran)] == [(True, "two")]
+
+
+def test_a_repository_is_edited_and_cited_in_its_encoding(nb, shop):
+    (shop / "shop.py").write_bytes("# 在庫表\nrate = 2\n".encode("shift_jis"))
+    nb.ok("repo = rlm_open('shop', encoding='shift_jis')")
+    final = "FINAL('Done', claims=[claim('Before.', was), claim('After.', repo.grep('注文'))])"
+    ran = nb.ask(AUTO, "was = repo.grep('在庫')", "edit_file('shop.py', '在庫', '注文')", final)
+    assert (shop / "shop.py").read_bytes() == "# 注文表\nrate = 2\n".encode("shift_jis")
+    assert [(r["reference_ok"], r["excerpt"]) for r in references(ran)] == [
+        (True, "# 在庫表"),
+        (True, "# 注文表"),
+    ]

@@ -40,6 +40,8 @@ class Edit(_Effect, frozen=True, kw_only=True):
     new: str
     seen: str | None = None
     """The file's version when the REPL last read it: one of its `stamps`."""
+    encoding: str | None = None
+    """The one with which the file's repository was opened."""
 
 
 class Write(_Effect, frozen=True, kw_only=True):

@@ -181,6 +181,10 @@ class Source(ABC):
         """Which version of a file on disk it holds, if any: see `core.effects.stamps`."""
         return None
 
+    def _encoding_(self, path: str) -> str | None:
+        """The encoding that the user named for the file at this real path, if this holds it."""
+        return None
+
     def _follow_edits_(self) -> None:
         """For a working tree: take in what has changed on disk."""
         return

@@ -5,7 +5,9 @@ import io
 import os
 import shutil
 import stat
+import string
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
@@ -17,7 +19,7 @@ from ipyrlm.core.folders import cache_folder, config_folder, state_folder
 from ipyrlm.effects.edit_matching import replaced
 
 MAX_BYTES = 4 << 20
-ChooseEncoding = Callable[[bytes, None, str], str]
+ChooseEncoding = Callable[[bytes, str | None, str], str]
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,12 @@ def propose_edit(edit: Edit, folders: WritableFolders, choose_encoding: ChooseEn
     before = path.read_bytes()
     if edit.seen is not None and edit.seen not in stamps(before, status):
         raise _stale(name)
-    encoding = _with_its_byte_order(choose_encoding(before, None, name), before)
+    encoding = _with_its_byte_order(choose_encoding(before, _if_plain(edit.encoding), name), before)
     try:
         text = before.decode(encoding, "surrogateescape")
+        # Some encodings have two ways to write a character, and Python keeps only one.
+        if edit.encoding and text.encode(encoding, "surrogateescape") != before:
+            raise UsageError(f"Writing {name} in {encoding} would also change other lines of it.")
         new_text = replaced(text, edit.old, edit.new)
         after = new_text.encode(encoding, "surrogateescape")
     except UnicodeError as error:
@@ -159,6 +164,14 @@ def _replace(path: Path, data: bytes) -> bool:
     finally:
         draft.unlink(missing_ok=True)
     return True
+
+
+def _if_plain(encoding: str | None) -> str | None:
+    """A cell names the encoding. Unless that keeps ASCII as it is, a diff could hide the edit."""
+    with suppress(LookupError, UnicodeError):
+        if encoding and string.printable.encode(encoding) == string.printable.encode():
+            return encoding
+    return None
 
 
 def _with_its_byte_order(encoding: str, data: bytes) -> str:

@@ -48,7 +48,8 @@ def edit_file(path: str | os.PathLike[str], old: str, new: str) -> None:
     line ends, and `new` is then adjusted to match. The edit is refused if the file has changed
     since it was read. A relative path starts at the first granted folder. Needs `--allow edit`.
     """
-    _write(effects.Edit, path=os.fspath(path), old=old, new=new, seen=_stamp_of(_real(path)))
+    seen, encoding = _stamp_of(_real(path)), _encoding_of(_real(path))
+    _write(effects.Edit, path=os.fspath(path), old=old, new=new, seen=seen, encoding=encoding)
 
 
 def write_file(path: str | os.PathLike[str], text: str) -> None:
@@ -162,6 +163,11 @@ def _stamp_of(path: str) -> str | None:
     """Which version of a file the model saw: the last that it read, or else a repository's."""
     stamps = (source._stamp_(path) for source in given.in_context() + given.elsewhere())
     return last_read.get(path) or next(filter(None, stamps), None)
+
+
+def _encoding_of(path: str) -> str | None:
+    named = (source._encoding_(path) for source in given.in_context() + given.elsewhere())
+    return next(filter(None, named), None)
 
 
 def _do(kind: Any, returns: Any, **arguments: Any) -> Any:

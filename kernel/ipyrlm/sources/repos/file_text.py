@@ -14,6 +14,7 @@ MAX_NOTEBOOK_BYTES = 64 * 2**20
 """Most of a notebook is outputs, which are not read."""
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_IS_UTF_8 = "probably UTF-8"
 _UTF_16_AND_32_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -25,6 +26,10 @@ class FileText(NamedTuple):
     text: str | None = None
     """Every line ends in a bare newline."""
     skipped: str | None = None
+    encoding: str | None = None
+    """The one that the user named, if that is the one to write this file in."""
+    doubt: str | None = None
+    """Why the text may not be what was written, in words that follow "it is"."""
 
     @property
     def lines(self) -> int | None:
@@ -60,12 +65,15 @@ def link(path: str, target: bytes) -> FileText:
     return FileText(path, name_of(target), 0, skipped=reason)
 
 
-def decode(path: str, blob: str, data: bytes) -> FileText:
+def decode(path: str, blob: str, data: bytes, encoding: str | None) -> FileText:
     if data.startswith(_LFS_POINTER):
         return FileText(path, blob, len(data), skipped="LFS pointer")
-    text = _text(path, data)
+    if data.startswith((codecs.BOM_UTF8, *_UTF_16_AND_32_BOMS)) or path.endswith(".ipynb"):
+        encoding = None  # Such a file says its own.
+    text = _text(path, data, encoding)
     if text is None:
         return FileText(path, blob, len(data), skipped="binary")
+    doubt = _doubt(data, text, encoding)
     if path.endswith(".ipynb"):
         text = _notebook_as_script(text)
     if len(text) > MAX_BYTES:
@@ -74,10 +82,15 @@ def decode(path: str, blob: str, data: bytes) -> FileText:
         text = text.replace("\r", "\n")  # Lines may end in a carriage return alone.
     if text and not text.endswith("\n"):
         text = text.rstrip("\r") + "\n"
-    return FileText(path, blob, len(data), text)
+    return FileText(
+        path, blob, len(data), text, None, None if doubt == _IS_UTF_8 else encoding, doubt
+    )
 
 
-def _text(path: str, data: bytes) -> str | None:
+def _text(path: str, data: bytes, encoding: str | None) -> str | None:
+    if encoding:
+        text = clean_lines(data, encoding).decode(errors="replace")
+        return None if "\0" in text[:8000] else text
     # Git's own test for a binary file.
     if b"\0" in data[:8000] and not data.startswith(_UTF_16_AND_32_BOMS):
         return None
@@ -86,6 +99,17 @@ def _text(path: str, data: bytes) -> str | None:
     except SourceError:
         return None
     return clean_lines(data, encoding).decode(errors="replace")
+
+
+def _doubt(data: bytes, text: str, encoding: str | None) -> str | None:
+    if data.isascii() or data.startswith(_UTF_16_AND_32_BOMS):
+        return None
+    is_utf_8 = len(data.decode(errors="ignore").encode()) == len(data)
+    if encoding in (None, "utf-8"):
+        return None if is_utf_8 else "not UTF-8"
+    if is_utf_8:
+        return _IS_UTF_8
+    return f"not all {encoding}" if "\ufffd" in text else None
 
 
 def _notebook_as_script(text: str) -> str:

@@ -8,6 +8,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel, Services, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.cache import Cache, folder_of
+from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.repos.file_text import name_of
 from ipyrlm.sources.repos.git.recognition import folder_at, is_bare
 from ipyrlm.sources.repos.repo import Repo
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 class OpenedRepo(Repo):
     """All the files of a revision, as they were on opening or at the last `refresh`."""
 
-    def __init__(self, location: object, rev: str | None, services: Services) -> None:
+    def __init__(
+        self, location: object, rev: str | None, encoding: str | None, services: Services
+    ) -> None:
         folder = folder_at(location)
         if folder is None:
             raise SourceError(
@@ -32,11 +35,13 @@ class OpenedRepo(Repo):
                 "is not one. Check the path, or clone the repository first."
             )
         self._folder, self._rev, self._services = folder, rev, services
+        # This refuses an unknown codec, and gives a known one its usual name.
+        self._encoding = choose_encoding(b"    ", encoding, folder.name) if encoding else None
         self.refresh()
 
     def refresh(self) -> Repo:
         """Take in new edits, or a branch's new commits. Earlier views and parts keep theirs."""
-        snapshot, notes = _take_snapshot(self._folder, self._rev, self._services)
+        snapshot, notes = _take_snapshot(self._folder, self._rev, self._encoding, self._services)
         paths = sorted(snapshot.tree.versions if snapshot.tree else ())
         super().__init__(snapshot, paths, snapshot.name, notes)
         for stale in ("_card", "_graph", "_symbols"):
@@ -59,18 +64,27 @@ class OpenedRepo(Repo):
         return self._own_rows(with_server_uses(spelled, uses, texts, outlines, paths))
 
     def _stamp_(self, path: str) -> str | None:
+        return self._listed(path, "blob")
+
+    def _encoding_(self, path: str) -> str | None:
+        return self._listed(path, "encoding") if self._encoding else None
+
+    def _listed(self, path: str, field: str) -> str | None:
+        """A field of the `FileText` at this real path, if it is one of ours."""
         folder = self._folder.resolve()
         if not Path(path).is_relative_to(folder):
             return None
         name = Path(path).relative_to(folder).as_posix()
-        return self._snapshot.file_texts.listing([name])["blob"].item() if self._has(name) else None
+        return self._snapshot.file_texts.listing([name])[field].item() if self._has(name) else None
 
     def _follow_edits_(self) -> None:
         if self._rev is None:
             self.refresh()
 
 
-def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[Snapshot, list[str]]:
+def _take_snapshot(
+    folder: Path, rev: str | None, encoding: str | None, services: Services
+) -> tuple[Snapshot, list[str]]:
     """The snapshot, and notes for its card."""
     # These import dulwich, which a child never needs.
     from ipyrlm.sources.repos.git.object_store import Git
@@ -81,14 +95,14 @@ def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[S
     tree: Tree
     if rev is None:
         try:
-            tree = WorkingTree(folder, Git.around(folder))
+            tree = WorkingTree(folder, Git.around(folder), encoding)
         except SourceError:
-            tree = WorkingTree(folder, None)
+            tree = WorkingTree(folder, None, encoding)
             notes.append("Its git data cannot be read from here, so it is read as a plain folder.")
         revision, label = None, "working tree" if tree.git else "a plain folder"
         label += f", on commit {tree.commit.id[:12].decode()}" if tree.commit else ""
     elif git := Git.around(folder):
-        tree = CommitTree(folder, git, commit := git.resolve(rev))
+        tree = CommitTree(folder, git, commit := git.resolve(rev), encoding)
         revision = commit.id.decode()
         label = f"commit {revision[:12]}"
     else:
@@ -98,7 +112,8 @@ def _take_snapshot(folder: Path, rev: str | None, services: Services) -> tuple[S
     if not tree.versions:
         where = f"at {rev}" if rev else "that are not ignored"
         raise SourceError(f"{name} is empty: it has no files {where}. Check the path and rev.")
-    cache = Cache(folder_of(str(folder)), "repo")
+    # Text and symbols are cached by a file's bytes, which each encoding reads differently.
+    cache = Cache(folder_of(str(folder)), f"repo-{encoding}" if encoding else "repo")
     file_texts = FileTexts.of(tree, cache, services.reporter)
     snapshot = Snapshot(
         name, label, file_texts, services, tree=tree, cache=cache, revision=revision

@@ -175,7 +175,7 @@ class Repo(Code):
         from ipyrlm.sources.repos.printed_results import Changes
 
         tree, git = self._tree_and_git()
-        base = CommitTree(tree.folder, git, git.resolve(rev))
+        base = CommitTree(tree.folder, git, git.resolve(rev), tree.encoding)
         before = matching(sorted(base.versions), glob)
         if len(self._paths) < len(tree.versions):  # Files outside a part were not deleted.
             before = list(filter(self._has, before))

@@ -1,10 +1,10 @@
 """Describing a repository from its paths and a sample of its files."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ipyrlm.core.source import Card
-from ipyrlm.core.text import counted
+from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.syntax.languages import language_of
@@ -55,10 +55,20 @@ def describe(
         title=title,
         size_bytes=size,
         facts={name: fact for name, fact in facts.items() if fact},
-        assumptions=tuple(notes),
+        assumptions=(*_doubts(sample, sampled), *notes),
         sampled=sampled,
         tallies={name: dict(counts.most_common(6)) for name, counts in tallies.items() if counts},
     )
+
+
+def _doubts(sample: Sequence[FileText], sampled: bool) -> Iterator[str]:
+    for doubt in sorted({document.doubt for document in sample if document.doubt}):
+        names = [document.file for document in sample if document.doubt == doubt]
+        yield (
+            f"{counted(len(names), 'file')}{' in a sample' if sampled else ''} may be misread, "
+            f"being {doubt}: {one_line(', '.join(names), 60)}. Searches and symbols may miss text "
+            "there. Open the repository with the right encoding=."
+        )
 
 
 def _folders(paths: Sequence[str]) -> list[str]:

@@ -12,12 +12,13 @@ class RepoKind(Kind):
     def recognises(self, request: OpenRequest) -> bool:
         if request.rev is not None:
             return True
-        return not request.has_log_options and is_repository(request.location)
+        is_for_a_log = request.format or request.tz or request.year
+        return not is_for_a_log and is_repository(request.location)
 
     def open(self, request: OpenRequest, services: Services) -> Source:
         from ipyrlm.sources.repos.opened_repo import OpenedRepo
 
-        return OpenedRepo(request.location, request.rev, services)
+        return OpenedRepo(request.location, request.rev, request.encoding, services)
 
     def unpack(self, parcel: Parcel, services: Services) -> Source:
         from ipyrlm.sources.repos.opened_repo import unpacked
@@ -38,5 +39,5 @@ class RepoKind(Kind):
         return read_spec(parcel).scope()
 
     def reopen(self, anchor: Anchor, document: str) -> Source:
-        rev = anchor.options.get("rev")
-        return self.open(OpenRequest(anchor.root, str(rev) if rev else None), READING_ONLY)
+        rev, encoding = (str(anchor.options.get(name, "")) or None for name in ("rev", "encoding"))
+        return self.open(OpenRequest(anchor.root, rev, encoding=encoding), READING_ONLY)

@@ -71,4 +71,4 @@ def _excerpt(document: FileText, runs: Sequence[tuple[int, int]] | None) -> File
     for first, last in runs:
         kept += [""] * (first - 1 - len(kept)) + lines[first - 1 : last]
     text = "\n".join(kept) + "\n"
-    return FileText(document.file, digest(text.encode()), len(text.encode()), text)
+    return document._replace(blob=digest(text.encode()), bytes=len(text.encode()), text=text)

@@ -21,7 +21,7 @@ from ipyrlm.sources.repos.file_text import FileText
 if TYPE_CHECKING:
     import polars as pl
 
-FORMAT = 2
+FORMAT = 3
 """Increase this whenever the same bytes would give different text, to retire cached shards."""
 SHARD_FILES = 256
 """The average number of files in a shard."""
@@ -42,7 +42,7 @@ def frame_of(documents: Iterable[FileText]) -> "pl.DataFrame":
     import polars as pl
 
     text, number = pl.String, pl.Int64
-    schema = dict(zip(FileText._fields, (text, text, number, text, text), strict=True))
+    schema = dict(zip(FileText._fields, (text, text, number, *[text] * 4), strict=True))
     rows = [(*document, document.lines) for document in documents]
     return pl.DataFrame(rows, schema | {"lines": number}, orient="row")
 

@@ -57,6 +57,8 @@ class Snapshot:
         if self.tree is None:
             return None
         options: dict[str, str | int] = {"rev": self._revision} if self._revision else {}
+        if self.tree.encoding:
+            options["encoding"] = self.tree.encoding
         return Anchor(
             kind="repo", revision=self.revision, root=str(self.tree.folder), options=options
         )

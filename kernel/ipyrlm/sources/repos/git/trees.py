@@ -22,6 +22,8 @@ class Tree(ABC):
     """Lists the files of one revision, and reads them."""
 
     folder: Path
+    encoding: str | None
+    """The one that the user named."""
     git: Git | None
     commit: Commit | None
     """For a working tree, the one that is checked out."""
@@ -36,8 +38,8 @@ class CommitTree(Tree):
     git: Git
     commit: Commit
 
-    def __init__(self, folder: Path, git: Git, commit: Commit) -> None:
-        self.folder, self.git, self.commit = folder, git, commit
+    def __init__(self, folder: Path, git: Git, commit: Commit, encoding: str | None) -> None:
+        self.folder, self.git, self.commit, self.encoding = folder, git, commit, encoding
         self._entries = git.entries(commit)
         # A link and a file can have the same blob.
         self.versions = {
@@ -55,7 +57,7 @@ class CommitTree(Tree):
             return file_text.too_large(path, blob.decode(), data)
         if mode == LINK:
             return file_text.link(path, data)
-        return file_text.decode(path, blob.decode(), data)
+        return file_text.decode(path, blob.decode(), data, self.encoding)
 
 
 class WorkingTree(Tree):
@@ -65,8 +67,8 @@ class WorkingTree(Tree):
     could change within one tick of the file system's clock.
     """
 
-    def __init__(self, folder: Path, git: Git | None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, git: Git | None, encoding: str | None) -> None:
+        self.folder, self.encoding = folder, encoding
         self.git, self._found = walk(folder, git)
         self.commit = self.git.head() if self.git else None
         self._held: dict[str, FileText] = {}
@@ -102,7 +104,7 @@ class WorkingTree(Tree):
             raise _changed(path)
         if stat.S_ISLNK(now.st_mode):
             return file_text.link(path, data)
-        return file_text.decode(path, self._blob_id(data), data)
+        return file_text.decode(path, self._blob_id(data), data, self.encoding)
 
     def _blob_id(self, data: bytes) -> str:
         algorithm = self.git.algorithm if self.git else "sha1"
