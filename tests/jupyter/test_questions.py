@@ -174,6 +174,11 @@ def test_the_same_request_in_one_of_the_users_cells_is_a_vote(nb, server):
         assert nb.value("[llm_query('Vote.') for _ in range(3)]") == ["1", "2", "3"]
 
 
+def test_a_models_thoughts_are_not_part_of_a_querys_value(nb, server):
+    server.respond = lambda call: "<think>Perhaps no. Let me read it again.</think>\nyes"
+    assert nb.value("llm_query('Did the payment fail?')") == "yes"
+
+
 def test_an_empty_reply_to_a_query_is_not_replayed(nb, server):
     server.respond = lambda call: "" if len(server.calls) == 1 else "fine"
     assert "nothing" in nb.run("llm_query('Well?')").error
