@@ -25,28 +25,45 @@ class Lines(Protocol):
 class TextLines:
     """A long line is cut into several rows of one number, so that all of it can be reached."""
 
-    def __init__(self, rows: Sequence[tuple[int, str]]) -> None:
+    def __init__(self, lines: Sequence[str], rows: Sequence[tuple[int, int]]) -> None:
+        self._lines = lines
         self._rows = rows
+        """Each row's line number, and where in that line it starts."""
 
     @classmethod
     def of(cls, text: str) -> "TextLines":
+        lines = text.removesuffix("\n").split("\n")
         return cls(
+            lines,
             [
-                (number, line[start : start + _LINE_CHARS])
-                for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)
+                (number, start)
+                for number, line in enumerate(lines, 1)
                 for start in range(0, len(line) or 1, _LINE_CHARS)
-            ]
+            ],
         )
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def _page_(self, start: int, count: int) -> list[Line]:
-        return [Line("", *row) for row in self._rows[start : start + count]]
+        return [
+            Line("", number, self._lines[number - 1][at : at + _LINE_CHARS])
+            for number, at in self._rows[start : start + count]
+        ]
 
     def grep(self, text: str, **_: bool) -> "TextLines":
-        text = text.lower()
-        return TextLines([row for row in self._rows if text in row[1].lower()])
+        """Whole lines are searched. A match that a cut would split gets a row that holds it."""
+        pattern, rows = re.compile(re.escape(text), re.IGNORECASE), []
+        for number, line in enumerate(self._lines, 1):
+            shown = 0
+            for match in pattern.finditer(line):
+                if match.end() > shown:
+                    start = match.start() - match.start() % _LINE_CHARS
+                    if match.end() > start + _LINE_CHARS or start < shown:
+                        start = max(match.start() - 80, 0)
+                    rows.append((number, start))
+                    shown = start + _LINE_CHARS
+        return TextLines(self._lines, rows)
 
 
 class Pager(LiveView):
