@@ -25,6 +25,8 @@ class QueryUsage(NamedTuple):
     columns: set[str] | None
     repeatable: bool
     """The result depends on neither the clock nor chance."""
+    named: frozenset[str] = frozenset()
+    """The columns that the query spells out, even if it uses others too."""
 
     def uses_table(self, name: str) -> bool:
         return self.tables is None or name.lower() in self.tables
@@ -49,9 +51,12 @@ def usage_of(serialized: str, own_tables: Collection[str]) -> QueryUsage:
     table_functions = {
         node["function"]["function_name"].lower() for node in _of_type(nodes, "TABLE_FUNCTION")
     }
+    references = [names for node in nodes if (names := _dotted_name(node))]
+    columns = {name for names in references for name in names}
+    columns |= {name.lower() for node in nodes for name in node.get("using_columns", ())}
     # One such as query('SELECT ...') takes SQL, or a table's name, as a string.
     if not all(map(_READS_NO_ROWS.fullmatch, table_functions)):
-        return _ANYTHING
+        return _ANYTHING._replace(named=frozenset(columns))
 
     tables = {
         node["table_name"].lower()
@@ -63,9 +68,6 @@ def usage_of(serialized: str, own_tables: Collection[str]) -> QueryUsage:
     other_tables = tables.difference(own_tables, *(ctes for _, ctes in scoped))
     reads_catalog = bool(other_tables) or any(map(_CATALOG_FUNCTION.fullmatch, table_functions))
 
-    references = [names for node in nodes if (names := _dotted_name(node))]
-    columns = {name for names in references for name in names}
-    columns |= {name.lower() for node in nodes for name in node.get("using_columns", ())}
     # A table's name or alias by itself is the whole row, as a struct.
     last_names = {names[-1] for names in references}
     aliases = {node["alias"].lower() for node in _of_type(nodes, "BASE_TABLE")}
@@ -76,7 +78,7 @@ def usage_of(serialized: str, own_tables: Collection[str]) -> QueryUsage:
     called = last_names | {node.get("function_name", "").lower() for node in nodes}
     samples = any(node.get("sample") for node in nodes)
     repeatable = not samples and not any(map(_CLOCK_OR_CHANCE.search, called))
-    return QueryUsage(tables, None if uses_all else columns, repeatable)
+    return QueryUsage(tables, None if uses_all else columns, repeatable, frozenset(columns))
 
 
 def _of_type(nodes: list[Node], kind: str) -> list[Node]:

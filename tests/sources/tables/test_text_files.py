@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources import open_source
+from ipyrlm.sources import open_source, unpack
 
 CSV = 'id,body\n1,"café, “two”\nlines"\n2,#tag\n'
 ROWS = [{"id": 1, "body": "café, “two”\nlines"}, {"id": 2, "body": "#tag"}]
@@ -55,7 +55,7 @@ def test_a_type_fits_the_whole_column_or_the_text_is_kept(table_of):
         "zip": ("12345", "01234", "01234"),
         "id": ("1", "123456789012345678901", "123456789012345678901"),
         "long": ("1", "9007199254740993", 9007199254740993),
-        "amount": ("1", "N/A", "N/A"),
+        "amount": ("1", "about 2", "about 2"),
         "price": ("1", "2.5", 2.5),
         "euros": ("1.000", "2,5", 2.5),
         "either": ("01/02/2026", "03/04/2026", "03/04/2026"),
@@ -67,7 +67,7 @@ def test_a_type_fits_the_whole_column_or_the_text_is_kept(table_of):
     table = table_of([";".join(columns), *[";".join(usual)] * 3_000, ";".join(last)])
     assert table.tail(1).head().row(0) == expected
     notes = "\n".join(table._card_().assumptions)
-    assert "'amount' is text, since a DOUBLE would lose 'N/A'" in notes
+    assert "'amount' is text, since a DOUBLE would lose 'about 2'" in notes
     assert "'either' is text, since values such as '01/02/2026' can be read two ways" in notes
 
 
@@ -163,3 +163,55 @@ def test_an_underscore_hides_no_text_file(write, services):
 def test_only_a_columns_last_word_makes_it_a_version(table_of):
     table = table_of("conversion,release_fee,appVersion\n0.5,1.5,3.10\n")
     assert table.sql("FROM data").row(0) == (0.5, 1.5, "3.10")
+
+
+def test_placeholders_are_null_among_numbers_and_dates_but_stay_among_text(table_of):
+    marks = ["N/A", "na", "n.a.", "#N/A", "NaN", "NULL", "None", " - ", "--", "?", "#DIV/0!"]
+    marks += ["inf", "-inf", "Infinity", "nil", "undefined", "unknown"]
+    # The first rows, from which spellings are ruled out, have nothing else.
+    rows = [",".join([mark] * 5) for mark in marks] * 100
+    table = table_of(["n,price,day,country,all", *rows, "2,1.5,2026-03-14,DE,NA"])
+    found = table.sql("SELECT sum(n), avg(price), max(day), count(country), count(#5) FROM data")
+    assert found.row(0) == (2, 1.5, date(2026, 3, 14), 1701, 1701)
+    [note] = table._card_().assumptions
+    assert all(f"{name!r} has 1,700 (" in note for name in ("n", "price", "day"))
+
+
+def test_json_has_placeholders_too(table_of):
+    rows = ['{"n": 1, "x": 0.5, "day": "2026-03-14", "code": "7"}']
+    rows += ['{"n": "N/A", "x": NaN, "day": "-", "code": "NA"}']
+    assert table_of(rows, "t.jsonl").sql("FROM data").rows() == [
+        (1, 0.5, date(2026, 3, 14), "7"),
+        (None, None, None, "NA"),
+    ]
+
+
+def test_placeholders_are_counted_over_all_files(write, services):
+    paths = [write("n\n1\nN/A\n", "a.csv"), write("n\nN/A\n", "b.csv")]
+    table = open_source(paths, services, kind="table")
+    assert table.sql("FROM data")["n"].to_list() == [1, None, None]
+    assert "'n' has 2 ('N/A')" in repr(table)
+
+
+def test_a_query_that_names_a_column_is_told_of_its_placeholders(
+    table_of, services, tmp_path, capsys
+):
+    table = table_of("id,Amount\n1,5\n2,N/A\n3,7\n")
+    for source in table, unpack(table[:2]._pack_(tmp_path), services):
+        source.head(), source.sql("SELECT id FROM data"), source.where("id = 1 -- amount")
+        assert capsys.readouterr().err == ""
+        source.sql("SELECT * FROM data ORDER BY amount"), source.where("amount > 1")
+        said = "The table's placeholders are read as null: 'Amount' has 1 ('N/A').\n"
+        assert capsys.readouterr().err == 2 * said
+
+
+def test_months_may_be_named(table_of):
+    table = table_of('day\n2 Mar 2026\n02-MAR-2026\n"March 2, 2026"\n')
+    assert table.sql("FROM data")["day"].to_list() == [date(2026, 3, 2)] * 3
+
+
+@pytest.mark.parametrize("value", ["$1,234.50", "-€5", "9,50 €", "12.5%"])
+def test_the_card_warns_of_numbers_with_a_unit(table_of, value):
+    table = table_of(f"id;amount\n1;{value}\n")
+    assert table.sql("FROM data").row(0) == (1, value)
+    assert "'amount' is text, since its numbers have a unit" in repr(table)

@@ -1,7 +1,7 @@
 """The card of a table or of a view of one, and the CSV that a model is shown of its rows."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ipyrlm.core.source import Card, Column
 from ipyrlm.core.text import counted, one_line
@@ -9,9 +9,12 @@ from ipyrlm.sources import wording
 from ipyrlm.sources.common_values import common
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.tables import snapshots
+from ipyrlm.sources.tables.column_types import nulled_note
 from ipyrlm.sources.tables.file_rows import FileRows
 from ipyrlm.sources.tables.frame_rows import FrameRows
 from ipyrlm.sources.tables.rows import SAMPLE_ROWS, Rows
+
+_MOST_NULLED = 42
 
 
 def describe(rows: Rows, positions: LineSet) -> Card:
@@ -28,7 +31,7 @@ def describe(rows: Rows, positions: LineSet) -> Card:
     if rows.text_column is not None:
         facts["text column"] = rows.text_column
     facts["lines"] = "rows, from 1; a header is not counted"
-    notes = list(rows.notes)
+    notes = [*_nulled_notes(rows.nulled), *rows.notes]
     if isinstance(rows, FrameRows) and not snapshots.fits(rows):
         notes.append("This frame is too large to be cited. Its Parquet file could be.")
     shown = as_csv([sample.columns, *sample.head(4).iter_rows()])
@@ -49,6 +52,15 @@ def describe(rows: Rows, positions: LineSet) -> Card:
             for row in sample.head(5).iter_rows()
         ),
     )
+
+
+def _nulled_notes(nulled: Mapping[str, str]) -> Iterator[str]:
+    """A few columns to a note, since a card cuts a long one."""
+    columns = list(nulled.items())
+    for start in range(0, min(len(columns), _MOST_NULLED), 3):
+        yield nulled_note(dict(columns[start : start + 3]))
+    if (rest := len(columns) - _MOST_NULLED) > 0:
+        yield f"Placeholders are null in {counted(rest, 'more column')}. A query says how many."
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -2,8 +2,11 @@
 
 DuckDB's own guess is not used: it reads 0x1F as 31, rounds long numbers, and picks an order for the
 day and the month. Whatever is in doubt stays text, exactly as it was written.
+A placeholder such as N/A has no say in the type, and is null in a column that gets one.
 """
 
+import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -12,6 +15,7 @@ from msgspec import Struct
 
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.database import Database, literal, quoted
+from ipyrlm.sources.spellings import COMMA, INTEGER, PLACEHOLDER, POINT, THOUSANDS
 from ipyrlm.sources.words import parts
 
 _FIRST_ROWS = 1_000
@@ -47,25 +51,14 @@ def _dates(kind: str, pattern: str, times: Sequence[str]) -> dict[str, Spelling]
     }
 
 
-# A leading zero marks a code, such as a zip code. A double holds 15 digits exactly.
-_WHOLE = r"(0|[1-9]\d{0,14})"
+_WITH_UNIT = "with a unit"
 _ISO_DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
 _SPELLINGS = {
-    "integer": Spelling("BIGINT", r"-?(0|[1-9]\d*)"),
-    "point": Spelling("DOUBLE", rf"-?({_WHOLE}(\.\d+)?|\.\d+|\d(\.\d+)?[eE][-+]?\d\d?)"),
-    "thousands": Spelling(
-        "DOUBLE",
-        rf"-?({_WHOLE}|[1-9]\d{{0,2}}(,\d{{3}}){{1,4}})(\.\d+)?",
-        "replace({}, ',', '')",
-        "comma",
-    ),
-    "comma": Spelling(
-        "DOUBLE",
-        rf"-?({_WHOLE}|[1-9]\d{{0,2}}(\.\d{{3}}){{1,4}})(,\d+)?",
-        "replace(replace({}, '.', ''), ',', '.')",
-        "thousands",
-    ),
+    "integer": Spelling("BIGINT", INTEGER),
+    "point": Spelling("DOUBLE", POINT),
+    "thousands": Spelling("DOUBLE", THOUSANDS, "replace({}, ',', '')", "comma"),
+    "comma": Spelling("DOUBLE", COMMA, "replace(replace({}, '.', ''), ',', '.')", "thousands"),
     "boolean": Spelling("BOOLEAN", "(?i)true|false"),
     "date": Spelling("DATE", _ISO_DATE),
     "time": Spelling("TIMESTAMP", f"{_ISO_DATE}({_ISO_TIME})?"),
@@ -76,6 +69,14 @@ _SPELLINGS = {
         r"( \d\d?:\d\d(:\d\d)?( [AP]M)?)?",
         ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"],
     ),
+    "month by name": Spelling(
+        "DATE",
+        r"(\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,?)[- ]\d{4}",
+        "try_strptime(regexp_replace({}, ',? |-', ' ', 'g'), "
+        "['%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'])",
+    ),
+    # Only so that the card can warn of it: a number would lose the unit.
+    _WITH_UNIT: Spelling("VARCHAR", r"[-+(]?(\p{Sc} ?-?\d[\d,. ]*|\d[\d,. ]*\p{Zs}?[%\p{Sc}])\)?"),
 }
 """The first that fits a whole column is taken."""
 
@@ -83,9 +84,23 @@ _SPELLINGS = {
 class Profile(Struct, frozen=True):
     """How one file writes a column that has some values."""
 
-    example: str
+    example: str | None
+    """None if it has only placeholders, which fit every spelling."""
     misfits: dict[str, str | None]
     """For each spelling that most of its values have: a value that does not have it."""
+    placeholders: dict[str, int] = {}
+    """How many times it has each."""
+
+    def as_strings(self) -> "Profile":
+        """JSON's strings may be times, which it has no other way to write, but nothing else."""
+        if self.example is None:
+            return self
+        times = {
+            name: misfit
+            for name, misfit in self.misfits.items()
+            if _SPELLINGS[name].type.startswith(("DATE", "TIME"))
+        }
+        return Profile(self.example, times, self.placeholders)
 
 
 def profile(database: Database, table: str, columns: Sequence[str]) -> dict[str, Profile]:
@@ -109,7 +124,8 @@ def profile(database: Database, table: str, columns: Sequence[str]) -> dict[str,
 def _survey(database: Database, rows: str, tried: Mapping[str, list[int]]) -> dict[int, Profile]:
     """`tried` gives the positions of the columns in which each spelling is looked for."""
     fits = ", ".join(
-        f"if(position IN {tried[name]}::INTEGER[], {spelling.fits('cell')}, NULL) AS {quoted(name)}"
+        f"""if(position IN {tried[name]}::INTEGER[] AND NOT missing, {spelling.fits("cell")}, NULL)
+            AS {quoted(name)}"""
         for name, spelling in _SPELLINGS.items()
     )
     misfits = ", ".join(
@@ -118,31 +134,46 @@ def _survey(database: Database, rows: str, tried: Mapping[str, list[int]]) -> di
     )
     found = database.fetch(
         f"""WITH cells AS (
-                SELECT name::INTEGER AS position, cell
+                SELECT name::INTEGER AS position, cell, {_is_placeholder("cell")} AS missing
                 FROM ({rows}) UNPIVOT (cell FOR name IN (COLUMNS(*)))
                 WHERE regexp_matches(cell, '[^ ]')
             )
-            SELECT position, left(min(cell), 80), {misfits}
+            SELECT position, left(min(cell) FILTER (NOT missing), 80),
+                to_json(histogram(trim(cell)) FILTER (missing))::VARCHAR, {misfits}
             FROM (SELECT *, {fits} FROM cells) GROUP BY position"""
     )
     return {
         position: Profile(
-            example, dict(compress(zip(_SPELLINGS, rest[1::2], strict=True), rest[::2]))
+            example,
+            dict.fromkeys(_SPELLINGS)
+            if example is None
+            else dict(compress(zip(_SPELLINGS, rest[1::2], strict=True), rest[::2])),
+            json.loads(placeholders or "{}"),
         )
-        for position, example, *rest in found.iter_rows()
+        for position, example, placeholders, *rest in found.iter_rows()
     }
+
+
+def _is_placeholder(cell: str) -> str:
+    return f"regexp_full_match({cell}, {literal(f' *{PLACEHOLDER} *')})"
 
 
 def choose(column: str, profiles: Sequence[Profile]) -> tuple[str | None, str | None]:
     """The spelling that the column has in all of its files, and a note if it nearly has one."""
+    profiles = [each for each in profiles if each.example is not None]
     shared = [name for name in _SPELLINGS if all(name in each.misfits for each in profiles)]
     misfits = {
         name: next(filter(None, (p.misfits[name] for p in profiles)), None) for name in shared
     }
-    fitting = [name for name in shared if misfits[name] is None]
+    fitting = [name for name in shared if misfits[name] is None and name != _WITH_UNIT]
     if not profiles or not shared:
         return None, None
     stays = f"The column {one_line(column, 60)!r} is text, since"
+    if shared[0] == _WITH_UNIT:
+        return (
+            None,
+            f"{stays} its numbers have a unit, such as $ or %. Remove that to compare them.",
+        )
     if not fitting:
         nearest = "point" if "point" in shared else shared[0]
         kind = _SPELLINGS[nearest].type
@@ -166,6 +197,23 @@ def _names_a_version(column: str) -> bool:
     return any(word.lower() in ("version", "release") for word in parts(column)[-1:])
 
 
-def typed(column: str, spelling: str | None) -> str:
+def placeholders_in(profiles: Sequence[Profile]) -> str | None:
+    """Such as "3 ('N/A', '-')": how many a column has in all of its files, and the commonest."""
+    counts = sum((Counter(each.placeholders) for each in profiles), Counter[str]())
+    shown = [repr(text) for text, _ in counts.most_common(3)] + ["…"] * (len(counts) > 3)
+    return f"{counts.total():,} ({', '.join(shown)})" if counts else None
+
+
+def nulled_note(nulled: Mapping[str, str]) -> str:
+    """One sentence, from what `placeholders_in` gave for each of some columns."""
+    columns = "; ".join(f"{one_line(name, 60)!r} has {found}" for name, found in nulled.items())
+    return f"The table's placeholders are read as null: {columns}."
+
+
+def typed(column: str, spelling: str | None, *, has_placeholders: bool) -> str:
     """SQL for the values of a column that `choose` gave this spelling."""
-    return column if spelling is None else _SPELLINGS[spelling].read(column)
+    if spelling is None:
+        return column
+    value = _SPELLINGS[spelling].read(column)
+    # A cast would keep NaN and infinity, and one of those spoils every sum.
+    return f"if({_is_placeholder(column)}, NULL, {value})" if has_placeholders else value

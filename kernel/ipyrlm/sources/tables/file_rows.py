@@ -46,7 +46,8 @@ class TableFile(msgspec.Struct, frozen=True):
         cache = Cache(folder_of(self.origin.location), self.origin.revision)
         if not self.is_parquet:
             parse = partial(text_files.parse, self.name, self.origin, self.encoding, reporter)
-            return cache.entry(f"{digest(self.name, self.encoding)}.table", parse) / text_files.ROWS
+            key = digest(text_files.FORMAT, self.name, self.encoding)
+            return cache.entry(f"{key}.table", parse) / text_files.ROWS
         if self.origin.remote or self.origin.compressed:
             return cache.entry("copy.parquet", partial(self._copy, reporter))
         return Path(self.origin.location)
@@ -68,6 +69,7 @@ class Layout(msgspec.Struct, frozen=True):
     spellings: dict[str, str | None]
     """For each column: how its text is to be read, or None if it is taken as it is stored."""
     notes: list[str]
+    nulled: dict[str, str]
 
 
 class FileRows(Rows):
@@ -75,6 +77,7 @@ class FileRows(Rows):
         """A child is `lent` the Parquet files, since it may not read what they were made from."""
         self.layout, self._reporter, self._lent = layout, reporter, lent
         self.title, self.counts, self.notes = layout.title, layout.counts, layout.notes
+        self.nulled = layout.nulled
 
     @property
     def names(self) -> Sequence[str]:
@@ -109,10 +112,11 @@ class FileRows(Rows):
 
     @contextmanager
     def _scan(self, span: range, reporter: Reporter | None, utc: bool) -> Iterator[Database]:
-        paths, spellings = self.paths(), list(self.layout.spellings.values())
+        paths, spellings = self.paths(), self.layout.spellings
         own = ", ".join(
-            f"{column_types.typed(f'c{index}', spelling)} AS c{index}"
-            for index, spelling in enumerate(spellings)
+            column_types.typed(f"c{index}", spelling, has_placeholders=name in self.nulled)
+            + f" AS c{index}"
+            for index, (name, spelling) in enumerate(spellings.items())
         )
         # DuckDB skips the files and the groups of rows that this rules out.
         first, last = self.file_at(span.start), self.file_at(span.stop - 1)
@@ -159,12 +163,14 @@ def open_files(
             database.fetch(f"SELECT count(*) FROM {parquet_scan([path])}").item() for path in paths
         ]
     notes += [note for each in parsed for note in each.notes]
-    spellings = {}
+    spellings, nulled = {}, {}
     for column in columns:
         # DuckDB joins the columns of several files whatever their case.
         profiles = [p for f in parsed for c, p in f.profiles.items() if c.lower() == column.lower()]
         spellings[column], note = column_types.choose(column, profiles)
         notes += filter(None, [note])
+        if spellings[column] and (found := column_types.placeholders_in(profiles)):
+            nulled[column] = found
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more notes like these."]
-    return FileRows(Layout(title, files, counts, spellings, notes), reporter)
+    return FileRows(Layout(title, files, counts, spellings, notes, nulled), reporter)

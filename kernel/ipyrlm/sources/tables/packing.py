@@ -30,6 +30,7 @@ class Excerpt(msgspec.Struct, frozen=True):
     columns: dict[str, str]
     text_column: str | None
     notes: list[str]
+    nulled: dict[str, str]
     revision: str
 
 
@@ -41,7 +42,7 @@ class CopiedRows(Rows):
         self._copy = pl.read_parquet(path, glob=False).cast({pl.Null: pl.String})
         self.title, self.counts, self.notes = excerpt.title, excerpt.counts, excerpt.notes
         self.held = LineSet(self._copy["_position"].to_list())
-        self.text_column = excerpt.text_column
+        self.text_column, self.nulled = excerpt.text_column, excerpt.nulled
 
     @property
     def names(self) -> Sequence[str]:
@@ -126,5 +127,6 @@ def _write_excerpt(rows: Rows, positions: LineSet, path: Path) -> Excerpt:
         dict(rows.columns),
         rows.text_column,
         list(rows.notes),
+        dict(rows.nulled),
         rows.revision,
     )

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import accumulate, pairwise
+from types import MappingProxyType
 
 import polars as pl
 
@@ -26,6 +27,8 @@ class Rows(ABC):
     title: str
     notes: Sequence[str] = ()
     """What was assumed in reading them."""
+    nulled: Mapping[str, str] = MappingProxyType({})
+    """For each column whose placeholders are read as null: how many, and which."""
     counts: Sequence[int]
     """How many rows each file has."""
 

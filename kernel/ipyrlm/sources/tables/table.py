@@ -1,5 +1,6 @@
 """The table that users and models hold: a view of lines, each of which is a row."""
 
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,12 +13,13 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Parcel, Services
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
-from ipyrlm.sources.database import Database, literal, quoted
+from ipyrlm.sources.database import Database, connect, literal, quoted
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.patterns import regex_of
 from ipyrlm.sources.records import LINE_BITS, apart_from, located
 from ipyrlm.sources.tables import card, packing, snapshots
+from ipyrlm.sources.tables.column_types import nulled_note
 from ipyrlm.sources.tables.frame_rows import FrameRows
 from ipyrlm.sources.tables.rows import Rows
 
@@ -69,7 +71,9 @@ class Table(LineView):
                 if not any(name in str(query).lower() for name in self._whereabouts):
                     raise
                 database.define("data", f"SELECT {self._located(self._rows.own())} FROM _chosen")
-            return database.ask(query, "data")
+            result = database.ask(query, "data")
+        self._tell_of_placeholders(query)
+        return result
 
     def head(self, n: int = 10) -> pl.DataFrame:  # type: ignore[override]
         """The first `n` rows, as a Polars frame. For a view of them, use `table[:n]`."""
@@ -94,7 +98,18 @@ class Table(LineView):
         ]
         if renamed and isinstance(condition, str):
             condition = f"(SELECT {condition}\n FROM (SELECT {', '.join(renamed)}))"
-        return super().where(condition)
+        view = super().where(condition)
+        self._tell_of_placeholders(f"SELECT 1 FROM data WHERE ({condition}\n)")
+        return view
+
+    def _tell_of_placeholders(self, query: str) -> None:
+        """A count or a mean leaves nulls out, so whoever asks for one must know of them."""
+        if not self._rows.nulled:
+            return
+        with connect() as database:
+            named = database.usage(query, ["data"]).named
+        if used := {name: n for name, n in self._rows.nulled.items() if name.lower() in named}:
+            print(nulled_note(used), file=sys.stderr)
 
     def __repr__(self) -> str:
         if self._chosen is None:

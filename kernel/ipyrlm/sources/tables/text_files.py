@@ -23,6 +23,8 @@ from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of
 
 ROWS, PARSED = "rows.parquet", "parsed.json"
 """The files in a cache entry. An empty file has no `ROWS`."""
+FORMAT = 2
+"""Increase this whenever the same bytes would give another entry, to retire cached ones."""
 _MEMORY = 500
 _HEAD_BYTES = 2**20
 _GUESSED_TYPE = re.compile(
@@ -53,9 +55,10 @@ def parse(name: str, origin: Origin, asked: str | None, reporter: Reporter, entr
                 notes += delimited.convert(database, name, plain, target)
             database.define("_parsed", f"FROM {parquet_scan([target])}")
             kinds = database.columns("FROM _parsed")
-            texts = [name for name in kinds if kinds[name] == "VARCHAR" and name not in strings]
+            texts = [name for name in kinds if kinds[name] == "VARCHAR"]
             profiles = {name: Profile("", {}) for name in kinds if name not in texts}
-            profiles |= profile(database, "_parsed", texts)
+            for column, found in profile(database, "_parsed", texts).items():
+                profiles[column] = found.as_strings() if column in strings else found
     plain.unlink()
     (entry / PARSED).write_bytes(msgspec.json.encode(Parsed(profiles, notes)))
 
