@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.formats.layout import TimeFormat
 from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, for_python
+from ipyrlm.sources.logs.formats.time_words import (
+    AFTERNOON,
+    MONTHS,
+    SHIFTED_ZONES,
+    ZONES,
+    month_number,
+)
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-# Abbreviations with several meanings (CST, IST, BST) are left out, and such times read as written.
-NAMED_OFFSETS = {
-    "UTC": "+0000", "GMT": "+0000", "Z": "+0000", "WET": "+0000", "WEST": "+0100", "CET": "+0100",
-    "CEST": "+0200", "EET": "+0200", "EEST": "+0300", "MSK": "+0300", "JST": "+0900",
-    "KST": "+0900", "AEST": "+1000", "AEDT": "+1100", "EST": "-0500", "EDT": "-0400",
-    "MST": "-0700", "MDT": "-0600", "PST": "-0800", "PDT": "-0700",
-}  # fmt: skip
+NAMED_OFFSETS = ZONES | SHIFTED_ZONES
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -34,8 +34,9 @@ _FIRST_DAYS = np.arange("0000-01", f"{_YEARS}-02", dtype="M8[M]").astype("M8[D]"
 _MONTH_DAYS = np.diff(_FIRST_DAYS).astype(np.int32)
 # Indexed by a month's three letters, read as a number in base 26.
 _MONTH_NUMBERS = np.zeros(26**3, np.int32)
-_MONTH_LETTERS = np.array([list(name.encode()) for name in MONTHS]) - ord("a")
-_MONTH_NUMBERS[_MONTH_LETTERS @ [26**2, 26, 1]] = range(1, 13)
+_SHORT_MONTHS = [name for name in MONTHS if len(name) == 3 and name.isascii()]
+_MONTH_LETTERS = np.array([list(name.encode()) for name in _SHORT_MONTHS]) - ord("a")
+_MONTH_NUMBERS[_MONTH_LETTERS @ [26**2, 26, 1]] = [MONTHS[name] for name in _SHORT_MONTHS]
 
 
 def read(time_format: TimeFormat, texts: pl.Series) -> pl.Series:
@@ -50,7 +51,7 @@ def read(time_format: TimeFormat, texts: pl.Series) -> pl.Series:
             example = for_python(time_format.pattern).match(timestamps[0])
             assert example, "re and Polars match the same texts"
             same_shape, values = _read_same_shape(
-                time_format, example, timestamps, len(timestamps[0])
+                time_format, example, timestamps, len(timestamps[0].encode())
             )
             micros[rows[same_shape]] = values[same_shape]
             rows, timestamps = rows[~same_shape], timestamps.filter(~same_shape)
@@ -63,7 +64,7 @@ def _read_commonest_shape(
     """Fill `micros` for the commonest shape, with no regex. Returns the rows that remain."""
     heads = texts.gather_every(len(texts) // 7 + 1).drop_nulls().str.head(80)
     if example := typical_timestamp(time_format, heads):
-        width = min(example.end() + 1, len(example.string))
+        width = len(example.string[: example.end() + 1].encode())
         same_shape, values = _read_same_shape(
             time_format, example, texts.str.head(example.end() + 1), width
         )
@@ -108,34 +109,51 @@ def read_columns(
     time_format: TimeFormat, example: re.Match[str], columns: NDArray[np.uint8]
 ) -> tuple[Flags, Numbers]:
     """Which texts have the example's shape, and their times. `columns[i]` has each one's byte i."""
-    # Digits and the names of days and months may vary. The sign of an offset may not.
-    low = np.frombuffer(example.string[: len(columns)].encode(), np.uint8).copy()
+    written = example.string.encode()[: len(columns)]
+    spans = _byte_spans(example)
+    low = np.frombuffer(written, np.uint8).copy()
     spread = np.zeros_like(low)
-    for at, character in enumerate(example[0]):
-        if character.isdigit():
+    # Digits and the names of days and months may vary. The sign of an offset may not, nor UTC+2.
+    names = {at for part in "ab" for at in range(*spans.get(part, (0, 0)))}
+    named_zone = "z" in spans and example["z"].strip() in NAMED_OFFSETS
+    fixed = range(*spans["z"]) if named_zone else range(0)
+    for at in range(len(example[0].encode())):
+        byte = written[at : at + 1]
+        if byte.isdigit() and at not in fixed:
             low[at], spread[at] = ord("0"), 9
-        elif character.isalpha() and at < _end_of_names(example):
-            low[at], spread[at] = ord("A" if character.isupper() else "a"), 25
+        elif byte.isalpha() and at in names:
+            low[at], spread[at] = ord("A" if byte.isupper() else "a"), 25
+        elif not byte.isascii() and at in names:
+            low[at], spread[at] = 128, 127
     columns = columns - low[:, None]
     same_shape = np.asarray((columns <= spread[:, None]).all(axis=0))
-    return same_shape, _Timestamps(example, columns).micros(time_format)
+    return same_shape, _Timestamps(example, columns, low).micros(time_format)
 
 
-def _end_of_names(example: re.Match[str]) -> int:
-    return example.start("H") if "b" in example.re.groupindex else 0
+def _byte_spans(example: re.Match[str]) -> dict[str, tuple[int, int]]:
+    """Where each part of the example is, once it is encoded."""
+    spans = {}
+    for name, text in example.groupdict().items():
+        if text:
+            start = len(example.string[: example.start(name)].encode())
+            spans[name] = (start, start + len(text.encode()))
+    return spans
 
 
 class _Timestamps:
-    """Timestamps of one shape. `columns[i]` has the value of each one's digit or letter at i."""
+    """Timestamps of one shape. `columns[i]` has each one's byte i, less `low[i]`."""
 
-    def __init__(self, example: re.Match[str], columns: NDArray[np.uint8]) -> None:
-        self.example = example
+    def __init__(
+        self, example: re.Match[str], columns: NDArray[np.uint8], low: NDArray[np.uint8]
+    ) -> None:
         self.columns = columns
+        self.low = low
+        self.spans = _byte_spans(example)
         self.parts = {name: text for name, text in example.groupdict().items() if text}
 
     def micros(self, time_format: TimeFormat) -> Numbers:
         if "epoch" in self.parts:
-            start, end = self.example.span("epoch")
+            start, end = self.spans["epoch"]
             cut = start + (10 if self.parts["epoch"][0] == "1" else 9)
             seconds = self._digits(start, cut - 5).astype(np.int64) * 10**5
             seconds += self._digits(cut - 5, cut)
@@ -144,8 +162,9 @@ class _Timestamps:
         days, valid = self._days(time_format)
         hour, minute, second = self._number("H"), self._number("M"), self._number("S")
         valid &= (hour < 24) & (minute < 60) & (second <= 60)
-        if "p" in self.parts:
-            hour = hour % 12 + (12 if self.parts["p"].upper() == "PM" else 0)
+        if half := self.parts.get("p") or self.parts.get("p_first"):
+            # Some programs write 13:00 PM, and a few 13:00 AM.
+            hour = np.where(hour > 12, hour, hour % 12 + 12 * half.startswith(AFTERNOON))
         seconds = days * 86400 + (hour * 3600 + minute * 60 + second)
         micros = seconds * _SECOND + self._subsecond()
         if "z" in self.parts:
@@ -173,12 +192,17 @@ class _Timestamps:
         return _FIRST_DAYS.take(index, mode="clip") + (day - 1), valid
 
     def _month_by_name(self) -> NDArray[np.int32]:
-        start = self.example.start("b")
-        return _MONTH_NUMBERS.take(self._digits(start, start + 3, base=26), mode="clip")
+        start, end = self.spans["b"]
+        if end - start == 3 and self.parts["b"].isascii():
+            return _MONTH_NUMBERS.take(self._digits(start, end, base=26), mode="clip")
+        letters = np.ascontiguousarray(self.columns[start:end].T + self.low[start:end])
+        names = pl.Series(letters.view(f"S{end - start}").ravel())
+        months = {name: month_number(name.decode(errors="replace")) for name in names.unique()}
+        return names.replace_strict(months, return_dtype=pl.Int32).to_numpy()
 
     def _subsecond(self) -> NDArray[np.int32]:
         if "f" in self.parts:
-            return self._fraction(*self.example.span("f"))
+            return self._fraction(*self.spans["f"])
         return self._number("ms") * 1000
 
     def _fraction(self, start: int, end: int) -> NDArray[np.int32]:
@@ -190,13 +214,13 @@ class _Timestamps:
         written = self.parts["z"].strip()
         if written in NAMED_OFFSETS:
             return np.array([_minutes(NAMED_OFFSETS[written])])
-        end = self.example.end("z")
+        end = self.spans["z"][1]
         start = end - len(written) + 1
         minutes = self._digits(start, start + 2) * 60 + self._digits(max(start + 2, end - 2), end)
         return minutes.astype(np.int64) * (-1 if written[0] == "-" else 1)
 
     def _number(self, part: str) -> NDArray[np.int32]:
-        return self._digits(*self.example.span(part)) if part in self.parts else self._zeros()
+        return self._digits(*self.spans[part]) if part in self.parts else self._zeros()
 
     def _zeros(self) -> NDArray[np.int32]:
         return np.zeros(self.columns.shape[1], np.int32)
