@@ -98,6 +98,42 @@ SHAPES = {
     "logcat": "{t:%m-%d %H:%M:%S}.{ms} {pid:5} {pid:5} {L1} {word:8}: {m}",
     "logcat time": "{t:%m-%d %H:%M:%S}.{ms} {L1}/{word}({pid:5}): {m}",
     "dmesg": "[{k:5}.{pid:06}] {m}",
+    "dmesg -x -T": "kern  :{dmesg:6}: [{t:%a %b %d %X %Y}] {m}",
+    "dmesg -x with iso times": "daemon:{dmesg:6}: " + T + ",{us}+02:00 {m}",
+    "octet-counted rfc5424": "{pid} <{pri}>1 " + T + ".{ms}Z web1 {word} {pid} ID7 - {m}",
+    "octet-counted rfc3164": "{pid} <{pri}>" + BSD + " web1 {word}[{pid}]: {m}",
+    "postgres on rds": ISO + " UTC:10.0.0.{k}({pid}):kim@shop:[{pid}]:{LL}:  {m}",
+    "postgres with hours for a zone": ISO + ".{ms} +03 [{pid}] {LL}:  {m}",
+    "chromium": "[{pid}:{k}:{t:%m%d/%H%M%S}.{us}:{LL}:{cls}({k})] {m}",
+    "compact with a dot": "{t:%Y%m%d.%H%M%S},{ms}:{L}:{m}",
+    "compact to the millisecond": "{t:%Y%m%d%H%M%S}{ms} {L} {m}",
+    "zabbix": "{pid:6}:{t:%Y%m%d:%H%M%S}.{ms} {m}",
+    "go time": ISO + ".{us} +0200 CEST m=+0.{pid} {L} {m}",
+    "javascript date": "{t:%a %b %d %Y %X} GMT+0200 (Central European Summer Time) {L} {m}",
+    "date command in china": "{t:%a %b %d %X} CST {t:%Y} {L} {m}",
+    "weblogic": "####<{t:%b %d, %Y %I:%M:%S},{ms} {t:%p} CET> <{Lt}> <{word}> <box> <srv> "
+    "<{thread}> <<WLS Kernel>> <> <abc-{pid}> <{epoch}{ms}> "
+    "<[severity-value: 64] [rid: 0] > <BEA-000{k:03}> <{m}>",
+    "weblogic stdout": "<{t:%b %d, %Y %I:%M:%S %p} CST> <{Lt}> <{word}> <BEA-000{k:03}> <{m}>",
+    "websphere": "[{t.month}/{t.day}/{t:%y} {t.hour}:{t:%M:%S}:{ms} CET] "
+    "{pid:08x} {word:13} {L1}   {m}",
+    "oracle diagnostics": "[" + T + ".{ms}+02:00] [srv1] [{LL}:1] [] [{cls}] [tid: {k}] {m}",
+    "time far in": "a b c d e f g h i j k l m {pid} " + ISO + " {L} {m}",
+    "cisco ios": "*{t:%b %d %X}.{ms}: %{WORD}-{severity}-UPDOWN: {m}",
+    "cisco ios with a priority": "<{pri}>{pid}: *{t:%b %d %X}.{ms}: %{WORD}-{severity}-UPDOWN: {m}",
+    "priority with no host": "<{pri}>" + ISO + " {word}: {m}",
+    "mysql 5.5": "{t:%y%m%d} {t.hour:2}:{t:%M:%S} [{Lt}] {m}",
+    "redis 2": "[{pid}] {t:%d %b %X}.{ms} * {m}",
+    "jvm": "[{k}.{ms}s][{l}][{word}] {m}",
+    "github actions": T + ".{us}0Z ##[{l}]{m}",
+    "batch file": "{t:%a %m/%d/%Y} {t.hour:2}:{t:%M:%S} {L} {m}",
+    "tauri": "[{t:%Y-%m-%d}][{t:%X}][{word}][{L}] {m}",
+    "snort": "{t:%m/%d-%X}.{us}  [**] {m}",
+    "suricata": "{t.day}/{t.month}/{t.year} -- {t:%X} - <{Lt}> - {m}",
+    "clock before date": "{t:%X} {t:%d/%m/%Y} {L} {m}",
+    "syslog in japanese": "{t.month:2}月 {t:%d %X} box {word}[{pid}]: {m}",
+    "slf4j simple": "[{thread}] {L} {cls} - {m}",
+    "postgres through syslog": BSD + " db1 {word}[{pid}]: [{k}-1] {LL}:  {m}",
     "cri": T + ".{us}123Z stdout F {m}",
     "cri with glog": T + ".{us}Z stderr F {L1}0101 00:00:00.000000       1 {cls}:{k}] {m}",
     "docker": '{{"log":"[{L}] {m}\\n","stream":"stdout","time":"' + T + '.{us}789Z"}}',
@@ -143,6 +179,7 @@ def _parts(moment, level, chance):
         "cls": chance.choice(CLASSES), "word": word, "Word": word.title(),
         "m": message, "q": json.dumps(message), "thread": chance.choice(THREADS),
         "pid": chance.randrange(9, 30000), "k": chance.randrange(1, 20),
+        "WORD": word.upper(), "L4": long[:4], "dmesg": level.lower().removesuffix("or"),
         "maybe": chance.choice(("", "kim@shop ")),
     }  # fmt: skip
 
@@ -153,10 +190,10 @@ def _row(shape, parts, level):
 
     unit = 1 if uses("us") else 1000 if uses("ms", "millis") else 10**6
     time = parts["t"].replace(microsecond=parts["t"].microsecond // unit * unit)
-    has_level = uses("L", "LL", "L3", "L1", "l", "Lt", "pino", "severity", "pri")
+    has_level = uses("L", "LL", "L3", "L4", "L1", "l", "Lt", "dmesg", "pino", "severity", "pri")
     return {
         "time": time if uses("t", "epoch") else None,
         "level": level if has_level else "INFO" if " * " in shape else None,
-        "component": parts.get(uses("cls", "word", "Word")),
+        "component": parts.get(uses("cls", "word", "Word", "WORD")),
         "message": parts["m"],
     }

@@ -5,12 +5,15 @@ brackets, tags and delimited fields are recognised by their form. A bare word or
 be the start of the message, so it is accepted only when one of those follows it.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import count
 
-from ipyrlm.sources.logs.formats.known import SYSLOG_TAG
-from ipyrlm.sources.logs.formats.levels import NAMES
+from ipyrlm.sources.logs.formats.known import PRIORITY_NUMBER, SYSLOG_TAG
+from ipyrlm.sources.logs.formats.levels import NAMES, PRIORITY, SYSLOG
 from ipyrlm.sources.logs.formats.regexes import capturing, for_python
+from ipyrlm.sources.logs.formats.time_patterns import SPACE
+from ipyrlm.sources.logs.formats.time_words import ZONES
 
 _NEARLY_ALL = 0.93
 MOST = 0.75
@@ -20,6 +23,12 @@ _WORDS = sorted((word for word in NAMES if len(word) > 1), key=lambda word: (-le
 CAPITALS = "|".join(word.upper() for word in _WORDS if word != "system")
 ANY_CASE = f"(?i:{'|'.join(_WORDS)})"
 _LEVEL_NEARBY = rf".{{0,80}}?\b(?:{CAPITALS})\b"
+# PostgreSQL writes these where the level goes, on the lines that explain the one above.
+_REMARKS = "DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LOCATION|BACKTRACE"
+_POSTGRES_LEVEL = rf"(?P<level>DEBUG[1-5]?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC|{_REMARKS}):  "
+_POSTGRES_ONLY = rf".*?(?:(?:LOG|{_REMARKS}):  |\[\d+-\d+\] )"
+# Network devices write syslog's severity inside a code, as in %LINK-3-UPDOWN.
+_DEVICE_CODE = r"%+\d*(?P<logger>[A-Z][\w-]*?)[-/](?P<level>[0-7])[-/](?P<code>\w+)[^ :]* ?: *"
 
 # The groups `field` (anything) and `logger` (a logger's name) are renamed by `name_fields`.
 _NUMBER = r"#?(?P<field>\d+)\b *"
@@ -32,10 +41,15 @@ _BRACKETS = (
     r'\{(?P<field>[^{}" ]*?)(?::\d+)?\} +',
     r"<(?P<field>[^<> ]*)>:? +",
 )
-_PUNCTUATION = (r"\] *", r"[-:]+(?: +|$)", r"[,;>–—] +", "/")
-# Time zones that are not converted still belong to neither the message nor the component.
-_OTHER_ZONE = r"(?:(?:A|AC|AK|AW|B|C|H|I|N|NZ|SA)[SD]T|BRT|HKT|ICT|SGT)\b *"
-_PREFIX_PUNCTUATION = (r"[\]|] *", r"[A-Z], ", r"\t+", r'["*]', " +")
+_PUNCTUATION = (r"\] *", "> *", r"[-:]+(?: +|$)", r"[,;>–—] +", "/")
+_PLACE = r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific)/[\w/+-]+"
+# A zone that is not converted, or that names the offset before it, is not part of the message.
+_ZONE_NAME = (
+    rf"(?:(?:(?:A|AC|AK|AW|B|C|H|I|N|NZ|SA)[SD]T|BRT|HKT|ICT|SGT|{'|'.join(ZONES)})\b"
+    rf"|\[(?:UTC|GMT|{_PLACE})\]|{_PLACE}"
+    r"|\([A-Z][A-Za-z ]+ Time\))(?: m=[+-][\d.]+)? *"
+)
+_PREFIX_PUNCTUATION = (r"[\]|] *", r"[A-Z], ", r"\t+", r'["*<]', "#+", " +")
 _NAMES = (
     r"(?P<logger>[A-Za-z_][^ \t:\[]*(?:::?[A-Za-z_<][^ \t:\[]*)*)"
     r"(?::\d+|\[(?P<pid>\d+)\])? *:(?: +|$)",
@@ -59,28 +73,74 @@ class HeaderReader:
         self.has_level = has_level
         self.has_name = False
         self.delimiter = ""
+        self.levels: dict[str, str] = {}
         self.numbers = count()
 
     def read_prefix(self) -> str:
         """A pattern for the whole of each text, which is what comes before the timestamp."""
         while len(self.pieces) < _MAX_PIECES and self.share("$") < _NEARLY_ALL:
             if not (
-                self._take_first(_PREFIX_PUNCTUATION)
+                self._priority()
+                or self._take_first(_PREFIX_PUNCTUATION)
                 or self._level()
                 or self._take_first((*_BRACKETS, r"\[ *", _WORD, r"(?P<field>[^|,;]*)[|,;] *"))
             ):
-                self.take(r"(?:[^ ].*?[ \[|=\"])??")
+                self.take(r"(?:[^ ].*?[ \[|=\"<(])??")
                 break
         prefix, self.pieces = "".join(self.pieces), []
         return prefix
 
+    def read_any_level(self) -> str:
+        """A pattern for each text up to its level, if they have one."""
+        if not self._level():
+            self._level_further_on()
+        prefix, self.pieces = "".join(f"(?:{piece})?" for piece in self.pieces), []
+        return prefix
+
+    def read_after(self, timestamps: Sequence[re.Match[str]]) -> list[str]:
+        """The pieces from the end of these timestamps up to the message."""
+        self.rests = [timestamp.string[timestamp.end() :] for timestamp in timestamps]
+        named = self.share(f"{SPACE}*{_ZONE_NAME}") >= _NEARLY_ALL
+        self.take(f"{SPACE}*(?:{_ZONE_NAME})?" if named else f"{SPACE}*")
+        return [self.pieces[0], *self.read_to_message()[1:]]
+
     def read_to_message(self) -> list[str]:
         """The pieces from here up to the message, each made optional."""
-        while len(self.pieces) < _MAX_PIECES and self._take_next():
-            pass
+        if not (self._postgres() or self._device_code()):
+            while len(self.pieces) < _MAX_PIECES and self._take_next():
+                pass
         if not self.has_level:
             self._occasional_level()
-        return [p if p == SYSLOG_TAG or p == " *" else f"(?:{p})?" for p in self.pieces]
+        return [p if p == SYSLOG_TAG else f"(?:{p})?" for p in self.pieces]
+
+    def _postgres(self) -> bool:
+        """PostgreSQL's level, after a log_line_prefix that may hold anything or vary by line."""
+        if self.has_level or not any(":  " in rest for rest in self.rests[:50]):
+            return False
+        if self.share(f".*?{_POSTGRES_LEVEL}") < MOST or not self.share(_POSTGRES_ONLY):
+            return False
+        if self.share(r"[^ ]+ [\w.-]+\[\d+\]: ") >= _NEARLY_ALL:
+            self._host_and_tag()
+        else:
+            self._take_first([r":?(?P<field>[^\[]*?)[ :]*\[(?P<pid>\d+)\]:? *"])
+        # A gap with no colon cannot reach into the message, which allows a faster reading.
+        plain = self.share(f"[^:]*?{_POSTGRES_LEVEL}") == self.share(f".*?{_POSTGRES_LEVEL}")
+        return self.take(f"(?P<field>{'[^:]' if plain else '.'}*?) *{_POSTGRES_LEVEL} *")
+
+    def _priority(self) -> bool:
+        """Syslog's facility and severity, as one number at the very start."""
+        if self.pieces or not self._take_first([PRIORITY_NUMBER]):
+            return False
+        self.levels = PRIORITY
+        return True
+
+    def _device_code(self) -> bool:
+        code = _DEVICE_CODE.replace("?P<level>", "?:") if self.has_level else _DEVICE_CODE
+        marked = sum("%" in rest for rest in self.rests) >= len(self.rests) * MOST
+        if not (marked and self._take_first([rf"[: ]*(?P<field>[^%]*?)[: ]*{code}"], MOST)):
+            return False
+        self.levels = self.levels or SYSLOG
+        return True
 
     def _take_next(self) -> bool:
         last = self.pieces[-1] if self.pieces else ""
@@ -124,9 +184,7 @@ class HeaderReader:
             if self.share(f"[{delimiter}]{tight}") >= _NEARLY_ALL:
                 self.delimiter = delimiter
                 return self.take(f"[{delimiter}]+ *")
-        return self._take_first(
-            (*_PUNCTUATION, _OTHER_ZONE) if len(self.pieces) == 1 else _PUNCTUATION
-        )
+        return self._take_first(_PUNCTUATION)
 
     def _words_before_level(self) -> bool:
         if self.has_level:
@@ -181,7 +239,7 @@ class HeaderReader:
     def _occasional_level(self) -> None:
         """Programs that have no levels often mark some of their messages with one."""
         tagged = SYSLOG_TAG in self.pieces
-        bracketed = rf"[\[<](?P<level>{ANY_CASE})[\]>]:? *"
+        bracketed = rf"(?:##)?[\[<](?P<level>{ANY_CASE})[\]>]:? *"
         bare = rf"(?P<level>{CAPITALS})(?::| -)? +"
         self._take_first((bracketed, bare), 0.3 if tagged else 0.01)
 
@@ -215,10 +273,12 @@ def _level_piece(texts: Sequence[str], strict: bool = False) -> str | None:
     """The piece that reads a level at the start of these texts, if that is what they have."""
     forms = (
         r"\[ *(?P<level>{}) *\]:? *",
+        r"\[(?P<level>{}):\d+\] *",
         r"\[(?P<field>[^\[\]]+)[/:](?P<level>{})\]:? *",
         r"[<(](?P<level>{})[>)]:? *",
         r"(?P<level>{})\b(?:: +| *)",
         r"(?P<field>[a-z]\w*)\.(?P<level>{}):? +",
+        r"(?P<field>[a-z]\w*),(?P<level>{})(?:,[a-z,]+)? +",
     )
     for form in forms:
         any_word = form.format("[A-Za-z]+[1-5]?")
