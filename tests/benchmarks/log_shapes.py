@@ -22,8 +22,10 @@ AGENTS = [
 ]
 FRAMES = [f"\tat shop.layer{n % 7}.Handler{n}.invoke(Handler{n}.java:{n * 13})" for n in range(300)]
 
-LINES = "read_csv({files}, columns = {{line: 'VARCHAR'}}, delim = e'\\x01', quote = '', escape = '', \
+LINES = (
+    "read_csv({files}, columns = {{line: 'VARCHAR'}}, delim = e'\\x01', quote = '', escape = '', \
 header = false, auto_detect = false)"
+)
 
 
 def by_hour(time, source=LINES):
@@ -98,13 +100,17 @@ def json_line():
 
 def syslog_line():
     program = pl.col("component").str.split(".").list.get(1)
-    return pl.format("{} web{} {}[{}]: {}", time("%b %e %T"), pl.col("n2") % 4, program, "n1", "message")
+    return pl.format(
+        "{} web{} {}[{}]: {}", time("%b %e %T"), pl.col("n2") % 4, program, "n1", "message"
+    )
 
 
 def traced_line():
     """One record in fifty has a trace of 300 frames, so most of the lines are in traces."""
     trace = "\n".join(["", "java.lang.IllegalStateException: no route", *FRAMES])
-    return service_line() + pl.when(pl.col("row") % 50 == 49).then(pl.lit(trace)).otherwise(pl.lit(""))
+    return service_line() + pl.when(pl.col("row") % 50 == 49).then(pl.lit(trace)).otherwise(
+        pl.lit("")
+    )
 
 
 class Shape(NamedTuple):
@@ -115,9 +121,12 @@ class Shape(NamedTuple):
 
 SHAPES = {
     "uuid": Shape(uuid_line, LEADING_TIME),
-    "nginx": Shape(nginx_line, by_hour("try_strptime(split_part(line, ' ', 4), '[%d/%b/%Y:%H:%M:%S')")),
+    "nginx": Shape(
+        nginx_line, by_hour("try_strptime(split_part(line, ' ', 4), '[%d/%b/%Y:%H:%M:%S')")
+    ),
     "json": Shape(
-        json_line, by_hour("timestamp", "read_ndjson({files}, columns = {{timestamp: 'TIMESTAMP'}})")
+        json_line,
+        by_hour("timestamp", "read_ndjson({files}, columns = {{timestamp: 'TIMESTAMP'}})"),
     ),
     "syslog": Shape(syslog_line, by_hour("try_strptime(line[:15], '%b %-d %H:%M:%S')")),
     "gzip": Shape(service_line, LEADING_TIME, "app.log.gz"),

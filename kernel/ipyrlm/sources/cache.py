@@ -47,7 +47,7 @@ def checksum(chunks: Iterable[bytes | memoryview]) -> str:
 
 @cache
 def code_digest() -> str:
-    """A digest of the code that makes a log's columns and results, so no upgrade reads a stale one."""
+    """Of the code that makes a log's columns and results, so that no upgrade reads stale ones."""
     sources = Path(__file__).parent
     code = sorted([*sources.glob("*.py"), *sources.glob("logs/**/*.py")])
     return digest(*(path.read_bytes() for path in code))
@@ -79,8 +79,11 @@ class Cache:
         self.folder = folder
         self._prefix = f"v{VERSION}-{revision}-"
 
-    def find(self, prefix: str, suits: Callable[[Path], bool] = bool) -> Path | None:
-        """A sound entry whose name starts so, and that `suits`."""
+    def find(self, prefix: str) -> Path | None:
+        return next(self.entries(prefix), None)
+
+    def entries(self, prefix: str) -> Iterator[Path]:
+        """The sound entries whose names start so."""
         for folder in dict.fromkeys([self.folder, self._writable()]):
             try:
                 names = sorted(entry.name for entry in folder.iterdir())
@@ -89,9 +92,8 @@ class Cache:
             for entry in (
                 folder / name for name in names if name.startswith(self._prefix + prefix)
             ):
-                if _is_sound(entry) and suits(entry):
-                    return _used(entry)
-        return None
+                if _is_sound(entry):
+                    yield _used(entry)
 
     def entry(self, name: str, build: Callable[[Path], object]) -> Path:
         """The entry of this name. If there is none, `build` writes one, as a file or a folder."""
@@ -125,7 +127,7 @@ def _is_sound(entry: Path) -> bool:
     with suppress(OSError):
         if _verified.get(entry) == _status(entry) or entry.name.endswith(_checksum_of(entry)):
             return True
-    _discard(entry)
+    discard(entry)
     return False
 
 
@@ -159,7 +161,7 @@ def _checksum_of(entry: Path) -> str:
     return checksum(chunks())
 
 
-def _discard(entry: Path) -> None:
+def discard(entry: Path) -> None:
     with suppress(OSError):
         # Renamed first, so that nobody finds half of a folder.
         _remove(entry.replace(entry.with_name(f"draft-{os.urandom(8).hex()}")))
@@ -188,7 +190,7 @@ def trim(root: Path, max_bytes: int) -> None:
     for last_used, size, entry in sorted(entries):
         if excess <= 0 or last_used > time.time() - IN_USE_SECONDS:
             break
-        _discard(entry)
+        discard(entry)
         excess -= size
         with suppress(OSError):
             entry.parent.rmdir()

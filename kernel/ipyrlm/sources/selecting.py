@@ -1,6 +1,5 @@
 """`where`: from a SQL condition to a view, in flat memory however many records meet it."""
 
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
@@ -53,7 +52,7 @@ def columns_used(view: Records, query: str) -> tuple[list[str], QueryUsage]:
             # It may name a column that the sample lacked, or count on the column's true type.
             columns = view._columns_for(usage.columns)
             if usage.columns is None:
-                columns = {**columns, **view._columns_for(re.findall(r"\w+", query))}
+                columns = {**columns, **view._columns_for(usage.named)}
             trial.define(table, empty_table(columns))
             trial.check(query, table)
     return list(filter(usage.uses_column, columns)), usage

@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ipyrlm.sources.logs import log_packing
-from ipyrlm.sources.logs.io.records import records
+from ipyrlm.sources.logs.io.batches import batches_of
+from ipyrlm.sources.logs.io.fast_rows import load_rows
 
 pytestmark = pytest.mark.usefixtures("tiny_blocks")
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -87,7 +88,8 @@ def test_rows_are_whole_records(log_of, lines, steps):
     view, kept = follow(log_of(lines, format=FORMAT), lines, steps)
     filled = ([n for n in group if lines[n - 1].strip()] for group in grouped(lines, kept))
     expected = [(g[0], g[-1], "\n".join(lines[n - 1] for n in g)) for g in filled if g]
-    frames = records(view._parts[0], ["text"])
+    loads = [(b.layout, load) for b in batches_of(view._parts) for load in b.loads(b.layout)]
+    frames = (load_rows(layout, ["text"], load).frame.drop("_piece") for layout, load in loads)
     assert [row for frame in frames for row in frame.rows()] == expected
     everything = grouped(lines, range(1, len(lines) + 1))
     assert numbers(view.records()) == [n for g in everything if set(g) & set(kept) for n in g]

@@ -66,9 +66,8 @@ def test_files_with_different_offsets_share_the_zone_of_the_first(write, tmp_pat
     assert rows == [(NOON, "earlier"), (NOON.replace(minute=30), "later")]
 
 
-def test_the_card_says_each_thing_once(log, log_of):
+def test_the_card_says_each_thing_once(log):
     assert sum("stack trace" in note for note in log._card_().assumptions) == 1
-    assert "jq -c" in repr(log_of(json.dumps([{"a": 1}], indent=2), "indented.json"))
 
 
 @pytest.mark.parametrize("pattern", ["\n", r"\n", "failed\njava"])

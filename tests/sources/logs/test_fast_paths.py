@@ -6,7 +6,8 @@ import pytest
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path
-from ipyrlm.sources.logs.io.fast_rows import block_rows
+from ipyrlm.sources.logs.io.batches import batches_of
+from ipyrlm.sources.logs.io.fast_rows import load_rows, numbering_of
 from ipyrlm.sources.logs.io.rows import ALWAYS, rows_of
 from sources.logs.formats.shapes import SHAPES, write
 
@@ -40,13 +41,13 @@ def damaged(line, chance):
 @pytest.mark.parametrize("name", FIXED_POSITIONS + OTHERS)
 def test_the_same_rows_as_the_long_way(log_of, name):
     chance, (lines, _) = random.Random(name), write(SHAPES[name], 600)
-    reading = log_of(lines, "clean.log")._parts[0].file.reading
-    assert fast_path.applies_to(reading.layout) == (name in FIXED_POSITIONS)
+    layout = log_of(lines, "clean.log")._parts[0].file.reading.layout
+    assert fast_path.applies_to(layout) == (name in FIXED_POSITIONS)
     log = log_of([damaged(line, chance) if chance.random() < 0.3 else line for line in lines])
     for view in (log, log.sample(300), log.grep("^$|java")):
-        [part] = view._parts
-        [block] = part.file.blocks(part.chosen)
-        quick = block_rows(reading, {*ALWAYS, KEY}, block)
-        long = rows_of(reading, {*ALWAYS, KEY}, block.numbers(), block.series())
-        assert quick.frame.rows() == long.frame.rows()
-        assert (quick.open_start, quick.open_end) == (long.open_start, long.open_end)
+        [batch] = batches_of(view._parts)
+        [load] = batch.loads(layout)
+        quick = load_rows(layout, [*ALWAYS, KEY], load)
+        long = rows_of(layout, [*ALWAYS, KEY], numbering_of(load), load.stretches[0].block.series())
+        assert quick.frame.to_dicts() == long.frame.to_dicts()
+        assert quick.oddities.unparsed == long.oddities.unparsed

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ipyrlm.core import progress
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import database, open_source
-from ipyrlm.sources.logs.analysis import columns, template_counts
+from ipyrlm.sources.logs.analysis import stored, template_counts
 from ipyrlm.sources.logs.io import file
 
 
@@ -120,13 +120,13 @@ def test_a_result_too_large_is_refused(log, monkeypatch, limit):
 
 
 def test_columns_are_parsed_once_and_only_when_used(log, tmp_path, services, monkeypatch):
-    read, asked = columns.records, []
-    monkeypatch.setattr(columns, "records", lambda *given: asked.append(given[1]) or read(*given))
+    read, asked = stored.load_rows, []
+    monkeypatch.setattr(stored, "load_rows", lambda *given: asked.append(given[1]) or read(*given))
     query = "SELECT count(*) FROM log WHERE level = 'WARN'"
     assert log.sql(query).item() == 54
     again = open_source(tmp_path / "app.log", services)
     assert again.sql(query.replace("WARN", "ERROR")).item() == 12
-    assert asked == [["end_line", "level", "line", "time"]]
+    assert asked == [["level", "time"]]
 
 
 def test_a_query_can_be_interrupted(log):

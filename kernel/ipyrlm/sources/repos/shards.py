@@ -15,7 +15,7 @@ from zlib import crc32
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, progress
-from ipyrlm.sources.cache import Cache, digest, discard, used
+from ipyrlm.sources.cache import Cache, digest
 from ipyrlm.sources.repos.file_text import FileText
 
 if TYPE_CHECKING:
@@ -88,10 +88,8 @@ class CachedShard(Shard):
         return self._cache.entry(self._name, lambda draft: save(content(), draft))
 
     def read(self) -> "pl.DataFrame":
-        for entry in self._cache.find(self._name):
-            if (frame := _load(used(entry))) is not None:
-                return frame
-            discard(entry)
+        if (entry := self._cache.find(self._name)) and (frame := _load(entry)) is not None:
+            return frame
         built = frame_of(map(self._tree.read, self._paths))
         # A cache that cannot be written must not stop a search.
         with suppress(SourceError):

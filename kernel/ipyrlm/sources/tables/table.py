@@ -1,6 +1,5 @@
 """The table that users and models hold: a view of lines, each of which is a row."""
 
-import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,8 +11,9 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Parcel, Services
 from ipyrlm.core.text import counted
-from ipyrlm.sources import wording
+from ipyrlm.sources import gaps, wording
 from ipyrlm.sources.database import Database, connect, literal, quoted
+from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.patterns import regex_of
@@ -56,6 +56,7 @@ class Table(LineView):
         self._title = rows.title
         self._is_view_ = chosen is not None
 
+    @telling_gaps
     def sql(self, query: str) -> pl.DataFrame:
         """Run one DuckDB SELECT over these rows, which are the table `data`, for a Polars frame.
 
@@ -91,6 +92,7 @@ class Table(LineView):
         own = rows.drop("_place").rename(dict(zip(rows.columns[1:], names, strict=True)))
         return located(rows.select("_place"), self._files()).hstack(own)
 
+    @telling_gaps
     def where(self, condition: str) -> "Table":
         """A view of the rows that meet a SQL condition, such as `"plan = 'pro'"`."""
         renamed = [
@@ -109,7 +111,7 @@ class Table(LineView):
         with connect() as database:
             named = database.usage(query, ["data"]).named
         if used := {name: n for name, n in self._rows.nulled.items() if name.lower() in named}:
-            print(nulled_note(used), file=sys.stderr)
+            gaps.note(nulled_note(used))
 
     def __repr__(self) -> str:
         if self._chosen is None:

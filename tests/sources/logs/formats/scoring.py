@@ -8,6 +8,7 @@ import polars as pl
 
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.layout import Hints
 from ipyrlm.sources.logs.formats.line_parser import parse
 
 # For each log: the label columns that hold its time, and how they are written.
@@ -47,7 +48,7 @@ def grouping_accuracy(found, labels):
 
 def scores(folder, name):
     lines, labels = load(folder, name)
-    layout = detect(lines)
+    layout = detect(lines, Hints())
     rows = parse(layout, pl.Series(lines), ["time", "level", "component", "message"])
     columns, written = TIMES[name]
     times = [datetime.strptime(columns.format(**label), written) for label in labels]

@@ -1,13 +1,11 @@
+import os
 from datetime import datetime
 
-import msgspec
 import polars as pl
 import pytest
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.logs.formats.detection import detect
-from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
+from ipyrlm.sources import open_source
 from sources.logs.formats.shapes import MODIFIED, SHAPES, write
 
 STANDARD = ["time", "level", "component", "message"]
@@ -19,16 +17,31 @@ TRACE = [
 ]
 
 
-def records(lines, **options):
-    layout = detect(lines, modified=MODIFIED, **options)
-    layout = msgspec.json.decode(msgspec.json.encode(layout), type=Layout)
-    series = pl.Series(lines, dtype=pl.String)
-    starts = series.filter(record_starts(layout, series))
-    return layout, parse(layout, starts, [*STANDARD, *layout.fields])
+@pytest.fixture
+def records(write_log, services):
+    """The layout of some lines, and their rows."""
+
+    def records(lines, **options):
+        log = open_source(write_log(lines), services, **options)
+        layout = log._parts[0].file.reading.layout
+        names = ", ".join(f'"{name}"' for name in [*STANDARD, *layout.columns()])
+        return layout, log.sql(f"SELECT {names} FROM log")
+
+    return records
+
+
+@pytest.fixture
+def write_log(tmp_path):
+    def write_log(lines):
+        (path := tmp_path / "app.log").write_text("".join(f"{line}\n" for line in lines))
+        os.utime(path, (MODIFIED.timestamp(),) * 2)
+        return path
+
+    return write_log
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_each_shape_gives_its_rows(name):
+def test_each_shape_gives_its_rows(records, name):
     lines, rows = write(SHAPES[name])
     assert records(lines)[1].select(STANDARD).to_dicts() == rows
 
@@ -36,7 +49,7 @@ def test_each_shape_gives_its_rows(name):
 @pytest.mark.parametrize(
     "name", ["log4j", "syslog", "glog", "python basic", "cassandra", "logfmt", "csv", "openstack"]
 )
-def test_banners_and_stack_traces_begin_no_record(name):
+def test_banners_and_stack_traces_begin_no_record(records, name):
     lines, rows = write(SHAPES[name])
     noisy = ["Shop server, nightly build", ""]
     for index, line in enumerate(lines):
@@ -46,13 +59,13 @@ def test_banners_and_stack_traces_begin_no_record(name):
 
 
 @pytest.mark.parametrize("name", ["log4j", "glog", "python basic", "cassandra"])
-def test_traces_may_far_outnumber_records(name):
+def test_traces_may_far_outnumber_records(records, name):
     lines, rows = write(SHAPES[name], 20)
     noisy = [text for line in lines for text in (line, *TRACE[2:] * 5, *[TRACE[1]] * 40)]
     assert records(noisy)[1].select(STANDARD).to_dicts() == rows
 
 
-def test_a_container_keeps_a_trace_with_its_record():
+def test_a_container_keeps_a_trace_with_its_record(records):
     inner = [*write(SHAPES["log4j"], 10)[0], *TRACE]
     _, found = records([f"2024-03-14T10:00:00.5Z stderr F {line}" for line in inner])
     assert len(found) == 10
@@ -67,14 +80,14 @@ def test_a_container_keeps_a_trace_with_its_record():
         ["Error handling is hard.", "Log everything.", "System calls fail."],
     ],
 )
-def test_plain_text_is_one_record_a_line(lines):
+def test_plain_text_is_one_record_a_line(records, lines):
     layout, found = records(lines)
     assert layout.name == "plain text"
     assert found["message"].to_list() == lines
     assert found.schema["time"] == pl.Datetime("us")
 
 
-def test_access_log_fields():
+def test_access_log_fields(records):
     layout, found = records(
         [
             '10.0.0.1 - kim [14/Mar/2024:10:00:00 -0700] "GET /a?q=\\"b HTTP/1.1" 200 51 "-" "x y"',
@@ -89,7 +102,7 @@ def test_access_log_fields():
     assert found["time"][1] == datetime(2024, 3, 14, 10, 0, 1)
 
 
-def test_w3c_log_fields():
+def test_w3c_log_fields(records):
     _, found = records(
         [
             "#Software: Some Server 1.0",
@@ -102,30 +115,30 @@ def test_w3c_log_fields():
     ]
 
 
-def test_json_fields_are_typed_and_never_collide():
+def test_json_fields_are_typed_and_never_collide(records):
     line = '{"msg":"a","File":"x","line":3,"http":{"ok":true,"ms":1.5},"A":1,"a":"007","tags":[1]}'
     layout, found = records([line])
-    assert layout.fields == {
+    assert layout.columns() == {
         "File_2": "VARCHAR", "line_2": "BIGINT", "http_ok": "BOOLEAN", "http_ms": "DOUBLE",
         "A": "BIGINT", "a_2": "VARCHAR", "tags": "VARCHAR",
     }  # fmt: skip
     assert found.row(0) == (None, None, None, "a", "x", 3, True, 1.5, 1, "007", "[1]")
 
 
-def test_a_broken_json_line_is_a_record_of_its_own():
+def test_a_broken_json_line_is_a_record_of_its_own(records, capsys):
     lines, _ = write(SHAPES["pino"], 5)
     broken = lines[2][:-9]
-    layout, found = records([*lines, broken, *lines])
+    _, found = records([*lines, broken, *lines])
     assert found.row(5) == (None, None, None, broken, None)
-    assert any("1 of 11" in sentence for sentence in layout.assumptions)
+    assert "1 line could not be parsed, such as line 6" in capsys.readouterr().err
 
 
-def test_logfmt_keys_inside_quotes_are_text():
+def test_logfmt_keys_inside_quotes_are_text(records):
     _, found = records(['msg="a level=error \\"b\\"" level=info n=1 id=007'] * 2)
     assert found.row(0) == (None, "INFO", None, 'a level=error "b"', 1, "007")
 
 
-def test_csv_cells_may_hold_commas_quotes_and_lines():
+def test_csv_cells_may_hold_commas_quotes_and_lines(records):
     _, found = records(
         [
             "time,level,message,code",
@@ -135,18 +148,18 @@ def test_csv_cells_may_hold_commas_quotes_and_lines():
             "2024-03-14 10:00:02,info,,3",
         ]
     )
-    assert found["message"].to_list()[:2] == ['a, "b"', "first line"]
-    assert found["code"].to_list() == [1, None, 3]
+    assert found["message"].to_list()[:2] == ['a, "b"', "first line\nsecond line"]
+    assert found["code"].to_list() == [1, 2, 3]
 
 
-def test_json_after_a_header_becomes_columns():
+def test_json_after_a_header_becomes_columns(records):
     _, found = records(
         [f'Mar 14 10:00:00 h app[1]: {{"level":"warn","msg":"a","n":{n}}}' for n in (1, 2)]
     )
     assert found.select("level", "component", "message", "n").row(1) == ("WARN", "app", "a", 2)
 
 
-def test_own_pattern_overrides_detection():
+def test_own_pattern_overrides_detection(records):
     pattern = r"^(?P<Line>\d+)~(?P<level>\w+)~(?P<time>[^~]+)~(?P<message>.*)"
     _, found = records(["7~warning~14/03/2024 10:00:00~a", " more"], format=pattern)
     assert found.rows() == [(datetime(2024, 3, 14, 10), "WARN", None, "a", 7)]
@@ -162,7 +175,7 @@ def test_own_pattern_overrides_detection():
         ("klog", "glog"),
     ],
 )
-def test_formats_by_name(format, name):
+def test_formats_by_name(records, format, name):
     lines, rows = write(SHAPES[name])
     assert records(lines, format=format)[1].select(STANDARD).to_dicts() == rows
 
@@ -181,26 +194,27 @@ def test_formats_by_name(format, name):
         ({"tz": ""}, "not a time zone"),
         ({"year": 24}, "year=2024"),
         ({"year": "2024"}, "year=2024"),
+        ({"dayfirst": "yes"}, "neither True"),
     ],
 )
-def test_bad_options_say_what_to_do(options, advice):
+def test_bad_options_say_what_to_do(records, options, advice):
     with pytest.raises(SourceError, match=advice):
-        detect(write(SHAPES["log4j"])[0], **options)
+        records(write(SHAPES["log4j"])[0], **options)
 
 
-def test_levels_of_a_logs_own_making_are_still_header():
+def test_levels_of_a_logs_own_making_are_still_header(records):
     words = ["LOG", "ERROR", "STATEMENT", "DETAIL"] * 3
     _, found = records([f"2024-03-14 10:00:00 UTC [7] {word}:  a b" for word in words])
     assert found["level"].to_list() == ["INFO", "ERROR", None, None] * 3
     assert set(found["message"]) == {"a b"}
 
 
-def test_the_start_of_a_repeated_message_is_not_a_header():
+def test_the_start_of_a_repeated_message_is_not_a_header(records):
     _, found = records([f"2024-03-14 10:00:0{n} Connection refused: port {n}" for n in range(9)])
     assert found["message"][0] == "Connection refused: port 0"
 
 
-def test_a_rare_json_key_is_a_column():
+def test_a_rare_json_key_is_a_column(records):
     lines = ['{"msg":"a","ms":1}'] * 2000
     lines[1001] = '{"msg":"b","ms":1.5,"cause":"disk"}'
-    assert records(lines)[0].fields == {"ms": "DOUBLE", "cause": "VARCHAR"}
+    assert records(lines)[0].columns() == {"ms": "DOUBLE", "cause": "VARCHAR"}

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats.detection import detect
-from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
+from ipyrlm.sources.logs.formats.layout import Hints
+from ipyrlm.sources.logs.formats.line_parser import format_of, parse
 from sources.logs.formats.shapes import MODIFIED, SHAPES, write
 
 STANDARD = ["time", "level", "component", "message"]
@@ -18,7 +19,7 @@ NAMES = ("log4j", "syslog", "rsyslog", "kafka", "glog", "epoch", "docker", "pino
 @cache
 def detected(name):
     lines, _ = write(SHAPES[name])
-    return detect(lines, modified=MODIFIED), lines
+    return detect(lines, Hints(modified=MODIFIED)), lines
 
 
 @st.composite
@@ -35,8 +36,8 @@ def damaged(draw):
 
 def rows(layout, lines):
     series = pl.Series(lines, dtype=pl.String)
-    found = parse(layout, series, [*STANDARD, *layout.fields])
-    return found.with_columns(starts=record_starts(layout, series)).rows()
+    found = parse(layout, series, [*STANDARD, *layout.columns()])
+    return found.with_columns(starts=format_of(layout, series)).rows()
 
 
 @given(damaged())
@@ -66,7 +67,7 @@ PARTS = ["2024-03-14 10:00:00", "Mar 14 10:00:00", "1710410293", "INFO", "a=b", 
     st.lists(st.lists(st.sampled_from([*PARTS, *' [](){}|\t,;:-"\\é^'])).map("".join), max_size=4)
 )
 def test_any_text_gets_a_layout_that_reads_it(lines):
-    assert len(rows(detect(lines), lines)) == len(lines)
+    assert len(rows(detect(lines, Hints()), lines)) == len(lines)
 
 
 def test_only_the_wanted_columns_are_returned():

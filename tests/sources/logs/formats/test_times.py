@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.logs.formats.detection import detect
+from ipyrlm.sources.logs.formats.layout import Hints
 from ipyrlm.sources.logs.formats.line_parser import parse
 
 
 def read(stamps, unseen=(), **options):
-    layout = detect([f"{stamp} INFO ready" for stamp in stamps], **options)
+    layout = detect([f"{stamp} INFO ready" for stamp in stamps], Hints(**options))
     lines = pl.Series([f"{stamp} INFO ready" for stamp in (*stamps, *unseen)])
     times = [time and str(time) for time in parse(layout, lines, ["time"])["time"]]
-    return times, " ".join(layout.assumptions)
+    return times, " ".join(layout.notes())
 
 
 def test_december_into_january():

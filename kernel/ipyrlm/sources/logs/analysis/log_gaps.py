@@ -51,8 +51,8 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
         }.values()
     for name in ("time", "level"):
         if name in columns and (missing := sum(e.contents.missing[name] for e in rows.entries)):
-            share = "Every record" if missing == records else f"{missing:,} of {records:,} records"
-            yield f"{share} {'has' if missing in (1, records) else 'have'} no {name}."
+            share = f"{missing:,} of {records:,} records" if missing < records else "any record"
+            yield f"No {name} was found in {share}."
     yield from (kind.note for kind in rows.types.values())
 
 

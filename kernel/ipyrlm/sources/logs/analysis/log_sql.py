@@ -28,8 +28,11 @@ def run(log: Records, parts: Sequence[Part], query: str) -> pl.DataFrame:
     files = [part.file for part in parts]
     for file in files:
         file.verify()
-    cache, identities = cache_of(files), [batch.identity for batch in batches_of(parts)]
-    name = f"result-{digest(query, [file.name for file in files], identities, files[0].origin.revision, files[0].options, code_digest())}"
+    # The rows of a view with no lines still have the columns of their file.
+    identities = [batch.identity for batch in batches_of(parts)] or [files[0].origin.revision]
+    cache = cache_of(files)
+    names = [file.name for file in files]
+    name = f"result-{digest(query, names, identities, files[0].options, code_digest())}"
     if entry := cache.find(name):
         data = entry.read_bytes()
         result, noted = pl.read_parquet(data), json.loads(pl.read_parquet_metadata(data)["gaps"])
@@ -54,9 +57,7 @@ def _computed(log: Records, query: str) -> tuple[pl.DataFrame, bool]:
         database.define("log", "SELECT * EXCLUDE (_place, _last) FROM _records")
         result = database.ask(query, "log")
     # With `*`, a missing time or level is there to be seen.
-    named = [
-        name for name in used if usage.columns is not None or name not in COLUMNS or name in query
-    ]
+    named = [name for name in used if name not in COLUMNS or name in usage.named]
     log._note_gaps(named, query)
     return result, usage.repeatable
 

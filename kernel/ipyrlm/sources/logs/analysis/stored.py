@@ -68,7 +68,8 @@ def stored(batch: Batch, wanted: Collection[str], layout: Layout | None = None) 
     columns = sorted(ALWAYS | (known & {*wanted}))
     prefix = f"rows-{digest(batch.identity, msgspec.json.encode(layout))}-"
     cache = batch.cache
-    entry = cache.find(prefix, lambda entry: {*columns} <= {*_contents_of(entry).columns})
+    ample = (each for each in cache.entries(prefix) if {*columns} <= {*_contents_of(each).columns})
+    entry = next(ample, None)
     entry = entry or cache.entry(prefix + digest(columns), partial(_write, batch, layout, columns))
     return Stored(batch, sorted(entry.glob("*.parquet")), _contents_of(entry))
 

@@ -35,13 +35,8 @@ def read(texts: pl.Series, pointers: Sequence[str]) -> tuple[list[pl.Series], pl
 def to_object(text: str) -> dict[str, Any] | None:
     if not text.lstrip().startswith("{"):
         return None
-    for mend in (str, lambda text: _STRAY_COMMA.sub(lambda found: found[1] or "", text)):
-        try:
-            found: dict[str, Any] = json.loads(mend(text), strict=False)
-        except (ValueError, RecursionError):
-            continue
-        return found
-    return None
+    found = _loaded(text)
+    return _loaded(_STRAY_COMMA.sub(lambda match: match[1] or "", text)) if found is None else found
 
 
 def leaves(found: dict[str, Any], above: str = "") -> Iterator[tuple[str, object]]:
@@ -68,6 +63,14 @@ def _extracted(texts: pl.Series, pointers: Sequence[str]) -> list[pl.Series]:
     query = f"""SELECT found IS NOT NULL AS valid{columns}
         FROM (SELECT try(json_extract_string(text, [{listed}])) AS found FROM frame)"""
     return computed(query, texts.to_frame("text")).rechunk().get_columns()
+
+
+def _loaded(text: str) -> dict[str, Any] | None:
+    try:
+        found: dict[str, Any] = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return found
 
 
 def _as_json(found: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 _SPELLINGS = {
     "TRACE": "trace trc trce verbose vrb finer finest silly t v",
     "DEBUG": "debug dbg dbug debu fine debug1 debug2 debug3 debug4 debug5 d",
-    "INFO": "info inf information informational notice note log config success system i",
+    "INFO": "info inf information informational notice note log config success system notification i",
     "WARN": "warn warning wrn w",
     "ERROR": "error err erro eror severe fail failure e",
     "FATAL": "fatal ftl fata critical crit crt alert emerg emergency panic dpanic f a c",

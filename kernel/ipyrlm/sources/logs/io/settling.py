@@ -35,7 +35,7 @@ class Settled(Struct, frozen=True):
     first_times: dict[LogFile, datetime | None]
 
 
-def settle(files: Sequence[LogFile], further: Lines = {}) -> Settled:
+def settle(files: Sequence[LogFile], further: Lines) -> Settled:
     """`further` has lines that a survey found to tell more than the samples do."""
     openings: dict[LogFile, list[str]] = {}
     families = families_of(files, openings)

@@ -38,7 +38,7 @@ class Siblings:
     def _settled(self) -> "Settled":
         from ipyrlm.sources.logs.io.settling import settle
 
-        return settle(self._files)
+        return settle(self._files, {})
 
     @cached_property
     def _surveyed(self) -> dict[LogFile, Reading]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import MsgspecError, msgpack
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.cache import Cache, digest, discard, used
+from ipyrlm.sources.cache import Cache, digest, discard
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax import parser
 from ipyrlm.sources.repos.syntax.languages import grammar_of, suffix_of
@@ -57,11 +57,11 @@ class Outlines:
         return msgpack.encode({key: self._encoded[key] for key in keys if key in self._encoded})
 
     def _load(self) -> None:
-        entries = self._cache.find(_PREFIX) if self._cache else filter(None, [self._given])
+        entries = self._cache.entries(_PREFIX) if self._cache else filter(None, [self._given])
         for entry in set(entries) - self._loaded:
             self._loaded.add(entry)
             with suppress(OSError, MsgspecError):
-                self._encoded |= msgpack.decode(used(entry).read_bytes(), type=dict[str, bytes])
+                self._encoded |= msgpack.decode(entry.read_bytes(), type=dict[str, bytes])
 
     def _store(self, keys: Iterable[str]) -> None:
         new = [key for key in keys if key in self._encoded]
