@@ -1,4 +1,5 @@
 import errno
+import gzip
 import os
 from pathlib import Path
 
@@ -6,13 +7,14 @@ import pytest
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import cache, cache_paths, open_source
+from ipyrlm.sources.logs.io import file
 
 
 def test_a_files_cache_is_private_and_versioned(log, tmp_path):
     log.sql("SELECT count(*) FROM log")
     [folder] = cache_paths([tmp_path / "app.log"])
     assert folder.stat().st_mode & 0o077 == 0
-    assert {entry.name[:3] for entry in folder.iterdir()} == {"v1-"}
+    assert {entry.name[:3] for entry in folder.iterdir()} == {"v2-"}
 
 
 def test_two_builders_of_one_entry_agree(tmp_path):
@@ -51,13 +53,22 @@ def test_a_full_disk_is_named_and_search_goes_on(log_of, shop, monkeypatch, home
     assert not list(home.rglob("draft-*"))
 
 
-def test_damaged_entries_are_built_again(log_of, shop, tmp_path, services, home):
-    log = log_of(shop * 300)
-    query = "SELECT count(*) FROM log"
-    log.sql(query)
-    damaged = [*home.rglob("*.index"), *home.rglob("*.parquet"), *home.rglob("*result-*")]
-    assert len(damaged) == 3
-    for path in damaged:
-        os.truncate(path, 16)
-    again = open_source(tmp_path / "app.log", services)
-    assert (len(again), again.sql(query).item()) == (144 * 300, 120 * 300)
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) // 2], lambda data: bytes(len(data))]
+)
+@pytest.mark.parametrize("entry", ["*.lines-*", "*.index-*", "*.parquet", "*result-*"])
+def test_an_entry_cut_short_or_zeroed_is_never_believed(
+    write, services, shop, home, monkeypatch, entry, damage
+):
+    monkeypatch.setattr(file, "SMALL_BYTES", 100)
+    path = write(gzip.compress("\n".join(shop).encode()), "app.log.gz")
+
+    def figures(query):
+        log = open_source(path, services)
+        return len(log), log.count("ERROR"), log.sql(query).item()
+
+    figures("SELECT count(*) FROM log")
+    [found] = home.rglob(entry)
+    found.write_bytes(damage(found.read_bytes()))
+    for query in ("SELECT count(*) FROM log", "SELECT count(time) FROM log"):
+        assert figures(query) == (144, 12, 120)

@@ -82,12 +82,15 @@ class Database:
         self._zone = f"GMT{zone}" if zone[0] in "+-" else zone
         self._connection.execute(f"SET TimeZone = {literal(self._zone)}")
 
-    def with_instants(self, query: str) -> str:
+    def with_instants(self, query: str, table: str) -> str:
         """A query that has passed `check`, with its times that have an offset put in our zone."""
         if self._zone is None or not instants.WITH_OFFSET.search(query):
             return query
-        plan = f"SELECT json_serialize_plan({literal(query)}, optimize := false)"
-        return instants.keeping_offsets(query, self._connection.execute(plan).fetchall()[0][0])
+        # A plan that reads files cannot be written out.
+        with connect() as trial:
+            trial.define(table, empty_table(self.columns(f"FROM {table}")))
+            plan = trial.fetch(f"SELECT json_serialize_plan({literal(query)}, optimize := false)")
+        return instants.keeping_offsets(query, plan.item())
 
     def define(self, name: str, query: str) -> None:
         """Create a view."""
@@ -164,7 +167,9 @@ class Database:
         """The result of a user's query, refused if it is too large to hold."""
         self.check(query, table)
         with self._with_advice(table):
-            limited = self._connection.sql(self.with_instants(query)).limit(MAX_RESULT_ROWS + 1)
+            limited = self._connection.sql(self.with_instants(query, table)).limit(
+                MAX_RESULT_ROWS + 1
+            )
             self._interruptibly(limited.to_table, "_result")
             widths = [_bytes_in(name, kind) for name, kind in self.columns("FROM _result").items()]
             measure = f"SELECT count(*), coalesce(sum({' + '.join(widths)}), 0) FROM _result"

@@ -30,7 +30,7 @@ def where(view: View, condition: str) -> View:
     with view._records(used) as database:
         database.define(table, "FROM _records")
         database.check(query := f"SELECT _place, _last {source}", table)
-        found = view_of(view, database.batches(database.with_instants(query)))
+        found = view_of(view, database.batches(database.with_instants(query, table)))
     view._note_gaps(used, condition)
     return found
 

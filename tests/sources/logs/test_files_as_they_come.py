@@ -14,6 +14,7 @@ from ipyrlm.sources.logs.io import index
 ROWS = "SELECT line, end_line, time, level, component, message, text FROM log"
 FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
     "crcrlf": lambda text: text.replace("\n", "\r\r\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -167,3 +168,32 @@ def test_files_of_different_formats_share_one_table(write, services, shop):
         ("app.log", None),
         ("it's [new].jsonl", 600),
     ]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_hole_of_nuls_is_no_long_line(tmp_path, services, shop, monkeypatch, packed):
+    monkeypatch.setattr(index, "MAX_LINE_BYTES", 2**20)
+    content = bytes(5 * 2**20 + 1) + "\n".join(shop).encode()
+    (tmp_path / "app.log").write_bytes(gzip.compress(content, 1) if packed else content)
+    log = open_source(tmp_path / "app.log", services)
+    assert "144 lines, 120 records" in repr(log)
+    assert (list(log), log.sql("SELECT count(time) FROM log").item()) == (shop, 120)
+
+
+def test_traces_of_thousands_of_frames_do_not_hide_the_format(log_of):
+    record = ["2025-03-03 09:00:00,000 ERROR [main] shop.Pay: lost", "java.lang.StackOverflowError"]
+    log = log_of([*record, *["\tat shop.Pay.send(Pay.java:7)"] * 3000] * 40)
+    rows = log.sql("SELECT level, component, count(*) FROM log GROUP BY ALL").rows()
+    assert rows == [("ERROR", "shop.Pay", 40)]
+
+
+def test_a_file_written_again_is_refused_only_if_its_bytes_differ(write, services, shop):
+    lines = shop * 3
+    log = open_source(path := write(lines), services)
+    assert log.count("ERROR") == 36
+    write(lines, "draft").replace(path)
+    assert log.sql("SELECT count(*) FROM log").item() == 360
+    lines[200] = lines[200].replace("0", "1")
+    os.utime(write(lines), (0, 0))
+    with pytest.raises(SourceError, match="rewritten"):
+        log.count("ERROR")

@@ -201,7 +201,7 @@ def test_a_query_that_names_a_column_is_told_of_its_placeholders(
         source.head(), source.sql("SELECT id FROM data"), source.where("id = 1 -- amount")
         assert capsys.readouterr().err == ""
         source.sql("SELECT * FROM data ORDER BY amount"), source.where("amount > 1")
-        said = "The table's placeholders are read as null: 'Amount' has 1 ('N/A').\n"
+        said = "Note: The table's placeholders are read as null: 'Amount' has 1 ('N/A').\n"
         assert capsys.readouterr().err == 2 * said
 
 

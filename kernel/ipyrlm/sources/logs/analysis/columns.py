@@ -86,6 +86,7 @@ class StoredRows:
                 database.define("_rows", f"SELECT {self._selected()} FROM {parquet_scan(paths)}")
             else:
                 kinds = {"_part": "BIGINT", KEY: "VARCHAR", **COLUMNS}
+                del kinds["template"]
                 kinds |= {name: kind.type for name, kind in self.types.items()}
                 database.define("_rows", empty_table(kinds))
             yield database

@@ -32,7 +32,7 @@ from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, groups
 from ipyrlm.sources.logs.formats.spans import records_in
 
 HEADER_LIKE = for_polars(
-    r"^(?:(?:[^a-z\s]|[a-z]{1,3}\b)(?:[^a-z]|[a-z]{1,3}\b)*\d\d:\d\d:\d\d"
+    r"^(?:(?:(?:[^a-z\s]|[a-z]{1,3}\b)(?:[^a-z]|[a-z]{1,3}\b)*)?\d\d:\d\d:\d\d"
     r'|\{.*"@?(?i:level|severity|msg|timestamp)"|(?:ts?|time|level)=[^ ]+ [^ =]+='
     r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
 )
@@ -253,8 +253,7 @@ def _messages_by_payload(layout: Layout, lines: pl.Series) -> list[pl.Series]:
     """For each payload, the lines of its streams, one stream after another."""
     if not layout.payloads:
         return []
-    is_collected = layout.wraps or layout.stream
-    lines = lines.filter(starts(layout, lines)) if is_collected else records_in(layout, lines)
+    lines = lines.filter(starts(layout, lines)) if layout.has_streams else records_in(layout, lines)
     messages, streams = unwrapped(layout, lines)
     frame = pl.DataFrame(
         {"text": messages, "stream": streams, "at": payload_positions(layout, streams)}

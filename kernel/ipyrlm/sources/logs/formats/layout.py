@@ -123,6 +123,11 @@ class Layout(msgspec.Struct, frozen=True):
         return self.syntax in ("json", "logfmt") and not self.wraps
 
     @property
+    def has_streams(self) -> bool:
+        """Whether every line has this header, even one that continues a payload's record."""
+        return self.wraps or bool(self.stream)
+
+    @property
     def zone(self) -> str | None:
         """An IANA name or an offset such as +02:00; None when neither the log nor the user says."""
         return next((form.zone for form in self.all_time_formats() if form.zone), None)

@@ -125,7 +125,7 @@ def _with_payloads(
     texts: dict[str, pl.Series],
 ) -> pl.DataFrame:
     messages = texts["message"]
-    if layout.stream or layout.wraps:
+    if layout.has_streams:
         messages = _whole_messages(layout, records, messages)
     chosen = payload_positions(layout, _streams(layout, texts, len(records)))
     parsers = [partial(_in_payload, layout, each, columns) for each in layout.payloads]

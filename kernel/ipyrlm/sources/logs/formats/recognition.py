@@ -39,7 +39,10 @@ def recognise(lines: Sequence[str], hints: Hints) -> Layout:
         return layout
     # A table comes before the rest, since its cells may hold whole logs.
     table = None if well_known(few[:1]) else tabular.delimited(lines, likely=hints.named_as_table)
-    return table or _wrapper(few) or of_a_program(few)
+    wrapper = _wrapper(few)
+    if table and not (wrapper and _names_a_service(table.heading[0], few)):
+        return table
+    return wrapper or of_a_program(few)
 
 
 def of_a_program(few: Sequence[str]) -> Layout:
@@ -87,6 +90,12 @@ def _wrapper(few: Sequence[str]) -> Layout | None:
         inner = of_a_program(thinned([line.partition(" ")[2] for line in few]))
         return wrapper if inner.is_keyed or "<time>" in "".join(inner.pieces) else None
     return wrapper
+
+
+def _names_a_service(word: str, lines: Sequence[str]) -> bool:
+    """A line of compose can pass for the heading of a table with bars."""
+    is_numbered = re.search(r"[-_]\d+$", word) is not None
+    return is_numbered or sum(line.startswith(f"{word} ") for line in lines) > 1
 
 
 def _from_format_option(format: str, lines: Sequence[str]) -> Layout:

@@ -64,7 +64,7 @@ def links_of(
     if inside is not None:
         begins[:-1] |= inside[1:] & follows[1:]
         begins, kept = begins & ~inside, kept | inside
-    if not (layout.payloads and (layout.stream or layout.wraps)):
+    if not (layout.payloads and layout.has_streams):
         return one_after_another(begins & kept, kept, follows)
     above = np.where(follows, np.arange(-1, len(lines) - 1), -1)
     _link_streams(layout, lines, np.flatnonzero(formats == 0), follows, begins, above)

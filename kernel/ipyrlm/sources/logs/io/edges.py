@@ -18,12 +18,12 @@ from ipyrlm.sources.logs.io.parts import Part
 MAX_RECORD_BYTES = 64 * 2**20
 
 
-def next_cut(part: Part, layout: Layout, line: int) -> int:
+def next_cut(part: Part, reading: Reading, line: int) -> int:
     """The first of a part's lines from this one on that no record reaches across, or its end.
 
     Inside a record too long to hold, it is some line of that record.
     """
-    context = _context(layout)
+    context = _context(reading.layout)
     lines, reach, cut = part.lines, 2 * context + 14, line
     while (
         near := part.only(lines.within(line - context, line + reach))
@@ -32,7 +32,7 @@ def next_cut(part: Part, layout: Layout, line: int) -> int:
         text = split_lines(
             page for block in part.file.blocks(near.lines) for page in block.wanted_bytes()
         )
-        links = _links(part.file.surveyed, layout, text, numbers)
+        links = _links(reading, text, numbers)
         at_end = line + reach >= lines.stop
         is_free = (
             _between_records(links)
@@ -67,10 +67,11 @@ def whole_records(part: Part) -> LineSet:
 def record_blocks(part: Part, layout: Layout) -> Iterator[Block]:
     """The part's lines in blocks that each hold whole records."""
     lines, start = part.lines, part.lines.start
+    reading = replace(part.file.surveyed, layout=layout)
     for block in part.file.blocks(lines):
         if (stop := block.pages[-1].wanted.stop) <= start:
             continue
-        cut = stop if stop == lines.stop else next_cut(part, layout, stop)
+        cut = stop if stop == lines.stop else next_cut(part, reading, stop)
         if (start, cut) != (block.pages[0].wanted.start, stop):
             block = replace(block, pages=list(part.file.pages(lines.within(start, cut))))
         if block.pages:
@@ -80,7 +81,7 @@ def record_blocks(part: Part, layout: Layout) -> Iterator[Block]:
 
 def starts_and_lengths(reading: Reading, block: Block) -> pl.DataFrame:
     lines, numbers = block.series(), block.numbers()
-    starts = _between_records(_links(reading, reading.layout, lines, numbers.to_numpy()))
+    starts = _between_records(_links(reading, lines, numbers.to_numpy()))
     return pl.DataFrame({"line": numbers, "start": starts, "length": lines.str.len_chars()})
 
 
@@ -96,13 +97,13 @@ def flags_of(lines: LineSet, numbers: NDArray[np.int64]) -> Flags:
 
 def _records_that_hold(lines: LineSet, reading: Reading, block: Block) -> LineSet:
     numbers = block.numbers().to_numpy()
-    owners = _links(reading, reading.layout, block.series(), numbers).owners
+    owners = _links(reading, block.series(), numbers).owners
     return block.where(pl.Series(np.isin(owners, owners[flags_of(lines, numbers)])))
 
 
-def _links(reading: Reading, layout: Layout, lines: pl.Series, numbers: NDArray[np.int64]) -> Links:
+def _links(reading: Reading, lines: pl.Series, numbers: NDArray[np.int64]) -> Links:
     inside = flags_of(inside_cells(reading), numbers) if reading.inside_cells else None
-    return links_of(layout, lines, follows_on(numbers), inside)
+    return links_of(reading.layout, lines, follows_on(numbers), inside)
 
 
 def _between_records(links: Links) -> Flags:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ipyrlm.sources.logs.formats import cells
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import format_of, payload_positions, unwrapped
+from ipyrlm.sources.logs.formats.spans import REACH
 from ipyrlm.sources.logs.io.families import Lines, numbered
 from ipyrlm.sources.logs.io.file import LogFile, Reading
 
@@ -59,14 +60,21 @@ def _heading_lines(layout: Layout, openings: Lines, frame: pl.DataFrame) -> pl.E
 
 
 def _leftovers(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
-    """For each file, how many lines come before the first that surely begins a record."""
-    begins = frame["is_record"].to_numpy().copy()
+    """For each file, the last line that comes before any record of its stream surely begins."""
+    begins, streams = frame["is_record"].to_numpy().copy(), pl.repeat("", len(frame), eager=True)
     if layout.syntax == "table" or layout.skip or (layout.loose and not layout.wraps):
         begins[:] = True
-    elif layout.wraps:
+    elif layout.has_streams:
         messages, streams = unwrapped(layout, frame["text"])
         payloads = payload_positions(layout, streams)
         for position, payload in enumerate(layout.payloads):
             own = np.flatnonzero(payloads == position)
             begins[own] &= format_of(payload, messages.gather(own)) >= 0
-    return frame.filter(pl.Series(begins)).group_by("_file").agg(leftover=pl.col("line").min() - 1)
+        # Below the first record, only a wrapped line that is near can be left over.
+        below = pl.col("is_record").cum_max().over("_file")
+        begins |= frame.select(below & (~pl.col("is_record") | (pl.col("line") > REACH)))[
+            :, 0
+        ].to_numpy()
+    begun = pl.col("begins").cum_max().over("_file", "stream")
+    strays = frame.with_columns(begins=begins, stream=streams).filter(~begun, "is_text")
+    return strays.group_by("_file").agg(leftover=pl.col("line").max())

@@ -61,7 +61,9 @@ def hidden_headers(
     if not len(later) or layout.header_lines == 0:
         return later[:0]
     lines = lines_at(later)
-    is_hidden = (unwrapped(layout, lines)[0] if layout.wraps else lines).str.contains(HEADER_LIKE)
+    is_hidden = (unwrapped(layout, lines)[0] if layout.has_streams else lines).str.contains(
+        HEADER_LIKE
+    )
     hidden = later[is_hidden.to_numpy()]
     if layout.unfinished and len(hidden):
         return hidden[~lines_at(hidden - 1).str.contains(layout.unfinished).to_numpy()]

@@ -32,7 +32,7 @@ _ANY_YEAR = Calendar(date(LEAP_YEAR, 1, 1), date.max)
 
 class Settled(Struct, frozen=True):
     readings: dict[LogFile, Reading]
-    first_times: dict[LogFile, datetime | None]
+    first_times: dict[LogFile, datetime]
 
 
 def settle(files: Sequence[LogFile], further: Lines) -> Settled:
@@ -59,8 +59,7 @@ def settle(files: Sequence[LogFile], further: Lines) -> Settled:
             tops = {file: family.samples.get(file) or openings[file] for file in alike}
             settled.readings.update(with_tops(Reading(layout, family.hints), tops))
             if len(files) > 1:
-                times = _times(layout, {file: lines[:200] for file, lines in tops.items()})
-                settled.first_times.update({file: own[0] for file, own in times.items()})
+                settled.first_times.update(_first_times(layout, tops))
     return settled
 
 
@@ -171,6 +170,14 @@ def _year_of(day: date, calendar: Calendar) -> int:
 
 def _last_written(file: LogFile) -> date:
     return (modified(file) or datetime.now()).date()
+
+
+def _first_times(layout: Layout, openings: Lines) -> dict[LogFile, datetime]:
+    times = _times(layout, {file: lines[:200] for file, lines in openings.items()})
+    if all(form.has_date for form in layout.all_time_formats()):
+        return {file: own[0] for file, own in times.items()}
+    # With no dates, the names of one day's files tell their order better than their clocks do.
+    return {file: datetime.combine(own[0], datetime.min.time()) for file, own in times.items()}
 
 
 def _times(layout: Layout, lines: Lines) -> dict[LogFile, list[datetime]]:

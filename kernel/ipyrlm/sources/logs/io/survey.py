@@ -27,6 +27,7 @@ from ipyrlm.sources.logs.formats.line_parser import format_of, parse
 from ipyrlm.sources.logs.formats.spans import has_cells_to_find
 from ipyrlm.sources.logs.io import sampling
 from ipyrlm.sources.logs.io.blocks import Block
+from ipyrlm.sources.logs.io.edges import next_cut
 from ipyrlm.sources.logs.io.families import records_by_file
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile, Reading
 from ipyrlm.sources.logs.io.parts import Part
@@ -53,7 +54,9 @@ def survey(files: Sequence[LogFile], readings: Mapping[LogFile, Reading]) -> dic
     telling = {file: _telling_dates(file, readings[file].layout) for file in files}
     if any(telling.values()):
         readings = settle(files, telling).readings
-    surveyed = {file: _with_columns(file, readings[file]) for file in files}
+    surveyed = {
+        file: _with_columns(file, _with_whole_leftover(file, readings[file])) for file in files
+    }
     # Newest first: a file must end before its next rotation begins.
     begins: dict[str, tuple[date, int]] = {}
     for file in reversed(files):
@@ -96,6 +99,13 @@ def _telling_dates(file: LogFile, layout: Layout) -> list[str]:
         return list(chain.from_iterable(Part(file).scan("Checking the dates of", in_block)))[:500]
 
     return _remembered(file, layout, list[str], find)
+
+
+def _with_whole_leftover(file: LogFile, reading: Reading) -> Reading:
+    """What goes with an earlier rotation must not end inside a record of another stream."""
+    if not (reading.leftover and reading.layout.stream):
+        return reading
+    return replace(reading, leftover=next_cut(Part(file), reading, reading.leftover + 1) - 1)
 
 
 def _with_columns(file: LogFile, reading: Reading) -> Reading:
