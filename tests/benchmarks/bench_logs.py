@@ -1,4 +1,4 @@
-"""The log reader beside wc, ripgrep, Drain3 and rlms, on a generated log of 1 GiB. Linux only.
+"""The log reader beside wc, ripgrep, DuckDB, Drain3 and rlms, on generated logs. Linux only.
 
 Times are CPU seconds, the best of several fresh processes, with the file in the page cache. It
 exits with 1 if a target is missed, and fails outright if a result differs from the peer's.
@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from log_data import generate
+from log_shapes import SHAPES, generated
 from peers import python_with
 
 GIB = 2**30
@@ -28,6 +29,12 @@ PATTERNS = {
     "regex, no literal": r"[a-z]\d{7}[a-z]\d{4}\s",
 }
 DRAIN_LINES = 100_000
+SHAPE_BYTES = 256 * 2**20
+
+
+def best_of(runs):
+    best = {key: min(run[key] for run in runs) for key in ("cpu", "wall")}
+    return runs[0] | best | {"peak": max(run["peak"] for run in runs)}
 
 
 class Bench:
@@ -52,8 +59,15 @@ class Bench:
                 shutil.rmtree(home, ignore_errors=True)
             command = [python, TASKS, *map(str, arguments)]
             runs.append(json.loads(subprocess.check_output(command, env=environment)))
-        best = {key: min(run[key] for run in runs) for key in ("cpu", "wall")}
-        return runs[0] | best | {"peak": max(run["peak"] for run in runs)}
+        return best_of(runs)
+
+    def in_turns(self, ours, theirs, python=sys.executable):
+        """Two tasks, run alternately so that a slow spell of the machine falls on both."""
+        runs = [
+            (self.task(*ours, repeats=1), self.task(*theirs, python=python, repeats=1))
+            for _ in range(self.repeats)
+        ]
+        return [best_of(each) for each in zip(*runs, strict=True)]
 
     def peer(self, *command):
         """A command's CPU seconds. Its output is left in peer.out."""
@@ -112,33 +126,47 @@ def grep(bench, log):
     bench.show("  once indexed", "", geometric_mean(later))
 
 
-def counting(bench, log):
-    peer = bench.peer("rg", "-c", "ERROR", log)
-    first = bench.task("by_level_and_hour", log)
-    again = bench.task("by_level_and_hour", log, cached=True)
-    other = bench.task("by_level_and_hour", log, "reworded", cached=True)
-    assert first["result"] == again["result"] == other["result"]
-    bench.compare("by level and hour / rg -c", first, peer, at_most=6)
-    bench.compare("  again, in a new process", again, peer, at_most=0.5)
-    bench.compare("  a new query on those columns", other, peer)
+def sql(bench, _):
+    ratios, peaks = [], []
+    for name, shape in SHAPES.items():
+        path = generated(bench.folder, name, SHAPE_BYTES)
+        ours, peer = bench.in_turns(("by_hour", path), ("duckdb_by_hour", path, shape.query))
+        assert ours["result"] == peer["result"], name
+        ratios.append(bench.compare(f"by hour, {name} / DuckDB", ours, peer["cpu"], at_most=3))
+        peaks.append(ours["peak"] / 1e6)
+        bench.task("by_hour", path, repeats=1)
+        other = bench.task("by_hour", path, "reworded", cached=True)
+        bench.compare("  a new query, in a new process", other, peer["cpu"])
+    bench.show("by hour, geometric mean", "", geometric_mean(ratios), at_most=2)
+    bench.show("  peak memory", "", max(peaks), at_most=400, unit=" MB")
 
 
-def templates(bench, log):
-    drain = python_with("drain3")
-    for name, path, target in [
-        ("templates", log, 50),
-        ("  with random words", bench.data("worded", GIB, 0.1), 10),
-    ]:
-        ours = bench.task("templates", path, repeats=1)
-        peer = bench.task("drain", path, DRAIN_LINES, python=drain, repeats=1)
+def templates(bench, _):
+    drain, peaks = python_with("drain3"), []
+    logs = {name: generated(bench.folder, name, SHAPE_BYTES) for name in SHAPES}
+    for name, path in (logs | {"random words": bench.data("worded", SHAPE_BYTES, 0.1)}).items():
+        ours, peer = bench.in_turns(("templates", path), ("drain", path, DRAIN_LINES), drain)
         rates = [run["result"][1] / run["cpu"] for run in (ours, peer)]
         detail = f"{rates[0]:,.0f} lines/s against {rates[1]:,.0f}, {ours['result'][0]} templates"
-        bench.show(f"{name} / Drain3", detail, rates[0] / rates[1], at_least=target)
-        bench.show("  peak memory", "", ours["peak"] / 1e6, at_most=400, unit=" MB")
+        bench.show(f"templates, {name} / Drain3", detail, rates[0] / rates[1], at_least=10)
+        peaks.append(ours["peak"] / 1e6)
+    bench.show("  peak memory", "", max(peaks), at_most=400, unit=" MB")
+
+
+def many_files(bench, _):
+    files = generated(bench.folder, "small files", SHAPE_BYTES)
+    for kind in ("rare word", "frequent word"):
+        peer = bench.peer("rg", "-an", "--no-mmap", PATTERNS[kind], files.parent)
+        ours = bench.task("grep", files, PATTERNS[kind])
+        assert ours["result"][0] == (bench.folder / "peer.out").read_bytes().count(b"\n")
+        bench.compare(f"2,000 files, {kind} / rg", ours, peer, at_most=5)
+        bench.compare(
+            "  with opening them", bench.task("open_and_grep", files, PATTERNS[kind]), peer
+        )
 
 
 def peaks(bench, log):
-    tasks = [("count", log, "INFO"), ("by_level_and_hour", log), ("templates", log)]
+    tasks = [("count", log, "INFO"), ("by_hour", log), ("templates", log)]
     found = {task[0]: bench.task(*task, repeats=1)["peak"] / 1e6 for task in tasks}
     return max(found.values()), ", ".join(f"{name} {peak:.0f} MB" for name, peak in found.items())
 
@@ -165,7 +193,9 @@ def scale(bench, log):
 
 
 def main():
-    usual = {part.__name__: part for part in (opening, index, grep, counting, templates, memory)}
+    usual = {
+        part.__name__: part for part in (opening, index, grep, many_files, sql, templates, memory)
+    }
     parts = usual | {"scale": scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all but scale by default")

@@ -22,7 +22,8 @@ import polars as pl
 from peers import python_with
 
 from ipyrlm.sources.logs.formats.detection import detect
-from ipyrlm.sources.logs.formats.line_parser import parse, record_starts
+from ipyrlm.sources.logs.formats.layout import Hints
+from ipyrlm.sources.logs.formats.line_parser import parse, starts
 from ipyrlm.sources.logs.formats.templates import cluster, mask
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -64,7 +65,7 @@ def accuracy(folder):
 def grown(lines, word_share):
     """Many lines like these, with fresh numbers in their messages so that few are repeats."""
     chance = random.Random(0)
-    messages = parse(detect(lines), pl.Series(lines), ["message"])["message"]
+    messages = parse(detect(lines, Hints()), pl.Series(lines), ["message"])["message"]
     forms = []
     for line, message in zip(lines, messages, strict=True):
         at = line.rfind(message)
@@ -81,7 +82,7 @@ def grown(lines, word_share):
 
 
 def seconds(work, lines):
-    layout = detect(lines[:2000])
+    layout = detect(lines[:2000], Hints())
     blocks = [pl.Series(lines[at : at + BLOCK]) for at in range(0, len(lines), BLOCK)]
     work(layout, blocks[:1])
     start = time.process_time()
@@ -91,15 +92,15 @@ def seconds(work, lines):
 
 def times_and_levels(layout, blocks):
     for block in blocks:
-        parse(layout, block.filter(record_starts(layout, block)), ["time", "level"])
+        parse(layout, block.filter(starts(layout, block)), ["time", "level"])
 
 
 def templates(layout, blocks):
     counts = []
     for block in blocks:
-        records = block.filter(record_starts(layout, block))
+        records = block.filter(starts(layout, block))
         messages = parse(layout, records, ["message"])["message"]
-        counts.append(mask(messages).alias("key").value_counts())
+        counts.append(mask(messages).cast(pl.String).alias("key").value_counts())
     totals = pl.concat(counts).group_by("key").sum()
     cluster(totals["key"], totals["count"])
 

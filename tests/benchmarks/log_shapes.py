@@ -33,7 +33,7 @@ def by_hour(time, source=LINES):
         WHERE t IS NOT NULL GROUP BY 1"""
 
 
-LEADING_TIME = by_hour("TRY_CAST(line[:23] AS TIMESTAMP)")
+LEADING = "TRY_CAST(line[:23] AS TIMESTAMP)"
 
 
 def events(random, first):
@@ -120,7 +120,7 @@ class Shape(NamedTuple):
 
 
 SHAPES = {
-    "uuid": Shape(uuid_line, LEADING_TIME),
+    "uuid": Shape(uuid_line, by_hour(LEADING)),
     "nginx": Shape(
         nginx_line, by_hour("try_strptime(split_part(line, ' ', 4), '[%d/%b/%Y:%H:%M:%S')")
     ),
@@ -129,9 +129,9 @@ SHAPES = {
         by_hour("timestamp", "read_ndjson({files}, columns = {{timestamp: 'TIMESTAMP'}})"),
     ),
     "syslog": Shape(syslog_line, by_hour("try_strptime(line[:15], '%b %-d %H:%M:%S')")),
-    "gzip": Shape(service_line, LEADING_TIME, "app.log.gz"),
-    "traces": Shape(traced_line, LEADING_TIME),
-    "small files": Shape(service_line, LEADING_TIME, "*.log"),
+    "gzip": Shape(service_line, by_hour(LEADING), "app.log.gz"),
+    "traces": Shape(traced_line, by_hour(LEADING, f"{LINES} WHERE starts_with(line, '2')")),
+    "small files": Shape(service_line, by_hour(LEADING), "*.log"),
 }
 
 

@@ -4,14 +4,16 @@ It prints JSON: the CPU seconds of the work, the process's peak memory, and the 
 peers' tasks run in their own environments, so nothing is imported until a task is chosen.
 """
 
+import gzip
 import json
 import re
 import sys
+import tempfile
 import time
 from itertools import islice
 from pathlib import Path
 
-BY_LEVEL_AND_HOUR = "SELECT level, date_trunc('hour', time) AS hour, count(*) FROM log GROUP BY ALL"
+BY_HOUR = "SELECT date_trunc('hour', time), count(*) FROM log GROUP BY 1"
 
 
 def opened(path):
@@ -22,11 +24,20 @@ def opened(path):
     return open_source(path, Services(None, Silent()))
 
 
-def warmed(path):
-    """The log as it is once its card has been shown: libraries loaded, nothing scanned."""
-    import duckdb  # noqa: F401
-    import numpy  # noqa: F401
+def loaded():
+    """Load the libraries, and have each do once what it does only the first time in a process."""
+    import duckdb
 
+    duckdb.sql("SELECT 1").fetchall()
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write("2025-01-01 00:00:00 INFO up 1\n")
+        file.flush()
+        opened(file.name).sql("FROM log")
+
+
+def warmed(path):
+    """The log as it is once its card has been shown: nothing is scanned."""
+    loaded()
     log = opened(path)
     repr(log)
     return log
@@ -50,10 +61,28 @@ def count(path, pattern):
     return lambda: log.count(pattern)
 
 
-def by_level_and_hour(path, reworded=""):
-    log = warmed(path)
-    query = f"{BY_LEVEL_AND_HOUR} -- {time.time_ns()}" if reworded else BY_LEVEL_AND_HOUR
-    return lambda: log.sql(query)["count_star()"].sum()
+def open_and_grep(path, pattern):
+    loaded()
+    return lambda: opened(path).grep(pattern)
+
+
+def by_hour(path, reworded=""):
+    """From opening, so that detecting the format counts too."""
+    loaded()
+    query = f"{BY_HOUR} -- {time.time_ns()}" if reworded else BY_HOUR
+    return lambda: by_time_of_year(opened(path).sql(query).rows())
+
+
+def duckdb_by_hour(path, query):
+    import duckdb
+
+    duckdb.sql("SELECT 1").fetchall()
+    return lambda: by_time_of_year(duckdb.sql(query.format(files=f"'{path}'")).fetchall())
+
+
+def by_time_of_year(counts):
+    """Without the year, which syslog does not give."""
+    return sorted([f"{hour:%m-%d %H}", count] for hour, count in counts)
 
 
 def templates(path):
@@ -67,9 +96,13 @@ def drain(path, count):
 
     miner = TemplateMiner(config=TemplateMinerConfig())
 
+    def lines():
+        for file in sorted(Path(path).parent.glob(Path(path).name)):
+            with (gzip.open if file.suffix == ".gz" else open)(file, "rt") as text:
+                yield from text
+
     def work():
-        with Path(path).open() as lines:
-            done = sum(1 for line in islice(lines, int(count)) if miner.add_log_message(line))
+        done = sum(1 for line in islice(lines(), int(count)) if miner.add_log_message(line))
         return [len(miner.drain.clusters), done]
 
     return work

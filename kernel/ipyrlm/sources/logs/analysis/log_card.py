@@ -142,7 +142,7 @@ def _records(sample: _PartSample) -> pl.DataFrame:
         columns = ["time", "level", "component", KEY, *map(str.lower, layout.columns())]
         rows = rows_of(layout, columns, numbering, lines.filter(own))
         unparsed = (pl.int_range(pl.len()) == 0) * rows.oddities.unparsed
-        frames.append(rows.frame.with_columns(_unparsed=unparsed))
+        frames.append(rows.frame.with_columns(pl.col(KEY).cast(pl.String), _unparsed=unparsed))
     return pl.concat(frames, how="diagonal_relaxed")
 
 

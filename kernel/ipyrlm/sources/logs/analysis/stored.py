@@ -26,7 +26,7 @@ from ipyrlm.sources.logs.io.oddities import Oddities
 from ipyrlm.sources.logs.io.parts import mapped
 from ipyrlm.sources.logs.io.rows import ALWAYS, NEW_KEYS, PLACING, Numbering, Rows, rows_of
 
-FILE_BYTES = 24 * 2**20
+FILE_BYTES = 16 * 2**20
 MAX_SCANS = 3
 FIELD = "field:"
 """Begins the stored name of a field, so that a key such as file_index is not taken for DuckDB's."""
@@ -101,7 +101,8 @@ def _write(batch: Batch, layout: Layout, columns: list[str], folder: Path) -> No
 
 def _parsed(layout: Layout, columns: list[str], lines: pl.Series) -> pl.DataFrame:
     numbers = np.arange(len(lines))
-    return rows_of(layout, columns, Numbering(numbers, numbers > 0), lines).frame
+    frame = rows_of(layout, columns, Numbering(numbers, numbers > 0), lines).frame
+    return frame.with_columns(pl.selectors.enum().cast(pl.String))
 
 
 def _scan(
@@ -118,12 +119,13 @@ def _scan(
         for name, counted in tallies.items():
             contents.tallies[name] = contents.tallies.get(name, Tally()) + counted
         frames.append(frame.select(*PLACING, *sorted(frame.drop(PLACING).columns)))
-        size += frame.estimated_size() + 16 * frame.height * frame.width
+        size += frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
+        size += 2 * frame[KEY].dtype.categories.estimated_size() if KEY in frame else 0
         if size >= FILE_BYTES:
-            _write_file(pl.concat(frames), folder)
+            _write_file(frames, folder)
             frames, size = [], 0
     if frames:
-        _write_file(pl.concat(frames), folder)
+        _write_file(frames, folder)
     contents.unparsed, contents.first_unparsed = found.unparsed, found.first_unparsed
     return contents, found
 
@@ -154,8 +156,11 @@ def _rows_and_tallies(
     return Rows(rows.frame.rename({name: FIELD + name for name in fields}), rows.oddities), tallies
 
 
-def _write_file(frame: pl.DataFrame, folder: Path) -> None:
-    if frame.is_empty():
+def _write_file(frames: list[pl.DataFrame], folder: Path) -> None:
+    if KEY in frames[0]:
+        keys = pl.Enum(pl.concat(frame[KEY].dtype.categories for frame in frames).unique())
+        frames = [frame.cast({KEY: keys}) for frame in frames]
+    if (frame := pl.concat(frames)).is_empty():
         return
     # 32-bit numbers are written three times as fast.
     if frame.select(pl.max("end_line")).item() < 2**31:

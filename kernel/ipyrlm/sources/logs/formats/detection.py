@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats import (
     field_types,
-    level_shortcuts,
     levels,
     recognition,
+    shortcuts,
     structured,
     time_detection,
     wrappers,
@@ -40,7 +40,7 @@ HEADER_LIKE = for_polars(
 MAX_FORMATS = 4
 MAX_PAYLOADS = 24
 
-_JSON_CHARS = 1_000_000
+_JSON_CHARS = 300_000
 _VALUES = 15_000  # Of all fields together, to judge their types by.
 # Each line of such a stream is a record, unless it is indented. A few may begin with a level.
 _PLAIN_STREAM = Layout(
@@ -112,10 +112,12 @@ def _completed(layout: Layout, lines: pl.Series) -> Layout:
     # An optional part of a header that this log does not use.
     unused = [name for name in names if layout.pieces and not texts[name].count()]
     layout = replace(layout, fields=fields, unlisted=tuple(unused))
+    if layout.pieces:
+        layout = shortcuts.with_time_mark(layout, records.str.head(HEADER_CHARS))
     if "level" not in layout.keys:
         return layout
     if layout.pieces:
-        return level_shortcuts.with_shortcut(layout, records.str.head(HEADER_CHARS))
+        return shortcuts.for_levels(layout, records.str.head(HEADER_CHARS))
     words = texts_of(layout, records, ["level"])["level"].drop_nulls()
     if not (numbers := [word for word in words if word.isdecimal()]):
         return layout
@@ -200,7 +202,7 @@ def _payload_in(layout: Layout, messages: pl.Series) -> Layout | None:
 def _with_streams(layout: Layout, lines: pl.Series) -> Layout:
     """With a payload for each stream that has none yet, or only a plain one."""
     streamed = layout if layout.wraps else replace(layout, stream=("component",))
-    messages, streams = unwrapped(streamed, lines.filter(starts(layout, lines)))
+    messages, streams = _messages(streamed, lines)
     payloads, payload_of = list(layout.payloads), dict(layout.payload_of)
     programs = defaultdict(list)
     for stream in streams.value_counts(sort=False).sort("count", streams.name, descending=True)[
@@ -250,21 +252,25 @@ def _payload_of_syslog(messages: pl.Series, known: Sequence[Layout]) -> Layout |
 
 
 def _messages_by_payload(layout: Layout, lines: pl.Series) -> list[pl.Series]:
-    """For each payload, the lines of its streams, one stream after another."""
     if not layout.payloads:
         return []
+    messages, streams = _messages(layout, lines)
+    positions = payload_positions(layout, streams)
+    return [messages.filter(positions == position) for position in range(len(layout.payloads))]
+
+
+def _messages(layout: Layout, lines: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The messages, with the pieces of each joined, and their streams, one after another."""
     lines = lines.filter(starts(layout, lines)) if layout.has_streams else records_in(layout, lines)
     messages, streams = unwrapped(layout, lines)
-    frame = pl.DataFrame(
-        {"text": messages, "stream": streams, "at": payload_positions(layout, streams)}
-    )
-    if layout.unfinished:
-        frame = frame.with_columns(is_cut=lines.str.contains(layout.unfinished))
-        frame = frame.sort("stream", maintain_order=True)
+    is_cut = lines.str.contains(layout.unfinished) if layout.unfinished else False
+    frame = pl.DataFrame({"text": messages, "stream": streams}).with_columns(is_cut=is_cut)
+    frame = frame.sort("stream", maintain_order=True)
+    if frame["is_cut"].any():
         whole = (~pl.col("is_cut")).shift(fill_value=True).cum_sum()
-        pieces = frame.group_by("stream", whole, maintain_order=True).agg("text", pl.first("at"))
+        pieces = frame.group_by("stream", whole, maintain_order=True).agg("text")
         frame = pieces.with_columns(pl.col("text").list.join(""))
-    return [frame.filter(at=position)["text"] for position in range(len(layout.payloads))]
+    return frame["text"], frame["stream"]
 
 
 def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:

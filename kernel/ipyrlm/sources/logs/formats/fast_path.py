@@ -37,32 +37,31 @@ class RawLines(Struct, frozen=True):
             passed += len(page)
         return RawLines(b"".join([*kept, bytes(_MAX_WIDTH)]), np.concatenate(edges))
 
-    @property
-    def text(self) -> memoryview:
-        return memoryview(self.data)[: self.edges[-1]]
-
     def __len__(self) -> int:
         return len(self.edges) - 1
 
     def __getitem__(self, line: int) -> str:
         return self.data[self.edges[line] : self.edges[line + 1] - 1].decode(errors="replace")
 
-    def chosen(self, flags: NDArray[np.bool_]) -> bytes:
-        """The lines whose flag is set, each with its newline."""
-        cuts = self.edges[np.flatnonzero(np.diff(flags, prepend=False, append=False))].tolist()
-        return b"".join(map(self.data.__getitem__, map(slice, cuts[::2], cuts[1::2])))
+    def chosen(self, lines: NDArray[np.intp]) -> bytes:
+        """The lines at these ascending positions, each with its newline."""
+        opens, closes = np.diff(lines, prepend=-2) != 1, np.diff(lines, append=-2) != 1
+        starts, stops = self.edges[lines[opens]].tolist(), self.edges[lines[closes] + 1].tolist()
+        return b"".join(map(self.data.__getitem__, map(slice, starts, stops)))
 
-    def columns(self, width: int) -> NDArray[np.uint8]:
-        """Row `i` has the i-th byte of every line. A short line runs on into the next."""
+    def columns(self, width: int, starts: NDArray[np.intp]) -> NDArray[np.uint8]:
+        """Row `i` has the i-th byte from each start. A short line runs on into the next."""
         windows = np.ndarray(self.edges[-1], f"V{width}", self.data, strides=1)
-        heads = windows[self.edges[:-1]].view(np.uint8).reshape(-1, width)
-        columns = np.empty((width, len(self)), np.uint8)
-        for start in range(0, len(self), _CACHED_LINES):
+        heads = windows[starts].view(np.uint8).reshape(-1, width)
+        columns = np.empty((width, len(heads)), np.uint8)
+        for start in range(0, len(heads), _CACHED_LINES):
             columns[:, start : start + _CACHED_LINES] = heads[start : start + _CACHED_LINES].T
         return columns
 
 
 class TimesAndLevels(Struct, frozen=True):
+    """For some of the lines."""
+
     has_time: NDArray[np.bool_]
     """True for the lines that surely begin a record, at the time in `micros`."""
     micros: NDArray[np.int64]
@@ -70,8 +69,6 @@ class TimesAndLevels(Struct, frozen=True):
     """True for the lines whose level is surely `level_names[levels]`."""
     levels: NDArray[np.uint8]
     level_names: pl.Series
-    is_indented: NDArray[np.bool_]
-    """True for the lines that surely begin no record, and are not blank."""
 
 
 def applies_to(layout: Layout) -> bool:
@@ -85,10 +82,23 @@ def applies_to(layout: Layout) -> bool:
     )
 
 
-def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
-    """For a layout that it `applies_to`. None if the lines' timestamps have no typical shape."""
+def may_begin_records(lines: RawLines) -> NDArray[np.intp]:
+    """All the lines but those that are a tab and some text, as most of a stack trace is."""
+    data, starts = np.frombuffer(lines.data, np.uint8), lines.edges[:-1]
+    if not len(tabbed := np.flatnonzero(data[starts] == ord("\t"))):
+        return np.arange(len(lines))
+    may_begin = np.ones(len(lines), np.bool_)
+    may_begin[tabbed] = data[starts[tabbed] + 1].view(np.int8) <= ord(" ")
+    return np.flatnonzero(may_begin)
+
+
+def read(layout: Layout, lines: RawLines, at: NDArray[np.intp]) -> TimesAndLevels | None:
+    """For a layout that it `applies_to`, and the lines `at` these positions.
+
+    None if their timestamps have no typical shape.
+    """
     assert layout.time_at is not None
-    few = (lines[line] for line in range(0, len(lines), len(lines) // 15 + 1))
+    few = (lines[line] for line in at[:: len(at) // 15 + 1])
     headers = [line for line in few if for_python(layout.start).match(line)]
     example = time_parser.typical_timestamp(
         layout.time_formats[0], [line[layout.time_at :] for line in headers]
@@ -99,25 +109,25 @@ def read(layout: Layout, lines: RawLines) -> TimesAndLevels | None:
     level_end = layout.level_at + len(next(iter(layout.level_windows), ""))
     if (width := max(time_end, level_end)) > _MAX_WIDTH:
         return None
-    columns = lines.columns(width)
+    starts = lines.edges[at]
+    columns = lines.columns(width, starts)
     sure, micros = time_parser.read_columns(
         layout.time_formats[0], example, columns[layout.time_at : time_end]
     )
     sure &= _equal_to(columns[: layout.time_at], headers[0][: layout.time_at])
     # A time over a year from the others may be an invalid date or some other number.
-    usual = np.median(micros[sure][:: len(lines) // 15 + 1]) if sure.any() else 0
+    usual = np.median(micros[sure][:: len(at) // 15 + 1]) if sure.any() else 0
     sure &= (
         (micros > int(usual) - _YEAR_MICROS) & (micros < int(usual) + _YEAR_MICROS) & (micros >= 0)
     )
-    levels = np.zeros(len(lines), np.uint8)
+    levels = np.zeros(len(at), np.uint8)
     for code, window in enumerate(layout.level_windows, 1):
         levels += _equal_to(columns[layout.level_at : level_end], window) * np.uint8(code)
     # In a short line, or after a non-ASCII character, the position of a byte is misleading.
-    has_level = (levels > 0) & (np.diff(lines.edges) > width) & (columns.max(axis=0) < 128)
+    has_level = (levels > 0) & (lines.edges[at + 1] - starts > width) & (columns.max(axis=0) < 128)
     names = pl.Series([None, *layout.level_windows.values()], dtype=pl.String)
-    is_indented = (columns[0] == ord("\t")) & (columns[1] > ord(" ")) & (columns[1] < 128)
     has_level |= "level" not in layout.keys
-    return TimesAndLevels(sure, micros, has_level, levels, names, is_indented)
+    return TimesAndLevels(sure, micros, has_level, levels, names)
 
 
 def _equal_to(columns: NDArray[np.uint8], text: str) -> NDArray[np.bool_]:

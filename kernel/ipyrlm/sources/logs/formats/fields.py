@@ -33,10 +33,23 @@ def read(
 
 def _from_header(pieces: tuple[str, ...], lines: pl.Series, group: str) -> pl.Series:
     last = next(index for index, piece in enumerate(pieces) if group in groups(piece))
+    if not last:
+        return lines.str.extract(for_polars("^" + capturing(pieces[0], [group])))
+    # Capturing is slow over every byte that it matches, so the pieces before are first removed.
+    rests = lines.str.replace(for_polars("^" + capturing("".join(pieces[:last]))), "")
     if pieces[last] == REST:
-        # Removing the header is faster than capturing the message, which is most of the line.
-        return lines.str.replace(for_polars("^" + capturing("".join(pieces[:last]))), "")
-    return lines.str.extract(for_polars("^" + capturing("".join(pieces[: last + 1]), [group])))
+        return rests
+    if (
+        pieces[last].startswith('"(?P<message>')
+        and pieces[last].endswith(')" ')
+        and group == "message"
+    ):
+        # A request line is all of its piece but the quotation marks.
+        whole = rests.str.extract(for_polars("^" + capturing(pieces[last])), 0)
+        found = whole.str.strip_prefix('"').str.strip_suffix('" ')
+    else:
+        found = rests.str.extract(for_polars("^" + capturing(pieces[last], [group])))
+    return found.set(rests.str.len_bytes() == lines.str.len_bytes(), None)
 
 
 def _from_logfmt(lines: pl.Series, key: str) -> pl.Series:

@@ -18,8 +18,13 @@ _BYTES = r"^\[[0-9]{1,3}(?:,[0-9]{1,3})*\]$"
 
 def read(texts: pl.Series, pointers: Sequence[str]) -> tuple[list[pl.Series], pl.Series]:
     """The text at each JSON pointer, and which of the texts are objects."""
-    opened = texts.str.contains(OPENING).fill_null(False)
-    valid, *values = _extracted(texts.str.strip_chars_end(", \t"), pointers)
+    # The records of a list end in commas.
+    if texts.head(3).str.ends_with(",").any():
+        texts = texts.str.strip_suffix(",")
+    valid, *values = _extracted(texts, pointers)
+    opened = texts.str.starts_with("{")
+    if not opened.all():
+        opened = texts.str.contains(OPENING).fill_null(False)
     failed = (opened & ~valid).arg_true()
     if len(failed):
         # Python's parser takes a lone surrogate, or a raw tab in a string.

@@ -111,6 +111,8 @@ class Layout(msgspec.Struct, frozen=True):
     # The rest serve only to read times and levels faster.
     time_at: int | None = None
     """The position of the timestamp, when it is the same in every line."""
+    time_mark: str = ""
+    """Otherwise a character that is first found just before the timestamp, if there is one."""
     level_at: int = 0
     level_windows: dict[str, str] = {}
     """The level of a line that has this text at `level_at`. The texts are all of one width."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ipyrlm.sources.decoding import TERMINAL_ESCAPES
-from ipyrlm.sources.logs.formats import fields, levels, time_parser
+from ipyrlm.sources.logs.formats import fields, json_values, levels, time_parser
 from ipyrlm.sources.logs.formats.layout import STANDARD, WHOLE_RECORD, Layout
 from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, for_python
 
@@ -21,6 +21,8 @@ Positions = NDArray[np.intp]
 
 def starts(layout: Layout, lines: pl.Series) -> pl.Series:
     """True where a line has the start of this one format."""
+    if layout.start == json_values.OPENING and (opened := lines.str.starts_with("{")).all():
+        return opened.fill_null(False)
     start = layout.start if layout.syntax == "pattern" else for_polars(layout.start)
     return lines.str.contains(start).fill_null(False)
 
@@ -89,7 +91,7 @@ def _in_one_format(layout: Layout, columns: Collection[str], records: pl.Series)
     heads = first_lines(records, layout.header_lines)
     wanted = [name for name in columns if name != WELL_FORMED]
     by_shortcut = {
-        "time": layout.time_at is not None or not layout.time_formats,
+        "time": layout.time_at is not None or bool(layout.time_mark) or not layout.time_formats,
         "level": bool(layout.level_windows or layout.usual_level),
     }
     inner = _from_payloads(layout, columns)
@@ -103,7 +105,7 @@ def _in_one_format(layout: Layout, columns: Collection[str], records: pl.Series)
     if "level" in columns:
         frame["level"] = _level(layout, heads, texts)
     if WELL_FORMED in columns and WELL_FORMED not in texts:
-        frame[WELL_FORMED] = _is_well_formed(layout, heads, {*wanted} <= {"time", "level"})
+        frame[WELL_FORMED] = _is_well_formed(layout, heads, {*wanted} <= {*STANDARD})
     own = pl.DataFrame(frame) if frame else pl.DataFrame(height=len(records))
     return _with_payloads(layout, own, inner, records, texts) if inner else own
 
@@ -188,7 +190,9 @@ def _streams(layout: Layout, texts: dict[str, pl.Series], count: int) -> pl.Seri
 def _tidied(layout: Layout, name: str, texts: pl.Series) -> pl.Series:
     if name == "message" and layout.syntax == "json":
         # JSON writes the escape character as \u001b, which cleaning the line did not remove.
-        return texts.str.replace_all(TERMINAL_ESCAPES, "").str.strip_chars_end("\r\n")
+        if texts.str.contains("\x1b", literal=True).any():
+            texts = texts.str.replace_all(TERMINAL_ESCAPES, "")
+        return texts.str.strip_chars_end("\r\n")
     if layout.syntax == "table" or (layout.syntax == "header" and name not in ("level", "message")):
         return texts.set(texts.is_in([""] if name == "message" else ["", "-"]), None)
     return texts
@@ -207,6 +211,14 @@ def _is_well_formed(layout: Layout, heads: pl.Series, start_is_enough: bool) -> 
 def _time(layout: Layout, heads: pl.Series, texts: pl.Series | None) -> pl.Series:
     if not layout.time_formats:
         return _nulls(pl.Datetime("us"), len(heads))
+    if layout.time_mark:
+        marked = heads.str.slice(heads.str.find(layout.time_mark, literal=True) + 1)
+        times = time_parser.read(layout.time_formats[0], marked)
+        if not len(rows := times.is_null().arg_true()):
+            return times
+        missed = heads.gather(rows)
+        texts = texts_of(layout, missed, ["time"])["time"]
+        return times.scatter(rows, _time(replace(layout, time_mark=""), missed, texts))
     if texts is None:
         texts = heads.str.slice(layout.time_at) if layout.time_at else heads
     times = time_parser.read(layout.time_formats[0], texts)

@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY_CHARS, VARIABLE
+from ipyrlm.sources.logs.formats.blurring import blur
 
 _FREE_TEXT = 100  # A template with this many distinct keys has free text in it.
-_CACHED_BYTES = 1 << 16  # Passes over so few bytes stay in the processor's cache.
 
 _ALNUM = r"[0-9A-Za-z_]"
 # A word with a digit in it, with the sign before it and the dots, colons and dashes within it.
@@ -63,39 +63,26 @@ Flags = NDArray[np.bool_]
 
 
 def mask(messages: pl.Series) -> pl.Series:
-    """Each message with `<*>` for its numbers and identifiers."""
+    """Each message with `<*>` for its numbers and identifiers, as an Enum since most are repeats."""
     if messages.is_empty():
-        return messages.cast(pl.String)
-    # With their digits zeroed most messages are repeats, and the pattern sees each only once.
-    zeroed = _zeroed(messages.fill_null("").str.head(KEY_CHARS))
-    distinct = zeroed.unique()
-    places = zeroed.cast(pl.Enum(distinct)).to_physical()
-    keys = distinct.str.replace_all(_NUMBERED, VARIABLE).gather(places).alias(messages.name)
+        return messages.cast(pl.Enum([]))
+    # Once blurred most messages are repeats, and the pattern sees each only once.
+    blurred = _blurred(messages.fill_null("").str.head(KEY_CHARS))
+    distinct = blurred.unique()
+    keys = distinct.str.replace_all(_NUMBERED, VARIABLE)
+    places = blurred.cast(pl.Enum(distinct)).to_physical()
+    keys = keys.cast(pl.Enum(keys.unique().sort())).gather(places).alias(messages.name)
     return keys.set(messages.is_null(), None) if messages.has_nulls() else keys
 
 
-def _zeroed(messages: pl.Series) -> pl.Series:
-    """The first line of each message, with its digits zeroed."""
-    joined = zero_digits(messages.str.join("\n").cast(pl.Binary).item() + b"\n")
-    zeroed = pl.Series([joined[:-1].decode()]).str.split("\n").explode()
-    if len(zeroed) > len(messages):
-        return _zeroed(messages.str.replace(r"(?s)\n.*", ""))
-    return zeroed
-
-
-def zero_digits(lines: bytes | memoryview) -> bytearray:
-    """The lines with every digit set to 0, except a single digit after a letter, as in ssh2."""
-    zeroed = bytearray(lines)
-    text = np.frombuffer(zeroed, np.uint8)
-    if text[0] in b"123456789":
-        text[0] = ord("0")
-    for start in range(0, len(text), _CACHED_BYTES):
-        part = text[start : start + _CACHED_BYTES + 2]
-        values = part - np.uint8(ord("0"))
-        digits = values < 10
-        lone = (part[:-2] >= ord("A")) > digits[2:]
-        part[1:-1] -= values[1:-1] * (digits[1:-1] > lone).view(np.uint8)
-    return zeroed
+def _blurred(messages: pl.Series) -> pl.Series:
+    """The first line of each message."""
+    joined = bytearray().join([b"\n", messages.str.join("\n").cast(pl.Binary).item(), b"\n\n"])
+    blur(joined)
+    blurred = pl.read_lines(bytes(joined)).to_series()[1:-1]
+    if len(blurred) > len(messages):
+        return _blurred(messages.str.replace(r"(?s)\n.*", ""))
+    return blurred
 
 
 def cluster(keys: pl.Series, counts: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """The rows of a load: as `rows_of` would give them, but over twice as fast where lines are alike."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path, templates
-from ipyrlm.sources.logs.formats.fast_path import RawLines, TimesAndLevels
+from ipyrlm.sources.logs.formats.blurring import blur, has_many_ids
+from ipyrlm.sources.logs.formats.fast_path import RawLines
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import parse, starts
 from ipyrlm.sources.logs.formats.spans import (
-    Flags,
     Positions,
     follows_on,
     one_after_another,
@@ -32,8 +33,8 @@ def load_rows(layout: Layout, columns: Collection[str], load: Load) -> Rows:
     if {*columns} - {KEY} == ALWAYS and fast_path.applies_to(layout):
         raw = RawLines.of(_pages(load))
         load.stretches[0].block.check_line_count(len(numbering.places), len(raw))
-        if read := fast_path.read(layout, raw):
-            return _rows_from_fast_path(layout, columns, numbering, raw, read)
+        if rows := _from_fast_path(layout, columns, numbering, raw):
+            return rows
     lines = split_lines(_pages(load))
     load.stretches[0].block.check_line_count(len(numbering.places), len(lines))
     return rows_of(layout, columns, numbering, lines)
@@ -63,57 +64,59 @@ def _pages(load: Load) -> Iterator[bytes]:
     return (page for stretch in load.stretches for page in stretch.block.wanted_bytes())
 
 
-def _rows_from_fast_path(
-    layout: Layout,
-    columns: Collection[str],
-    numbering: Numbering,
-    lines: RawLines,
-    read: TimesAndLevels,
-) -> Rows:
-    """Rows from what the fast path read. Only the lines that it was unsure of are parsed."""
-    begins, kept = read.has_time.copy(), np.ones(len(lines), np.bool_)
-    unsure = ~(read.has_time | read.is_indented)
-    if len(others := _series(lines, unsure)):
+def _from_fast_path(
+    layout: Layout, columns: Collection[str], numbering: Numbering, lines: RawLines
+) -> Rows | None:
+    """Only the lines that the fast path is unsure of are parsed."""
+    at = fast_path.may_begin_records(lines)
+    if (read := fast_path.read(layout, lines, at)) is None:
+        return None
+    lines_at = partial(_series, lines)
+    begins, kept = np.zeros(len(lines), np.bool_), np.ones(len(lines), np.bool_)
+    begins[at], unsure = read.has_time, at[~read.has_time]
+    if len(others := lines_at(unsure)):
         begins[unsure] = starts(layout, others).to_numpy()
         kept[unsure] = others.str.contains(r"\S").to_numpy()
     spans = spans_of(one_after_another(begins, kept, numbering.follows))
-    firsts = spans.firsts if len(spans.firsts) < len(lines) else slice(None)
-
-    def lines_at(positions: Positions) -> pl.Series:
-        flags = np.zeros(len(lines), np.bool_)
-        flags[positions] = True
-        return _series(lines, flags)
-
-    time = pl.Series("time", read.micros[firsts].view("M8[us]"))
-    level = read.level_names.gather(read.levels[firsts]).alias("level")
+    firsts = spans.firsts
+    # A row that begins after a gap may begin with a line that was not read.
+    rows = slice(None) if np.array_equal(at, firsts) else np.searchsorted(at, firsts) % len(at)
+    time = pl.Series("time", read.micros[rows].view("M8[us]"))
+    level = read.level_names.gather(read.levels[rows]).alias("level")
     for column, known in ((time, read.has_time), (level, read.has_level)):
-        if len(unknown := np.flatnonzero(~known[firsts])):
-            [values] = parse(layout, lines_at(spans.firsts[unknown]), [column.name])
+        if len(unknown := np.flatnonzero(~known[rows] | (at[rows] != firsts))):
+            [values] = parse(layout, lines_at(firsts[unknown]), [column.name])
             column.scatter(unknown, values)
     frame = placed(numbering, spans).hstack([level, time])
     found = oddities_in(
-        layout, numbering, spans, frame, lines_at, lambda rows: lines_at(spans.firsts[rows]), unsure
+        layout, numbering, spans, frame, lines_at, lambda own: lines_at(firsts[own]), unsure
     )
     if KEY in columns:
-        frame = frame.hstack([_keys(layout, lines, spans.firsts, time)])
+        frame = frame.hstack([_keys(layout, lines, firsts, time)])
     return Rows(frame, found)
 
 
-def _series(lines: RawLines, flags: Flags) -> pl.Series:
-    return split_lines([lines.chosen(flags)]) if flags.any() else pl.Series(dtype=pl.String)
+def _series(lines: RawLines, at: Positions) -> pl.Series:
+    return split_lines([lines.chosen(at)]) if len(at) else pl.Series(dtype=pl.String)
 
 
 def _keys(layout: Layout, lines: RawLines, firsts: Positions, time: pl.Series) -> pl.Series:
-    """Each record's masked message. Of lines that differ only in digits, just one is parsed."""
-    hashes = split_lines([templates.zero_digits(lines.text)]).hash().to_numpy()[firsts]
+    """Each record's masked message. Of lines that differ only in numbers, just one is parsed."""
+    is_mostly_headers = 2 * len(firsts) > len(lines)
+    blurred = bytearray(
+        memoryview(lines.data)[: lines.edges[-1]] if is_mostly_headers else lines.chosen(firsts)
+    )
+    blur(blurred, ids=has_many_ids(blurred))
+    hashes = split_lines([blurred]).hash().to_numpy(writable=True)
+    hashes = hashes[firsts] if len(hashes) > len(firsts) else hashes
     if time.has_nulls():
         # One wrong digit can make a header invalid, so each line with no time is parsed.
         untimed = time.is_null().to_numpy()
         hashes[untimed] = firsts[untimed]
-    representatives = firsts[_representatives(hashes)]
-    needed = np.zeros(len(lines), np.bool_)
+    representatives = _representatives(hashes)
+    needed = np.zeros(len(firsts), np.bool_)
     needed[representatives] = True
-    keys = templates.mask(parse(layout, _series(lines, needed), ["message"])["message"])
+    keys = templates.mask(parse(layout, _series(lines, firsts[needed]), ["message"])["message"])
     return keys.gather((needed.cumsum(dtype=np.uint32) - 1)[representatives]).alias(KEY)
 
 

@@ -67,7 +67,7 @@ def placed(numbering: Numbering, spans: Spans) -> pl.DataFrame:
     else:
         firsts, lasts = places[spans.firsts], places[spans.lasts]
     pieces = firsts >> LINE_BITS
-    if len(places) and places[0] >> LINE_BITS != places[-1] >> LINE_BITS:
+    if ((lasts >> LINE_BITS) != pieces).any():
         # A record that goes on in the next rotation ends, as far as lines go, with its own file.
         ends = places[np.searchsorted(places, (pieces + 1) << LINE_BITS) - 1]
         lasts = np.minimum(lasts, ends)
@@ -84,7 +84,7 @@ def oddities_in(
     frame: pl.DataFrame,
     lines_at: Callable[[Positions], pl.Series],
     records_at: Callable[[Positions], pl.Series],
-    unsure: Flags | None = None,
+    unsure: Positions | None = None,
 ) -> Oddities:
     """`unsure` may narrow down the lines that could be the header of another format."""
     links = spans.links
@@ -96,9 +96,9 @@ def oddities_in(
     is_unparsed = (
         is_unparsed | ~has_header if numbering.of_whole_files else is_unparsed & has_header
     )
-    is_later = links.kept & ~links.begins & (True if unsure is None else unsure)
-    is_later[spans.firsts] = False
-    hidden = oddities.hidden_headers(layout, np.flatnonzero(is_later), lines_at)
+    later = np.flatnonzero(~links.begins) if unsure is None else unsure[~links.begins[unsure]]
+    later = later[links.kept[later] & ~np.isin(later, spans.firsts[~has_header])]
+    hidden = oddities.hidden_headers(layout, later, lines_at)
     unparsed = np.sort(np.concatenate([spans.firsts[is_unparsed], hidden]))
     found = Oddities(len(unparsed), int(numbering.places[unparsed[0]]) if len(unparsed) else None)
     found += oddities.examples(lines_at(oddities.spread(hidden)))

@@ -1,4 +1,4 @@
-"""Cheaper ways to read the level of most lines than capturing it."""
+"""Cheaper ways to read the time and the level of most lines than capturing them."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,7 +13,21 @@ from ipyrlm.sources.logs.formats.regexes import capturing, for_python
 _LEVEL_GROUP = re.compile(r"\(\?P<level>[^()]*\)")
 
 
-def with_shortcut(layout: Layout, records: pl.Series) -> Layout:
+def with_time_mark(layout: Layout, records: pl.Series) -> Layout:
+    """The layout with the bracket or the like that its timestamps follow, if they all do."""
+    if layout.time_at is not None or "<time>" not in layout.pieces[0]:
+        return layout
+    found = map(for_python(layout.pieces[0]).match, records.gather_every(len(records) // 200 + 1))
+    before = [match.string[: match.start("time")] for match in found if match and match["time"]]
+    marks = {text[-1:] for text in before}
+    if len(marks) != 1 or not all(
+        text.isascii() and text.count(text[-1:]) == 1 for text in before if text
+    ):
+        return layout
+    return replace(layout, time_mark=marks.pop())
+
+
+def for_levels(layout: Layout, records: pl.Series) -> Layout:
     """The layout with a cheaper way to read most lines' level, if the sample shows one.
 
     Capturing a group costs several times as much as a slice or a test for a match. The other lines
