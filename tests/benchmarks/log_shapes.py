@@ -29,11 +29,10 @@ header = false, auto_detect = false)"
 
 
 def by_hour(time, source=LINES):
-    return f"""SELECT date_trunc('hour', t), count(*) FROM (SELECT {time} AS t FROM {source})
-        WHERE t IS NOT NULL GROUP BY 1"""
+    return f"SELECT date_trunc('hour', {time}), count(*) FROM {source} GROUP BY 1"
 
 
-LEADING = "TRY_CAST(line[:23] AS TIMESTAMP)"
+LEADING = "left(line, 23)::TIMESTAMP"
 
 
 def events(random, first):
@@ -121,14 +120,12 @@ class Shape(NamedTuple):
 
 SHAPES = {
     "uuid": Shape(uuid_line, by_hour(LEADING)),
-    "nginx": Shape(
-        nginx_line, by_hour("try_strptime(split_part(line, ' ', 4), '[%d/%b/%Y:%H:%M:%S')")
-    ),
+    "nginx": Shape(nginx_line, by_hour("strptime(split_part(line, ' ', 4), '[%d/%b/%Y:%H:%M:%S')")),
     "json": Shape(
         json_line,
         by_hour("timestamp", "read_ndjson({files}, columns = {{timestamp: 'TIMESTAMP'}})"),
     ),
-    "syslog": Shape(syslog_line, by_hour("try_strptime(line[:15], '%b %-d %H:%M:%S')")),
+    "syslog": Shape(syslog_line, by_hour("strptime(left(line, 15), '%b %-d %H:%M:%S')")),
     "gzip": Shape(service_line, by_hour(LEADING), "app.log.gz"),
     "traces": Shape(traced_line, by_hour(LEADING, f"{LINES} WHERE starts_with(line, '2')")),
     "small files": Shape(service_line, by_hour(LEADING), "*.log"),

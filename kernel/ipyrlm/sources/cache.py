@@ -42,7 +42,7 @@ def checksum(chunks: Iterable[bytes | memoryview]) -> str:
     hasher = stringzilla.Hasher()
     for chunk in chunks:
         hasher.update(chunk)
-    return hasher.hexdigest()
+    return str(hasher.hexdigest())
 
 
 @cache

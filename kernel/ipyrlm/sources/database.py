@@ -308,7 +308,7 @@ def connect(
 
 
 def computed(query: str, frame: pl.DataFrame) -> pl.DataFrame:
-    """The result of a brief query of our own on the table `frame`, with no time spent connecting."""
+    """The result of a brief query of our own on the table `frame`, with no new connection."""
     try:
         with _shared_connection().cursor() as cursor:
             cursor.register("frame", _Stream(frame))

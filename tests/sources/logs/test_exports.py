@@ -130,8 +130,12 @@ def test_an_indented_document_keeps_its_line_numbers(log_of):
 
 def test_records_that_share_a_line_are_each_given_one(log_of, hand_over):
     def record(number):
-        return {"timeUnixNano": f"{MILLIS}000000", "severityNumber": number, "body": {"stringValue": "m"},
-                "attributes": [{"key": "http.status", "value": {"intValue": "502"}}]}  # fmt: skip
+        return {
+            "timeUnixNano": f"{MILLIS}000000",
+            "severityNumber": number,
+            "body": {"stringValue": "m"},
+            "attributes": [{"key": "http.status", "value": {"intValue": "502"}}],
+        }
 
     service = {"attributes": [{"key": "service.name", "value": {"stringValue": "till"}}]}
     scopes = [{"logRecords": [record(9), record(17)]}]
@@ -218,3 +222,8 @@ def test_trouble_above_the_first_record_is_a_row_and_a_banner_is_reported(log_of
     assert log_of(["ERROR: no reader", *shop]).sql(query).item() == 1
     assert log_of(["The reader, 2.1", *shop], "b.log").sql(query).item() == 0
     assert "leaves out 1 line above the first record of b.log" in capsys.readouterr().err
+
+
+def test_a_stream_with_no_year_takes_that_of_one_with_whole_dates(log_of):
+    lines = ["web-1  | 2019-03-03 12:00:00 INFO up", "api-1  | I0303 12:00:00.000000  7 a.go:1] up"]
+    assert log_of(lines * 3).sql("SELECT DISTINCT time FROM log").item() == NOON.replace(year=2019)

@@ -6,7 +6,8 @@ import pytest
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path
-from ipyrlm.sources.logs.io.batches import batches_of
+from ipyrlm.sources.logs.formats.layout import Hints
+from ipyrlm.sources.logs.io.batches import Batch, Piece
 from ipyrlm.sources.logs.io.fast_rows import load_rows, numbering_of
 from ipyrlm.sources.logs.io.rows import ALWAYS, rows_of
 from sources.logs.formats.shapes import SHAPES, write
@@ -22,7 +23,18 @@ FIXED_POSITIONS = [
     "serilog",
     "german",
 ]
-OTHERS = ["python", "glog", "pino", "logfmt", "csv", "cri with glog", "nginx error"]
+OTHERS = [
+    "logback",
+    "rfc3164",
+    "cassandra",
+    "python",
+    "glog",
+    "pino",
+    "logfmt",
+    "csv",
+    "cri with glog",
+    "nginx error",
+]
 
 
 def damaged(line, chance):
@@ -40,13 +52,14 @@ def damaged(line, chance):
 
 @pytest.mark.parametrize("name", FIXED_POSITIONS + OTHERS)
 def test_the_same_rows_as_the_long_way(log_of, name):
-    chance, (lines, _) = random.Random(name), write(SHAPES[name], 600)
+    chance, (lines, _) = random.Random(name), write(SHAPES[name], 100)
+    lines *= 12
     layout = log_of(lines, "clean.log")._parts[0].file.reading.layout
     assert fast_path.applies_to(layout) == (name in FIXED_POSITIONS)
     log = log_of([damaged(line, chance) if chance.random() < 0.3 else line for line in lines])
     for view in (log, log.sample(300), log.grep("^$|java")):
-        [batch] = batches_of(view._parts)
-        [load] = batch.loads(layout)
+        [part] = view._parts
+        [load] = Batch(layout, Hints(), [Piece(0, part, 1, 10**6)]).loads(layout)
         quick = load_rows(layout, [*ALWAYS, KEY], load)
         long = rows_of(layout, [*ALWAYS, KEY], numbering_of(load), load.stretches[0].block.series())
         assert quick.frame.to_dicts() == long.frame.to_dicts()

@@ -277,8 +277,7 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     def _grep(self, grep: Grep) -> "Log":
         search = Search.of(grep.pattern, grep.ignore_case, grep.literal)
         kept = []
-        for part in self._parts:
-            lines = search.lines_in(part)
+        for part, lines in zip(self._parts, search.lines_in_each(self._parts), strict=True):
             if grep.around:
                 lines = lines.widened(min(grep.around, part.lines.stop)) & part.lines
             kept.append(part.only(lines))

@@ -1,5 +1,6 @@
 """The table `log`: its columns and their types, settled across all of a log's files."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -53,7 +54,7 @@ class StoredRows:
 
     @cached_property
     def types(self) -> dict[str, FieldType]:
-        """Of each field. A view's are at least as wide as the samples of its whole files suggest."""
+        """Of each field. A view's are at least as wide as its files' samples suggest."""
         layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
         layers = [
             layer
@@ -91,23 +92,47 @@ class StoredRows:
                 database.define("_rows", empty_table(kinds))
             yield database
 
-    def _selected(self) -> str:
+    @contextmanager
+    def counts_by_key(self) -> Iterator[Database]:
+        """A database whose view `_counts` sums up runs of these records, by their key and level."""
+        paths = [path.with_suffix(".counts") for entry in self.entries for path in entry.paths]
+        kinds = {"line": "BIGINT", KEY: "VARCHAR", "level": "VARCHAR", "count": "BIGINT"}
+        kinds |= {"first_seen": "TIMESTAMP", "last_seen": "TIMESTAMP"}
+        with connect(paths, OWN_MEMORY, self.parts[0].file.reporter) as database:
+            if paths:
+                selected = f"{self._part()} AS _part, {', '.join(kinds)}"
+                database.define("_counts", f"SELECT {selected} FROM {parquet_scan(paths)}")
+            else:
+                database.define("_counts", empty_table({"_part": "BIGINT", **kinds}))
+            yield database
+
+    def _part(self) -> str:
+        """SQL for the position of a stored row's part."""
         positions: list[int] = []
         starts = []
         for entry in self.entries:
             starts += [len(positions)] * len(entry.paths)
             positions += [piece.position for piece in entry.batch.pieces]
-        part, file = "0", literal(self.parts[0].file.name)
-        if len(self.parts) > 1:
-            part = f"{positions}[{starts}[file_index::INTEGER + 1] + _piece + 1]"
-            file = f"[{', '.join(literal(part.file.name) for part in self.parts)}][_part + 1]"
-        selected = [f"{part}::BIGINT AS _part", f"{file} AS file", "line::BIGINT AS line"]
+        if len(self.parts) == 1:
+            return "0::BIGINT"
+        return f"{_listed(positions)}[{starts}[file_index::INTEGER + 1] + _piece + 1]"
+
+    def _selected(self) -> str:
+        names = [part.file.name for part in self.parts]
+        file = literal(names[0]) if len(names) == 1 else f"{_listed(names)}[_part + 1]"
+        selected = [f"{self._part()} AS _part", f"{file} AS file", "line::BIGINT AS line"]
         selected += ["end_line::BIGINT AS end_line", *sorted(ALWAYS), *self._own]
         held = {name for entry in self.entries if entry.paths for name in entry.contents.columns}
         for name, kind in self.types.items():
             text = quoted(FIELD + name.lower()) if name.lower() in held else "NULL::VARCHAR"
             selected.append(f"{kind.sql(text)} AS {quoted(name)}")
         return ", ".join(selected)
+
+
+def _listed(values: Sequence[int] | Sequence[str]) -> str:
+    """A list in SQL. Written as JSON, thousands of items are one constant to its parser."""
+    kind = "VARCHAR" if isinstance(values[0], str) else "BIGINT"
+    return f"""from_json({literal(json.dumps(values))}, '["{kind}"]')"""
 
 
 def _layouts(parts: Sequence[Part]) -> list[Layout]:

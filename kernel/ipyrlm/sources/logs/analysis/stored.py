@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -120,7 +121,7 @@ def _scan(
             contents.tallies[name] = contents.tallies.get(name, Tally()) + counted
         frames.append(frame.select(*PLACING, *sorted(frame.drop(PLACING).columns)))
         size += frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
-        size += 2 * frame[KEY].dtype.categories.estimated_size() if KEY in frame else 0
+        size += 2 * _keys_in(frame).estimated_size() if KEY in frame else 0
         if size >= FILE_BYTES:
             _write_file(frames, folder)
             frames, size = [], 0
@@ -158,14 +159,33 @@ def _rows_and_tallies(
 
 def _write_file(frames: list[pl.DataFrame], folder: Path) -> None:
     if KEY in frames[0]:
-        keys = pl.Enum(pl.concat(frame[KEY].dtype.categories for frame in frames).unique())
+        keys = pl.Enum(pl.concat(map(_keys_in, frames)).unique())
         frames = [frame.cast({KEY: keys}) for frame in frames]
     if (frame := pl.concat(frames)).is_empty():
         return
+    name = f"{len(list(folder.iterdir())):06}"
+    if KEY in frame:
+        _save(_counts_by_key(frame), folder / f"{name}.counts")
     # 32-bit numbers are written three times as fast.
     if frame.select(pl.max("end_line")).item() < 2**31:
         frame = frame.cast({"line": pl.Int32, "end_line": pl.Int32})
+    _save(frame, folder / f"{name}.parquet")
+
+
+def _keys_in(frame: pl.DataFrame) -> pl.Series:
+    return cast(pl.Enum, frame[KEY].dtype).categories
+
+
+def _counts_by_key(frame: pl.DataFrame) -> pl.DataFrame:
+    """All that templates need of these rows."""
+    time = pl.col("time")
+    return frame.group_by("_piece", KEY, "level").agg(
+        pl.first("line"), count=pl.len(), first_seen=time.min(), last_seen=time.max()
+    )
+
+
+def _save(frame: pl.DataFrame, path: Path) -> None:
     # Through memory, so that a full disk is an OSError that says so.
     data = BytesIO()
     frame.write_parquet(data, compression="lz4", statistics=True)
-    (folder / f"{len(list(folder.iterdir())):06}.parquet").write_bytes(data.getbuffer())
+    path.write_bytes(data.getbuffer())

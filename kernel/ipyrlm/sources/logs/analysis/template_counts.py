@@ -43,16 +43,17 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
     """A window and its baseline are grouped together, so that their templates can be compared."""
     both = [*parts, *baseline]
     rows = StoredRows(both, [KEY])
-    with rows.opened() as database:
+    with rows.counts_by_key() as database:
         by_key = _cluster_keys(database)
         # Templates are joined by number, because their texts would take too much memory.
         database.register("_numbers", by_key.with_columns(pl.col("template").to_physical()))
         database.keep("_templates", "FROM _numbers")
         summary = database.fetch(
             f"""WITH _levels AS (
-                    SELECT template, level, _part >= {len(parts)} AS baseline, count(*) AS count,
-                    min(time) AS first_seen, max(time) AS last_seen, min({PLACE}) AS place
-                    FROM _rows LEFT JOIN _templates ON hash({KEY}) = hash GROUP BY ALL)
+                    SELECT template, level, _part >= {len(parts)} AS baseline, sum(count) AS count,
+                    min(first_seen) AS first_seen, max(last_seen) AS last_seen,
+                    min({PLACE}) AS place
+                    FROM _counts LEFT JOIN _templates ON hash({KEY}) = hash GROUP BY ALL)
                 SELECT template, sum(count) AS count,
                 {list(LEVELS)}[max(list_position({list(LEVELS)}, level))] AS level,
                 min(first_seen) AS first_seen, max(last_seen) AS last_seen, min(place) AS _place,
@@ -162,8 +163,8 @@ def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:
     """Each batch of keys, and whether it is the last."""
     database.keep(
         "_ranked",
-        f"""SELECT {KEY} AS key, hash(key) AS hash, count(*) AS count FROM _rows
-            GROUP BY key ORDER BY count DESC, hash""",
+        f"""SELECT {KEY} AS key, hash(key) AS hash, sum(count)::BIGINT AS count FROM _counts
+            GROUP BY key ORDER BY 3 DESC, hash""",
     )
     for start in range(0, MAX_SHAPES, BATCH_KEYS):
         stop = start + BATCH_KEYS

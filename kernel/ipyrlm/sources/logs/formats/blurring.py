@@ -1,5 +1,7 @@
 """Setting numbers and ids to zeros, on the bytes. Most lines are then repeats of a few."""
 
+from io import BytesIO
+
 import numpy as np
 import stringzilla
 from numpy.typing import NDArray
@@ -15,26 +17,33 @@ _ABOVE_ZERO = bytes((byte - ord("0")) * (byte in _HEX_LETTERS) for byte in range
 Bytes = NDArray[np.uint8]
 
 
-def blur(lines: bytearray, *, ids: bool = True) -> None:
-    """Zero each digit, but for a single one after a letter as in ssh2, and each letter of an id."""
-    text = np.frombuffer(lines, np.uint8)
+def blurred(lines: bytes, *, ids: bool = True) -> bytes:
+    """With 0 for each digit, but a single one after a letter as in ssh2, and each letter of an id.
+
+    The first byte is left as it is.
+    """
+    # This gives out its bytes with no second copy, as a bytearray would not.
+    copy = BytesIO(lines)
+    _blur(np.frombuffer(copy.getbuffer(), np.uint8), ids)
+    return copy.getvalue()
+
+
+def has_many_ids(lines: bytes) -> bool:
+    """Whether the first of these lines have enough of them to be worth the time of blurring."""
+    before = np.frombuffer(lines, np.uint8)[:_CACHED_BYTES]
+    _blur_ids(after := before.copy())
+    return bool(np.count_nonzero(before != after) > len(before) / 500)
+
+
+def _blur(text: Bytes, ids: bool) -> None:
     for start in range(0, len(text) if ids else 0, _CACHED_BYTES):
         _blur_ids(text[start : start + _CACHED_BYTES + _ID_BYTES])
-    if text[0] in _DIGITS:
-        text[0] = ord("0")
     for start in range(0, len(text), _CACHED_BYTES):
         part = text[start : start + _CACHED_BYTES + 2]
         values = part - np.uint8(ord("0"))
         digits = values < 10
         lone = (part[:-2] >= ord("A")) > digits[2:]
         part[1:-1] -= values[1:-1] * (digits[1:-1] > lone).view(np.uint8)
-
-
-def has_many_ids(lines: bytes | bytearray) -> bool:
-    """Whether the first of these lines have enough of them to be worth the time of blurring."""
-    before = np.frombuffer(lines, np.uint8)[:_CACHED_BYTES]
-    _blur_ids(after := before.copy())
-    return bool(np.count_nonzero(before != after) > len(before) / 500)
 
 
 def _blur_ids(part: Bytes) -> None:

@@ -102,7 +102,9 @@ def _completed(layout: Layout, lines: pl.Series) -> Layout:
     if layout.syntax not in ("header", "pattern") or layout == PLAIN:
         return layout
     if layout.pieces:
-        keys = {group: (group,) for group in groups("".join(layout.pieces))}
+        keys: dict[str, tuple[str, ...]] = {
+            group: (group,) for group in groups("".join(layout.pieces))
+        }
         layout = replace(layout, keys=layout.keys | keys, start="^" + capturing(layout.pieces[0]))
         layout = _with_message_below(layout, lines)
     records = first_lines(records_in(layout, lines), layout.header_lines)
@@ -128,7 +130,7 @@ def _completed(layout: Layout, lines: pl.Series) -> Layout:
 
 
 def _with_message_below(layout: Layout, lines: pl.Series) -> Layout:
-    """If a header is mostly alone on its line, as in Oracle's alert log, the message is the next."""
+    """If a header is alone on its line, as in Oracle's alert log, the message is the next."""
     if layout.header_lines != 1 or layout.wraps or layout.pieces[-1] != REST:
         return layout
     head = lines.head(300)
@@ -290,7 +292,7 @@ def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
 
 
 def _own_date(layout: Layout, lines: pl.Series, records: pl.Series) -> datetime | None:
-    """When the log was written, if a W3C directive says so or a field of the header is Unix time."""
+    """When the log was written, if a W3C directive or a field in Unix time says so."""
     if layout.name == "w3c":
         dates = lines.head(20).str.extract(r"^#Date: *([0-9-]{10})").str.to_date("%F", strict=False)
         return next((datetime(day.year, day.month, day.day) for day in dates.drop_nulls()), None)

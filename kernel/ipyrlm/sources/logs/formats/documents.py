@@ -129,7 +129,8 @@ def _from_otlp(resources: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for resource in resources:
         source = _plain_pairs(resource.get("resource", {}).get("attributes", []))
         for scope in resource.get("scopeLogs", []):
-            for record in scope.get("logRecords", []):
+            records: list[dict[str, Any]] = scope.get("logRecords", [])
+            for record in records:
                 time = int(record.get("timeUnixNano", 0)) or record.get("observedTimeUnixNano")
                 yield record | {
                     "timeUnixNano": time and str(time),

@@ -1,4 +1,4 @@
-"""Reading time and level straight from the bytes, where lines have them at fixed positions.
+"""Reading time and level straight from the bytes, where their positions are known.
 
 This gives what `parse` would for the lines that it is sure of, and leaves the others to `parse`.
 """
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.formats import time_parser
 from ipyrlm.sources.logs.formats.layout import Layout
+from ipyrlm.sources.logs.formats.levels import TYPE as LEVEL_TYPE
+from ipyrlm.sources.logs.formats.line_parser import parse, texts_of
 from ipyrlm.sources.logs.formats.regexes import capturing, for_python
 
 _YEAR_MICROS = 366 * 86400 * 10**6
@@ -22,20 +24,26 @@ _CACHED_LINES = 1024  # So few can be transposed within the processor's cache.
 class RawLines(Struct, frozen=True):
     """Lines kept as bytes, which spares making a string of each.
 
-    Line `i`, with its newline, is `data[edges[i] : edges[i + 1]]`. Padding follows the last.
+    Line `i`, with its newline, is `data[edges[i] : edges[i + 1]]`. An empty line comes
+    before the first, and padding after the last.
     """
 
     data: bytes
     edges: NDArray[np.intp]
+    is_frame: NDArray[np.bool_]
+    """True for a line that is a tab and some text, as most of a stack trace is."""
 
     @staticmethod
     def of(pages: Iterable[bytes]) -> "RawLines":
-        kept, edges, passed = [], [np.zeros(1, np.intp)], 0
+        kept, edges, frames, passed = [], [np.ones(1, np.intp)], [], 1
         for page in pages:
+            ends = _newlines(page) + 1
             kept.append(page)
-            edges.append(_newlines(page) + (passed + 1))
+            edges.append(ends + passed)
+            frames.append(_are_frames(page, ends))
             passed += len(page)
-        return RawLines(b"".join([*kept, bytes(_MAX_WIDTH)]), np.concatenate(edges))
+        data = b"".join([b"\n", *kept, bytes(_MAX_WIDTH)])
+        return RawLines(data, np.concatenate(edges), np.concatenate(frames))
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -67,29 +75,24 @@ class TimesAndLevels(Struct, frozen=True):
     micros: NDArray[np.int64]
     has_level: NDArray[np.bool_]
     """True for the lines whose level is surely `level_names[levels]`."""
-    levels: NDArray[np.uint8]
+    levels: NDArray[np.uint8] | NDArray[np.intp]
     level_names: pl.Series
+
+
+def is_simple(layout: Layout) -> bool:
+    """Whether each record has one header of one kind, which is parsed from one line."""
+    has_layers = layout.payloads or layout.other or layout.spans_lines
+    return layout.syntax == "header" and len(layout.time_formats) == 1 and not has_layers
 
 
 def applies_to(layout: Layout) -> bool:
     """Whether a timestamp at a fixed position starts a record, and any level is fixed too."""
-    is_simple = len(layout.time_formats) == 1 and not layout.spans_lines
-    if layout.time_at is None or not is_simple or layout.payloads or layout.other:
+    if layout.time_at is None or not is_simple(layout):
         return False
     timestamp = layout.pieces[0].partition("(?P<time>")[2]
     return timestamp == f"{capturing(layout.time_formats[0].pattern)})" and (
         bool(layout.level_windows) or "level" not in layout.keys
     )
-
-
-def may_begin_records(lines: RawLines) -> NDArray[np.intp]:
-    """All the lines but those that are a tab and some text, as most of a stack trace is."""
-    data, starts = np.frombuffer(lines.data, np.uint8), lines.edges[:-1]
-    if not len(tabbed := np.flatnonzero(data[starts] == ord("\t"))):
-        return np.arange(len(lines))
-    may_begin = np.ones(len(lines), np.bool_)
-    may_begin[tabbed] = data[starts[tabbed] + 1].view(np.int8) <= ord(" ")
-    return np.flatnonzero(may_begin)
 
 
 def read(layout: Layout, lines: RawLines, at: NDArray[np.intp]) -> TimesAndLevels | None:
@@ -115,25 +118,63 @@ def read(layout: Layout, lines: RawLines, at: NDArray[np.intp]) -> TimesAndLevel
         layout.time_formats[0], example, columns[layout.time_at : time_end]
     )
     sure &= _equal_to(columns[: layout.time_at], headers[0][: layout.time_at])
-    # A time over a year from the others may be an invalid date or some other number.
-    usual = np.median(micros[sure][:: len(at) // 15 + 1]) if sure.any() else 0
-    sure &= (
-        (micros > int(usual) - _YEAR_MICROS) & (micros < int(usual) + _YEAR_MICROS) & (micros >= 0)
-    )
+    sure &= _near_the_rest(sure, micros)
     levels = np.zeros(len(at), np.uint8)
     for code, window in enumerate(layout.level_windows, 1):
         levels += _equal_to(columns[layout.level_at : level_end], window) * np.uint8(code)
     # In a short line, or after a non-ASCII character, the position of a byte is misleading.
     has_level = (levels > 0) & (lines.edges[at + 1] - starts > width) & (columns.max(axis=0) < 128)
-    names = pl.Series([None, *layout.level_windows.values()], dtype=pl.String)
+    names = pl.Series([None, *layout.level_windows.values()], dtype=LEVEL_TYPE)
     has_level |= "level" not in layout.keys
     return TimesAndLevels(sure, micros, has_level, levels, names)
+
+
+def read_alike(
+    layout: Layout,
+    lines: RawLines,
+    at: NDArray[np.intp],
+    examples: pl.Series,
+    like: NDArray[np.intp],
+) -> TimesAndLevels | None:
+    """For a layout that `is_simple`. Line `at[i]` differs only in numbers from example `like[i]`.
+
+    So it has the same level, and its timestamp in the same place.
+    """
+    stamps = texts_of(layout, examples, ["time"])["time"]
+    offsets = pl.select(pl.lit(examples).str.find(pl.lit(stamps), literal=True)).to_series()
+    some = like[:: len(like) // 15 + 1]
+    pairs = zip(examples.gather(some), offsets.gather(some), strict=True)
+    few = [text.encode()[offset:].decode() for text, offset in pairs if offset is not None]
+    example = time_parser.typical_timestamp(layout.time_formats[0], few)
+    if example is None or example.end() == len(example.string) or example.end() >= _MAX_WIDTH:
+        return None
+    starts = lines.edges[at] + offsets.fill_null(0).to_numpy()[like]
+    columns = lines.columns(example.end() + 1, starts)
+    sure, micros = time_parser.read_columns(layout.time_formats[0], example, columns)
+    sure &= offsets.is_not_null().to_numpy()[like]
+    sure &= _near_the_rest(sure, micros)
+    names = parse(layout, examples, ["level"])["level"]
+    # A level that is a number is one of the things in which the lines differ.
+    return TimesAndLevels(sure, micros, sure & (not layout.levels), like, names)
+
+
+def _near_the_rest(sure: NDArray[np.bool_], micros: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A time over a year from the others may be an invalid date or some other number."""
+    usual = int(np.median(micros[sure][:: len(sure) // 15 + 1])) if sure.any() else 0
+    return (micros > max(usual - _YEAR_MICROS, -1)) & (micros < usual + _YEAR_MICROS)
 
 
 def _equal_to(columns: NDArray[np.uint8], text: str) -> NDArray[np.bool_]:
     """Which lines have this text in these columns."""
     letters = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
     return np.asarray((columns == letters[:, None]).all(axis=0))
+
+
+def _are_frames(page: bytes, ends: NDArray[np.intp]) -> NDArray[np.bool_]:
+    if b"\t" not in page:
+        return np.zeros(len(ends), np.bool_)
+    data, starts = np.frombuffer(page, np.int8), np.append(0, ends[:-1])
+    return np.asarray((data[starts] == ord("\t")) & (data.take(starts + 1, mode="clip") > ord(" ")))
 
 
 def _newlines(page: bytes) -> NDArray[np.intp]:

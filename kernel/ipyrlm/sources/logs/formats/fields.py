@@ -16,7 +16,7 @@ _ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
 def read(
     layout: Layout, records: pl.Series, keys: Sequence[str]
 ) -> tuple[list[pl.Series], pl.Series | None]:
-    """Each key's text, null where it is missing; and, if reading shows it, which are well formed."""
+    """Each key's text, or null; and, if reading shows it, which records are well formed."""
     match layout.syntax:
         case "header":
             return [_from_header(layout.pieces, records, key) for key in keys], None

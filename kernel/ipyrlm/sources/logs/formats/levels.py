@@ -9,13 +9,15 @@ import polars as pl
 _SPELLINGS = {
     "TRACE": "trace trc trce verbose vrb finer finest silly t v",
     "DEBUG": "debug dbg dbug debu fine debug1 debug2 debug3 debug4 debug5 d",
-    "INFO": "info inf information informational notice note log config success system notification i",
+    "INFO": "info inf information informational notice note log config success system i",
     "WARN": "warn warning wrn w",
     "ERROR": "error err erro eror severe fail failure e",
     "FATAL": "fatal ftl fata critical crit crt alert emerg emergency panic dpanic f a c",
 }
 NAMES = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _LEVELS = tuple(_SPELLINGS)
+TYPE = pl.Enum(_LEVELS)
+"""Of a column of levels. It is stored several times as fast as text."""
 
 # Numeric levels: each logging system has a scale of its own.
 _SEVERITIES = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
@@ -84,4 +86,4 @@ def read(words: pl.Series, own_spellings: Mapping[str, str]) -> pl.Series:
 def look_up(texts: pl.Series, table: Mapping[str, str]) -> pl.Series:
     # Several times faster than replace_strict.
     codes = texts.cast(pl.Enum(list(table)), strict=False).to_physical()
-    return pl.Series(list(table.values()), dtype=pl.String).gather(codes)
+    return pl.Series(list(table.values()), dtype=TYPE).gather(codes)

@@ -172,12 +172,12 @@ def _by_group(
     parsers: Sequence[Callable[[pl.Series], pl.DataFrame]], chosen: Positions, records: pl.Series
 ) -> pl.DataFrame:
     """Each record by the parser at its position in `chosen`."""
-    groups = np.unique(chosen).tolist() or [0]
+    groups: list[int] = np.unique(chosen).tolist() or [0]
     if len(groups) == 1:
         return parsers[groups[0]](records)
     rows = [np.flatnonzero(chosen == group) for group in groups]
     frames = [parsers[g](records.gather(own)) for g, own in zip(groups, rows, strict=True)]
-    return pl.concat(frames)[np.concatenate(rows).argsort()]
+    return pl.concat(frames).select(pl.all().gather(np.concatenate(rows).argsort()))
 
 
 def _streams(layout: Layout, texts: dict[str, pl.Series], count: int) -> pl.Series:
@@ -235,7 +235,7 @@ def _level(layout: Layout, heads: pl.Series, texts: dict[str, pl.Series]) -> pl.
     elif layout.usual_level:
         pattern, level = layout.usual_level
         usual = heads.str.contains(for_polars(pattern)).cast(pl.UInt32)
-        found = pl.Series([None, level]).gather(usual)
+        found = pl.Series([None, level], dtype=levels.TYPE).gather(usual)
     else:
         found = levels.read(texts["level"], layout.levels)
         if layout.default_level:

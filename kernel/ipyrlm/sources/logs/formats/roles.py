@@ -29,8 +29,8 @@ USUAL_KEYS = {
 }
 # Failing those: how the name of a key may end, at any depth. Such a key also stays a field.
 _ENDINGS = {
-    "time": r"(?i:time|date|stamp|when|epoch)|[_.]at$|[a-z]At$|(?i:(?:^|[_.])(?:ts|start|started))$",
-    "level": r"(?i)(?:level|severity|lvl)(?:[_.]?(?:name|text|label))?$|(?:^|\.)(?:status|type)$",
+    "time": r"(?i:time|date|stamp|when|epoch)|[_.]at$|[a-z]At$|(?:^|[_.])(?:ts|start|started)$",
+    "level": r"(?i)(?:level|severity|lvl)(?:_?(?:name|text|label))?$|(?:^|\.)(?:status|type)$",
     "component": r"(?i)\.logger(?:_?name)?$|^resource\.service\.name$",
     "message": r"(?i)(?<!error)(?<!err)(?<!exception)\.(?:message|msg)$|^body\.stringValue$",
 }

@@ -77,7 +77,7 @@ def links_of(
 
 def follows_on(numbers: NDArray[np.int64]) -> Flags:
     """Which of these lines come right after the one before."""
-    return np.asarray(np.diff(numbers, prepend=-1) == 1)
+    return np.append(False, numbers[1:] - numbers[:-1] == 1)[: len(numbers)]
 
 
 def one_after_another(begins: Flags, kept: Flags, follows: Flags) -> Links:
@@ -89,9 +89,9 @@ def one_after_another(begins: Flags, kept: Flags, follows: Flags) -> Links:
 
 
 def spans_of(links: Links) -> Spans:
+    if links.begins.all() and links.kept.all():
+        return Spans(links.owners, links.owners, links)
     at = np.flatnonzero(links.kept)
-    if links.begins.all() and len(at) == len(links.kept):
-        return Spans(at, at, links)
     owners = links.owners[at]
     opens = np.flatnonzero(np.diff(owners, prepend=-1))
     firsts, lasts = at[opens], at[np.append(opens[1:], len(at))[: len(opens)] - 1]

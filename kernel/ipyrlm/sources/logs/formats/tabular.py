@@ -37,7 +37,7 @@ def w3c(lines: Sequence[str]) -> Layout | None:
 def delimited(
     lines: Sequence[str], delimiters: str = ",\t;|", *, likely: bool = False, certain: bool = False
 ) -> Layout | None:
-    """A table with a heading in its first lines. It is `certain` if the user says that it is one."""
+    """A table with a heading in its first lines. It is `certain` if the user says so."""
     candidates = ((n, line) for n, line in enumerate(lines) if line.strip())
     for at, line in islice(candidates, 20):
         for delimiter in delimiters:
@@ -108,7 +108,7 @@ def _with_start(layout: Layout) -> Layout:
 
 
 def has_same_columns(layout: Layout, opening: Sequence[str], begins_with_a_time: bool) -> bool:
-    """Whether a file that opens so has this table's heading, or begins with a row and no heading."""
+    """Whether a file that opens so has this table's heading, or a row and no heading."""
     if layout.syntax != "table":
         return True
     if layout.name == "w3c":

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY_CHARS, VARIABLE
-from ipyrlm.sources.logs.formats.blurring import blur
+from ipyrlm.sources.logs.formats.blurring import blurred
 
 _FREE_TEXT = 100  # A template with this many distinct keys has free text in it.
 
@@ -63,26 +63,25 @@ Flags = NDArray[np.bool_]
 
 
 def mask(messages: pl.Series) -> pl.Series:
-    """Each message with `<*>` for its numbers and identifiers, as an Enum since most are repeats."""
+    """Each message with `<*>` for its numbers and ids, as an Enum since most are repeats."""
     if messages.is_empty():
         return messages.cast(pl.Enum([]))
     # Once blurred most messages are repeats, and the pattern sees each only once.
-    blurred = _blurred(messages.fill_null("").str.head(KEY_CHARS))
-    distinct = blurred.unique()
+    lines = _blurred(messages.fill_null("").str.head(KEY_CHARS))
+    distinct = lines.unique()
     keys = distinct.str.replace_all(_NUMBERED, VARIABLE)
-    places = blurred.cast(pl.Enum(distinct)).to_physical()
+    places = lines.cast(pl.Enum(distinct)).to_physical()
     keys = keys.cast(pl.Enum(keys.unique().sort())).gather(places).alias(messages.name)
     return keys.set(messages.is_null(), None) if messages.has_nulls() else keys
 
 
 def _blurred(messages: pl.Series) -> pl.Series:
     """The first line of each message."""
-    joined = bytearray().join([b"\n", messages.str.join("\n").cast(pl.Binary).item(), b"\n\n"])
-    blur(joined)
-    blurred = pl.read_lines(bytes(joined)).to_series()[1:-1]
-    if len(blurred) > len(messages):
+    joined = b"".join([b"\n", messages.str.join("\n").cast(pl.Binary).item(), b"\n\n"])
+    lines = pl.read_lines(blurred(joined)).to_series()[1:-1]
+    if len(lines) > len(messages):
         return _blurred(messages.str.replace(r"(?s)\n.*", ""))
-    return blurred
+    return lines
 
 
 def cluster(keys: pl.Series, counts: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING
 
+import stringzilla
 from msgspec import Struct
 
 from ipyrlm.sources.decoding import clean_lines
@@ -53,10 +54,13 @@ class Block(Struct, frozen=True):
         for page, data in zip(self.pages, self.read(), strict=True):
             if len(page.wanted) == len(page.stored):
                 yield data
-                continue
-            lines = data.split(b"\n")
-            self.check_line_count(len(page.stored), len(lines) - 1)
-            yield b"\n".join([*map(lines.__getitem__, page.stored.positions_of(page.wanted)), b""])
+            elif page.stored.is_contiguous and page.wanted.is_contiguous:
+                above = page.wanted.start - page.stored.start
+                yield data[_after(data, above) : _after(data, above + len(page.wanted))]
+            else:
+                lines, wanted = data.split(b"\n"), page.stored.positions_of(page.wanted)
+                self.check_line_count(len(page.stored), len(lines) - 1)
+                yield b"\n".join([*map(lines.__getitem__, wanted), b""])
 
     def lines(self) -> list[str]:
         """The wanted lines, without the cost of importing Polars."""
@@ -103,10 +107,13 @@ class Block(Struct, frozen=True):
 
 def split_lines(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series":
     """The lines of pieces that each end in a newline."""
+    return lines_after_first(b"".join([b"\n", *pieces]))
+
+
+def lines_after_first(data: bytes) -> "pl.Series":
+    """An empty line goes first, because Polars takes data that starts with x^ to be compressed."""
     import polars as pl
 
-    # An empty line goes first, because Polars takes data that starts with x^ to be compressed.
-    data = b"".join([b"\n", *pieces])
     try:
         lines = pl.read_lines(data)
     except pl.exceptions.ComputeError:
@@ -116,6 +123,11 @@ def split_lines(pieces: Iterable[bytes | bytearray | memoryview]) -> "pl.Series"
 
 def decode_lines(data: bytes, encoding: str) -> list[str]:
     return _clean_page(data, encoding).decode(errors="replace").split("\n")[:-1] if data else []
+
+
+def _after(data: bytes, lines: int) -> int:
+    """The offset at which so many lines have passed."""
+    return len(data) - len(stringzilla.Str(data).split(b"\n", lines)[-1]) if lines else 0
 
 
 def _less_nuls(file: IO[bytes], size: int) -> bytes:

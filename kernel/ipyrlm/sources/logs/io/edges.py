@@ -18,13 +18,14 @@ from ipyrlm.sources.logs.io.parts import Part
 MAX_RECORD_BYTES = 64 * 2**20
 
 
-def next_cut(part: Part, reading: Reading, line: int) -> int:
+def next_cut(part: Part, reading: Reading, line: int, ahead: int = 16) -> int:
     """The first of a part's lines from this one on that no record reaches across, or its end.
 
-    Inside a record too long to hold, it is some line of that record.
+    Inside a record too long to hold, it is some line of that record. The search begins with so
+    many lines `ahead`.
     """
     context = _context(reading.layout)
-    lines, reach, cut = part.lines, 2 * context + 14, line
+    lines, reach, cut = part.lines, context + ahead, line
     while (
         near := part.only(lines.within(line - context, line + reach))
     ).size() <= MAX_RECORD_BYTES:
@@ -71,7 +72,8 @@ def record_blocks(part: Part, layout: Layout) -> Iterator[Block]:
     for block in part.file.blocks(lines):
         if (stop := block.pages[-1].wanted.stop) <= start:
             continue
-        cut = stop if stop == lines.stop else next_cut(part, reading, stop)
+        ahead = len(block.pages[-1].stored) // 8 + 1
+        cut = stop if stop == lines.stop else next_cut(part, reading, stop, ahead)
         if (start, cut) != (block.pages[0].wanted.start, stop):
             block = replace(block, pages=list(part.file.pages(lines.within(start, cut))))
         if block.pages:

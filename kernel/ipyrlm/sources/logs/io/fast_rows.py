@@ -1,4 +1,4 @@
-"""The rows of a load: as `rows_of` would give them, but over twice as fast where lines are alike."""
+"""The rows of a load: those that `rows_of` would give, but faster where lines are alike."""
 
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import fast_path, templates
-from ipyrlm.sources.logs.formats.blurring import blur, has_many_ids
+from ipyrlm.sources.logs.formats.blurring import blurred, has_many_ids
 from ipyrlm.sources.logs.formats.fast_path import RawLines
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import parse, starts
@@ -20,7 +20,7 @@ from ipyrlm.sources.logs.formats.spans import (
     spans_of,
 )
 from ipyrlm.sources.logs.io.batches import Load
-from ipyrlm.sources.logs.io.blocks import split_lines
+from ipyrlm.sources.logs.io.blocks import lines_after_first, split_lines
 from ipyrlm.sources.logs.io.edges import flags_of
 from ipyrlm.sources.logs.io.rows import ALWAYS, Numbering, Rows, oddities_in, placed, rows_of
 from ipyrlm.sources.records import LINE_BITS
@@ -30,7 +30,8 @@ _HASH_SLOTS = 2**18
 
 def load_rows(layout: Layout, columns: Collection[str], load: Load) -> Rows:
     numbering = numbering_of(load)
-    if {*columns} - {KEY} == ALWAYS and fast_path.applies_to(layout):
+    has_fast_way = fast_path.is_simple(layout) if KEY in columns else fast_path.applies_to(layout)
+    if has_fast_way and {*columns} - {KEY} == ALWAYS:
         raw = RawLines.of(_pages(load))
         load.stretches[0].block.check_line_count(len(numbering.places), len(raw))
         if rows := _from_fast_path(layout, columns, numbering, raw):
@@ -68,8 +69,18 @@ def _from_fast_path(
     layout: Layout, columns: Collection[str], numbering: Numbering, lines: RawLines
 ) -> Rows | None:
     """Only the lines that the fast path is unsure of are parsed."""
-    at = fast_path.may_begin_records(lines)
-    if (read := fast_path.read(layout, lines, at)) is None:
+    at = np.flatnonzero(~lines.is_frame)
+    if not len(at):
+        return None
+    models, like = _alike(lines, at) if KEY in columns else (at[:0], at)
+    examples = _series(lines, at[models])
+    if fast_path.applies_to(layout):
+        read = fast_path.read(layout, lines, at)
+    elif len(examples) < len(at) / 2:
+        read = fast_path.read_alike(layout, lines, at, examples, like)
+    else:
+        return None
+    if read is None:
         return None
     lines_at = partial(_series, lines)
     begins, kept = np.zeros(len(lines), np.bool_), np.ones(len(lines), np.bool_)
@@ -83,8 +94,9 @@ def _from_fast_path(
     rows = slice(None) if np.array_equal(at, firsts) else np.searchsorted(at, firsts) % len(at)
     time = pl.Series("time", read.micros[rows].view("M8[us]"))
     level = read.level_names.gather(read.levels[rows]).alias("level")
+    is_read = at[rows] == firsts
     for column, known in ((time, read.has_time), (level, read.has_level)):
-        if len(unknown := np.flatnonzero(~known[rows] | (at[rows] != firsts))):
+        if len(unknown := np.flatnonzero(~(known[rows] & is_read))):
             [values] = parse(layout, lines_at(firsts[unknown]), [column.name])
             column.scatter(unknown, values)
     frame = placed(numbering, spans).hstack([level, time])
@@ -92,7 +104,12 @@ def _from_fast_path(
         layout, numbering, spans, frame, lines_at, lambda own: lines_at(firsts[own]), unsure
     )
     if KEY in columns:
-        frame = frame.hstack([_keys(layout, lines, firsts, time)])
+        # One wrong digit can make a header invalid, so each line with no sure time is parsed.
+        is_sure = read.has_time & read.has_time[models][like]
+        unknown, chosen = np.flatnonzero(~(is_sure[rows] & is_read)), like[rows].copy()
+        chosen[unknown] = len(examples) + np.arange(len(unknown))
+        parsed = parse(layout, pl.concat([examples, lines_at(firsts[unknown])]), ["message"])
+        frame = frame.hstack([templates.mask(parsed["message"]).gather(chosen).alias(KEY)])
     return Rows(frame, found)
 
 
@@ -100,24 +117,15 @@ def _series(lines: RawLines, at: Positions) -> pl.Series:
     return split_lines([lines.chosen(at)]) if len(at) else pl.Series(dtype=pl.String)
 
 
-def _keys(layout: Layout, lines: RawLines, firsts: Positions, time: pl.Series) -> pl.Series:
-    """Each record's masked message. Of lines that differ only in numbers, just one is parsed."""
-    is_mostly_headers = 2 * len(firsts) > len(lines)
-    blurred = bytearray(
-        memoryview(lines.data)[: lines.edges[-1]] if is_mostly_headers else lines.chosen(firsts)
-    )
-    blur(blurred, ids=has_many_ids(blurred))
-    hashes = split_lines([blurred]).hash().to_numpy(writable=True)
-    hashes = hashes[firsts] if len(hashes) > len(firsts) else hashes
-    if time.has_nulls():
-        # One wrong digit can make a header invalid, so each line with no time is parsed.
-        untimed = time.is_null().to_numpy()
-        hashes[untimed] = firsts[untimed]
-    representatives = _representatives(hashes)
-    needed = np.zeros(len(firsts), np.bool_)
+def _alike(lines: RawLines, at: Positions) -> tuple[Positions, Positions]:
+    """Of these lines, one of each set that differ only in numbers; and which each is like."""
+    is_few = 2 * len(at) < len(lines)
+    data = b"\n" + lines.chosen(at) if is_few else lines.data
+    hashes = lines_after_first(blurred(data, ids=has_many_ids(data))).hash().to_numpy()
+    representatives = _representatives(hashes if is_few else hashes[at])
+    needed = np.zeros(len(at), np.bool_)
     needed[representatives] = True
-    keys = templates.mask(parse(layout, _series(lines, firsts[needed]), ["message"])["message"])
-    return keys.gather((needed.cumsum(dtype=np.uint32) - 1)[representatives]).alias(KEY)
+    return np.flatnonzero(needed), (needed.cumsum() - 1)[representatives]
 
 
 def _representatives(hashes: NDArray[np.uint64]) -> Positions:

@@ -175,7 +175,7 @@ class LogFile:
         return self.first_lines(HEAD_BYTES)[0] if self.has_head and not self._is_indexed else []
 
     def first_lines(self, size: int) -> tuple[list[str], int, bool]:
-        """The lines in about this many bytes, their true size, and whether they are all there are."""
+        """The lines in about this many bytes, their true size, and whether they are all."""
         self.verify()
         data, whole = _leading((chunk for chunk, _ in self.content(size)), size)
         data = data if whole else data[: data.rfind(b"\n") + 1]

@@ -1,4 +1,4 @@
-"""What stands above a file's first record: a banner, a heading, or the rest of an earlier record."""
+"""What stands above a file's first record: a banner, a heading, or the end of an earlier one."""
 
 import numpy as np
 import polars as pl

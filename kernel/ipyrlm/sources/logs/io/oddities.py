@@ -1,4 +1,4 @@
-"""What a scan met that its layout does not explain: a count to report, and examples to learn from."""
+"""What a layout does not explain in a scan: a count to report, and examples to learn from."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -64,9 +64,9 @@ def hidden_headers(
     is_hidden = (unwrapped(layout, lines)[0] if layout.has_streams else lines).str.contains(
         HEADER_LIKE
     )
-    hidden = later[is_hidden.to_numpy()]
+    hidden: Positions = later[is_hidden.to_numpy()]
     if layout.unfinished and len(hidden):
-        return hidden[~lines_at(hidden - 1).str.contains(layout.unfinished).to_numpy()]
+        hidden = hidden[~lines_at(hidden - 1).str.contains(layout.unfinished).to_numpy()]
     return hidden
 
 
@@ -79,7 +79,8 @@ def lacking(
     for column in ("time", "level", *(["component"] if is_keyed else [])):
         if column not in frame or not frame[column].has_nulls():
             continue
-        rows = np.flatnonzero(frame[column].is_null().to_numpy())
+        is_null = frame[column].is_null()
+        rows = np.arange(len(frame)) if is_null.all() else np.flatnonzero(is_null.to_numpy())
         is_expected = any(column in layer.keys for layer in layers)
         found += examples(records_at(spread(rows, EXAMPLES_AT_ONCE if is_expected else 3)))
         if column == "level" and (is_keyed or layout.wraps):

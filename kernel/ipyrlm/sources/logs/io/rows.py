@@ -67,14 +67,16 @@ def placed(numbering: Numbering, spans: Spans) -> pl.DataFrame:
     else:
         firsts, lasts = places[spans.firsts], places[spans.lasts]
     pieces = firsts >> LINE_BITS
-    if ((lasts >> LINE_BITS) != pieces).any():
+    above = pieces << LINE_BITS
+    line = end_line = firsts - above
+    if lasts is not firsts:
+        end_line = lasts - above
         # A record that goes on in the next rotation ends, as far as lines go, with its own file.
-        ends = places[np.searchsorted(places, (pieces + 1) << LINE_BITS) - 1]
-        lasts = np.minimum(lasts, ends)
-    line = 2**LINE_BITS - 1
-    return pl.DataFrame(
-        {"_piece": pieces.astype(np.int32), "line": firsts & line, "end_line": lasts & line}
-    )
+        for row in np.flatnonzero(end_line >> LINE_BITS):
+            end_line[row] = (
+                places[np.searchsorted(places, above[row] + 2**LINE_BITS) - 1] - above[row]
+            )
+    return pl.DataFrame({"_piece": pieces.astype(np.int32), "line": line, "end_line": end_line})
 
 
 def oddities_in(

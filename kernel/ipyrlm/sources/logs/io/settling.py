@@ -46,6 +46,7 @@ def settle(files: Sequence[LogFile], further: Lines) -> Settled:
     }
     if len(files) > 1 or further:
         families = [_timed(family, seen) for family in families]
+    families = [_dated_from_within(family, seen) for family in families]
     families = _in_one_zone(_in_one_date_order(families, seen), seen)
     calendars = _calendars(files, families, seen) if len(files) > 1 else {}
 
@@ -87,13 +88,22 @@ def _ends(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else lines[: most // 2] + lines[-most // 2 :]
 
 
+def _dated_from_within(family: Family, seen: Lines) -> Family:
+    """A stream with whole dates tells another's year or day better than the file's age does."""
+    if len({form.calendar is None for form in family.layout.all_time_formats()}) < 2:
+        return family
+    dated = family.layout.retimed(lambda form: None if form.calendar else form)
+    times = _times(dated, {file: seen[file] for file in family.files})
+    return _timed(family, seen, modified=max(map(max, times.values()))) if times else family
+
+
 def _in_one_date_order(families: list[Family], seen: Lines) -> list[Family]:
     forms = [form for family in families for form in family.layout.all_time_formats()]
     shown = {form.dayfirst for form in forms if not form.order_is_guessed} - {None}
     if len(shown) != 1:
         return families
     return [
-        _timed(family, seen, dayfirst=min(shown))
+        _timed(family, seen, dayfirst=True in shown)
         if any(form.order_is_guessed for form in family.layout.all_time_formats())
         else family
         for family in families
@@ -128,7 +138,8 @@ def _calendars(
             continue
         if not forms[0].has_date:
             # The headings of a W3C log have the dates, which the survey reads.
-            undated = family.files if family.layout.name != "w3c" else []
+            is_bare = family.layout.name != "w3c" and forms == family.layout.all_time_formats()
+            undated = family.files if is_bare else []
             calendars |= {file: on_one_day(_last_written(file)) for file in undated}
             continue
         written_by = max(written_by, forms[0].calendar.written_by)

@@ -1,7 +1,8 @@
 """Finding lines. Patterns run on Polars' engine, whose time is linear whatever a model writes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain, compress, repeat
 
@@ -9,8 +10,10 @@ import stringzilla
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ipyrlm.core.progress import progress
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.io.blocks import Block, split_lines
+from ipyrlm.sources.logs.io.file import BLOCK_BYTES, SMALL_BYTES
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.needles import Needles
 from ipyrlm.sources.patterns import check_syntax, unchecked_regex
@@ -21,6 +24,7 @@ CROWDED = 1 / 8
 """If more of the lines hold a needle, it is faster to try the pattern on every line."""
 MAX_BYTES_WITHOUT_POLARS = 16 * 2**20
 """In an excerpt of up to this size, finding a word on every line beats importing Polars."""
+MANY_FILES = 8
 NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
 """With these anchors or flags, a pattern that matches a line may fail on the text around it."""
 
@@ -36,6 +40,39 @@ class Search(Struct, frozen=True):
         if not (needles and needles.exact):
             check_syntax(regex, pattern)
         return Search(regex, needles)
+
+    def lines_in_each(self, parts: Sequence[Part]) -> list[LineSet]:
+        """Many small files are searched together, since a call to Polars costs as much as one."""
+        is_small = [part.file.origin.size <= SMALL_BYTES and not part.file.copied for part in parts]
+        if sum(is_small) < MANY_FILES or parts[0].client:
+            return list(map(self.lines_in, parts))
+        found = [
+            LineSet() if small else self.lines_in(part)
+            for part, small in zip(parts, is_small, strict=True)
+        ]
+        waiting: list[tuple[int, Block, bytes]] = []
+        size = 0
+        with progress(parts[0].file.reporter, "Searching files", len(parts)) as advance:
+            for position in compress(range(len(parts)), is_small):
+                part = parts[position]
+                for block in part.file.blocks(part.chosen):
+                    data = b"".join(block.wanted_bytes())
+                    if not self.needles or self.needles.count(data):
+                        waiting.append((position, block, data))
+                        size += len(data)
+                part.file.verify()
+                if size >= BLOCK_BYTES:
+                    self._add_matches(waiting, found)
+                    waiting, size = [], 0
+                advance(position)
+            self._add_matches(waiting, found)
+        return found
+
+    def _add_matches(self, blocks: list[tuple[int, Block, bytes]], found: list[LineSet]) -> None:
+        matches = split_lines(data for _, _, data in blocks).str.contains(self.regex).to_numpy()
+        for position, block, _ in blocks:
+            own, matches = matches[: len(block)], matches[len(block) :]
+            found[position] |= block.wanted().take(array("Q", own.nonzero()[0].tobytes()))
 
     def lines_in(self, part: Part) -> LineSet:
         # Only a child has an excerpt, and only a child has not imported Polars to make a card.
