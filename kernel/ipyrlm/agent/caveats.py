@@ -15,11 +15,12 @@ from ipyrlm.core.text import one_line
 
 _MOST_SHOWN = 8
 _MOST_ESTIMATES = 3
+_MOST_GAPS = 4
 _LIMITS = (*Amount.SETTINGS, "lifetime_cost", "max_turns")
 
 
 def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
-    """Add what the parent left out: open points, failed calls, estimates and bad references."""
+    """Add what the parent left out: open points, failed calls, estimates, gaps, bad references."""
     children = sub_calls.standing_answers()
     claims, left_out = with_inherited_claims(_saying_what_they_settle(final, sub_calls), sub_calls)
     failed = [step for step in sub_calls.failed_steps() if step.name not in final.settled]
@@ -40,6 +41,9 @@ def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
         # Sorted, because children end in any order and a replay must read the same.
         notes = " ".join(sorted(set(sub_calls.estimates))[:_MOST_ESTIMATES])
         final = replace(final, text=f"{final.text}\n\nThis work used an estimate. {notes}")
+    if gaps := sorted(set(sub_calls.gaps)):
+        notes = " ".join(one_line(gap, 300) for gap in gaps[:_MOST_GAPS])
+        final = replace(final, text=f"{final.text}\n\nAbout the data: {notes}")
 
     if final.status != "complete":
         return final

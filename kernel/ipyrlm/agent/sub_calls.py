@@ -62,6 +62,8 @@ class SubCalls:
     """By each child's id, a digest of the question and the data that it was given."""
     estimates: list[str] = field(default_factory=list)
     """A sentence about each estimate that this agent, or one below it, has made."""
+    gaps: list[str] = field(default_factory=list)
+    """What the results of its cells, or of those below it, were said to lack."""
     doubts: list[str] = field(default_factory=list)
     """Why lines or values that a small model chose may be the wrong ones."""
     templates: dict[str, list[str]] = field(default_factory=dict)

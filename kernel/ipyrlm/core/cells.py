@@ -164,6 +164,8 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Items of a batch that failed in the REPL itself, where the harness could not see it."""
     estimates: tuple[str, ...] = ()
     """A sentence about each estimate that the cell names."""
+    gaps: tuple[str, ...] = ()
+    """What the cell's results were said to lack, such as lines that could not be parsed."""
     cited: tuple[Anchor, ...] = ()
     """With a final answer, the sources that its citations point into."""
     variables: tuple[Variable, ...] = ()

@@ -16,6 +16,7 @@ from ipyrlm.repl.assignments import assignments
 from ipyrlm.repl.contexts import given
 from ipyrlm.repl.handles import gist, handles
 from ipyrlm.repl.namespace import describe_namespace
+from ipyrlm.sources import gaps
 
 MAX_OUTPUT_CHARS = 16 << 20
 _CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is left) \([^()]*\)")
@@ -50,17 +51,20 @@ class Cell:
         self.rejected: list[Failure] = []
         self.reads_deliberately = bool(_READS_A_FILE.search(code))
         """A cell that reads a handle or a file on purpose may show more output."""
+        self._gaps: list[str] = []
         self._parts: list[str] = []
         self._size = 0
 
     def __enter__(self) -> "Cell":
         Cell.current = self
+        gaps.listeners.append(self._gaps.append)
         self._unset = _COMPACT_FRAMES.keys() - os.environ.keys()
         os.environ.update({name: _COMPACT_FRAMES[name] for name in self._unset})
         return self
 
     def __exit__(self, *_: object) -> None:
         Cell.current = None
+        gaps.listeners.remove(self._gaps.append)
         for name in self._unset:
             os.environ.pop(name, None)
 
@@ -96,6 +100,7 @@ class Cell:
             skills=self.skills,
             rejected=tuple(self.rejected),
             estimates=_estimates_named(self.code, namespace),
+            gaps=tuple(dict.fromkeys(self._gaps)),
             cited=tuple(given.cited) if self.final else (),
             variables=describe_namespace(namespace),
         )

@@ -16,7 +16,7 @@ from typing import Any
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.source import Source
 from ipyrlm.repl.assignments import Assignments, assignments
-from ipyrlm.sources import recounting
+from ipyrlm.sources import gaps, recounting
 
 _CHOOSERS = ("grep", "where", "between", "records", "lines", "head", "tail", "read", "part")
 _IMMUTABLE = (str, int, float, type(None), date, time, re.Pattern)
@@ -33,7 +33,8 @@ def lines_counted(number: int, code: str, caller: FrameType) -> Source | None:
     names = ChainMap(caller.f_globals, caller.f_builtins)
     try:
         argument, known = _argument_of_final(code, caller.f_globals)
-        return _Reader(names, known, number).lines(argument)
+        with gaps.collected():  # The count itself has told of them.
+            return _Reader(names, known, number).lines(argument)
     except (_Unsure, RlmError, SyntaxError, RecursionError, TypeError):
         return None
 

@@ -14,6 +14,8 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
+listeners: list[Callable[[str], None]] = []
+"""Each is given every sentence that is printed."""
 _noted: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
 
@@ -45,6 +47,8 @@ def telling_gaps(verb: Callable[P, T]) -> Callable[P, T]:
             result = verb(*arguments, **keywords)
         for sentence in noted:
             print(f"Note: {sentence}", file=sys.stderr)
+            for listener in listeners:
+                listener(sentence)
         return result
 
     return telling

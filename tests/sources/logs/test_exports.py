@@ -36,6 +36,7 @@ def test_a_quotation_mark_left_open_costs_one_row_and_is_reported(log_of, capsys
         (",", ["1.5", "NaN", "2"], 3.5),
         (";", ["1,5", "1.000,25", "2"], 1003.75),
         (",", ['"1,500"', '"1,000,000.5"', "2"], 1_001_502.5),
+        (";", ["1 500,5", "2\xa0000", "2"], 3502.5),
     ],
 )
 def test_numbers_as_spreadsheets_write_them(log_of, delimiter, cells, total):
@@ -227,3 +228,25 @@ def test_trouble_above_the_first_record_is_a_row_and_a_banner_is_reported(log_of
 def test_a_stream_with_no_year_takes_that_of_one_with_whole_dates(log_of):
     lines = ["web-1  | 2019-03-03 12:00:00 INFO up", "api-1  | I0303 12:00:00.000000  7 a.go:1] up"]
     assert log_of(lines * 3).sql("SELECT DISTINCT time FROM log").item() == NOON.replace(year=2019)
+
+
+def test_other_columns_tell_what_a_point_marks(log_of, capsys):
+    log = log_of(["time;bytes;took", f"{NOON};15.465;0,5", f"{NOON};2;1"], "a.csv")
+    assert log.sql("SELECT sum(bytes) FROM log").item() == 15_467
+    assert "a comma is taken to mark decimals" in capsys.readouterr().err
+
+
+def test_merged_cells_above_the_names_and_totals_below_are_no_rows(log_of):
+    log = log_of(
+        ["When,Details,", "time,message,n", f"{NOON},a,1", f"{NOON},b,2", "Total,,3"], "a.csv"
+    )
+    assert log.sql("SELECT count(*), sum(n) FROM log").row(0) == (2, 3)
+    assert "row of totals" in repr(log)
+
+
+def test_ordering_numbers_that_are_strings_is_warned_of(log_of, capsys):
+    log = log_of([json.dumps({"msg": "m", "took": took}) for took in ("9", "10")])
+    log.sql("SELECT took, max(took::INT) FROM log GROUP BY 1")
+    assert capsys.readouterr().err == ""
+    assert log.sql("SELECT max(took) FROM log").item() == "9"
+    assert "took is text" in capsys.readouterr().err

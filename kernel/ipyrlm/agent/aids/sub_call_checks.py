@@ -59,6 +59,7 @@ class EarlierEstimates(Aid):
 
     async def after(self, move: Move, result: StepResult) -> None:
         self._task.sub_calls.estimates += result.cell.estimates
+        self._task.sub_calls.gaps += result.cell.gaps
 
 
 class OpenPoints(Aid):

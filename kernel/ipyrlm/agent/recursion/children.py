@@ -106,6 +106,7 @@ class ChildBatch:
             answer = task.finish(_clipped(final))
             self._parent.sub_calls.add_answer(answer, assignment)
             self._parent.sub_calls.estimates += task.sub_calls.estimates
+            self._parent.sub_calls.gaps += task.sub_calls.gaps
         return answer
 
     def _admit(self, assignments: list[str]) -> None:

@@ -300,10 +300,10 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
     def _note_gaps(self, columns: Collection[str], query: str = "") -> None:
         from ipyrlm.sources.logs.analysis.columns import StoredRows
-        from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_zones
+        from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_comparisons
 
         stored = StoredRows(self._parts, columns)
-        gaps.note(*in_columns(stored, columns), *in_zones(stored, query))
+        gaps.note(*in_columns(stored, columns), *in_comparisons(stored, query))
 
     @contextmanager
     def _records(self, columns: Collection[str]) -> Iterator["Database"]:

@@ -22,7 +22,7 @@ def in_lines(rows: StoredRows) -> Iterator[str]:
         name = entry.batch.pieces[piece].part.file.name
         yield (
             f"{counted(unparsed, 'line')} could not be parsed, such as line {line} of {name}. "
-            "Only the column text has what they hold."
+            "Their columns may be empty, but text has all that they hold."
         )
     pieces = [piece for entry in rows.entries for piece in entry.batch.pieces]
     carried = {piece.position for piece in pieces if piece.is_leftover}
@@ -56,7 +56,12 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
     yield from (kind.note for kind in rows.types.values())
 
 
-def in_zones(rows: StoredRows, query: str) -> Iterator[str]:
+def in_comparisons(rows: StoredRows, query: str) -> Iterator[str]:
+    """What a query compares in a way that its writer may not expect."""
+    for name in (name for name, kind in rows.types.items() if kind.holds_numbers):
+        column = rf'"?\b{re.escape(name)}\b"?(?!::)'
+        if re.search(rf"(?i)(?:(?:max|min)\(|order by )\s*{column}|{column}\s*(?:>|<[^>])", query):
+            yield f"{name} is text, in which '9' comes after '10'. For numbers, use {name}::DOUBLE."
     if rows.zone is None and (
         instants.WITH_OFFSET.search(query) or re.search("(?i)timestamptz", query)
     ):

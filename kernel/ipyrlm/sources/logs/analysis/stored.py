@@ -153,7 +153,7 @@ def _rows_and_tallies(
 ) -> tuple[Rows, dict[str, Tally]]:
     rows = load_rows(layout, columns, load)
     fields = [name for name in columns if name not in (*COLUMNS, KEY, NEW_KEYS)]
-    tallies = {name: tally(rows.frame[name], layout.delimiter) for name in fields}
+    tallies = {name: tally(rows.frame[name], layout if layout.heading else None) for name in fields}
     return Rows(rows.frame.rename({name: FIELD + name for name in fields}), rows.oddities), tallies
 
 

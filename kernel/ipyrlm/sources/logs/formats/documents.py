@@ -125,21 +125,23 @@ def _records(document: bytes | bytearray) -> Iterable[bytes] | None:
 
 
 def _from_otlp(resources: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Each record with its resource and its scope, and with plain values for OTLP's typed ones."""
+    """Each record with its resource and its scope."""
     for resource in resources:
         source = _plain_pairs(resource.get("resource", {}).get("attributes", []))
         for scope in resource.get("scopeLogs", []):
-            records: list[dict[str, Any]] = scope.get("logRecords", [])
-            for record in records:
-                time = int(record.get("timeUnixNano", 0)) or record.get("observedTimeUnixNano")
-                yield record | {
-                    "timeUnixNano": time and str(time),
-                    "severityText": record.get("severityText") or record.get("severityNumber"),
-                    "body": _plain(record.get("body", {})),
-                    "attributes": _plain_pairs(record.get("attributes", [])),
-                    "resource": source,
-                    "scope": {"name": scope.get("scope", {}).get("name")},
-                }
+            origin = {"resource": source, "scope": {"name": scope.get("scope", {}).get("name")}}
+            yield from (_plain_record(record) | origin for record in scope.get("logRecords", []))
+
+
+def _plain_record(record: dict[str, Any]) -> dict[str, Any]:
+    """With plain values in place of OTLP's typed ones."""
+    time = int(record.get("timeUnixNano", 0)) or int(record.get("observedTimeUnixNano", 0))
+    return record | {
+        "timeUnixNano": str(time) if time else None,
+        "severityText": record.get("severityText") or None,
+        "body": _plain(record.get("body", {})),
+        "attributes": _plain_pairs(record.get("attributes", [])),
+    }
 
 
 def _plain_pairs(pairs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ TOLERATED = 0.01
 """The share of other values up to which a field that began as numbers stays numbers."""
 
 _EMPTY = "empty"
+_SPACES = " \xa0\u202f\u2019"  # The last is the Swiss apostrophe.
 
 
 class _Spelling(NamedTuple):
@@ -29,6 +30,11 @@ _SPELLINGS = {
     "float": _Spelling("DOUBLE", r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"),
     "thousands": _Spelling("DOUBLE", spellings.THOUSANDS, ((",", ""),)),
     "comma": _Spelling("DOUBLE", spellings.COMMA, ((".", ""), (",", "."))),
+    "spaces": _Spelling(
+        "DOUBLE",
+        f"-?(?:0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}(?:[{_SPACES}][0-9]{{3}}){{1,4}})(?:[.,][0-9]+)?",
+        (*((space, "") for space in _SPACES), (",", ".")),
+    ),
     "boolean": _Spelling("BOOLEAN", "(?i:true|false)"),
 }
 """Of those that fit the most values, the first is taken."""
@@ -41,12 +47,19 @@ class Tally(Struct, frozen=True):
     """How many there are, less the placeholders such as N/A."""
     fits: dict[str, int] = {}
     """How many have each spelling, and how many are placeholders."""
+    decimal_comma: bool = False
+    """Whether other columns of their table have one."""
     examples: dict[str, str] = {}
     """For each spelling a value that lacks it, and a placeholder."""
 
     def __add__(self, other: "Tally") -> "Tally":
         fits = Counter(self.fits) + Counter(other.fits)
-        return Tally(self.values + other.values, dict(fits), other.examples | self.examples)
+        return Tally(
+            self.values + other.values,
+            dict(fits),
+            self.decimal_comma or other.decimal_comma,
+            other.examples | self.examples,
+        )
 
 
 class FieldType(NamedTuple):
@@ -55,6 +68,8 @@ class FieldType(NamedTuple):
     has_misfits: bool = False
     note: str = ""
     """What a user of the column should know: that values became null, or why it is text."""
+    holds_numbers: bool = False
+    """Whether it is text only because its numbers were written as strings."""
 
     def sql(self, column: str) -> str:
         if self.spelling is None:
@@ -67,8 +82,8 @@ class FieldType(NamedTuple):
         return f"TRY_CAST({value} AS {self.type})"
 
 
-def tally(texts: pl.Series, delimiter: str = "") -> Tally:
-    """Only in a table, which has a `delimiter`, may a number have a comma in it."""
+def tally(texts: pl.Series, table: Layout | None = None) -> Tally:
+    """Only in a `table` may a number have commas or spaces in it."""
     texts = texts.filter(texts != "")
     whole = _matches(texts, spellings.INTEGER) & (texts.str.len_bytes() < 16)
     plain, rest = int(whole.sum()), texts.filter(~whole)
@@ -77,20 +92,19 @@ def tally(texts: pl.Series, delimiter: str = "") -> Tally:
     fits, examples = {_EMPTY: len(empty)}, {_EMPTY: empty.first(), "boolean": texts.first()}
     for name, spelling in _SPELLINGS.items():
         fit = _matches(rest, spelling.pattern)
-        if spelling.replacements and not delimiter:
+        if spelling.replacements and table is None:
             fit &= False
         elif name == "integer":
             fit &= rest.cast(pl.Int64, strict=False).is_not_null()
         fits[name] = int(fit.sum()) + plain * (name != "boolean")
         examples[name] = rest.filter(~fit).first() or examples.get(name)
-    fits["semicolons"] = len(rest) * (delimiter == ";")
     shown = {name: one_line(str(text), 40) for name, text in examples.items() if text}
-    return Tally(plain + len(rest), fits, shown)
+    return Tally(plain + len(rest), fits, table is not None and table.decimal_comma, shown)
 
 
-def suggested(texts: pl.Series, delimiter: str = "") -> str:
+def suggested(texts: pl.Series, table: Layout | None = None) -> str:
     """The type for a sample of a field's values."""
-    found = tally(texts, delimiter)
+    found = tally(texts, table)
     # Nineteen digits mark an identifier.
     if texts.str.contains("^[0-9]{19}").any():
         return "VARCHAR"
@@ -115,7 +129,7 @@ def settled(name: str, suggestions: Collection[str], found: Tally) -> FieldType:
         why = f"of {counted(others, 'value')} such as {found.examples[best]!r}"
         return FieldType("VARCHAR", note=f"{name} is text because {why}. TRY_CAST converts it.")
     if suggestions == {"VARCHAR"}:
-        return FieldType("VARCHAR")
+        return FieldType("VARCHAR", holds_numbers=best != "boolean")
     return _typed(name, best, found)
 
 
@@ -138,13 +152,16 @@ def widest(types: Iterable[str]) -> str:
 
 def _typed(name: str, spelling: str, found: Tally) -> FieldType:
     notes, fitting = [], found.fits.get(spelling, 0)
-    if spelling == "thousands" and found.fits.get("comma") == fitting:
-        # Semicolons part the cells where a comma marks decimals.
-        spelling = "comma" if found.fits.get("semicolons") else spelling
-        marks = "decimals" if spelling == "comma" else "thousands"
-        notes.append(
-            f"In {name}, the comma of {found.examples['point']!r} is read as marking {marks}."
-        )
+    if spelling in ("point", "thousands") and found.fits.get("comma") == fitting > found.fits.get(
+        "integer", 0
+    ):
+        # Each value can be read two ways, as 1,234 can.
+        spelling = "comma" if found.decimal_comma else spelling
+        mark = "comma" if spelling == "comma" else "point"
+        # Three decimals are common in logs, so a point is in doubt only where commas are.
+        if spelling != "point":
+            example = found.examples["integer"]
+            notes.append(f"In {name}, such as {example!r}, a {mark} is taken to mark decimals.")
     empty = found.fits.get(_EMPTY, 0)
     if misfits := found.values - fitting + empty:
         example = found.examples[_EMPTY if misfits == empty else spelling]

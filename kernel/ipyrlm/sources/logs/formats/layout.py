@@ -80,6 +80,7 @@ class Layout(msgspec.Struct, frozen=True):
     delimiter: str = ""
     heading: tuple[str, ...] = ()
     """The names of a table's columns."""
+    decimal_comma: bool = False
     time_formats: tuple[TimeFormat, ...] = ()
     """The first that reads a timestamp wins."""
     levels: dict[str, str] = {}

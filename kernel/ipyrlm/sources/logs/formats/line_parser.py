@@ -193,6 +193,8 @@ def _tidied(layout: Layout, name: str, texts: pl.Series) -> pl.Series:
         if texts.str.contains("\x1b", literal=True).any():
             texts = texts.str.replace_all(TERMINAL_ESCAPES, "")
         return texts.str.strip_chars_end("\r\n")
+    if name == "message" and layout.syntax == "table":
+        texts = texts.str.strip_chars()
     if layout.syntax == "table" or (layout.syntax == "header" and name not in ("level", "message")):
         return texts.set(texts.is_in([""] if name == "message" else ["", "-"]), None)
     return texts

@@ -50,8 +50,8 @@ def with_keys(layout: Layout, records: Sequence[str]) -> Layout:
     return roles.with_keys(layout, names, dict(values), len(records), type_of)
 
 
-def text_type(values: roles.Values, delimiter: str = "") -> str:
-    return field_types.suggested(pl.Series(list(values.values()), dtype=pl.String), delimiter)
+def text_type(values: roles.Values, table: Layout | None = None) -> str:
+    return field_types.suggested(pl.Series(list(values.values()), dtype=pl.String), table)
 
 
 def _pairs(line: str) -> Iterable[tuple[str, object]]:

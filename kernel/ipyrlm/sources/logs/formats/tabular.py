@@ -17,6 +17,8 @@ W3C_FIELDS = r"^#[Ff]ields:?[ \t]"
 
 _HEADING = re.compile(r"[^\W\d].{0,60}|[@_#].{0,60}|")
 _COMMA_TIME = re.compile(r'[^"]*:\d\d,\d{3}[] :]')
+_DECIMAL_COMMA = r"^-?[0-9][0-9.]*,(?:[0-9]{1,2}|[0-9]{4,})$"
+_TOTALS = '"?(?i:(?:grand )?totals?|sum):?"?'
 _CELLS = 60_000  # Of all columns together, to judge them by.
 
 
@@ -57,8 +59,11 @@ def delimited(
             below = records_in(layout, pl.Series(lines[at + 1 : at + 2000], dtype=pl.String))[:50]
             rows = [row for text in below if len(row := cells.split(text, delimiter)) == len(names)]
             is_regular = len(rows) >= len(below) / 2
+            # A spreadsheet may have a row of merged cells above the names.
+            if "" in names[1:] and rows and all(n and _HEADING.fullmatch(n) for n in rows[0]):
+                continue
             if certain or (is_regular and _is_heading(given, below.to_list(), rows, likely)):
-                return _with_start(_with_columns(layout, lines[at + 1 :]))
+                return _with_start(_with_columns(_without_totals(layout, lines), lines[at + 1 :]))
     return None
 
 
@@ -79,6 +84,16 @@ def _is_heading(names: list[str], texts: list[str], rows: list[list[str]], likel
     return any(all(cell[:1].isdigit() for cell in column) for column in columns)
 
 
+def _without_totals(layout: Layout, lines: Sequence[str]) -> Layout:
+    """A last row that sums up the others would double every sum."""
+    last = next((line for line in reversed(lines) if line.strip(f" {layout.delimiter}")), "")
+    totals = re.compile(f"{_TOTALS}[{layout.delimiter}]").match
+    if not totals(last) or sum(map(bool, map(totals, lines))) > 1:
+        return layout
+    skip = f"{layout.skip}|^{_TOTALS}[{layout.delimiter}]"
+    return replace(layout, skip=skip, assumptions=("The row of totals at the end is left out.",))
+
+
 def _with_columns(layout: Layout, lines: Sequence[str]) -> Layout:
     rows = records_in(layout, pl.Series(lines, dtype=pl.String))
     rows = rows.gather_every(len(rows) * len(layout.heading) // _CELLS + 1)
@@ -88,7 +103,9 @@ def _with_columns(layout: Layout, lines: Sequence[str]) -> Layout:
         key: {row: cell for row, cell in enumerate(column.filter(is_whole)) if cell and cell != "-"}
         for key, column in zip(names, columns, strict=True)
     }
-    type_of = partial(text_type, delimiter=layout.delimiter)
+    has_decimal_comma = (column.str.contains(_DECIMAL_COMMA).any() for column in columns)
+    layout = replace(layout, decimal_comma=any(has_decimal_comma))
+    type_of = partial(text_type, table=layout)
     return roles.with_keys(layout, names, values, int(is_whole.sum()), type_of)
 
 
