@@ -132,9 +132,11 @@ def _is_sound(entry: Path) -> bool:
 
 
 def _used(entry: Path) -> Path:
-    """Mark a sound entry as just used, which keeps it from eviction."""
+    """Mark a sound entry as in use, which keeps it from eviction, and remember that it is sound."""
     with suppress(OSError):
-        os.utime(entry)
+        # Only now and then, since other processes must check an entry again once it is touched.
+        if entry.stat().st_mtime < time.time() - IN_USE_SECONDS / 4:
+            os.utime(entry)
     with suppress(OSError):
         _verified[entry] = _status(entry)
     return entry

@@ -8,9 +8,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-WITH_OFFSET = re.compile(
-    r"'\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)'", re.I
-)
+_ZONE = r" ?(?:Z|[+-]\d\d(?::?\d\d)?)| (?:[A-Z]{3,4}|[A-Z]+/[\w/+-]+)"
+WITH_OFFSET = re.compile(rf"'\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:{_ZONE})'", re.I)
 
 
 def keeping_offsets(query: str, plan: str) -> str:
@@ -30,9 +29,12 @@ def keeping_offsets(query: str, plan: str) -> str:
     for start, (length, text) in sorted(casts.items(), reverse=True):
         # The place of `'…'::TIMESTAMP` may be that of its operator alone.
         if (at := written.rfind(text.encode(), 0, start + length)) >= 0:
-            start, stop = min(start, at), start + length
+            # In TIMESTAMP '…' the type goes too, as only a literal may follow it.
+            before = re.sub(
+                rb"(?i)\b(?:timestamp(?: without time zone)?|datetime)\s*$", b"", written[:at]
+            )
             converted = f"CAST({_in_full(text)}::TIMESTAMPTZ AS TIMESTAMP)".encode()
-            written = written[:start] + converted + written[stop:]
+            written = before + converted + written[at + len(text) :]
     return written.decode()
 
 

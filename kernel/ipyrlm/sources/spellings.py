@@ -5,7 +5,7 @@ Each is a regular expression without anchors, valid in both RE2 (DuckDB) and Rus
 
 PLACEHOLDER = (
     r"(?i:n/?a|n\.a\.?|-?nan|null|none|nil|undefined|unknown|--?|\?|[-+]?inf(?:inity)?"
-    r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!))"
+    r"|\\N|<na>|nat|k\.a\.|#(?:n/a|nv|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!))"
 )
 """What stands where a value is missing. Those with a `#` are a spreadsheet's errors."""
 

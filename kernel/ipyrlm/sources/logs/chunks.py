@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from ipyrlm.sources.logs.io.edges import record_blocks, starts_and_lengths
+from ipyrlm.sources.logs.io.edges import reading_of, record_blocks, starts_and_lengths
 from ipyrlm.sources.logs.io.parts import Part
 
 
@@ -43,8 +43,8 @@ def _places_to_cut(part: Part, offset: int) -> Iterator[tuple[list[int], list[in
 
     The end of the part comes last.
     """
-    previous, reading = 0, part.file.surveyed
-    blocks = record_blocks(part, reading.layout)
+    previous, reading = 0, reading_of(part)
+    blocks = record_blocks(part, reading)
     for frame in part.scan("Measuring", partial(starts_and_lengths, reading), blocks):
         length = pl.col("length").cast(pl.Int64) + 1
         frame = frame.with_columns(offset=length.cum_sum() - length + offset)

@@ -313,8 +313,10 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
             yield database
 
     def _keeping(self, lines: Mapping[str, LineSet]) -> "Log":
-        parts = (part for part in self._parts if part.file.name in lines)
-        return self._view([part.only(lines[part.file.name] & part.lines) for part in parts])
+        from ipyrlm.sources.logs.analysis.completing import completed
+
+        parts = completed(self._parts, [lines.get(name, LineSet()) for name in self._files()])
+        return self._view([part for part in parts if part.chosen or part.file.name in lines])
 
     def _text_column(self) -> str:
         return "message"

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Anchor, Card, Parcel
 from ipyrlm.sources.cache import Cache, digest, granted
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.logs.io.file import Conversion, LogFile, Options, Reading
+from ipyrlm.sources.logs.io.file import Conversion, Given, LogFile, Options, Reading
 from ipyrlm.sources.logs.io.index import PAGE_BYTES, Index
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.origin import Origin, pin
@@ -73,9 +74,8 @@ def unpack(parcel: Parcel, reporter: Reporter) -> tuple[list[Part], Card]:
     for part in spec.parts:
         file = LogFile(part.name, part.origin, part.encoding, part.options, reporter)
         file.cache = Cache(Path(part.cache), part.origin.revision)
-        file.reading = file.surveyed = part.reading
+        file.siblings = Given(part.reading)
         file.excerpt, file.conversion = _deserialized(part.excerpt), part.conversion
-        file.has_head = False  # A child has no network, and reads the copy in the cache.
         if part.index:
             file.index = Index(array("q", part.index[0]), array("q", part.index[1]))
         parts.append(Part(file, _deserialized(part.chosen)))
@@ -94,6 +94,8 @@ def lines_in(parcel: Parcel) -> dict[str, LineSet | None]:
 
 def _excerpt(part: Part, path: Path) -> Part:
     """Copy the part's lines to a file of their own, in which they keep their numbers."""
+    from ipyrlm.sources.logs.io.edges import holds_the_end, reading_of
+
     index = Index(array("q"), array("q"))
     written = 0
     with path.open("wb") as copy:
@@ -106,7 +108,7 @@ def _excerpt(part: Part, path: Path) -> Part:
     index.firsts.append(part.lines.stop)
     source = part.file
     file = LogFile(source.name, pin(str(path), source.name), "utf-8", Options(), source.reporter)
-    file.reading = file.surveyed = source.surveyed
+    file.siblings = Given(replace(reading_of(part), lacks_the_end=not holds_the_end(part)))
     file.excerpt, file.index = part.lines, index
     return Part(file, part.lines)
 

@@ -41,7 +41,7 @@ class OpenedLog(Log):
         # Sorting reads the head of every file, so it waits until the order is needed.
         if not self._found.gathered or len(self._whole) < 2:
             return self._whole
-        times = self._whole[0].file.siblings.first_times()
+        times = self._siblings.first_times()
         return [part for _, part in sorted(zip(times, self._whole, strict=True), key=itemgetter(0))]
 
     @cached_property
@@ -59,8 +59,13 @@ class OpenedLog(Log):
 
     def _pin(self, found: Found) -> None:
         """Open the files at their present sizes, and forget what was worked out before."""
-        self._whole, self._skipped = _open_files(found, self._options, self._services.reporter)
-        self._found = found
+        whole, skipped = _open_files(found, self._options, self._services.reporter)
+        siblings = Siblings([part.file for part in whole])
+        for part in whole:
+            part.file.siblings = siblings
+        if replace(self._options, encoding=None) != Options():
+            siblings.sampled(whole[0].file)  # A wrong option is refused now, not at a query.
+        self._whole, self._skipped, self._siblings, self._found = whole, skipped, siblings, found
         for stale in ("_parts", "_card", "_grouping"):
             vars(self).pop(stale, None)
 
@@ -84,9 +89,4 @@ def _open_files(found: Found, options: Options, reporter: Reporter) -> tuple[lis
             skipped.append(str(error))
     if not parts:
         raise SourceError(skipped[0])
-    siblings = Siblings([part.file for part in parts])
-    for part in parts:
-        part.file.siblings = siblings
-    if replace(options, encoding=None) != Options():
-        parts[0].file.reading  # noqa: B018 (a wrong option is refused now, not at the first query)
     return parts, skipped

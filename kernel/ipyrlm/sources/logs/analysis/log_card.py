@@ -20,7 +20,7 @@ from ipyrlm.sources.logs.formats import spans, templates
 from ipyrlm.sources.logs.formats.field_types import fields_of
 from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
 from ipyrlm.sources.logs.io import sampling
-from ipyrlm.sources.logs.io.edges import flags_of, inside_cells
+from ipyrlm.sources.logs.io.edges import continuing, flags_of, reading_of
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile, Reading
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import Numbering, rows_of
@@ -110,7 +110,9 @@ def _sample(part: Part, most: int) -> _PartSample:
         chosen = LineSet.join(page.wanted.slice(0, share) for page in kept)
     read = list(part.only(chosen).read())
     numbers, lines = [line.number for line in read], [line.text for line in read]
-    return _PartSample(file, file.surveyed, numbers, lines, len(read) == count, count)
+    return _PartSample(
+        file, reading_of(part.only(chosen)), numbers, lines, len(read) == count, count
+    )
 
 
 def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
@@ -132,9 +134,9 @@ def _records(sample: _PartSample) -> pl.DataFrame:
     sections, frames = _sections(sample), []
     for (start, layout), (stop, _) in zip(sections, [*sections[1:], (2**62, None)], strict=True):
         own = (numbers >= max(start, sample.reading.first_record)) & (numbers < stop)
-        inside = flags_of(inside_cells(sample.reading), numbers[own])
+        inside = flags_of(continuing(sample.reading), numbers[own])
         if (
-            not sample.reading.inside_cells
+            not sample.reading.continuing
             and (found := spans.inside_cells(layout, lines.filter(own))) is not None
         ):
             inside = found

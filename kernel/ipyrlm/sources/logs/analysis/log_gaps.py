@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from ipyrlm.core.text import counted
 from ipyrlm.sources import instants
 from ipyrlm.sources.logs.analysis.columns import StoredRows
+from ipyrlm.sources.logs.formats.calendars import NO_DATE
 from ipyrlm.sources.logs.formats.time_detection import AMBIGUOUS_ORDER
 from ipyrlm.sources.logs.io.file import LogFile
 from ipyrlm.sources.records import LINE_BITS
@@ -23,6 +24,11 @@ def in_lines(rows: StoredRows) -> Iterator[str]:
         yield (
             f"{counted(unparsed, 'line')} could not be parsed, such as line {line} of {name}. "
             "Their columns may be empty, but text has all that they hold."
+        )
+    if cut := sum(entry.contents.cut_by_holes for entry in rows.entries):
+        yield (
+            f"NUL bytes, as a crash leaves them, cut {counted(cut, 'line')} short. The record "
+            "after each is part of that line, and has no row of its own."
         )
     pieces = [piece for entry in rows.entries for piece in entry.batch.pieces]
     carried = {piece.position for piece in pieces if piece.is_leftover}
@@ -45,15 +51,21 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
         doubts = [layer.level_doubt for layout in layouts for layer in layout.layers()]
         yield from dict.fromkeys(filter(None, doubts))
     if "time" in columns:
-        notes = (note for layout in layouts for note in layout.notes())
-        yield from {
-            note[: len(AMBIGUOUS_ORDER)]: note for note in notes if AMBIGUOUS_ORDER in note
-        }.values()
+        notes = [note for layout in layouts for note in layout.notes()]
+        for opening in (AMBIGUOUS_ORDER, NO_DATE):
+            yield next((note for note in reversed(notes) if note.startswith(opening)), "")
     for name in ("time", "level"):
         if name in columns and (missing := sum(e.contents.missing[name] for e in rows.entries)):
             share = f"{missing:,} of {records:,} records" if missing < records else "any record"
             yield f"No {name} was found in {share}."
     yield from (kind.note for kind in rows.types.values())
+    if any(layout.may_lack_keys for layout in layouts):
+        yield "The records have too many sets of keys to look at all, so a rare key may be missed."
+    tables = [entry for entry in rows.entries if entry.contents.layout.heading]
+    untimed = sum(entry.contents.missing["time"] for entry in tables)
+    has_numbers = any(kind.spelling for kind in rows.types.values())
+    if has_numbers and 0 < untimed <= min(len(rows.parts), records - 1):
+        yield f"No time was found in {counted(untimed, 'row')}. Leave out any row of totals."
 
 
 def in_comparisons(rows: StoredRows, query: str) -> Iterator[str]:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
+import duckdb
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
 from ipyrlm.sources import gaps
 from ipyrlm.sources.cache import code_digest, digest
 from ipyrlm.sources.database import MEMORY_LIMIT, Database, literal, quoted
@@ -83,4 +85,13 @@ def records(
             source += f" LEFT JOIN _templates ON hash({KEY}) = _hash"
         listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in selected.items())
         database.define("_records", f"SELECT {listed} FROM {source}")
-        yield database
+        try:
+            yield database
+        except duckdb.ConversionException as error:
+            # A query may fail on just the values that a column of numbers could not hold.
+            if notes := [kind.note for kind in rows.types.values() if kind.has_misfits]:
+                cause = one_line(str(error).partition("\n")[0], 300)
+                raise SourceError(
+                    f"{cause}\n{' '.join(notes)} Look for such values in text."
+                ) from None
+            raise

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.progress import progress
 from ipyrlm.sources.cache import digest
@@ -23,7 +24,7 @@ from ipyrlm.sources.logs.formats.field_types import Tally, tally
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.io.batches import Batch, Load
 from ipyrlm.sources.logs.io.fast_rows import load_rows
-from ipyrlm.sources.logs.io.oddities import Oddities
+from ipyrlm.sources.logs.io.oddities import MAX_EXAMPLES, Oddities
 from ipyrlm.sources.logs.io.parts import mapped
 from ipyrlm.sources.logs.io.rows import ALWAYS, NEW_KEYS, PLACING, Numbering, Rows, rows_of
 
@@ -43,6 +44,8 @@ class Contents(Struct):
     """How many records have no time, and how many no level."""
     unparsed: int = 0
     first_unparsed: int | None = None
+    has_interrupted: bool = False
+    cut_by_holes: int = 0
     tallies: dict[str, Tally] = {}
 
 
@@ -97,6 +100,8 @@ def _write(batch: Batch, layout: Layout, columns: list[str], folder: Path) -> No
         layout = fuller
         for path in list(folder.iterdir()):
             path.unlink()
+    if NEW_KEYS in columns and len(found.examples) >= MAX_EXAMPLES:
+        contents.layout = replace(contents.layout, may_lack_keys=True)
     (folder / _CONTENTS).write_bytes(msgspec.json.encode(contents))
 
 
@@ -128,6 +133,9 @@ def _scan(
     if frames:
         _write_file(frames, folder)
     contents.unparsed, contents.first_unparsed = found.unparsed, found.first_unparsed
+    contents.has_interrupted = found.has_interrupted
+    whole = {piece.part.file for piece in batch.pieces if piece.part.chosen is None}
+    contents.cut_by_holes = sum(file.index.cut_by_holes for file in whole)
     return contents, found
 
 

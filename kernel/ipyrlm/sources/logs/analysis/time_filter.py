@@ -12,6 +12,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import gaps
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.analysis.columns import StoredRows
+from ipyrlm.sources.logs.analysis.completing import completed
 from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
 from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_lines
 from ipyrlm.sources.logs.analysis.template_counts import PLACE
@@ -38,7 +39,7 @@ def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
             found = pl.scan_parquet(path, glob=False).filter(inside).select(PLACING).collect()
             for (piece,), own in found.group_by("_piece"):
                 windows[entry.batch.pieces[piece].position] |= _lines_of(own)
-    return [part.only(own and own & part.lines) for part, own in zip(parts, windows, strict=True)]
+    return completed(parts, windows)
 
 
 def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.DataFrame, timedelta]:

@@ -10,11 +10,13 @@ from ipyrlm.sources.logs.formats.layout import Calendar
 LEAP_YEAR = 2000
 """The year in which days are given whose real year is not known yet."""
 
+NO_DATE = "Times have no date"
+
 _LEAP_DAY = date(LEAP_YEAR, 2, 29)
 
 
 def on_one_day(day: date) -> Calendar:
-    note = f"Times have no date: the last are placed on {day}, when the file was last written."
+    note = f"{NO_DATE}: the last are placed on {day}, when the file was last written."
     return Calendar(day, day, (note,))
 
 

@@ -4,6 +4,7 @@ import csv
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -43,13 +44,23 @@ def read(
     return [frame[name].str.strip_chars(" \xa0") for name in positions], is_whole
 
 
-def split(row: str, delimiter: str) -> list[str]:
-    """The cells of the row that this text begins with."""
+def split(row: str, delimiter: str, width: int | None = None) -> list[str]:
+    """The cells of the row that this text begins with, which should be `width` in number."""
+    lines = [f"{line}\n" for line in row.replace("\r", " ").split("\n")]
     try:
-        lines = row.replace("\r", " ").split("\n")
-        return next(_reader((f"{line}\n" for line in lines), delimiter), [])
+        cells = next(_reader(lines, delimiter), [])
+        # Databases often write a quotation mark in a cell as \" in place of "".
+        if (
+            width
+            and '\\"' in row
+            and len(escaped := next(_reader(lines, delimiter, escapechar="\\")))
+            == width
+            != len(cells)
+        ):
+            return escaped
     except csv.Error:
         return []
+    return cells
 
 
 def inside_cells(lines: Iterable[str], delimiter: str, width: int) -> Iterator[int]:
@@ -81,13 +92,16 @@ def inside_cells(lines: Iterable[str], delimiter: str, width: int) -> Iterator[i
             position += len(taken) - 1
 
 
-def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _reader(lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
 
 
 def _cells_of_odd_row(layout: Layout, row: str) -> list[str]:
     delimiter, width = layout.delimiter, len(layout.heading)
-    cells, unquoted = split(row, delimiter), row.partition("\n")[0].split(delimiter, width - 1)
+    cells, unquoted = (
+        split(row, delimiter, width),
+        row.partition("\n")[0].split(delimiter, width - 1),
+    )
     if len(cells) >= width and not any(cells[width:]):
         return cells[:width]
     # A message in the last column is often written as it is, with any delimiters in it.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -28,17 +29,12 @@ from ipyrlm.sources.logs.formats.line_parser import (
     unwrapped,
 )
 from ipyrlm.sources.logs.formats.recognition import HEADER_CHARS, PLAIN, thinned
-from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, groups
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE, capturing, groups
 from ipyrlm.sources.logs.formats.spans import records_in
 
-HEADER_LIKE = for_polars(
-    r"^(?:(?:(?:[^a-z\s]|[a-z]{1,3}\b)(?:[^a-z]|[a-z]{1,3}\b)*)?\d\d:\d\d:\d\d"
-    r'|\{.*"@?(?i:level|severity|msg|timestamp)"|(?:ts?|time|level)=[^ ]+ [^ =]+='
-    r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
-)
-"""Matches most lines that begin a record in some format, and few that continue one."""
 MAX_FORMATS = 4
 MAX_PAYLOADS = 24
+MAX_PROGRAMS = 60
 
 _JSON_CHARS = 300_000
 _VALUES = 15_000  # Of all fields together, to judge their types by.
@@ -105,7 +101,7 @@ def _completed(layout: Layout, lines: pl.Series) -> Layout:
         keys: dict[str, tuple[str, ...]] = {
             group: (group,) for group in groups("".join(layout.pieces))
         }
-        layout = replace(layout, keys=layout.keys | keys, start="^" + capturing(layout.pieces[0]))
+        layout = replace(layout, keys=keys | layout.keys, start="^" + capturing(layout.pieces[0]))
         layout = _with_message_below(layout, lines)
     records = first_lines(records_in(layout, lines), layout.header_lines)
     names = [name for name in layout.keys if name not in STANDARD]
@@ -212,7 +208,8 @@ def _with_streams(layout: Layout, lines: pl.Series) -> Layout:
     ]:
         if stream not in payload_of or payloads[payload_of[stream]] == _PLAIN_STREAM:
             programs[wrappers.program_of(layout, stream)].append(stream)
-    for names in programs.values():
+    # The rest are read as the busiest is, until a scan shows them to differ.
+    for names in islice(programs.values(), MAX_PROGRAMS):
         own = messages.filter(streams.is_in(names))
         choose = _wrapped_payload if layout.wraps else _payload_of_syslog
         if (payload := choose(own, payloads)) is not None:
@@ -282,6 +279,8 @@ def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
     records = pl.concat([records.gather_every(len(records) // 1000 + 1), records.tail(1)])
     texts = texts_of(layout, records, ["time"])["time"].drop_nulls().str.head(80).to_list()
     modified = _own_date(layout, lines, records) or hints.modified
+    if layout.name == "mysql-slow":
+        hints = replace(hints, tz=hints.tz or _servers_offset(layout, records))
     forms = time_detection.time_formats(
         layout.time_formats, texts, replace(hints, modified=modified)
     )
@@ -289,6 +288,18 @@ def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
     if texts and not forms:
         notes.append(f"Times such as {texts[0]!r} are in no known form, so time is null.")
     return replace(layout, time_formats=forms, assumptions=tuple(notes))
+
+
+def _servers_offset(layout: Layout, records: pl.Series) -> str | None:
+    """Older servers give a query local time only if its second is new, but Unix time always."""
+    texts = texts_of(
+        replace(layout, keys=layout.keys | {"time": ("time",)}), records, ["time", "timestamp"]
+    )
+    local = texts["time"].str.replace(" +", " ").str.to_datetime("%y%m%d %H:%M:%S", strict=False)
+    seconds = (local.dt.epoch("s") - texts["timestamp"].cast(pl.Float64)).drop_nulls()
+    if seconds.is_empty() or abs(quarters := round(seconds[0] / 900)) > 56:
+        return None
+    return f"{'-' if quarters < 0 else '+'}{abs(quarters) // 4:02}:{abs(quarters) % 4 * 15:02}"
 
 
 def _own_date(layout: Layout, lines: pl.Series, records: pl.Series) -> datetime | None:

@@ -8,7 +8,6 @@ asks which, so this module must not import Polars.
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -20,19 +19,26 @@ from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
 MAX_BYTES = 256 * 2**20
 """A document that must be unpacked is held in memory."""
 
-_LISTS = "Records records events logEvents entries logs items data value results"
+_ENVELOPES = ("Records", "records", "logEvents")
+"""Keys whose list holds the records, even where a file has many documents."""
+_LISTS = (*_ENVELOPES, "events", "entries", "logs", "items", "data", "value", "results")
 _OF_ONE_RECORD = re.compile(r"(?i)@?(?:time|timestamp|ts|level|severity|msg|message)")
 _SIMPLE_PAIR = r'"[^"]*"\s*:\s*(?:"[^"]*"|[\w.-]+|\[\s*\])\s*,\s*'
 _OPENING = re.compile(
-    rf'\s*(?:\{{\s*(?:{_SIMPLE_PAIR})*"(?:{"|".join(_LISTS.split())})"\s*:\s*)?\[(?P<gap>\s*)\{{'
+    rf'\s*(?:\{{\s*(?:{_SIMPLE_PAIR})*"(?:{"|".join(_LISTS)})"\s*:\s*)?\[(?P<gap>\s*)\{{'
 )
+_EMPTY = re.compile(rf'\s*(?:\{{\s*"(?:{"|".join(_LISTS[:5])})"\s*:\s*\[\s*\][^{{]*\}}|\[\s*\])\s*')
 _OTLP = re.compile(r'\s*\{\s*"resourceLogs"\s*:')
 
 
 def indented(lines: Sequence[str]) -> Layout | None:
     """The layout of a list of records that each begin a line, or of indented objects in a row."""
     head = "\n".join(lines[:50])
-    if (opening := _list_opening(head)) and "\n" in opening["gap"]:
+    opening = _list_opening(head)
+    # Each of many indented objects may merely hold a list, such as an order's items.
+    if opening and lines.count("{") > 1 and re.search('"(?:items|data|value|results)"', opening[0]):
+        opening = None
+    if opening and "\n" in opening["gap"]:
         indent = len(opening["gap"].rpartition("\n")[2])
     elif re.match(r'\s*\{\n\s+"', head):
         indent = 0
@@ -49,15 +55,20 @@ def indented(lines: Sequence[str]) -> Layout | None:
 
 def must_be_unpacked(head: str) -> bool:
     """Whether a file that starts so is a document whose records share lines, or is OTLP."""
-    if _OTLP.match(head):
+    if _OTLP.match(head) or _EMPTY.fullmatch(head):
         return True
     if not (opening := _list_opening(head)) or "\n" in opening["gap"]:
         return False
-    # One of JSON Lines may merely begin with a list, such as a basket's items.
-    with suppress(ValueError, RecursionError):
-        first = json.loads(head.lstrip().partition("\n")[0])
-        return isinstance(first, list) or not any(map(_OF_ONE_RECORD.fullmatch, first))
-    return True
+    first, _, rest = head.strip().partition("\n")
+    try:
+        found, end = json.JSONDecoder().raw_decode(first)
+    except (ValueError, RecursionError):
+        return not rest or first.rstrip().endswith(("{", "}", ","))
+    if first[end:].strip() or isinstance(found, list):
+        return not first[end:].strip()
+    # One of JSON Lines may merely hold a list, such as an order's items.
+    has_envelope = not rest or any(key in found for key in _ENVELOPES)
+    return has_envelope and not any(map(_OF_ONE_RECORD.fullmatch, found))
 
 
 def unpacked(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -117,7 +128,7 @@ def _records(document: bytes | bytearray) -> Iterable[bytes] | None:
             resources = msgspec.json.decode(found["resourceLogs"])
             return [msgspec.json.encode(record) + b"\n" for record in _from_otlp(resources)]
         if isinstance(found, dict):
-            listed = next(found[key] for key in found if key in _LISTS.split())
+            listed = next(found[key] for key in found if key in _LISTS)
             found = msgspec.json.decode(listed, type=list[msgspec.Raw])
     except (msgspec.DecodeError, StopIteration, AttributeError, KeyError, TypeError, ValueError):
         return None
@@ -136,7 +147,8 @@ def _from_otlp(resources: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 def _plain_record(record: dict[str, Any]) -> dict[str, Any]:
     """With plain values in place of OTLP's typed ones."""
     time = int(record.get("timeUnixNano", 0)) or int(record.get("observedTimeUnixNano", 0))
-    return record | {
+    return {
+        **record,
         "timeUnixNano": str(time) if time else None,
         "severityText": record.get("severityText") or None,
         "body": _plain(record.get("body", {})),

@@ -47,8 +47,9 @@ class Tally(Struct, frozen=True):
     """How many there are, less the placeholders such as N/A."""
     fits: dict[str, int] = {}
     """How many have each spelling, and how many are placeholders."""
+    delimiter: str = ""
     decimal_comma: bool = False
-    """Whether other columns of their table have one."""
+    """These are of their table, if they are in one."""
     examples: dict[str, str] = {}
     """For each spelling a value that lacks it, and a placeholder."""
 
@@ -57,6 +58,7 @@ class Tally(Struct, frozen=True):
         return Tally(
             self.values + other.values,
             dict(fits),
+            self.delimiter or other.delimiter,
             self.decimal_comma or other.decimal_comma,
             other.examples | self.examples,
         )
@@ -99,7 +101,8 @@ def tally(texts: pl.Series, table: Layout | None = None) -> Tally:
         fits[name] = int(fit.sum()) + plain * (name != "boolean")
         examples[name] = rest.filter(~fit).first() or examples.get(name)
     shown = {name: one_line(str(text), 40) for name, text in examples.items() if text}
-    return Tally(plain + len(rest), fits, table is not None and table.decimal_comma, shown)
+    table = table or Layout("")
+    return Tally(plain + len(rest), fits, table.delimiter, table.decimal_comma, shown)
 
 
 def suggested(texts: pl.Series, table: Layout | None = None) -> str:
@@ -152,16 +155,16 @@ def widest(types: Iterable[str]) -> str:
 
 def _typed(name: str, spelling: str, found: Tally) -> FieldType:
     notes, fitting = [], found.fits.get(spelling, 0)
-    if spelling in ("point", "thousands") and found.fits.get("comma") == fitting > found.fits.get(
-        "integer", 0
-    ):
-        # Each value can be read two ways, as 1,234 can.
-        spelling = "comma" if found.decimal_comma else spelling
-        mark = "comma" if spelling == "comma" else "point"
-        # Three decimals are common in logs, so a point is in doubt only where commas are.
-        if spelling != "point":
-            example = found.examples["integer"]
-            notes.append(f"In {name}, such as {example!r}, a {mark} is taken to mark decimals.")
+    has_marks, in_doubt = fitting > found.fits.get("integer", 0), False
+    if spelling in ("point", "thousands") and found.fits.get("comma") == fitting:
+        # Each value can be read two ways, as 1,234 can. In most logs 1.234 is in no doubt.
+        in_doubt = spelling == "thousands" or found.decimal_comma or found.delimiter == ";"
+        if found.decimal_comma or (spelling, found.delimiter) == ("thousands", ";"):
+            spelling = "comma"
+    # Where commas also part the cells, "1,2" may be a list.
+    if has_marks and (in_doubt or (spelling, found.delimiter) == ("comma", ",")):
+        mark, example = "comma" if spelling == "comma" else "point", found.examples["integer"]
+        notes.append(f"In {name}, such as {example!r}, a {mark} is taken to mark decimals.")
     empty = found.fits.get(_EMPTY, 0)
     if misfits := found.values - fitting + empty:
         example = found.examples[_EMPTY if misfits == empty else spelling]

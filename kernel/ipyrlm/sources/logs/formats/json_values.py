@@ -29,7 +29,9 @@ def read(texts: pl.Series, pointers: Sequence[str]) -> tuple[list[pl.Series], pl
     if len(failed):
         # Python's parser takes a lone surrogate, or a raw tab in a string.
         objects = map(to_object, texts.gather(failed))
-        mended = pl.Series([found and _as_json(found) for found in objects], dtype=pl.String)
+        mended = pl.Series(
+            [None if found is None else _as_json(found) for found in objects], dtype=pl.String
+        )
         for column, again in zip([valid, *values], _extracted(mended, pointers), strict=True):
             column.scatter(failed, again)
     if "/MESSAGE" in pointers:

@@ -191,13 +191,14 @@ FORMATS = (
         "mysql-slow",
         header_lines=WHOLE_RECORD,
         unfinished="^# Time: ",
+        keys={"time": ("time", "timestamp")},
         pieces=(
             r"# (?:Time: (?P<time>.+)(?:\n# User@Host: )?|User@Host: )",
             r"(?:(?P<user>[^\[\n]*)\[.*?\] @ +(?P<host>[^ \n]*).*\n?)?",
             r"(?:(?:# [^Q].*\n)*# Query_time: (?P<query_time>[\d.]+) +Lock_time: "
             r"(?P<lock_time>[\d.]+) +Rows_sent: (?P<rows_sent>\d+) +Rows_examined: "
             r"(?P<rows_examined>\d+).*\n?)?",
-            r"(?:(?:#.*|use \S+;|SET timestamp=[\d.]+;)\n)*",
+            r"(?:(?:#.*|use \S+;)\n)*(?:SET .*?timestamp=(?P<timestamp>\d+)[\d.]*;\n)?",
             REST,
         ),
     ),

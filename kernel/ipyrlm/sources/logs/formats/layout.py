@@ -67,6 +67,8 @@ class Layout(msgspec.Struct, frozen=True):
     unlisted: tuple[str, ...] = ()
     """The fields that a query may name, but that the card and `SELECT *` leave out."""
     assumptions: tuple[str, ...] = ()
+    may_lack_keys: bool = False
+    """Whether the records had too many sets of keys for all to be looked at."""
     level_doubt: str = ""
     """A sentence on why the log's levels are not read."""
 

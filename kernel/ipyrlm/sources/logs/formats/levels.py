@@ -31,6 +31,11 @@ _OPENTELEMETRY = {str(number + 1): _LEVELS[number // 4] for number in range(24)}
 _WINDOWS = dict(zip("012345", ("INFO", "FATAL", "ERROR", "WARN", "INFO", "TRACE"), strict=True))
 _FROM_TRACE = dict(zip("012345", _LEVELS, strict=True))
 _FROM_DEBUG = dict(zip("01234", _LEVELS[1:], strict=True))
+_ANDROID = dict(zip("234567", _LEVELS, strict=True))
+_APP_INSIGHTS = dict(zip("01234", ("TRACE", *_LEVELS[2:]), strict=True))
+_EVENT_LOG = {"0": "INFO", "1": "ERROR", "2": "WARN", "4": "INFO", "8": "INFO", "16": "WARN"}
+_GOOGLE = {"100": "DEBUG", "200": "INFO", "300": "INFO", "400": "WARN", "500": "ERROR"}
+_GOOGLE |= dict.fromkeys(("600", "700", "800"), "FATAL")
 
 # Each scale, with the keys that show which system wrote a record: all those of any one set.
 _SIGNS = (
@@ -38,6 +43,10 @@ _SIGNS = (
     (_OPENTELEMETRY, ("severitynumber",)),
     (SYSLOG, ("realtimetimestamp", "syslogidentifier", "syslogseverity", "facility")),
     (SYSLOG, ("shortmessage",)),
+    (_ANDROID, ("priority tag",)),
+    (_APP_INSIGHTS, ("severitylevel",)),
+    (_EVENT_LOG, ("entrytype",)),
+    (_GOOGLE, ("logname severity", "insertid")),
     (_WINDOWS, ("providername", "leveldisplayname", "timecreated", "logname", "eventid channel")),
     (_FROM_TRACE, ("loglevel category",)),  # .NET
     (_FROM_DEBUG, ("reqid app",)),  # Nextcloud
@@ -56,11 +65,12 @@ def scale(numbers: Sequence[str], keys: Collection[str] = ()) -> dict[str, str] 
         if usual in meanings and any({*sign.split()} <= {*keys} for sign in signs):
             return meanings
     # With no such sign, only numbers that one scale alone has, or has for its usual level, tell.
-    if used <= SYSLOG.keys() and used & {"6", "7"}:
+    if used <= SYSLOG.keys() and 4 * (numbers.count("6") + numbers.count("7")) >= len(numbers):
         return SYSLOG
     if used <= _PINO.keys() and ("60" in used or (usual == "30" and "20" not in used)):
         return _PINO
-    return _MONOLOG if used <= _MONOLOG.keys() and usual in ("100", "200") else None
+    is_monolog = used <= _MONOLOG.keys() and usual in ("100", "200") and "severity" not in keys
+    return _MONOLOG if is_monolog else None
 
 
 def doubt(name: str, numbers: Sequence[str]) -> str:
@@ -72,8 +82,10 @@ def doubt(name: str, numbers: Sequence[str]) -> str:
 
 
 def named(word: str) -> str | None:
-    # Go's slog writes the levels in between as ERROR+2 or DEBUG-4.
-    return NAMES.get(re.sub(r"[+-]\d+$", "", word.strip()).lower())
+    # Go's slog writes the levels in between as ERROR+2, and OTLP as SEVERITY_NUMBER_ERROR2.
+    return NAMES.get(
+        re.sub(r"^severity_number_|[+-]\d+$|(?<=[a-z]{4})[2-4]$", "", word.strip().lower())
+    )
 
 
 def read(words: pl.Series, own_spellings: Mapping[str, str]) -> pl.Series:

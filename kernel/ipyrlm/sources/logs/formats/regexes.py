@@ -29,3 +29,11 @@ def groups(pattern: str) -> list[str]:
 def capturing(pattern: str, names: Collection[str] = ()) -> str:
     """The same pattern, capturing only the groups of these names, since each capture costs time."""
     return _GROUP.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)
+
+
+HEADER_LIKE = for_polars(
+    r"^(?:(?:(?:[^a-z\s]|[a-z]{1,2}\b)(?:[^a-z]|[a-z]{1,2}\b)*)?\d\d:\d\d:\d\d"
+    r'|\{.*"@?(?i:level|severity|msg|timestamp)"|(?:ts?|time|level)=[^ ]+ [^ =]+='
+    r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
+)
+"""Matches most lines that begin a record in some format, and few that continue one."""

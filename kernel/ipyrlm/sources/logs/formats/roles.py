@@ -1,7 +1,8 @@
 """Choosing, among the keys of JSON, logfmt or a table, those that fill the standard columns."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
@@ -34,6 +35,7 @@ _ENDINGS = {
     "component": r"(?i)\.logger(?:_?name)?$|^resource\.service\.name$",
     "message": r"(?i)(?<!error)(?<!err)(?<!exception)\.(?:message|msg)$|^body\.stringValue$",
 }
+_OTHER_TIME = re.compile("(?i)expir|deadline|until|valid|birth|due_|schedul|next")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d\S*)?(?: [AP]M)?")
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}")
 
@@ -64,6 +66,8 @@ def with_keys(
     listed = set(commonest[: max(MAX_LISTED - len(layout.fields) + len(layout.unlisted), 0)])
     # The keys of the standard columns are named last, so that they take no other key's name.
     own = [key for key in new if key not in plain and _normalised(names[key]) not in RESERVED]
+    # So is a key whose name must be altered: user_id is then the same key in every file.
+    plain.sort(key=lambda key: not names[key].isidentifier())
     chosen = [*plain, *own][: max(MAX_FIELDS - len(layout.fields), 0)]
     named = dict(zip(chosen, field_names((names[k] for k in chosen), layout.fields), strict=True))
     if layout.syntax == "table":
@@ -91,7 +95,7 @@ def roles_among(names: list[str]) -> int:
 def _with_role(
     layout: Layout, role: str, names: Mapping[str, str], values: Mapping[str, Values], records: int
 ) -> Layout:
-    for key in _candidates(role, names):
+    for key in _candidates(role, names, values):
         taken = {key for other in USUAL_KEYS for key in layout.keys.get(other, ())}
         covered = {row for own in layout.keys.get(role, ()) for row in values.get(own, ())}
         is_usual = _normalised(names[key]) in USUAL_KEYS[role]
@@ -108,33 +112,43 @@ def _with_role(
             if scale is None and 2 * len(numbers) > len(texts):
                 continue
             layout = replace(layout, levels=layout.levels or scale or {})
+        elif role == "level" and "ok" in texts:
+            layout = replace(layout, levels=layout.levels | {"ok": "INFO"})
         layout = replace(layout, keys=layout.keys | {role: (*layout.keys.get(role, ()), key)})
     return layout
 
 
-def _candidates(role: str, names: Mapping[str, str]) -> Iterator[str]:
+def _candidates(role: str, names: Mapping[str, str], values: Mapping[str, Values]) -> list[str]:
     """The keys that may fill a standard column, the best first."""
     usual = USUAL_KEYS[role]
     ranked = [key for key in names if _normalised(names[key]) in usual]
-    yield from sorted(ranked, key=lambda key: usual.index(_normalised(names[key])))
-    yield from (key for key in names if re.search(_ENDINGS[role], names[key]))
+    ranked.sort(key=lambda key: usual.index(_normalised(names[key])))
+    others = [key for key in names if re.search(_ENDINGS[role], names[key])]
     if role == "time":
-        yield from list(names)[:20]
+        others = [key for key in [*others, *list(names)[:20]] if not _OTHER_TIME.search(names[key])]
+        others.sort(key=lambda key: (not _advances(values[key]), "." in names[key]))
+    return list(dict.fromkeys([*ranked, *others]))
+
+
+def _advances(values: Values) -> bool:
+    """Whether they nearly always rise, or nearly always fall, as the times of records do."""
+    steps = [a < b for a, b in pairwise(map(str, islice(values.values(), 100))) if a != b]
+    return bool(steps) and not 0.1 < sum(steps) / len(steps) < 0.9
 
 
 def _suits(role: str, texts: list[str], is_usual: bool, name: str) -> bool:
     """Whether most of the values look like those of this column. An unusual key must show more."""
     if role == "time":
         is_named = is_usual or re.search(_ENDINGS[role], name)
-        patterns = time_patterns.PATTERNS if is_named else time_patterns.DATED
+        patterns = time_patterns.OF_VALUES if is_named else time_patterns.DATED
         good = [any(time_patterns.match(pattern, text) for pattern in patterns) for text in texts]
-    elif role == "level" and is_usual:
+    elif role == "level" and (is_usual or _normalised(name) == "severitylevel"):
         good = [bool(text.isdecimal() or levels.named(text)) for text in texts]
     elif role == "level":
         # "success" and "failure" are outcomes, and one letter may be anything.
         words = [text for text in texts if len(text) > 2 and levels.named(text)]
         is_level = any(re.match("(?i)info|warn|debug", word) for word in words)
-        good = [is_level and text in words for text in texts]
+        good = [is_level and (text in words or text == "ok") for text in texts]
     else:
         good = [not re.fullmatch(r"\d+|\w+=\S*", text) for text in texts]
     return sum(good) >= len(good) / 2 if is_usual else sum(good) > len(good) * 0.8
@@ -150,7 +164,7 @@ def _with_date_and_clock(layout: Layout, values: Mapping[str, Values]) -> Layout
     """A date and a time of day under keys side by side are read as one."""
 
     def holds(key: str, pattern: re.Pattern[str]) -> bool:
-        texts = [str(value) for value, _ in zip(values[key].values(), range(30), strict=False)]
+        texts = list(map(str, islice(values[key].values(), 30)))
         return sum(map(bool, map(pattern.fullmatch, texts))) > len(texts) / 2
 
     keys = list(values)[:20]

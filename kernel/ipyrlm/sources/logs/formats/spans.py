@@ -34,6 +34,7 @@ class Spans(Struct, frozen=True):
     lasts: Positions
     """Where another stream interrupts a record, this is the last line before it does."""
     links: Links
+    has_interrupted: bool = False
 
     def texts(self, lines: pl.Series) -> pl.Series:
         """The text of each record."""
@@ -52,22 +53,24 @@ class Spans(Struct, frozen=True):
 
 
 def links_of(
-    layout: Layout, lines: pl.Series, follows: Flags, inside: Flags | None = None
+    layout: Layout, lines: pl.Series, follows: Flags, continuing: Flags | None = None
 ) -> Links:
-    """`follows` is false after a gap. `inside` marks the lines that begin within a table's cell."""
+    """`follows` is false after a gap. For `continuing`, see `Reading`."""
     begins, formats = _beginnings(layout, lines, follows)
     kept = begins.copy()
     if len(others := np.flatnonzero(~begins)):
         kept[others] = lines.gather(others).str.contains(r"\S").to_numpy()
     if layout.skip:
         kept &= ~lines.str.contains(layout.skip).to_numpy()
-    if inside is not None:
-        begins[:-1] |= inside[1:] & follows[1:]
-        begins, kept = begins & ~inside, kept | inside
+    if continuing is None:
+        continuing = np.zeros(len(lines), np.bool_)
+    elif layout.syntax == "table":
+        begins[:-1] |= continuing[1:] & follows[1:]
+        begins, kept = begins & ~continuing, kept | continuing
     if not (layout.payloads and layout.has_streams):
         return one_after_another(begins & kept, kept, follows)
     above = np.where(follows, np.arange(-1, len(lines) - 1), -1)
-    _link_streams(layout, lines, np.flatnonzero(formats == 0), follows, begins, above)
+    _link_streams(layout, lines, np.flatnonzero(formats == 0), follows, continuing, begins, above)
     owners = np.where(begins | (above < 0), np.arange(len(lines)), above)
     # Each round doubles the length of the chains that have been followed to their start.
     while not np.array_equal(further := owners[owners], owners):
@@ -97,7 +100,7 @@ def spans_of(links: Links) -> Spans:
     firsts, lasts = at[opens], at[np.append(opens[1:], len(at))[: len(opens)] - 1]
     # A later run of an interrupted record has an owner that came before.
     is_new = np.diff(np.maximum.accumulate(owners[opens]), prepend=-1) > 0
-    return Spans(firsts[is_new], lasts[is_new], links)
+    return Spans(firsts[is_new], lasts[is_new], links, not is_new.all())
 
 
 def inside_cells(layout: Layout, lines: pl.Series) -> Flags | None:
@@ -124,6 +127,10 @@ def records_in(layout: Layout, lines: pl.Series) -> pl.Series:
 def _beginnings(layout: Layout, lines: pl.Series, follows: Flags) -> tuple[Flags, Positions]:
     """Which lines begin a record, and the format of each, with no regard to payloads."""
     formats = format_of(layout, lines)
+    if layout.other and len(others := np.flatnonzero((formats > 0) & follows)):
+        # After "upstream said:", a line of JSON is that record's body, whatever keys it has.
+        is_announced = lines.gather(others - 1).str.contains(r": *$").to_numpy()
+        formats[others[is_announced & (formats[others - 1] == 0) & (not layout.loose)]] = -1
     begins = formats >= 0
     loose = np.array([*(each.loose for each in layout.alternatives()), layout.loose])
     if loose.any() and not begins.all():
@@ -137,7 +144,13 @@ def _beginnings(layout: Layout, lines: pl.Series, follows: Flags) -> tuple[Flags
 
 
 def _link_streams(
-    layout: Layout, lines: pl.Series, at: Positions, follows: Flags, begins: Flags, above: Positions
+    layout: Layout,
+    lines: pl.Series,
+    at: Positions,
+    follows: Flags,
+    continuing: Flags,
+    begins: Flags,
+    above: Positions,
 ) -> None:
     """For the wrapped lines, which are `at`: correct `begins` and `above` within each stream."""
     if not len(at):
@@ -147,7 +160,11 @@ def _link_streams(
     order = np.argsort(codes, kind="stable")
     at, codes, messages = at[order], codes[order], messages.gather(order)
     payloads, stretch = payload_positions(layout, streams)[order], np.cumsum(~follows)[at]
-    linked = (np.diff(codes) == 0) & (np.diff(stretch) == 0) & (np.diff(at) <= REACH + 1)
+    linked = (
+        (np.diff(codes) == 0)
+        & ((np.diff(stretch) == 0) | continuing[at[1:]])
+        & (np.diff(at) <= REACH + 1)
+    )
     linked = np.append(False, linked)
     above[at] = np.where(linked, np.roll(at, 1), -1)
     for position, payload in enumerate(layout.payloads):

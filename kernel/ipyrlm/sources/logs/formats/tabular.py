@@ -17,8 +17,8 @@ W3C_FIELDS = r"^#[Ff]ields:?[ \t]"
 
 _HEADING = re.compile(r"[^\W\d].{0,60}|[@_#].{0,60}|")
 _COMMA_TIME = re.compile(r'[^"]*:\d\d,\d{3}[] :]')
-_DECIMAL_COMMA = r"^-?[0-9][0-9.]*,(?:[0-9]{1,2}|[0-9]{4,})$"
-_TOTALS = '"?(?i:(?:grand )?totals?|sum):?"?'
+_DECIMALS = "(?:[0-9]{1,2}|[0-9]{4,})$"  # Three digits may be thousands.
+_TOTALS = '"?(?i:(?:grand )?totals?|sum|summe|gesamt):?"?'
 _CELLS = 60_000  # Of all columns together, to judge them by.
 
 
@@ -57,17 +57,37 @@ def delimited(
                 skip=rf'^(?:{pl.escape_regex(line)}|[{delimiter} "]*)$',
             )
             below = records_in(layout, pl.Series(lines[at + 1 : at + 2000], dtype=pl.String))[:50]
-            rows = [row for text in below if len(row := cells.split(text, delimiter)) == len(names)]
+            split = [cells.split(text, delimiter, len(names)) for text in below]
+            if _lacks_a_last_name(names, split):
+                names.append("message")
+                layout = replace(layout, heading=tuple(names))
+            rows = [row for row in split if len(row) == len(names)]
             is_regular = len(rows) >= len(below) / 2
             # A spreadsheet may have a row of merged cells above the names.
             if "" in names[1:] and rows and all(n and _HEADING.fullmatch(n) for n in rows[0]):
                 continue
-            if certain or (is_regular and _is_heading(given, below.to_list(), rows, likely)):
+            if certain or (is_regular and _names_columns(given, below.to_list(), rows, likely)):
                 return _with_start(_with_columns(_without_totals(layout, lines), lines[at + 1 :]))
     return None
 
 
-def _is_heading(names: list[str], texts: list[str], rows: list[list[str]], likely: bool) -> bool:
+def is_heading(layout: Layout, line: str) -> bool:
+    names = tuple(map(str.strip, cells.split(line, layout.delimiter)))
+    return layout.heading in (names, (*names, "message"))
+
+
+def _lacks_a_last_name(names: list[str], rows: list[list[str]]) -> bool:
+    """Windows' Event Viewer gives the column of messages no name."""
+    is_longer = all(len(row) == len(names) + 1 and " " in row[-1] for row in rows)
+    return (
+        bool(rows)
+        and is_longer
+        and roles.roles_among(names) >= 2
+        and "message" not in map(str.lower, names)
+    )
+
+
+def _names_columns(names: list[str], texts: list[str], rows: list[list[str]], likely: bool) -> bool:
     """Whether a row of words is a heading, and not merely the first record or prose."""
     if any(re.search(r"\d\d:\d\d", name) for name in names):
         return False
@@ -86,11 +106,11 @@ def _is_heading(names: list[str], texts: list[str], rows: list[list[str]], likel
 
 def _without_totals(layout: Layout, lines: Sequence[str]) -> Layout:
     """A last row that sums up the others would double every sum."""
-    last = next((line for line in reversed(lines) if line.strip(f" {layout.delimiter}")), "")
-    totals = re.compile(f"{_TOTALS}[{layout.delimiter}]").match
-    if not totals(last) or sum(map(bool, map(totals, lines))) > 1:
+    totals = f"^[{layout.delimiter}]*{_TOTALS}[{layout.delimiter}]"
+    found = [number for number, line in enumerate(lines) if re.match(totals, line)]
+    if len(found) != 1 or found[0] < len(lines) - 4:
         return layout
-    skip = f"{layout.skip}|^{_TOTALS}[{layout.delimiter}]"
+    skip = f"{layout.skip}|{totals}"
     return replace(layout, skip=skip, assumptions=("The row of totals at the end is left out.",))
 
 
@@ -103,10 +123,21 @@ def _with_columns(layout: Layout, lines: Sequence[str]) -> Layout:
         key: {row: cell for row, cell in enumerate(column.filter(is_whole)) if cell and cell != "-"}
         for key, column in zip(names, columns, strict=True)
     }
-    has_decimal_comma = (column.str.contains(_DECIMAL_COMMA).any() for column in columns)
-    layout = replace(layout, decimal_comma=any(has_decimal_comma))
+    layout = replace(layout, decimal_comma=_has_decimal_comma(layout.delimiter, pl.concat(columns)))
     type_of = partial(text_type, table=layout)
     return roles.with_keys(layout, names, values, int(is_whole.sum()), type_of)
+
+
+def _has_decimal_comma(delimiter: str, cells: pl.Series) -> bool:
+    """Semicolons and dates with dots go with it, unless some number shows otherwise."""
+    if cells.str.contains(rf"^-?[0-9][0-9.]*,{_DECIMALS}").any():
+        return True
+    has_dotted_dates = cells.str.contains(r"^[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}(?: |$)").any()
+    return (
+        delimiter == ";"
+        and has_dotted_dates
+        and not cells.str.contains(rf"^-?[0-9]+\.{_DECIMALS}").any()
+    )
 
 
 def _with_start(layout: Layout) -> Layout:
@@ -131,5 +162,4 @@ def has_same_columns(layout: Layout, opening: Sequence[str], begins_with_a_time:
     if layout.name == "w3c":
         headings = [line.split()[1:] for line in opening if re.match(W3C_FIELDS, line)]
         return not headings or tuple(headings[0]) == layout.heading
-    rows = (tuple(map(str.strip, cells.split(line, layout.delimiter))) for line in opening)
-    return begins_with_a_time or layout.heading in rows
+    return begins_with_a_time or any(is_heading(layout, line) for line in opening)

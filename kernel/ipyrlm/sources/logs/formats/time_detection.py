@@ -12,7 +12,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.logs.formats.calendars import LEAP_YEAR, in_a_year, on_one_day
 from ipyrlm.sources.logs.formats.layout import Hints, TimeFormat
 from ipyrlm.sources.logs.formats.time_parser import NAMED_OFFSETS
-from ipyrlm.sources.logs.formats.time_patterns import PATTERNS, match, month_of, narrowed
+from ipyrlm.sources.logs.formats.time_patterns import OF_VALUES, match, month_of, narrowed
 
 _PARTS = {"y": "year", "m": "month", "d": "day"}
 _MAX_FORMS = 3
@@ -27,7 +27,17 @@ def time_formats(
     while len(found) < _MAX_FORMS:
         texts = [text for text in texts if not any(match(form.pattern, text) for form in found)]
         zone = next((form.zone for form in found if form.zone), hints.tz)
-        form = _time_format(texts, replace(hints, tz=zone))
+        dayfirst = (
+            next((form.dayfirst for form in found), None)
+            if hints.dayfirst is None
+            else hints.dayfirst
+        )
+        try:
+            form = _time_format(texts, replace(hints, tz=zone, dayfirst=dayfirst))
+        except SourceError:
+            if not found:
+                raise
+            break  # A few odd dates do not stop a log from opening.
         # Among times with dates, one that seems to have none is a date in some unknown form.
         if form is None or (found and not form.has_date):
             break
@@ -38,7 +48,7 @@ def time_formats(
 def _time_format(texts: Sequence[str], hints: Hints) -> TimeFormat | None:
     """`texts` are in the order of the log."""
     few = texts[:: len(texts) // 40 + 1]
-    pattern = max(PATTERNS, key=lambda pattern: sum(1 for text in few if match(pattern, text)))
+    pattern = max(OF_VALUES, key=lambda pattern: sum(1 for text in few if match(pattern, text)))
     timestamps = [timestamp for text in texts if (timestamp := match(pattern, text))]
     if not timestamps:
         return None

@@ -33,6 +33,7 @@ _ISO = rf"{_WEEKDAY}{_YEAR}{_DASH_OR_DOT}(?P<m>\d\d?){_DASH_OR_DOT}(?P<d>\d\d?)"
 _PAIR = r"(?P<n1>\d\d?)[-/.](?P<n2>\d\d?)"
 _PAIR_YEAR = rf"{_WEEKDAY}(?P<n1>\d\d?){_DASH_OR_DOT}(?P<n2>\d\d?){_DASH_OR_DOT}{_YEAR}"
 _TRIPLE = rf"{_PAIR}[-/.](?P<n3>\d\d)"
+_SHORT_YEAR = rf"(?P<d>\d\d?)-{_MONTH}-(?P<y>\d\d)"
 
 _DAY_NAME = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
 _AT = rf"(?:--?|[@à]|at|um|om|às|alle(?: ore)?|a las|kl\.?|klo|{_DAY_NAME})"
@@ -99,6 +100,11 @@ DATED = (
     ),
 )
 PATTERNS = (*DATED, EPOCH, TIME_OF_DAY, _ISO + r"\b")
+OF_VALUES = (
+    *PATTERNS,
+    *(f"{date}$" for date in (_PAIR_YEAR, _TRIPLE, _DAY_MONTH_YEAR, _MONTH_DAY_YEAR, _SHORT_YEAR)),
+)
+"""With the dates that are times only if they are all of a key's value."""
 # How each pattern begins. To compile all of them whole would double the time that detection takes.
 _OPENINGS = {
     pattern: pattern.split(_BETWEEN)[0].split(_AM_PM_FIRST)[0].split(_FRACTION)[0]

@@ -3,21 +3,34 @@
 import re
 from collections.abc import Sequence
 
+import polars as pl
 from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats import json_values, levels
 from ipyrlm.sources.logs.formats.fields import REST
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.regexes import for_python
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE, for_python
 from ipyrlm.sources.logs.formats.structured import JSON_LINES
 
 STAMPED = "stamped"
 """The name of the wrapper that is a timestamp alone, as `docker logs -t` writes it."""
 
 _TIME = r"(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d))"
-_NANOSECONDS = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7,9}(?:Z|[+-][\d:]{5})(?: |$)")
-_SERVICE = r"(?P<service>[A-Za-z][A-Za-z0-9_.@-]*) +\|(?: |$)"
+# pm2 puts the number of a process before its name.
+_SERVICE = r"(?:\d+\|)?(?P<service>[A-Za-z][A-Za-z0-9_.@-]*) +\|(?: |$)"
 _POD = r"\[pod/(?P<pod>[^/\] ]+)/(?P<container>[^\] ]+)\](?: |$)"
+_STERN = (
+    r"(?P<pod>[a-z0-9-]+-[a-z0-9]{8,10}-[a-z0-9]{5}|[a-z0-9-]+-\d+) (?P<container>[a-z][a-z0-9-]*) "
+)
+_DYNO = rf"{_TIME} (?P<service>(?:app|heroku)\[[A-Za-z0-9_.-]+\]): "
+# Other tools put a name before each line: concurrently, grep over files, aws logs tail.
+_LABELS = (
+    r"\[(?P<service>[^\] ]+)\]:? +",
+    rf"{_TIME} (?P<service>[^ {{]+) +",
+    r"\d\d:\d\d:\d\d (?P<service>[^ {]+) +\| ",
+    r"(?P<service>[^ :{]+):(?:\d+:)? *",
+    r"(?P<service>[^ {]+) +",
+)
 # Docker ends the last piece of each line with a newline.
 _DOCKER_PIECE = r'"log": ?"(?:[^"\\]|\\.)*(?:[^"\\]|\\[^n])"'
 
@@ -40,6 +53,7 @@ _CRI = Layout(
 _PREFIXES = (
     _wrapper("compose", _SERVICE, "service"),
     _wrapper("kubectl", _POD, "pod", "container"),
+    _wrapper("heroku", _DYNO, "service"),
     replace(_wrapper(STAMPED, ""), loose=False),
 )
 NAMES = ("cri", "docker", "compose", "kubectl")
@@ -55,11 +69,42 @@ def find(lines: Sequence[str]) -> Layout | None:
         found = _matches(layout, lines)
         if 2 * len(found) < len(lines) or (layout.name == "compose" and not _are_services(found)):
             continue
-        stamps = sum(bool(_NANOSECONDS.match(prefix.string, prefix.end())) for prefix in found)
-        stamped = replace(layout, pieces=(f"{layout.pieces[0]}{_TIME}(?: |$)", REST))
-        if 2 * stamps > len(found) and len(_matches(stamped, lines)) >= 0.95 * len(found):
-            return stamped
+        if layout.name != "heroku" and _is_stamped(found):
+            return replace(layout, pieces=(f"{layout.pieces[0]}{_TIME}(?: |$)", REST))
         if layout.stream:
+            return layout
+    return _labelled(lines)
+
+
+def _is_stamped(found: Sequence[re.Match[str]]) -> bool:
+    """Whether a collector's time follows each prefix. A program's own has no header after it."""
+    stamp = for_python(f"{_TIME}(?: |$)").match
+    stamps = list(filter(None, (stamp(prefix.string, prefix.end()) for prefix in found)))
+    if len(stamps) < 0.95 * len(found):
+        return False
+    inner = [each.string[each.end() :] for each in stamps]
+    headers = pl.Series(inner).str.contains(rf'^\{{"|{HEADER_LIKE}').sum()
+    nanoseconds = sum(bool(re.search(r"\.\d{7}", each["time"])) for each in stamps)
+    return 2 * nanoseconds > len(stamps) or (found[0].end() > 0 and 4 * headers > len(stamps))
+
+
+def _labelled(lines: Sequence[str]) -> Layout | None:
+    """A word before each line is a wrapper only if JSON often follows, since it may be anything."""
+    stern = _wrapper("kubectl", _STERN, "pod", "container")
+    for layout in (stern, *(_wrapper("labelled lines", label, "service") for label in _LABELS)):
+        found = _matches(layout, lines)
+        names = {prefix[layout.stream[0]] for prefix in found}
+        are_names = not any(
+            levels.named(name.strip("[]:")) or (name[0].isdigit() and "/" not in name)
+            for name in names
+        )
+        before_json = sum(prefix.string.startswith('{"', prefix.end()) for prefix in found)
+        if (
+            len(found) >= 0.9 * len(lines)
+            and are_names
+            and len(names) <= max(len(found) / 2, 5)
+            and 4 * before_json > len(found)
+        ):
             return layout
     return None
 

@@ -5,7 +5,7 @@ cost more than its lines do. It is read in loads that each hold whole records.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -18,7 +18,7 @@ from ipyrlm.sources.locations import series_of
 from ipyrlm.sources.logs.formats.layout import Hints, Layout
 from ipyrlm.sources.logs.io import file as log_file
 from ipyrlm.sources.logs.io.blocks import Block
-from ipyrlm.sources.logs.io.edges import inside_cells, record_blocks
+from ipyrlm.sources.logs.io.edges import continuing, holds_the_end, reading_of, record_blocks
 from ipyrlm.sources.logs.io.file import SMALL_BYTES, LogFile, weight
 from ipyrlm.sources.logs.io.parts import Part
 
@@ -44,7 +44,7 @@ class Stretch(Struct, frozen=True):
     piece: int
     """A position in the batch."""
     block: Block
-    inside_cells: LineSet
+    continuing: LineSet
     is_leftover: bool
 
 
@@ -80,13 +80,14 @@ class Batch:
         size = 0
         for position, piece in enumerate(self.pieces):
             part = piece.part.only(piece.part.lines.within(piece.start, piece.stop))
-            inside = inside_cells(part.file.surveyed)
-            for number, block in enumerate(record_blocks(part, layout)):
+            reading = reading_of(part, layout)
+            known = continuing(reading)
+            for number, block in enumerate(record_blocks(part, reading)):
                 is_leftover = piece.is_leftover and not number
                 if (size >= log_file.BLOCK_BYTES or number) and not is_leftover:
                     yield Load(stretches, of_whole_files)
                     stretches, size = [], 0
-                within = inside.within(block.pages[0].wanted.start, block.pages[-1].wanted.stop)
+                within = known.within(block.pages[0].wanted.start, block.pages[-1].wanted.stop)
                 stretches.append(Stretch(position, block, within, is_leftover))
                 size += sum(map(weight, block.pages))
         if stretches:
@@ -95,25 +96,23 @@ class Batch:
 
 def batches_of(parts: Sequence[Part]) -> list[Batch]:
     batches: list[Batch] = []
-    size = 0
-    leftovers = _leftovers(parts)
+    room = 0
+    leftovers = leftovers_of(parts)
     carried = {piece.position: piece.stop for piece in leftovers.values()}
     for position, part in enumerate(parts):
         if part.chosen is not None and not part.chosen:
             continue
-        reading, own = part.file.surveyed, part.file.origin.size * (10 if part.file.copied else 1)
+        reading, own = part.file.surveyed, part.file.likely_size
         first = max(reading.first_record, carried.get(position, 1))
         sections = [(first, reading.layout), *reading.later_layouts, (_END, reading.layout)]
         for (start, layout), (stop, _) in pairwise(sections):
-            is_alike = batches and (batches[-1].layout, batches[-1].hints) == (
-                layout,
-                reading.hints,
-            )
-            if not is_alike or own > SMALL_BYTES or size + own > MAX_BYTES:
-                batches.append(Batch(layout, reading.hints, []))
-                size = 0
+            batch = Batch(layout, reading.hints, [])
+            is_alike = batches and replace(batches[-1], pieces=[]) == batch
+            if not is_alike or own > min(SMALL_BYTES, room):
+                batches.append(batch)
+                room = MAX_BYTES if own <= SMALL_BYTES else 0
             batches[-1].pieces.append(Piece(position, part, max(start, first), stop))
-            size += own if own <= SMALL_BYTES else MAX_BYTES
+            room -= own
         if position in leftovers:
             batches[-1].pieces.append(leftovers[position])
     return batches
@@ -125,7 +124,7 @@ def cache_of(files: Sequence[LogFile]) -> Cache:
     return files[0].cache if len(locations) == 1 else Cache(folder_of(digest(locations)), "")
 
 
-def _leftovers(parts: Sequence[Part]) -> dict[int, Piece]:
+def leftovers_of(parts: Sequence[Part]) -> dict[int, Piece]:
     """For each part whose last record may go on in the next rotation, the top of that."""
     if not any(part.file.surveyed.leftover for part in parts):
         return {}
@@ -134,8 +133,8 @@ def _leftovers(parts: Sequence[Part]) -> dict[int, Piece]:
         reading, series = part.file.surveyed, series_of(part.file.name)
         if reading.leftover and series in latest:
             earlier = parts[latest[series]]
-            are_whole = part.chosen is None and earlier.chosen is None
-            if are_whole and earlier.file.surveyed.layout == reading.layout:
+            are_joined = (part.chosen is None or 1 in part.chosen) and holds_the_end(earlier)
+            if are_joined and earlier.file.surveyed.layout == reading.layout:
                 leftovers[latest[series]] = Piece(position, part, 1, reading.leftover + 1, True)
         latest[series] = position
     return leftovers

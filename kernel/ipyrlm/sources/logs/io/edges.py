@@ -1,6 +1,6 @@
 """Where a file's records begin and end, for cutting it between them and for widening a view."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.spans import REACH, Flags, Links, follows_on, links_of
+from ipyrlm.sources.logs.formats.spans import REACH, Flags, Links, Positions, follows_on, links_of
 from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.file import Reading
 from ipyrlm.sources.logs.io.parts import Part
 
 MAX_RECORD_BYTES = 64 * 2**20
+
+Numbers = NDArray[np.int64]
 
 
 def next_cut(part: Part, reading: Reading, line: int, ahead: int = 16) -> int:
@@ -48,27 +50,44 @@ def next_cut(part: Part, reading: Reading, line: int, ahead: int = 16) -> int:
     return cut
 
 
-def whole_records(part: Part) -> LineSet:
+def whole_records(part: Part, layout: Layout | None = None) -> LineSet:
     """A part's lines, with all the others of the records that they belong to."""
     lines, everything, reading = part.lines, part.file.lines, part.file.surveyed
+    reading = replace(reading, layout=layout or reading.layout)
     # Read the lines nearby, and look further for as long as a record reaches their edge.
     reach = 256
     while lines:
         near = lines.widened(reach) & everything
-        held = partial(_records_that_hold, lines, reading)
-        whole = LineSet.join(
-            part.scan("Reading", held, record_blocks(part.only(near), reading.layout))
-        )
+        whole = _among(part.only(near), reading, partial(_records_that_hold, lines))
         if whole.widened(_context(reading.layout)) & everything <= near:
             return whole
         reach *= 16
     return lines
 
 
-def record_blocks(part: Part, layout: Layout) -> Iterator[Block]:
+def reading_of(part: Part, layout: Layout | None = None) -> Reading:
+    """The file's reading, with which lines of a view continue a record across another stream's."""
+    reading, lines = part.file.surveyed, part.chosen
+    reading = replace(reading, layout=layout or reading.layout)
+    if not reading.layout.stream or not lines or lines.is_contiguous:
+        return reading
+    near = part.only(lines.widened(REACH) & part.file.lines)
+    return replace(
+        reading, continuing=_among(near, reading, partial(_later_lines, lines)).serialize()
+    )
+
+
+def holds_the_end(part: Part) -> bool:
+    """Whether the part has the last line of the original file."""
+    file = part.file
+    return part.chosen is None or (
+        part.chosen.stop == file.lines.stop and not file.surveyed.lacks_the_end
+    )
+
+
+def record_blocks(part: Part, reading: Reading) -> Iterator[Block]:
     """The part's lines in blocks that each hold whole records."""
     lines, start = part.lines, part.lines.start
-    reading = replace(part.file.surveyed, layout=layout)
     for block in part.file.blocks(lines):
         if (stop := block.pages[-1].wanted.stop) <= start:
             continue
@@ -87,25 +106,44 @@ def starts_and_lengths(reading: Reading, block: Block) -> pl.DataFrame:
     return pl.DataFrame({"line": numbers, "start": starts, "length": lines.str.len_chars()})
 
 
-def inside_cells(reading: Reading) -> LineSet:
-    return LineSet.from_bytes(reading.inside_cells) if reading.inside_cells else LineSet()
+def continuing(reading: Reading) -> LineSet:
+    return LineSet.from_bytes(reading.continuing) if reading.continuing else LineSet()
 
 
-def flags_of(lines: LineSet, numbers: NDArray[np.int64]) -> Flags:
+def flags_of(lines: LineSet, numbers: Numbers) -> Flags:
     """Which of these ascending numbers are in the set."""
     held = lines.within(int(numbers[0]), int(numbers[-1]) + 1) if len(numbers) else lines
     return np.isin(numbers, np.frombuffer(held.to_array(), np.int64))
 
 
-def _records_that_hold(lines: LineSet, reading: Reading, block: Block) -> LineSet:
+def _among(part: Part, reading: Reading, choose: Callable[[Numbers, Positions], Flags]) -> LineSet:
+    """The lines that `choose` picks, from their numbers and the records that they are in."""
+    work = partial(_chosen_in, reading, choose)
+    return LineSet.join(part.scan("Reading", work, record_blocks(part, reading)))
+
+
+def _chosen_in(
+    reading: Reading, choose: Callable[[Numbers, Positions], Flags], block: Block
+) -> LineSet:
     numbers = block.numbers().to_numpy()
-    owners = _links(reading, block.series(), numbers).owners
-    return block.where(pl.Series(np.isin(owners, owners[flags_of(lines, numbers)])))
+    return block.where(pl.Series(choose(numbers, _links(reading, block.series(), numbers).owners)))
 
 
-def _links(reading: Reading, lines: pl.Series, numbers: NDArray[np.int64]) -> Links:
-    inside = flags_of(inside_cells(reading), numbers) if reading.inside_cells else None
-    return links_of(reading.layout, lines, follows_on(numbers), inside)
+def _records_that_hold(lines: LineSet, numbers: Numbers, owners: Positions) -> Flags:
+    return np.isin(owners, owners[flags_of(lines, numbers)])
+
+
+def _later_lines(lines: LineSet, numbers: Numbers, owners: Positions) -> Flags:
+    """Those of `lines` that are not the first of them in their record."""
+    is_later = flags_of(lines, numbers)
+    held = np.flatnonzero(is_later)
+    is_later[held[np.unique(owners[held], return_index=True)[1]]] = False
+    return is_later
+
+
+def _links(reading: Reading, lines: pl.Series, numbers: Numbers) -> Links:
+    known = flags_of(continuing(reading), numbers) if reading.continuing else None
+    return links_of(reading.layout, lines, follows_on(numbers), known)
 
 
 def _between_records(links: Links) -> Flags:

@@ -10,12 +10,13 @@ from msgspec import Struct
 
 from ipyrlm.sources.locations import series_of
 from ipyrlm.sources.logs.formats import options, tabular
-from ipyrlm.sources.logs.formats.detection import HEADER_LIKE, detect, extended
+from ipyrlm.sources.logs.formats.detection import detect, extended
 from ipyrlm.sources.logs.formats.layout import STANDARD, Hints, Layout
 from ipyrlm.sources.logs.formats.line_parser import WELL_FORMED, parse
 from ipyrlm.sources.logs.formats.recognition import PLAIN
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
 from ipyrlm.sources.logs.formats.spans import inside_cells, links_of, spans_of
-from ipyrlm.sources.logs.io.file import HEAD_BYTES, LogFile
+from ipyrlm.sources.logs.io.file import HEAD_BYTES, OPENING_BYTES, LogFile, is_table
 from ipyrlm.sources.logs.io.sampling import lines_to_judge_by, opening_lines
 
 FEW_FAMILIES = 8
@@ -112,13 +113,20 @@ def _hints(files: Sequence[LogFile]) -> Hints:
         given.year,
         given.dayfirst,
         max(filter(None, map(modified, files)), default=None),
-        named_as_table=series_of(files[0].name.lower()).endswith((".csv", ".tsv")),
+        named_as_table=is_table(files[0].name),
     )
 
 
 def _fitting(layout: Layout, sample: list[str], openings: Lines) -> set[LogFile]:
     """The files whose first records give all that those of the sample nearly always give."""
-    empty = {file for file in openings if not file.origin.size}
+    is_skipped = re.compile(layout.skip or "^$").match
+    empty = {
+        file
+        for file, lines in openings.items()
+        if len(file.opening) < OPENING_BYTES
+        and all(not line.strip() or is_skipped(line) for line in lines)
+        and (layout.name != "w3c" or tabular.has_same_columns(layout, lines, False))
+    }
     if len(empty) == len(openings):
         return empty
     if layout == PLAIN:

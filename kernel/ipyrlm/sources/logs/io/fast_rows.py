@@ -42,8 +42,8 @@ def load_rows(layout: Layout, columns: Collection[str], load: Load) -> Rows:
 
 
 def numbering_of(load: Load) -> Numbering:
-    places, inside, joins, count = [], [], [], 0
-    has_cells = any(stretch.inside_cells for stretch in load.stretches)
+    places, known, joins, count = [], [], [], 0
+    has_any = any(stretch.continuing for stretch in load.stretches)
     for stretch in load.stretches:
         wanted = stretch.block.wanted()
         if wanted.is_contiguous:
@@ -51,13 +51,13 @@ def numbering_of(load: Load) -> Numbering:
         else:
             numbers = np.frombuffer(wanted.to_array(), np.int64)
         places.append(numbers + (stretch.piece << LINE_BITS))
-        inside += [flags_of(stretch.inside_cells, numbers)] if has_cells else []
+        known += [flags_of(stretch.continuing, numbers)] if has_any else []
         joins += [count] if stretch.is_leftover and count else []
         count += len(numbers)
     follows = follows_on(joined := np.concatenate(places))
     follows[joins] = True
     return Numbering(
-        joined, follows, np.concatenate(inside) if has_cells else None, load.of_whole_files
+        joined, follows, np.concatenate(known) if has_any else None, load.of_whole_files
     )
 
 

@@ -4,7 +4,6 @@ import codecs
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol
@@ -16,6 +15,7 @@ from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.sources.cache import Cache, checksum, folder_of
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.locations import series_of
 from ipyrlm.sources.logs.formats import documents
 from ipyrlm.sources.logs.formats.layout import Hints, Layout
 from ipyrlm.sources.logs.io.blocks import Block, FilePage, decode_lines
@@ -57,13 +57,20 @@ class Reading(Struct, frozen=True):
     banner: int = 0
     """How many of those are neither blank nor names of columns."""
     leftover: int = 0
-    """How many lines at the top would continue the last record of an earlier rotation."""
+    """How many lines at the top must be read with the last records of an earlier rotation."""
+    overhang: int = 0
+    """How many of those come before any record of this file."""
 
     # These take a pass over the whole file.
     later_layouts: tuple[tuple[int, Layout], ...] = ()
     """Each line at which the columns or the date change, with the layout from there on."""
-    inside_cells: bytes = b""
-    """A serialized `LineSet` of the lines that begin within a table's cell."""
+    continuing: bytes = b""
+    """A serialized `LineSet` of the lines that only their context shows to continue a record.
+
+    In a table they begin within a cell. In a view of several streams they may follow a gap.
+    """
+    lacks_the_end: bool = False
+    """Whether this is a child's copy that stops short of the file's last line."""
 
 
 class Readings(Protocol):
@@ -71,14 +78,23 @@ class Readings(Protocol):
 
     def sampled(self, file: "LogFile") -> Reading: ...
     def surveyed(self, file: "LogFile") -> Reading: ...
-    def first_times(self) -> list[datetime]: ...
     @property
     def is_small(self) -> bool: ...
 
 
-class LogFile:
-    siblings: Readings
+class Given(Struct, frozen=True):
+    """A child is given each file's reading, and settles nothing."""
 
+    reading: Reading
+    is_small = True
+
+    def sampled(self, file: "LogFile") -> Reading:
+        return self.reading
+
+    surveyed = sampled
+
+
+class LogFile:
     def __init__(
         self, name: str, origin: Origin, encoding: str, options: Options, reporter: Reporter
     ) -> None:
@@ -87,6 +103,7 @@ class LogFile:
         self.encoding = encoding
         self.options = options
         self.reporter = reporter
+        self.siblings: Readings = Given(Reading(Layout(""), Hints()))
         self.conversion: Conversion = ""
         self.excerpt: LineSet | None = None
         """The numbers of the lines, if this is a child's copy of only some of them."""
@@ -110,8 +127,14 @@ class LogFile:
             text = head.decode(file.encoding, "replace").lstrip("\ufeff").strip()
             if not options.as_text and documents.must_be_unpacked(text):
                 file.conversion = "documents"
-            elif "\r" in text and "\n" not in text:
-                file.conversion = "carriage returns"
+        # A spreadsheet on an old Mac ends rows with CR, but lines within a cell with LF.
+        if (
+            not file.conversion
+            and "\r" in text
+            and "\r\n" not in text
+            and ("\n" not in text or is_table(name))
+        ):
+            file.conversion = "carriage returns"
         file.has_head = file.copied or origin.size > SMALL_BYTES
         return file
 
@@ -124,6 +147,11 @@ class LogFile:
     def is_converted(self) -> bool:
         """Whether its lines do not end in the usual single byte, as in UTF-16."""
         return bool(self.conversion) or "\n".encode(self.encoding) != b"\n"
+
+    @property
+    def likely_size(self) -> int:
+        """Of its lines, in bytes. Logs are commonly packed to a tenth."""
+        return self.origin.size * (10 if self.origin.compressed else 1)
 
     @property
     def stored_encoding(self) -> str:
@@ -252,6 +280,10 @@ class LogFile:
                 copy.write(chunk)
                 advance(done)
         self.origin.verify(self.name)
+
+
+def is_table(name: str) -> bool:
+    return series_of(name.lower()).endswith((".csv", ".tsv"))
 
 
 def weight(page: FilePage) -> int:

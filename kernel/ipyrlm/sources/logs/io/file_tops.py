@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from ipyrlm.sources.logs.formats import cells
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import format_of, payload_positions, unwrapped
 from ipyrlm.sources.logs.formats.spans import REACH
+from ipyrlm.sources.logs.formats.tabular import is_heading
 from ipyrlm.sources.logs.io.families import Lines, numbered
 from ipyrlm.sources.logs.io.file import LogFile, Reading
 
@@ -36,12 +36,18 @@ def with_tops(reading: Reading, openings: Lines) -> dict[LogFile, Reading]:
         _leftovers(layout, frame), on="_file", how="left"
     )
     files, readings = list(openings), dict.fromkeys(openings, reading)
-    for position, first, banner, is_trouble, leftover in tops.iter_rows():
-        if is_trouble and layout.syntax != "table":
+    for position, first, banner, is_trouble, leftover, overhang in tops.iter_rows():
+        if layout.syntax == "table":
+            banner = 0  # A title above the heading is no part of the data.
+        elif is_trouble:
             first, banner = 1, 0
         if first > 1 or leftover:
             readings[files[position]] = replace(
-                reading, first_record=first, banner=banner or 0, leftover=leftover or 0
+                reading,
+                first_record=first,
+                banner=banner or 0,
+                leftover=leftover or 0,
+                overhang=overhang or 0,
             )
     return readings
 
@@ -52,8 +58,7 @@ def _heading_lines(layout: Layout, openings: Lines, frame: pl.DataFrame) -> pl.E
         return pl.lit(0)
 
     def heading_line(lines: list[str]) -> int:
-        rows = (tuple(map(str.strip, cells.split(line, layout.delimiter))) for line in lines[:100])
-        return next((number for number, row in enumerate(rows, 1) if row == layout.heading), 0)
+        return next((n for n, line in enumerate(lines[:100], 1) if is_heading(layout, line)), 0)
 
     numbers = pl.Series(list(map(heading_line, openings.values())), dtype=pl.Int64)
     return pl.lit(numbers.gather(frame["_file"]))
@@ -76,5 +81,11 @@ def _leftovers(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
             :, 0
         ].to_numpy()
     begun = pl.col("begins").cum_max().over("_file", "stream")
-    strays = frame.with_columns(begins=begins, stream=streams).filter(~begun, "is_text")
-    return strays.group_by("_file").agg(leftover=pl.col("line").max())
+    is_stray = (~begun & pl.col("is_text")).alias("is_stray")
+    line, frame = (
+        pl.col("line"),
+        frame.with_columns(begins=begins, stream=streams).with_columns(is_stray),
+    )
+    strays = line.filter("is_stray")
+    overhang = strays.filter(strays < line.filter("begins").min()).max()
+    return frame.group_by("_file").agg(leftover=strays.max(), overhang=overhang)

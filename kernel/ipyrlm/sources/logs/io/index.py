@@ -1,5 +1,6 @@
 """A file's line index: the byte offset and the line number at which each page starts."""
 
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from ipyrlm.sources.origin import changed
 
 PAGE_BYTES = 256 * 2**10
 MAX_LINE_BYTES = 64 * 2**20
+_HOLE_IN_A_LINE = re.compile(rb"[^\0\r\n]\0{16}")
 
 
 class Index(Struct, frozen=True):
@@ -25,6 +27,8 @@ class Index(Struct, frozen=True):
     firsts: "array[int]"
     checksum: str = ""
     """Of all the bytes, to tell a file that was written again unchanged."""
+    cut_by_holes: int = 0
+    """How many lines have a run of NULs after some text, as a crash leaves."""
 
     def pages(self, wanted: LineSet | None, stored: LineSet | None) -> Iterator[FilePage]:
         """The pages that hold wanted lines. None stands for every line."""
@@ -39,19 +43,22 @@ class Index(Struct, frozen=True):
                 yield FilePage(offset, self.offsets[page + 1] - offset, held, chosen)
 
     def save(self, path: Path) -> None:
-        path.write_bytes(self.checksum.encode() + b"\n" + (self.offsets + self.firsts).tobytes())
+        facts = f"{self.checksum} {self.cut_by_holes}\n".encode()
+        path.write_bytes(facts + (self.offsets + self.firsts).tobytes())
 
     @staticmethod
     def load(path: Path) -> "Index":
-        checksum, _, numbers = path.read_bytes().partition(b"\n")
-        both = array("q", numbers)
-        return Index(both[: len(both) // 2], both[len(both) // 2 :], checksum.decode())
+        facts, _, numbers = path.read_bytes().partition(b"\n")
+        both, (summed, holes) = array("q", numbers), facts.decode().split()
+        return Index(both[: len(both) // 2], both[len(both) // 2 :], summed, int(holes))
 
 
 def build_index(name: str, path: str, size: int, advance: Callable[[int], None]) -> Index:
     offsets, firsts = array("q", [0]), array("q", [1])
+    holes = 0
 
     def pages() -> Iterator[bytes]:
+        nonlocal holes
         done = line_bytes = 0
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (faster, for many small files)
             while done < size:
@@ -69,6 +76,8 @@ def build_index(name: str, path: str, size: int, advance: Callable[[int], None])
                         f"Line {firsts[-1]:,} of {name} is over the limit of "
                         f"{MAX_LINE_BYTES >> 20} MiB. Break it up."
                     )
+                if 0 in page and page.strip(b"\0"):
+                    holes += len(_HOLE_IN_A_LINE.findall(page))
                 done += len(page)
                 advance(done)
                 yield page
@@ -77,4 +86,4 @@ def build_index(name: str, path: str, size: int, advance: Callable[[int], None])
     if offsets[-1] < size:
         offsets.append(size)
         firsts.append(firsts[-1] + 1)
-    return Index(offsets, firsts, summed)
+    return Index(offsets, firsts, summed, holes)

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from ipyrlm.sources.logs.formats.detection import HEADER_LIKE
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import first_lines, unwrapped
+from ipyrlm.sources.logs.formats.line_parser import first_lines, format_of, unwrapped
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
 from ipyrlm.sources.logs.formats.spans import Positions
 
 MAX_EXAMPLES = 5000
 EXAMPLES_AT_ONCE = 40
 
-_LONGEST_EXAMPLE = 100_000
+_LONGEST_EXAMPLE = 2_000_000
 _NAMES_A_LEVEL = r'(?i:level|severity|lvl)\\?"?\s?[:=]'
-_KEY = r'"[^"\\]{1,80}\\?"\s?:|[0-9A-Za-z_.@-]{1,80}='
+_KEYS = {"json": r'"[^"\\]{1,80}\\?"\s?:', "logfmt": r'(?:^|[ "])[0-9A-Za-z_.@-]{1,80}='}
 
 
 class Oddities(Struct, frozen=True):
@@ -27,6 +27,8 @@ class Oddities(Struct, frozen=True):
     """A place."""
     examples: dict[int, str] = {}
     """Records, by a hash that those of one kind share."""
+    has_interrupted: bool = False
+    """Whether another stream wrote between two lines of some record."""
 
     def __add__(self, later: "Oddities") -> "Oddities":
         new = ((kind, text) for kind, text in later.examples.items() if kind not in self.examples)
@@ -34,6 +36,7 @@ class Oddities(Struct, frozen=True):
             self.unparsed + later.unparsed,
             later.first_unparsed if self.first_unparsed is None else self.first_unparsed,
             self.examples | dict(islice(new, MAX_EXAMPLES - len(self.examples))),
+            self.has_interrupted or later.has_interrupted,
         )
 
     def lines(self) -> pl.Series:
@@ -64,6 +67,8 @@ def hidden_headers(
     is_hidden = (unwrapped(layout, lines)[0] if layout.has_streams else lines).str.contains(
         HEADER_LIKE
     )
+    if layout.other:
+        is_hidden &= pl.Series(format_of(layout, lines) < 0)
     hidden: Positions = later[is_hidden.to_numpy()]
     if layout.unfinished and len(hidden):
         hidden = hidden[~lines_at(hidden - 1).str.contains(layout.unfinished).to_numpy()]
@@ -97,9 +102,12 @@ def without_message(records: pl.Series) -> Oddities:
     return examples(_few(records.filter(records.str.contains('(?i:message|msg)\\\\?"'))))
 
 
-def with_each_set_of_keys(records: pl.Series) -> Oddities:
+def with_each_set_of_keys(layout: Layout, records: pl.Series) -> Oddities:
     """One record for each sequence of keys; if there are many, only those that bring a new pair."""
-    keys = records.str.extract_all(_KEY).alias("keys")
+    patterns = {_KEYS[layer.syntax] for layer in layout.layers() if layer.is_keyed}
+    if not patterns:
+        return Oddities()
+    keys = records.str.extract_all("|".join(sorted(patterns))).alias("keys")
     frame = pl.DataFrame({"record": records, "keys": keys, "kind": keys.list.join("")})
     frame = frame.filter(pl.col("kind").is_first_distinct())
     if len(frame) > 5 * EXAMPLES_AT_ONCE:

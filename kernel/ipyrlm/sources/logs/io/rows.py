@@ -29,7 +29,7 @@ class Numbering(Struct, frozen=True):
     places: NDArray[np.int64]
     """Each line's number, and above its bits the position of its piece in a batch."""
     follows: Flags
-    inside_cells: Flags | None = None
+    continuing: Flags | None = None
     of_whole_files: bool = False
 
 
@@ -41,14 +41,20 @@ class Rows(Struct, frozen=True):
 def rows_of(
     layout: Layout, columns: Collection[str], numbering: Numbering, lines: pl.Series
 ) -> Rows:
-    spans = spans_of(links_of(layout, lines, numbering.follows, numbering.inside_cells))
+    spans = spans_of(links_of(layout, lines, numbering.follows, numbering.continuing))
     records = spans.to_parse(layout, lines)
     names = [name for name in columns if name not in ("text", KEY, NEW_KEYS)]
     names += ["message"] if KEY in columns else []
     frame = parse(layout, records, list(dict.fromkeys([*names, WELL_FORMED])))
+    if layout.syntax == "table":
+        # A line from inside a cell may have delimiters, but they part no cells.
+        is_row = pl.lit(pl.Series(spans.links.begins[spans.firsts]))
+        cells = pl.when(is_row).then(pl.exclude("message", WELL_FORMED))
+        message = pl.when(is_row).then(pl.col("^message$")).otherwise(pl.lit(records))
+        frame = frame.with_columns(cells, message)
     found = oddities_in(layout, numbering, spans, frame, lines.gather, records.gather)
     if NEW_KEYS in columns:
-        found += oddities.with_each_set_of_keys(records)
+        found += oddities.with_each_set_of_keys(layout, records)
     if "message" in frame and any(layer.is_keyed for layer in layout.layers()):
         found += oddities.without_message(records.filter(frame["message"].str.starts_with("{")))
     if KEY in columns:
@@ -102,6 +108,7 @@ def oddities_in(
     later = later[links.kept[later] & ~np.isin(later, spans.firsts[~has_header])]
     hidden = oddities.hidden_headers(layout, later, lines_at)
     unparsed = np.sort(np.concatenate([spans.firsts[is_unparsed], hidden]))
-    found = Oddities(len(unparsed), int(numbering.places[unparsed[0]]) if len(unparsed) else None)
+    first = int(numbering.places[unparsed[0]]) if len(unparsed) else None
+    found = Oddities(len(unparsed), first, has_interrupted=spans.has_interrupted)
     found += oddities.examples(lines_at(oddities.spread(hidden)))
     return found + oddities.lacking(layout, frame, records_at)

@@ -13,6 +13,7 @@ from ipyrlm.sources.locations import series_of
 from ipyrlm.sources.logs.formats.calendars import LEAP_YEAR, in_a_year, on_one_day
 from ipyrlm.sources.logs.formats.detection import with_times
 from ipyrlm.sources.logs.formats.layout import Calendar, Layout, TimeFormat
+from ipyrlm.sources.logs.formats.line_parser import format_of
 from ipyrlm.sources.logs.io.families import (
     Family,
     Lines,
@@ -22,7 +23,7 @@ from ipyrlm.sources.logs.io.families import (
 )
 from ipyrlm.sources.logs.io.file import LogFile, Reading
 from ipyrlm.sources.logs.io.file_tops import with_tops
-from ipyrlm.sources.logs.io.sampling import closing_lines
+from ipyrlm.sources.logs.io.sampling import FURTHER_BYTES, RUN_BYTES, closing_lines
 
 ARCHIVE = timedelta(days=300)
 """Files last written so far apart may span over a year, so each has its own."""
@@ -57,11 +58,23 @@ def settle(files: Sequence[LogFile], further: Lines) -> Settled:
             by_calendar[calendars.get(file)].append(file)
         for calendar, alike in by_calendar.items():
             layout = family.layout.retimed(partial(_placed, calendar))
-            tops = {file: family.samples.get(file) or openings[file] for file in alike}
+            tops = {
+                file: _top(layout, file) if file in family.samples else openings[file]
+                for file in alike
+            }
             settled.readings.update(with_tops(Reading(layout, family.hints), tops))
             if len(files) > 1:
                 settled.first_times.update(_first_times(layout, tops))
     return settled
+
+
+def _top(layout: Layout, file: LogFile) -> list[str]:
+    """A file's first lines, as far as its first record if that is not very far."""
+    for size in (RUN_BYTES, FURTHER_BYTES):
+        lines, _, whole = file.first_lines(size)
+        if whole or (format_of(layout, pl.Series(lines, dtype=pl.String)) >= 0).any():
+            break
+    return lines
 
 
 def _with_ends(family: Family, file: LogFile, opening: list[str]) -> list[str]:

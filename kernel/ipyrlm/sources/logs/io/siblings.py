@@ -18,8 +18,7 @@ class Siblings:
     @cached_property
     def is_small(self) -> bool:
         """Whether even a card can afford a survey."""
-        sizes = (file.origin.size * (10 if file.copied else 1) for file in self._files)
-        return sum(sizes) <= 6 * SMALL_BYTES
+        return sum(file.likely_size for file in self._files) <= 6 * SMALL_BYTES
 
     def sampled(self, file: LogFile) -> Reading:
         return self._settled.readings[file]

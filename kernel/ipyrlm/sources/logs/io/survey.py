@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
 from typing import TypeVar
 
 import msgspec
@@ -39,6 +39,7 @@ _HOUR = 3600
 # A clock that goes back by less was set back, or the lines of two threads changed places.
 _PAST_MIDNIGHT = -2 * _HOUR
 _STRAGGLER = 24 * _HOUR - 600
+_MAX_JUMPS = 1000
 
 
 class _Clock(Struct, frozen=True):
@@ -77,7 +78,8 @@ def _remembered(file: LogFile, about: object, kind: type[T], find: Callable[[], 
 
 
 def _times_in(layout: Layout, block: Block) -> pl.DataFrame:
-    lines = block.frame().filter(pl.Series(format_of(layout, block.series()) >= 0))
+    lines = block.frame()
+    lines = lines.filter(pl.Series(format_of(layout, lines["text"]) >= 0))
     return lines.hstack(parse(layout, lines["text"], ["time"]))
 
 
@@ -123,7 +125,7 @@ def _with_columns(file: LogFile, reading: Reading) -> Reading:
         inside = LineSet(cells.inside_cells(lines, layout.delimiter, len(layout.heading)))
         return inside.shift(reading.first_record).serialize() if inside else b""
 
-    return replace(reading, inside_cells=_remembered(file, reading, bytes, find))
+    return replace(reading, continuing=_remembered(file, reading, bytes, find))
 
 
 def _w3c(file: LogFile, reading: Reading) -> list[tuple[int, Layout]]:
@@ -179,16 +181,19 @@ def _on_day(day: date, form: TimeFormat) -> TimeFormat:
 
 def _clock(file: LogFile, layout: Layout) -> _Clock:
     undated = layout.retimed(lambda form: None if form.has_date else form)
-    first: int | None = None
-    last, passed, days = 0, 0, []
+    jumps: list[tuple[int, int]] = []
+    first, last, records = 0, 0, 0
     for frame in Part(file).scan("Following the clock of", partial(_times_in, undated)):
         timed = frame.drop_nulls("time")
-        if not len(seconds := timed["time"].dt.epoch("s").to_numpy() % (24 * _HOUR)):
-            continue
-        steps = np.diff(seconds, prepend=seconds[0] if first is None else last)
-        turns = (steps < _PAST_MIDNIGHT).astype(int) - (steps > _STRAGGLER)
-        for position in np.flatnonzero(turns):
-            passed += int(turns[position])
-            days.append((timed["line"][int(position)], passed))
-        first, last = int(seconds[0]) if first is None else first, int(seconds[-1])
-    return _Clock(first or 0, last, days)
+        if len(seconds := timed["time"].dt.epoch("s").to_numpy() % (24 * _HOUR)):
+            first, last = (first, last) if records else (int(seconds[0]),) * 2
+            steps = np.diff(seconds, prepend=last)
+            far = np.flatnonzero(np.abs(steps) > -_PAST_MIDNIGHT)[: _MAX_JUMPS - len(jumps)]
+            jumps += zip(timed["line"].gather(far), steps[far].tolist(), strict=True)
+            last, records = int(seconds[-1]), records + len(seconds)
+    turns = [(line, (step < _PAST_MIDNIGHT) - (step > _STRAGGLER)) for line, step in jumps]
+    # So many cannot be days. Two clocks in different zones write here by turns.
+    if len(jumps) == _MAX_JUMPS or sum(turn for _, turn in turns) > max(records // 5, 3):
+        return _Clock(first, last, [])
+    lines, passed = [line for line, turn in turns if turn], accumulate(t for _, t in turns if t)
+    return _Clock(first, last, list(zip(lines, passed, strict=True)))
