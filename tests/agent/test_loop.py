@@ -79,3 +79,11 @@ def test_without_confinement_a_child_runs_only_listed_cells_whatever_the_approva
     with Loopback(script) as server:
         ask(server, confined=False, approve="auto")
     assert "did not run" in server.calls[2].prompt
+
+
+def test_an_answer_ends_with_what_its_results_lacked(tmp_path):
+    (tmp_path / "app.log").write_text('{"msg": "a"}\n{"msg": "b\n{"msg": "c"}\n')
+    code = f"""from ipyrlm import rlm_open
+FINAL(rlm_open({str(tmp_path / "app.log")!r}).sql("SELECT count(message) FROM log").item())"""
+    answer, _ = run(cell(code))
+    assert "About the data: 1 line could not be parsed, such as line 2 of app.log." in answer.text

@@ -80,6 +80,15 @@ RECORDS = {
     ),
     "python's numbers": ({"time": ISO, "level": 30, "lineno": 7, "message": "m"}, "WARN"),
     "gelf": ({"timestamp": MILLIS / 1000, "level": 3, "short_message": "m"}, "ERROR"),
+    "google's numbers": (
+        {"timestamp": ISO, "severity": 400, "insertId": "a", "message": "m"},
+        "WARN",
+    ),
+    "android": ({"time": ISO, "priority": 6, "tag": "a", "message": "m"}, "ERROR"),
+    "a time that is not the record's": (
+        {"expires_at": "2030-01-01T00:00:00Z", "logged_at": ISO, "msg": "m"},
+        None,
+    ),
     "datadog": ({"date": ISO, "status": "warn", "message": "m"}, "WARN"),
     "slog": ({"time": ISO, "level": "DEBUG-4", "msg": "m"}, "DEBUG"),
     "gcloud": ({"timestamp": ISO, "severity": "ERROR", "jsonPayload": {"message": "m"}}, "ERROR"),
@@ -152,9 +161,78 @@ def test_a_document_that_is_cut_short_is_refused(log_of):
         len(log_of(json.dumps([{"msg": "m"}] * 9)[:-20]))
 
 
-def test_a_record_that_begins_with_a_list_is_no_document(log_of):
-    line = json.dumps({"items": [{"sku": 1}, {"sku": 2}], "time": ISO, "msg": "m"})
-    assert log_of([line] * 3).sql(ROWS).rows() == [(NOON, None, "m")] * 3
+@pytest.mark.parametrize("indent", [None, 2])
+def test_records_that_hold_a_list_are_no_documents(log_of, indent):
+    order = json.dumps({"items": [{"sku": 1}, {"sku": 2}], "total": 10}, indent=indent)
+    assert log_of([order] * 3).sql("SELECT count(*), sum(total) FROM log").row(0) == (3, 30)
+
+
+def test_a_document_with_no_records_has_no_rows(log_of):
+    assert log_of('{"Records":[]}').sql("FROM log").is_empty()
+
+
+def test_json_that_a_record_announces_is_part_of_it(log_of):
+    body = json.dumps({"level": "error", "time": "2020-01-01T00:00:00Z", "msg": "x"})
+    log = log_of([f"{NOON} ERROR upstream said:", body, f"{NOON} INFO on"] * 3)
+    assert log.sql("SELECT count(*), min(time) FROM log").row(0) == (6, NOON)
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["[api] ", "api.log:", "0|api  | ", f"{ISO} app[api.1]: ", f"{ISO} ecs/api/1 ", "api-0 api "],
+)
+def test_a_name_before_each_line_of_json(log_of, prefix):
+    line = prefix + json.dumps({"level": 50, "time": MILLIS, "msg": "m"})
+    assert log_of([line] * 3).sql(ROWS).rows() == [(NOON, "ERROR", "m")] * 3
+
+
+@pytest.mark.usefixtures("tiny_blocks")
+def test_a_view_has_all_of_a_record_that_another_stream_interrupts(log_of, hand_over):
+    line = json.dumps({"level": "error", "msg": "m", "n": 5})
+    lines = [f"{ISO} stdout P {line[:20]}", f"{ISO} stderr F noise", f"{ISO} stdout F {line[20:]}"]
+    log = log_of(lines * 9)
+    errors, query = (
+        log.where("level = 'ERROR'"),
+        "SELECT level, count(*), sum(n) FROM log GROUP BY 1",
+    )
+    for view in (errors, hand_over(errors), log.grep("stdout P").records()):
+        assert (len(view), view.sql(query).rows()) == (18, [("ERROR", 9, 45)])
+    assert len(log.between()) == 27
+    assert log.grep("stdout F").sql("SELECT count(*) FROM log").item() == 9
+
+
+def test_a_line_from_inside_a_cell_has_no_cells(log_of):
+    log = log_of(["time,message,n", f'{NOON},"lost', 'retry, later",2'], "a.csv")
+    assert log.grep("retry").sql("SELECT message, n FROM log").rows() == [('retry, later",2', None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Level,Date and Time,Source,n\nError,3/3/2025 12:00:00 PM,Disk,2,"a ""b"",\nc"\n',
+        f'time,level,message,n\r{NOON},error,"a ""b"",\nc",2\r',
+        f'time,level,message,n\n{NOON},error,"a \\"b\\", c",2\n',
+    ],
+)
+def test_odd_dialects_of_csv(log_of, text):
+    rows = log_of(text, "a.csv").sql(
+        "SELECT time, level, replace(message, chr(10), ' '), n FROM log"
+    )
+    assert rows.rows() == [(NOON, "ERROR", 'a "b", c', 2)]
+
+
+def test_older_slow_queries_give_their_time_only_when_it_is_new(log_of):
+    query = [
+        "# User@Host: till[till] @ box []",
+        f"SET timestamp={MILLIS // 1000 - 7200};",
+        "SELECT 1;",
+    ]
+    rows = log_of(["# Time: 250303 12:00:00", *query, *query]).sql(ROWS).rows()
+    assert rows == [(NOON, None, "SELECT 1;")] * 2
+
+
+def test_an_empty_object_with_a_comma_is_a_record(log_of):
+    assert log_of(['{"msg": "m"}'] * 4 + ["{},"]).sql("SELECT count(*) FROM log").item() == 5
 
 
 def test_two_formats_in_one_file(log_of):

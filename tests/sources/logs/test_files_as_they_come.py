@@ -197,3 +197,8 @@ def test_a_file_written_again_is_refused_only_if_its_bytes_differ(write, service
     os.utime(write(lines), (0, 0))
     with pytest.raises(SourceError, match="rewritten"):
         log.count("ERROR")
+
+
+def test_a_line_that_a_hole_cuts_short_is_reported(log_of, shop, capsys):
+    log_of([shop[0], shop[1] + "\0" * 500 + shop[2]]).sql("SELECT count(*) FROM log")
+    assert "NUL bytes, as a crash leaves them, cut 1 line short" in capsys.readouterr().err

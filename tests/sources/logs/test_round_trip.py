@@ -159,7 +159,9 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.parametrize("program", PROGRAMS)
 @pytest.mark.parametrize("wrapper", WRAPPERS)
-def test_a_programs_records_come_back(wrapper, program, tmp_path, services, capsys, seed):
+def test_a_programs_records_come_back(
+    wrapper, program, tmp_path, services, capsys, hand_over, seed
+):
     chance = random.Random(f"{wrapper} {program} {seed}")
     records, (streams, wrap) = list(random_records(chance)), WRAPPERS[wrapper]
     formats = dict(zip(streams, [program, chance.choice(list(PROGRAMS))], strict=False))
@@ -177,9 +179,11 @@ def test_a_programs_records_come_back(wrapper, program, tmp_path, services, caps
     lines = [line for group in groups for line in group]
     log = open_source(rotated(tmp_path, in_three(lines, chance), chance), services, year=2024)
 
-    rows = log.sql("SELECT time, level, message, contains(text, '12 more') FROM log").rows()
+    query = "SELECT time, level, message, contains(text, '12 more') FROM log"
+    rows = log.sql(query).rows()
     traced = [len(lines) > 1 for lines in written]
     assert rows == [(*r[:3], has_trace) for r, has_trace in zip(records, traced, strict=True)]
+    assert hand_over(log).sql(query).rows() == rows
     took = [
         r.took
         for r, s in zip(records, chosen, strict=True)

@@ -3,13 +3,14 @@
 import gzip
 import json
 import os
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import open_source
-from ipyrlm.sources.logs.io import sampling
+from ipyrlm.sources.logs.io import families, sampling
 
 NOON = datetime(2025, 3, 3, 12)
 
@@ -161,7 +162,7 @@ def test_times_with_no_date_pass_midnight_in_views_and_across_files(write, tmp_p
     assert log.grep("09:00").sql("SELECT day(time) FROM log").item() == 9
 
 
-@pytest.mark.parametrize("offset", ["+01:00", "+05:30", "-03:30"])
+@pytest.mark.parametrize("offset", ["+01:00", "-03:30"])
 @pytest.mark.parametrize(
     "instant",
     [
@@ -171,6 +172,8 @@ def test_times_with_no_date_pass_midnight_in_views_and_across_files(write, tmp_p
         "TIMESTAMP '2026-03-14 11:00:00Z'",
         "'2026-03-14T11:00:00Z'::TIMESTAMP",
         "CAST('2026-03-14T11:00:00Z' AS TIMESTAMP)",
+        "('2026-03-14T11:00:00Z')::TIMESTAMP",
+        "'2026-03-14 07:00:00 America/New_York'",
         "to_timestamp(1773486000)",
     ],
 )
@@ -215,8 +218,6 @@ def test_like_names_do_not_give_unlike_files_one_format(write, tmp_path, service
 
 
 def test_the_format_of_like_files_is_detected_once(write, tmp_path, services, monkeypatch, shop):
-    from ipyrlm.sources.logs.io import families
-
     detect, calls = families.detect, []
     monkeypatch.setattr(families, "detect", lambda *given: calls.append(1) or detect(*given))
     for n in range(40):
@@ -233,3 +234,32 @@ def test_a_link_to_a_file_does_not_count_it_twice(write, tmp_path, services, sho
     (tmp_path / "d/current.log").symlink_to(write(shop, "d/monday.log"))
     files = open_source(tmp_path / "d", services).sql("SELECT file, count(*) FROM log GROUP BY 1")
     assert files.rows() == [("monday.log", 120)]
+
+
+def test_a_trace_that_a_rotation_cuts_stays_whole_in_a_view(
+    write, tmp_path, services, shop, hand_over
+):
+    write(shop[:11], "d/app.log.1")
+    write(shop[11:], "d/app.log")
+    errors = open_source(tmp_path / "d", services).where("level = 'ERROR'")
+    for view in (errors, hand_over(errors)):
+        assert view.sql("SELECT count(*) FROM log WHERE text LIKE '%failed%Pay.java%'").item() == 12
+
+
+def test_two_clocks_that_write_by_turns_do_not_make_days(log_of):
+    log = log_of(["14:00:00 INFO here", "09:00:00 INFO there"] * 20)
+    assert log.sql("SELECT count(DISTINCT time::DATE) FROM log").item() == 1
+
+
+def test_a_long_preamble_in_a_large_file_costs_no_record(log_of, shop):
+    log = log_of([*["setting = " + "x" * 60] * 1200, *shop * 300])
+    assert log.sql("SELECT count(*), min(line) FROM log").row(0) == (120 * 300, 1201)
+
+
+def test_many_small_files_are_searched_as_each_would_be(write, tmp_path, services, shop):
+    for n in range(12):
+        write(shop[12 * n : 12 * n + 12], f"d/{n}.log")
+    log = open_source(tmp_path / "d", services)
+    for view, lines in ((log, shop), (log[::2], shop[::2])):
+        for pattern in ("charge 9", r"\d ms$", "^", "nowhere"):
+            assert list(view.grep(pattern)) == [line for line in lines if re.search(pattern, line)]

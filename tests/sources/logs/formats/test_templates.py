@@ -79,3 +79,8 @@ def test_accuracy_on_loghub(loghub):
     scores = [scoring.scores(loghub, name) for name in scoring.TIMES]
     assert sum(score["grouping"] for score in scores) / len(scores) >= 0.9
     assert min(score[name] for score in scores for name in ("time", "level", "component")) >= 0.99
+
+
+def test_ids_are_masked_and_words_of_the_same_letters_are_not():
+    messages = ["job faae9cd3-44de-face-7d45-b4f778988fcc done", "read-deadline faded on ec2"]
+    assert templates.mask(pl.Series(messages)).to_list() == ["job <*> done", messages[1]]

@@ -299,6 +299,8 @@ def _servers_offset(layout: Layout, records: pl.Series) -> str | None:
     seconds = (local.dt.epoch("s") - texts["timestamp"].cast(pl.Float64)).drop_nulls()
     if seconds.is_empty() or abs(quarters := round(seconds[0] / 900)) > 56:
         return None
+    if not quarters:
+        return "UTC"
     return f"{'-' if quarters < 0 else '+'}{abs(quarters) // 4:02}:{abs(quarters) % 4 * 15:02}"
 
 

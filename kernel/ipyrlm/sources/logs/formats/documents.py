@@ -161,7 +161,9 @@ def _plain_pairs(pairs: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _plain(typed: dict[str, Any]) -> Any:
-    kind, value = next(iter(typed.items()), ("", None))
+    if not typed:
+        return None
+    kind, value = next(iter(typed.items()))
     if kind == "kvlistValue":
         return _plain_pairs(value.get("values", []))
     if kind == "arrayValue":

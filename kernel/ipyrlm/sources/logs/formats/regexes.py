@@ -33,7 +33,8 @@ def capturing(pattern: str, names: Collection[str] = ()) -> str:
 
 HEADER_LIKE = for_polars(
     r"^(?:(?:(?:[^a-z\s]|[a-z]{1,2}\b)(?:[^a-z]|[a-z]{1,2}\b)*)?\d\d:\d\d:\d\d"
-    r'|\{.*"@?(?i:level|severity|msg|timestamp)"|(?:ts?|time|level)=[^ ]+ [^ =]+='
+    r'|(?:[^\s{][^{]{0,80})?\{.*"@?(?i:level|severity|msg|timestamp)"'
+    r"|(?:ts?|time|level)=[^ ]+ [^ =]+="
     r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
 )
 """Matches most lines that begin a record in some format, and few that continue one."""

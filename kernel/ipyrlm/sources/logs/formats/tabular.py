@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import polars as pl
 from msgspec.structs import replace
@@ -41,33 +41,28 @@ def delimited(
 ) -> Layout | None:
     """A table with a heading in its first lines. It is `certain` if the user says so."""
     candidates = ((n, line) for n, line in enumerate(lines) if line.strip())
-    for at, line in islice(candidates, 20):
-        for delimiter in delimiters:
-            names = [name.strip() for name in cells.split(line, delimiter)]
-            given = names[: max((n for n, name in enumerate(names, 1) if name), default=0)]
-            if len(given) < 2 or not all(map(_HEADING.fullmatch, given)):
-                continue
-            layout = Layout(
-                "tsv" if delimiter == "\t" else "csv",
-                syntax="table",
-                delimiter=delimiter,
-                heading=tuple(names),
-                header_lines=WHOLE_RECORD,
-                # A spreadsheet writes an empty row as its delimiters alone.
-                skip=rf'^(?:{pl.escape_regex(line)}|[{delimiter} "]*)$',
-            )
-            below = records_in(layout, pl.Series(lines[at + 1 : at + 2000], dtype=pl.String))[:50]
-            split = [cells.split(text, delimiter, len(names)) for text in below]
-            if _lacks_a_last_name(names, split):
-                names.append("message")
-                layout = replace(layout, heading=tuple(names))
-            rows = [row for row in split if len(row) == len(names)]
-            is_regular = len(rows) >= len(below) / 2
-            # A spreadsheet may have a row of merged cells above the names.
-            if "" in names[1:] and rows and all(n and _HEADING.fullmatch(n) for n in rows[0]):
-                continue
-            if certain or (is_regular and _names_columns(given, below.to_list(), rows, likely)):
-                return _with_start(_with_columns(_without_totals(layout, lines), lines[at + 1 :]))
+    for (at, line), delimiter in product(islice(candidates, 20), delimiters):
+        names = [name.strip() for name in cells.split(line, delimiter)]
+        given = names[: max((n for n, name in enumerate(names, 1) if name), default=0)]
+        if len(given) < 2 or not all(map(_HEADING.fullmatch, given)):
+            continue
+        layout = Layout(
+            "tsv" if delimiter == "\t" else "csv",
+            syntax="table",
+            delimiter=delimiter,
+            heading=tuple(names),
+            header_lines=WHOLE_RECORD,
+            # A spreadsheet writes an empty row as its delimiters alone.
+            skip=rf'^(?:{pl.escape_regex(line)}|[{delimiter} "]*)$',
+        )
+        below = lines[at + 1 :]
+        layout = _with_unnamed_messages(layout, below) or layout
+        texts, rows = _first_rows(layout, below)
+        # A spreadsheet may have a row of merged cells above the names.
+        if "" in names[1:] and rows and all(n and _HEADING.fullmatch(n) for n in rows[0]):
+            continue
+        if certain or (2 * len(rows) >= len(texts) and _names_columns(given, texts, rows, likely)):
+            return _with_start(_with_columns(_without_totals(layout, lines), below))
     return None
 
 
@@ -76,15 +71,23 @@ def is_heading(layout: Layout, line: str) -> bool:
     return layout.heading in (names, (*names, "message"))
 
 
-def _lacks_a_last_name(names: list[str], rows: list[list[str]]) -> bool:
-    """Windows' Event Viewer gives the column of messages no name."""
-    is_longer = all(len(row) == len(names) + 1 and " " in row[-1] for row in rows)
-    return (
-        bool(rows)
-        and is_longer
-        and roles.roles_among(names) >= 2
-        and "message" not in map(str.lower, names)
-    )
+def _first_rows(layout: Layout, lines: Sequence[str]) -> tuple[list[str], list[list[str]]]:
+    """The texts of some rows, and the cells of those that have as many as the heading."""
+    texts = records_in(layout, pl.Series(lines[:2000], dtype=pl.String))[:50].to_list()
+    rows = (cells.split(text, layout.delimiter, len(layout.heading)) for text in texts)
+    return texts, [row for row in rows if len(row) == len(layout.heading)]
+
+
+def _with_unnamed_messages(layout: Layout, lines: Sequence[str]) -> Layout | None:
+    """Windows' Event Viewer gives its last column, that of the messages, no name."""
+    names = list(layout.heading)
+    if roles.roles_among(names) < 2 or roles.roles_among([*names, "message"]) == roles.roles_among(
+        names
+    ):
+        return None
+    wider = replace(layout, heading=(*names, "message"))
+    texts, rows = _first_rows(wider, lines)
+    return wider if 2 * sum(" " in row[-1] for row in rows) > len(texts) else None
 
 
 def _names_columns(names: list[str], texts: list[str], rows: list[list[str]], likely: bool) -> bool:

@@ -19,9 +19,7 @@ _TIME = r"(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d))
 # pm2 puts the number of a process before its name.
 _SERVICE = r"(?:\d+\|)?(?P<service>[A-Za-z][A-Za-z0-9_.@-]*) +\|(?: |$)"
 _POD = r"\[pod/(?P<pod>[^/\] ]+)/(?P<container>[^\] ]+)\](?: |$)"
-_STERN = (
-    r"(?P<pod>[a-z0-9-]+-[a-z0-9]{8,10}-[a-z0-9]{5}|[a-z0-9-]+-\d+) (?P<container>[a-z][a-z0-9-]*) "
-)
+_STERN = r"(?P<pod>[a-z0-9-]+-(?:[a-z0-9]{5}|\d+)) (?P<container>[a-z][a-z0-9-]*) "
 _DYNO = rf"{_TIME} (?P<service>(?:app|heroku)\[[A-Za-z0-9_.-]+\]): "
 # Other tools put a name before each line: concurrently, grep over files, aws logs tail.
 _LABELS = (
