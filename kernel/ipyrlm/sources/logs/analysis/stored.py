@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import cast
 
 import msgspec
 import numpy as np
@@ -126,7 +125,6 @@ def _scan(
             contents.tallies[name] = contents.tallies.get(name, Tally()) + counted
         frames.append(frame.select(*PLACING, *sorted(frame.drop(PLACING).columns)))
         size += frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
-        size += 2 * _keys_in(frame).estimated_size() if KEY in frame else 0
         if size >= FILE_BYTES:
             _write_file(frames, folder)
             frames, size = [], 0
@@ -167,8 +165,10 @@ def _rows_and_tallies(
 
 def _write_file(frames: list[pl.DataFrame], folder: Path) -> None:
     if KEY in frames[0]:
-        keys = pl.Enum(pl.concat(map(_keys_in, frames)).unique())
-        frames = [frame.cast({KEY: keys}) for frame in frames]
+        kinds = [frame[KEY].dtype for frame in frames]
+        listed = [kind.categories for kind in kinds if isinstance(kind, pl.Enum)]
+        shared = pl.Enum(pl.concat(listed).unique()) if len(listed) == len(kinds) else pl.String()
+        frames = [frame.cast({KEY: shared}) for frame in frames]
     if (frame := pl.concat(frames)).is_empty():
         return
     name = f"{len(list(folder.iterdir())):06}"
@@ -178,10 +178,6 @@ def _write_file(frames: list[pl.DataFrame], folder: Path) -> None:
     if frame.select(pl.max("end_line")).item() < 2**31:
         frame = frame.cast({"line": pl.Int32, "end_line": pl.Int32})
     _save(frame, folder / f"{name}.parquet")
-
-
-def _keys_in(frame: pl.DataFrame) -> pl.Series:
-    return cast(pl.Enum, frame[KEY].dtype).categories
 
 
 def _counts_by_key(frame: pl.DataFrame) -> pl.DataFrame:

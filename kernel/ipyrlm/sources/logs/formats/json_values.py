@@ -22,9 +22,8 @@ def read(texts: pl.Series, pointers: Sequence[str]) -> tuple[list[pl.Series], pl
     if texts.head(3).str.ends_with(",").any():
         texts = texts.str.strip_suffix(",")
     valid, *values = _extracted(texts, pointers)
-    opened = texts.str.starts_with("{")
-    if not opened.all():
-        opened = texts.str.contains(OPENING).fill_null(False)
+    are_objects = any(not column.has_nulls() for column in values)
+    opened = valid if are_objects else texts.str.contains(OPENING).fill_null(False)
     failed = (opened & ~valid).arg_true()
     if len(failed):
         # Python's parser takes a lone surrogate, or a raw tab in a string.

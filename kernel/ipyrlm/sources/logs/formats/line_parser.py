@@ -37,14 +37,17 @@ def format_of(layout: Layout, lines: pl.Series) -> Positions:
 
 
 def parse(layout: Layout, records: pl.Series, columns: Collection[str]) -> pl.DataFrame:
-    """One row for each record, with the wanted columns only. A field is given as text."""
+    """One row for each record, with the wanted columns only. A field is given as text.
+
+    Unless the layout `spans_lines`, a record is given by its first line alone.
+    """
     if layout.other is None:
-        return _in_one_format(layout, columns, records)
+        return _in_one_format(layout, columns, layout.spans_lines, records)
     formats = layout.alternatives()
     # A line in no format at all is for the one that takes any line.
     fallback = next((position for position, each in enumerate(formats) if each.loose), 0)
     chosen = format_of(layout, records)
-    parsers = [partial(_in_one_format, each, columns) for each in formats]
+    parsers = [partial(_in_one_format, each, columns, layout.spans_lines) for each in formats]
     return _by_group(parsers, np.where(chosen < 0, fallback, chosen), records)
 
 
@@ -87,8 +90,10 @@ def first_lines(records: pl.Series, count: int = 1) -> pl.Series:
     return records.str.extract(rf"^[^\n]*(?:\n[^\n]*){{0,{count - 1}}}", 0)
 
 
-def _in_one_format(layout: Layout, columns: Collection[str], records: pl.Series) -> pl.DataFrame:
-    heads = first_lines(records, layout.header_lines)
+def _in_one_format(
+    layout: Layout, columns: Collection[str], are_whole: bool, records: pl.Series
+) -> pl.DataFrame:
+    heads = first_lines(records, layout.header_lines) if are_whole else records
     wanted = [name for name in columns if name != WELL_FORMED]
     by_shortcut = {
         "time": layout.time_at is not None or bool(layout.time_mark) or not layout.time_formats,
@@ -145,7 +150,8 @@ def _with_payloads(
 def _in_payload(
     layout: Layout, payload: Layout, columns: Collection[str], messages: pl.Series
 ) -> pl.DataFrame:
-    frame = parse(payload, messages, columns)
+    has_later_lines = layout.has_streams and not payload.spans_lines
+    frame = parse(payload, first_lines(messages) if has_later_lines else messages, columns)
     if WELL_FORMED in columns and not layout.wraps:
         # Under a header of its own, a message in plain words is as good as any.
         plain = pl.Series(format_of(payload, messages) < 0)

@@ -15,6 +15,7 @@ from ipyrlm.sources.log_schema import KEY_CHARS, VARIABLE
 from ipyrlm.sources.logs.formats.blurring import blurred
 
 _FREE_TEXT = 100  # A template with this many distinct keys has free text in it.
+_FEW_KEYS = 1000  # So few are stored and counted far faster by their numbers.
 
 _ALNUM = r"[0-9A-Za-z_]"
 # A word with a digit in it, with the sign before it and the dots, colons and dashes within it.
@@ -63,15 +64,17 @@ Flags = NDArray[np.bool_]
 
 
 def mask(messages: pl.Series) -> pl.Series:
-    """Each message with `<*>` for its numbers and ids, as an Enum since most are repeats."""
+    """Each message with `<*>` for its numbers and ids. If most are repeats, it is an Enum."""
     if messages.is_empty():
-        return messages.cast(pl.Enum([]))
+        return messages.cast(pl.String)
     # Once blurred most messages are repeats, and the pattern sees each only once.
     lines = _blurred(messages.fill_null("").str.head(KEY_CHARS))
     distinct = lines.unique()
     keys = distinct.str.replace_all(_NUMBERED, VARIABLE)
     places = lines.cast(pl.Enum(distinct)).to_physical()
-    keys = keys.cast(pl.Enum(keys.unique().sort())).gather(places).alias(messages.name)
+    if len(different := keys.unique()) <= _FEW_KEYS:
+        keys = keys.cast(pl.Enum(different))
+    keys = keys.gather(places).alias(messages.name)
     return keys.set(messages.is_null(), None) if messages.has_nulls() else keys
 
 
