@@ -6,7 +6,7 @@ import io
 import json
 import random
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import pytest
@@ -157,8 +157,16 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(file, "BLOCK_BYTES", 3000)
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize("wrapper", WRAPPERS)
+def combinations():
+    """Each wrapper and each program is in the quick suite, and every pairing in the slow one."""
+    for (row, wrapper), (column, program), seed in product(
+        enumerate(WRAPPERS), enumerate(PROGRAMS), range(3)
+    ):
+        is_quick = seed == 0 and row % len(PROGRAMS) == column
+        yield pytest.param(wrapper, program, seed, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("wrapper", "program", "seed"), list(combinations()))
 def test_a_programs_records_come_back(
     wrapper, program, tmp_path, services, capsys, hand_over, seed
 ):
@@ -193,6 +201,7 @@ def test_a_programs_records_come_back(
     assert "could not be parsed" not in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("export", EXPORTS)
 def test_an_exports_records_come_back(export, tmp_path, services, capsys, seed):
     chance = random.Random(f"{export} {seed}")
@@ -204,8 +213,3 @@ def test_an_exports_records_come_back(export, tmp_path, services, capsys, seed):
     errors = log.where("level = 'ERROR'")
     assert errors.sql(query).rows() == [r[:4] for r in records if r.level == "ERROR"]
     assert capsys.readouterr().err == ""
-
-
-@pytest.fixture(params=[0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 4))])
-def seed(request):
-    return request.param

@@ -53,7 +53,7 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
     if "time" in columns:
         notes = [note for layout in layouts for note in layout.notes()]
         for opening in (AMBIGUOUS_ORDER, NO_DATE):
-            yield next((note for note in reversed(notes) if note.startswith(opening)), "")
+            yield next((note for note in reversed(notes) if opening in note), "")
     for name in ("time", "level"):
         if name in columns and (missing := sum(e.contents.missing[name] for e in rows.entries)):
             share = f"{missing:,} of {records:,} records" if missing < records else "any record"

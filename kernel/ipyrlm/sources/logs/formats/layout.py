@@ -167,10 +167,12 @@ class Layout(msgspec.Struct, frozen=True):
     def notes(self) -> list[str]:
         """All that was assumed."""
         notes: list[str] = []
+        is_mixed = len({layer.name for layer in self.layers() if layer.time_formats}) > 1
         for layer in self.layers():
             notes += [*layer.assumptions, layer.level_doubt]
             for form in layer.time_formats:
-                notes += [*form.notes, *(form.calendar.notes if form.calendar else ())]
+                about_times = [*form.notes, *(form.calendar.notes if form.calendar else ())]
+                notes += [f"({layer.name}) {note}" if is_mixed else note for note in about_times]
         return list(dict.fromkeys(filter(None, notes)))
 
     def retimed(self, change: Callable[[TimeFormat], TimeFormat | None]) -> "Layout":

@@ -102,7 +102,9 @@ def _with_date_order(
         return sum(abs(step) if "y" in order else min(step % 366, -step % 366) for step in steps)
 
     order, notes = min(possible, key=days_jumped), []
-    if any(readings[other] != readings[order] for other in possible):
+    # 02-03 is an ISO date that lacks its year, as Android writes it.
+    is_usual = order == "md" and "<Y>" not in pattern and first.string[first.end("n1")] == "-"
+    if not is_usual and any(readings[other] != readings[order] for other in possible):
         example = first.string[first.start("n1") : first.end(slots[-1])]
         meaning = ", ".join(_PARTS[part] for part in order)
         notes.append(
