@@ -152,7 +152,9 @@ class PluginKind(Kind):
         if others or is_url(file):
             raise SourceError(f"A source of kind {kind!r} is one file on this machine.")
         if request.has_log_options:
-            raise SourceError(f"A source of kind {kind!r} takes none of the options of a log.")
+            raise SourceError(
+                f"A source of kind {kind!r} takes no format, encoding or other option of a log."
+            )
         source = self._opened(file)
         source._card_()  # A file of the wrong kind is refused now, not at the first question.
         return source

@@ -328,3 +328,46 @@ def test_ordering_numbers_that_are_strings_is_warned_of(log_of, capsys):
     assert capsys.readouterr().err == ""
     assert log.sql("SELECT max(took) FROM log").item() == "9"
     assert "took is text" in capsys.readouterr().err
+
+
+def test_json_that_is_years_older_than_the_record_above_is_part_of_it(log_of):
+    body = json.dumps({"level": "error", "time": "2020-01-01T00:00:00Z", "msg": "x"})
+    log = log_of([f"{NOON} ERROR refused", body, f"{NOON} INFO on"] * 3)
+    assert log.sql("SELECT count(*), min(time) FROM log").row(0) == (6, NOON)
+
+
+def test_a_quiet_service_keeps_its_own_format(log_of):
+    lines = [
+        *[f"web-1  | {NOON} INFO ok"] * 30,
+        *[f"db-1   | {NOON}.000 UTC [1] ERROR:  deadlock"] * 5,
+    ]
+    rows = log_of(lines).sql("SELECT message FROM log WHERE level = 'ERROR'").rows()
+    assert rows == [("deadlock",)] * 5
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"MainThread | {NOON},123 | INFO | shop.db | up"] * 4,
+        ["# Sizes", "name | value", "--- | ---", "small | one", "small | two"],
+        [f"{NOON} INFO dump", "id,created,name", f"1,{NOON},a", f"2,{NOON},b", f"{NOON} INFO on"],
+    ],
+)
+def test_bars_and_commas_alone_make_no_wrapper_and_no_table(log_of, lines):
+    assert log_of(lines)._card_().facts["format"] in ("timestamped text", "plain text")
+
+
+def test_addresses_and_telephone_numbers_are_text(log_of, capsys):
+    log = log_of(["time,phone,client", f"{NOON},612 345 100,192.168.100.101"], "a.csv")
+    assert log.sql("SELECT time, phone, client FROM log").row(0) == (
+        NOON,
+        "612 345 100",
+        "192.168.100.101",
+    )
+    assert capsys.readouterr().err == ""
+
+
+def test_w3c_times_pass_midnight_below_their_directive(log_of):
+    lines = ["#Date: 03-Mar-2025 23:00:00", "#Fields: time n", "23:50:00 1", "00:10:00 1"]
+    lines += ["#Date: 09-Mar-2025 00:00:00", "#Fields: time n", "00:05:00 1"]
+    assert log_of(lines).sql("SELECT day(time) FROM log").to_series().to_list() == [3, 4, 9]

@@ -16,7 +16,7 @@ _LEAP_DAY = date(LEAP_YEAR, 2, 29)
 
 
 def on_one_day(day: date) -> Calendar:
-    note = f"{NO_DATE}: the last are placed on {day}, when the file was last written."
+    note = f"{NO_DATE}: they are placed by when the log was written, on {day}."
     return Calendar(day, day, (note,))
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,7 @@ from ipyrlm.sources.logs.formats.layout import STANDARD, UNKNOWN, Hints, Layout
 from ipyrlm.sources.logs.formats.line_parser import (
     first_lines,
     format_of,
+    parse,
     payload_positions,
     starts,
     texts_of,
@@ -142,13 +143,26 @@ def _with_other_formats(layout: Layout, lines: pl.Series) -> Layout:
     formats = layout.alternatives()
     rest = lines.filter(format_of(layout, lines) < 0)
     rest = rest.filter(rest.str.contains(HEADER_LIKE))
-    while len(rest) and len(formats) < MAX_FORMATS and (found := _second_format(rest)):
-        formats.append(found)
+    for _ in range(MAX_FORMATS - len(formats)):
+        if not len(rest) or (found := _second_format(rest)) is None:
+            break
+        formats += [] if _is_quoted(found, layout, lines) else [found]
         rest = rest.filter(~starts(found, rest))
     chain = None
     for each in reversed(formats):
         chain = replace(each, other=chain)
     return chain or layout
+
+
+def _is_quoted(second: Layout, first: Layout, lines: pl.Series) -> bool:
+    """Lines that are days older than the record above them are part of that record."""
+    both = with_times(replace(first, other=second, payloads=()), lines, Hints())
+    if any(form.calendar for form in both.all_time_formats()):
+        return False
+    formats, times = format_of(both, lines), parse(both, lines, ["time"])["time"]
+    above = times.set(pl.Series(formats != 0), None).fill_null(strategy="forward")
+    ages = (above - times).filter(formats == 1).drop_nulls()
+    return len(ages) > 0 and bool((ages > timedelta(days=1)).all())
 
 
 def _second_format(lines: pl.Series) -> Layout | None:
@@ -229,12 +243,18 @@ def _wrapped_payload(messages: pl.Series, known: Sequence[Layout]) -> Layout:
     if len(few) < 10 or len(known) >= MAX_PAYLOADS:
         # A few lines show less of a format than another stream in the same one does.
         for payload in known:
-            if payload != _PLAIN_STREAM and starts(payload, pl.Series(few, dtype=pl.String)).any():
+            if payload != _PLAIN_STREAM and _reads(payload, pl.Series(few, dtype=pl.String)):
                 return payload
     found = recognition.of_a_program(few) if len(known) < MAX_PAYLOADS else PLAIN
     if found.is_keyed:
         return structured.with_keys(found, few)
     return _PLAIN_STREAM if found == PLAIN else _completed(found, messages)
+
+
+def _reads(layout: Layout, lines: pl.Series) -> bool:
+    """Whether some of the lines start this format, and it finds a level in each that does."""
+    headers = lines.filter(starts(layout, lines))
+    return len(headers) > 0 and not parse(layout, headers, ["level"])["level"].has_nulls()
 
 
 def _payload_of_syslog(messages: pl.Series, known: Sequence[Layout]) -> Layout | None:
@@ -307,8 +327,9 @@ def _servers_offset(layout: Layout, records: pl.Series) -> str | None:
 def _own_date(layout: Layout, lines: pl.Series, records: pl.Series) -> datetime | None:
     """When the log was written, if a W3C directive or a field in Unix time says so."""
     if layout.name == "w3c":
-        dates = lines.head(20).str.extract(r"^#Date: *([0-9-]{10})").str.to_date("%F", strict=False)
-        return next((datetime(day.year, day.month, day.day) for day in dates.drop_nulls()), None)
+        written = lines.head(20).str.extract(r"^#Date: *([^ ]+)").drop_nulls()
+        dates = (written.str.to_datetime(form, strict=False) for form in ("%F", "%d-%b-%Y"))
+        return next((day for own in dates for day in own.drop_nulls()), None)
     numbers = [name for name, kind in layout.fields.items() if kind == "BIGINT" and layout.pieces]
     for name, texts in texts_of(layout, records, numbers).items():
         seconds = texts.cast(pl.Int64, strict=False).drop_nulls()

@@ -28,7 +28,11 @@ _OPENING = re.compile(
     rf'\s*(?:\{{\s*(?:{_SIMPLE_PAIR})*"(?:{"|".join(_LISTS)})"\s*:\s*)?\[(?P<gap>\s*)\{{'
 )
 _EMPTY = re.compile(rf'\s*(?:\{{\s*"(?:{"|".join(_LISTS[:5])})"\s*:\s*\[\s*\][^{{]*\}}|\[\s*\])\s*')
-_OTLP = re.compile(r'\s*\{\s*"resourceLogs"\s*:')
+_OTLP = re.compile(r'\s*\{\s*"resource(?:Logs|_logs)"\s*:')
+# Some exporters keep the names of the protocol's own fields.
+_SNAKE_CASE = re.compile(
+    rb'"(?:(?:resource|scope)_logs|log_records|severity_\w+|\w*time_unix_nano|[a-z]+_value)"(?=\s*:)'
+)
 
 
 def indented(lines: Sequence[str]) -> Layout | None:
@@ -122,6 +126,10 @@ def _check_size(name: str, document: bytearray) -> None:
 
 def _records(document: bytes | bytearray) -> Iterable[bytes] | None:
     """None if it is not JSON, or holds no list of records."""
+    if b'"resource_logs"' in document[:100]:
+        document = _SNAKE_CASE.sub(
+            lambda key: re.sub(rb"_(.)", lambda m: m[1].upper(), key[0]), document
+        )
     try:
         found = msgspec.json.decode(document, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
         if isinstance(found, dict) and "resourceLogs" in found:

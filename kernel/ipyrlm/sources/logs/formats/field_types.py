@@ -96,6 +96,8 @@ def tally(texts: pl.Series, table: Layout | None = None) -> Tally:
         fit = _matches(rest, spelling.pattern)
         if spelling.replacements and table is None:
             fit &= False
+        elif name in ("comma", "spaces"):
+            fit &= _may_be_grouped(rest, table)
         elif name == "integer":
             fit &= rest.cast(pl.Int64, strict=False).is_not_null()
         fits[name] = int(fit.sum()) + plain * (name != "boolean")
@@ -165,6 +167,10 @@ def _typed(name: str, spelling: str, found: Tally) -> FieldType:
     if has_marks and (in_doubt or (spelling, found.delimiter) == ("comma", ",")):
         mark, example = "comma" if spelling == "comma" else "point", found.examples["integer"]
         notes.append(f"In {name}, such as {example!r}, a {mark} is taken to mark decimals.")
+    if has_marks and spelling == "spaces":
+        notes.append(
+            f"In {name}, such as {found.examples['integer']!r}, spaces part the thousands."
+        )
     empty = found.fits.get(_EMPTY, 0)
     if misfits := found.values - fitting + empty:
         example = found.examples[_EMPTY if misfits == empty else spelling]
@@ -173,6 +179,13 @@ def _typed(name: str, spelling: str, found: Tally) -> FieldType:
             f"{name} is null for {counted(misfits, 'value')} such as {example!r}, which is {what}."
         )
     return FieldType(_SPELLINGS[spelling].type, spelling, bool(misfits), " ".join(notes))
+
+
+def _may_be_grouped(texts: pl.Series, table: Layout | None) -> pl.Series:
+    """Points and spaces also group the digits of addresses and telephone numbers."""
+    if table is not None and (table.decimal_comma or table.delimiter == ";"):
+        return ~texts.str.contains(r"^[0-9]+(?:\.[0-9]+){3}$")
+    return ~texts.str.contains(r"\..*\.|^[0-9 ]+$")
 
 
 def _matches(texts: pl.Series, pattern: str) -> pl.Series:

@@ -202,5 +202,10 @@ FORMATS = (
             REST,
         ),
     ),
+    _format(
+        "postgres",
+        r"(?P<level>LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|DETAIL|HINT|CONTEXT|STATEMENT):  \b",
+        REST,
+    ),
     _format("python", r"(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL):(?P<component>[^ :]+):", REST),
 )

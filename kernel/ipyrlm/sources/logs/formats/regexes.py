@@ -31,10 +31,11 @@ def capturing(pattern: str, names: Collection[str] = ()) -> str:
     return _GROUP.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)
 
 
+# What may come before the time of day: a date, a level, an address, but no words and no quotation.
+_BEFORE_A_CLOCK = r"""(?:[^a-z'"=<>(,]|[a-z]{1,2}\b)"""
 HEADER_LIKE = for_polars(
-    r"^(?:(?:(?:[^a-z\s]|[a-z]{1,2}\b)(?:[^a-z]|[a-z]{1,2}\b)*)?\d\d:\d\d:\d\d"
-    r'|(?:[^\s{][^{]{0,80})?\{.*"@?(?i:level|severity|msg|timestamp)"'
-    r"|(?:ts?|time|level)=[^ ]+ [^ =]+="
-    r"|(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:)"
+    rf"^(?:(?:<\d+>|[^a-z\s{{]|[a-z]{{1,2}}\b){_BEFORE_A_CLOCK}*)?\d\d:\d\d:\d\d"
+    r'|^(?:[^\s{][^{]{0,80})?\{.*"@?(?i:level|severity)"|^(?:ts?|time|level)=[^ ]+ [^ =]+='
+    r"|^(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[^ :]+:"
 )
 """Matches most lines that begin a record in some format, and few that continue one."""

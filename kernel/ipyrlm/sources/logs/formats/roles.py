@@ -30,7 +30,8 @@ USUAL_KEYS = {
 }
 # Failing those: how the name of a key may end, at any depth. Such a key also stays a field.
 _ENDINGS = {
-    "time": r"(?i:time|date|stamp|when|epoch)|[_.]at$|[a-z]At$|(?:^|[_.])(?:ts|start|started)$",
+    "time": r"(?i:time|date|stamp|when|epoch|logged|received)"
+    r"|[_.]at$|[a-z]At$|(?:^|[_.])(?:ts|start|started)$",
     "level": r"(?i)(?:level|severity|lvl)(?:_?(?:name|text|label))?$|(?:^|\.)(?:status|type)$",
     "component": r"(?i)\.logger(?:_?name)?$|^resource\.service\.name$",
     "message": r"(?i)(?<!error)(?<!err)(?<!exception)\.(?:message|msg)$|^body\.stringValue$",
@@ -180,7 +181,7 @@ def _level_doubt(layout: Layout, names: Mapping[str, str], values: Mapping[str, 
     if "level" in layout.keys:
         return ""
     for column, (key, *_) in layout.keys.items():
-        if key in names and re.search("level|severity|lvl", _normalised(names[key])):
+        if key in names and re.search("level|severity|lvl|priority", _normalised(names[key])):
             numbers = [str(value) for value in values[key].values()]
             is_usual = _normalised(names[key]) in USUAL_KEYS["level"]
             if is_usual and numbers and all(map(str.isdecimal, numbers)):

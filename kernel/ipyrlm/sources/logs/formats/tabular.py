@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats import cells, roles
 from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
 from ipyrlm.sources.logs.formats.spans import records_in
 from ipyrlm.sources.logs.formats.structured import text_type
 
@@ -46,6 +47,12 @@ def delimited(
         given = names[: max((n for n, name in enumerate(names, 1) if name), default=0)]
         if len(given) < 2 or not all(map(_HEADING.fullmatch, given)):
             continue
+        # Below records with times, a table is one that a message quotes.
+        if (
+            not (likely or certain)
+            and pl.Series(lines[:at], dtype=pl.String).str.contains(HEADER_LIKE).any()
+        ):
+            return None
         layout = Layout(
             "tsv" if delimiter == "\t" else "csv",
             syntax="table",
@@ -94,7 +101,7 @@ def _names_columns(names: list[str], texts: list[str], rows: list[list[str]], li
     """Whether a row of words is a heading, and not merely the first record or prose."""
     if any(re.search(r"\d\d:\d\d", name) for name in names):
         return False
-    if len(set(names)) == len(names) and roles.roles_among(names) >= 2:
+    if len(set(names)) == len(names) and roles.roles_among(names) >= (1 if likely else 2):
         return True
     # A banner with a comma in it, above times such as 12:00:00,123, only looks like a table.
     if any(map(_COMMA_TIME.match, texts[:20])):

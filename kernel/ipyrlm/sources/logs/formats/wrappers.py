@@ -119,13 +119,16 @@ def _matches(layout: Layout, lines: Sequence[str]) -> list[re.Match[str]]:
 
 
 def _are_services(found: Sequence[re.Match[str]]) -> bool:
-    """Whether the words before a bar name services, and are not levels or ids."""
+    """Whether the words before a bar name services, and are not the first of several cells."""
     names = {prefix["service"] for prefix in found}
-    if any(len(name) > 3 and name.isupper() and levels.named(name) for name in names):
+    inner = pl.Series([prefix.string[prefix.end() :] for prefix in found])
+    has_cells = 2 * inner.str.contains(" | ", literal=True).sum() > len(inner)
+    if any(map(levels.named, names - {"log", "config", "system"})):
         return False
-    if all(map(levels.named, names)):
-        return False
-    return len(names) <= len(found) / 2 or all(re.search(r"[-_]\d\d?$", name) for name in names)
+    if any(re.fullmatch(r"[a-z][\w.-]*[-_.]\d\d?(?:\..*)?", name) for name in names):
+        return not has_cells or any(re.search("[-_.]1$", name) for name in names)
+    has_logs = 4 * inner.str.contains(rf'^\{{"|^\W?[A-Z]{{4,8}}\b|{HEADER_LIKE}').sum() > len(inner)
+    return has_logs and not has_cells and len(names) <= max(len(found) / 2, 3)
 
 
 def _docker(lines: Sequence[str]) -> Layout | None:

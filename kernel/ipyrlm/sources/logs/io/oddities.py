@@ -48,12 +48,14 @@ def spread(positions: Positions, most: int = EXAMPLES_AT_ONCE) -> Positions:
     return positions[:: len(positions) // most + 1]
 
 
+def kinds_of(records: pl.Series) -> pl.Series:
+    return records.str.head(200).str.replace_all("[0-9]+", "")
+
+
 def examples(records: pl.Series, kinds: pl.Series | None = None) -> Oddities:
     if records.is_empty():
         return Oddities()
-    if kinds is None:
-        kinds = records.str.head(200).str.replace_all("[0-9]+", "")
-    pairs = zip(kinds.hash(), records, strict=True)
+    pairs = zip((kinds_of(records) if kinds is None else kinds).hash(), records, strict=True)
     return Oddities(examples={kind: text for kind, text in pairs if len(text) < _LONGEST_EXAMPLE})
 
 

@@ -110,5 +110,12 @@ def oddities_in(
     unparsed = np.sort(np.concatenate([spans.firsts[is_unparsed], hidden]))
     first = int(numbering.places[unparsed[0]]) if len(unparsed) else None
     found = Oddities(len(unparsed), first, has_interrupted=spans.has_interrupted)
-    found += oddities.examples(lines_at(oddities.spread(hidden)))
+    if len(few := oddities.spread(hidden[hidden > 0])):
+        # Each with the header above it, by which its time is judged.
+        above = spans.firsts[np.searchsorted(spans.firsts, few, side="right") - 1]
+        headers, each = np.unique(above, return_inverse=True)
+        own = lines_at(few)
+        found += oddities.examples(
+            lines_at(headers).gather(each) + "\n" + own, oddities.kinds_of(own)
+        )
     return found + oddities.lacking(layout, frame, records_at)

@@ -40,6 +40,7 @@ _HOUR = 3600
 _PAST_MIDNIGHT = -2 * _HOUR
 _STRAGGLER = 24 * _HOUR - 600
 _MAX_JUMPS = 1000
+_DIRECTIVE_LINES = 2
 
 
 class _Clock(Struct, frozen=True):
@@ -157,9 +158,11 @@ def _with_days(file: LogFile, reading: Reading, begins: dict[str, tuple[date, in
     """For times with no date, a layout for each day. `begins` has when each series next begins."""
     layout = reading.layout
     undated = [form.calendar for form in layout.all_time_formats() if not form.has_date]
-    if not undated or not undated[0] or layout.name == "w3c":
+    if not undated or not undated[0]:
         return reading
     clock = _remembered(file, layout, _Clock, lambda: _clock(file, layout))
+    if layout.name == "w3c":
+        return _past_directives(reading, clock)
     last_day, series = undated[0].first_day, series_of(file.name)
     if series in begins:
         next_day, next_time = begins[series]
@@ -171,6 +174,24 @@ def _with_days(file: LogFile, reading: Reading, begins: dict[str, tuple[date, in
         return layout.retimed(partial(_on_day, first_day + timedelta(days)))
 
     return replace(reading, layout=on(0), later_layouts=tuple((n, on(d)) for n, d in clock.days))
+
+
+def _past_directives(reading: Reading, clock: _Clock) -> Reading:
+    """A W3C directive gives the day on which the rows below it begin."""
+    sections = dict([(0, reading.layout), *reading.later_layouts])
+    directives, passed = list(sections), 0
+    for line, days in clock.days:
+        start = max(start for start in sections if start < line)
+        calendar = (
+            sections[start].time_formats[0].calendar if sections[start].time_formats else None
+        )
+        # The first row below a directive is on that directive's day, whatever its clock does.
+        if calendar and not (start and start in directives and line - start <= _DIRECTIVE_LINES):
+            sections[line] = sections[start].retimed(
+                partial(_on_day, calendar.first_day + timedelta(days - passed))
+            )
+        passed = days
+    return replace(reading, later_layouts=tuple(sorted(sections.items())[1:]))
 
 
 def _on_day(day: date, form: TimeFormat) -> TimeFormat:
