@@ -23,6 +23,7 @@ from ipyrlm.sources.records import Records
 from ipyrlm.sources.selecting import columns_used
 
 MAX_CACHED_BYTES = 2**20
+MAX_SORTED_RECORDS = 100_000
 
 
 def run(log: Records, parts: Sequence[Part], query: str) -> pl.DataFrame:
@@ -83,6 +84,9 @@ def records(
             database.register("_templates", by_key.rename({"hash": "_hash"}))
             selected["template"] = f"coalesce(_templates.template::VARCHAR, {literal(OTHER)})"
             source += f" LEFT JOIN _templates ON hash({KEY}) = _hash"
+            # The join mixes the files' rows, which matters most where they are few enough to read.
+            is_few = sum(entry.contents.records for entry in rows.entries) <= MAX_SORTED_RECORDS
+            source += " ORDER BY _place" if is_few else ""
         listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in selected.items())
         database.define("_records", f"SELECT {listed} FROM {source}")
         try:
