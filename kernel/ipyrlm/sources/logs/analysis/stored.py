@@ -18,7 +18,8 @@ from msgspec.structs import replace
 from ipyrlm.core.progress import progress
 from ipyrlm.sources.cache import digest
 from ipyrlm.sources.log_schema import COLUMNS, KEY
-from ipyrlm.sources.logs.formats.detection import extended, with_times
+from ipyrlm.sources.logs.formats.dating import with_times
+from ipyrlm.sources.logs.formats.detection import extended
 from ipyrlm.sources.logs.formats.field_types import Tally, tally
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.io.batches import Batch, Load

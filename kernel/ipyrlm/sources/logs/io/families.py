@@ -22,6 +22,7 @@ from ipyrlm.sources.logs.io.sampling import lines_to_judge_by, opening_lines
 FEW_FAMILIES = 8
 """Until there are so many, only files with like names are tried in one another's format."""
 MEMBERS_SAMPLED = 5
+MAX_SECOND_LOOKS = 30
 FOUNDER_BYTES = 16 * 2**10
 
 _MORE_HEADER = r"^(?:\[[^\]]*\]|[^ ]+:|[^ ]+ -|[A-Za-z]+\.[^ ]+|[A-Z]{4,8}) "
@@ -86,11 +87,8 @@ def _founded(founder: LogFile, peers: list[LogFile], openings: dict[LogFile, lis
     others = [file for file in peers if file is not founder]
     fitting = _fitting(layout, samples[founder], {file: openings[file] for file in others})
     # A file may begin deep inside a stack trace, or with a long banner.
-    longer = (
-        {file: file.first_lines(HEAD_BYTES)[0] for file in others if file not in fitting}
-        if len(others) - len(fitting) <= 100
-        else {}
-    )
+    unsure = [file for file in others if file not in fitting][:MAX_SECOND_LOOKS]
+    longer = {file: file.first_lines(HEAD_BYTES)[0] for file in unsure}
     for file in _fitting(layout, samples[founder], longer):
         fitting.add(file)
         openings[file] = longer[file]
@@ -131,17 +129,10 @@ def _fitting(layout: Layout, sample: list[str], openings: Lines) -> set[LogFile]
         return empty
     if layout == PLAIN:
         # Among a few files, each can be given its own chance of a format.
-        is_plain = (
-            ~numbered(openings)
-            .group_by("_file")
-            .agg(pl.col("text").str.contains(HEADER_LIKE).any())
-            .sort("_file")["text"]
-        )
-        filled = [file for file in openings if openings[file]]
-        many = len(openings) > 2 * FEW_FAMILIES
-        return empty | {
-            file for file, plain in zip(filled, is_plain, strict=True) if plain and many
-        }
+        if len(openings) <= 2 * FEW_FAMILIES:
+            return empty
+        headed = set(numbered(openings).filter(pl.col("text").str.contains(HEADER_LIKE))["_file"])
+        return {file for position, file in enumerate(openings) if position not in headed}
     columns = [*STANDARD, WELL_FORMED]
     signs = [pl.col(name).is_not_null() for name in STANDARD[:3]] + [pl.col(WELL_FORMED)]
     if layout.name == "timestamped text":
@@ -151,11 +142,9 @@ def _fitting(layout: Layout, sample: list[str], openings: Lines) -> set[LogFile]
     is_alike = pl.all_horizontal(True, *(sign.mean() >= 0.5 for sign in expected))
     found = records_by_file(layout, openings, columns).group_by("_file")
     verdicts = found.agg(is_alike=is_alike, is_timed=pl.col("time").first().is_not_null())
-    files = list(openings)
+    files, alike = list(openings), verdicts.filter("is_alike").select("_file", "is_timed")
     return empty | {
         files[position]
-        for position, is_timed in verdicts.filter("is_alike")
-        .select("_file", "is_timed")
-        .iter_rows()
+        for position, is_timed in alike.iter_rows()
         if tabular.has_same_columns(layout, openings[files[position]], is_timed)
     }

@@ -13,12 +13,7 @@ from ipyrlm.sources.logs.formats.blurring import blurred, has_many_ids
 from ipyrlm.sources.logs.formats.fast_path import RawLines
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.line_parser import parse, starts
-from ipyrlm.sources.logs.formats.spans import (
-    Positions,
-    follows_on,
-    one_after_another,
-    spans_of,
-)
+from ipyrlm.sources.logs.formats.spans import Positions, follows_on, one_after_another, spans_of
 from ipyrlm.sources.logs.io.batches import Load
 from ipyrlm.sources.logs.io.blocks import lines_after_first, split_lines
 from ipyrlm.sources.logs.io.edges import flags_of
@@ -72,6 +67,7 @@ def _from_fast_path(
     at = np.flatnonzero(~lines.is_frame)
     if not len(at):
         return None
+    # Line `at[i]` is like line `at[models[like[i]]]`. Only keys are worth finding that out for.
     models, like = _alike(lines, at) if KEY in columns else (at[:0], at)
     examples = _series(lines, at[models])
     if fast_path.applies_to(layout):
@@ -90,7 +86,7 @@ def _from_fast_path(
         kept[unsure] = others.str.contains(r"\S").to_numpy()
     spans = spans_of(one_after_another(begins, kept, numbering.follows))
     firsts = spans.firsts
-    # A row that begins after a gap may begin with a line that was not read.
+    # A row that begins after a gap may begin with a frame, which `is_read` then tells.
     rows = slice(None) if np.array_equal(at, firsts) else np.searchsorted(at, firsts) % len(at)
     time = pl.Series("time", read.micros[rows].view("M8[us]"))
     level = read.level_names.gather(read.levels[rows]).alias("level")

@@ -77,15 +77,11 @@ def _leftovers(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
             begins[own] &= format_of(payload, messages.gather(own)) >= 0
         # Below the first record, only a wrapped line that is near can be left over.
         below = pl.col("is_record").cum_max().over("_file")
-        begins |= frame.select(below & (~pl.col("is_record") | (pl.col("line") > REACH)))[
-            :, 0
-        ].to_numpy()
+        cannot_be = below & (~pl.col("is_record") | (pl.col("line") > REACH))
+        begins |= frame.select(cannot_be).to_series().to_numpy()
     begun = pl.col("begins").cum_max().over("_file", "stream")
-    is_stray = (~begun & pl.col("is_text")).alias("is_stray")
-    line, frame = (
-        pl.col("line"),
-        frame.with_columns(begins=begins, stream=streams).with_columns(is_stray),
-    )
+    frame = frame.with_columns(begins=begins, stream=streams)
+    frame, line = frame.with_columns(is_stray=~begun & pl.col("is_text")), pl.col("line")
     strays = line.filter("is_stray")
     overhang = strays.filter(strays < line.filter("begins").min()).max()
     return frame.group_by("_file").agg(leftover=strays.max(), overhang=overhang)

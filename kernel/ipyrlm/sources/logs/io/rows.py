@@ -101,16 +101,14 @@ def oddities_in(
         is_unparsed |= ~frame[WELL_FORMED].to_numpy()
     # In a view, a line with no header may just have been picked from a stack trace.
     has_header = links.begins[spans.firsts]
-    is_unparsed = (
-        is_unparsed | ~has_header if numbering.of_whole_files else is_unparsed & has_header
-    )
+    is_unparsed[~has_header] = numbering.of_whole_files
     later = np.flatnonzero(~links.begins) if unsure is None else unsure[~links.begins[unsure]]
     later = later[links.kept[later] & ~np.isin(later, spans.firsts[~has_header])]
     hidden = oddities.hidden_headers(layout, later, lines_at)
     unparsed = np.sort(np.concatenate([spans.firsts[is_unparsed], hidden]))
     first = int(numbering.places[unparsed[0]]) if len(unparsed) else None
     found = Oddities(len(unparsed), first, has_interrupted=spans.has_interrupted)
-    if len(few := oddities.spread(hidden[hidden > 0])):
+    if len(few := oddities.spread(hidden)):
         # Each with the header above it, by which its time is judged.
         above = spans.firsts[np.searchsorted(spans.firsts, few, side="right") - 1]
         headers, each = np.unique(above, return_inverse=True)

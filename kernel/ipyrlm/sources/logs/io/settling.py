@@ -11,16 +11,10 @@ from msgspec.structs import replace
 
 from ipyrlm.sources.locations import series_of
 from ipyrlm.sources.logs.formats.calendars import LEAP_YEAR, in_a_year, on_one_day
-from ipyrlm.sources.logs.formats.detection import with_times
+from ipyrlm.sources.logs.formats.dating import with_times
 from ipyrlm.sources.logs.formats.layout import Calendar, Layout, TimeFormat
 from ipyrlm.sources.logs.formats.line_parser import format_of
-from ipyrlm.sources.logs.io.families import (
-    Family,
-    Lines,
-    families_of,
-    modified,
-    records_by_file,
-)
+from ipyrlm.sources.logs.io.families import Family, Lines, families_of, modified, records_by_file
 from ipyrlm.sources.logs.io.file import LogFile, Reading
 from ipyrlm.sources.logs.io.file_tops import with_tops
 from ipyrlm.sources.logs.io.sampling import FURTHER_BYTES, RUN_BYTES, closing_lines
