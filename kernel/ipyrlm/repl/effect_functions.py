@@ -48,7 +48,8 @@ def edit_file(path: str | os.PathLike[str], old: str, new: str) -> None:
     line ends, and `new` is then adjusted to match. The edit is refused if the file has changed
     since it was read. A relative path starts at the first granted folder. Needs `--allow edit`.
     """
-    seen, encoding = _stamp_of(_real(path)), _encoding_of(_real(path))
+    real = _real(path)
+    seen, encoding = _stamp_of(real), _encoding_of(real)
     _write(effects.Edit, path=os.fspath(path), old=old, new=new, seen=seen, encoding=encoding)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ipyrlm.sources.database import Database, connect, empty_table, literal, parquet_scan, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY
-from ipyrlm.sources.logs.analysis.stored import FIELD, stored
+from ipyrlm.sources.logs.analysis.stored import FIELD, ON_DEMAND, stored
 from ipyrlm.sources.logs.formats import field_types
 from ipyrlm.sources.logs.formats.field_types import FieldType, Tally, fields_of
 from ipyrlm.sources.logs.formats.layout import Layout
@@ -44,7 +44,7 @@ class StoredRows:
         for part in parts:
             part.file.verify()
         self.parts = parts
-        self._own = [name for name in ("component", "message", "text", KEY) if name in columns]
+        self._own = [name for name in ON_DEMAND if name in columns]
         self._fields = [name for name in columns if name not in (*COLUMNS, KEY)]
         wanted = {name.lower() for name in self._fields}
         self.entries = [
@@ -55,12 +55,7 @@ class StoredRows:
     @cached_property
     def types(self) -> dict[str, FieldType]:
         """Of each field. A view's are at least as wide as its files' samples suggest."""
-        layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
-        layers = [
-            layer
-            for layout in {id(each): each for each in layouts}.values()
-            for layer in layout.layers()
-        ]
+        layers = [layer for layout in self._all_layouts for layer in layout.layers()]
         types = {}
         for name in self._fields:
             key = name.lower()
@@ -73,8 +68,7 @@ class StoredRows:
 
     @property
     def zone(self) -> str | None:
-        layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
-        return next(filter(None, (layout.zone for layout in layouts)), None)
+        return next(filter(None, (layout.zone for layout in self._all_layouts)), None)
 
     @contextmanager
     def opened(self, memory: int = OWN_MEMORY) -> Iterator[Database]:
@@ -106,6 +100,12 @@ class StoredRows:
                 database.define("_counts", empty_table({"_part": "BIGINT", **kinds}))
             yield database
 
+    @cached_property
+    def _all_layouts(self) -> list[Layout]:
+        """Those from the samples, then those from the scans. One that files share is here once."""
+        layouts = [*_layouts(self.parts), *(entry.contents.layout for entry in self.entries)]
+        return list({id(layout): layout for layout in layouts}.values())
+
     def _part(self) -> str:
         """SQL for the position of a stored row's part."""
         positions: list[int] = []
@@ -136,8 +136,7 @@ def _listed(values: Sequence[int] | Sequence[str]) -> str:
 
 
 def _layouts(parts: Sequence[Part]) -> list[Layout]:
-    readings = (part.file.surveyed for part in parts)
-    return [layout for each in readings for _, layout in ((0, each.layout), *each.later_layouts)]
+    return [layout for part in parts for *_, layout in part.file.surveyed.sections]
 
 
 def _full_layout(batch: Batch, wanted: Collection[str] | None) -> Layout:

@@ -51,7 +51,7 @@ def describe(title: str, parts: Sequence[Part]) -> Card:
     samples = [_sample(part, MAX_LINES // shown) for part in picked]
     sampled = shown < len(filled) or not all(sample.whole for sample in samples)
     records = pl.concat([_records(sample) for sample in samples], how="diagonal_relaxed")
-    kinds = COLUMNS | fields_of(layout for sample in samples for _, layout in _sections(sample))
+    kinds = COLUMNS | fields_of(layout for each in samples for *_, layout in each.reading.sections)
     size = sum(part.file.origin.size if part.chosen is None else part.size() for part in filled)
     facts = {"size": _size(filled, samples, size, len(records), sampled)}
     if len(filled) > 1:
@@ -123,16 +123,11 @@ def _thinned(runs: list[list[str]], most: int) -> list[list[str]]:
     return [*(run[:share] for run in runs[:-1]), runs[-1][-share:]]
 
 
-def _sections(sample: _PartSample) -> list[tuple[int, Layout]]:
-    reading = sample.reading
-    return [(reading.first_record, reading.layout), *reading.later_layouts]
-
-
 def _records(sample: _PartSample) -> pl.DataFrame:
     """With the fields in lower case and as text, and `_unparsed` in the first row of a section."""
     numbers, lines = np.array(sample.numbers, np.int64), pl.Series(sample.lines, dtype=pl.String)
-    sections, frames = _sections(sample), []
-    for (start, layout), (stop, _) in zip(sections, [*sections[1:], (2**62, None)], strict=True):
+    frames = []
+    for start, stop, layout in sample.reading.sections:
         own = (numbers >= max(start, sample.reading.first_record)) & (numbers < stop)
         inside = flags_of(continuing(sample.reading), numbers[own])
         if (

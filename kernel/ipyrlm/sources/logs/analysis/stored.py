@@ -30,6 +30,8 @@ from ipyrlm.sources.logs.io.rows import ALWAYS, NEW_KEYS, PLACING, Numbering, Ro
 
 FILE_BYTES = 16 * 2**20
 MAX_SCANS = 3
+ON_DEMAND = ("component", "message", "text", KEY)
+"""The columns that every log has, but that are stored only once a query uses them."""
 FIELD = "field:"
 """Begins the stored name of a field, so that a key such as file_index is not taken for DuckDB's."""
 
@@ -61,14 +63,7 @@ def stored(batch: Batch, wanted: Collection[str], layout: Layout | None = None) 
     `layout` may be one that extends the batch's own.
     """
     layout = layout or batch.layout
-    known = {
-        "component",
-        "message",
-        "text",
-        KEY,
-        NEW_KEYS,
-        *map(str.lower, layout.columns(unlisted=True)),
-    }
+    known = {*ON_DEMAND, NEW_KEYS, *map(str.lower, layout.columns(unlisted=True))}
     columns = sorted(ALWAYS | (known & {*wanted}))
     prefix = f"rows-{digest(batch.identity, msgspec.json.encode(layout))}-"
     cache = batch.cache

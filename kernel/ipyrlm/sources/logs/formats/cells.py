@@ -68,12 +68,15 @@ def inside_cells(lines: Iterable[str], delimiter: str, width: int) -> Iterator[i
     source, position = iter(lines), 0
     unread: deque[str] = deque()
 
+    def next_line() -> str | None:
+        return unread.popleft() if unread else next(source, None)
+
     def following(taken: list[str]) -> Iterator[str]:
-        while (line := unread.popleft() if unread else next(source, None)) is not None:
+        while (line := next_line()) is not None:
             taken.append(line)
             yield f"{line}\n"
 
-    while (first := unread.popleft() if unread else next(source, None)) is not None:
+    while (first := next_line()) is not None:
         position += 1
         if first.count('"') % 2 == 0:
             continue

@@ -7,21 +7,21 @@ from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats import time_detection
 from ipyrlm.sources.logs.formats.layer_lines import lines_by_format, messages_by_payload
-from ipyrlm.sources.logs.formats.layout import Hints, Layout
+from ipyrlm.sources.logs.formats.layout import Hints, Layout, chained
 from ipyrlm.sources.logs.formats.line_parser import first_lines, texts_of
 from ipyrlm.sources.logs.formats.spans import records_in
 
 
 def with_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:
     """The layout with a time format for each form of timestamp in these lines that has none."""
-    chain = None
-    for each, own in reversed(lines_by_format(layout, lines)):
+    formats = []
+    for each, own in lines_by_format(layout, lines):
         each = _with_own_times(replace(each, other=None), own, hints)
         if not each.time_formats:
             inner = zip(each.payloads, messages_by_payload(each, own), strict=True)
             each = replace(each, payloads=tuple(with_times(*pair, hints) for pair in inner))
-        chain = replace(each, other=chain)
-    return chain or layout
+        formats.append(each)
+    return chained(formats)
 
 
 def _with_own_times(layout: Layout, lines: pl.Series, hints: Hints) -> Layout:

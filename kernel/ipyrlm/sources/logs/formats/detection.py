@@ -9,7 +9,7 @@ from ipyrlm.sources.logs.formats import recognition, structured
 from ipyrlm.sources.logs.formats.completion import completed
 from ipyrlm.sources.logs.formats.dating import with_times
 from ipyrlm.sources.logs.formats.layer_lines import lines_by_format, messages_by_payload
-from ipyrlm.sources.logs.formats.layout import Hints, Layout
+from ipyrlm.sources.logs.formats.layout import Hints, Layout, chained
 from ipyrlm.sources.logs.formats.line_parser import texts_of
 from ipyrlm.sources.logs.formats.other_formats import with_other_formats
 from ipyrlm.sources.logs.formats.payloads import payload_in, with_streams
@@ -33,15 +33,15 @@ def extended(layout: Layout, lines: pl.Series, hints: Hints, *, exhaustive: bool
     """
     if hints.format is None and layout.syntax != "table" and layout != PLAIN and not layout.skip:
         layout = with_other_formats(layout, lines)
-    chain = None
-    for each, own in reversed(lines_by_format(layout, lines)):
+    formats = []
+    for each, own in lines_by_format(layout, lines):
         each = replace(each, other=None)
         if each.syntax in ("json", "logfmt"):
             records = records_in(replace(each, payloads=()), own)
             step = 1 if exhaustive else int(records.str.len_bytes().sum()) // _JSON_CHARS + 1
             each = structured.with_keys(each, records.gather_every(step).to_list())
-        chain = replace(_with_payloads(each, own, hints, exhaustive), other=chain)
-    return chain or layout
+        formats.append(_with_payloads(each, own, hints, exhaustive))
+    return chained(formats)
 
 
 def _with_payloads(layout: Layout, lines: pl.Series, hints: Hints, exhaustive: bool) -> Layout:

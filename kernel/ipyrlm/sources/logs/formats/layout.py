@@ -3,7 +3,7 @@
 A child reads a layout as it starts, so this module must not import Polars.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Literal
 
@@ -183,6 +183,12 @@ class Layout(msgspec.Struct, frozen=True):
             payloads=tuple(payload.retimed(change) for payload in self.payloads),
             other=self.other and self.other.retimed(change),
         )
+
+
+def chained(formats: Sequence[Layout]) -> Layout:
+    """The layout whose `alternatives` are these."""
+    first, *others = formats
+    return replace(first, other=chained(others) if others else None)
 
 
 def field_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

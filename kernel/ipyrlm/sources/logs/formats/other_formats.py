@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ipyrlm.sources.logs.formats import recognition, structured
 from ipyrlm.sources.logs.formats.completion import completed
 from ipyrlm.sources.logs.formats.dating import with_times
-from ipyrlm.sources.logs.formats.layout import Hints, Layout
+from ipyrlm.sources.logs.formats.layout import Hints, Layout, chained
 from ipyrlm.sources.logs.formats.line_parser import format_of, parse, starts
 from ipyrlm.sources.logs.formats.recognition import thinned
 from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
@@ -26,10 +26,7 @@ def with_other_formats(layout: Layout, lines: pl.Series) -> Layout:
             break
         formats += [] if _is_quoted(found, layout, lines) else [found]
         rest = rest.filter(~starts(found, rest))
-    chain = None
-    for each in reversed(formats):
-        chain = replace(each, other=chain)
-    return chain or layout
+    return chained(formats)
 
 
 def second_format(lines: pl.Series) -> Layout | None:

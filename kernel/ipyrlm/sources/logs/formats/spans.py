@@ -7,13 +7,17 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.formats import cells
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import format_of, payload_positions, unwrapped
+from ipyrlm.sources.logs.formats.line_parser import (
+    Positions,
+    format_of,
+    payload_positions,
+    unwrapped,
+)
 
 REACH = 100
 """How many lines of other streams may come between two lines of one record."""
 
 Flags = NDArray[np.bool_]
-Positions = NDArray[np.intp]
 
 
 class Links(Struct, frozen=True):

@@ -88,9 +88,8 @@ def _first_rows(layout: Layout, lines: Sequence[str]) -> tuple[list[str], list[l
 def _with_unnamed_messages(layout: Layout, lines: Sequence[str]) -> Layout | None:
     """Windows' Event Viewer gives its last column, that of the messages, no name."""
     names = list(layout.heading)
-    if roles.roles_among(names) < 2 or roles.roles_among([*names, "message"]) == roles.roles_among(
-        names
-    ):
+    filled = roles.roles_among(names)
+    if filled < 2 or roles.roles_among([*names, "message"]) == filled:
         return None
     wider = replace(layout, heading=(*names, "message"))
     texts, rows = _first_rows(wider, lines)

@@ -7,7 +7,6 @@ cost more than its lines do. It is read in loads that each hold whole records.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import msgspec
 from msgspec import Struct
@@ -24,8 +23,6 @@ from ipyrlm.sources.logs.io.parts import Part
 
 MAX_BYTES = 128 * 2**20
 """Of small files in one batch, all of which are parsed again if one of them changes."""
-
-_END = 2**62
 
 
 class Piece(Struct, frozen=True):
@@ -104,8 +101,7 @@ def batches_of(parts: Sequence[Part]) -> list[Batch]:
             continue
         reading, own = part.file.surveyed, part.file.likely_size
         first = max(reading.first_record, carried.get(position, 1))
-        sections = [(first, reading.layout), *reading.later_layouts, (_END, reading.layout)]
-        for (start, layout), (stop, _) in pairwise(sections):
+        for start, stop, layout in reading.sections:
             batch = Batch(layout, reading.hints, [])
             is_alike = batches and replace(batches[-1], pieces=[]) == batch
             if not is_alike or own > min(SMALL_BYTES, room):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.spans import REACH, Flags, Links, Positions, follows_on, links_of
+from ipyrlm.sources.logs.formats.line_parser import Positions
+from ipyrlm.sources.logs.formats.spans import REACH, Flags, Links, follows_on, links_of
 from ipyrlm.sources.logs.io.blocks import Block, split_lines
 from ipyrlm.sources.logs.io.file import Reading
 from ipyrlm.sources.logs.io.parts import Part

@@ -12,8 +12,8 @@ from ipyrlm.sources.logs.formats import fast_path, templates
 from ipyrlm.sources.logs.formats.blurring import blurred, has_many_ids
 from ipyrlm.sources.logs.formats.fast_path import RawLines
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import parse, starts
-from ipyrlm.sources.logs.formats.spans import Positions, follows_on, one_after_another, spans_of
+from ipyrlm.sources.logs.formats.line_parser import Positions, parse, starts
+from ipyrlm.sources.logs.formats.spans import follows_on, one_after_another, spans_of
 from ipyrlm.sources.logs.io.batches import Load
 from ipyrlm.sources.logs.io.blocks import lines_after_first, split_lines
 from ipyrlm.sources.logs.io.edges import flags_of

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -27,6 +28,8 @@ HEAD_BYTES = 256 * 2**10
 SMALL_BYTES = 2 * 2**20
 """A file up to this size is read whole for its card, and its index is not worth caching."""
 OPENING_BYTES = 4 * 2**10
+
+_END = 2**62
 
 Conversion = Literal["", "carriage returns", "documents"]
 """What is turned into lines in a file that has none to read as they stand."""
@@ -71,6 +74,12 @@ class Reading(Struct, frozen=True):
     """
     lacks_the_end: bool = False
     """Whether this is a child's copy that stops short of the file's last line."""
+
+    @property
+    def sections(self) -> list[tuple[int, int, Layout]]:
+        """Each layout, after the lines at which it starts and stops."""
+        changes = [(self.first_record, self.layout), *self.later_layouts, (_END, self.layout)]
+        return [(start, stop, layout) for (start, layout), (stop, _) in pairwise(changes)]
 
 
 class Readings(Protocol):

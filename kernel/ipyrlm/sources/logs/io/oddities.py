@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import first_lines, format_of, unwrapped
+from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
+from ipyrlm.sources.logs.formats.line_parser import Positions, first_lines, format_of, unwrapped
 from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
-from ipyrlm.sources.logs.formats.spans import Positions
 
 MAX_EXAMPLES = 5000
 EXAMPLES_AT_ONCE = 40
@@ -63,7 +62,7 @@ def hidden_headers(
     layout: Layout, later: Positions, lines_at: Callable[[Positions], pl.Series]
 ) -> Positions:
     """Those of the lines after a record's first that look like the header of another format."""
-    if not len(later) or layout.header_lines == 0:
+    if not len(later) or layout.header_lines == WHOLE_RECORD:
         return later[:0]
     lines = lines_at(later)
     is_hidden = (unwrapped(layout, lines)[0] if layout.has_streams else lines).str.contains(

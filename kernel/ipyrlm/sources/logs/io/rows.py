@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.logs.formats import templates
 from ipyrlm.sources.logs.formats.layout import Layout
-from ipyrlm.sources.logs.formats.line_parser import WELL_FORMED, parse
-from ipyrlm.sources.logs.formats.spans import Flags, Positions, Spans, links_of, spans_of
+from ipyrlm.sources.logs.formats.line_parser import WELL_FORMED, Positions, parse
+from ipyrlm.sources.logs.formats.spans import Flags, Spans, links_of, spans_of
 from ipyrlm.sources.logs.io import oddities
 from ipyrlm.sources.logs.io.oddities import Oddities
 from ipyrlm.sources.records import LINE_BITS
