@@ -39,6 +39,7 @@ def ipyrlm(*arguments):
     )
 
 
+@pytest.mark.slow
 def test_steps_go_to_stderr_and_the_notebook_runs_again_with_no_model(server, tmp_path):
     server.respond = in_turn(
         cell("n = log.count('ERROR')\nprint('\\x1b]0;title\\x07', n)", "Count them."),

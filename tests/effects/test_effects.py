@@ -153,6 +153,7 @@ def test_a_file_that_the_user_changed_must_be_read_again(nb, shop, read):
     assert (shop / "shop.py").read_text().endswith("sum(prices)\n# mine\n")
 
 
+@pytest.mark.slow
 def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
     nb.ask(
         f"{AUTO} shell",
@@ -248,6 +249,7 @@ def test_a_fetched_page_can_be_cited(nb):
     assert (evidence["document_id"], evidence["reference_ok"]) == (f"{url}/notes", True)
 
 
+@pytest.mark.slow
 def test_the_command_edits_and_undoes_and_its_notebook_repeats_no_effect(nb, shop):
     def ipyrlm(*arguments):
         command = [sys.executable, "-m", "ipyrlm", *arguments]

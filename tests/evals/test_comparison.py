@@ -186,6 +186,7 @@ def test_out_must_be_a_folder(server, capsys):
     assert "out is a file" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_had_finished_and_a_second_run_is_kept_out(server, capfd):
     server.respond = lambda c: Send(delay=600) if c.messages[0][0] == "system" else counter(c)
     command = [sys.executable, "-m", "ipyrlm", *COMMAND]

@@ -181,6 +181,7 @@ def test_a_child_cannot_grant_its_own_child_more_than_it_has(nb, server, tmp_pat
 
 
 @confined
+@pytest.mark.slow
 def test_a_child_that_loops_bloats_or_crashes_is_blocked_and_its_parent_goes_on(nb, server):
     server.respond = by_question(
         Root=[cell("r = sub_RLM_batched(['Loop', 'Bloat', 'Crash', 'Fine'], None)\n"

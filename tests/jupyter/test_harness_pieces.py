@@ -167,6 +167,7 @@ def test_compact_restarts_the_prefix_and_the_whole_history_stays_open(nb, server
     assert len(server.bodies[-1]) < before * 0.7
 
 
+@pytest.mark.slow
 def test_resume_goes_on_after_a_restart_and_says_which_variables_are_gone(server, tmp_path):
     server.respond = by_question(
         One=[LOOK, DONE], Two=[cell("m = 1\nFINAL(m)")], Three=[DONE, LOOK, DONE]

@@ -57,6 +57,7 @@ def test_each_request_extends_the_last_byte_for_byte(nb, server):
         assert after.raw.startswith(before.raw[: before.raw.rindex(last) + len(last)])
 
 
+@pytest.mark.slow
 def test_the_first_request_is_the_same_from_run_to_run(server, tmp_path):
     server.respond = in_turn(cell("FINAL(len(log))"))
     for name in ("one", "two"):

@@ -46,6 +46,7 @@ def page(shared_page, nb):
     return shared_page
 
 
+@pytest.mark.slow
 def test_a_person_in_the_models_seat_gets_no_box_to_steer_with(page):
     view = page.start("%%rlm --model human\nGo")
     page.driver.client.get_stdin_msg(timeout=60)

@@ -351,6 +351,7 @@ def test_an_anchor_counts_only_if_no_model_made_it(tmp_path, task_id, step, fold
     assert (anchor in task.corpus.citable) == counts
 
 
+@pytest.mark.slow
 def test_in_a_kernel_it_is_shown_passed_on_and_used_in_a_child(tmp_path):
     agents = by_question(
         Pass=[cell("s = log.summarise('Why?')\nFINAL(s.text, claims=s.claims)")],

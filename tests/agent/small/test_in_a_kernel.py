@@ -1,3 +1,5 @@
+import pytest
+
 from driving import kernel
 
 SCRIPT = """
@@ -15,6 +17,7 @@ reply.small = True
 """
 
 
+@pytest.mark.slow
 def test_cells_run_again_and_children_answer_about_parts_and_short_strings(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     (tmp_path / "o'clock.log").write_text("2026-03-14 09:00:00 ERROR bell: stuck\n")
