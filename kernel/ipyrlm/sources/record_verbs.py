@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import Records
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class RecordVerbs(Records):
 
         return where(self, condition)
 
+    @traced
     @telling_gaps
     def extract(
         self, pattern: "str | re.Pattern[str]", *, column: str | None = None
@@ -51,6 +53,7 @@ class RecordVerbs(Records):
 
         return about(self, description, column)
 
+    @traced
     @telling_gaps
     def values(
         self,
@@ -72,6 +75,7 @@ class RecordVerbs(Records):
 
         return values(self, description, column, numeric, unit)
 
+    @traced
     @telling_gaps
     def label(
         self,

@@ -19,6 +19,7 @@ from ipyrlm.sources.logs import log_packing, misuse_hints
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import Texts
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
         return self._view(between(self._parts, start, end))
 
+    @traced
     @telling_gaps
     def sql(self, query: str) -> "pl.DataFrame":
         """Run one DuckDB SELECT over these records, and return a Polars frame.
@@ -97,6 +99,7 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
         return run(self, self._parts, query)
 
+    @traced
     @telling_gaps
     def templates(self) -> "pl.DataFrame":
         """A frame with a row for each template, the most frequent first.
@@ -109,23 +112,22 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         gaps.note(*self._grouping.gaps)
         return self._grouping.summary.drop("baseline")
 
+    @traced
     @telling_gaps
-    def timeline(self, every: str | None = None, *, draw: bool = True) -> "pl.DataFrame":
-        """Count the records by level in each interval of time, and draw the counts as bars.
+    def timeline(
+        self, every: str | None = None, *, by: str = "level", draw: bool = True
+    ) -> "pl.DataFrame":
+        """Count the records in each interval of time, split by a column, and draw them as bars.
 
         `every` is the interval, such as "5m" or "1h"; without it, one is chosen to suit the log.
-        The frame has `time`, `level` and `count`, and the `file` and `line` of the first record
-        counted in each row. With `draw=False` nothing is drawn.
+        The frame has `time`, the column `by` and `count`, and the `file` and `line` of the first
+        record counted in each row. With `draw=False` nothing is drawn.
         """
-        from ipyrlm.sources.logs.analysis.time_filter import counts_by_interval
+        from ipyrlm.sources.logs.analysis.timeline import timeline
 
-        counts, step = counts_by_interval(self._parts, every)
-        if draw and len(counts):
-            from ipyrlm.sources.logs.analysis import timeline_plot
+        return timeline(self, self._parts, self._title, every, by, draw)
 
-            timeline_plot.draw(counts, step, self._title)
-        return counts
-
+    @traced
     @telling_gaps
     def diff(self, baseline: "Log") -> "pl.DataFrame":
         """The templates that are new, gone or far more frequent here than in another log or view.
