@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from ipyrlm.sources.logs.formats import recognition, structured
+from ipyrlm.sources.logs.formats import recognition, routes, structured
 from ipyrlm.sources.logs.formats.completion import completed
 from ipyrlm.sources.logs.formats.dating import with_times
 from ipyrlm.sources.logs.formats.layer_lines import lines_by_format, messages_by_payload
@@ -14,6 +14,7 @@ from ipyrlm.sources.logs.formats.line_parser import texts_of
 from ipyrlm.sources.logs.formats.other_formats import with_other_formats
 from ipyrlm.sources.logs.formats.payloads import payload_in, with_streams
 from ipyrlm.sources.logs.formats.recognition import PLAIN
+from ipyrlm.sources.logs.formats.routes import ROUTE
 from ipyrlm.sources.logs.formats.spans import records_in
 
 _JSON_CHARS = 300_000
@@ -35,13 +36,42 @@ def extended(layout: Layout, lines: pl.Series, hints: Hints, *, exhaustive: bool
         layout = with_other_formats(layout, lines)
     formats = []
     for each, own in lines_by_format(layout, lines):
-        each = replace(each, other=None)
-        if each.syntax in ("json", "logfmt"):
-            records = records_in(replace(each, payloads=()), own)
-            step = 1 if exhaustive else int(records.str.len_bytes().sum()) // _JSON_CHARS + 1
-            each = structured.with_keys(each, records.gather_every(step).to_list())
+        each = _with_route(_with_keys(replace(each, other=None), own, exhaustive), own)
         formats.append(_with_payloads(each, own, hints, exhaustive))
     return chained(formats)
+
+
+def _with_keys(layout: Layout, lines: pl.Series, exhaustive: bool) -> Layout:
+    if layout.trailer:
+        texts = texts_of(layout, lines, [layout.trailer])[layout.trailer].drop_nulls()
+    elif layout.syntax in ("json", "logfmt"):
+        texts = records_in(replace(layout, payloads=()), lines)
+    else:
+        return layout
+    step = 1 if exhaustive else int(texts.str.len_bytes().sum()) // _JSON_CHARS + 1
+    with_keys = structured.with_trailing_keys if layout.trailer else structured.with_keys
+    return with_keys(layout, texts.gather_every(step).to_list())
+
+
+def _with_route(layout: Layout, lines: pl.Series) -> Layout:
+    """With the column `route`, if the records have a request's path and no route of their own."""
+    names = routes.names_of_paths(list(layout.fields))
+    if not names or ROUTE in map(str.lower, layout.fields):
+        return layout
+    records = records_in(replace(layout, payloads=()), lines)
+    texts = texts_of(layout, records.gather_every(len(records) // 1000 + 1), names)
+    # A well-known header's `path` is a request's, whatever was requested.
+    name = next((name for name in names if layout.pieces or routes.are_paths(texts[name])), None)
+    if name is None:
+        return layout
+    # A later record may yet have a route of its own.
+    own = "route=" if layout.trailer else {"json": "/route", "logfmt": "route"}.get(layout.syntax)
+    return replace(
+        layout,
+        path_key=layout.keys[name][0],
+        keys=layout.keys | ({ROUTE: (own,)} if own else {}),
+        fields=layout.fields | {ROUTE: "VARCHAR"},
+    )
 
 
 def _with_payloads(layout: Layout, lines: pl.Series, hints: Hints, exhaustive: bool) -> Layout:

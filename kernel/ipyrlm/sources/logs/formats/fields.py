@@ -10,6 +10,9 @@ from ipyrlm.sources.logs.formats.regexes import QUOTED, capturing, for_polars, g
 
 REST = "(?P<message>.*)"
 
+_VALUE = f"({QUOTED}|[^ ]*)"
+# nginx lists each upstream that it tried, as in `urt=0.5, 0.1`. Commas may also part the pairs.
+_TRAILING_VALUE = f"({QUOTED}|[^ ]*?(?:(?:,| :) [^ =]+?)*)(?:[,;] [^ =]+=| |$)"
 _ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
 
 
@@ -19,14 +22,16 @@ def read(
     """Each key's text, or null; and, if reading shows it, which records are well formed."""
     match layout.syntax:
         case "header":
-            return [_from_header(layout.pieces, records, key) for key in keys], None
+            found = _from_trailer(layout, records, [key for key in keys if key.endswith("=")])
+            found |= {k: _from_header(layout.pieces, records, k) for k in keys if k not in found}
+            return [found[key] for key in keys], None
         case "pattern":
-            found = records.str.extract_groups(layout.start).struct
-            return [found.field(key) for key in keys], None
+            matches = records.str.extract_groups(layout.start).struct
+            return [matches.field(key) for key in keys], None
         case "json":
             return json_values.read(records, keys)
         case "logfmt":
-            return [_from_logfmt(records, key) for key in keys], None
+            return [_from_pairs(records, f"{key}=", _VALUE) for key in keys], None
         case "table":
             return cells.read(layout, records, keys)
 
@@ -52,8 +57,15 @@ def _from_header(pieces: tuple[str, ...], lines: pl.Series, group: str) -> pl.Se
     return found.set(rests.str.len_bytes() == lines.str.len_bytes(), None)
 
 
-def _from_logfmt(lines: pl.Series, key: str) -> pl.Series:
+def _from_trailer(layout: Layout, lines: pl.Series, keys: list[str]) -> dict[str, pl.Series]:
+    if not layout.trailer or not keys or not lines.str.contains_any(keys).any():
+        return dict.fromkeys(keys, lines.clear(len(lines)))
+    trailers = _from_header(layout.pieces, lines, layout.trailer)
+    return {key: _from_pairs(trailers, key, _TRAILING_VALUE) for key in keys}
+
+
+def _from_pairs(lines: pl.Series, key: str, value: str) -> pl.Series:
     pairs_before = rf'(?:(?:[^ "]|{QUOTED})* )*?'
-    values = lines.str.extract(rf"^{pairs_before}{pl.escape_regex(key)}=({QUOTED}|[^ ]*)")
+    values = lines.str.extract(rf"^{pairs_before}{pl.escape_regex(key)}{value}")
     inside = values.str.strip_prefix('"').str.strip_suffix('"').str.replace_many(_ESCAPES)
     return inside.zip_with(values.str.starts_with('"'), values.str.strip_chars("'"))

@@ -34,14 +34,17 @@ def _format(
 
 
 FORMATS = (
-    _format(
+    Layout(
         "access",
-        r"(?:(?P<vhost>[^ ]+:\d+) )?(?P<client>[^ ,]+)(?:, [^ ,]+)* [^ ]+ (?P<remote_user>[^\[]+) "
-        r"\[(?P<time>\d\d/\w{3}/\d{4}:[^\]]+)\] ",
-        f"{_REQUEST} ",
-        r"(?P<status>[\d-]+) (?P<bytes>[\d-]+)",
-        rf'(?: "(?P<referer>{_TEXT})" "(?P<user_agent>{_TEXT})")?',
-        r"(?: +(?P<extra>.+))?",
+        trailer="extra",
+        pieces=(
+            r"(?:(?P<vhost>[^ ]+:\d+) )?(?P<client>[^ ,]+)(?:, [^ ,]+)* [^ ]+ "
+            r"(?P<remote_user>[^\[]+) \[(?P<time>\d\d/\w{3}/\d{4}:[^\]]+)\] ",
+            f"{_REQUEST} ",
+            r"(?P<status>[\d-]+) (?P<bytes>[\d-]+)",
+            rf'(?: "(?P<referer>{_TEXT})" "(?P<user_agent>{_TEXT})")?',
+            r"(?: +(?P<extra>.+))?",
+        ),
     ),
     _format(
         "aws-elb",

@@ -77,6 +77,10 @@ class Layout(msgspec.Struct, frozen=True):
     """Where to find each column (by group, JSON pointer, key or position). The first match wins."""
     clock: str | None = None
     """The key of the time of day, if that of `time` has only the date."""
+    path_key: str | None = None
+    """The key of the request's path, from which `route` is made for a record that has none."""
+    trailer: str | None = None
+    """The header's group that may hold `key=value` pairs. The key of such a pair ends in `=`."""
     pieces: tuple[str, ...] = ()
     """The header's regular expression, in pieces. Reading a column needs no piece after its own."""
     delimiter: str = ""
@@ -123,9 +127,15 @@ class Layout(msgspec.Struct, frozen=True):
     """A pattern that only lines of the commonest level match, and that level."""
 
     @property
-    def is_keyed(self) -> bool:
-        """Whether each line names its own fields, so that any line may bring a new one."""
+    def is_structured(self) -> bool:
+        """Whether each line names all of its own fields, the standard ones too."""
         return self.syntax in ("json", "logfmt") and not self.wraps
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether lines have been seen to name fields, so that any line may bring a new one."""
+        pairs = (name for name, keys in self.keys.items() if keys[0].endswith("="))
+        return self.is_structured or bool(self.trailer and {*pairs} - {"route"})
 
     @property
     def has_streams(self) -> bool:
@@ -151,6 +161,9 @@ class Layout(msgspec.Struct, frozen=True):
             yield layout
             for payload in layout.payloads:
                 yield from payload.layers()
+
+    def all_keys(self) -> set[str]:
+        return {key for keys in self.keys.values() for key in keys}
 
     def all_time_formats(self) -> list[TimeFormat]:
         return [form for layer in self.layers() for form in layer.time_formats]

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ipyrlm.sources.decoding import TERMINAL_ESCAPES
-from ipyrlm.sources.logs.formats import fields, json_values, levels, time_parser
+from ipyrlm.sources.logs.formats import fields, json_values, levels, routes, time_parser
 from ipyrlm.sources.logs.formats.layout import STANDARD, WHOLE_RECORD, Layout
 from ipyrlm.sources.logs.formats.regexes import capturing, for_polars, for_python
+from ipyrlm.sources.logs.formats.routes import ROUTE
 
 WELL_FORMED = "_well_formed"
 """A column that is false for a record that has its format's start, but not the rest."""
@@ -55,9 +56,9 @@ def texts_of(layout: Layout, records: pl.Series, names: Collection[str]) -> dict
     """The text that this one format has for each column, and which records are well formed."""
     own = {name.lower(): keys for name, keys in layout.keys.items()}
     keys = [key for name in names for key in own.get(name.lower(), ())]
-    keys = list(
-        dict.fromkeys([*keys, *([layout.clock] if layout.clock and "time" in names else ())])
-    )
+    keys += [layout.clock] if layout.clock and "time" in names else []
+    keys += [layout.path_key] if layout.path_key and ROUTE in names else []
+    keys = list(dict.fromkeys(keys))
     values, well_formed = fields.read(layout, records, keys)
     by_key = dict(zip(keys, values, strict=True))
     texts = {} if well_formed is None else {WELL_FORMED: well_formed}
@@ -68,6 +69,9 @@ def texts_of(layout: Layout, records: pl.Series, names: Collection[str]) -> dict
             texts[name] = texts[name].fill_null(other)
     if layout.clock and "time" in names:
         texts["time"] = texts["time"] + " " + by_key[layout.clock]
+    if layout.path_key and ROUTE in names:
+        paths = _tidied(layout, ROUTE, by_key[layout.path_key])
+        texts[ROUTE] = texts[ROUTE].fill_null(routes.of(paths))
     return texts
 
 

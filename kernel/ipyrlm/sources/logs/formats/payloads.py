@@ -69,7 +69,7 @@ def _wrapped_payload(messages: pl.Series, known: Sequence[Layout]) -> Layout:
             if payload != _PLAIN_STREAM and _reads(payload, pl.Series(few, dtype=pl.String)):
                 return payload
     found = recognition.of_a_program(few) if len(known) < MAX_PAYLOADS else PLAIN
-    if found.is_keyed:
+    if found.is_structured:
         return structured.with_keys(found, few)
     return _PLAIN_STREAM if found == PLAIN else completed(found, messages)
 

@@ -52,14 +52,26 @@ def with_keys(
     type_of: Callable[[Values], str],
 ) -> Layout:
     """The layout with a column for each of these keys that is new. `names` are as written."""
-    before = {key for keys in layout.keys.values() for key in keys}
+    before = layout.all_keys()
     if "time" not in layout.keys:
         layout = _with_date_and_clock(layout, values)
     for role in USUAL_KEYS:
         layout = _with_role(layout, role, names, values, records)
+    new = {key: name for key, name in names.items() if key not in before}
+    layout = with_fields(layout, new, values, type_of)
+    return replace(layout, level_doubt=_level_doubt(layout, names, values))
+
+
+def with_fields(
+    layout: Layout,
+    names: Mapping[str, str],
+    values: Mapping[str, Values],
+    type_of: Callable[[Values], str],
+) -> Layout:
+    """The layout with a field for each of these keys, which are new to it."""
     in_roles = {key: role for role in USUAL_KEYS for key in layout.keys.get(role, ())}
     in_roles |= {layout.clock: "time"} if layout.clock else {}
-    new = [key for key in names if key not in before]
+    new = list(names)
     plain = [
         key for key in new if not (key in in_roles and _was_taken_up(names[key], in_roles[key]))
     ]
@@ -78,14 +90,13 @@ def with_keys(
         notes += (
             f"Of {len(plain)} fields, the {MAX_LISTED} commonest are listed. SQL may name any.",
         )
-    layout = replace(
+    return replace(
         layout,
         keys=layout.keys | {name: (key,) for key, name in named.items()},
         fields=layout.fields | {named[key]: type_of(values[key]) for key in new if key in named},
         unlisted=(*layout.unlisted, *(name for key, name in named.items() if key not in listed)),
         assumptions=notes,
     )
-    return replace(layout, level_doubt=_level_doubt(layout, names, values))
 
 
 def roles_among(names: list[str]) -> int:

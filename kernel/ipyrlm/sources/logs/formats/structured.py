@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from ipyrlm.sources import spellings
 from ipyrlm.sources.logs.formats import field_types, json_values, roles
 from ipyrlm.sources.logs.formats.layout import UNKNOWN, Layout
-from ipyrlm.sources.logs.formats.regexes import QUOTED
+from ipyrlm.sources.logs.formats.regexes import QUOTED, TRAILING_KEY
 
 JSON_LINES = Layout("json", syntax="json", start=json_values.OPENING, loose=True)
 LOGFMT = Layout("logfmt", syntax="logfmt", start=r'^[^ \t="]+=')
 
 _PAIR = re.compile(rf'([^ ="]+)=({QUOTED}|[^ ]*) *')
+_TRAILING_WORD = re.compile(rf"({TRAILING_KEY})?((?:{QUOTED}|[^ ])*) *")
 _PLACEHOLDER = re.compile(f"|{spellings.PLACEHOLDER}")
 
 
@@ -48,6 +49,17 @@ def with_keys(layout: Layout, records: Sequence[str]) -> Layout:
     names = {key: json_values.name_of(key) if is_json else key for key in values}
     type_of = _json_type if is_json else text_type
     return roles.with_keys(layout, names, dict(values), len(records), type_of)
+
+
+def with_trailing_keys(layout: Layout, trailers: Sequence[str]) -> Layout:
+    """The layout with a field for each new key in what follows some of its headers."""
+    known = layout.all_keys()
+    values: defaultdict[str, dict[int, object]] = defaultdict(dict)
+    for position, trailer in enumerate(trailers):
+        for key, value in _TRAILING_WORD.findall(trailer):
+            if key and key not in known and not value.startswith("="):
+                values[key][position] = value.strip("\"',;")
+    return roles.with_fields(layout, {key: key[:-1] for key in values}, values, text_type)
 
 
 def text_type(values: roles.Values, table: Layout | None = None) -> str:

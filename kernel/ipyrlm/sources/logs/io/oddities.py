@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
 from ipyrlm.sources.logs.formats.line_parser import Positions, first_lines, format_of, unwrapped
-from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE, TRAILING_KEY
 
 MAX_EXAMPLES = 5000
 EXAMPLES_AT_ONCE = 40
@@ -81,15 +81,15 @@ def lacking(
 ) -> Oddities:
     """Examples of the records with no time, no level or no component."""
     found, layers = Oddities(), list(layout.layers())
-    is_keyed = any(layer.is_keyed for layer in layers)
-    for column in ("time", "level", *(["component"] if is_keyed else [])):
+    is_structured = any(layer.is_structured for layer in layers)
+    for column in ("time", "level", *(["component"] if is_structured else [])):
         if column not in frame or not frame[column].has_nulls():
             continue
         is_null = frame[column].is_null()
         rows = np.arange(len(frame)) if is_null.all() else np.flatnonzero(is_null.to_numpy())
         is_expected = any(column in layer.keys for layer in layers)
         found += examples(records_at(spread(rows, EXAMPLES_AT_ONCE if is_expected else 3)))
-        if column == "level" and (is_keyed or layout.wraps):
+        if column == "level" and (is_structured or layout.wraps):
             records = records_at(rows)
             found += examples(_few(records.filter(records.str.contains(_NAMES_A_LEVEL))))
             if layout.wraps:
@@ -105,7 +105,8 @@ def without_message(records: pl.Series) -> Oddities:
 
 def with_each_set_of_keys(layout: Layout, records: pl.Series) -> Oddities:
     """One record for each sequence of keys; if there are many, only those that bring a new pair."""
-    patterns = {_KEYS[layer.syntax] for layer in layout.layers() if layer.is_keyed}
+    patterns = {_KEYS[layer.syntax] for layer in layout.layers() if layer.is_structured}
+    patterns |= {f" {TRAILING_KEY}" for layer in layout.layers() if layer.trailer}
     if not patterns:
         return Oddities()
     keys = records.str.extract_all("|".join(sorted(patterns))).alias("keys")

@@ -55,7 +55,7 @@ def rows_of(
     found = oddities_in(layout, numbering, spans, frame, lines.gather, records.gather)
     if NEW_KEYS in columns:
         found += oddities.with_each_set_of_keys(layout, records)
-    if "message" in frame and any(layer.is_keyed for layer in layout.layers()):
+    if "message" in frame and any(layer.is_structured for layer in layout.layers()):
         found += oddities.without_message(records.filter(frame["message"].str.starts_with("{")))
     if KEY in columns:
         frame = frame.with_columns(templates.mask(frame["message"]).alias(KEY))
