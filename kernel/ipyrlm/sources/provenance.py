@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from ipyrlm.core.source import Source
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -15,8 +17,12 @@ T = TypeVar("T")
 class Provenance(NamedTuple):
     view: Any
     verb: str
+    others: tuple[Source, ...] = ()
+    """The sources among the verb's arguments, such as the baseline of a `diff`."""
 
 
+listeners: list[Callable[[Provenance], None]] = []
+"""Each is told of every result."""
 _by_frame: dict[int, Provenance] = {}
 
 
@@ -26,8 +32,12 @@ def traced(verb: Callable[P, T]) -> Callable[P, T]:
     @wraps(verb)
     def tracing(*arguments: P.args, **keywords: P.kwargs) -> T:
         frame = verb(*arguments, **keywords)
-        _by_frame[id(frame)] = Provenance(arguments[0], verb.__name__)
+        view, *given = *arguments, *keywords.values()
+        others = tuple(each for each in given if isinstance(each, Source))
+        provenance = _by_frame[id(frame)] = Provenance(view, verb.__name__, others)
         weakref.finalize(frame, _by_frame.pop, id(frame), None)
+        for listener in listeners:
+            listener(provenance)
         return frame
 
     return tracing

@@ -121,11 +121,12 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
         `every` is the interval, such as "5m" or "1h"; without it, one is chosen to suit the log.
         The frame has `time`, the column `by` and `count`, and the `file` and `line` of the first
-        record counted in each row. With `draw=False` nothing is drawn.
+        record counted in each row. Past 200 values, the rarest are counted together as "(others)".
+        With `draw=False` nothing is drawn.
         """
         from ipyrlm.sources.logs.analysis.timeline import timeline
 
-        return timeline(self, self._parts, self._title, every, by, draw)
+        return timeline(self, self._title, every, by, draw)
 
     @traced
     @telling_gaps

@@ -21,10 +21,10 @@ def parse_interval(text: str) -> timedelta:
     return timedelta(seconds=int(match[1] or 1) * _SECONDS[match[2][0]])
 
 
-def interval_for(span: timedelta) -> timedelta:
-    """The shortest round interval that covers `span` in `BARS` bars."""
-    steps = (step for step in map(parse_interval, _ROUND.split()) if span <= step * BARS)
-    return next(steps, timedelta(weeks=span // timedelta(weeks=BARS) + 1))
+def interval_for(span: timedelta, bars: int = BARS) -> timedelta:
+    """The shortest round interval that covers `span` in this many bars."""
+    steps = (step for step in map(parse_interval, _ROUND.split()) if span <= step * bars)
+    return next(steps, timedelta(weeks=span // timedelta(weeks=bars) + 1))
 
 
 def written(step: timedelta) -> str:

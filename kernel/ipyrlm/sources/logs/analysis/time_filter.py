@@ -1,4 +1,4 @@
-"""Choosing a log's records by time, and counting them by interval."""
+"""Choosing a log's records by time."""
 
 import re
 from collections.abc import Sequence
@@ -10,17 +10,14 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import gaps
+from ipyrlm.sources.database import Database
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.analysis.columns import StoredRows
 from ipyrlm.sources.logs.analysis.completing import completed
-from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
 from ipyrlm.sources.logs.analysis.log_gaps import in_columns, in_lines
-from ipyrlm.sources.logs.analysis.template_counts import PLACE
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.io.rows import PLACING
-from ipyrlm.sources.records import located
 
-MAX_BARS = 2000
 Moment = str | date | time | None
 
 
@@ -28,7 +25,9 @@ def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
     """The lines of the records from `start` up to `end`. Times need not be in order."""
     given = _moment(start), _moment(end)
     rows = StoredRows(parts, ())
-    span = _time_span(rows)
+    with rows.opened() as database:
+        span = time_span(database, "_rows")
+    gaps.note(*in_lines(rows), *in_columns(rows, ["time"]))
     first, last = (_in_log_time(moment, rows.zone, span) for moment in given)
     if first and last and first > last:
         raise SourceError(f"The start, {first}, is after the end, {last}. Swap them.")
@@ -42,28 +41,9 @@ def between(parts: Sequence[Part], start: Moment, end: Moment) -> list[Part]:
     return completed(parts, windows)
 
 
-def counts_by_interval(parts: Sequence[Part], every: str | None) -> tuple[pl.DataFrame, timedelta]:
-    rows = StoredRows(parts, ())
-    first, last = _time_span(rows) or (datetime.min, datetime.min)
-    step = interval_for(last - first) if every is None else parse_interval(every)
-    if (last - first) / step > MAX_BARS:
-        raise SourceError(
-            f"every={every!r} would make over {MAX_BARS:,} bars from {first} to {last}. "
-            "Choose a longer interval, or narrow the log with between()."
-        )
-    with rows.opened() as database:
-        counts = database.fetch(
-            f"""SELECT time_bucket(INTERVAL {int(step.total_seconds())} SECONDS, time) AS time,
-                level, count(*) AS count, min({PLACE}) AS _place
-                FROM _rows WHERE time IS NOT NULL GROUP BY ALL ORDER BY ALL"""
-        )
-    return located(counts, [part.file.name for part in parts]), step
-
-
-def _time_span(rows: StoredRows) -> tuple[datetime, datetime] | None:
+def time_span(database: Database, table: str) -> tuple[datetime, datetime] | None:
     """The first and last times; None if there are no records."""
-    with rows.opened() as database:
-        summary = database.fetch("SELECT min(time), max(time), count(*) FROM _rows")
+    summary = database.fetch(f"SELECT min(time), max(time), count(*) FROM {table}")
     first, last, count = summary.row(0)
     if count and first is None:
         raise SourceError(
@@ -71,7 +51,6 @@ def _time_span(rows: StoredRows) -> tuple[datetime, datetime] | None:
             "call records() first. If the format was not recognised, open the log with format=, a "
             "regular expression with a group (?P<time>...)."
         )
-    gaps.note(*in_lines(rows), *in_columns(rows, ["time"]))
     return (first, last) if count else None
 
 

@@ -1,20 +1,93 @@
-"""A log's records, counted by interval of time."""
+"""A log's records, counted by interval of time and by the values of a column."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import polars as pl
 
-from ipyrlm.sources.logs.analysis.time_filter import counts_by_interval
-from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.records import Records
+from ipyrlm.core.errors import SourceError
+from ipyrlm.sources import gaps
+from ipyrlm.sources.database import Database, literal, quoted
+from ipyrlm.sources.log_schema import COLUMNS
+from ipyrlm.sources.logs.analysis.intervals import interval_for, parse_interval
+from ipyrlm.sources.logs.analysis.time_filter import time_span
+from ipyrlm.sources.records import Records, apart_from, located
+from ipyrlm.sources.time_chart import OTHERS, TimeChart, drawers
+
+MAX_BARS = 2000
+MAX_VALUES = 200
 
 
-def timeline(
-    log: Records, parts: Sequence[Part], title: str, every: str | None, by: str, draw: bool
-) -> pl.DataFrame:
-    counts, step = counts_by_interval(parts, every)
+def timeline(log: Records, title: str, every: str | None, by: str, draw: bool) -> pl.DataFrame:
+    column = log._column_named("level" if by is None else by)
+    with log._records(sorted({"time", column})) as database:
+        step = _step(every, time_span(database, "_records"))
+        value, is_folded = _folded(database, column)
+        counts = database.fetch(
+            f"""SELECT time_bucket(INTERVAL {int(step.total_seconds())} SECONDS, time) AS time,
+                {value} AS _value, count(*) AS count, min(_place) AS _place
+                FROM _records WHERE time IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+        )
+    log._note_gaps(["time"] if column in COLUMNS else ["time", column])
     if draw and len(counts):
-        from ipyrlm.sources.logs.analysis import timeline_plot
+        _draw(TimeChart.of(column, step, counts.drop("_place").iter_rows()), log, title)
+    counts = located(counts, log._files())
+    if column == "file" and not is_folded:  # The first record of a row is in that row's file.
+        return counts.select("time", "file", "count", "line")
+    return counts.rename({"_value": apart_from(counts.columns, [column])[column]})
 
-        timeline_plot.draw(counts, step, title)
+
+def sparklines(log: Records, templates: Sequence[str], bars: int) -> dict[str, list[int]]:
+    """The records of each of these templates, in equal parts of the log's span of time."""
+    with log._records(["time", "template"]) as database:
+        first, last = database.fetch("SELECT min(time), max(time) FROM _records").row(0)
+        if first == last:
+            return {}
+        database.register("_wanted", pl.DataFrame({"template": templates}))
+        since, span = f"epoch_us(time) - epoch_us({literal(first)}::TIMESTAMP)", last - first
+        found = database.fetch(
+            f"""SELECT template, ({since}) * {bars} // {span // timedelta.resolution + 1} AS bar,
+                count(*) FROM _records WHERE time IS NOT NULL AND template IN (FROM _wanted)
+                GROUP BY ALL"""
+        )
+    counts = {template: [0] * bars for template in templates}
+    for template, bar, count in found.iter_rows():
+        counts[template][bar] = count
     return counts
+
+
+def _step(every: str | None, span: tuple[datetime, datetime] | None) -> timedelta:
+    first, last = span or (datetime.min, datetime.min)
+    step = interval_for(last - first) if every is None else parse_interval(every)
+    if (last - first) / step > MAX_BARS:
+        raise SourceError(
+            f"every={every!r} would make over {MAX_BARS:,} bars from {first} to {last}. "
+            "Choose a longer interval, or narrow the log with between()."
+        )
+    return step
+
+
+def _folded(database: Database, column: str) -> tuple[str, bool]:
+    """SQL for the column, with its rarest values as one if it has too many; and whether it has."""
+    name = quoted(column)
+    if column == "level":  # It never has, and counting would double the time.
+        return name, False
+    database.keep(
+        "_commonest",
+        f"""SELECT {name} AS value FROM _records WHERE time IS NOT NULL AND {name} IS NOT NULL
+            GROUP BY ALL ORDER BY count(*) DESC, value LIMIT {MAX_VALUES + 1}""",
+    )
+    if database.fetch("SELECT count(*) FROM _commonest").item() <= MAX_VALUES:
+        return name, False
+    gaps.note(f"{column} has over {MAX_VALUES} values. The rarest are counted as {OTHERS!r}.")
+    is_kept = f"{name} IS NULL OR {name} IN (FROM _commonest WHERE rowid < {MAX_VALUES})"
+    return f"CASE WHEN {is_kept} THEN {name}::VARCHAR ELSE {literal(OTHERS)} END", True
+
+
+def _draw(chart: TimeChart, log: Records, title: str) -> None:
+    for drawer in drawers:
+        drawer(chart, log)
+    if not drawers:
+        from ipyrlm.sources.logs.analysis.timeline_plot import plot
+
+        plot(chart, title)

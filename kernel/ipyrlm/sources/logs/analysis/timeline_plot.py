@@ -1,43 +1,42 @@
-"""Drawing a timeline as stacked bars, one colour for each level."""
+"""Drawing a timeline with matplotlib."""
 
 from datetime import timedelta
+from typing import Any
 
 import matplotlib.dates
 import matplotlib.pyplot as plt
 import numpy as np
-import polars as pl
 
+from ipyrlm.core.text import one_line, printable
 from ipyrlm.sources.logs.analysis.intervals import written
+from ipyrlm.sources.time_chart import TimeChart
 
-# The worst come first, on the axis, where a few of them are easiest to see.
-COLOURS = {
-    "FATAL": "#6a1b4d",
-    "ERROR": "#d55e00",
-    "WARN": "#e6b800",
-    "INFO": "#56a0d3",
-    "DEBUG": "#9aa5b1",
-    "TRACE": "#cbd2d9",
-    None: "#7b8794",
+_INKS = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+_ANY_THEME: dict[Any, str] = {
+    **dict.fromkeys(_INKS, "#7d838b"),
+    **dict.fromkeys(("figure.facecolor", "axes.facecolor"), "none"),
 }
 
 
-def draw(counts: pl.DataFrame, step: timedelta, title: str) -> None:
-    _, axes = plt.subplots(figsize=(9, 3), layout="constrained")
-    times = counts["time"].unique().sort().to_numpy()
-    stacked = np.zeros(len(times))
-    for level, colour in COLOURS.items():
-        rows = counts.filter(pl.col("level").eq_missing(level))
-        if len(rows):
-            at, heights = np.searchsorted(times, rows["time"].to_numpy()), rows["count"].to_numpy()
-            width, label = step / timedelta(days=1) * 0.9, level or "no level"
-            axes.bar(
-                times[at], heights, width, stacked[at], align="edge", color=colour, label=label
-            )
-            stacked[at] += heights
-    locator = matplotlib.dates.AutoDateLocator()  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    axes.set_title(title, loc="left", parse_math=False)
-    axes.set_ylabel(f"records per {written(step)}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, reverse=True)
+def plot(chart: TimeChart, title: str, *, in_any_theme: bool = False) -> None:
+    """`in_any_theme` leaves out the background, and writes in a grey that suits light and dark."""
+    with plt.rc_context({"text.parse_math": False, **(_ANY_THEME if in_any_theme else {})}):
+        _, axes = plt.subplots(figsize=(9, 3), layout="constrained")
+        stacked = np.zeros(len(chart.totals))
+        times = np.array([chart.edge(bar) for bar in range(len(stacked))], "datetime64[us]")
+        width = chart.step / timedelta(days=1) * 0.9
+        for series in chart.series:
+            at = np.flatnonzero(heights := np.array(series.counts))
+            axes.bar(times[at], heights[at], width, stacked[at], align="edge", color=series.colour)
+            stacked += heights
+        locator = matplotlib.dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        axes.set_title(title, loc="left")
+        axes.set_ylabel(f"records per {written(chart.step)}")
+        axes.spines[["top", "right"]].set_visible(False)
+        if in_any_theme:  # Most ticks are made later, outside this context.
+            axes.tick_params(colors=_ANY_THEME["text.color"])
+        names = [one_line(printable(series.name), 40) for series in chart.series]
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        axes.legend(axes.containers, names, frameon=False, reverse=True, **place)
