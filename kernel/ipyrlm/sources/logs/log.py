@@ -130,6 +130,20 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
     @traced
     @telling_gaps
+    def changes(self) -> "pl.DataFrame":
+        """When the log's behaviour shifted and what did, the likeliest first. No model is used.
+
+        It finds templates that are new, gone or more frequent, a field's values, and a number's
+        distribution, each with the slice that it is confined to, such as one upstream. The frame
+        has the `time` of the onset, `what` changed, its measure `before` and `after`, a `score`,
+        and the `file` and `line` of a record that shows it. A score of 10 or more is strong.
+        """
+        from ipyrlm.sources.logs.changes.detection import changes
+
+        return changes(self._parts, self._grouping)
+
+    @traced
+    @telling_gaps
     def diff(self, baseline: "Log") -> "pl.DataFrame":
         """The templates that are new, gone or far more frequent here than in another log or view.
 

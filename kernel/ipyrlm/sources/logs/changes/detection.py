@@ -1,0 +1,119 @@
+"""`log.changes()`: when a log's behaviour shifted, and what did."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ipyrlm.sources import gaps
+from ipyrlm.sources.logs.analysis.template_counts import Grouping
+from ipyrlm.sources.logs.changes import windows
+from ipyrlm.sources.logs.changes.attributes import attributes_of
+from ipyrlm.sources.logs.changes.chronology import Chronology
+from ipyrlm.sources.logs.changes.sample import Sample
+from ipyrlm.sources.logs.changes.scoring import scored, sureness, trouble_of
+from ipyrlm.sources.logs.changes.screening import promising
+from ipyrlm.sources.logs.changes.shifts import size_of
+from ipyrlm.sources.logs.changes.stories import Story, headline, stories
+from ipyrlm.sources.logs.io.parts import Part
+from ipyrlm.sources.records import located
+
+LEAST_SCORE = 2.0
+MIN_BUCKETS = 4
+BUCKETS_IN_A_PERIOD = 4
+
+
+class Change(NamedTuple):
+    onset: int
+    what: str
+    before: float
+    after: float
+    score: float
+    cited: int
+
+
+def changes(parts: Sequence[Part], grouping: Grouping) -> pl.DataFrame:
+    gaps.note(*grouping.gaps)
+    sample = Sample(parts, grouping)
+    time = Chronology(sample)
+    records = sample.records[time.order]
+    found = sorted(_changes(sample, records, time), key=lambda change: -change.score)
+    if found:
+        sample.note_if_thinned("The figures of changes()")
+    kinds = (pl.Int64, pl.String, pl.Float64, pl.Float64, pl.Float64, pl.Int64)
+    frame = pl.DataFrame(found, list(zip(Change._fields, kinds, strict=True)), orient="row")
+    frame = frame.select(
+        records["time"].gather(frame["onset"]),
+        "what",
+        pl.col("before", "after").round_sig_figs(3),
+        pl.col("score").round(1),
+        records["_place"].gather(frame["cited"]),
+    )
+    return located(frame, [part.file.name for part in parts])
+
+
+def _changes(sample: Sample, records: pl.DataFrame, time: Chronology) -> Iterator[Change]:
+    if time.count < MIN_BUCKETS:
+        gaps.note("There are too few records, or too few different times, to show a change.")
+        return
+    attributes = attributes_of(sample, time.order)
+    trouble = trouble_of(records, attributes)
+    periods = time.buckets // (BUCKETS_IN_A_PERIOD if time.count > 60 else 1)
+    shifts = (scored(each, time, trouble, LEAST_SCORE) for each in promising(attributes, periods))
+    for story in stories(filter(None, shifts), attributes):
+        yield _told(story, records, time)
+    yield from _in_volume(records["weight"].to_numpy(), time)
+
+
+def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
+    shift, attribute = story.shift, story.shift.signal.attribute
+    weights = records["weight"].to_numpy()[shift.rows]
+    sides = shift.before, shift.during
+    if shift.is_of_number:
+        measure = ", ".join(filter(None, [shift.quantile.name, attribute.unit]))
+        before, after = (shift.quantile.of(shift.numbers[side], weights[side]) for side in sides)
+    elif attribute.name == "template":
+        measure = "records a minute"
+        minutes = time.minutes(0, shift.start), time.minutes(shift.start, shift.stop)
+        before, after = np.divide([weights[side] @ shift.hits[side] for side in sides], minutes)
+    else:
+        measure = "% of records"
+        before, after = (100 * np.average(shift.hits[at], weights=weights[at]) for at in sides)
+    # What vanished is cited by the last record that had it.
+    cited = shift.affected[0 if shift.has_more_hits else shift.hits[shift.before].sum() - 1]
+    what = f"{headline(shift)}{story.where}{_until(shift.stop, records['time'])} ({measure})"
+    return Change(shift.start, what + story.along_with, before, after, story.score, int(cited))
+
+
+def _in_volume(weights: NDArray[np.float64], time: Chronology) -> Iterator[Change]:
+    """Signals are shares of the records, so they miss a change in the number of them all."""
+    counts = np.bincount(time.buckets, weights)
+    sampled = counts / weights.mean(), np.full(time.count, 1e9)
+    window = windows.likeliest(*sampled, time.earliest)
+    start, stop, evidence = window
+    if not evidence:
+        return
+    before, after = counts[:start].mean(), counts[start:stop].mean()
+    if before == after:
+        return
+    near = counts[max(start - 2, 0) : start].mean(), counts[start : min(start + 2, stop)].mean()
+    suddenness = np.clip((near[1] - near[0]) / (after - before), 0, 1)
+    evidence /= windows.restlessness(*sampled, window)
+    score = sureness(evidence - windows.BY_LUCK, windows.persistence(*sampled, window))
+    score *= 0.4 * (size_of(max(before, after), min(before, after)) * suddenness) ** 2
+    if score >= LEAST_SCORE:
+        onset = time.first_of(start) - (after < before)
+        what = (
+            f"The number of all records {'rose' if after > before else 'fell'} (records a minute)"
+        )
+        per_minute = time.count / (time.span / 60)
+        yield Change(int(onset), what, before * per_minute, after * per_minute, score, int(onset))
+
+
+def _until(stop: int, times: pl.Series) -> str:
+    if stop >= len(times):
+        return ""
+    is_one_day = times[0].date() == times[-1].date()
+    return f", until {times[stop]:{'%H:%M:%S' if is_one_day else '%Y-%m-%d %H:%M:%S'}}"
