@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,13 @@ _QUANTITY = rf"^(-?[0-9]+(?:\.[0-9]+)?) ?({units.UNIT})?$"
 _KEY = re.compile(r"""([A-Za-z][\w.]*)=["']?$""")
 
 
+class Slot(NamedTuple):
+    """One `<*>` of a template."""
+
+    template: str
+    position: int
+
+
 @dataclass(eq=False)
 class Attribute:
     name: str
@@ -45,8 +53,8 @@ class Attribute:
     numbers: NDArray[np.float64] | None = None
     bounds: list[float] = field(default_factory=list)
     unit: str = ""
-    around: tuple[str, str] | None = None
-    """If it is no field, the text of its template before and after it."""
+    slot: Slot | None = None
+    """If it is no field."""
 
     @property
     def width(self) -> int:
@@ -87,7 +95,7 @@ def attributes_of(sample: Sample, order: NDArray[np.intp]) -> list[Attribute]:
 
 
 def _attribute(
-    column: pl.Series, rows: NDArray[np.intp], around: tuple[str, str] | None = None
+    column: pl.Series, rows: NDArray[np.intp], slot: Slot | None = None
 ) -> Attribute | None:
     column, rows = column.drop_nulls(), rows[column.is_not_null().to_numpy()]
     if len(rows) < MIN_RECORDS:
@@ -97,7 +105,7 @@ def _attribute(
         attribute = _category(column.cast(pl.String), rows, MAX_VALUES)
     else:
         attribute = _number(column.name, numbers, rows)
-    attribute.unit, attribute.around = unit, around
+    attribute.unit, attribute.slot = unit, slot
     return attribute if attribute.width > 1 else None
 
 
@@ -163,17 +171,16 @@ def _in_messages(templates: pl.Series, messages: pl.Series, taken: set[str]) -> 
     keyed: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     for template, rows, texts in zip(*groups.select("template", "row", "message"), strict=True):
         fixed = template.split(VARIABLE)
-        slots = texts.str.extract_groups(_pattern(fixed)).struct.unnest()
-        for after, slot in enumerate(slots, 1):
-            if not (key := _KEY.search(fixed[after - 1])):
-                around = VARIABLE.join(fixed[:after]), VARIABLE.join(fixed[after:])
-                if own := _attribute(slot.alias(VARIABLE), rows.to_numpy().astype(np.intp), around):
+        for position, values in enumerate(texts.str.extract_groups(_pattern(fixed)).struct.unnest()):
+            if not (key := _KEY.search(fixed[position])):
+                slot = Slot(template, position)
+                if own := _attribute(values.alias(VARIABLE), rows.to_numpy().astype(np.intp), slot):
                     yield own
             elif key[1].lower() not in taken:
-                keyed[key[1]].append(pl.DataFrame({"row": rows, "value": slot}))
+                keyed[key[1]].append(pl.DataFrame({"row": rows, "value": values}))
     for name, frames in keyed.items():
-        rows, slot = pl.concat(frames).unique("row", keep="first").sort("row")
-        if own := _attribute(slot.alias(name), rows.to_numpy().astype(np.intp)):
+        rows, values = pl.concat(frames).unique("row", keep="first").sort("row")
+        if own := _attribute(values.alias(name), rows.to_numpy().astype(np.intp)):
             yield own
 
 

@@ -12,11 +12,12 @@ from ipyrlm.sources.logs.analysis.template_counts import Grouping
 from ipyrlm.sources.logs.changes import windows
 from ipyrlm.sources.logs.changes.attributes import attributes_of
 from ipyrlm.sources.logs.changes.chronology import Chronology
+from ipyrlm.sources.logs.changes.phrasing import headline
 from ipyrlm.sources.logs.changes.sample import Sample
 from ipyrlm.sources.logs.changes.scoring import scored, sureness, trouble_of
 from ipyrlm.sources.logs.changes.screening import promising
 from ipyrlm.sources.logs.changes.shifts import size_of
-from ipyrlm.sources.logs.changes.stories import Story, headline, stories
+from ipyrlm.sources.logs.changes.stories import Story, stories
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.records import located
 
@@ -83,7 +84,7 @@ def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
         before, after = (100 * np.average(shift.hits[at], weights=weights[at]) for at in sides)
     # What vanished is cited by the last record that had it.
     cited = shift.affected[0 if shift.has_more_hits else shift.hits[shift.before].sum() - 1]
-    what = f"{headline(shift)}{story.where}{_until(shift.stop, records['time'])} ({measure})"
+    what = f"{headline(shift, story.slices)}{_until(shift.stop, records['time'])} ({measure})"
     return Change(shift.start, what + story.along_with, before, after, story.score, int(cited))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.changes import windows
 from ipyrlm.sources.logs.changes.attributes import ABSENT, Attribute
-from ipyrlm.sources.logs.changes.signals import Signal, Slice, is_slicer
+from ipyrlm.sources.logs.changes.signals import Signal, Slice, can_slice
 
 MAX_SIGNALS = 400
 SLICES_FOR_EACH = 2
@@ -25,15 +25,14 @@ _ENOUGH = 200.0
 def promising(attributes: Sequence[Attribute], periods: NDArray[np.intp]) -> list[Signal]:
     """`periods` has each record's, counted from 0. The first is in no window."""
     spans = _spans(int(periods.max(initial=0)) + 1)
-    slicers = [each for each in attributes if is_slicer(each)]
     found: list[tuple[float, Signal]] = []
     for attribute in attributes:
         own = periods[attribute.rows]
         whole = list(_scored(attribute, None, own, spans))
         sliced = [
             each
-            for slicer in slicers
-            if slicer is not attribute
+            for slicer in attributes
+            if can_slice(slicer, attribute)
             for each in _scored(attribute, slicer, own, spans)
         ]
         found += _best(whole, 1) + _best(sliced, SLICES_FOR_EACH)

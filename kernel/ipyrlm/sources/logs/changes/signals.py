@@ -52,7 +52,10 @@ class Signal:
         return self.attribute.numbers[np.searchsorted(self.attribute.rows, rows)]
 
 
-def is_slicer(attribute: Attribute) -> bool:
-    """A level follows from what happened, so "where level = ERROR" would tell nothing."""
-    is_wide = attribute.distinct > MAX_SLICE_VALUES and attribute.name != "template"
-    return attribute.numbers is None and attribute.name != "level" and not is_wide
+def can_slice(slicer: Attribute, attribute: Attribute) -> bool:
+    if slicer is attribute or slicer.numbers is not None:
+        return False
+    # These follow from what happened, so "where level = ERROR" would tell nothing.
+    if slicer.name == "level" or (slicer.name, attribute.name) == ("component", "template"):
+        return False
+    return slicer.distinct <= MAX_SLICE_VALUES or slicer.name == "template"

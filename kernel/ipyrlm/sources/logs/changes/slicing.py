@@ -8,7 +8,7 @@ import numpy as np
 from ipyrlm.sources.logs.changes import windows
 from ipyrlm.sources.logs.changes.attributes import ABSENT, Attribute
 from ipyrlm.sources.logs.changes.shifts import Shift, size_of
-from ipyrlm.sources.logs.changes.signals import Slice, is_slicer
+from ipyrlm.sources.logs.changes.signals import Slice, can_slice
 
 MAX_SLICES = 3
 MAX_COVERAGE = 0.75
@@ -38,9 +38,8 @@ def narrowed(shift: Shift, attributes: Sequence[Attribute]) -> tuple[Shift, list
 
 
 def _may_tell(slicer: Attribute, shift: Shift) -> bool:
-    """A message has one component, and the values in one that is gone tell nothing of why."""
-    is_implied = slicer.name == "component" or (slicer.around and not shift.rises)
-    return is_slicer(slicer) and not (is_implied and shift.signal.attribute.name == "template")
+    """The values in a message that is gone tell nothing of why."""
+    return can_slice(slicer, shift.signal.attribute) and (shift.rises or not slicer.slot)
 
 
 def _confining(shift: Shift, slicer: Attribute) -> Iterator[tuple[float, Slice]]:
