@@ -10,7 +10,7 @@ import pytest
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Card, Line
-from ipyrlm.sources import open_source
+from ipyrlm.sources import as_source, open_source
 from ipyrlm.sources.line_view import LineView, merged
 from ipyrlm.sources.logs.io import file as log_file
 
@@ -54,7 +54,11 @@ class InMemory(LineView):
     def _grep(self, grep):
         pattern = re.escape(grep.pattern) if grep.literal else grep.pattern
         flags = re.IGNORECASE if grep.ignore_case else 0
-        hits = [(file, line) for file, line, text in self._rows if re.search(pattern, text, flags)]
+        hits = [
+            (file, line)
+            for file, line, text in self._rows
+            if bool(re.search(pattern, text, flags)) != grep.invert
+        ]
         return self._within(merged((file, n - grep.around, n + grep.around) for file, n in hits))
 
     def _card_(self):
@@ -142,7 +146,7 @@ def random_step(random, rows):
 
     file, first, last = random_range()
     pattern = random.choice(["a", "^b", "a$", "^$", "A.", "é|x", ""])
-    flags = {name: random.random() < 0.3 for name in ("ignore_case", "literal")}
+    flags = {name: random.random() < 0.3 for name in ("ignore_case", "literal", "invert")}
     return random.choice(
         [
             ("head", [random.randint(0, 60)], {}),
@@ -164,7 +168,7 @@ def observed(view, seed):
         "texts": (list(view), view.splitlines()),
         "frame": (view.frame().schema, view.frame().rows()),
         "ranges": ranges,
-        "search": (view.count("a"), "a." in view),
+        "search": (view.count("a"), view.count("a", invert=True), "a." in view),
         "one": view[random.randrange(-len(view), len(view))] if view else None,
         "page": view._page_(random.randint(0, 20), 7),
         "cited": [view._read_(*run) for run in ranges[:3]],
@@ -191,6 +195,16 @@ def test_the_three_stores_agree(stores_of, seed):
             views = [getattr(view, name)(*arguments, **options) for view in views]
             in_memory, log, code = (observed(view, seed) for view in views)
             assert in_memory == log == code, steps
+
+
+def test_invert_gives_the_other_lines_of_a_repository_and_a_table(write, services, tmp_path):
+    write(["import os", "x = 1"], "data/a.py")
+    write(["y = 2"], "data/b.py")
+    repo = open_source(tmp_path / "data", services, kind="repo")
+    assert list(repo.grep("import", invert=True)) == ["x = 1", "y = 2"]
+    assert repo.count("import", "b.py", invert=True) == 1
+    table = as_source(pl.DataFrame({"plan": ["pro", "free", None]}), services)
+    assert table.grep("pro", invert=True).frame()["plan"].to_list() == ["free", None]
 
 
 def test_the_start_of_a_log_is_read_without_indexing_it(log_of, shop, monkeypatch):

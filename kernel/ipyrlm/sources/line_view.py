@@ -37,6 +37,7 @@ class Grep(NamedTuple):
     ignore_case: bool
     literal: bool
     around: int = 0
+    invert: bool = False
 
 
 class Phrases(NamedTuple):
@@ -110,20 +111,28 @@ class LineView(RecordVerbs):
         ignore_case: bool = False,
         literal: bool = False,
         around: int = 0,
+        invert: bool = False,
     ) -> Self:
         """A view of the lines that match a regular expression.
 
         A pattern matches within one line. It has Rust's syntax, which is close to Python's but has
         no look-around and no backreferences. With `literal=True` it is plain text. `around` adds
-        that many lines before and after each match, if they are in this view.
+        that many lines before and after each match, if they are in this view. With `invert=True`,
+        the lines that do not match are chosen instead.
         """
-        return self._grep(Grep(pattern, ignore_case, literal, whole_number(around, "around")))
+        around = whole_number(around, "around")
+        return self._grep(Grep(pattern, ignore_case, literal, around, invert))
 
     def count(
-        self, pattern: str | re.Pattern[str], *, ignore_case: bool = False, literal: bool = False
+        self,
+        pattern: str | re.Pattern[str],
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+        invert: bool = False,
     ) -> int:
         """The number of lines that `grep` finds with the same arguments."""
-        return len(self._grep(Grep(pattern, ignore_case, literal)))
+        return len(self._grep(Grep(pattern, ignore_case, literal, invert=invert)))
 
     def chunks(self, max_chars: int) -> list[Self]:
         """Cut this view into consecutive views that each show a model at most `max_chars`.

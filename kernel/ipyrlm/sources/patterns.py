@@ -46,7 +46,7 @@ def check_syntax(regex: str, pattern: Pattern) -> None:
         cause = re.search(r"^error: (.*)", str(error), re.MULTILINE)
         reason = cause[1] if cause else one_line(str(error), 200)
         if "look-around" in reason or "backreference" in reason:
-            advice = "Chain two greps, or filter with NOT LIKE or NOT regexp_matches in sql()."
+            advice = "Chain two greps. To leave lines out, pass invert=True to one."
         else:
             advice = "To search for the text as it stands, pass literal=True."
         text = pattern if isinstance(pattern, str) else pattern.pattern

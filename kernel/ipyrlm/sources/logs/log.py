@@ -295,6 +295,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         search = Search.of(grep.pattern, grep.ignore_case, grep.literal)
         kept = []
         for part, lines in zip(self._parts, search.lines_in_each(self._parts), strict=True):
+            if grep.invert:
+                lines = part.lines - lines
             if grep.around:
                 lines = lines.widened(min(grep.around, part.lines.stop)) & part.lines
             kept.append(part.only(lines))

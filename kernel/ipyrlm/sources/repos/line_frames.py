@@ -52,25 +52,27 @@ def grep_files(texts: FileTexts, paths: Sequence[str], grep: Grep) -> Iterator[p
     regex = _regex(grep)
     for batch in texts.batches(paths, "Searching"):
         files = batch.lazy()
-        if not NEEDS_ONE_LINE.search(regex):
+        if not grep.invert and not NEEDS_ONE_LINE.search(regex):
             # Splitting costs more than searching, so only files with a match are split.
             files = files.filter(pl.col("text").str.contains(f"(?m){regex}"))
-        yield _matching(split(files), regex, grep.around)
+        yield _matching(split(files), regex, grep)
 
 
 def grep_lines(lines: pl.DataFrame, grep: Grep) -> pl.DataFrame:
-    return _matching(lines.lazy(), _regex(grep), grep.around)
+    return _matching(lines.lazy(), _regex(grep), grep)
 
 
 def _regex(grep: Grep) -> str:
     return Search.of(grep.pattern, grep.ignore_case, grep.literal).regex
 
 
-def _matching(lines: pl.LazyFrame, regex: str, around: int) -> pl.DataFrame:
+def _matching(lines: pl.LazyFrame, regex: str, grep: Grep) -> pl.DataFrame:
     matches = pl.col("text").str.contains(regex)
-    if not around:
+    if grep.invert:
+        matches = ~matches
+    if not grep.around:
         return lines.filter(matches).collect()
-    line, hit, reach = pl.col("line"), pl.col("hit"), min(around, MAX_LINES)
+    line, hit, reach = pl.col("line"), pl.col("hit"), min(grep.around, MAX_LINES)
     # `hit` is the number of a matching line, so filling its nulls gives the nearest on each side.
     near = (line - hit.forward_fill() <= reach) | (hit.backward_fill() - line <= reach)
     marked = lines.with_columns(hit=pl.when(matches).then(line))

@@ -85,16 +85,18 @@ class Repo(Code):
         ignore_case: bool = False,
         literal: bool = False,
         around: int = 0,
+        invert: bool = False,
     ) -> "View":
         """A view of the lines that match a regular expression, in the files that match `glob`.
 
         A pattern matches within one line. It has Rust's syntax, which is close to Python's but has
         no look-around and no backreferences. With `literal=True` it is plain text. `around` adds
-        that many lines before and after each match. A view can hold 10,000,000 lines.
+        that many lines before and after each match. With `invert=True`, the lines that do not match
+        are chosen instead. A view can hold 10,000,000 lines.
         """
         from ipyrlm.sources.repos import line_frames
 
-        grep = Grep(pattern, ignore_case, literal, whole_number(around, "around"))
+        grep = Grep(pattern, ignore_case, literal, whole_number(around, "around"), invert)
         return self._view(line_frames.concatenate(self._search(grep, glob)))
 
     def count(
@@ -104,9 +106,11 @@ class Repo(Code):
         *,
         ignore_case: bool = False,
         literal: bool = False,
+        invert: bool = False,
     ) -> int:
         """The number of lines that `grep` finds with the same arguments, with no limit."""
-        return sum(map(len, self._search(Grep(pattern, ignore_case, literal), glob)))
+        grep = Grep(pattern, ignore_case, literal, invert=invert)
+        return sum(map(len, self._search(grep, glob)))
 
     def part(self, glob: "Glob") -> "Repo":
         """A repository of only the files that match a glob, or that are in a list of paths."""

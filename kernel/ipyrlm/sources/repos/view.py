@@ -63,6 +63,7 @@ class View(Code, LineView):
         ignore_case: bool = False,
         literal: bool = False,
         around: int = 0,
+        invert: bool = False,
     ) -> "View":
         """A view of the lines that match a regular expression, in the files that match `glob`.
 
@@ -70,7 +71,7 @@ class View(Code, LineView):
         """
         files = self._in_files(glob)
         return LineView.grep(
-            files, pattern, ignore_case=ignore_case, literal=literal, around=around
+            files, pattern, ignore_case=ignore_case, literal=literal, around=around, invert=invert
         )
 
     def count(
@@ -80,10 +81,13 @@ class View(Code, LineView):
         *,
         ignore_case: bool = False,
         literal: bool = False,
+        invert: bool = False,
     ) -> int:
         """The number of lines that `grep` finds with the same arguments."""
         files = self._in_files(glob)
-        return LineView.count(files, pattern, ignore_case=ignore_case, literal=literal)
+        return LineView.count(
+            files, pattern, ignore_case=ignore_case, literal=literal, invert=invert
+        )
 
     def __repr__(self) -> str:
         count, numbers = counted(len(self), "line"), self._frame["line"]

@@ -209,7 +209,8 @@ class Table(LineView):
         matches = pl.col("text").str.contains(
             regex_of(grep.pattern, grep.ignore_case, grep.literal)
         )
-        found = (self._rows.lines(batch).filter(matches) for batch in self._batches())
+        chosen = ~matches if grep.invert else matches
+        found = (self._rows.lines(batch).filter(chosen) for batch in self._batches())
         view = self._view(LineSet.join(LineSet(rows["_position"].to_list()) for rows in found))
         if not grep.around:
             return view
