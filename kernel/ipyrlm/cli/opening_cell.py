@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import READING_ONLY
 from ipyrlm.sources import open_source
 from ipyrlm.sources.kind import OpenRequest, rlm_open_call
-from ipyrlm.sources.locations import find
+from ipyrlm.sources.locations import find, ways_into_bundles
 from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
 from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of
@@ -39,6 +40,8 @@ def locate(paths: Sequence[str]) -> list[str]:
             )
         elif matches := [str(local)] if local.exists() else glob.glob(str(local), recursive=True):  # noqa: PTH207
             found += sorted(matches)
+        elif bundles := ways_into_bundles(path):
+            found += [str(bundle / inside) for bundle, inside in bundles.items()]
         else:
             raise UsageError(f"There is no file or folder {path}.")
     return list(dict.fromkeys(found))
@@ -48,7 +51,7 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
     """Files whose names differ only in their numbers are one rotated log; any other is its own."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for location in locations:
-        is_alone = Path(location).is_dir() or _plugin_for(location)
+        is_alone = Path(location).is_dir() or _plugin_for(location) or _is_repository(location)
         groups[location if is_alone else _ROTATION.sub("", location)].append(location)
     return groups
 
@@ -62,11 +65,11 @@ def openings(
     for stem, group in groups.items():
         options = {"rev": rev} if rev else {}
         kind = "table" if stem.endswith(".parquet") else "log"
-        if rev or is_repository(group[0]):
-            kind = "repo"
-        elif plugin := _plugin_for(group[0]):
+        if not rev and (plugin := _plugin_for(group[0])):
             # Named, so that a kernel which cannot load the plug-in fails, and reads no log instead.
             kind, options = "data", {"kind": plugin}
+        elif rev or is_repository(group[0]):
+            kind = "repo"
         elif kind == "log" and (named := asked or likeliest_kind(group)):
             kind, options = named, {"kind": named}
             if not asked:
@@ -102,6 +105,16 @@ def _is_torn(group: list[str]) -> bool:
     except RlmError:
         return True
     return False
+
+
+def _is_repository(location: str) -> bool:
+    """This is the first look at each location, so it is here that a bundle is unpacked."""
+    return is_repository(location, _SayingOnce())
+
+
+class _SayingOnce(Silent):
+    def progress(self, label: str, done: int, total: int) -> None:
+        _say_once(f"{label}…")
 
 
 def _plugin_for(location: str) -> str | None:

@@ -28,10 +28,19 @@ def open_source(
     **options: Any,
 ) -> Source:
     """`options` are the other keywords of `rlm_open`."""
-    request = OpenRequest(location, **options)
+    request = OpenRequest(location, **options, reporter=services.reporter)
     if request.rev is not None and kind not in (None, "repo"):
         raise SourceError(f"rev pins a repository, and this was asked for as a {kind}.")
-    return kind_named(str(kind or recognise(request, services.reporter))).open(request, services)
+    kind = str(kind or recognise(request, services.reporter))
+    if kind in ("log", "table", "text") and not request.encoding:
+        from ipyrlm.sources.unread_formats import refuse_unread_formats
+
+        refuse_unread_formats(request.found)
+    source = kind_named(kind).open(request, services)
+    if kind != "log" and request.log_options:
+        names = " and ".join(f"{name}=" for name in request.log_options)
+        services.reporter.say(f"This is a {kind}, so {names} had no effect. That is for a log.")
+    return source
 
 
 def addresses_in(location: object) -> list[str]:

@@ -131,12 +131,16 @@ def _is_sound(entry: Path) -> bool:
     return False
 
 
-def _used(entry: Path) -> Path:
-    """Mark a sound entry as in use, which keeps it from eviction, and remember that it is sound."""
+def keep_from_eviction(entry: Path) -> None:
     with suppress(OSError):
         # Only now and then, since other processes must check an entry again once it is touched.
         if entry.stat().st_mtime < time.time() - IN_USE_SECONDS / 4:
             os.utime(entry)
+
+
+def _used(entry: Path) -> Path:
+    """Mark a sound entry as in use, and remember that it is sound."""
+    keep_from_eviction(entry)
     with suppress(OSError):
         _verified[entry] = _status(entry)
     return entry

@@ -30,13 +30,14 @@ def choose_encoding(head: bytes, asked: str | None, name: str) -> str:
         raise SourceError(
             f"Cannot read {name} with encoding={asked!r}: {error}. Try 'utf-16' or 'cp1252'."
         ) from None
-    is_tar = head[257:263] in (b"ustar\0", b"ustar ")
+    # These may begin with much that is text.
+    is_known = head[257:263] in (b"ustar\0", b"ustar ") or head.startswith((b"%PDF-", b"PK\3\4"))
     utf8 = text.encode(errors="replace")
     controls = len(utf8) - len(utf8.translate(None, _CONTROLS))
-    if not asked and (is_tar or controls > 3 + len(text) // 25):
+    if not asked and (is_known or controls > 3 + len(text) // 25):
         raise SourceError(
-            f"{name} is a binary file, not text. Unpack or export it first (an archive, a journal, "
-            "an event log), or pass encoding= to read it as text anyway."
+            f"{name} is a binary file, not text. Unpack or export it first, or pass encoding= to "
+            "read it as text anyway."
         )
     return "utf-8" if encoding == "utf-8-sig" else encoding
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Anchor, Parcel, Services, Source
 
 if TYPE_CHECKING:
@@ -33,18 +34,30 @@ class OpenRequest:
     tz: str | None = None
     year: int | None = None
     dayfirst: bool | None = None
+    reporter: Reporter | None = None
+    """For the progress of unpacking a bundle."""
 
     @property
-    def has_log_options(self) -> bool:
-        return (
-            bool(self.format or self.encoding or self.tz or self.year) or self.dayfirst is not None
-        )
+    def log_options(self) -> list[str]:
+        """The names of the options given that only a log takes."""
+        given = {"format": self.format, "tz": self.tz, "year": self.year, "dayfirst": self.dayfirst}
+        return [name for name, value in given.items() if value not in (None, "")]
+
+    @property
+    def has_reading_options(self) -> bool:
+        return bool(self.log_options or self.encoding)
 
     @cached_property
     def found(self) -> "Found":
         from ipyrlm.sources.locations import find
 
-        return find(self.location)
+        return find(self.location, self.reporter)
+
+    @cached_property
+    def found_as_stored(self) -> "Found":
+        from ipyrlm.sources.locations import find_as_stored
+
+        return find_as_stored(self.location)
 
 
 class Kind(ABC):

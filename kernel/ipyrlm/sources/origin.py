@@ -5,8 +5,9 @@ import re
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from io import BufferedReader
+from math import ceil
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,29 +16,46 @@ from msgspec.structs import replace
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources import wording
-from ipyrlm.sources.cache import digest
+from ipyrlm.sources.bundles.bundle import Bundle, check_unchanged, copy_of, member_at
+from ipyrlm.sources.bundles.contents import Member
+from ipyrlm.sources.cache import digest, keep_from_eviction
+from ipyrlm.sources.compression import decompressed, is_compressed
 
 MAX_EXPANSION = 2000
 """A compressed file may expand to this many times its size, or to `FREE_EXPANSION` bytes."""
 FREE_EXPANSION = 2**30
 
-_COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
 _EDGE = 4096
 _CLOCK_TICK_SECONDS = 2  # That of the coarsest file systems.
 
 
 class Origin(Struct, frozen=True):
     location: str
-    """A real path, or a URL."""
+    """A real path, which may go on into a bundle, or a URL."""
     size: int
     modified: float | None
     identity: str
-    """The inode, or what a remote store offers in its place."""
+    """The inode, or what a remote store offers in its place, or the revision of its bundle."""
     edges: str
     """A digest of the first and last bytes."""
     compressed: bool
     status_changed: int = 0
     """The inode's time of change, unless that was so recent that another write could share it."""
+    unpacked: str = ""
+    """For a file in a bundle: its copy in the cache."""
+    most_bytes: int = 0
+    """For a compressed file in a bundle: its share of what they may all expand to."""
+
+    @property
+    def path(self) -> str:
+        """Where to read its bytes. `location` is what names it, as in an anchor."""
+        if not self.unpacked:
+            return self.location
+        copy = Path(self.unpacked)
+        if not copy.exists():
+            copy = copy_of(self.location, self.identity)
+        keep_from_eviction(copy.parent)
+        return str(copy)
 
     @property
     def remote(self) -> bool:
@@ -57,7 +75,9 @@ class Origin(Struct, frozen=True):
 
         Raises if it surely does not.
         """
-        if self.remote:
+        if self.unpacked:
+            check_unchanged(self.location, self.identity)
+        if self.remote or self.unpacked:
             return None
         try:
             if os.stat(self.location).st_ctime_ns == self.status_changed:  # noqa: PTH116 (faster)
@@ -76,20 +96,14 @@ class Origin(Struct, frozen=True):
 
     def chunks(self, name: str, size: int) -> Iterator[tuple[bytes, int]]:
         """The content, decompressed, each piece with how much of the file has been read."""
-        from xopen import xopen
-
-        total = 0
+        total, most = 0, self.most_bytes or _expansion_limit(self.size)
         try:
-            with ExitStack() as stack:
-                raw = stack.enter_context(_open(self.location))
-                stream = raw
-                if self.compressed:
-                    stream = stack.enter_context(xopen(raw, "rb", threads=0))
+            with _open(self.path) as raw, decompressed(raw, self.compressed) as stream:
                 while chunk := stream.read(
                     size if self.compressed else min(size, self.size - total)
                 ):
                     total += len(chunk)
-                    if total > max(FREE_EXPANSION, self.size * MAX_EXPANSION):
+                    if total > most:
                         raise SourceError(
                             f"{name} expands to over {MAX_EXPANSION:,} times its size, which is "
                             "the limit. If you trust it, decompress it and open the result."
@@ -122,6 +136,8 @@ def pin(location: str, name: str) -> Origin:
             size, modified, identity = _remote_status(location)
         else:
             location = os.path.realpath(location)
+            if not os.path.lexists(location) and (found := member_at(location, name)):
+                return _pin_member(location, *found)
             status = Path(location).stat()
             if not stat.S_ISREG(status.st_mode):
                 raise SourceError(f"{name} is not a regular file. Save its content to one first.")
@@ -139,8 +155,28 @@ def pin(location: str, name: str) -> Origin:
         raise SourceError(
             f"Cannot open {name}: {cause}. Check its location and your access."
         ) from error
-    compressed = bool(_COMPRESSED.match(first))
-    return Origin(location, size, modified, identity, edges, compressed, status_changed)
+    return Origin(location, size, modified, identity, edges, is_compressed(first), status_changed)
+
+
+def _pin_member(location: str, bundle: Bundle, member: Member) -> Origin:
+    path = bundle.path_of(member)
+    with path.open("rb") as file:
+        edges = _edges(file, member.size)
+    share = member.size / bundle.compressed_bytes if member.compressed else 0
+    return Origin(
+        location,
+        member.size,
+        member.modified,
+        bundle.revision,
+        edges,
+        member.compressed,
+        unpacked=str(path),
+        most_bytes=ceil(share * _expansion_limit(bundle.size)),
+    )
+
+
+def _expansion_limit(size: int) -> int:
+    return max(FREE_EXPANSION, size * MAX_EXPANSION)
 
 
 def changed(name: str, how: str) -> SourceError:

@@ -144,14 +144,17 @@ class PluginKind(Kind):
         self._class = source_class
 
     def recognises(self, request: OpenRequest) -> bool:
-        files = request.found.files.values()
+        try:
+            files = request.found_as_stored.files.values()
+        except SourceError:  # Such as a path into a bundle.
+            return False
         return all(not is_url(file) and self._class.recognises(Path(file)) for file in files)
 
     def open(self, request: OpenRequest, services: Services) -> Source:
-        kind, (file, *others) = self._class.kind, request.found.files.values()
+        kind, (file, *others) = self._class.kind, request.found_as_stored.files.values()
         if others or is_url(file):
             raise SourceError(f"A source of kind {kind!r} is one file on this machine.")
-        if request.has_log_options:
+        if request.has_reading_options:
             raise SourceError(
                 f"A source of kind {kind!r} takes no format, encoding or other option of a log."
             )

@@ -3,6 +3,7 @@
 A kind's module is imported only when it is needed, because many children read only a string.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -41,11 +42,19 @@ def kind_named(name: str) -> Kind:
 
 def recognise(request: OpenRequest, reporter: Reporter) -> str:
     """The name of the kind to open this as. Whatever no other kind recognises is a log."""
-    for name in ("repo", "table"):
-        if kind_named(name).recognises(request):
-            return name
-    plugin = None if request.has_log_options else recognise_plugin(request, reporter.say)
-    return plugin or "log"
+    from ipyrlm.sources.bundles.recognition import format_of
+
+    def ours() -> str | None:
+        return next((n for n in ("repo", "table") if kind_named(n).recognises(request)), None)
+
+    def a_plugins() -> str | None:
+        is_ours = request.has_reading_options or request.rev is not None
+        return None if is_ours else recognise_plugin(request, reporter.say)
+
+    # A plug-in's own format may be a zip, which we would take for a bundle.
+    if isinstance(request.location, str | os.PathLike) and format_of(Path(request.location)):
+        return a_plugins() or ours() or "log"
+    return ours() or a_plugins() or "log"
 
 
 def recognise_plugin(request: OpenRequest, warn: Callable[[str], None]) -> str | None:

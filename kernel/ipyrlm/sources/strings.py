@@ -124,6 +124,8 @@ def _revision_of(text: str) -> str:
 
 class TextKind(Kind):
     def open(self, request: OpenRequest, services: Services) -> Source:
+        for note in request.found.notes:
+            services.reporter.say(note)
         return _open_text(request.found, request.encoding)
 
     def unpack(self, parcel: Parcel, services: Services) -> str:

@@ -2,7 +2,6 @@ import bz2
 import gzip
 import lzma
 import os
-import tarfile
 
 import pytest
 from xopen import xopen
@@ -79,12 +78,9 @@ def test_an_empty_file(log_of, hand_over):
     assert log._card_().facts["size"] == "0 bytes, 0 lines"
 
 
-def test_a_binary_file_or_an_archive_is_refused(log_of, write, shop, tmp_path):
-    with tarfile.open(tmp_path / "logs.tgz", "w:gz") as archive:
-        archive.add(write(shop))
-    for content in (bytes(range(256)) * 20, (tmp_path / "logs.tgz").read_bytes()):
-        with pytest.raises(SourceError, match=r"binary file.*Unpack"):
-            log_of(content)
+def test_a_binary_file_is_refused(log_of):
+    with pytest.raises(SourceError, match=r"binary file.*Unpack"):
+        log_of(bytes(range(256)) * 20)
 
 
 def test_the_card_of_one_huge_line_shows_its_start(log_of):

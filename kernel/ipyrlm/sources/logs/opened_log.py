@@ -30,7 +30,7 @@ class OpenedLog(Log):
         self._pin(found)
 
     def refresh(self) -> Log:
-        self._pin(find(self._found.asked))
+        self._pin(find(self._found.asked, self._services.reporter))
         return self
 
     def __repr__(self) -> str:
@@ -55,7 +55,7 @@ class OpenedLog(Log):
             notes.append(f"Left out: {len(self._skipped) - 3:,} more that could not be read.")
         if card.facts["format"] in ("csv", "tsv"):
             notes.append('To have its rows alone, with no columns of a log, pass kind="table".')
-        return replace(card, assumptions=(*notes, *card.assumptions))
+        return replace(card, assumptions=(*self._found.notes, *notes, *card.assumptions))
 
     def _pin(self, found: Found) -> None:
         """Open the files at their present sizes, and forget what was worked out before."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Parcel, Services, Source
 from ipyrlm.core.text import one_line
+from ipyrlm.sources.bundles.bundle import enter
 from ipyrlm.sources.cache import Cache, folder_of
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.repos.file_text import name_of
@@ -28,7 +29,7 @@ class OpenedRepo(Repo):
     def __init__(
         self, location: object, rev: str | None, encoding: str | None, services: Services
     ) -> None:
-        folder = folder_at(location)
+        folder = folder_at(location, services.reporter)
         if folder is None:
             raise SourceError(
                 f"A repository is one folder on this machine, and {one_line(repr(location), 200)} "
@@ -52,7 +53,8 @@ class OpenedRepo(Repo):
         from ipyrlm.sources.repos.syntax.names import with_server_uses
 
         spelled = super().references(name, glob)
-        if self._rev is not None:  # A language server knows the files on disk, not a commit's.
+        # A language server knows the files on disk, not those of a commit or a bundle.
+        if self._rev is not None or not self._folder.is_dir():
             return spelled
         uses = self._services.find_uses(
             str(self._folder), lambda: self.symbols(name).select("file", "line", "name").rows()
@@ -87,13 +89,18 @@ def _take_snapshot(
 ) -> tuple[Snapshot, list[str]]:
     """The snapshot, and notes for its card."""
     # These import dulwich, which a child never needs.
+    from ipyrlm.sources.repos.bundle_tree import BundleTree
     from ipyrlm.sources.repos.git.object_store import Git
     from ipyrlm.sources.repos.git.trees import CommitTree, Tree, WorkingTree
 
     name, notes = name_of(os.fsencode(folder.name)), []
     rev = "HEAD" if rev is None and is_bare(folder) else rev
     tree: Tree
-    if rev is None:
+    if entered := enter(folder, services.reporter):
+        if rev is not None:
+            raise SourceError(f"Git's data is not read in a bundle. Unpack {name} to use rev.")
+        tree, revision, label = BundleTree(folder, *entered, encoding), None, "files of a bundle"
+    elif rev is None:
         try:
             tree = WorkingTree(folder, Git.around(folder), encoding)
         except SourceError:

@@ -12,8 +12,7 @@ class RepoKind(Kind):
     def recognises(self, request: OpenRequest) -> bool:
         if request.rev is not None:
             return True
-        is_for_a_log = request.format or request.tz or request.year
-        return not is_for_a_log and is_repository(request.location)
+        return not request.log_options and is_repository(request.location, request.reporter)
 
     def open(self, request: OpenRequest, services: Services) -> Source:
         from ipyrlm.sources.repos.opened_repo import OpenedRepo

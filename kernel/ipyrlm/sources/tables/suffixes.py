@@ -1,7 +1,8 @@
 """What a file's name says about the table in it."""
 
-import re
 from pathlib import PurePath
+
+from ipyrlm.sources.compression import without_compression
 
 PARQUET = (".parquet", ".pq")
 DELIMITED = (".csv", ".tsv")
@@ -11,4 +12,4 @@ TABLES = (*PARQUET, *DELIMITED, *JSON)
 
 def suffix_of(name: str) -> str:
     """In lower case, and under any compression."""
-    return PurePath(re.sub(r"\.(gz|zst|bz2|xz)$", "", name.lower())).suffix
+    return PurePath(without_compression(name.lower())).suffix

@@ -29,7 +29,7 @@ class TableKind(Kind):
         from ipyrlm.sources.tables.file_rows import open_files
         from ipyrlm.sources.tables.table import Table
 
-        found, files, notes = request.found, _data_files(request.found), []
+        found, files, notes = request.found, _data_files(request.found), [*request.found.notes]
         others = [name for name in files if suffix_of(name) not in TABLES]
         if found.gathered and 0 < len(others) < len(files):
             files = {name: at for name, at in files.items() if suffix_of(name) in TABLES}

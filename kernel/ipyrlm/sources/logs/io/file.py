@@ -231,7 +231,7 @@ class LogFile:
         """A plain file with these lines. Raises if the file has changed since it was opened."""
         self.verify()
         if not self.copied:
-            return self.origin.location
+            return self.origin.path
         return str(self.cache.entry(f"{self._form}.lines", self._copy))
 
     def pages(self, wanted: LineSet | None) -> Iterator[FilePage]:

@@ -1,12 +1,17 @@
-"""Telling a repository from a folder of logs, and finding where its git data is."""
+"""Telling code or documents from a folder of logs, and finding where its git data is."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ipyrlm.core.progress import Reporter
+from ipyrlm.sources.bundles.bundle import enter
+from ipyrlm.sources.bundles.recognition import bundle_around
+from ipyrlm.sources.cache import cache_paths
 from ipyrlm.sources.repos.syntax.languages import is_code, language_of, suffix_of
 
 INSTALLED = frozenset({"node_modules", "__pycache__", ".ipynb_checkpoints", ".venv", ".tox"})
@@ -15,25 +20,46 @@ INSTALLED = frozenset({"node_modules", "__pycache__", ".ipynb_checkpoints", ".ve
 _MAX_LOOKED_AT = 400
 _BESIDE_CODE = frozenset({"cfg", "ini", "lock", "mod", "sum", "typed", "png", "svg", "pyc", "so"})
 """Suffixes that are common in a project, and so are no sign of a folder of data."""
+_PROSE = frozenset({"md", "markdown", "mdx", "qmd", "rmd", "rst", "adoc", "asciidoc", "org", "tex"})
+_BESIDE_PROSE = frozenset({"jpg", "jpeg", "gif", "webp", "pdf", "bib"})
+_LOG = re.compile(r"\.(log|jsonl|ndjson|out)\b|^(syslog|messages)\b", re.IGNORECASE)
+_DOCUMENTS_TO_A_LOG = 10
+"""An incident's folder may have a few notes beside its one log."""
 
 
-def is_repository(location: object) -> bool:
-    """Whether this is the root of a git repository, or a folder that is mostly source files."""
-    folder = folder_at(location)
+def is_repository(location: object, reporter: Reporter | None = None) -> bool:
+    """Whether this is the root of a git repository, or a folder of mostly code or documents."""
+    folder = folder_at(location, reporter)
     if folder is None:
         return False
-    if is_git_root(folder):
+    every_name: Iterator[str]
+    if entered := enter(folder):
+        bundle, inside = entered
+        paths = [member.name.split("/") for member in bundle.matching(inside)]
+        every_name = (path[-1] for path in sorted(paths, key=len) if INSTALLED.isdisjoint(path))
+    elif is_git_root(folder):
         return True
-    names = list(islice(_names(folder), _MAX_LOOKED_AT))
-    return sum(map(is_code, names)) > sum(map(_may_be_data, names))
+    else:
+        every_name = _names(folder)
+    names = list(islice(every_name, _MAX_LOOKED_AT))
+    data = list(filter(_may_be_data, names))
+    return sum(map(is_code, names)) > len(data) or _is_mostly_prose(names, data)
 
 
-def folder_at(location: object) -> Path | None:
-    """The absolute path, if this location is a folder on this machine."""
+def _is_mostly_prose(names: Sequence[str], data: Sequence[str]) -> bool:
+    others = [name for name in data if suffix_of(name) not in _PROSE | _BESIDE_PROSE]
+    weight = sum(_DOCUMENTS_TO_A_LOG if _LOG.search(name) else 1 for name in others)
+    return sum(suffix_of(name) in _PROSE for name in names) > weight
+
+
+def folder_at(location: object, reporter: Reporter | None = None) -> Path | None:
+    """The absolute path, if this is a folder on this machine, a bundle, or a folder in one."""
     if isinstance(location, str | os.PathLike):
         with suppress(OSError, ValueError, RuntimeError):
             typed = os.fsdecode(location).removeprefix("file://")
             if typed and (folder := Path(typed).expanduser().resolve()).is_dir():
+                return folder
+            if typed and (entered := enter(folder, reporter)) and entered[0].under(entered[1]):
                 return folder
     return None
 
@@ -71,11 +97,13 @@ def _names(root: Path) -> Iterator[str]:
 
 
 def paths_to_grant(folder: Path, *, at_a_commit: bool) -> list[Path]:
-    """What a confined kernel must read, outside a folder, to open it as a repository.
+    """What a confined kernel must read, outside a folder, to open it: its bundle, or git's data.
 
     Git's objects hold the whole repository, so a subfolder gets them only to read a commit.
     """
     folder = folder.resolve()
+    if bundle := bundle_around(folder):
+        return [bundle, *cache_paths([bundle])]
     root = git_root_of(folder) if folder.is_dir() else None
     if root is None:
         return []
