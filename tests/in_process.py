@@ -48,7 +48,7 @@ class ExecRepl:
             await answer_queries(self.task, Query(prompts=words[1:]))
         elif words[0] == "children":
             await spawn(self.task, Spawn(children=[Child(question=word) for word in words[1:]]))
-        with Cell(code) as cell:
+        with Cell(code, self.task.output_chars) as cell:
             self.namespace["__builtins__"]["print"] = lambda *values: print(*values, file=cell)
             try:
                 exec(code, self.namespace)

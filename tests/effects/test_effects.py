@@ -165,7 +165,7 @@ def test_a_command_has_timeouts_and_long_output_becomes_a_handle(nb):
     idle, total, long, wrong, *_ = nb.heard()
     assert "hello\n[ended because it printed nothing for 1 s" in idle
     assert "timed out after 0.3 s" in total
-    assert "1250000\n[exit code 0]" in long and "var_handle" in long and len(long) < 2_000
+    assert "1250000\n[exit code 0]" in long and "var_handle" in long and len(long) < 9_000
     assert "timeout" in wrong and "UsageError" in wrong
 
 

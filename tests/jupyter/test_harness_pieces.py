@@ -146,8 +146,8 @@ def test_the_projects_agents_md_directs_unless_it_is_under_inspection(nb, server
 @pytest.mark.parametrize(
     ("code", "gist"),
     [
-        ("print('\\n'.join(f'took {n} ms' for n in range(500)))", "500 are like took # ms"),
-        ("import json; print(json.dumps([{'id': n} for n in range(500)]))", "500 items"),
+        ("print('\\n'.join(f'took {n} ms' for n in range(900)))", "900 are like took # ms"),
+        ("import json; print(json.dumps([{'id': n} for n in range(900)]))", "900 items"),
     ],
 )
 def test_long_output_is_summarised_by_kind(nb, server, code, gist):

@@ -111,17 +111,17 @@ def test_the_model_uses_the_users_frames(nb, server, library):
 def test_long_output_becomes_a_handle_that_can_be_read(nb, server):
     def respond(call):
         if len(call.messages) == 2:
-            return cell("print('a' * 3000 + 'MIDDLE' + 'z' * 3000)")
+            return cell("print('a' * 9000 + 'MIDDLE' + 'z' * 9000)")
         if len(call.messages) == 4:
             handle = call.prompt.partition('handle_read("')[2].partition('"')[0]
-            return cell(f"handle_read({handle!r}, 1000)")
+            return cell(f"handle_read({handle!r}, 7000)")
         return cell("FINAL('ok')")
 
     server.respond = respond
     nb.ok("%%rlm\nLook.")
     shown, read = server.calls[1].news, server.calls[2].prompt
     assert "MIDDLE" not in shown
-    assert len(shown) < 1_200
+    assert len(shown) < 8_300
     assert "a" * 2000 + "MIDDLE" + "z" * 2090 + "\n" in read
 
 

@@ -11,7 +11,7 @@ from ipyrlm.agent.task import ONE_TOOL_CALL, Task
 from ipyrlm.budget.ledger import Amount
 from ipyrlm.budget.meter import most_input_tokens
 from ipyrlm.core.answer import Usage
-from ipyrlm.core.cells import DELIBERATE_CHARS, CellResult, Repl, Variable
+from ipyrlm.core.cells import EXTRA_FOR_READING, OUTPUT_CHARS, CellResult, Repl, Variable
 from ipyrlm.core.chat import Reply
 from ipyrlm.core.events import ROOT, Drafting, StepFinished, StepStarted
 from ipyrlm.core.text import clip
@@ -20,7 +20,7 @@ from ipyrlm.prompt.transcript import Transcript
 CLOSING_TOKENS = 400
 """The longest reply to the closing call, in which an agent that hit a limit sums up."""
 _GROWTH_IN_A_TURN = 2_500
-"""Tokens that a usual cell, its output and the closing request add to the transcript."""
+"""Tokens that a usual cell, a short output and the closing request add to the transcript."""
 _SECONDS_BETWEEN_DRAFTS = 0.1
 _ERROR_CHARS = 1_500
 
@@ -108,7 +108,7 @@ class Turns:
         """The REPL runs the model's code, so it is not trusted to keep its report short."""
         return replace(
             cell,
-            output=clip(cell.output, DELIBERATE_CHARS),
+            output=clip(cell.output, self._task.output_chars + EXTRA_FOR_READING),
             handle=cell.handle and cell.handle[:40],
             gist=cell.gist[:400] if self._task.run.uses("gists") else "",
             error=cell.error and clip(cell.error, _ERROR_CHARS),
@@ -144,7 +144,8 @@ class Turns:
         """Keep enough of the budget for the closing call."""
         task = self._task
         so_far = most_input_tokens(history.messages, task.caller.counted(history.messages))
-        worst = task.model.meter.at_worst(so_far + _GROWTH_IN_A_TURN, CLOSING_TOKENS)
+        growth = _GROWTH_IN_A_TURN + task.output_chars - OUTPUT_CHARS
+        worst = task.model.meter.at_worst(so_far + growth, CLOSING_TOKENS)
         task.account.hold_back(Amount.of(worst))
 
 

@@ -12,10 +12,10 @@ from ipyrlm.core.settings import Count
 from ipyrlm.core.source import Anchor, Card
 
 OUTPUT_CHARS = 1_000
-"""Longer output is kept under a handle, and the model sees only its two ends."""
+"""Longer output is kept under a handle. Every model may see at least this much of it."""
 READ_CHARS = 4_096
-DELIBERATE_CHARS = READ_CHARS + 1_024
-"""The most that a cell which reads a handle, or a repository's file, may show."""
+EXTRA_FOR_READING = READ_CHARS + 24
+"""How much more than others a cell may show if it reads a handle, or a repository's file."""
 INLINE_CHARS = 200_000
 """The most text that one model call may be given."""
 ANSWER_CHARS = 8_000
@@ -148,11 +148,12 @@ class CellResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a REPL reports after it has run one of the model's cells."""
 
     output: str = ""
-    """Already short enough for the model: of a long output, only the two ends."""
+    """Already short enough for the model: of a long output, only an excerpt."""
     handle: str | None = None
     """The name under which a long output is kept."""
+    is_cut: bool = False
     gist: str = ""
-    """One line that describes a long output."""
+    """One line that describes an output that was cut."""
     error: str | None = None
     final: Final | None = None
     ask: UserQuestion | None = None

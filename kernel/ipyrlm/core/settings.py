@@ -79,6 +79,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     depth: Annotated[int, Meta(ge=0, le=3)] = 1
     max_turns: Count = 25
     max_output_tokens: Count = 4_096
+    output_chars: Annotated[int, Meta(ge=1_000, le=200_000)] | None = None
+    """How much of a cell's output a model sees. None goes by its window."""
     lifetime_cost: Dollars = 10.0
     child_cell_timeout: Seconds = 120.0
     child_memory_mb: Count = 2_048

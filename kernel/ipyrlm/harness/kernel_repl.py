@@ -35,7 +35,13 @@ class KernelRepl(User):
         self._task = task
 
     async def run(self, code: str, step: int) -> CellResult:
-        order = RunCell(code=code, step=step, functions=self.functions, folder=self.folder)
+        order = RunCell(
+            code=code,
+            step=step,
+            output_chars=self._task.output_chars,
+            functions=self.functions,
+            folder=self.folder,
+        )
         result: CellResult = await self._interruptible(order, CellResult)
         for anchor in anchors_within(result.cited, self._readable):
             self._task.corpus = self._task.corpus.including(anchor)

@@ -98,7 +98,8 @@ class Worker:
         return contents
 
     async def run(self, code: str, step: int) -> CellResult:
-        result: CellResult = await self._watched(RunCell(code=code, step=step), CellResult)
+        order = RunCell(code=code, step=step, output_chars=self._task.output_chars)
+        result: CellResult = await self._watched(order, CellResult)
         return result
 
     async def hang_up(self) -> None:

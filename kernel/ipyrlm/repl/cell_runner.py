@@ -1,21 +1,25 @@
 """What a kernel and a worker have in common when they run one of the model's cells."""
 
-import os
 import re
+from collections import deque
 from collections.abc import Mapping
+from contextlib import ExitStack
 from inspect import getattr_static
 from typing import Any, ClassVar
 
 from ipyrlm.core.answer import Failure
-from ipyrlm.core.cells import DELIBERATE_CHARS, OUTPUT_CHARS, CellResult, Final, UserQuestion
+from ipyrlm.core.cells import EXTRA_FOR_READING, OUTPUT_CHARS, CellResult, Final, UserQuestion
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, uncoloured
 from ipyrlm.repl.assignments import assignments
 from ipyrlm.repl.contexts import given
+from ipyrlm.repl.excerpts import excerpt
 from ipyrlm.repl.handles import gist, handles
+from ipyrlm.repl.listings import Listing
 from ipyrlm.repl.namespace import describe_namespace
+from ipyrlm.repl.printing import as_listings
 from ipyrlm.sources import gaps
 
 MAX_OUTPUT_CHARS = 16 << 20
@@ -25,16 +29,7 @@ _CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is
 It is a memory address, or the limit that refused a batch: the model is told what is left anyway.
 """
 _READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
-_COMPACT_FRAMES = {
-    # By default Polars cuts values at 30 characters, and spends the output's room on borders.
-    "POLARS_FMT_STR_LEN": "160",
-    "POLARS_FMT_MAX_COLS": "20",
-    "POLARS_FMT_MAX_ROWS": "20",
-    "POLARS_FMT_TABLE_FORMATTING": "ASCII_MARKDOWN",
-    "POLARS_FMT_TABLE_HIDE_COLUMN_DATA_TYPES": "1",
-    "POLARS_TABLE_WIDTH": "-1",
-}
-_PADDING = re.compile(r"(?<! ) {2,}(?=\|)|(?<=\|---)-+(?=\|)")
+_LISTINGS_KEPT = 40
 
 
 class Cell:
@@ -42,7 +37,7 @@ class Cell:
 
     current: ClassVar["Cell | None"] = None
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, output_chars: int = OUTPUT_CHARS) -> None:
         self.code = code
         self.final: Final | None = None
         self.ask: UserQuestion | None = None
@@ -51,6 +46,9 @@ class Cell:
         self.rejected: list[Failure] = []
         self.reads_deliberately = bool(_READS_A_FILE.search(code))
         """A cell that reads a handle or a file on purpose may show more output."""
+        self._output_chars = output_chars
+        self._listings: deque[Listing] = deque(maxlen=_LISTINGS_KEPT)
+        self._on_exit = ExitStack()
         self._gaps: list[str] = []
         self._parts: list[str] = []
         self._size = 0
@@ -58,15 +56,13 @@ class Cell:
     def __enter__(self) -> "Cell":
         Cell.current = self
         gaps.listeners.append(self._gaps.append)
-        self._unset = _COMPACT_FRAMES.keys() - os.environ.keys()
-        os.environ.update({name: _COMPACT_FRAMES[name] for name in self._unset})
+        self._on_exit.enter_context(as_listings(self._listings.append))
         return self
 
     def __exit__(self, *_: object) -> None:
         Cell.current = None
         gaps.listeners.remove(self._gaps.append)
-        for name in self._unset:
-            os.environ.pop(name, None)
+        self._on_exit.close()
 
     def write(self, text: str) -> int:
         if self._size < MAX_OUTPUT_CHARS:
@@ -86,14 +82,16 @@ class Cell:
         if self._size > MAX_OUTPUT_CHARS:
             output += f"\n… and {self._size - MAX_OUTPUT_CHARS:,} more characters, not kept"
         output = without_how_to_raise(_CHANGEABLE.sub("", output))
-        if "\n|--" in output:
-            output = _PADDING.sub(lambda run: " " if run[0].startswith(" ") else "", output)
-        limit = DELIBERATE_CHARS if self.reads_deliberately else OUTPUT_CHARS
+        extra = EXTRA_FOR_READING if self.reads_deliberately else 0
+        room = self._output_chars + extra
+        handle = handles.keep(output).name if len(output) > OUTPUT_CHARS + extra else None
+        is_cut = len(output) > room
         return CellResult(
-            output=clip(output, limit),
-            handle=handles.keep(output).name if len(output) > limit else None,
+            output=excerpt(output, self._listings, room, handle) if handle and is_cut else output,
+            handle=handle,
+            is_cut=is_cut,
             error=None if error is None else _repeatable(self._explain(error)),
-            gist=gist(output) if len(output) > limit else "",
+            gist=gist(output) if is_cut else "",
             final=self.final,
             ask=self.ask,
             tasks=self.tasks,

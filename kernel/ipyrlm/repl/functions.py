@@ -4,7 +4,9 @@ import builtins
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from msgspec.structs import replace
@@ -46,12 +48,22 @@ names_a_server: list[Callable[[], bool]] = []
 
 
 def provide(parts: Mapping[str, Any]) -> None:
-    """Make the functions and the context builtins, so that a user's own names always win."""
+    """Make the functions, the context and `pl` builtins, so that a user's own names always win."""
     given.parts, given.cited = Parts(parts), []
     assignments.clear()
     first = next(iter(parts.values()), None)
     vars(builtins).update({name: globals()[name] for name in FUNCTIONS})
     vars(builtins).update(context=first, ctx=first, contexts=dict(parts))
+    vars(builtins).setdefault("pl", _imported_on_first_use("polars"))
+
+
+def _imported_on_first_use(name: str) -> ModuleType:
+    module = ModuleType(name)
+    vars(module).update(
+        __getattr__=lambda attribute: getattr(import_module(name), attribute),
+        __dir__=lambda: dir(import_module(name)),
+    )
+    return module
 
 
 def services() -> Services:
@@ -202,8 +214,8 @@ def sub_RLM_batched(
 def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
     """Return `length` characters of a long output, from `start`.
 
-    Output over 1,000 characters is kept as a `var_handle`, and the model sees only its two ends.
-    `handle` is such a handle or its name. A negative `start` counts from the end.
+    Output over 1,000 characters is kept as a `var_handle`, of which the model sees up to
+    `output_chars`. `handle` is such a handle or its name. A negative `start` counts from the end.
     """
     text = handles.find(handle).text
     if start >= len(text):

@@ -1,4 +1,4 @@
-"""Long output stays in the REPL under a name, and the model sees only its two ends."""
+"""Long output stays in the REPL under a name, so that the model can read what it was not shown."""
 
 import hashlib
 import json
@@ -50,7 +50,7 @@ handles = Handles()
 
 
 def gist(output: str) -> str:
-    """One line on what a long output is, to go with its two ends."""
+    """One line on what a long output is, to go with an excerpt of it."""
     lines = output.split("\n")
     if len(output) <= _LARGEST_PARSED and (described := _gist_of_json(output)):
         return described

@@ -33,11 +33,15 @@ class WorkerRepl:
         cards = {name: contexts.card_of(part, functions.services()) for name, part in parts.items()}
         self.contents = ReplContents(cards, describe_namespace(self._globals))
 
-    def run(self, code: str) -> CellResult:
+    def run(self, order: RunCell) -> CellResult:
         error = None
-        with Cell(code) as cell, redirect_stdout(cell), redirect_stderr(cell):
+        with (
+            Cell(order.code, order.output_chars) as cell,
+            redirect_stdout(cell),
+            redirect_stderr(cell),
+        ):
             try:
-                self._execute(code)
+                self._execute(order.code)
             except MemoryError:
                 os.write(2, b"MemoryError")
                 os._exit(1)
@@ -81,7 +85,7 @@ def serve(parent_pid: int) -> None:
     link.pipe.reply(first.call or 0, repl.contents)
     while True:
         frame = take(link.calls)
-        link.pipe.reply(frame.call or 0, repl.run(msgspec.convert(frame.body, RunCell).code))
+        link.pipe.reply(frame.call or 0, repl.run(msgspec.convert(frame.body, RunCell)))
 
 
 if __name__ == "__main__":

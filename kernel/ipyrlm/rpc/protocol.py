@@ -155,6 +155,8 @@ class RunCell(_Body, frozen=True, kw_only=True):
 
     code: str
     step: int
+    output_chars: int
+    """How much of its output the model may see."""
     functions: tuple[str, ...] = ()
     """The names from `repl.effect_functions` that this cell may call."""
     folder: str = ""

@@ -39,9 +39,8 @@ class PythonStyle:
         if cell.gist:
             parts.append(quoted(f"In all: {cell.gist}", "cell output"))
         if cell.handle:
-            parts.append(
-                f'It was cut, and is kept as a var_handle: handle_read("{cell.handle}", start).'
-            )
+            how = "It was cut, and is" if cell.is_cut else "That is all of it. It is also"
+            parts.append(f'{how} kept as a var_handle: handle_read("{cell.handle}", start).')
         if cell.error:
             parts.append(f"The cell failed:\n{quoted(cell.error, 'cell error')}")
         if result.ran and not parts and not result.notes:

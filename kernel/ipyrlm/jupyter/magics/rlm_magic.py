@@ -192,7 +192,7 @@ class RlmMagic:
         os.environ[IN_RUN] = "1"
         try:
             with (
-                Cell(order.code) as cell,
+                Cell(order.code, order.output_chars) as cell,
                 tapped(shell, cell, on_output),
                 interruptible(shell, lambda: pipe.tell(Stop())),
                 lent(order.functions, order.folder),
