@@ -14,29 +14,12 @@ from jupyter_client.connect import port_names
 from jupyter_client.provisioning import LocalProvisioner
 from nbclient import NotebookClient
 
-from driving import LOG, by_question, cell, in_turn, pointed_at, wait_until
+from command_line import COMMAND, ipyrlm
+from driving import by_question, cell, in_turn, wait_until
 from ipyrlm import sandbox
 from ipyrlm.cli import main
 from ipyrlm.cli.opening_cell import openings
-from loopback import Loopback, Send
-
-COMMAND = [sys.executable, "-m", "ipyrlm"]
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    (tmp_path / "app.log").write_text(LOG)
-    monkeypatch.chdir(tmp_path)
-    with Loopback() as server:
-        for name, value in pointed_at(server).items():
-            monkeypatch.setenv(name, value)
-        yield server
-
-
-def ipyrlm(*arguments):
-    return subprocess.run(
-        [*COMMAND, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL
-    )
+from loopback import Send
 
 
 @pytest.mark.slow
@@ -139,7 +122,7 @@ def test_ctrl_c_gives_what_there_is(server):
         (["Why?", "app.log", "--depth", "4"], "depth cannot be"),
         (["Why?", "app.log", "--notebook", "no/where.ipynb"], "does not exist"),
         (["Why?", "--notebook", "app.log", "app.log"], "an .ipynb file"),
-        (["Why?", "-"], "Save it to a file"),
+        (["Why?", "--report", "app.log", "app.log"], "an .html file"),
     ],
 )
 def test_wrong_usage_exits_2(server, capsys, arguments, message):
@@ -236,7 +219,6 @@ def test_no_port_can_be_taken_before_the_kernel_binds_it(server, monkeypatch, ca
         return await launch(self, *arguments, **options)
 
     monkeypatch.setattr(LocalProvisioner, "launch_kernel", take_its_ports_first)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     server.respond = in_turn(cell("FINAL(len(log))"))
     with ExitStack() as taken:
         assert main(["ask", "How long?", "app.log"]) == 0

@@ -22,8 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, extra = parser.parse_known_args(arguments)
     if options.command == "lab":
         options.arguments = extra
-    elif options.command == "ask" and not any(word.startswith("-") for word in extra):
-        options.paths += extra  # argparse stops collecting them at the first option.
+    elif options.command == "ask" and not any(word.startswith("-") and word[1:] for word in extra):
+        options.paths = [*options.paths, *extra]  # argparse stops at the first option.
     elif extra:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     try:
@@ -52,9 +52,17 @@ def _parser() -> argparse.ArgumentParser:
     ask = command("ask", "ask", "answer a question about files")
     ask.epilog = "Exits 0 if complete, 3 if partial or blocked, 2 for wrong usage, 1 for an error."
     ask.add_argument("question", metavar="QUESTION")
-    ask.add_argument("paths", metavar="PATH", nargs="+", help="a file, folder, glob or URL")
+    ask.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="*",
+        default=[],
+        help="a file, folder, glob or URL; with - or none, standard input",
+    )
     ask.add_argument("--json", action="store_true", help="print the whole Answer as JSON")
     ask.add_argument("--notebook", metavar="OUT.ipynb", help="save the run as a notebook")
+    ask.add_argument("--report", metavar="OUT.html", help="save the answer as a page to send")
+    ask.add_argument("--out", metavar="FOLDER", help="let the run write files in this folder")
     ask.add_argument("--rev", help="read a repository at this commit, branch or tag")
     ask.add_argument("--kind", choices=_KINDS, help="read the files as this, whatever they seem")
     for name, (value, text) in OPTIONS.items():

@@ -4,21 +4,26 @@ import json
 import os
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from ipyrlm import sandbox
+from ipyrlm.cli import output_folder
 from ipyrlm.cli.kernel_client import Message, running_kernel
 from ipyrlm.cli.opening_cell import is_url, locate, openings
-from ipyrlm.cli.terminal import EXIT_INCOMPLETE, EXIT_INTERRUPTED, say
+from ipyrlm.cli.piped_input import piped_input
+from ipyrlm.cli.terminal import EXIT_INCOMPLETE, EXIT_INTERRUPTED, exit_cleanly_when_killed, say
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.settings import OPTIONS
+from ipyrlm.core.settings import OPTIONS, Settings
 from ipyrlm.core.text import printable
 from ipyrlm.harness.settings_layers import resolve
+from ipyrlm.jupyter.cells.destination import HTML, destination
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.jupyter.render.citations import evidence_text
 from ipyrlm.sources import cache_paths
@@ -30,53 +35,64 @@ _PRINTED_STATUSES = ("waiting", "ok", "error", "not_run")
 def ask(options: Namespace) -> int:
     if not options.question.strip():
         raise UsageError("The question is empty.")
-    if options.notebook:
-        _check_destination(Path(options.notebook))
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     settings = resolve(Path.cwd(), os.environ, ("an option", given)).settings
-    locations = locate(options.paths)
-    sources, printer = openings(locations, options.rev, options.kind), _RunPrinter()
-    opening = "\n".join(sources.values())
-
+    out = None if options.out is None else output_folder.prepared(options.out)
+    notebook = options.notebook and destination("--notebook", options.notebook, ".ipynb")
+    report = options.report and destination("--report", options.report, *HTML)
     # Options are passed in the environment, which the harness reads before the kernel is confined.
     environment = {f"IPYRLM_{name.upper()}": value for name, value in given.items()}
-    with running_kernel(*_kernel_for(locations, options.rev), environment) as kernel:
-        reply = kernel.execute(opening, printer.keep_card)
-        if reply["status"] == "ok":
-            reply = kernel.execute(f"%%rlm\n{options.question}", printer.show)
-    printer.end_bar()
+    environment[sandbox.OUTPUT_FOLDER] = str(out or "")
 
-    if printer.answer is not None:  # Printed first, in case the notebook cannot be saved.
-        data = printer.answer["answer"]
-        answer = msgspec.convert(data, Answer)
-        print(json.dumps(data, indent=2) if options.json else printable(str(answer)), flush=True)
-    if options.notebook and (printer.answer or printer.steps):
-        import nbformat
+    exit_cleanly_when_killed()
+    with piped_input(notebook) as piped:
+        locations = locate(piped.files_for(options.paths))
+        sources, printer = openings(locations, options.rev, options.kind), _RunPrinter()
+        with (
+            output_folder.watched(out, locations) if out else nullcontext(),
+            running_kernel(*_kernel_for(locations, options.rev), environment) as kernel,
+        ):
+            reply = kernel.execute("\n".join(sources.values()), printer.keep_card)
+            if reply["status"] == "ok":
+                reply = kernel.execute(f"%%rlm\n{options.question}", printer.show)
+            printer.end_bar()
+            if printer.answer is not None:  # Printed first, in case a file cannot be saved.
+                data = printer.answer["answer"]
+                answer = msgspec.convert(data, Answer)
+                text = json.dumps(data, indent=2) if options.json else printable(str(answer))
+                print(text, flush=True)
+        if notebook and (printer.answer or printer.steps):
+            _save_notebook(notebook, options.question, sources, settings, printer)
+            piped.keep()
 
-        from ipyrlm.agent.recursion import setup_cell
-        from ipyrlm.jupyter.cells.export import run_as_notebook
-
-        setup = setup_cell.opening(settings, opening, sources)
-        steps = list(printer.steps.values())
-        lent = (*functions_of(settings.allow), "load_skill")
-        notebook = run_as_notebook(
-            options.question, setup, printer.cards, steps, printer.answer, lent
-        )
-        Path(options.notebook).write_text(nbformat.writes(notebook), encoding="utf-8")
     if printer.answer is None:
         _raise_if_failed(reply)
         raise RlmError("The kernel gave no answer.")
+    if report:
+        from ipyrlm.jupyter.cells.report import report_page
+
+        titles = [Path(urlsplit(each).path if is_url(each) else each).name for each in locations]
+        steps = printer.steps.values()
+        report.write_bytes(report_page(options.question, titles, steps, printer.answer))
+        say(f"The report is in {report}")
     if answer.stop_reason == "interrupted":
         return EXIT_INTERRUPTED
     return 0 if answer.status == "complete" else EXIT_INCOMPLETE
 
 
-def _check_destination(notebook: Path) -> None:
-    # `--notebook app.log app.log.1`, with the name forgotten, must not overwrite the log.
-    if notebook.suffix != ".ipynb" or notebook.is_dir():
-        raise UsageError(f"--notebook needs the name of an .ipynb file to write, not {notebook}.")
-    if not notebook.absolute().parent.is_dir():
-        raise UsageError(f"The folder for {notebook} does not exist.")
+def _save_notebook(
+    path: Path, question: str, sources: dict[str, str], settings: Settings, run: "_RunPrinter"
+) -> None:
+    import nbformat
+
+    from ipyrlm.agent.recursion import setup_cell
+    from ipyrlm.jupyter.cells.export import run_as_notebook
+
+    setup = setup_cell.opening(settings, "\n".join(sources.values()), sources)
+    lent = (*functions_of(settings.allow), "load_skill")
+    steps = list(run.steps.values())
+    notebook = run_as_notebook(question, setup, run.cards, steps, run.answer, lent)
+    path.write_text(nbformat.writes(notebook), encoding="utf-8")
 
 
 def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
@@ -100,7 +116,7 @@ def _raise_if_failed(reply: dict[str, Any]) -> None:
 
 
 class _RunPrinter:
-    """Prints the kernel's bundles as they come, and keeps the latest of each for `--notebook`."""
+    """Prints the kernel's bundles as they come, and keeps the latest of each to save them."""
 
     def __init__(self) -> None:
         self.cards: list[dict[str, Any]] = []

@@ -1,7 +1,6 @@
 """Drive a real kernel, as a front end would."""
 
 import os
-import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -85,7 +84,6 @@ def running_kernel(
         stack.callback(manager.shutdown_kernel, now=True)
         client = manager.client()
         stack.callback(client.stop_channels)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
         client.start_channels(hb=False)
         try:
             client.wait_for_ready(timeout=120)

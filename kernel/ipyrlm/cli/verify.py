@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.evidence.checker import Checker, Corpus
 from ipyrlm.cli.opening_cell import grouped, likeliest_kind, locate
+from ipyrlm.cli.piped_input import piped_input
 from ipyrlm.cli.terminal import EXIT_INCOMPLETE
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import SourceError, UsageError
@@ -22,7 +23,12 @@ from ipyrlm.sources.repos.git.recognition import is_repository
 
 def verify(options: Namespace) -> int:
     answer = _read(Path(options.answer))
-    groups = grouped(locate(options.paths)).values()
+    with piped_input() as piped:
+        return _verify(answer, piped.files_for(options.paths), options)
+
+
+def _verify(answer: Answer, paths: list[str], options: Namespace) -> int:
+    groups = grouped(locate(paths)).values()
     readings = [_readings(group, options, answer.corpus_revision or "") for group in groups]
     anchors = tuple(anchor for each in readings for anchor in each[:1])
     others = tuple(anchor for each in readings for anchor in each[1:])

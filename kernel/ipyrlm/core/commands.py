@@ -62,6 +62,9 @@ COMMANDS = {
         "kernel",
         {"CHILD": "children"},
     ),
+    "report": CommandSpec(
+        "OUT.html", "save the last answer, its evidence and its plots as one page", "kernel"
+    ),
     "compact": CommandSpec(
         "", "shorten the conversation, to make room in the model's window", "harness"
     ),

@@ -56,6 +56,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
         os.set_inheritable(descriptor, True)
     environment = sandbox.clean_environment(scratch)
     environment[_HANDOVER] = json.dumps({"readable": readable, "pipe": pipe})
+    environment[sandbox.OUTPUT_FOLDER] = str(sandbox.output_folder() or "")
     environment["JPY_PARENT_PID"] = os.environ.get("JPY_PARENT_PID", "0")
     # Exec, because clearing os.environ would leave the keys in this process's memory.
     os.execve(sys.executable, [sys.executable, "-P", "-m", "ipyrlm.jupyter.confined"], environment)
@@ -64,7 +65,7 @@ def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
 def _serve(readable: list[str], pipe: list[int]) -> None:
     scratch = Path(os.environ["IPYRLM_SCRATCH"])
     sandbox.limit_resources(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    sandbox.restrict_files([*map(Path, readable), *plugin_code()], scratch)
+    sandbox.restrict_files([*map(Path, readable), *plugin_code()], scratch, sandbox.output_folder())
     link.adopt(os.fdopen(pipe[0], "rb"), os.fdopen(pipe[1], "wb"), on_close=lambda: None)
 
     # The debugger needs a process and a socket; psutil would search /proc at shutdown.

@@ -48,8 +48,8 @@ def version() -> int:
         return 0
 
 
-def restrict_files(readable: Iterable[Path], scratch: Path) -> None:
-    """From now on read only `readable` and the Python installation, and write only in `scratch`."""
+def restrict_files(readable: Iterable[Path], scratch: Path, output: Path | None = None) -> None:
+    """From now on read only `readable` and Python itself, and write only in the two folders."""
     abi = version()
     if not abi:
         raise ConfinementError("Cannot confine this process: Landlock is not available here.")
@@ -67,7 +67,8 @@ def restrict_files(readable: Iterable[Path], scratch: Path) -> None:
         for path in (*readable, *_python_paths(), *_system_paths()):
             _grant(ruleset, path, READ)
         _grant(ruleset, Path(os.devnull), FOR_FILES & known)
-        _grant(ruleset, scratch, (READ | WRITE) & known)
+        for folder in filter(None, (scratch, output)):
+            _grant(ruleset, folder, (READ | WRITE) & known)
         syscalls.renounce_new_privileges()
         syscalls.call("landlock_restrict_self", ruleset)
     finally:

@@ -27,6 +27,7 @@ INHERITED = (
     "PYTHONUTF8",
     "SYSTEMROOT",  # Python does not start on Windows without it.
 )
+OUTPUT_FOLDER = "IPYRLM_OUTPUT_FOLDER"
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
 # Each thread's stack counts against the memory limit, used or not, and DuckDB starts five threads
@@ -37,6 +38,12 @@ MAX_THREADS = 4
 MAX_FILE_BYTES = 16 * 2**30
 PR_SET_PDEATHSIG = 1
 SIGKILL = 9
+
+
+def output_folder() -> Path | None:
+    """Where `ipyrlm ask --out` lets the root's cells write. A child is never given it."""
+    folder = os.environ.get(OUTPUT_FOLDER)
+    return Path(folder) if folder else None
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:

@@ -100,6 +100,18 @@ class _KernelCommands:
             ) from None
         publish_display_data(note_bundle(f"Saved {child} as {name}, beside this notebook."))
 
+    def report(self, name: str) -> None:
+        from ipyrlm.jupyter.cells.destination import HTML, destination
+        from ipyrlm.jupyter.magics.last_report import last_answers_page
+
+        path = destination("%rlm report", name, *HTML)
+        page = last_answers_page(self._notebook.panels.recent)
+        try:
+            path.write_bytes(page)
+        except OSError as error:
+            raise UsageError(f"This kernel cannot write {path}: {error.strerror}.") from None
+        publish_display_data(note_bundle(f"The report is in {path.absolute()}"))
+
     def undo(self, *arguments: str) -> None:
         _run_in_harness(self._notebook, "undo", arguments)
         if "--dry-run" not in arguments:
