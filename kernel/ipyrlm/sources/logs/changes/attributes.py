@@ -171,9 +171,7 @@ def _in_messages(templates: pl.Series, messages: pl.Series, taken: set[str]) -> 
     keyed: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     for template, rows, texts in zip(*groups.select("template", "row", "message"), strict=True):
         fixed = template.split(VARIABLE)
-        for position, values in enumerate(
-            texts.str.extract_groups(_pattern(fixed)).struct.unnest()
-        ):
+        for position, values in enumerate(texts.str.extract_groups(_pattern(fixed)).struct.unnest()):
             if not (key := _KEY.search(fixed[position])):
                 slot = Slot(template, position)
                 if own := _attribute(values.alias(VARIABLE), rows.to_numpy().astype(np.intp), slot):

@@ -58,3 +58,5 @@ def stories(scored: Iterable[tuple[float, Shift]], attributes: Sequence[Attribut
             in_any |= affected
             told.append(Story(score, affected, *narrowed(shift, attributes)))
     return told
+
+
