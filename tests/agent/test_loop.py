@@ -75,7 +75,7 @@ def test_a_budget_too_small_for_one_call_makes_none(limit):
 
 
 def test_without_confinement_a_child_runs_only_listed_cells_whatever_the_approval():
-    script = by_question(Root=[cell("# children Child"), DONE], Child=[cell("import os"), DONE])
+    script = by_question(Root=[cell("# children Child"), DONE], Child=[cell("import socket"), DONE])
     with Loopback(script) as server:
         ask(server, confined=False, approve="auto")
     assert "did not run" in server.calls[2].prompt

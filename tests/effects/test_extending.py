@@ -92,7 +92,7 @@ def test_a_conversation_that_a_hook_refused_is_refused_again(nb):
 
 
 def test_a_rewritten_cell_still_needs_approval(nb):
-    nb.configure(hooks(before_cell="""if grep -q old; then echo '{"code": "import os"}'; fi"""))
+    nb.configure(hooks(before_cell="""if grep -q old; then echo '{"code": "import socket"}'; fi"""))
     nb.ask("", "old = 1")
     assert "needs approval" in nb.heard()[0]
 

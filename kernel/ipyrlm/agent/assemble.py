@@ -1,6 +1,7 @@
 """Put an agent together for one task: the loop, its style and its aids."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ipyrlm.agent.aids.approval import Approval
 from ipyrlm.agent.aids.corrections import (
@@ -145,12 +146,13 @@ def _approval_gates(
     is_root = task.id == ROOT
     level = task.run.settings.approve if is_root else "reads"
     users_names = variables.keys() - question.model_made if is_root else set()
+    gate = partial(Approval, variables, users_names=users_names, context=list(question.cards))
     gates: list[Approval] = []
     # Whatever the level, these are held to the allow-list, with no one to ask for an exception.
     if (task.persona and task.persona.reads_only) or (not is_root and not repl.confined):
-        gates.append(Approval(variables, User(), users_names))
+        gates.append(gate(User()))
     if level == "manual":
-        gates.append(Approval(variables, user, users_names, every_cell=True))
+        gates.append(gate(user, every_cell=True))
     elif level == "reads" and not repl.confined and not gates:
-        gates.append(Approval(variables, user, users_names))
+        gates.append(gate(user))
     return gates

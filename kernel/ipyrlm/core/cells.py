@@ -48,6 +48,8 @@ class Variable(Struct, frozen=True, omit_defaults=True):
     origin: str
     """The dotted name of the module, of the callable, or of the object's type."""
     columns: tuple[str, ...] = ()
+    holds: tuple[str, ...] = ()
+    """Of a list or the like, the dotted names of the types of its first items."""
 
 
 class ReplContents(Struct, frozen=True):

@@ -1,7 +1,9 @@
 """Describe a namespace without reading, computing or revealing any of its data."""
 
 import re
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Mapping
+from itertools import islice
 from types import ModuleType
 from typing import Any
 
@@ -9,6 +11,8 @@ from ipyrlm.core.cells import Variable
 
 _IPYTHON_HISTORY = re.compile(r"_+|_i+|_i?\d+|_[dio]h|In|Out|__\w+__|get_ipython|exit|quit|open")
 _MAX_COLUMNS = 500
+_ITEMS_SEEN = 200
+_CONTAINERS = (list, tuple, set, frozenset, dict, defaultdict, OrderedDict, deque)
 
 
 def describe_namespace(namespace: Mapping[str, Any]) -> tuple[Variable, ...]:
@@ -37,7 +41,7 @@ def _describe(name: str, value: Any) -> Variable:
         module = str(vars(value).get("__name__"))
         return Variable(name, f"module {module}", "module", module)
     if callable(value):
-        if package == "builtins":  # A function or a class, whose attributes run no code.
+        if package in ("builtins", "numpy"):  # A function or a class, whose attributes run no code.
             origin = f"{getattr(value, '__module__', None)}.{getattr(value, '__name__', '')}"
         return Variable(name, "class" if issubclass(kind, type) else "function", "callable", origin)
     if library := _frame_library(value):
@@ -46,6 +50,19 @@ def _describe(name: str, value: Any) -> Variable:
         summary = f"{library} DataFrame, {len(value):,} rows; columns {shown}"
         return Variable(name, summary, "object", origin, columns)
     if kind in (str, bytes, list, tuple, set, dict):
-        return Variable(name, f"{kind.__name__} of length {len(value):,}", "object", origin)
-    prefix = f"{package} " if package in ("pandas", "polars", "numpy") else ""
-    return Variable(name, prefix + kind.__name__, "object", origin)
+        summary = f"{kind.__name__} of length {len(value):,}"
+    else:
+        summary = (
+            f"{package} " if package in ("pandas", "polars", "numpy") else ""
+        ) + kind.__name__
+    return Variable(name, summary, "object", origin, holds=_types_within(value))
+
+
+def _types_within(value: Any) -> tuple[str, ...]:
+    items = [value]
+    for item in items:  # Breadth first, as it grows.
+        if type(item) in _CONTAINERS:
+            room = min(_ITEMS_SEEN - len(items), _ITEMS_SEEN // 4)
+            items += islice(item.values() if isinstance(item, dict) else item, room)
+    kinds = set(map(type, items[1:]))
+    return tuple(sorted(f"{kind.__module__}.{kind.__name__}" for kind in kinds))

@@ -1,18 +1,19 @@
 """Which cells run without asking, and what the model is told when one does not run."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ipyrlm.agent.aids.allow_list import reasons_to_ask
 from ipyrlm.agent.aids.mutations import changed_in_place, surely_rebound
-from ipyrlm.agent.cell_syntax import assigned_names, strings_in
+from ipyrlm.agent.cell_syntax import assigned_names, names_in, strings_in
 from ipyrlm.agent.interfaces import Aid, Move, StepResult, User
-from ipyrlm.core.cells import Variable
+from ipyrlm.core.cells import CONTEXT_NAMES, Variable
 from ipyrlm.core.errors import Refused
 from ipyrlm.core.text import printable
 from ipyrlm.rpc.protocol import APPROVAL_CHOICES, APPROVE, APPROVE_THE_REST, DECLINE
 
 _WHAT_PASSES = (
-    "Plain Python, the RLM functions, operations on frames in memory and plotting need no approval."
+    "A cell needs none if it only computes or plots, with the RLM functions, pandas, Polars, numpy "
+    "and the standard library."
 )
 
 
@@ -27,9 +28,14 @@ class Approval(Aid):
         user: User,
         users_names: Collection[str] = (),
         *,
+        context: Sequence[str] = (),
         every_cell: bool = False,
     ) -> None:
+        """`context` names the variables that the question is about."""
         self._users_names = set(users_names)
+        # What `context` and its kin stand for, even after the variable's own name is rebound.
+        self._parts = [variables[name] for name in context if name in variables]
+        self._users_parts = self._users_names & set(context)
         self._approved_code = ""
         self._variables = variables
         self._user = user
@@ -41,11 +47,7 @@ class Approval(Aid):
         if self._rest_approved:
             return None
         self._approved_code = ""
-        users = {name: v for name, v in self._variables.items() if name in self._users_names}
-        reasons = reasons_to_ask(move.code, self._variables, self._vetted)
-        reasons += tuple(
-            f"changes `{name}` in place" for name in changed_in_place(move.code, users)
-        )
+        reasons = tuple(dict.fromkeys(self._reasons(move.code)))
         bound = set(assigned_names(move.code))
         if not reasons and not self._every_cell:
             # Only new names: if an assignment is not reached, an old name keeps its old object.
@@ -62,6 +64,20 @@ class Approval(Aid):
             return f"The user declined this cell, so it did not run.{why} Do not try it again."
         advice = "Every cell needs approval in this run." if self._every_cell else _WHAT_PASSES
         return f"The cell did not run: it needs approval, and no one can be asked.{why} {advice}"
+
+    def _reasons(self, code: str) -> Iterator[str]:
+        variables = self._variables
+        users = {name: v for name, v in variables.items() if name in self._users_names}
+        yield from reasons_to_ask(code, variables, self._vetted)
+        changed = changed_in_place(code, users)
+        if used := names_in(code) & set(CONTEXT_NAMES) - variables.keys():
+            for part in self._parts:
+                aliases = dict.fromkeys(
+                    used if part is self._parts[0] else used & {"contexts"}, part
+                )
+                yield from reasons_to_ask(code, {**variables, **aliases}, self._vetted)
+                changed += changed_in_place(code, aliases) if part.name in self._users_parts else []
+        yield from (f"changes `{name}` in place" for name in changed)
 
     async def after(self, move: Move, result: StepResult) -> None:
         if result.ran and not result.cell.error:

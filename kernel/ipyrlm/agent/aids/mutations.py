@@ -1,33 +1,42 @@
 """Find the variables that a cell changes in place. Unlike an assignment, that cannot be undone."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 
 from ipyrlm.agent.cell_syntax import bindings, statements_in
 from ipyrlm.core.cells import Variable
 
 _OF_CONTAINERS = (
-    "add append appendleft clear discard extend insert pop popitem popleft remove reverse "
-    "setdefault sort update"
+    "add append appendleft clear difference_update discard extend extendleft insert "
+    "intersection_update move_to_end pop popitem popleft remove reverse rotate setdefault sort "
+    "subtract symmetric_difference_update update"
 )
 _METHODS = {
     "builtins": _OF_CONTAINERS.split(),
     "collections": _OF_CONTAINERS.split(),
-    "numpy": ["fill", "sort"],
-    "pandas": ["insert", "pop", "update"],
-    "polars": ["append", "extend"],
+    "numpy": ["fill", "partition", "put", "resize", "setfield", "setflags", "sort"],
+    "pandas": ["insert", "isetitem", "pop", "update"],
+    "polars": ["append", "drop_in_place", "extend", "insert_column", "replace_column", "scatter"],
 }
+_CHANGES_ITS_ARGUMENT = re.compile(
+    "copyto|(del|set)item|fill_diagonal|heap(ify|pop|push|pushpop|replace)|insort.*|place|put.*|shuffle"
+)
 _IMMUTABLE = ("int", "float", "bool", "str", "bytes", "tuple", "frozenset")
 
 
 def changed_in_place(code: str, variables: Mapping[str, Variable]) -> list[str]:
-    """Those of `variables` that the cell changes by their own name, before it has rebound them."""
+    """Those of `variables` that the cell changes, by their own name or one that it gives them."""
     objects = {name: v for name, v in variables.items() if v.kind == "object"}
     changed: list[str] = []
     for statement in statements_in(code):
         changed += [name for node in ast.walk(statement) for name in _changes(node, objects)]
+        same = None
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Name):
+            same = objects.get(statement.value.id)
         for name in _rebound(statement):
             objects.pop(name, None)
+            objects.update({name: same} if same else {})
     return list(dict.fromkeys(changed))
 
 
@@ -50,10 +59,12 @@ def _changes(node: ast.AST, objects: Mapping[str, Variable]) -> Iterator[str]:
                 yield owner.name
         case ast.AugAssign(target=ast.Name(name)) if name in objects:
             if objects[name].origin.removeprefix("builtins.") not in _IMMUTABLE:
-                yield name
-        case ast.keyword("out", target) | ast.Call(
-            ast.Name("shuffle") | ast.Attribute(attr="shuffle"), [target, *_]
-        ) if owner := objects.get(_owner(target)):
+                yield objects[name].name
+        case ast.keyword("out", target) if owner := objects.get(_owner(target)):
+            yield owner.name
+        case ast.Call(ast.Name(function) | ast.Attribute(attr=function), [target, *_]) if (
+            _CHANGES_ITS_ARGUMENT.fullmatch(function) and (owner := objects.get(_owner(target)))
+        ):
             yield owner.name
         case ast.Call(func=ast.Attribute(value, method)) if owner := objects.get(_owner(value)):
             package = owner.origin.partition(".")[0]
