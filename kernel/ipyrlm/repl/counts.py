@@ -73,7 +73,7 @@ class _Reader:
                     return recounting.if_as_long(self._call(source, "grep", call), self._number)
             case ast.Call(ast.Attribute(frame, "item")) | ast.Subscript(frame, ast.Tuple()):
                 match self._followed(frame):
-                    case ast.Call(ast.Attribute(owner, "sql"), [query]):
+                    case ast.Call(ast.Attribute(owner, "sql"), [query], []):
                         source, text = self._source(owner), self._value(query)
                         return recounting.counted_by(source, text, self._number)
         return None

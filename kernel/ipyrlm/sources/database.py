@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ import polars as pl
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, Silent, progress
 from ipyrlm.core.text import one_line
-from ipyrlm.sources import instants
+from ipyrlm.sources import instants, parameters
 from ipyrlm.sources.cache import spill_folder
+from ipyrlm.sources.parameters import Values
 from ipyrlm.sources.query_usage import QueryUsage, usage_of
 
 MEMORY_LIMIT = 1000
@@ -69,47 +70,73 @@ class Database:
     """One connection, made by `connect`. A user's or a model's SQL goes only through `ask`."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, file_bytes: int
+        self, connection: duckdb.DuckDBPyConnection, reporter: Reporter, files: Sequence[Path]
     ) -> None:
         self._connection = connection
-        self._zone: str | None = None
-        self._reporter = reporter
-        self._file_bytes = file_bytes
-        """The size of the files that it reads, in which progress is shown."""
+        self.reporter = reporter
+        self.files = files
+        self.zone: str | None = None
+        self._file_bytes = sum(path.stat().st_size for path in files)
+        """Progress is shown in these."""
+        self._views: dict[str, str] = {}
+        self._frames: dict[str, Any] = {}
 
     def set_zone(self, zone: str) -> None:
         """Take every TIMESTAMP to be in this zone, an IANA name or an offset such as +05:30."""
-        self._zone = f"GMT{zone}" if zone[0] in "+-" else zone
-        self._connection.execute(f"SET TimeZone = {literal(self._zone)}")
+        self.zone = f"GMT{zone}" if zone[0] in "+-" else zone
+        self._connection.execute(f"SET TimeZone = {literal(self.zone)}")
 
-    def with_instants(self, query: str, table: str) -> str:
+    def with_instants(self, query: str, *tables: str, values: Values | None = None) -> str:
         """A query that has passed `check`, with its times that have an offset put in our zone."""
-        if self._zone is None or not instants.WITH_OFFSET.search(query):
+        values = values or {}
+        texts = {name: literal(value) for name, value in values.items() if isinstance(value, str)}
+        if self.zone is None or not any(map(instants.WITH_OFFSET.search, [query, *texts.values()])):
             return query
+        kinds = {name: self._value("typeof(?)", values[name]) for name in values.keys() - texts}
+        nulls = {name: f"coalesce(NULL::{kind})" for name, kind in kinds.items()}
+        tree = self._value("json_serialize_sql(?)", query)
+        rewriter = instants.Rewriter(query, tree, texts | nulls)
         # A plan that reads files cannot be written out.
         with connect() as trial:
-            trial.define(table, empty_table(self.columns(f"FROM {table}")))
-            plan = trial.fetch(f"SELECT json_serialize_plan({literal(query)}, optimize := false)")
-        return instants.keeping_offsets(query, plan.item())
+            for table in tables:
+                trial.define(table, empty_table(self.columns(f"FROM {quoted(table)}")))
+            plan = trial._value("json_serialize_plan(?, optimize := false)", rewriter.to_plan)
+        return rewriter.keeping_offsets(plan)
 
     def define(self, name: str, query: str) -> None:
         """Create a view."""
-        self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+        self._connection.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {query}")
+        self._views[name] = query
+
+    def define_from(self, other: "Database", name: str, query: str) -> None:
+        """Create a view from a query on another database's views and frames. No rows are copied.
+
+        This one must have been given the other's files.
+        """
+        steps = {}
+        for own, frame in other._frames.items():
+            self.register(unique := f"_{len(self._frames)}{own}", frame)
+            steps[own] = f"FROM {unique}"
+        steps |= other._views
+        listed = (f"{quoted(own)} AS NOT MATERIALIZED ({step})" for own, step in steps.items())
+        self.define(name, f"WITH {', '.join(listed)} {query}")
 
     def register(self, name: str, frame: Any) -> None:
         """Make a Polars or pandas frame readable as a table."""
         self._connection.register(
             name, _Stream(frame) if isinstance(frame, pl.DataFrame) else frame
         )
+        self._frames[name] = frame
 
     def columns(self, query: str) -> dict[str, str]:
         """The name and type of each column of a query, which is not run."""
         relation = self._connection.sql(query)
         return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
-    def keep(self, name: str, query: str) -> None:
+    def keep(self, name: str, query: str, values: Values | None = None) -> None:
         """Run a query, and keep its result as a table."""
-        self._interruptibly(self._connection.execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
+        execute = partial(self._connection.execute, parameters=values or None)
+        self._interruptibly(execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
 
     def write(self, query: str, path: Path) -> None:
         """Stream a query's rows, in order, to a Parquet file that was given to `connect`."""
@@ -127,49 +154,46 @@ class Database:
         self.keep("_result", query)
         return self._export()
 
-    def batches(self, query: str) -> Iterator[pl.DataFrame]:
+    def batches(self, query: str, values: Values | None = None) -> Iterator[pl.DataFrame]:
         """The result of a query that may be too large to hold, in order and in pieces."""
-        self.keep("_batched", query)
+        self.keep("_batched", query, values)
         [(rows,)] = self._connection.execute("SELECT count(*) FROM _batched").fetchall()
         for start in range(0, rows, BATCH_ROWS):
             stop = start + BATCH_ROWS
             yield self.fetch(f"FROM _batched WHERE rowid >= {start} AND rowid < {stop}")
 
-    def check(self, query: str, table: str) -> None:
+    def check(self, query: str, *tables: str, values: Values | None = None) -> None:
         """Raise unless a user's query only reads, and names things that exist.
 
-        `table` is the one that an error message recommends.
+        `tables` are those that an error message recommends.
         """
-        self.check_syntax(query, table)
-        with self._with_advice(table):
-            self._connection.sql(query)
+        self.check_syntax(query, *tables, values=values)
+        with self._with_advice(tables):
+            self._connection.sql(query, params=values or None)
 
-    def check_syntax(self, query: str, table: str) -> None:
-        """Raise unless a user's query is one SELECT."""
+    def check_syntax(self, query: str, *tables: str, values: Values | None = None) -> None:
+        """Raise unless a user's query is one SELECT, with a value for each parameter."""
         if not isinstance(query, str):
-            raise SourceError(f"sql takes a string, such as 'SELECT count(*) FROM {table}'.")
-        with self._with_advice(table):
+            raise SourceError(f"sql takes a string, such as 'SELECT count(*) FROM {tables[0]}'.")
+        with self._with_advice(tables):
             statements = self._connection.extract_statements(query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise SourceError(
-                f"sql runs one SELECT at a time, such as: SELECT count(*) FROM {table}. "
+                f"sql runs one SELECT at a time, such as: SELECT count(*) FROM {tables[0]}. "
                 "To pivot, call pivot() on the result."
             )
+        parameters.check(statements[0].named_parameters, values or {})
 
     def usage(self, query: str, tables: Collection[str]) -> QueryUsage:
         """What a query that has passed `check_syntax` uses of these tables."""
-        [(tree,)] = self._connection.execute(
-            f"SELECT json_serialize_sql({literal(query)})"
-        ).fetchall()
-        return usage_of(tree, tables)
+        return usage_of(self._value("json_serialize_sql(?)", query), tables)
 
-    def ask(self, query: str, table: str) -> pl.DataFrame:
+    def ask(self, query: str, *tables: str, values: Values | None = None) -> pl.DataFrame:
         """The result of a user's query, refused if it is too large to hold."""
-        self.check(query, table)
-        with self._with_advice(table):
-            limited = self._connection.sql(self.with_instants(query, table)).limit(
-                MAX_RESULT_ROWS + 1
-            )
+        self.check(query, *tables, values=values)
+        with self._with_advice(tables):
+            query = self.with_instants(query, *tables, values=values)
+            limited = self._connection.sql(query, params=values or None).limit(MAX_RESULT_ROWS + 1)
             self._interruptibly(limited.to_table, "_result")
             widths = [_bytes_in(name, kind) for name, kind in self.columns("FROM _result").items()]
             measure = f"SELECT count(*), coalesce(sum({' + '.join(widths)}), 0) FROM _result"
@@ -182,11 +206,15 @@ class Database:
                 )
             return self._export()
 
+    def _value(self, expression: str, argument: object) -> str:
+        [(value,)] = self._connection.execute(f"SELECT {expression}", [argument]).fetchall()
+        return str(value)
+
     def _interruptibly(self, run: Callable[[str], object], argument: str) -> None:
         """Run on another thread, because DuckDB does not always notice a signal on its own."""
         with (
             ThreadPoolExecutor(1) as pool,
-            progress(self._reporter, "Querying", self._file_bytes) as advance,
+            progress(self.reporter, "Querying", self._file_bytes) as advance,
         ):
             work = pool.submit(run, argument)
             try:
@@ -221,28 +249,29 @@ class Database:
     @contextmanager
     def _in_the_machines_zone(self) -> Iterator[None]:
         """Instants from any two sources then have one type, and so can be joined."""
-        if self._zone:
+        if self.zone:
             self._connection.execute("RESET TimeZone")
         yield
-        if self._zone:
-            self.set_zone(self._zone)
+        if self.zone:
+            self.set_zone(self.zone)
 
     @contextmanager
-    def _with_advice(self, table: str) -> Iterator[None]:
+    def _with_advice(self, tables: Sequence[str]) -> Iterator[None]:
         try:
             yield
         except duckdb.PermissionException:
             raise SourceError(
-                f"SQL cannot touch files or the network. Query the table {table}."
+                f"SQL cannot touch files or the network. Query the table {' or '.join(tables)}."
             ) from None
         except (duckdb.BinderException, duckdb.CatalogException) as error:
-            names = [
-                name if name.isidentifier() else quoted(name)
-                for name in self.columns(f"FROM {table}")
-            ]
-            raise SourceError(
-                f"{_cause(error)}\nThe table is {table}({one_line(', '.join(names), 1500)})."
-            ) from None
+            subject = "The table is" if len(tables) == 1 else "The tables are"
+            listed = ", ".join(map(self._described, tables))
+            raise SourceError(f"{_cause(error)}\n{subject} {listed}.") from None
+
+    def _described(self, table: str) -> str:
+        columns = self.columns(f"FROM {quoted(table)}")
+        names = (name if name.isidentifier() else quoted(name) for name in columns)
+        return f"{table}({one_line(', '.join(names), 1500)})"
 
 
 def _bytes_in(column: str, kind: str) -> str:
@@ -290,9 +319,7 @@ def connect(
                 "SET allowed_configs = ['TimeZone']; SET lock_configuration = true"
             )
             try:
-                yield Database(
-                    connection, reporter or Silent(), sum(path.stat().st_size for path in files)
-                )
+                yield Database(connection, reporter or Silent(), files)
             except duckdb.OutOfMemoryException:
                 raise SourceError(
                     f"The query needs more than its {memory:,} MB of memory. Filter first, or use "

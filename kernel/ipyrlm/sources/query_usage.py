@@ -27,6 +27,11 @@ class QueryUsage(NamedTuple):
     """The result depends on neither the clock nor chance."""
     named: frozenset[str] = frozenset()
     """The columns that the query spells out, even if it uses others too."""
+    spared: frozenset[str] = frozenset()
+    """The tables of which it uses only those, although it has a `*` for another."""
+
+    def of(self, table: str) -> "QueryUsage":
+        return self._replace(columns=set(self.named)) if table.lower() in self.spared else self
 
     def uses_table(self, name: str) -> bool:
         return self.tables is None or name.lower() in self.tables
@@ -73,12 +78,38 @@ def usage_of(serialized: str, own_tables: Collection[str]) -> QueryUsage:
     aliases = {node["alias"].lower() for node in _of_type(nodes, "BASE_TABLE")}
     uses_whole_row = bool(last_names & (tables | aliases))
     uses_all = reads_catalog or uses_whole_row or any(map(_uses_unnamed_columns, nodes))
+    spared = set() if uses_all else set(own_tables) - _starred(nodes, own_tables)
+    uses_all = uses_all or bool(_of_type(nodes, "STAR"))
 
     # The parser takes `current_date` and its like for columns.
     called = last_names | {node.get("function_name", "").lower() for node in nodes}
     samples = any(node.get("sample") for node in nodes)
     repeatable = not samples and not any(map(_CLOCK_OR_CHANCE.search, called))
-    return QueryUsage(tables, None if uses_all else columns, repeatable, frozenset(columns))
+    named = frozenset(columns)
+    return QueryUsage(tables, None if uses_all else columns, repeatable, named, frozenset(spared))
+
+
+def _starred(nodes: list[Node], own_tables: Collection[str]) -> set[str]:
+    """The tables that a `*` may stand for. It is also COLUMNS(...), and a FROM with no SELECT."""
+    stars = _of_type(nodes, "STAR")
+    starred: set[str] = set()
+    for qualifier in filter(None, {star["relation_name"].lower() for star in stars}):
+        starred |= _tables_in(nodes, qualifier) or set(own_tables)
+    unexplained = {id(star) for star in stars if not star["relation_name"]}
+    for select in _of_type(nodes, "SELECT_NODE") if unexplained else ():
+        own = {id(node) for node, _ in _nodes(select["select_list"], into_subqueries=False)}
+        if own & unexplained:
+            starred |= _tables_in([node for node, _ in _nodes(select["from_table"])])
+            unexplained -= own
+    return set(own_tables) if unexplained else starred
+
+
+def _tables_in(nodes: list[Node], called: str | None = None) -> set[str]:
+    return {
+        node["table_name"].lower()
+        for node in _of_type(nodes, "BASE_TABLE")
+        if called in (None, (node["alias"] or node["table_name"]).lower())
+    }
 
 
 def _of_type(nodes: list[Node], kind: str) -> list[Node]:
@@ -87,8 +118,8 @@ def _of_type(nodes: list[Node], kind: str) -> list[Node]:
 
 def _uses_unnamed_columns(node: Node) -> bool:
     return (
-        # STAR is also COLUMNS(...), and a FROM with no SELECT. A positional reference is like #2.
-        node.get("type") in ("STAR", "POSITIONAL_REFERENCE")
+        # A positional reference is like #2.
+        node.get("type") == "POSITIONAL_REFERENCE"
         # A pivot groups by every column that it does not name.
         or node.get("type") == "PIVOT"
         or node.get("ref_type") == "NATURAL"
@@ -106,14 +137,14 @@ def _dotted_name(node: Node) -> list[str]:
     return [name.lower() for name in names]
 
 
-def _nodes(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
+def _nodes(tree: object, *, into_subqueries: bool = True) -> Iterator[tuple[Node, frozenset[str]]]:
     """Each object in the tree, with the names that a WITH clause around it defines."""
     pending: list[tuple[object, frozenset[str]]] = [(tree, frozenset())]
     while pending:
         value, outer = pending.pop()
         if isinstance(value, list):
             pending += [(item, outer) for item in value]
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and (into_subqueries or value.get("type") != "SELECT_NODE"):
             defined = value.get("cte_map", {}).get("map", ())
             inner = outer | {cte["key"].lower() for cte in defined}
             yield value, inner

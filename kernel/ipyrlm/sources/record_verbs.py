@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.parameters import Params
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import Records
 
@@ -17,14 +18,14 @@ if TYPE_CHECKING:
 
 class RecordVerbs(Records):
     @telling_gaps
-    def where(self, condition: str) -> Self:
+    def where(self, condition: str, params: Params = None) -> Self:
         """A view of the records that meet a SQL condition, such as `"level = 'ERROR'"`.
 
-        The condition may name any column that `sql` has.
+        The condition may name any column that `sql` has, and takes `params` as `sql` does.
         """
         from ipyrlm.sources.selecting import where
 
-        return where(self, condition)
+        return where(self, condition, params)
 
     @traced
     @telling_gaps

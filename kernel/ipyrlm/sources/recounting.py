@@ -32,7 +32,7 @@ def if_as_long(view: Any, number: int) -> Source | None:
     return view if len(view) == number else None
 
 
-def is_repeatable(condition: str) -> bool:
+def is_repeatable(condition: str, params: object = None) -> bool:
     """Whether a SQL condition chooses the same records each time. A subquery may break a tie."""
     from ipyrlm.sources.database import connect
 

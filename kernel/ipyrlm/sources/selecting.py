@@ -10,52 +10,31 @@ import numpy as np
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.database import connect, empty_table
 from ipyrlm.sources.lineset import LineSet
-from ipyrlm.sources.query_usage import QueryUsage
+from ipyrlm.sources.parameters import Params, values_of
+from ipyrlm.sources.querying import planned, with_times
 from ipyrlm.sources.records import LINE_BITS, Records
+from ipyrlm.sources.sql_table import RecordsTable
 
 View = TypeVar("View", bound=Records)
 
 
-def where(view: View, condition: str) -> View:
-    table = view._table
+def where(view: View, condition: str, params: Params = None) -> View:
+    table, values = view._table, values_of(params)
     if not _is_one_expression(condition):
         raise SourceError(
             f"where takes one SQL condition, such as \"level = 'ERROR'\", not {condition!r}."
         )
     # The line break ends any comment in the condition.
     source = f"FROM {table} WHERE ({condition}\n)"
-    used, _ = columns_used(view, f"SELECT 1 {source}")
+    used = planned({table: RecordsTable(view)}, f"SELECT 1 {source}", values).used(table)
     with view._records(used) as database:
         database.define(table, "FROM _records")
-        database.check(query := f"SELECT _place, _last {source}", table)
-        found = view_of(view, database.batches(database.with_instants(query, table)))
-    view._note_gaps(used, condition)
+        database.check(query := f"SELECT _place, _last {source}", table, values=values)
+        query = database.with_instants(query, table, values=values)
+        found = view_of(view, database.batches(query, values))
+    view._note_gaps(used, with_times(condition, values))
     return found
-
-
-def columns_used(view: Records, query: str) -> tuple[list[str], QueryUsage]:
-    """Raises for a faulty query. It is tried on an empty table, so that a mistake costs no scan."""
-    table, columns = view._table, view._columns()
-    with connect() as trial:
-        trial.define(table, empty_table(columns))
-        trial.check_syntax(query, table)
-        usage = trial.usage(query, [table])
-        try:
-            trial.check(query, table)
-            if usage.columns is None:
-                columns = view._columns_for(None)
-        except SourceError as error:
-            if not isinstance(error.__context__, duckdb.BinderException):
-                raise
-            # It may name a column that the sample lacked, or count on the column's true type.
-            columns = view._columns_for(usage.columns)
-            if usage.columns is None:
-                columns = {**columns, **view._columns_for(usage.named)}
-            trial.define(table, empty_table(columns))
-            trial.check(query, table)
-    return list(filter(usage.uses_column, columns)), usage
 
 
 def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:

@@ -19,6 +19,7 @@ from ipyrlm.sources.logs import log_packing, misuse_hints
 from ipyrlm.sources.logs.io.blocks import Block
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.logs.search.matcher import Search
+from ipyrlm.sources.parameters import Params
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import Texts
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.sources.database import Database
+    from ipyrlm.sources.logs.analysis.log_sql import LogTable
     from ipyrlm.sources.logs.analysis.template_counts import Grouping
     from ipyrlm.sources.logs.analysis.time_filter import Moment
 
@@ -87,17 +89,22 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
     @traced
     @telling_gaps
-    def sql(self, query: str) -> "pl.DataFrame":
+    def sql(self, query: str, params: Params = None, **others: Any) -> "pl.DataFrame":
         """Run one DuckDB SELECT over these records, and return a Polars frame.
 
         The table is `log(file, line, end_line, time, level, component, message, template, text)`,
         with a row for each record and a further column for each field of the format. Only the
         columns that a query uses are parsed, so naming them is faster than `SELECT *`. A query
         cannot touch files or the network. If lines could not be parsed, it prints how many.
+
+        `params` is a list with a value for each `?` in the query, or a dict with one for each
+        `$name`. Any other keyword makes a source, a view or a DataFrame a table of that name, as
+        in `sql("… FROM log JOIN users USING (user_id)", users=frame)`. The `time` of another log
+        is moved to this one's zone.
         """
         from ipyrlm.sources.logs.analysis.log_sql import run
 
-        return run(self, self._parts, query)
+        return run(self._sql_table(), self._parts, query, params, others)
 
     @traced
     @telling_gaps
@@ -306,6 +313,11 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         from ipyrlm.sources.logs.chunks import chunks
 
         return map(self._view, chunks(self._parts, max_chars))
+
+    def _sql_table(self) -> "LogTable":
+        from ipyrlm.sources.logs.analysis.log_sql import LogTable
+
+        return LogTable(self)
 
     def _columns(self) -> Mapping[str, str]:
         from ipyrlm.sources.logs.analysis.columns import schema

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
+from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.parameters import Params
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.syntax.languages import language_of
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.sources.repos.globs import Glob
+    from ipyrlm.sources.sql_table import SqlTable
 
 
 class Code(Source):
@@ -103,12 +107,17 @@ class Code(Source):
         )
         return self._own_rows(found, whole=True)
 
-    def sql(self, query: str) -> "pl.DataFrame":
+    @traced
+    @telling_gaps
+    def sql(self, query: str, params: Params = None, **others: Any) -> "pl.DataFrame":
         """Run one DuckDB SELECT, and return a Polars frame.
 
         The tables are `files(file, language, lines, bytes, skipped)`, `lines(file, line, text)` and
         `symbols(file, line, end_line, kind, name, parent, signature)`. Only those that a query
         reads are built. A query cannot touch files or the network.
+
+        `params` and the other keywords, each a further table, are as in a log's `sql`. In another
+        source's query, a repository or a view of one is its `lines`.
         """
         from ipyrlm.sources.repos.repo_sql import run
 
@@ -117,7 +126,7 @@ class Code(Source):
             "symbols": lambda: self._symbols,
             "lines": self._all_lines,
         }
-        return run(query, tables)
+        return run(tables, query, params, others)
 
     if not TYPE_CHECKING:  # Otherwise mypy would accept any attribute.
 
@@ -127,6 +136,12 @@ class Code(Source):
 
     def _anchor_(self) -> Anchor | None:
         return self._snapshot.anchor()
+
+    def _sql_table(self) -> "SqlTable":
+        from ipyrlm.sources.querying import LINES
+        from ipyrlm.sources.sql_table import BuiltTable
+
+        return BuiltTable(LINES, self._all_lines)
 
     @abstractmethod
     def _all_lines(self) -> "pl.DataFrame":

@@ -1,41 +1,38 @@
-"""SQL over a repository's files, symbols and lines, building only the tables that it reads."""
+"""A repository's files, symbols and lines as the tables of a query."""
 
 from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.database import connect
-from ipyrlm.sources.repos.printed_results import PLACE, Rows
-from ipyrlm.sources.repos.repo_card import TABLES
+from ipyrlm.sources import parameters, querying
+from ipyrlm.sources.repos.printed_results import Rows
 from ipyrlm.sources.repos.syntax.names import SYMBOLS
+from ipyrlm.sources.sql_table import BuiltTable
 
 _COLUMNS = {
     "files": {
-        "file": pl.String,
-        "language": pl.String,
-        "lines": pl.Int64,
-        "bytes": pl.Int64,
-        "skipped": pl.String,
+        "file": "VARCHAR",
+        "language": "VARCHAR",
+        "lines": "BIGINT",
+        "bytes": "BIGINT",
+        "skipped": "VARCHAR",
     },
-    "symbols": SYMBOLS,
-    "lines": PLACE | {"text": pl.String},
+    "symbols": {
+        name: "BIGINT" if kind == pl.Int64 else "VARCHAR" for name, kind in SYMBOLS.items()
+    },
+    "lines": querying.LINES,
 }
 
 
-def run(query: str, builders: Mapping[str, Callable[[], pl.DataFrame]]) -> pl.DataFrame:
-    with connect() as database:
-        # Checked against empty tables first, so that a mistake does not cost a parse of every file.
-        for name, columns in _COLUMNS.items():
-            database.register(name, pl.DataFrame(schema=columns))
-        database.define("log", "FROM lines")  # So that a query written for a log's view works.
-        try:
-            database.check(query, "files")
-        except SourceError as error:
-            cause = str(error).partition("\nThe table is")[0]
-            raise SourceError(f"{cause}\nThe tables are {TABLES}.") from None
-        usage = database.usage(query, [*_COLUMNS, "log"])
-        for name, build in builders.items():
-            if usage.uses_table(name) or (name == "lines" and usage.uses_table("log")):
-                database.register(name, build())
-        return Rows(database.ask(query, "files"))
+def run(
+    builders: Mapping[str, Callable[[], pl.DataFrame]],
+    query: str,
+    params: parameters.Params,
+    others: Mapping[str, object],
+) -> pl.DataFrame:
+    own = {name: BuiltTable(columns, builders[name]) for name, columns in _COLUMNS.items()}
+    tables = dict(querying.with_others(own, others))
+    if "log" in str(query).lower():  # So that a query written for a log's view works.
+        tables.setdefault("log", own["lines"])
+    result, _ = querying.run(tables, query, parameters.values_of(params))
+    return Rows(result)

@@ -18,6 +18,7 @@ from ipyrlm.core.progress import Reporter
 from ipyrlm.core.source import Anchor
 from ipyrlm.sources.database import Database, literal, quoted
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.records import LINE_BITS
 
 SAMPLE_ROWS = 20_000
 _BITS_AT_ONCE = 2**20
@@ -87,6 +88,17 @@ class Rows(ABC):
     def row_bytes(self) -> float:
         """About how much memory a row takes."""
         return self.sample.estimated_size() / max(len(self.sample), 1)
+
+    @cached_property
+    def whereabouts(self) -> dict[str, str]:
+        """Both or neither, since our `file` beside the table's own `line` would cite wrong rows."""
+        ours = {"file": "VARCHAR", "line": "BIGINT"}
+        return {} if ours.keys() & map(str.lower, self.columns) else ours
+
+    def located(self, own: str) -> str:
+        """SQL that selects `file` and `line`, and then these columns."""
+        file = f"[{', '.join(map(literal, self.names))}][(_place >> {LINE_BITS}) + 1]"
+        return f"{file} AS file, _place % {2**LINE_BITS} AS line, {own}"
 
     def own(self, names: Mapping[str, str] | None = None) -> str:
         """SQL that selects the table's own columns, under their names or under these for them."""

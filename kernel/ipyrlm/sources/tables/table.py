@@ -5,23 +5,26 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Parcel, Services
 from ipyrlm.core.text import counted
-from ipyrlm.sources import gaps, wording
-from ipyrlm.sources.database import Database, connect, literal, quoted
+from ipyrlm.sources import querying, wording
+from ipyrlm.sources.database import Database, connect, quoted
 from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
+from ipyrlm.sources.parameters import Params, values_of
 from ipyrlm.sources.patterns import regex_of
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import LINE_BITS, apart_from, located
 from ipyrlm.sources.tables import card, packing, snapshots
-from ipyrlm.sources.tables.column_types import nulled_note
 from ipyrlm.sources.tables.frame_rows import FrameRows
 from ipyrlm.sources.tables.rows import Rows
+from ipyrlm.sources.tables.table_sql import RowsTable
 
 MAX_HELD_BYTES = 256 * 2**20
 SHOWN_ROWS = 20
@@ -56,24 +59,19 @@ class Table(LineView):
         self._title = rows.title
         self._is_view_ = chosen is not None
 
+    @traced
     @telling_gaps
-    def sql(self, query: str) -> pl.DataFrame:
+    def sql(self, query: str, params: Params = None, **others: Any) -> pl.DataFrame:
         """Run one DuckDB SELECT over these rows, which are the table `data`, for a Polars frame.
 
         `data` has the table's own columns. A query may also name `file` and `line`, to make rows
         that can be cited, unless the table has a column of either name. A query cannot touch other
         files or the network. A result of over 2,000,000 rows or 256 MiB is refused.
+
+        `params` and the other keywords, each a further table, are as in a log's `sql`.
         """
-        with self._rows.open(self._held, self._services.reporter) as database:
-            database.define("data", f"SELECT {self._rows.own()} FROM _chosen")
-            try:
-                database.check(query, "data")
-            except SourceError:
-                if not any(name in str(query).lower() for name in self._whereabouts):
-                    raise
-                database.define("data", f"SELECT {self._located(self._rows.own())} FROM _chosen")
-            result = database.ask(query, "data")
-        self._tell_of_placeholders(query)
+        tables = querying.with_others({"data": self._sql_table()}, others)
+        result, _ = querying.run(tables, query, values_of(params))
         return result
 
     def head(self, n: int = 10) -> pl.DataFrame:  # type: ignore[override]
@@ -93,25 +91,19 @@ class Table(LineView):
         return located(rows.select("_place"), self._files()).hstack(own)
 
     @telling_gaps
-    def where(self, condition: str) -> "Table":
+    def where(self, condition: str, params: Params = None) -> "Table":
         """A view of the rows that meet a SQL condition, such as `"plan = 'pro'"`."""
         renamed = [
             f"{quoted(new)} AS {quoted(old)}" for old, new in self._safe.items() if new != old
         ]
         if renamed and isinstance(condition, str):
             condition = f"(SELECT {condition}\n FROM (SELECT {', '.join(renamed)}))"
-        view = super().where(condition)
-        self._tell_of_placeholders(f"SELECT 1 FROM data WHERE ({condition}\n)")
+        view = super().where(condition, params)
+        if self._rows.nulled:
+            with connect() as database:
+                named = database.usage(f"SELECT 1 FROM data WHERE ({condition}\n)", ["data"]).named
+            self._sql_table().note_gaps((), named, condition)
         return view
-
-    def _tell_of_placeholders(self, query: str) -> None:
-        """A count or a mean leaves nulls out, so whoever asks for one must know of them."""
-        if not self._rows.nulled:
-            return
-        with connect() as database:
-            named = database.usage(query, ["data"]).named
-        if used := {name: n for name, n in self._rows.nulled.items() if name.lower() in named}:
-            gaps.note(nulled_note(used))
 
     def __repr__(self) -> str:
         if self._chosen is None:
@@ -236,15 +228,18 @@ class Table(LineView):
 
     # What the verbs ask of it.
 
+    def _sql_table(self) -> RowsTable:
+        return RowsTable(self._rows, self._held, self._services.reporter)
+
     def _columns(self) -> Mapping[str, str]:
         own = {self._safe[name]: kind for name, kind in self._rows.columns.items()}
-        return {**self._whereabouts, **own}
+        return {**self._rows.whereabouts, **own}
 
     @contextmanager
     def _records(self, columns: Collection[str]) -> Iterator[Database]:
         every = self._rows.own(self._safe)
-        if self._whereabouts.keys() & set(columns):
-            every = self._located(every)
+        if self._rows.whereabouts.keys() & set(columns):
+            every = self._rows.located(every)
         named = "".join(f", {quoted(name)}" for name in columns)
         with self._rows.open(self._held, self._services.reporter) as database:
             database.define(
@@ -273,13 +268,3 @@ class Table(LineView):
         """What each of the table's own columns is called among the records."""
         clashing = [name for name in self._rows.columns if name.lower() in _VERBS_OWN]
         return apart_from(clashing, self._rows.columns)
-
-    @cached_property
-    def _whereabouts(self) -> dict[str, str]:
-        """Both or neither, since our `file` beside the table's own `line` would cite wrong rows."""
-        ours = {"file": "VARCHAR", "line": "BIGINT"}
-        return {} if ours.keys() & map(str.lower, self._rows.columns) else ours
-
-    def _located(self, own: str) -> str:
-        file = f"[{', '.join(map(literal, self._files()))}][(_place >> {LINE_BITS}) + 1]"
-        return f"{file} AS file, _place % {2**LINE_BITS} AS line, {own}"

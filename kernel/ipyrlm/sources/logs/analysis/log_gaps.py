@@ -90,6 +90,7 @@ def between_logs(file: LogFile, zone: str | None) -> Iterator[str]:
         if other is not None:
             yield (
                 f"These times are in {zone}, and those of {other.name} in "
-                f"{_zones_given_out[other]}. To compare the two, select time::TIMESTAMPTZ in each."
+                f"{_zones_given_out[other]}. To compare the two, select time::TIMESTAMPTZ in each, "
+                "or join them in one query, as in sql(query, other=log2)."
             )
         _zones_given_out[file] = zone

@@ -1,7 +1,7 @@
 """SQL over a log's records, parsing only the columns that a query uses."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources import gaps
+from ipyrlm.sources import gaps, querying
 from ipyrlm.sources.cache import code_digest, digest
 from ipyrlm.sources.database import MEMORY_LIMIT, Database, literal, quoted
 from ipyrlm.sources.log_schema import COLUMNS, KEY, OTHER
@@ -19,14 +19,38 @@ from ipyrlm.sources.logs.analysis.columns import StoredRows
 from ipyrlm.sources.logs.analysis.template_counts import PLACE
 from ipyrlm.sources.logs.io.batches import batches_of, cache_of
 from ipyrlm.sources.logs.io.parts import Part
-from ipyrlm.sources.records import Records
-from ipyrlm.sources.selecting import columns_used
+from ipyrlm.sources.parameters import Params, values_of
+from ipyrlm.sources.query_usage import QueryUsage
+from ipyrlm.sources.sql_table import RecordsTable
 
 MAX_CACHED_BYTES = 2**20
 MAX_SORTED_RECORDS = 100_000
 
 
-def run(log: Records, parts: Sequence[Part], query: str) -> pl.DataFrame:
+class LogTable(RecordsTable):
+    has_local_times = True
+
+    def note_gaps(self, columns: Collection[str], named: Collection[str], query: str) -> None:
+        # With `*`, a missing time or level is there to be seen.
+        told = [name for name in columns if name not in COLUMNS or name in named]
+        self._view._note_gaps(told, query)
+
+
+def run(
+    table: LogTable, parts: Sequence[Part], query: str, params: Params, others: Mapping[str, object]
+) -> pl.DataFrame:
+    tables, values = querying.with_others({"log": table}, others), values_of(params)
+    compute = partial(querying.run, tables, query, values)
+    # Nothing cheap shows that a frame is as it was, so a join is never taken from the cache.
+    result = compute()[0] if others else _cached(parts, (query, values), compute)
+    if pl.Datetime("us") in result.dtypes and not others:
+        gaps.note(*log_gaps.between_logs(parts[0].file, parts[0].file.surveyed.hints.tz))
+    return result
+
+
+def _cached(
+    parts: Sequence[Part], key: object, compute: Callable[[], tuple[pl.DataFrame, QueryUsage]]
+) -> pl.DataFrame:
     """Small results are cached, so that a notebook run again gets its rows in the same order."""
     files = [part.file for part in parts]
     for file in files:
@@ -35,34 +59,20 @@ def run(log: Records, parts: Sequence[Part], query: str) -> pl.DataFrame:
     identities = [batch.identity for batch in batches_of(parts)] or [files[0].origin.revision]
     cache = cache_of(files)
     names = [file.name for file in files]
-    name = f"result-{digest(query, names, identities, files[0].options, code_digest())}"
+    name = f"result-{digest(key, names, identities, files[0].options, code_digest())}"
     if entry := cache.find(name):
         data = entry.read_bytes()
         result, noted = pl.read_parquet(data), json.loads(pl.read_parquet_metadata(data)["gaps"])
     else:
         with gaps.collected() as noted:
-            result, is_repeatable = _computed(log, query)
-        if is_repeatable and result.estimated_size() <= MAX_CACHED_BYTES:
+            result, usage = compute()
+        if usage.repeatable and result.estimated_size() <= MAX_CACHED_BYTES:
             with suppress(SourceError, pl.exceptions.PolarsError):
                 cache.entry(
                     name, partial(result.write_parquet, metadata={"gaps": json.dumps(noted)})
                 )
     gaps.note(*noted)
-    if pl.Datetime("us") in result.dtypes:
-        gaps.note(*log_gaps.between_logs(files[0], files[0].surveyed.hints.tz))
     return result
-
-
-def _computed(log: Records, query: str) -> tuple[pl.DataFrame, bool]:
-    used, usage = columns_used(log, query)
-    # Even count(*) needs a table with some column.
-    with log._records(used or ["line"]) as database:
-        database.define("log", "SELECT * EXCLUDE (_place, _last) FROM _records")
-        result = database.ask(query, "log")
-    # With `*`, a missing time or level is there to be seen.
-    named = [name for name in used if name not in COLUMNS or name in usage.named]
-    log._note_gaps(named, query)
-    return result, usage.repeatable
 
 
 @contextmanager
@@ -91,10 +101,13 @@ def records(
         database.define("_records", f"SELECT {listed} FROM {source}")
         try:
             yield database
-        except duckdb.ConversionException as error:
-            # A query may fail on just the values that a column of numbers could not hold.
-            if notes := [kind.note for kind in rows.types.values() if kind.has_misfits]:
-                cause = one_line(str(error).partition("\n")[0], 300)
+        except (duckdb.ConversionException, SourceError) as error:
+            # A query may fail on just the values that a column of numbers could not hold. That of
+            # a join has been reworded by the database that it ran in.
+            failed = error.__context__ if isinstance(error, SourceError) else error
+            notes = [kind.note for kind in rows.types.values() if kind.has_misfits]
+            if notes and isinstance(failed, duckdb.ConversionException):
+                cause = one_line(str(failed).partition("\n")[0], 300)
                 raise SourceError(
                     f"{cause}\n{' '.join(notes)} Look for such values in text."
                 ) from None
