@@ -47,7 +47,7 @@ def pack(parts: Sequence[Part], card: Card, folder: Path) -> Parcel:
     paths: list[Path] = []
     for file in (part.file for part in parts):
         if not file.origin.remote:
-            paths.append(Path(file.origin.location))
+            paths.append(Path(file.origin.path))
         if file.excerpt is None:
             file.path()  # A child cannot make the plain copy of a remote file.
             paths += granted([file.cache.folder])

@@ -50,7 +50,7 @@ class TableFile(msgspec.Struct, frozen=True):
             return cache.entry(f"{key}.table", parse) / text_files.ROWS
         if self.origin.remote or self.origin.compressed:
             return cache.entry("copy.parquet", partial(self._copy, reporter))
-        return Path(self.origin.location)
+        return Path(self.origin.path)
 
     def _copy(self, reporter: Reporter, path: Path) -> None:
         label = f"Fetching {self.name}"
