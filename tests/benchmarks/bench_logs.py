@@ -153,6 +153,12 @@ def templates(bench, _):
     bench.show("  peak memory", "", max(peaks), at_most=400, unit=" MB")
 
 
+def changes(bench, log):
+    ours, first_query = bench.in_turns(("changes", log), ("by_hour", log))
+    bench.compare("changes / a first query", ours, first_query["cpu"], at_most=3)
+    bench.show("  peak memory", "", ours["peak"] / 1e6, at_most=400, unit=" MB")
+
+
 def many_files(bench, _):
     files = generated(bench.folder, "small files", SHAPE_BYTES)
     for kind in ("rare word", "frequent word"):
@@ -194,7 +200,8 @@ def scale(bench, log):
 
 def main():
     usual = {
-        part.__name__: part for part in (opening, index, grep, many_files, sql, templates, memory)
+        part.__name__: part
+        for part in (opening, index, grep, many_files, sql, templates, changes, memory)
     }
     parts = usual | {"scale": scale}
     parser = argparse.ArgumentParser(description=__doc__)

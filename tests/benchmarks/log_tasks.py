@@ -90,6 +90,12 @@ def templates(path):
     return lambda: [len(log.templates()), len(log)]
 
 
+def changes(path):
+    """From opening, as `by_hour` is."""
+    loaded()
+    return lambda: len(opened(path).changes())
+
+
 def drain(path, count):
     from drain3 import TemplateMiner
     from drain3.template_miner_config import TemplateMinerConfig

@@ -152,14 +152,15 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     @traced
     @telling_gaps
     def diff(self, baseline: "Log") -> "pl.DataFrame":
-        """The templates that are new, gone or far more frequent here than in another log or view.
+        """The templates, fields and numbers that differ here from another log or view.
 
         The frame has `change`, `template`, `count`, `baseline_count`, `ratio`, `level`, and the
-        `file`, `line` and text (`example`) of one record. `change` is "new", "gone" or "more".
-        "more" means at least five records and three times the baseline's rate: by the second if
-        both have times, or else by share of the records.
+        `file`, `line` and text (`example`) of one record. For a template, `change` is "new", "gone"
+        or "more". "more" means at least five records and three times the baseline's rate: by the
+        second if both have times, or else by share of the records. In the rows whose
+        `change` is "field" or "number", `template` says what differs and by how much.
         """
-        from ipyrlm.sources.logs.analysis.template_counts import difference
+        from ipyrlm.sources.logs.changes.comparison import difference
 
         if not isinstance(baseline, Log):
             raise SourceError("diff takes a log or a view, such as log.between(start, end).")

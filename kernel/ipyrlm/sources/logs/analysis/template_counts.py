@@ -1,4 +1,4 @@
-"""Templates: the statements that wrote a log, how often each did, and how two windows differ."""
+"""Templates: the statements that wrote a log, and how often each did."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -6,7 +6,6 @@ from itertools import islice
 import polars as pl
 from msgspec import Struct
 
-from ipyrlm.sources import gaps
 from ipyrlm.sources.database import Database
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.log_schema import KEY, LEVELS, OTHER
@@ -24,9 +23,6 @@ BATCH_KEYS = 25_000
 """Clustering takes about a kilobyte for each key."""
 MAX_FREE_TEXT_PATTERNS = 50
 EXAMPLE_CHARS = 1000
-SURGE = 3
-"""How many times as frequent a template must become to be reported as "more"."""
-SURGE_MIN_COUNT = 5
 
 PLACE = f"(_part << {LINE_BITS}) + line"
 
@@ -62,45 +58,10 @@ def group(parts: Sequence[Part], baseline: Sequence[Part] = ()) -> Grouping:
         )
     texts = summary["template"].cat.to(by_key["template"].dtype).cast(pl.String)
     summary = summary.with_columns(texts.fill_null(OTHER))
-    return Grouping(by_key, _with_examples(summary, both), list(in_lines(rows)))
+    return Grouping(by_key, with_examples(summary, both), list(in_lines(rows)))
 
 
-def difference(parts: Sequence[Part], baseline: Sequence[Part]) -> pl.DataFrame:
-    grouping = group(parts, baseline)
-    summary = grouping.summary
-    gaps.note(*grouping.gaps)
-    now, before = summary.filter(~pl.col("baseline")), summary.filter("baseline")
-    spans = _seconds(now), _seconds(before)
-    # Windows differ in length, so counts are compared by the second, or else by the record.
-    sizes = spans if all(spans) else (now["count"].sum(), before["count"].sum())
-    count, was = pl.col("count"), pl.col("baseline_count")
-    ratio = (count * float(sizes[1])) / (was * float(sizes[0]))
-    change = (
-        pl.when(was == 0)
-        .then(pl.lit("new"))
-        .when(count == 0)
-        .then(pl.lit("gone"))
-        .when((ratio >= SURGE) & (count >= SURGE_MIN_COUNT))
-        .then(pl.lit("more"))
-    )
-    return (
-        now.join(before, on="template", how="full", coalesce=True, suffix="_before")
-        .with_columns(count.fill_null(0), baseline_count=pl.col("count_before").fill_null(0))
-        .select(
-            change.alias("change"),
-            "template",
-            count,
-            was,
-            pl.when((count > 0) & (was > 0)).then(ratio.round(1)).alias("ratio"),
-            *(pl.coalesce(name, f"{name}_before") for name in ("level", "file", "line", "example")),
-        )
-        .drop_nulls("change")
-        # In descending order, the changes are: new, more, gone.
-        .sort("change", count, was, "template", descending=[True, True, True, False])
-    )
-
-
-def _with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+def with_examples(frame: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
     """The frame with the `file`, `line` and text (`example`) of each `_place`."""
     places = [divmod(place, 2**LINE_BITS) for place in frame["_place"]]
     numbers: dict[int, list[int]] = {}
@@ -173,8 +134,3 @@ def _ranked(database: Database) -> Iterator[tuple[pl.DataFrame, bool]]:
         if last:
             database.drop("_ranked")
             return
-
-
-def _seconds(summary: pl.DataFrame) -> float:
-    span = summary.select(pl.col("last_seen").max() - pl.col("first_seen").min()).item()
-    return span.total_seconds() if span else 0.0

@@ -74,6 +74,14 @@ class Attribute:
         return bool(np.median(lives) < len(self.codes) / 4)
 
     @cached_property
+    def is_counter(self) -> bool:
+        """Whether it is a number that grows from record to record, as ids and offsets do."""
+        if self.numbers is None:
+            return False
+        steps = np.diff(self.numbers[:: len(self.numbers) // 100 + 1])
+        return bool((steps > 0).mean() > 0.8)
+
+    @cached_property
     def _codes_by_row(self) -> NDArray[np.int16]:
         codes = np.full(self.rows[-1] - self.rows[0] + 3, ABSENT, np.int16)
         codes[self.rows - self.rows[0] + 1] = self.codes
@@ -154,7 +162,7 @@ def _are_names(numbers: pl.Series, unit: str) -> bool:
 
 
 def _in_messages(templates: pl.Series, messages: pl.Series, taken: set[str]) -> Iterator[Attribute]:
-    """What stands for each `<*>`. A `key=<*>` is one attribute in all the templates that have it."""
+    """What stands for each `<*>`. A `key=<*>` is one attribute, in whatever template."""
     frame = pl.DataFrame({"template": templates, "message": messages}).with_row_index("row")
     groups = (
         frame.filter(
@@ -171,7 +179,9 @@ def _in_messages(templates: pl.Series, messages: pl.Series, taken: set[str]) -> 
     keyed: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     for template, rows, texts in zip(*groups.select("template", "row", "message"), strict=True):
         fixed = template.split(VARIABLE)
-        for position, values in enumerate(texts.str.extract_groups(_pattern(fixed)).struct.unnest()):
+        for position, values in enumerate(
+            texts.str.extract_groups(_pattern(fixed)).struct.unnest()
+        ):
             if not (key := _KEY.search(fixed[position])):
                 slot = Slot(template, position)
                 if own := _attribute(values.alias(VARIABLE), rows.to_numpy().astype(np.intp), slot):

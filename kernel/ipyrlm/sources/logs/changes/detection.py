@@ -12,9 +12,10 @@ from ipyrlm.sources.logs.analysis.template_counts import Grouping
 from ipyrlm.sources.logs.changes import windows
 from ipyrlm.sources.logs.changes.attributes import attributes_of
 from ipyrlm.sources.logs.changes.chronology import Chronology
+from ipyrlm.sources.logs.changes.concern import trouble_of
 from ipyrlm.sources.logs.changes.phrasing import headline
 from ipyrlm.sources.logs.changes.sample import Sample
-from ipyrlm.sources.logs.changes.scoring import scored, sureness, trouble_of
+from ipyrlm.sources.logs.changes.scoring import scored, sureness
 from ipyrlm.sources.logs.changes.screening import promising
 from ipyrlm.sources.logs.changes.shifts import size_of
 from ipyrlm.sources.logs.changes.stories import Story, stories
@@ -62,36 +63,28 @@ def _changes(sample: Sample, records: pl.DataFrame, time: Chronology) -> Iterato
     attributes = attributes_of(sample, time.order)
     trouble = trouble_of(records, attributes)
     periods = time.buckets // (BUCKETS_IN_A_PERIOD if time.count > 60 else 1)
-    shifts = (scored(each, time, trouble, LEAST_SCORE) for each in promising(attributes, periods))
+    signals = promising(attributes, attributes, periods)
+    shifts = (scored(signal, time, trouble, LEAST_SCORE) for signal in signals)
     for story in stories(filter(None, shifts), attributes):
         yield _told(story, records, time)
     yield from _in_volume(records["weight"].to_numpy(), time)
 
 
 def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
-    shift, attribute = story.shift, story.shift.signal.attribute
-    weights = records["weight"].to_numpy()[shift.rows]
-    sides = shift.before, shift.during
-    if shift.is_of_number:
-        measure = ", ".join(filter(None, [shift.quantile.name, attribute.unit]))
-        before, after = (shift.quantile.of(shift.numbers[side], weights[side]) for side in sides)
-    elif attribute.name == "template":
-        measure = "records a minute"
-        minutes = time.minutes(0, shift.start), time.minutes(shift.start, shift.stop)
-        before, after = np.divide([weights[side] @ shift.hits[side] for side in sides], minutes)
-    else:
-        measure = "% of records"
-        before, after = (100 * np.average(shift.hits[at], weights=weights[at]) for at in sides)
-    # What vanished is cited by the last record that had it.
-    cited = shift.affected[0 if shift.has_more_hits else shift.hits[shift.before].sum() - 1]
+    shift, weights = story.shift, records["weight"].to_numpy()
+    measure, (before, after) = shift.measure, shift.measures(weights)
+    if shift.signal.attribute.name == "template":
+        measure, hits = "records a minute", weights[shift.rows] * shift.hits
+        before = hits[shift.before].sum() / time.minutes(0, shift.start)
+        after = hits[shift.during].sum() / time.minutes(shift.start, shift.stop)
     what = f"{headline(shift, story.slices)}{_until(shift.stop, records['time'])} ({measure})"
-    return Change(shift.start, what + story.along_with, before, after, story.score, int(cited))
+    return Change(shift.onset, what + story.along_with, before, after, story.score, shift.witness)
 
 
 def _in_volume(weights: NDArray[np.float64], time: Chronology) -> Iterator[Change]:
     """Signals are shares of the records, so they miss a change in the number of them all."""
     counts = np.bincount(time.buckets, weights)
-    sampled = counts / weights.mean(), np.full(time.count, 1e9)
+    sampled = counts / weights.mean(), np.full(time.count, windows.MOMENTS)
     window = windows.likeliest(*sampled, time.earliest)
     start, stop, evidence = window
     if not evidence:

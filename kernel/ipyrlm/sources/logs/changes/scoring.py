@@ -3,36 +3,15 @@
 A score is the evidence, scaled down if the shift is small, gradual or harmless.
 """
 
-import re
-
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ipyrlm.sources.logs.changes import windows
-from ipyrlm.sources.logs.changes.attributes import SUMMARIES, Attribute
 from ipyrlm.sources.logs.changes.chronology import Chronology
+from ipyrlm.sources.logs.changes.concern import concern, trouble_in
 from ipyrlm.sources.logs.changes.screening import SLICE_PENALTY
 from ipyrlm.sources.logs.changes.shifts import Shift, size_of_rates
 from ipyrlm.sources.logs.changes.signals import Signal
-
-_TROUBLE = re.compile(
-    r"(?i)^5\d\d$|\b(fail|err|exception|time[ds]? ?out|refus|den(y|ied)|unable|can(no|')t|could not"
-    r"|fatal|panic|kill|crash|exhaust|unavail|unreach|reject|invalid|abort|corrupt|lost)"
-)
-_TROUBLE_BY_LEVEL = {"WARN": 0.7, "ERROR": 1.0, "FATAL": 1.0}
-
-
-def trouble_of(records: pl.DataFrame, attributes: list[Attribute]) -> NDArray[np.float64]:
-    """From 0 to 1, how bad each record looks: by its level, or by a word or a status in it."""
-    levels = records["level"].replace_strict(_TROUBLE_BY_LEVEL, default=0, return_dtype=pl.Float64)
-    trouble = levels.to_numpy(writable=True)
-    for attribute in attributes:
-        if attribute.name == "template" or re.search("(?i)status|code|result", attribute.name):
-            bad = [code for code, value in enumerate(attribute.values) if _TROUBLE.search(value)]
-            rows = attribute.rows[np.isin(attribute.codes, bad)]
-            trouble[rows] = np.maximum(trouble[rows], 0.7 if attribute.name == "template" else 1)
-    return trouble
 
 
 def scored(
@@ -40,19 +19,24 @@ def scored(
 ) -> tuple[float, Shift] | None:
     """The signal's likeliest shift, if it scores at least so much."""
     rows, hits = signal.trials()
-    counts = time.counts(rows[hits]), time.counts(rows)
-    window = windows.likeliest(*counts, time.earliest, rising=signal.test != "is")
-    evidence = window.evidence / windows.restlessness(*counts, window)
+    counts = shares = time.counts(rows[hits]), time.counts(rows)
+    window, evidence = _likeliest(signal, counts, time)
+    if signal.attribute.name == "template":
+        # A heartbeat is steady by the clock, and not as a share of the traffic.
+        by_clock = counts[0], windows.MOMENTS * (counts[1] > 0)
+        if (other := _likeliest(signal, by_clock, time))[1] > evidence:
+            counts, (window, evidence) = by_clock, other
     evidence -= windows.BY_LUCK / 2 + SLICE_PENALTY * len(signal.slices)
     if evidence < least:
         return None
-    shift = Shift(signal, *_edges(signal, window, time, counts))
+    shift = Shift(signal, *_edges(signal, window, time, shares))
     if not shift.trials_in or not shift.before.stop:
         return None
-    bad = float(trouble[shift.affected].mean()) if shift.has_more_hits else 0.0
     # One burst of errors is an incident. One burst of anything else is a job that ran.
-    lasting = windows.persistence(*counts, window) + 3 * bad * np.log1p(evidence)
-    score = sureness(evidence, lasting) * _concern(shift, bad, time)
+    lasting = windows.persistence(*counts, window) + 3 * trouble_in(shift, trouble) * np.log1p(
+        evidence
+    )
+    score = sureness(evidence, lasting) * concern(shift, trouble)
     if score < least:
         return None
     score *= min(shift.size, _size_in_time(shift, time)) ** (1 if shift.is_of_number else 2)
@@ -65,6 +49,13 @@ def scored(
 def sureness(evidence: float, lasting: float) -> float:
     """Mostly the lesser of the two."""
     return float(evidence * lasting / (evidence + lasting)) if min(evidence, lasting) > 0 else 0.0
+
+
+def _likeliest(
+    signal: Signal, counts: tuple[windows.Counts, windows.Counts], time: Chronology
+) -> tuple[windows.Window, float]:
+    window = windows.likeliest(*counts, time.earliest, rising=signal.test != "is")
+    return window, window.evidence / windows.restlessness(*counts, window)
 
 
 def _edges(
@@ -84,23 +75,6 @@ def _edges(
     return int(ends[first]), int(ends[-1 if window.stop == time.count else last])
 
 
-def _concern(shift: Shift, bad: float, time: Chronology) -> float:
-    attribute = shift.signal.attribute
-    if shift.is_of_number:
-        concern = 0.8 if shift.rises else 0.5
-    else:
-        concern = 0.5 + 0.5 * bad if shift.rises else 0.45
-        if attribute.name != "template" and not _TROUBLE.search(
-            attribute.values[shift.signal.code]
-        ):
-            concern *= 0.3 if attribute.is_fleeting else 0.7
-    if shift.stop < len(time.seconds) and not shift.is_of_number and shift.rises:
-        concern *= 0.6 + 0.4 * bad
-    if attribute.name in SUMMARIES:
-        concern *= 0.7
-    return concern * 0.85 ** len(shift.signal.slices)
-
-
 def _size_in_time(shift: Shift, time: Chronology) -> float:
     """A steady heartbeat's share of the records moves with the traffic. Its rate does not."""
     if shift.is_of_number:
@@ -109,7 +83,9 @@ def _size_in_time(shift: Shift, time: Chronology) -> float:
     rest = max(time.span / 60 - during, 1 / 60)
     if (shift.hits_in / during > shift.hits_out / rest) != shift.rises:
         return 0.0
-    return size_of_rates(shift.hits_in, during * 1e9, shift.hits_out, rest * 1e9)
+    return size_of_rates(
+        shift.hits_in, during * windows.MOMENTS, shift.hits_out, rest * windows.MOMENTS
+    )
 
 
 def _suddenness(shift: Shift) -> float:

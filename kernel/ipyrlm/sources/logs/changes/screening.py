@@ -22,7 +22,9 @@ _ENOUGH = 200.0
 """Past this much evidence, the size of a change says more."""
 
 
-def promising(attributes: Sequence[Attribute], periods: NDArray[np.intp]) -> list[Signal]:
+def promising(
+    attributes: Sequence[Attribute], slicers: Sequence[Attribute], periods: NDArray[np.intp]
+) -> list[Signal]:
     """`periods` has each record's, counted from 0. The first is in no window."""
     spans = _spans(int(periods.max(initial=0)) + 1)
     found: list[tuple[float, Signal]] = []
@@ -31,7 +33,7 @@ def promising(attributes: Sequence[Attribute], periods: NDArray[np.intp]) -> lis
         whole = list(_scored(attribute, None, own, spans))
         sliced = [
             each
-            for slicer in attributes
+            for slicer in slicers
             if can_slice(slicer, attribute)
             for each in _scored(attribute, slicer, own, spans)
         ]
@@ -73,7 +75,7 @@ def _scored(
     counts = np.bincount(cells, minlength=slices * size).astype(np.float32)
     counts = counts.reshape(slices, attribute.width, -1)[: slices - (slicer is not None)]
     trials = counts.sum(axis=1)
-    # A number's hits are those above each bound. The last code of a category is all its rare values.
+    # A number's hits are those above each bound. A category's last code is all its rare values.
     hits = counts[:, :-1] if attribute.values else trials[:, None] - counts.cumsum(axis=1)[:, :-1]
     totals = hits.sum(axis=2)
     within, code = np.nonzero((totals > 0) & (totals < trials.sum(axis=1)[:, None]))

@@ -67,6 +67,40 @@ class Shift:
         """The hits on the side that has more of them."""
         return self.rows[self.hits & (self.inside == self.has_more_hits)]
 
+    @property
+    def measure(self) -> str:
+        if not self.is_of_number:
+            return "% of records"
+        return " in ".join(filter(None, [self.quantile.name, self.signal.attribute.unit]))
+
+    def measures(self, weights: NDArray[np.float64]) -> list[float]:
+        """Before it and during it, given the weights of all the records."""
+        own, sides = weights[self.rows], (self.before, self.during)
+        if self.is_of_number:
+            return [self.quantile.of(self.numbers[side], own[side]) for side in sides]
+        return [100 * float(np.average(self.hits[side], weights=own[side])) for side in sides]
+
+    @property
+    def witness(self) -> int:
+        """The first record that shows it. Of what vanished, the last."""
+        if self.is_of_number:
+            typical = self.quantile.of(numbers := self.numbers[self.during])
+            shows = numbers >= typical if self.rises else numbers <= typical
+            return int(self.rows[self.during][shows.argmax()])
+        return int(self.affected[0 if self.has_more_hits else self.hits[self.before].sum() - 1])
+
+    @property
+    def onset(self) -> int:
+        """The start, or an earlier record if a number began to move before it crossed its bound."""
+        if not self.is_of_number:
+            return self.start
+        numbers = self.numbers[self.before] * (1 if self.rises else -1)
+        is_high = numbers > np.quantile(numbers, 0.75)
+        leanings = windows.leaning(is_high[::-1], 1, 0.6, 0.25).cumsum()
+        if leanings.max() < windows.BY_LUCK:
+            return self.start
+        return int(self.rows[len(numbers) - 1 - leanings.argmax()])
+
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
         return self.signal.numbers(self.rows)

@@ -26,7 +26,16 @@ class Story:
     echoes: list[Shift] = field(default_factory=list)
 
     def explains(self, other: Shift) -> bool:
-        is_akin = other.signal.attribute is self.shift.signal.attribute
+        own, signal = self.shift, other.signal
+        is_akin = signal.attribute is own.signal.attribute
+        if min(own.stop, other.stop) > max(own.start, other.start):
+            # A number's other bounds shift with it.
+            if is_akin and own.is_of_number and own.rises == other.rises:
+                return bool(np.isin(other.affected, own.rows).mean() > 0.5)
+            # If checkouts fail, then fewer of the requests that succeed are checkouts.
+            is_slice = Slice(signal.attribute, signal.code) in self.slices
+            if is_slice and any(each.attribute is own.signal.attribute for each in signal.slices):
+                return True
         return other.is_due_to(self.affected, is_akin=is_akin)
 
     @property
@@ -58,5 +67,3 @@ def stories(scored: Iterable[tuple[float, Shift]], attributes: Sequence[Attribut
             in_any |= affected
             told.append(Story(score, affected, *narrowed(shift, attributes)))
     return told
-
-

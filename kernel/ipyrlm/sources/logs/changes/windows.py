@@ -1,7 +1,7 @@
 """When a rate of hits differed from the rest of the time, and how sure that is.
 
-Time is cut into buckets, and a *window* is a run of them. Evidence is a log-likelihood ratio: of one
-rate inside the window and another outside, to one rate throughout.
+Time is cut into buckets, and a *window* is a run of them. Evidence is a log-likelihood ratio: of
+one rate inside the window and another outside, to one rate throughout.
 """
 
 from functools import cache
@@ -14,6 +14,8 @@ Counts = NDArray[np.floating[Any]]
 
 BY_LUCK = 6.0
 """About the most evidence that any window of one steady signal has."""
+MOMENTS = 1e9
+"""As the trials in a unit of time, these make a rate of hits a rate by the clock."""
 _TINY = 1e-12
 
 
