@@ -63,7 +63,7 @@ class Attribute:
 
     def codes_of(self, rows: NDArray[np.intp]) -> NDArray[np.int16]:
         """For any records, which may lack it."""
-        return self._codes_by_row.take(rows - self.rows[0] + 1, mode="clip")
+        return np.asarray(self._codes_by_row.take(rows - self.rows[0] + 1, mode="clip"))
 
     @cached_property
     def is_fleeting(self) -> bool:

@@ -44,7 +44,7 @@ class Chronology:
     def buckets(self) -> Rows:
         """Each record's."""
         share = (self.seconds - self.seconds[0]) / self.span
-        return np.minimum(share * self.count, self.count - 1).astype(np.intp)
+        return np.asarray(np.minimum(share * self.count, self.count - 1), np.intp)
 
     def counts(self, rows: Rows) -> NDArray[np.float64]:
         return np.bincount(self.buckets[rows], minlength=self.count).astype(np.float64)

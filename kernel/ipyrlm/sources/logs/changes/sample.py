@@ -42,7 +42,7 @@ class Sample:
 
     @cached_property
     def part_numbers(self) -> NDArray[np.int64]:
-        return self.records["_place"].to_numpy() >> LINE_BITS
+        return (self.records["_place"] // 2**LINE_BITS).to_numpy()
 
     def note_if_thinned(self, figures: str) -> None:
         if len(self.records) < self._total:
@@ -64,7 +64,11 @@ class Sample:
             gaps.note(f"Only the first {MAX_FIELDS} of {len(fields):,} fields were looked at.")
         names = ["component", *fields[:MAX_FIELDS], "message"]
         rows = StoredRows(parts, names)
-        selected = [*map(quoted, names[:-1]), f"left(message, {2 * KEY_CHARS}) AS message"]
+        numbers = {name for name, kind in rows.types.items() if kind.type in ("BIGINT", "DOUBLE")}
+        selected = [
+            name if own in numbers else f"left({name}::VARCHAR, {KEY_CHARS}) AS {name}"
+            for own, name in zip(names, map(quoted, names), strict=True)
+        ]
         places = self.records.select("_place")
         with rows.opened() as database:
             for first in range(0, len(selected), _FIELDS_AT_ONCE):

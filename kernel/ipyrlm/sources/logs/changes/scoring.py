@@ -23,7 +23,7 @@ def scored(
     window, evidence = _likeliest(signal, counts, time)
     if signal.attribute.name == "template":
         # A heartbeat is steady by the clock, and not as a share of the traffic.
-        by_clock = counts[0], windows.MOMENTS * (counts[1] > 0)
+        by_clock = counts[0], np.where(counts[1] > 0, windows.MOMENTS, 0.0)
         if (other := _likeliest(signal, by_clock, time))[1] > evidence:
             counts, (window, evidence) = by_clock, other
     evidence -= windows.BY_LUCK / 2 + SLICE_PENALTY * len(signal.slices)

@@ -34,12 +34,18 @@ def promising(
         sliced = [
             each
             for slicer in slicers
-            if can_slice(slicer, attribute)
+            if can_slice(slicer, attribute) and _are_together(slicer, attribute)
             for each in _scored(attribute, slicer, own, spans)
         ]
         found += _best(whole, 1) + _best(sliced, SLICES_FOR_EACH)
     found.sort(key=lambda each: -each[0])
     return [signal for _, signal in found[:MAX_SIGNALS]]
+
+
+def _are_together(slicer: Attribute, attribute: Attribute) -> bool:
+    """Hundreds of slots may each be in a few records, so they slice only their own message."""
+    templates = [each.slot and each.slot.template for each in (slicer, attribute)]
+    return not slicer.slot or templates[0] == templates[1]
 
 
 def _best(scored: list[tuple[float, Signal]], most: int) -> list[tuple[float, Signal]]:

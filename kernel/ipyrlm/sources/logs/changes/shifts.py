@@ -65,7 +65,7 @@ class Shift:
     @cached_property
     def affected(self) -> Rows:
         """The hits on the side that has more of them."""
-        return self.rows[self.hits & (self.inside == self.has_more_hits)]
+        return self.rows.compress(self.hits & (self.inside == self.has_more_hits))
 
     @property
     def measure(self) -> str:

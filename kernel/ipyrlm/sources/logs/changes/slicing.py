@@ -22,7 +22,7 @@ def narrowed(shift: Shift, attributes: Sequence[Attribute]) -> tuple[Shift, list
     """The shift within its slices, and the further slices that have no past to compare with."""
     newcomers: list[Slice] = []
     while len(shift.signal.slices) + len(newcomers) < MAX_SLICES:
-        used = [each.attribute for each in (shift.signal, *shift.signal.slices, *newcomers)]
+        used = [each.attribute for each in (*shift.signal.slices, *newcomers)]
         slicers = [each for each in attributes if each not in used and _may_tell(each, shift)]
         found = [each for slicer in slicers for each in _confining(shift, slicer)]
         ranked = (each for _, each in sorted(found, key=lambda each: -each[0]))

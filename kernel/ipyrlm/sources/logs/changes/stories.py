@@ -44,7 +44,7 @@ class Story:
 
     @property
     def along_with(self) -> str:
-        told = [each.attribute for each in (self.shift.signal, *self.slices)]
+        told = [self.shift.signal.attribute, *(each.attribute for each in self.slices)]
         phrases = []
         for echo in self.echoes:
             if (attribute := echo.signal.attribute) not in told and attribute.name not in SUMMARIES:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Counts = NDArray[np.floating[Any]]
+Counts = NDArray[np.float64]
 
 BY_LUCK = 6.0
 """About the most evidence that any window of one steady signal has."""
