@@ -57,12 +57,34 @@ def test_trailing_pairs_are_typed_columns_and_extra_stays(log_of):
         ("ua=a some words", "a"),
         (r'note="x ua=no" xua=no ua="say \"a\""', 'say "a"'),
         ("dGVzdA== ua= rt=1", None),
+        ("rt=1 ua='a b' c=2", "a b"),
+        ("rt=1, ua=a,", "a"),
+        ("ua=a,b=2 rt=1", "a,b=2"),
+        ("ua=/cart;jsessionid=1", "/cart;jsessionid=1"),
+        ('note="see [x=1] y" ua=[::1]:80', "[::1]:80"),
     ],
 )
 def test_where_a_trailing_value_ends(log_of, trailer, value):
     rows = log_of([request(trailer=trailer)]).sql("SELECT * FROM log")
     assert rows["ua"].item() == value
     assert "dGVzdA" not in rows
+
+
+@pytest.mark.parametrize("around", ["{}", "[{}]", "({})", '"-" {}'])
+@pytest.mark.parametrize("between", ["\t", ",", ";", "|", ", ", " | "])
+def test_pairs_may_be_parted_and_enclosed_in_other_ways(log_of, around, between):
+    trailer = around.format(between.join(["rt=0.5", 'ua="a b,x=1"', "tries=2"]))
+    rows = log_of([request(trailer=trailer)]).sql("SELECT extra, rt, ua, tries FROM log")
+    assert rows.row(0) == (trailer, 0.5, "a b,x=1", 2)
+
+
+def test_a_tab_may_come_before_the_pairs(log_of):
+    assert log_of([f"{request()}\trt=0.5"]).sql("SELECT rt FROM log").item() == 0.5
+
+
+def test_a_late_pair_is_found_after_a_comma(log_with_late):
+    log = log_with_late(request(trailer="rt=1,ua=a"), request(trailer="rt=1,ua=a,retries=2"))
+    assert log.sql("SELECT * FROM log")["retries"].sum() == 2
 
 
 def test_a_pair_takes_no_name_of_ours(log_of):
@@ -99,9 +121,14 @@ def test_routes():
         "/cart;jsessionid=A1": "/cart",
         "POST https://shop.example:443/orders/7 HTTP/1.1": "/orders/{id}",
         "http://shop.example?q=1": "/",
+        "/shop;jsessionid=A1/orders/7?a=b;c": "/shop/orders/{id}",
+        "HTTPS://shop.example/ORD123/1234.PDF": "/{id}/{id}.PDF",
+        "/orders/7:cancel": "/orders/{id}:cancel",
+        "/Products(7)/Parts('a-1')": "/Products({id})/Parts({id})",
         None: None,
     }
     kept = ["/v2/oauth2/s3/i18n/v1beta1/x86_64/1.0", "/getS3BucketPolicy/feed", "//a.php", "*"]
+    kept += ["/pages/defaced", "/logo@large.png", "/wiki/Mercury_(planet)"]
     expected |= {path: path for path in [*kept, "/favicon-32x32.png", "/user_recommendations"]}
     assert dict(zip(expected, routes.of(pl.Series(list(expected))), strict=True)) == expected
 
@@ -113,6 +140,7 @@ def test_routes():
         [f"web-1  | {request('/orders/7')}"] * 3,
         [event(req={"url": "/orders/7"}, referer_url="https://a.example/b")],
         [event(file_path="/a/1", httpRequest={"requestUrl": "https://a.example/orders/7"})],
+        [event(catalog_url="/orders/7")],
         [event(request="GET /orders/7 HTTP/1.1")],
         ['at=info method=GET path="/orders/7" status=200'],
         ["#Fields: date time cs-method cs-uri-stem", "2025-03-03 12:00:00 GET /orders/7"],
@@ -127,8 +155,16 @@ def test_each_format_with_a_path_has_a_route(log_of, lines):
     assert log_of(lines).sql("SELECT DISTINCT route FROM log").item() == "/orders/{id}"
 
 
-def test_a_path_on_disk_is_no_route(log_of):
-    assert "route" not in log_of([event(path="/var/lib/7")]).sql("SELECT * FROM log")
+@pytest.mark.parametrize(
+    "keys", [{"path": "/var/lib/7"}, {"db_url": "postgres://db/shop"}, {"xpath": "/html/body"}]
+)
+def test_other_paths_have_no_route(log_of, keys):
+    assert "route" not in log_of([event(**keys)]).sql("SELECT * FROM log")
+
+
+def test_a_page_may_be_named_like_a_folder(log_of):
+    log = log_of([event(method="GET", path="/home/7")])
+    assert log.sql("SELECT route FROM log").item() == "/home/{id}"
 
 
 def test_a_log_keeps_its_own_route(log_of):

@@ -61,7 +61,8 @@ def _with_route(layout: Layout, lines: pl.Series) -> Layout:
     records = records_in(replace(layout, payloads=()), lines)
     texts = texts_of(layout, records.gather_every(len(records) // 1000 + 1), names)
     # A well-known header's `path` is a request's, whatever was requested.
-    name = next((name for name in names if layout.pieces or routes.are_paths(texts[name])), None)
+    beside = list(layout.fields)
+    name = next((n for n in names if layout.pieces or routes.are_paths(texts[n], beside)), None)
     if name is None:
         return layout
     # A later record may yet have a route of its own.

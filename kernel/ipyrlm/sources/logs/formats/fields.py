@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ipyrlm.sources.logs.formats import cells, json_values
+from ipyrlm.sources.logs.formats import cells, json_values, trailers
 from ipyrlm.sources.logs.formats.layout import Layout
 from ipyrlm.sources.logs.formats.regexes import QUOTED, capturing, for_polars, groups
 
 REST = "(?P<message>.*)"
 
 _VALUE = f"({QUOTED}|[^ ]*)"
-# nginx lists each upstream that it tried, as in `urt=0.5, 0.1`. Commas may also part the pairs.
-_TRAILING_VALUE = f"({QUOTED}|[^ ]*?(?:(?:,| :) [^ =]+?)*)(?:[,;] [^ =]+=| |$)"
 _ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
 
 
@@ -60,8 +58,8 @@ def _from_header(pieces: tuple[str, ...], lines: pl.Series, group: str) -> pl.Se
 def _from_trailer(layout: Layout, lines: pl.Series, keys: list[str]) -> dict[str, pl.Series]:
     if not layout.trailer or not keys or not lines.str.contains_any(keys).any():
         return dict.fromkeys(keys, lines.clear(len(lines)))
-    trailers = _from_header(layout.pieces, lines, layout.trailer)
-    return {key: _from_pairs(trailers, key, _TRAILING_VALUE) for key in keys}
+    pairs = trailers.spaced(_from_header(layout.pieces, lines, layout.trailer))
+    return {key: _from_pairs(pairs, key, trailers.VALUE) for key in keys}
 
 
 def _from_pairs(lines: pl.Series, key: str, value: str) -> pl.Series:

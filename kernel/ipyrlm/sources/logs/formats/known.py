@@ -43,7 +43,7 @@ FORMATS = (
             f"{_REQUEST} ",
             r"(?P<status>[\d-]+) (?P<bytes>[\d-]+)",
             rf'(?: "(?P<referer>{_TEXT})" "(?P<user_agent>{_TEXT})")?',
-            r"(?: +(?P<extra>.+))?",
+            r"(?:[ \t]+(?P<extra>.+))?",
         ),
     ),
     _format(

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from functools import lru_cache
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
-TRAILING_KEY = "[A-Za-z_][0-9A-Za-z_.-]{0,39}="
-"""After a header. It is stricter than logfmt's, since a token in Base64 may end in `=` too."""
 
 _GROUP = re.compile(r"\(\?P<(\w+)>")
 _ESCAPE = re.compile(r"\\.")

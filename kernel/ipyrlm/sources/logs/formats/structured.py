@@ -9,15 +9,15 @@ import polars as pl
 from msgspec.structs import replace
 
 from ipyrlm.sources import spellings
-from ipyrlm.sources.logs.formats import field_types, json_values, roles
+from ipyrlm.sources.logs.formats import field_types, json_values, roles, trailers
 from ipyrlm.sources.logs.formats.layout import UNKNOWN, Layout
-from ipyrlm.sources.logs.formats.regexes import QUOTED, TRAILING_KEY
+from ipyrlm.sources.logs.formats.regexes import QUOTED
 
 JSON_LINES = Layout("json", syntax="json", start=json_values.OPENING, loose=True)
 LOGFMT = Layout("logfmt", syntax="logfmt", start=r'^[^ \t="]+=')
 
 _PAIR = re.compile(rf'([^ ="]+)=({QUOTED}|[^ ]*) *')
-_TRAILING_WORD = re.compile(rf"({TRAILING_KEY})?((?:{QUOTED}|[^ ])*) *")
+_TRAILING_WORD = re.compile(rf"({trailers.KEY})?((?:{QUOTED}|[^ ])*) *")
 _PLACEHOLDER = re.compile(f"|{spellings.PLACEHOLDER}")
 
 
@@ -51,11 +51,11 @@ def with_keys(layout: Layout, records: Sequence[str]) -> Layout:
     return roles.with_keys(layout, names, dict(values), len(records), type_of)
 
 
-def with_trailing_keys(layout: Layout, trailers: Sequence[str]) -> Layout:
+def with_trailing_keys(layout: Layout, texts: Sequence[str]) -> Layout:
     """The layout with a field for each new key in what follows some of its headers."""
     known = layout.all_keys()
     values: defaultdict[str, dict[int, object]] = defaultdict(dict)
-    for position, trailer in enumerate(trailers):
+    for position, trailer in enumerate(trailers.spaced(pl.Series(texts, dtype=pl.String))):
         for key, value in _TRAILING_WORD.findall(trailer):
             if key and key not in known and not value.startswith("="):
                 values[key][position] = value.strip("\"',;")

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from ipyrlm.sources.logs.formats.layout import WHOLE_RECORD, Layout
 from ipyrlm.sources.logs.formats.line_parser import Positions, first_lines, format_of, unwrapped
-from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE, TRAILING_KEY
+from ipyrlm.sources.logs.formats.regexes import HEADER_LIKE
+from ipyrlm.sources.logs.formats.trailers import POSSIBLE_KEY
 
 MAX_EXAMPLES = 5000
 EXAMPLES_AT_ONCE = 40
@@ -106,7 +107,7 @@ def without_message(records: pl.Series) -> Oddities:
 def with_each_set_of_keys(layout: Layout, records: pl.Series) -> Oddities:
     """One record for each sequence of keys; if there are many, only those that bring a new pair."""
     patterns = {_KEYS[layer.syntax] for layer in layout.layers() if layer.is_structured}
-    patterns |= {f" {TRAILING_KEY}" for layer in layout.layers() if layer.trailer}
+    patterns |= {POSSIBLE_KEY for layer in layout.layers() if layer.trailer}
     if not patterns:
         return Oddities()
     keys = records.str.extract_all("|".join(sorted(patterns))).alias("keys")
