@@ -1,7 +1,6 @@
 /** The line above a cell of the model's: which step it is, why, and how it went. */
 
 import type { Cell, CodeCell } from '@jupyterlab/cells';
-import type { Notebook } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 import type { RunCells } from './cells';
 import { isEdited, type Mark, markOf, type Status } from './format';
@@ -15,30 +14,19 @@ const BADGES: Partial<Record<Status, string>> = {
   not_run: 'not run'
 };
 
-export function keepHeaded(notebook: Notebook, cells: RunCells): void {
-  const watched = new WeakSet<Cell>();
-  const watch = (cell: Cell) => {
-    let header: Header | undefined;
-    const refresh = () => {
-      const mark = cell.isDisposed ? undefined : markOf(cell.model);
-      if (mark && !cell.isPlaceholder()) {
-        header ??= new Header(cell, cells);
-        header.draw(mark);
-      }
-    };
-    watched.add(cell);
-    cell.model.contentChanged.connect(refresh, cell);
-    cell.model.metadataChanged.connect(refresh, cell);
-    cell.displayChanged.connect(refresh);
-    void cell.ready.then(refresh);
-  };
-  const watchNew = () => {
-    for (const cell of notebook.widgets.filter(each => !watched.has(each))) {
-      watch(cell);
+export function keepHeaded(cell: Cell, cells: RunCells): void {
+  let header: Header | undefined;
+  const refresh = () => {
+    const mark = cell.isDisposed ? undefined : markOf(cell.model);
+    if (mark && !cell.isPlaceholder()) {
+      header ??= new Header(cell, cells);
+      header.draw(mark);
     }
   };
-  notebook.model?.cells.changed.connect(watchNew, notebook);
-  watchNew();
+  cell.model.contentChanged.connect(refresh, cell);
+  cell.model.metadataChanged.connect(refresh, cell);
+  cell.displayChanged.connect(refresh);
+  void cell.ready.then(refresh);
 }
 
 class Header extends Widget {

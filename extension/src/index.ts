@@ -1,8 +1,11 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { Cell } from '@jupyterlab/cells';
+import type { Notebook, NotebookPanel } from '@jupyterlab/notebook';
 import { RunCells } from './cells';
 import { Follower } from './follower';
 import { keepHeaded } from './header';
+import { writeOfferedCode } from './offered';
+import { showAsProse } from './questions';
 import { keepTagged } from './tags';
 
 async function attach(panel: NotebookPanel): Promise<void> {
@@ -12,8 +15,25 @@ async function attach(panel: NotebookPanel): Promise<void> {
   }
   const cells = new RunCells(panel.content, panel.model);
   keepTagged(panel.model);
-  keepHeaded(panel.content, cells);
+  onEachCell(panel.content, cell => {
+    keepHeaded(cell, cells);
+    showAsProse(cell, panel.content);
+  });
+  writeOfferedCode(panel.content);
   new Follower(panel, panel.model, cells);
+}
+
+/** Calls `watch` once with each cell that the notebook has, or comes to have. */
+function onEachCell(notebook: Notebook, watch: (cell: Cell) => void): void {
+  const watched = new WeakSet<Cell>();
+  const watchNew = () => {
+    for (const cell of notebook.widgets.filter(each => !watched.has(each))) {
+      watched.add(cell);
+      watch(cell);
+    }
+  };
+  notebook.model?.cells.changed.connect(watchNew, notebook);
+  watchNew();
 }
 
 const plugin: JupyterFrontEndPlugin<void> = {

@@ -1,10 +1,13 @@
+import io
 import json
 import re
 import threading
+from base64 import b64decode
 from html import unescape
 
 import nbformat
 import pytest
+from PIL import Image
 
 import driving
 from driving import by_question, cell, in_turn, wait_until
@@ -12,6 +15,7 @@ from ipyrlm import sandbox
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.source import Bucket, Card
 from ipyrlm.jupyter.widgets.cards import Seen, card_html
+from ipyrlm.sources.time_chart import LEVEL_COLOURS
 from loopback import Send
 from paging import Page, view_in, words
 
@@ -236,16 +240,48 @@ def test_a_view_is_paged_and_searched_with_its_own_line_numbers(page, nb):
     assert "entry 100." not in page.finish().everything
     page.act(view, "turn", "last")
     assert "2000entry 2000." in page.read("to 1,000 of 1,000")
-    page.act(view, "go", "501")
+    page.act(view, "go", "1,001")
     assert "1002entry 1002." in page.read("to 515 of")
     page.act(view, "search", "Y 12.")
     assert "12entry 12." in page.read("1 of 1 that match")
     page.act(view, "go", "soon")
-    page.read("Type a number")
+    page.read("Type a line number")
     (nb.folder / "long.log").write_text("replaced\n")
     page.act(view, "search", "entry")
     page.read("long.log")
     assert "error" in page.drawings[-1]
+
+
+@pytest.mark.slow
+def test_a_result_stays_a_frame_and_shows_as_a_table(page, nb, server):
+    view = page.start("found = log.grep('ERROR').templates()\nfound.head(1)")
+    assert "┌" in page.finish().bundles("text/plain")[0]
+    assert nb.value("type(found) is __import__('polars').DataFrame")
+    page.act(view, "open", "0")
+    page.read("The records of this template 2 lines")
+    for made in ("found", "__import__('pandas').DataFrame(found.to_dict(as_series=False))"):
+        (table,) = nb.ok(f"shown = {made}\n%rlm show shown").bundles("text/html")
+        assert "2 rows 8 columns" in words(table)
+
+    forged = "from IPython.display import HTML\nHTML('<img src=x class=\"dataframe\">')"
+    server.respond = in_turn(cell("log.templates()"), cell(forged), cell("FINAL(1)"))
+    steps = nb.ok("%%rlm --approve auto\nGo", cell_id="a").steps
+    table, other = (step["outputs"][0]["data"]["text/html"] for step in steps[:2])
+    page.act(view_in(table), "open", "0")
+    page.read("The records of this template")
+    assert "<img" not in other and "data-view" not in server.calls[-1].prompt
+
+
+@pytest.mark.slow
+def test_a_timeline_is_a_figure_for_pyplot_and_where_there_is_no_page(page, nb):
+    def figure(code, **options):
+        (shown,) = (m["content"] for m in nb.ok(code, **options).messages if "data" in m["content"])
+        picture = Image.open(io.BytesIO(b64decode(shown["data"]["image/png"])))
+        return picture.getpixel((0, 0))[3], shown["metadata"].get("needs_background")
+
+    assert figure("counts = log.timeline()") == (0, None)
+    code = "import matplotlib.pyplot as plt\nlog.timeline()\ntitle = plt.title('Mine')"
+    assert figure(code, cell_id="a") == (255, None)
 
 
 def test_all_of_a_handle_can_be_reached_and_none_of_it_is_saved_again(page, nb, server):
@@ -294,9 +330,8 @@ def test_a_sampled_timeline_does_not_show_its_gaps_as_silence():
     buckets = [Bucket(f"2026-03-01T10:{n:02}:00", counts) for n, counts in enumerate(patches)]
     card = Card(kind="log", title="a.log", size_bytes=1, timeline=buckets, sampled=True)
     html = card_html(card, Seen())
-    assert (
-        re.findall(r'at-(\w+)" style="--size:(\d+)', html) == [("ERROR", "25"), ("INFO", "75")] * 20
-    )
+    shares = [(LEVEL_COLOURS["ERROR"], "25"), (LEVEL_COLOURS["INFO"], "75")]
+    assert re.findall(r"--tone:(#\w+);--size:(\d+)", html) == shares * 20
     assert "3 min a bar, as shares in a sample" in words(html)
 
 

@@ -52,7 +52,7 @@ COMMANDS = {
     ),
     "show": CommandSpec(
         "NAME",
-        "page through and search a source, a view or a handle",
+        "page through and search a source, a view, a frame or a handle",
         "kernel",
         {"NAME": "pageable"},
     ),

@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,10 @@ from ipyrlm.repl import functions
 from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.protocol import PlayModel
+from ipyrlm.sources import provenance, time_chart
 
 _MOST_CARDS_PER_CELL = 5
+_USES_PYPLOT = re.compile(r"\b(plt|pyplot|savefig)\b")
 
 
 def attach(shell: Any) -> None:
@@ -38,6 +41,7 @@ class Extension:
         notebook = self._notebook = Notebook(shell)
         kernel = shell.kernel
         self._complete_python = kernel.do_complete
+        self._code_in_cell, self._is_in_a_page = "", False
         self._just_opened: list[Source] = []
         self._named_before: set[int] = set()
 
@@ -48,6 +52,9 @@ class Extension:
         functions.names_a_server.append(_names_a_language_server)
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
+        provenance.listeners.append(notebook.results.appendleft)
+        time_chart.drawers.append(self._draw_timeline)
+        shell.events.register("pre_run_cell", self._note_code)
         shell.events.register("post_run_cell", self._show_new_cards)
         shell.events.register("post_run_cell", self._explain_a_missing_effect)
         shell.events.register("post_run_cell", self._forget_typed_keys)
@@ -56,6 +63,9 @@ class Extension:
         formatter.for_type(Source, self._source_bundle)
         formatter.for_type(Answer, _answer_bundle)
         formatter.for_type_by_name("ipyrlm.sources.meaning.estimate", "Counts", self._counts_bundle)
+        formatter.for_type_by_name("polars.dataframe.frame", "DataFrame", self._frame_bundle)
+        # A repository's diff shows itself as a patch.
+        formatter.for_type_by_name("ipyrlm.sources.repos.printed_results", "Changes", lambda _: {})
 
     async def do_execute(self, code: str, silent: bool, **request: Any) -> ExecuteReply:
         notebook = self._notebook
@@ -107,6 +117,28 @@ class Extension:
         """Ask a question about the open sources, or those named with @: `%rlm help` has more."""
         raise UsageError("%%rlm must be the first line of a cell. From code, call sub_RLM.")
 
+    def _note_code(self, info: Any) -> None:
+        # nbclient and terminals name no cell.
+        self._code_in_cell, self._is_in_a_page = info.raw_cell or "", info.cell_id is not None
+
+    def _draw_timeline(self, chart: time_chart.TimeChart, log: Any) -> bool:
+        from ipyrlm.jupyter.widgets.pager import title_of
+
+        notebook = self._notebook
+        if _USES_PYPLOT.search(self._code_in_cell):  # It may go on to change or save the figure.
+            return False
+        if Cell.current is not None or not self._is_in_a_page:
+            from ipyrlm.sources.logs.analysis.timeline_plot import plot
+
+            plot(chart, title_of(log), in_any_theme=True)
+        else:
+            from ipyrlm.jupyter.widgets.timeline import Timeline
+
+            notebook.front_end.connect()
+            timeline = Timeline(chart, log, self._code_in_cell, notebook.workspace.all_sources)
+            notebook.shell.display_pub.publish(timeline.bundle())
+        return True
+
     def _note_opened(self, source: Source) -> None:
         if not self._just_opened:
             self._named_before = set(map(id, self._notebook.workspace.all_sources().values()))
@@ -150,9 +182,19 @@ class Extension:
         self._notebook.front_end.connect()
         return Pager.of_source(source).bundle() | {"text/plain": repr(source)}
 
+    def _frame_bundle(self, frame: Any) -> dict[str, Any] | None:
+        """The text is left to Polars."""
+        from ipyrlm.jupyter.render.sanitize import vouch_for
+
+        if not frame.width:
+            return None
+        html = self._notebook.table(frame, in_a_step=Cell.current is not None).saved_html()
+        vouch_for(html)
+        return {"text/html": html}
+
     def _counts_bundle(self, counts: Any) -> dict[str, Any] | None:
         if Cell.current is not None or counts._review is None:
-            return None
+            return self._frame_bundle(counts)
         from ipyrlm.jupyter.widgets.estimate_review import EstimateReview
 
         self._notebook.front_end.connect()

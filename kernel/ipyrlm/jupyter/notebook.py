@@ -1,6 +1,7 @@
 """The state that lasts as long as the kernel, which the magics and the extension share."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import UsageError
 from ipyrlm.jupyter.execution.workspace import Workspace
 from ipyrlm.jupyter.interaction.front_end import FrontEnd
+from ipyrlm.sources.provenance import Result
 
 if TYPE_CHECKING:
     from ipyrlm.core.events import Event
     from ipyrlm.jupyter.interaction.panel_router import PanelRouter
     from ipyrlm.jupyter.widgets.cards import SourceCards
+    from ipyrlm.jupyter.widgets.frame_table import FrameTable
 
 ExecuteReply = dict[str, Any]
 
@@ -30,6 +33,8 @@ class Notebook:
         metadata = self.kernel.get_parent("shell").get("metadata") or {}
         self.front_end = FrontEnd(self.kernel, metadata.get("cellId"))
         """That of the running cell or, between cells, of the last one."""
+        self.results: deque[Result] = deque(maxlen=8)
+        """The newest first. A frame that is displayed may have been cut from one of them."""
         self._folder = Path.cwd()
         self._panels: PanelRouter | None = None
         self._view_that_calls: Callable[[Event], None] | None = None
@@ -49,6 +54,14 @@ class Notebook:
         from ipyrlm.jupyter.widgets.cards import SourceCards
 
         return SourceCards()
+
+    def table(self, frame: Any, *, in_a_step: bool = False) -> "FrameTable":
+        from ipyrlm.jupyter.widgets.frame_table import FrameTable
+        from ipyrlm.sources.row_lines import RowLines
+
+        sources = list(self.workspace.all_sources().values())
+        self.front_end.connect()
+        return FrameTable(frame, RowLines(frame, list(self.results), sources), brief=in_a_step)
 
     @contextmanager
     def between_cells(self, on_event: Callable[["Event"], None]) -> Iterator[None]:

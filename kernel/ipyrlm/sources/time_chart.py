@@ -1,9 +1,8 @@
 """Counts over time as stacked bars: what a card and a timeline draw, and in which colours."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from math import ceil
 from typing import Any, NamedTuple
 
 OTHERS = "(others)"
@@ -20,7 +19,7 @@ LEVEL_COLOURS = {
 }
 """The worst come first, on the axis, where a few of them are easiest to see."""
 COLOURS = ("#5f9fd8", "#ee8a3c", "#4fae6d", "#a679d2", "#d9b92e", "#e36fa0", "#35b5b5", "#a3754f")
-_COLOUR_OF_NONE = "#777d85"
+COLOUR_OF_NONE = "#777d85"
 _COLOUR_OF_OTHERS = "#aab0b8"
 
 
@@ -52,7 +51,7 @@ class TimeChart:
         unnamed = counts.pop(None, None)
         series = _coloured({name: own for name, own in counts.items() if name is not None})
         if unnamed and any(unnamed):
-            series.append(Series(f"no {by}", _COLOUR_OF_NONE, unnamed))
+            series.append(Series(f"no {by}", COLOUR_OF_NONE, unnamed))
         return cls(by, start, step, series)
 
     @property
@@ -64,19 +63,9 @@ class TimeChart:
         """When this bar starts, and the one before it ends."""
         return self.start + bar * self.step
 
-    def in_at_most(self, bars: int) -> "TimeChart":
-        """With neighbouring bars merged, if there are too many."""
-        width = ceil(len(self.totals) / bars)
-        starts = range(0, len(self.totals), width)
-        series = [
-            each._replace(counts=[sum(each.counts[at : at + width]) for at in starts])
-            for each in self.series
-        ]
-        return replace(self, step=self.step * width, series=series)
 
-
-drawers: list[Callable[[TimeChart, Any], None]] = []
-"""Each is given every timeline, and the view that it counts. With none, matplotlib draws it."""
+drawers: list[Callable[[TimeChart, Any], bool]] = []
+"""Each is offered every timeline and its view, and says if it drew it. Else matplotlib does."""
 
 
 def _coloured(counts: dict[str, list[int]]) -> list[Series]:

@@ -48,8 +48,8 @@ def test_levels_keep_their_colours_and_the_worst_is_on_the_axis():
     assert (unnamed.name, unnamed.counts) == ("no level", [1, 0, 0])
 
 
-def test_a_chart_loses_no_count_when_it_has_too_many_values_or_bars():
+def test_a_chart_loses_no_count_when_it_has_too_many_values():
     rows = [(NOON + n * MINUTE, f"host{n}", n + 1) for n in range(11)]
-    chart = TimeChart.of("host", MINUTE, rows).in_at_most(4)
-    assert (chart.step, chart.totals) == (3 * MINUTE, [6, 15, 24, 21])
+    chart = TimeChart.of("host", MINUTE, rows)
+    assert chart.totals == list(range(1, 12))
     assert [each.name for each in chart.series[:: len(COLOURS)]] == ["host10", OTHERS]

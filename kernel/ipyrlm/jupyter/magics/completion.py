@@ -11,6 +11,7 @@ from ipyrlm.jupyter.execution.workspace import Workspace
 from ipyrlm.jupyter.magics.question_cell import MAGIC
 from ipyrlm.jupyter.notebook import Notebook
 from ipyrlm.repl.handles import handles
+from ipyrlm.repl.namespace import is_frame
 
 _COMMAND = re.compile(r"\s*%rlm\s+((?:\S+\s+)*)(\S*)")
 _MENTION = re.compile(r"(?<![\w.@/])@\w*\Z")
@@ -81,7 +82,9 @@ def _choices(kind: Choices, given: list[str], notebook: Notebook) -> Iterable[st
         case "data":
             return notebook.workspace.data_names()
         case "pageable":
-            return [*notebook.workspace.all_sources(), *handles.by_name]
+            named = list(notebook.workspace.namespace.items())
+            frames = [name for name, value in named if is_frame(value) and name[0] != "_"]
+            return [*notebook.workspace.all_sources(), *frames, *handles.by_name]
         case "children":
             recent = notebook.panels.recent
             nodes = recent[-1].tree.in_order() if recent else []

@@ -14,9 +14,11 @@ from ipyrlm.jupyter.interaction.dialogue import confirm
 from ipyrlm.jupyter.magics.key_history import without_typed_keys
 from ipyrlm.jupyter.notebook import Notebook
 from ipyrlm.jupyter.render.bundles import note_bundle
+from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.jupyter.widgets.pager import Pager
 from ipyrlm.repl.effect_functions import refresh_working_trees
 from ipyrlm.repl.handles import handles
+from ipyrlm.repl.namespace import is_frame
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.pipe import take
 from ipyrlm.rpc.protocol import Confirm, RunCommand
@@ -72,8 +74,13 @@ class _KernelCommands:
         print(describe_context())
 
     def show(self, name: str) -> None:
-        if name in self._workspace.namespace:
-            pager = Pager.of_source(self._workspace.namespace[name])
+        pager: LiveView
+        if is_frame(value := self._workspace.namespace.get(name)):
+            from ipyrlm.jupyter.render.frame_cells import as_polars
+
+            pager = self._notebook.table(as_polars(value))
+        elif name in self._workspace.namespace:
+            pager = Pager.of_source(value)
         elif name in handles.by_name:
             pager = Pager.of_handle(handles.by_name[name])
         else:

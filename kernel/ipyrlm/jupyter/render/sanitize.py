@@ -5,6 +5,7 @@ holds. So the model's outputs keep only the forms that can neither run nor fetch
 """
 
 from base64 import b64encode
+from collections import deque
 from typing import Any
 
 from ipyrlm.jupyter.render.safe_markdown import formatted, is_data, verbatim
@@ -14,6 +15,12 @@ _TABLES = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
 _TEXT = {"p", "br", "hr", "div", "span", "pre", "code", "small", "b", "strong", "i", "em"}
 _LISTS = {"ul", "ol", "li", "dl", "dt", "dd"}
 _SPANS = {"colspan", "rowspan"}
+_our_own: deque[str] = deque(maxlen=20)
+
+
+def vouch_for(html: str) -> None:
+    """Let through a view that the kernel has just drawn from its own templates."""
+    _our_own.append(html)
 
 
 def harmless(content: dict[str, Any]) -> dict[str, Any]:
@@ -25,8 +32,10 @@ def harmless(content: dict[str, Any]) -> dict[str, Any]:
         if isinstance(image := data.get(mime), bytes | str):
             kept[mime] = _base64(image)
     html = data.get("text/html")
+    if html in _our_own:
+        kept["text/html"] = html
     # Unstyled HTML reads worse than the plain text, except for a table, or if that is a bare repr.
-    if isinstance(html, str) and ('class="dataframe"' in html or text[:1] in ("", "<")):
+    elif isinstance(html, str) and ('class="dataframe"' in html or text[:1] in ("", "<")):
         kept["text/html"] = _cleaned(html)
     elif isinstance(svg := data.get("image/svg+xml"), str):
         # As an image, SVG runs no script and loads nothing.

@@ -17,10 +17,11 @@ from ipyrlm.core.errors import RlmError
 from ipyrlm.core.source import Bucket, Card, Source
 from ipyrlm.jupyter.render.bundles import Bundle, render, styled
 from ipyrlm.repl.handles import VarHandle
+from ipyrlm.sources.time_chart import COLOUR_OF_NONE, LEVEL_COLOURS
 from ipyrlm.sources.wording import size
 
 _CARD_IN_A_PROMPT = re.compile(r'<data from="card">\n(.*?)\n</data>', re.DOTALL)
-_WORST_FIRST = ("FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE", "")
+_COLOURS = LEVEL_COLOURS | {"": COLOUR_OF_NONE}
 _SAMPLED_BARS = 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
@@ -97,7 +98,8 @@ def card_html(card: Card, seen: Seen) -> str:
     starts = [datetime.fromisoformat(bucket.start) for bucket in buckets[:2]]
     interval = (starts[-1] - starts[0]).total_seconds() if starts else 0
     bars, own = _bars(buckets, as_shares=card.sampled), len(card.describe())
-    html = render("card", card=card, bars=bars, interval=interval, seen=seen, own=own)
+    chart = {"bars": bars, "interval": interval, "colours": _COLOURS}
+    html = render("card", card=card, seen=seen, own=own, **chart)
     return styled(html, "card")
 
 
@@ -149,7 +151,7 @@ def _bars(buckets: Sequence[Bucket], *, as_shares: bool) -> list[_Bar]:
     tallest = max((sum(bucket.counts.values()) for bucket in buckets), default=0)
     bars = []
     for bucket in buckets:
-        counts = [(level, bucket.counts[level]) for level in _WORST_FIRST if level in bucket.counts]
+        counts = [(level, bucket.counts[level]) for level in _COLOURS if level in bucket.counts]
         detail = ", ".join(f"{count:,} {level}".strip() for level, count in counts)
         total = sum(bucket.counts.values())
         full = (total if as_shares else tallest) or 1

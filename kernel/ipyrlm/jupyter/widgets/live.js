@@ -2,6 +2,9 @@
 // this sends it what the user does, and patches its answers into the page.
 
 const PATIENCE_MS = 5000;
+const DRAG_PIXELS = 4;
+
+const scopeOf = (node) => node.closest("[data-scope]");
 
 /** Make `old`'s children like `fresh`'s, keeping the focus, the scroll and what is being typed. */
 function patch(old, fresh) {
@@ -68,6 +71,7 @@ class Mount {
       if (target.matches("select[data-action]")) this.send(target.dataset.action, target.value);
     });
     this.live.addEventListener("keydown", (event) => this.press(event));
+    this.live.addEventListener("pointerdown", (event) => this.drag(event));
     this.live.addEventListener("input", ({ target }) => {
       if (target.type === "search" && !target.value) target.form.requestSubmit();
     });
@@ -90,17 +94,24 @@ class Mount {
     }
   }
 
-  receive({ html, error, notebook }) {
+  receive({ html, error, notebook, code }) {
     clearTimeout(this.timer);
     this.timer = undefined;
     if (notebook) openNotebook(notebook, this.model, this.host);
+    if (code && this.awaitsCode) {
+      // The extension writes it into a cell. Other pages that show this view are sent it too.
+      this.awaitsCode = false;
+      this.host.dispatchEvent(new CustomEvent("ipyrlm-code", { bubbles: true, detail: code }));
+    }
     if (html === undefined && error === undefined) return;
     this.live.removeAttribute("aria-busy");
     this.live.classList.remove("rlm-lost");
     if (error !== undefined) {
       const note = Object.assign(document.createElement("div"), { textContent: error });
       Object.assign(note, { className: "rlm-problem", role: "alert" });
+      this.live.querySelector(":scope > [role=alert]")?.remove();
       this.live.append(note);
+      note.scrollIntoView({ block: "nearest" });
       return;
     }
     const focused = this.live.contains(document.activeElement);
@@ -124,18 +135,52 @@ class Mount {
     }
   }
 
+  /** A control inside a `data-scope`, such as the lines of a table's row, speaks for that part. */
+  operate(control, value) {
+    const scope = scopeOf(control)?.dataset.scope;
+    this.send(scope ? `${scope} ${control.dataset.action}` : control.dataset.action, value);
+  }
+
   click(event) {
-    const control = event.target.closest("summary[data-action], button[data-action]");
-    if (!control) return;
+    const control = event.target.closest(":is(summary, button, tr)[data-action]");
+    // To select a row's text is not to click it.
+    if (!control || (control.matches("tr") && !getSelection().isCollapsed)) return;
     event.preventDefault();
-    this.send(control.dataset.action, control.dataset.value);
+    this.operate(control, control.dataset.value);
   }
 
   submit(event) {
     event.preventDefault();
     const input = event.target.querySelector("input, textarea");
-    this.send(event.target.dataset.action, input.value);
+    this.operate(event.target, input.value);
     if ("clear" in event.target.dataset) input.value = "";
+  }
+
+  /** Choose a run of a chart's bars. */
+  drag(start) {
+    const chart = start.target.closest("[data-drag]");
+    if (!chart || start.button) return;
+    const bars = [...chart.children];
+    const barAt = ({ clientX }) => {
+      const { left, width } = chart.getBoundingClientRect();
+      const bar = Math.floor(((clientX - left) / width) * bars.length);
+      return Math.min(Math.max(bar, 0), bars.length - 1);
+    };
+    let chosen;
+    chart.setPointerCapture(start.pointerId);
+    chart.onpointermove = (now) => {
+      if (!chosen && Math.abs(now.clientX - start.clientX) < DRAG_PIXELS) return;
+      chosen = [barAt(start), barAt(now)].sort((a, b) => a - b);
+      for (const [at, bar] of bars.entries()) {
+        bar.classList.toggle("is-chosen", chosen[0] <= at && at <= chosen[1]);
+      }
+    };
+    chart.onpointerup = chart.onpointercancel = ({ type }) => {
+      chart.onpointermove = chart.onpointerup = chart.onpointercancel = null;
+      if (!chosen) return;
+      this.awaitsCode = type === "pointerup";
+      this.send(this.awaitsCode ? "choose" : "show", chosen.join(" "));
+    };
   }
 
   press(event) {
@@ -148,15 +193,18 @@ class Mount {
       event.target.form.requestSubmit();
     }
     if (event.target.matches("input, textarea")) return;
-    const shortcut = this.live.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
-    const rows = [...this.live.querySelectorAll("summary")];
+    const shortcut = [
+      ...this.live.querySelectorAll(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`),
+    ].find((control) => scopeOf(control) === scopeOf(event.target));
+    const rows = [...this.live.querySelectorAll("summary, button[aria-expanded]")];
+    const isOpen = event.target.parentNode.open ?? event.target.ariaExpanded === "true";
     const row = rows.indexOf(event.target);
     if (shortcut?.matches("input")) shortcut.select();
     else if (shortcut) shortcut.click();
     else if (row < 0 || !event.key.startsWith("Arrow")) return;
     else if (event.key === "ArrowDown") rows[row + 1]?.focus();
     else if (event.key === "ArrowUp") rows[row - 1]?.focus();
-    else if (rows[row].parentNode.open === (event.key === "ArrowLeft")) rows[row].click();
+    else if (isOpen === (event.key === "ArrowLeft")) rows[row].click();
     event.preventDefault();
   }
 }

@@ -50,11 +50,12 @@ class LiveView(ABC):
         """Until 100 more are kept. It then releases its data, and shows only its saved page."""
         self._recent.append(self)
 
+    def saved_html(self) -> str:
+        attributes = f'class="{KERNEL_CLASS}" data-view="{self.id}"'
+        return _without_keys(styled(self.html(live=False), self.sheet, attributes))
+
     def bundle(self) -> Bundle:
-        html = styled(
-            self.html(live=False), self.sheet, f'class="{KERNEL_CLASS}" data-view="{self.id}"'
-        )
-        return {"text/html": _without_keys(html), "text/plain": _without_keys(self.text())}
+        return {"text/html": self.saved_html(), "text/plain": _without_keys(self.text())}
 
     def receive(self, action: str, value: str, send: Send) -> None:
         self._send = send

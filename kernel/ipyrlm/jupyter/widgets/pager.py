@@ -1,7 +1,7 @@
 """Pages through a long output or a source. Only the page in view ever leaves the kernel."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from ipyrlm.core.errors import UsageError
@@ -14,12 +14,15 @@ from ipyrlm.repl.handles import VarHandle
 PAGE_LINES = 15
 _LINE_CHARS = 2_000
 _SAVED_LINE_CHARS = 200
+_PLACE = re.compile(r"(?:(.+):)?\s*(\d[\d,_]{0,24})")
 
 
 class Lines(Protocol):
     def __len__(self) -> int: ...
 
     def _page_(self, start: int, count: int) -> list[Line]: ...
+
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]: ...
 
 
 class TextLines:
@@ -51,6 +54,9 @@ class TextLines:
             for number, at in self._rows[start : start + count]
         ]
 
+    def _ranges_(self) -> Iterator[tuple[str, int, int]]:
+        return (("", number, number) for number, _ in self._rows)
+
     def grep(self, text: str, **_: bool) -> "TextLines":
         """Whole lines are searched. A match that a cut would split gets a row that holds it."""
         pattern, rows = re.compile(re.escape(text), re.IGNORECASE), []
@@ -66,17 +72,78 @@ class TextLines:
         return TextLines(self._lines, rows)
 
 
+class Pages:
+    """Lines, and which of them are in view. A pager shows one, and so does a table's open row."""
+
+    def __init__(self, title: str, lines: Lines, caption: str = "") -> None:
+        self.title, self.caption, self.lines = title, caption, lines
+        self.unit = getattr(lines, "_unit", "line")
+        self._found = lines
+        self._query = ""
+        self._start = 0
+        self._pointed_at: int | None = None
+
+    def point_at(self, file: str, number: int) -> None:
+        """Mark this line, and show it below a few of those before it."""
+        self._pointed_at = self._position_of(file, number)
+        self._start = max(self._pointed_at - 3, 0)
+
+    def html(self, *, live: bool, folded: bool = False) -> str:
+        lines, start = (self._found, self._start) if live else (self.lines, 0)
+        page = [] if folded else lines._page_(start, PAGE_LINES)
+        query, limit = (self._query, _LINE_CHARS) if live else ("", _SAVED_LINE_CHARS)
+        return render(
+            "pager",
+            live=live,
+            title=self.title,
+            caption=self.caption or counted(len(self.lines), self.unit),
+            only_file=getattr(self.lines, "_title", ""),
+            unit=self.unit,
+            folded=folded,
+            rows=[(line, marked(line.text, query, limit)) for line in page],
+            pointed_at=self._pointed_at,
+            query=query,
+            searchable=hasattr(self.lines, "grep"),
+            start=start,
+            count=len(lines),
+        )
+
+    def act(self, action: str, value: str) -> None:
+        if action == "search":
+            grep = getattr(self.lines, "grep")  # noqa: B009 (without grep there is no search box)
+            self._found = grep(value, ignore_case=True, literal=True) if value else self.lines
+            self._query, self._start, self._pointed_at = value, 0, None
+        elif action == "go":
+            if not (place := _PLACE.fullmatch(value.strip())):
+                raise UsageError(f"Type a {self.unit} number, such as 120, or FILE:120.")
+            file = place[1] or self._found._page_(self._start, 1)[0].file
+            self._start = self._position_of(file, int(re.sub("[,_]", "", place[2])))
+        elif action == "turn":
+            self._start = turned(self._start, value, len(self._found))
+
+    def _position_of(self, file: str, number: int) -> int:
+        """That of this line of the file, or else of the next one here, or else of its last."""
+        position, after, end = 0, None, None
+        for name, first, last in self._found._ranges_():
+            if name == file:
+                if first <= number <= last:
+                    return position + number - first
+                if number < first and after is None:
+                    after = position
+                end = position + last - first
+            position += last + 1 - first
+        if end is None:
+            raise UsageError(f"No {self.unit} here is from {file}.")
+        return end if after is None else after
+
+
 class Pager(LiveView):
     sheet = "pager"
 
     def __init__(self, title: str, lines: Lines, caption: str = "", *, folded: bool = False):
         super().__init__()
-        self._title, self._caption = title, caption
-        self._all = self._found = lines
+        self._pages = Pages(title, lines, caption)
         self._folded = self._starts_folded = folded
-        self._unit = getattr(lines, "_unit", "line")
-        self._query = ""
-        self._start = 0
         self.keep_alive()
 
     @classmethod
@@ -94,55 +161,38 @@ class Pager(LiveView):
             if source._card_().kind != "repo":
                 raise UsageError("A plug-in's source has no pager. Display it to see its card.")
             raise UsageError("Choose some of its lines first: display its read(path) or grep(…).")
-        return cls(getattr(source, "_title", None) or source._card_().title, source)
+        return cls(title_of(source), source)
 
     def text(self) -> str:
+        pages = self._pages
         if self._starts_folded:
-            return f"({self._caption}: `%rlm show {self._title}` pages through it)"
-        lines = self._all._page_(0, PAGE_LINES)
+            return f"({pages.caption}: `%rlm show {pages.title}` pages through it)"
+        lines = pages.lines._page_(0, PAGE_LINES)
         rows = (f"{line.number}: {printable(line.text[:_SAVED_LINE_CHARS])}" for line in lines)
-        return "\n".join([f"{self._title}, {counted(len(self._all), self._unit)}", *rows])
+        return "\n".join([f"{pages.title}, {counted(len(pages.lines), pages.unit)}", *rows])
 
     def html(self, *, live: bool) -> str:
-        lines, start = (self._found, self._start) if live else (self._all, 0)
-        folded = self._folded if live else self._starts_folded
-        page = [] if folded else lines._page_(start, PAGE_LINES)
-        query, limit = (self._query, _LINE_CHARS) if live else ("", _SAVED_LINE_CHARS)
-        return render(
-            "pager",
-            live=live,
-            title=self._title,
-            caption=self._caption,
-            unit=self._unit,
-            folded=folded,
-            rows=[(line, _marked(line.text, query, limit)) for line in page],
-            query=query,
-            searchable=hasattr(self._all, "grep"),
-            start=start,
-            count=len(lines),
-            total=len(self._all),
-        )
+        return self._pages.html(live=live, folded=self._folded if live else self._starts_folded)
 
     def act(self, action: str, value: str) -> None:
         if action == "unfold":
             self._folded = False
-        elif action == "search":
-            grep = getattr(self._all, "grep")  # noqa: B009 (without grep there is no search box)
-            self._found = grep(value, ignore_case=True, literal=True) if value else self._all
-            self._query, self._start = value, 0
-        elif action == "go":
-            if not (digits := re.sub(r"[,_\s]", "", value)).isdecimal():
-                raise UsageError(f"Type a number from 1 to {len(self._found):,}.")
-            self._move_to(int(digits) - 1)
-        elif action == "turn":
-            pages = {"first": -len(self._found), "back": -1, "on": 1, "last": len(self._found)}
-            self._move_to(self._start + pages[value] * PAGE_LINES)
-
-    def _move_to(self, position: int) -> None:
-        self._start = max(min(position, len(self._found) - PAGE_LINES), 0)
+        self._pages.act(action, value)
 
 
-def _marked(text: str, query: str, limit: int) -> list[str]:
+def title_of(source: Any) -> str:
+    title = source._snapshot.name if hasattr(source, "_snapshot") else source._title
+    return f"A view of {title}" if source._is_view_ else str(title)
+
+
+def turned(start: int, to: str, count: int, page: int = PAGE_LINES) -> int:
+    """Where the page starts once it is turned."""
+    last = max(count - page, 0)
+    on = start + page if start < last else start
+    return {"first": 0, "back": max(start - page, 0), "on": on, "last": last}[to]
+
+
+def marked(text: str, query: str, limit: int) -> list[str]:
     """The line split into plain text and matches, alternately. A long one is cut near a match."""
     pattern = re.compile(f"({re.escape(query)})", re.IGNORECASE) if query else None
     if len(text) > limit:

@@ -37,22 +37,28 @@ def timeline(log: Records, title: str, every: str | None, by: str, draw: bool) -
     return counts.rename({"_value": apart_from(counts.columns, [column])[column]})
 
 
-def sparklines(log: Records, templates: Sequence[str], bars: int) -> dict[str, list[int]]:
-    """The records of each of these templates, in equal parts of the log's span of time."""
-    with log._records(["time", "template"]) as database:
-        first, last = database.fetch("SELECT min(time), max(time) FROM _records").row(0)
-        if first == last:
-            return {}
-        database.register("_wanted", pl.DataFrame({"template": templates}))
-        since, span = f"epoch_us(time) - epoch_us({literal(first)}::TIMESTAMP)", last - first
-        found = database.fetch(
-            f"""SELECT template, ({since}) * {bars} // {span // timedelta.resolution + 1} AS bar,
-                count(*) FROM _records WHERE time IS NOT NULL AND template IN (FROM _wanted)
-                GROUP BY ALL"""
-        )
-    counts = {template: [0] * bars for template in templates}
-    for template, bar, count in found.iter_rows():
-        counts[template][bar] = count
+def sparklines(
+    logs: Sequence[Records], templates: Sequence[str], bars: int
+) -> dict[str, list[list[int]]]:
+    """For each template and each log, its records in equal parts of the logs' span of time."""
+    ends = []
+    for log in logs:
+        with log._records(["time"]) as database:
+            span = database.fetch("SELECT epoch_us(min(time)), epoch_us(max(time)) FROM _records")
+        ends += [end for end in span.row(0) if end is not None]
+    if len(set(ends)) < 2:
+        return {}
+    bar = f"(epoch_us(time) - ({min(ends)}))::HUGEINT * {bars} // {max(ends) - min(ends) + 1}"
+    counts = {template: [[0] * bars for _ in logs] for template in templates}
+    for number, log in enumerate(logs):
+        with log._records(["time", "template"]) as database:
+            database.register("_wanted", pl.DataFrame({"template": templates}))
+            found = database.fetch(
+                f"""SELECT template, {bar} AS bar, count(*) FROM _records
+                    WHERE time IS NOT NULL AND template IN (FROM _wanted) GROUP BY ALL"""
+            )
+        for template, at, count in found.iter_rows():
+            counts[template][number][at] = count
     return counts
 
 
@@ -85,9 +91,7 @@ def _folded(database: Database, column: str) -> tuple[str, bool]:
 
 
 def _draw(chart: TimeChart, log: Records, title: str) -> None:
-    for drawer in drawers:
-        drawer(chart, log)
-    if not drawers:
+    if not any(drawer(chart, log) for drawer in drawers):
         from ipyrlm.sources.logs.analysis.timeline_plot import plot
 
         plot(chart, title)
