@@ -11,10 +11,11 @@ import pytest
 from bundling import as_bytes, tarred, zipped
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.folders import cache_folder
-from ipyrlm.sources import open_source, origin
+from ipyrlm.sources import cache_paths, open_source, origin
 from ipyrlm.sources.bundles import unpacking
 from ipyrlm.sources.locations import find
 from ipyrlm.sources.registry import kind_named
+from ipyrlm.sources.repos.git.recognition import paths_to_grant
 
 PACKERS = {
     "b.zip": zipped,
@@ -196,6 +197,26 @@ def test_damage_is_reported_and_never_read_as_other_lines(name, log_of, shop):
 def test_a_tar_cut_between_files_is_not_taken_for_whole(log_of):
     with pytest.raises(SourceError, match="cut short"):
         log_of(tarred({"a.log": "one", "b.log": "two"})[:1024], "b.tar")
+
+
+def test_part_of_a_split_zip_is_not_read_as_text(log_of, shop):
+    whole = b"PK\7\x08" + zipped({"a.log": shop}, zipfile.ZIP_STORED)
+    for name, part in {"b.z01": whole[:4000], "b.zip": whole[4000:]}.items():
+        with pytest.raises(SourceError, match="damaged or cut short"):
+            log_of(part, name)
+
+
+def test_a_tar_of_the_oldest_format_opens(log_of):
+    data = bytearray(tarred({"a.log": "one"}))
+    data[257:265], data[148:156] = bytes(8), b" " * 8
+    data[148:155] = b"%06o\0" % sum(data[:512])
+    assert list(log_of(bytes(data), "b.tar")) == ["one"]
+
+
+def test_a_folder_grants_the_cache_of_its_own_bundles_only(write, tmp_path):
+    own, other = write(zipped({"a.log": "one"}), "sent/a.zip"), write(zipped({}), "other.zip")
+    (tmp_path / "sent/link.zip").symlink_to(other)
+    assert paths_to_grant(own.parent, at_a_commit=False) == cache_paths([own])
 
 
 def test_a_replaced_bundle_gives_no_stale_result(log_of):

@@ -1,5 +1,7 @@
 import gzip
 import os
+import sqlite3
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -35,6 +37,56 @@ def test_a_wrong_location_or_option_is_explained(
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SourceError, match=message):
         open_source(location, services, **options)
+
+
+@pytest.mark.parametrize(
+    ("names", "kind"),
+    [
+        (["a.md"], "repo"),
+        (["a.md", "b.rst", "one.png", "two.jpg", "three.pdf", "LICENSE"], "repo"),
+        (["notes.md", "timeline.md", "app.log"], "log"),
+        (["README.md", "web-1", "web-2"], "log"),
+    ],
+)
+def test_a_folder_of_prose_is_documents_unless_it_has_logs(names, kind, write, services):
+    for name in names:
+        folder = write("# Title\n", f"sent/{name}").parent
+    assert open_source(folder, services)._card_().kind == kind
+
+
+def test_an_option_of_logs_is_never_ignored_in_silence(write, services, monkeypatch):
+    folder, said = write("x = 1\n", "sent/a.py").parent, []
+    monkeypatch.setattr(services.reporter, "say", said.append)
+    assert open_source(folder, services, dayfirst=False)._card_().kind == "log"
+    assert open_source(folder, services, kind="repo", dayfirst=False).files() == ["a.py"]
+    assert said == ["This is a repo, so dayfirst= had no effect. That is for a log."]
+
+
+def test_the_line_that_the_refusal_of_sqlite_gives_loads_it(services, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "it's.db")) as database:
+        database.executescript("""CREATE TABLE "a ""b"(n); INSERT INTO "a ""b" VALUES (7)""")
+    with pytest.raises(SourceError, match="SQLite database") as refusal:
+        open_source(path, services)
+    names = {"rlm_open": lambda frame: frame}
+    exec(str(refusal.value).splitlines()[-1], names)
+    assert names["table"].rows() == [(7,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "call"),
+    [
+        ("a.xlsx", b"PK\3\4", "read_excel"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "read_excel"),
+        ("a.docx", b"PK\3\4", "extract_raw_text"),
+        ("report", b"%PDF-1.7\n", "PdfReader"),
+    ],
+)
+def test_the_refusal_of_a_document_ends_in_a_line_of_code(name, head, call, log_of, tmp_path):
+    with pytest.raises(SourceError, match="pip install") as refusal:
+        log_of(head + b"text " * 50, name)
+    line = str(refusal.value).splitlines()[-1]
+    assert f"{call}({str(tmp_path / name)!r}" in line
+    compile(line, "line", "exec")
 
 
 def test_refresh_finds_new_files_from_any_working_folder(write, tmp_path, monkeypatch, services):

@@ -40,8 +40,9 @@ def locate(paths: Sequence[str]) -> list[str]:
             )
         elif matches := [str(local)] if local.exists() else glob.glob(str(local), recursive=True):  # noqa: PTH207
             found += sorted(matches)
-        elif bundles := ways_into_bundles(path):
-            found += [str(bundle / inside) for bundle, inside in bundles.items()]
+        elif ways_into_bundles(path):
+            members = find(path, _SayingOnce()).files.values()
+            found += sorted(members) if glob.has_magic(path) else [str(local)]
         else:
             raise UsageError(f"There is no file or folder {path}.")
     return list(dict.fromkeys(found))

@@ -10,6 +10,8 @@ from ipyrlm.sources.compression import decompressed, is_compressed
 
 TAR_BLOCK = 512
 
+_ZIP_STARTS = (b"PK\3\4", b"PK\5\6", b"PK\7\x08")
+"""Of an ordinary zip, an empty one and a split one."""
 _NAMED = re.compile(r"\.(zip|tgz|tbz2?|txz|tzst|tar(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _OFFICE = re.compile(r"\.((xls|doc|ppt)[xmb]|od[stp])$", re.IGNORECASE)
 
@@ -27,13 +29,24 @@ def format_of(path: Path) -> Literal["zip", "tar"] | None:
             return None
         with path.open("rb") as file:
             head = file.read(TAR_BLOCK)
-            if head.startswith((b"PK\3\4", b"PK\5\6")):
+            if head.startswith(_ZIP_STARTS):
                 return "zip"
             file.seek(0)
             with decompressed(file, is_compressed(head)) as stream:
-                if stream.read(TAR_BLOCK)[257:263] in (b"ustar\0", b"ustar "):
+                if _is_tar_header(stream.read(TAR_BLOCK)):
                     return "tar"
+        if path.suffix.lower() == ".zip":
+            from zipfile import is_zipfile
+
+            # Only its end shows the last part of a split zip, or one whose start is damaged.
+            return "zip" if is_zipfile(path) else None
     return None
+
+
+def _is_tar_header(block: bytes) -> bool:
+    """The oldest tars have no mark, only a checksum."""
+    checksum = sum(block[:148] + b" " * 8 + block[156:])
+    return block[257:263] in (b"ustar\0", b"ustar ") or block[148:155] == b"%06o\0" % checksum
 
 
 def file_above(location: str | Path) -> Path | None:

@@ -8,10 +8,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.sources.bundles.bundle import enter
-from ipyrlm.sources.bundles.recognition import bundle_around
+from ipyrlm.sources.bundles.recognition import bundle_around, is_named_as_bundle
 from ipyrlm.sources.cache import cache_paths
+from ipyrlm.sources.locations import find_as_stored
 from ipyrlm.sources.repos.syntax.languages import is_code, language_of, suffix_of
 
 INSTALLED = frozenset({"node_modules", "__pycache__", ".ipynb_checkpoints", ".venv", ".tox"})
@@ -59,8 +61,9 @@ def folder_at(location: object, reporter: Reporter | None = None) -> Path | None
             typed = os.fsdecode(location).removeprefix("file://")
             if typed and (folder := Path(typed).expanduser().resolve()).is_dir():
                 return folder
-            if typed and (entered := enter(folder, reporter)) and entered[0].under(entered[1]):
-                return folder
+            if typed and (entered := enter(folder, reporter)):
+                bundle, inside = entered
+                return None if bundle.member(inside) or not bundle.under(inside) else folder
     return None
 
 
@@ -97,15 +100,27 @@ def _names(root: Path) -> Iterator[str]:
 
 
 def paths_to_grant(folder: Path, *, at_a_commit: bool) -> list[Path]:
-    """What a confined kernel must read, outside a folder, to open it: its bundle, or git's data.
-
-    Git's objects hold the whole repository, so a subfolder gets them only to read a commit.
-    """
+    """What a confined kernel must read, outside a folder, to open it: bundles, and git's data."""
     folder = folder.resolve()
     if bundle := bundle_around(folder):
         return [bundle, *cache_paths([bundle])]
-    root = git_root_of(folder) if folder.is_dir() else None
-    if root is None:
+    if not folder.is_dir():
+        return []
+    return [*cache_paths(_bundles_in(folder)), *_git_paths(folder, at_a_commit)]
+
+
+def _bundles_in(folder: Path) -> list[Path]:
+    """Those that open with a folder of logs. A link must not grant a bundle that is elsewhere."""
+    with suppress(SourceError):
+        files = () if is_repository(folder) else find_as_stored(folder).files.values()
+        bundles = (Path(file).resolve() for file in files if is_named_as_bundle(file))
+        return [bundle for bundle in bundles if bundle.is_relative_to(folder)]
+    return []
+
+
+def _git_paths(folder: Path, at_a_commit: bool) -> list[Path]:
+    """Git's objects hold the whole repository, so a subfolder gets them only to read a commit."""
+    if (root := git_root_of(folder)) is None:
         return []
     if at_a_commit or root == folder:
         wanted = [root / ".git", *_git_data_elsewhere(root)]
