@@ -101,7 +101,7 @@ def test_copying_takes_flat_memory(pipe):
 
 @pytest.mark.parametrize("paths", [[], ["-"], ["app.log", "--json", "-"]])
 def test_an_empty_pipe_is_refused_and_leaves_nothing(server, pipe, capsys, tmp_path, paths):
-    pipe(b"")
+    pipe(b"\n" * len(paths))
     assert main(["ask", "Why?", *paths, "--notebook", "run.ipynb"]) == 2
     assert "Nothing came from standard input" in capsys.readouterr().err
     assert (server.calls, list(tmp_path.glob("run*"))) == ([], [])

@@ -13,7 +13,7 @@ from ipyrlm.jupyter.render.bundles import answer_data
 
 MARKUP = "</pre></title><script>a()</script><img src=x.png> ![b](y.png) [c](z.html)"
 RUN = (
-    cell("log.sql('SELECT level, count(*) AS records FROM log GROUP BY 1')", "Count by level."),
+    cell("log.templates()", "See what is said."),
     cell("misspelt", "A slip."),
     cell("log.timeline()", "Find the onset."),
     cell("FINAL('Three **errors**.', claims=[claim('They failed.', log.grep('ERROR'))])"),
@@ -41,9 +41,9 @@ def check_the_run(path):
     assert page.select_one(".rlm-answer strong").text == "errors"
     cited = next(line for line in LOG.splitlines() if "ERROR" in line)
     assert cited in page.select_one("details[open]").text
-    assert page.figure.select("img, svg")
+    assert len(page.select("figure")) == len(page.select("figure img")) == 1
     assert page.figcaption.text == "Find the onset."
-    assert "records" in page.section.table.text
+    assert "template" in page.section.table.text
     assert "misspelt" not in page.text
     assert "Left out: 1 step" in page.footer.text
 

@@ -89,7 +89,7 @@ class PipedInput:
                 f"Cannot copy {origin} to {self._folder.parent} past {done}: {error.strerror}. "
                 "Save it to a file on a disk with room, and name that."
             ) from None
-        if not copy.stat().st_size:
+        if copy.stat().st_size < _CHUNK_BYTES and not copy.read_bytes().strip():
             raise UsageError(f"Nothing came from {origin}. Name a file, or pipe the data in.")
         return str(copy if copy.suffix else copy.rename(f"{copy}{_suffix_for(copy)}"))
 

@@ -16,13 +16,9 @@ _IMAGES = ("image/png", "image/jpeg")
 _MOST_CLAIMS_UNFOLDED = 8
 _TAGS = (
     "style div span p br hr pre code small b strong i em mark ul ol li dl dt dd details summary "
-    "table caption colgroup col thead tbody tfoot tr th td img "
-    "svg g path rect line polyline text title"
+    "table caption colgroup col thead tbody tfoot tr th td img"
 )
-_ATTRIBUTES = (
-    "class style title colspan rowspan open alt src role aria-label viewBox preserveAspectRatio "
-    "width height x y x1 x2 y1 y2 d points fill stroke"
-)
+_ATTRIBUTES = "class style title colspan rowspan open alt src role tabindex aria-label data-label"
 
 
 def report_page(
@@ -53,8 +49,11 @@ def report_page(
 
 def _plot(output: dict[str, Any]) -> str | None:
     data = output.get("data", {})
-    if "<img" in (html := data.get("text/html", "")):
-        return _passive(html)
+    if html := data.get("text/html"):
+        # An SVG is a lone image. The images in a table are its sparklines.
+        return (
+            _passive(html) if html.startswith("<img") or '<div class="rlm-chart"' in html else None
+        )
     mime = next((mime for mime in _IMAGES if mime in data), None)
     return mime and _passive(f'<img alt="A plot" src="data:{mime};base64,{data[mime]}">')
 
@@ -63,7 +62,8 @@ def _step(data: dict[str, Any], number: int) -> str:
     """Without its plots, which stand by the answer, and without what was said to the model."""
     outputs = [out for out in data["outputs"] if not _plot(out) and not _is_a_handles_pager(out)]
     step = Step(number, data["reason"], data["source"], "ok", outputs=outputs)
-    return _passive(step_bundle(step, data["run"], None)["text/html"])
+    html = _passive(step_bundle(step, data["run"], None)["text/html"])
+    return html.replace(" The rest is not in this notebook.</div>", "</div>")
 
 
 def _is_a_handles_pager(output: dict[str, Any]) -> bool:
