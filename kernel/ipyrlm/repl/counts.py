@@ -18,7 +18,18 @@ from ipyrlm.core.source import Source
 from ipyrlm.repl.assignments import Assignments, assignments
 from ipyrlm.sources import gaps, recounting
 
-_CHOOSERS = ("grep", "where", "between", "records", "lines", "head", "tail", "read", "part")
+_CHOOSERS = (
+    "grep",
+    "where",
+    "between",
+    "by_time",
+    "records",
+    "lines",
+    "head",
+    "tail",
+    "read",
+    "part",
+)
 _IMMUTABLE = (str, int, float, type(None), date, time, re.Pattern)
 
 

@@ -138,6 +138,11 @@ class Database:
         execute = partial(self._connection.execute, parameters=values or None)
         self._interruptibly(execute, f"CREATE OR REPLACE TABLE {name} AS {query}")
 
+    def append(self, name: str, frame: pl.DataFrame) -> None:
+        """Add rows to a table that was kept."""
+        self.register("_appended", frame)
+        self._interruptibly(self._connection.execute, f"INSERT INTO {name} FROM _appended")
+
     def write(self, query: str, path: Path) -> None:
         """Stream a query's rows, in order, to a Parquet file that was given to `connect`."""
         # Small groups, because a whole one is unpacked to read any of its rows.

@@ -102,7 +102,7 @@ def typed_frame(view: Records, found: Iterable[pl.DataFrame]) -> pl.DataFrame:
     for name in groups:
         kind = _common_type([frame[name] for frame in frames])
         frames = [frame.cast({name: kind}) for frame in frames]
-    return pl.concat(frames, rechunk=False)
+    return view._in_own_order(pl.concat(frames, rechunk=False))
 
 
 def _in_file(frame: pl.DataFrame, file: str) -> pl.DataFrame:

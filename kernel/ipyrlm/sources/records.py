@@ -69,6 +69,14 @@ class Records(Source):
         """Pass to `gaps.note` what a result from these columns may lack."""
         return
 
+    def _in_file_order(self) -> Self:
+        """The same lines, without any order that `by_time` gave them."""
+        return self
+
+    def _in_own_order(self, rows: "pl.DataFrame") -> "pl.DataFrame":
+        """Rows for some of its records, from the order of their files into that of the view."""
+        return rows
+
     def _text_column(self) -> str:
         """The column that the verbs read if the user names none."""
         return "text"

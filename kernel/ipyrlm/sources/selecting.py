@@ -32,7 +32,7 @@ def where(view: View, condition: str, params: Params = None) -> View:
         database.define(table, "FROM _records")
         database.check(query := f"SELECT _place, _last {source}", table, values=values)
         query = database.with_instants(query, table, values=values)
-        found = view_of(view, database.batches(query, values))
+        found = view._keeping(_lines_of(view, database.batches(query, values)))
     view._note_gaps(used, with_times(condition, values))
     return found
 
@@ -40,8 +40,12 @@ def where(view: View, condition: str, params: Params = None) -> View:
 def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:
     """A view of the records in these frames of `_place` and `_last`.
 
-    It may have fewer files, so its own places are in the same order, but are other numbers.
+    Its lines are in the order of their places. It may have fewer files, and so other places.
     """
+    return view._in_file_order()._keeping(_lines_of(view, records))
+
+
+def _lines_of(view: Records, records: Iterable[pl.DataFrame]) -> dict[str, LineSet]:
     files = view._files()
     lines: defaultdict[str, LineSet] = defaultdict(LineSet)
     for frame in records:
@@ -49,7 +53,7 @@ def view_of(view: View, records: Iterable[pl.DataFrame]) -> View:
             spans = pl.int_ranges(pl.col("_place") % 2**LINE_BITS, pl.col("_last") + 1)
             numbers = own.select(spans.explode()).to_series().to_numpy().astype(np.uint64)
             lines[files[index]] |= LineSet(array("Q", numbers.tobytes()))
-    return view._keeping(dict(lines))
+    return dict(lines)
 
 
 def view_of_rows(view: View, rows: pl.DataFrame) -> View:
@@ -59,7 +63,7 @@ def view_of_rows(view: View, rows: pl.DataFrame) -> View:
     with view._records([]) as database:
         database.register("_wanted", rows.select(_place=file + pl.col("line")))
         chosen = "SELECT _place, _last FROM _records WHERE _place IN (FROM _wanted)"
-        return view_of(view, database.batches(chosen))
+        return view._keeping(_lines_of(view, database.batches(chosen)))
 
 
 def _is_one_expression(condition: object) -> bool:

@@ -32,8 +32,9 @@ class SqlTable(ABC):
 
 
 class RecordsTable(SqlTable):
-    def __init__(self, view: Records) -> None:
+    def __init__(self, view: Records, order_by: Sequence[str] = ()) -> None:
         self._view = view
+        self.order_by = order_by
 
     def columns(self) -> Mapping[str, str]:
         return self._view._columns()
@@ -44,8 +45,11 @@ class RecordsTable(SqlTable):
     @contextmanager
     def opened(self, columns: Sequence[str]) -> Iterator[Database]:
         columns = columns or ["line"]  # Even count(*) needs a table with some column.
-        with self._view._records(columns) as database:
-            database.define("_table", f"SELECT {', '.join(map(quoted, columns))} FROM _records")
+        listed = ", ".join(map(quoted, columns))
+        order = f"ORDER BY {', '.join(self.order_by)}" if self.order_by else ""
+        keys = [key for key in self.order_by if key not in (*columns, "_place")]
+        with self._view._records([*columns, *keys]) as database:
+            database.define("_table", f"SELECT {listed} FROM _records {order}")
             yield database
 
 

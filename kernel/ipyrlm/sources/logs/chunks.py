@@ -1,11 +1,12 @@
 """Cutting a log, between its records, into chunks that each fit in one call to a model."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import polars as pl
 
+from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.logs.io.edges import reading_of, record_blocks, starts_and_lengths
 from ipyrlm.sources.logs.io.parts import Part
 
@@ -36,6 +37,27 @@ def chunks(parts: Sequence[Part], max_chars: int) -> Iterator[list[Part]]:
             chunk.append(part.only(rest))
     if chunk:
         yield chunk
+
+
+def merged_chunks(
+    parts: Sequence[Part], lines: Iterable[tuple[str, int, int]], max_chars: int
+) -> Iterator[tuple[int, int]]:
+    """The positions at which chunks start and stop, given each line's file, number and length."""
+    starts = {
+        part.file.name: LineSet.join(LineSet(numbers) for numbers, _ in _places_to_cut(part, 0))
+        for part in parts
+        if len(part)
+    }
+    chunk = record = position = size = record_size = 0
+    for file, number, length in lines:
+        if number in starts[file]:
+            record, record_size = position, 0
+        size, record_size, position = size + length + 1, record_size + length + 1, position + 1
+        if size > max_chars + 1 and record > chunk:
+            yield chunk, record
+            chunk, size = record, record_size
+    if position:
+        yield chunk, position
 
 
 def _places_to_cut(part: Part, offset: int) -> Iterator[tuple[list[int], list[int]]]:

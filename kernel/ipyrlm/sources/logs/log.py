@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +23,13 @@ from ipyrlm.sources.logs.search.matcher import Search
 from ipyrlm.sources.parameters import Params
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import Texts
+from ipyrlm.sources.sorted_view import SortedView
 
 if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.sources.database import Database
+    from ipyrlm.sources.line_order import LineOrder
     from ipyrlm.sources.logs.analysis.log_sql import LogTable
     from ipyrlm.sources.logs.analysis.template_counts import Grouping
     from ipyrlm.sources.logs.analysis.time_filter import Moment
@@ -86,6 +89,17 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         from ipyrlm.sources.logs.analysis.time_filter import between
 
         return self._view(between(self._parts, start, end))
+
+    @telling_gaps
+    def by_time(self) -> "Log":
+        """The same lines in the order of their times, so that several files read as one story.
+
+        A line with no time, as in a stack trace, stays with the record above it. Views of the
+        result keep its order, and each line keeps its file and number.
+        """
+        from ipyrlm.sources.logs.analysis.time_order import time_order
+
+        return SortedLog(self._view(self._parts), time_order(self._parts, self.records()._parts))
 
     @traced
     @telling_gaps
@@ -205,8 +219,9 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
             raise AttributeError(misuse_hints.advice(name))
 
     def __repr__(self) -> str:
-        if self._has_whole_files():
-            return self._card.describe()
+        return self._card.describe() if self._has_whole_files() else self._listing()
+
+    def _listing(self) -> str:
         shown, count = self._page_(0, SHOWN_LINES), len(self)
         rows = [f"{counted(count, 'line')} of {self._title}"]
         for line in shown:
@@ -221,6 +236,14 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
 
     def _pack_(self, folder: Path) -> Parcel:
         return log_packing.pack(self._parts, self._card, folder)
+
+    def _sorted_as(self, spec: Mapping[str, Any]) -> "Log":
+        """For a child: in the order that `by_time` gave the view that was packed."""
+        from ipyrlm.sources.line_order import LineOrder
+
+        log = SortedLog(self, LineOrder.load(spec["files"], Path(spec["path"])))
+        log._card = self._card
+        return log
 
     def _anchor_(self) -> Anchor | None:
         return log_packing.anchor(self._whole)
@@ -376,3 +399,73 @@ def _numbered(part: Part, first: int, last: int) -> LineSet:
     if last > len(part.file.head):
         last = min(last, len(part))
     return LineSet.span(first, last + 1)
+
+
+class SortedLog(SortedView, Log):
+    """What `by_time` returns."""
+
+    _plain: Log
+
+    def __init__(self, plain: Log, order: "LineOrder") -> None:
+        super().__init__(plain._title, plain._parts, plain._services, plain._whole)
+        self._plain, self._wider = plain, order
+
+    def by_time(self) -> Log:
+        return self
+
+    def records(self) -> Log:
+        whole = self._plain.records()
+        return self if len(whole) == len(self) else whole.by_time()
+
+    def __repr__(self) -> str:
+        return self._listing()
+
+    def _text_(self, max_chars: int) -> str:
+        shown = (self._label(file) + text for file, _, text in self._rows())
+        advice = f"Narrow it with grep(), cut it with chunks({max_chars}), or use sub_RLM."
+        return wording.joined_within(shown, max_chars, self._phrases.subject, advice)
+
+    def _pack_(self, folder: Path) -> Parcel:
+        # A copy of some lines may lack the headers that gave them their times.
+        parcel, path = super()._pack_(folder), folder / "order"
+        self._order.save(path)
+        spec = parcel.spec | {"by_time": {"files": list(self._order.files), "path": str(path)}}
+        return Parcel(parcel.kind, spec, (*parcel.paths, str(path)))
+
+    def _chunks(self, max_chars: int) -> Iterator["SortedLog"]:
+        from ipyrlm.sources.logs.chunks import merged_chunks
+
+        lengths = ((file, n, len(self._label(file) + text)) for file, n, text in self._rows())
+        return starmap(self._slice, merged_chunks(self._parts, lengths, max_chars))
+
+    def _view(self, parts: Sequence[Part]) -> Log:
+        return SortedLog(self._plain._view(parts), vars(self).get("_order", self._wider))
+
+    def _sql_table(self) -> "LogTable":
+        from ipyrlm.sources.logs.analysis.log_sql import LogTable
+
+        return LogTable(self, order_by=("time", "_place"))
+
+    def _rows(self) -> Iterator[tuple[Any, ...]]:
+        return (row for frame in self._frames() for row in frame.iter_rows())
+
+    def _label(self, file: str) -> str:
+        """A model must be told which file each line of a merged view is from."""
+        return f"{file}: " if len(self._wider.files) > 1 else ""
+
+    # What `SortedView` asks of a store.
+
+    def _with(self, plain: Log, order: "LineOrder") -> "SortedLog":
+        return SortedLog(plain, order)
+
+    def _line_sets(self) -> Mapping[str, LineSet]:
+        return {part.file.name: part.lines for part in self._parts}
+
+    def _plain_of(self, lines: Mapping[str, LineSet]) -> Log:
+        parts = [
+            part.only(lines[part.file.name]) for part in self._parts if part.file.name in lines
+        ]
+        return self._plain._view(parts)
+
+    def _line_bytes(self) -> float:
+        return sum(part.size() for part in self._parts) / max(len(self), 1)

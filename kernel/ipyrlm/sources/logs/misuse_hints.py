@@ -15,12 +15,15 @@ _ADVICE = {
         "For columns, use .sql('SELECT level, count(*) FROM log GROUP BY level')."
     ),
     "to_pandas to_polars to_frame df": "For a frame, use .frame() or .sql(query).",
+    "sort sort_by sort_values order_by merge": "To merge its files in time order, use .by_time().",
+    "join": "To join, use .sql('SELECT … FROM log JOIN users USING (id)', users=frame).",
     "summarize summary": "Use .summarise(question).",
     "append extend write": "It is read-only.",
 }
 _CALLS = (
-    "It has lines, head, tail, sample, grep, count, records, between, chunks, frame, sql, where, "
-    "extract, templates, timeline, diff, about, values, label, estimate, summarise and refresh."
+    "It has lines, head, tail, sample, grep, count, records, between, by_time, chunks, frame, sql, "
+    "where, extract, templates, timeline, changes, diff, about, values, label, estimate, summarise "
+    "and refresh."
 )
 
 

@@ -100,6 +100,9 @@ class Rows(ABC):
         file = f"[{', '.join(map(literal, self.names))}][(_place >> {LINE_BITS}) + 1]"
         return f"{file} AS file, _place % {2**LINE_BITS} AS line, {own}"
 
+    def order_by(self, column: str) -> str:
+        return f"ORDER BY c{list(self.columns).index(column)}, _place"
+
     def own(self, names: Mapping[str, str] | None = None) -> str:
         """SQL that selects the table's own columns, under their names or under these for them."""
         return ", ".join(

@@ -11,16 +11,18 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Card, Parcel, Services
-from ipyrlm.core.text import counted
+from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import querying, wording
 from ipyrlm.sources.database import Database, connect, quoted
 from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.line_order import LineOrder
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.parameters import Params, values_of
 from ipyrlm.sources.patterns import regex_of
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.records import LINE_BITS, apart_from, located
+from ipyrlm.sources.sorted_view import SortedView
 from ipyrlm.sources.tables import card, packing, snapshots
 from ipyrlm.sources.tables.frame_rows import FrameRows
 from ipyrlm.sources.tables.rows import Rows
@@ -88,7 +90,14 @@ class Table(LineView):
             rows = database.fetch(f"SELECT _place, {self._rows.own(self._safe)} FROM _chosen")
         names = apart_from(["file", "line"], self._rows.columns).values()
         own = rows.drop("_place").rename(dict(zip(rows.columns[1:], names, strict=True)))
-        return located(rows.select("_place"), self._files()).hstack(own)
+        return self._in_own_order(located(rows.select("_place"), self._files()).hstack(own))
+
+    def by_time(self, column: str | None = None) -> "Table":
+        """A view of the rows in the order of a column: by default, the first of times or dates.
+
+        Rows with no time come last. Views of the result keep its order.
+        """
+        return SortedTable.of(self, column)
 
     @telling_gaps
     def where(self, condition: str, params: Params = None) -> "Table":
@@ -128,6 +137,10 @@ class Table(LineView):
     def _pack_(self, folder: Path) -> Parcel:
         return packing.pack(self._rows, self._chosen, folder)
 
+    def _sorted_as(self, column: str) -> "Table":
+        """For a child: in the order that `by_time` gave the view that was packed."""
+        return self.by_time(column)
+
     def _anchor_(self) -> Anchor | None:
         rows = self._rows
         return snapshots.anchor(rows) if isinstance(rows, FrameRows) else rows.anchor()
@@ -153,9 +166,12 @@ class Table(LineView):
         size = int(_BATCH_BYTES / (self._rows.row_bytes + 16 * len(self._rows.columns) + 1)) + 1
         return (self._held.slice(start, start + size) for start in range(0, len(self), size))
 
+    def _own_frames(self) -> Iterator[pl.DataFrame]:
+        return map(self._rows.fetch, self._batches())
+
     def _csv(self) -> Iterator[str]:
         """The header, and then each row."""
-        rows = (row for batch in self._batches() for row in self._rows.fetch(batch).iter_rows())
+        rows = (row for frame in self._own_frames() for row in frame.iter_rows())
         return card.as_csv(chain([list(self._rows.columns)], rows))
 
     # What `LineView` asks of a store.
@@ -268,3 +284,57 @@ class Table(LineView):
         """What each of the table's own columns is called among the records."""
         clashing = [name for name in self._rows.columns if name.lower() in _VERBS_OWN]
         return apart_from(clashing, self._rows.columns)
+
+
+class SortedTable(SortedView, Table):
+    """What `by_time` returns."""
+
+    _plain: Table
+
+    def __init__(self, plain: Table, order: LineOrder, column: str) -> None:
+        super().__init__(plain._rows, plain._services, plain._held)
+        self._plain, self._wider, self._column = plain, order, column
+
+    @staticmethod
+    def of(table: Table, column: str | None) -> "SortedTable":
+        rows, column = table._rows, _time_column(table._rows, column)
+        with rows.open(table._held, table._services.reporter) as database:
+            batches = database.batches(f"SELECT _place FROM _chosen {rows.order_by(column)}")
+            order = LineOrder(rows.names, (batch.to_series().to_numpy() for batch in batches))
+        return SortedTable(table._in_file_order(), order, column)
+
+    def _pack_(self, folder: Path) -> Parcel:
+        parcel = super()._pack_(folder)
+        return Parcel(parcel.kind, parcel.spec | {"by_time": self._column}, parcel.paths)
+
+    def _view(self, positions: LineSet) -> Table:
+        return self._with(self._plain._view(positions), vars(self).get("_order", self._wider))
+
+    def _own_frames(self) -> Iterator[pl.DataFrame]:
+        return self._in_batches(lambda plain: pl.concat(plain._own_frames()))
+
+    def _sql_table(self) -> RowsTable:
+        return RowsTable(self._rows, self._held, self._services.reporter, self._column)
+
+    # What `SortedView` asks of a store.
+
+    def _with(self, plain: Table, order: LineOrder) -> "SortedTable":
+        return SortedTable(plain, order, self._column)
+
+    def _line_sets(self) -> Mapping[str, LineSet]:
+        return dict(self._rows.by_file(self._held))
+
+    def _plain_of(self, lines: Mapping[str, LineSet]) -> Table:
+        return self._plain._keeping(lines)
+
+    def _line_bytes(self) -> float:
+        return self._rows.row_bytes + 16 * len(self._rows.columns)
+
+
+def _time_column(rows: Rows, wanted: str | None) -> str:
+    for name, kind in rows.columns.items():
+        is_time = kind == "DATE" or (kind.startswith("TIMESTAMP") and not kind.endswith("]"))
+        if is_time if wanted is None else name.lower() == str(wanted).lower():
+            return name
+    cause = "This table has no column of times" if wanted is None else f"There is no {wanted!r}"
+    raise SourceError(f"{cause}. Pass by_time one of {one_line(', '.join(rows.columns), 1_000)}.")

@@ -16,7 +16,10 @@ from ipyrlm.sources.tables.rows import Rows
 class RowsTable(SqlTable):
     """It gains `file` and `line` only for a query that needs them."""
 
-    def __init__(self, rows: Rows, positions: LineSet, reporter: Reporter) -> None:
+    def __init__(
+        self, rows: Rows, positions: LineSet, reporter: Reporter, sorted_by: str | None = None
+    ) -> None:
+        self._order = "" if sorted_by is None else rows.order_by(sorted_by)
         self._rows, self._positions, self._reporter = rows, positions, reporter
 
     def columns(self) -> Mapping[str, str]:
@@ -33,7 +36,7 @@ class RowsTable(SqlTable):
         rows = self._rows
         selected = rows.located(rows.own()) if rows.whereabouts.keys() & columns else rows.own()
         with rows.open(self._positions, self._reporter) as database:
-            database.define("_table", f"SELECT {selected} FROM _chosen")
+            database.define("_table", f"SELECT {selected} FROM _chosen {self._order}")
             yield database
 
     def note_gaps(self, columns: Collection[str], named: Collection[str], query: str) -> None:

@@ -42,7 +42,7 @@ def run(
     tables, values = querying.with_others({"log": table}, others), values_of(params)
     compute = partial(querying.run, tables, query, values)
     # Nothing cheap shows that a frame is as it was, so a join is never taken from the cache.
-    result = compute()[0] if others else _cached(parts, (query, values), compute)
+    result = compute()[0] if others else _cached(parts, (query, values, table.order_by), compute)
     if pl.Datetime("us") in result.dtypes and not others:
         gaps.note(*log_gaps.between_logs(parts[0].file, parts[0].file.surveyed.hints.tz))
     return result
