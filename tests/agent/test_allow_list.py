@@ -47,6 +47,8 @@ VARIABLES = {variable.name: variable for variable in describe_namespace(NAMESPAC
         "print(df.to_string(index=False), df.query('price > 1'), pd.concat([df]), Counter())",
         "try:\n    llm_query('x')\nexcept Exception as e:\n    print(type(e).__name__)",
         "never_defined + 1",
+        "made = df.assign(load=1, open=2)\nprint(made.load, [r.open for r in made.itertuples()])",
+        "def cleanup(text):\n    return text.__class__.__name__\npath = 'a'\ncleanup(path)",
         "context.sql(f\"SELECT split_part(a, 'from ', {n}) FROM log WHERE a IS "
         "DISTINCT FROM 'b'\")",
         "pd.merge_asof(df, df, on='price'), pl.from_pandas(df), "
@@ -129,6 +131,9 @@ def test_reading_needs_no_approval(code):
         "sizes.ctypes.data",
         "keep('x', sizes)",
         "later()",
+        "path = path.rename('y')",
+        "if rows:\n    cleanup = len\ncleanup()",
+        "import numpy as np\nlist(map(np.load, names))",
         "paths['old'][0].rename('y')",
         "Out[1].rename('y')",
         "_.rename('y')",

@@ -93,4 +93,6 @@ def test_a_run_writes_in_the_folder_and_nowhere_else(server, out, tmp_path):
     assert texts_in(out).items() >= {"a.csv": "n\n6\n", "a.~1~.csv": "my a.csv"}.items()
     assert f"The run wrote 1 file:\n  {out}/a.csv" in done.stderr
     assert "PermissionError" in done.stderr
+    assert f"in the folder {out}\n" in server.calls[0].prompt
+    assert "the working folder is read-only" in server.calls[0].prompt
     assert not (tmp_path / "beside.csv").exists()

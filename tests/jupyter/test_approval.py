@@ -19,6 +19,7 @@ def test_with_no_one_to_ask_the_cell_is_declined_and_the_model_told(nb, server, 
     ran = nb.ok("%%rlm\nGo.")
     assert not made.exists()
     assert ran.steps[0]["status"] == "not_run"
+    assert "needs the user's approval" in server.calls[0].prompt
     assert "no one can be asked. It uses" in server.calls[1].prompt
 
 

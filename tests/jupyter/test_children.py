@@ -24,7 +24,7 @@ def test_a_child_sees_its_view_with_the_original_line_numbers(nb, server):
     server.respond = by_question(
         Root=[cell("a = sub_RLM('Lines?', log.grep('ERROR'), expect='where', stop_when='seen')\n"
                    "FINAL(a.value)")],
-        **{"Lines?": [cell("FINAL(context.frame()['line'].to_list())")]},
+        **{"Lines?": [cell("FINAL(pl.Series(context.frame()['line']).to_list())")]},
     )  # fmt: skip
     answer = nb.ok("%%rlm\nRoot").answer
     assert answer["value"] == [2, 4, 5]

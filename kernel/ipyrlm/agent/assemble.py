@@ -11,7 +11,7 @@ from ipyrlm.agent.aids.corrections import (
     NeedsCode,
     RealAnswer,
 )
-from ipyrlm.agent.aids.limits import Limits
+from ipyrlm.agent.aids.limits import Limits, reach_in_words
 from ipyrlm.agent.aids.reminders import AskUser, Reminders, TaskList
 from ipyrlm.agent.aids.repeats import ErrorAdvice, Repeats
 from ipyrlm.agent.aids.sub_call_checks import (
@@ -58,8 +58,14 @@ async def solve(
         max_turns = min(max_turns, task.persona.max_turns)
 
     style = _style(task, question, variables, question_first)
-    limits = Limits(task, max_turns)
     gates = _approval_gates(task, repl, question, variables, user)
+    reach = reach_in_words(
+        is_root=task.id == ROOT,
+        confined=repl.confined,
+        needs_approval=bool(gates),
+        has_output=bool(question.output_folder),
+    )
+    limits = Limits(task, max_turns, reach)
     task.address_checks = [gate.check_address for gate in gates]
     aids = list(_aids(task, question, user, style, limits, gates, extra_aids, answer_hooks))
     turns = Turns(task, repl, style, aids, variables, limits.postscript)

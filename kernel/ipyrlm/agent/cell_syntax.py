@@ -51,6 +51,22 @@ def assigned_names(code: str) -> list[str]:
     return list(dict.fromkeys(bindings(tree))) if tree else []
 
 
+def replaced_before_use(code: str) -> set[str]:
+    """The names whose earlier values a cell cannot read, because it first sets them for certain."""
+    used: set[str] = set()
+    replaced: set[str] = set()
+    for statement in statements_in(code):
+        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+        used |= {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            replaced |= {statement.name} - used
+        elif isinstance(statement, ast.Assign):
+            replaced |= {name for part in statement.targets for name in bindings(part)} - used
+        else:  # It may read a name that it also sets, as `+=` does.
+            used |= set(bindings(statement))
+    return replaced
+
+
 def bindings(tree: ast.AST) -> Iterator[str]:
     pending = [tree]
     while pending:

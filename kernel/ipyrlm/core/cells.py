@@ -91,6 +91,8 @@ class Question(Struct, frozen=True, kw_only=True):
     """Like `guidance`, but for this question alone."""
     granted: tuple[str, ...] = ()
     """The kinds of effect that this question may have."""
+    output_folder: str = ""
+    """Where cells may save files for the user."""
     tasks: tuple[str, ...] = ()
     """The steps of an approved plan."""
     gone: tuple[str, ...] = ()

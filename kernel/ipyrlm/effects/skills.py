@@ -13,6 +13,7 @@ from ipyrlm.core.text import inert, one_line
 from ipyrlm.store.private_files import read_users_text
 
 MAX_BYTES = 40_000
+_SHIPPED = Path(__file__).with_name("shipped_skills")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 
 
@@ -26,6 +27,10 @@ class Skill:
     description: str
     folder: Path
 
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.parent == _SHIPPED
+
     def read(self, file: str) -> str:
         path = (self.folder / (file or "SKILL.md")).resolve()
         if not path.is_relative_to(self.folder.resolve()) or not path.is_file():
@@ -37,7 +42,7 @@ class Skill:
 
 def find_skills(more: Iterable[str], say: Callable[[str], None]) -> dict[str, Skill]:
     """The shipped skills, the user's, then the `skills` setting's. Of one name, the last wins."""
-    folders = [Path(__file__).with_name("shipped_skills"), config_folder() / "skills"]
+    folders = [_SHIPPED, config_folder() / "skills"]
     found = {}
     for folder in (*folders, *map(Path, more)):
         for path in sorted([*folder.glob("SKILL.md"), *folder.glob("*/SKILL.md")]):

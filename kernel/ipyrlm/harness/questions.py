@@ -26,6 +26,7 @@ from ipyrlm.harness.project_memory import ProjectMemory
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
 from ipyrlm.rpc.protocol import Ask
+from ipyrlm.sandbox import output_folder
 from ipyrlm.store.playbook import Playbook
 
 _NOT_SCORED = ("interrupted", "plan")
@@ -58,7 +59,7 @@ async def answer_question(
             question=asked,
             user=kernel,
             variables=conversation.variables,
-            extra_aids=[Steering(steering), Skills(conversation.skills)],
+            extra_aids=[Steering(steering), Skills(conversation.skills, asked)],
             answer_hooks=answer_hooks if persona is None else None,  # A plan is not the answer.
         )
 
@@ -114,6 +115,7 @@ async def _begin(state: State, ask: Ask, live: LiveRun, root: Task) -> Question:
         memories=conversation.memories,
         guidance=(*conversation.guidance, *mcp_in_words(run.settings)),
         granted=run.settings.allow,
+        output_folder=str(output_folder() or ""),
     )
     question = conversation.begin(ask.key, question)
     conversation.variables = {variable.name: variable for variable in ask.question.variables}

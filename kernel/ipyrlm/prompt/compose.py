@@ -10,6 +10,7 @@ from ipyrlm.core.text import clip, inert, one_line, quoted
 from ipyrlm.prompt.section_files import section, sections_for
 
 _GRANTED = "Granted for this question:"
+_STAND_IN = re.compile(r"(?<![\w.])(?:log|repo|table)(?=\.\w+\(|\[)|(?<=len\()log(?=\))")
 _CARDS_SHOWN = 6
 _VARIABLES_SHOWN = 40
 _USER_CELLS_SHOWN = 8
@@ -21,9 +22,7 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     guides = sections_for(
         {*question.conditions, *question.granted, *(card.kind for _, card in shown)}
     )
-    # A model copies the variable's name from the guide, and a child has only `context`.
-    if list(question.cards) == ["context"]:
-        guides = [re.sub(r"\b(?:log|repo|table)(?=\.\w+\()", "context", guide) for guide in guides]
+    guides = [with_real_names(guide, question) for guide in guides]
     guides += dict.fromkeys(card.guide for _, card in shown if card.guide)
     guides += question.guidance
     if question.memories:
@@ -34,11 +33,23 @@ def describe_context(question: Question, already_said: str) -> list[str]:
         listed = ", ".join(f"`{name}`" for name in names)
         alias = "" if names[0] == "context" else f" `context` is `{names[0]}`."
         parts.append(f"The question is about {listed}.{alias}")
+    if question.output_folder:
+        parts.append(f"Save any file that the user wants in the folder {question.output_folder}")
     if functions := functions_of(question.granted):
         parts.append(f"{_GRANTED} {', '.join(functions)}. The user may be asked to approve a call.")
     elif _GRANTED in already_said:
         parts.append(f"{_GRANTED} nothing. You can only read.")
     return parts
+
+
+def with_real_names(guide: str, question: Question) -> str:
+    """A model copies from a guide, so `log.grep(…)` must name the variable that holds the log."""
+    frames = {variable.name for variable in question.variables if variable.columns}
+    names: dict[str, str] = {}
+    for name, card in question.cards.items():
+        if card.kind not in names or name == card.kind:
+            names[card.kind] = f"rlm_open({name})" if name in frames else name
+    return _STAND_IN.sub(lambda found: names.get(found[0], found[0]), guide)
 
 
 def describe_notebook(question: Question) -> list[str]:

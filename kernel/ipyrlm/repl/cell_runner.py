@@ -91,7 +91,8 @@ class Cell:
             handle=handle,
             is_cut=is_cut,
             error=None if error is None else _repeatable(self._explain(error)),
-            gist=gist(output) if is_cut else "",
+            # A listing's heading says what it is.
+            gist=gist(output) if is_cut and not self._listings else "",
             final=self.final,
             ask=self.ask,
             tasks=self.tasks,

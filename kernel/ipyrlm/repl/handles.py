@@ -54,8 +54,6 @@ def gist(output: str) -> str:
     lines = output.split("\n")
     if len(output) <= _LARGEST_PARSED and (described := _gist_of_json(output)):
         return described
-    if len(lines) > 3 and lines[2].startswith("|-"):
-        return f"a table, {one_line(lines[0], 40)}, with columns {one_line(lines[1], 200)}"
     if output.startswith("Traceback (most recent call last)"):
         return f"a traceback that ends in {one_line(lines[-1], 160)}"
     shapes = Counter(re.sub(r"\d+", "#", line[:200]) for line in lines[:_LINES_COMPARED])

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from ipyrlm.agent.aids import trust
-from ipyrlm.agent.cell_syntax import parse
+from ipyrlm.agent.cell_syntax import parse, replaced_before_use
 from ipyrlm.core.cells import CONTEXT_NAMES, Variable
 
 _SQL = re.compile(r"(?is)\bselect\b.*\bfrom\b|^\s*(?:from|copy|describe)\b")
@@ -36,7 +36,8 @@ def reasons_to_ask(
     tree = parse(code)
     if tree is None:
         return ("uses IPython magics or the shell",)
-    return tuple(dict.fromkeys(_Cell(tree, variables, vetted).reasons()))
+    cell = _Cell(tree, variables, {*vetted, *replaced_before_use(code)})
+    return tuple(dict.fromkeys(cell.reasons()))
 
 
 class _Cell:
@@ -128,7 +129,8 @@ class _Cell:
     def _attribute(self, name: str, node: ast.Attribute) -> Iterator[str]:
         call = self._call_of(node)
         if trust.is_internal(name):
-            yield f"uses `.{name}`"
+            if (name, getattr(self._parent[node], "attr", "")) != ("__class__", "__name__"):
+                yield f"uses `.{name}`"
         elif trust.is_exit(name) and not self._is_data(node):
             yield from self._exit(name, node)
         elif call and name in ("sql", "execute") and self._is_of_polars(node.value):
@@ -148,6 +150,8 @@ class _Cell:
         columns = owner.columns if owner else ()
         if node.attr == "query":  # A frame's method, but a URL's field.
             return not columns
+        if not trust.is_exit_method(node.attr):
+            return True
         computed_with = ast.Attribute | ast.BinOp | ast.Compare | ast.FormattedValue | ast.Subscript
         return isinstance(parent, computed_with) or node.attr in columns
 

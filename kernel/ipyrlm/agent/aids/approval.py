@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ipyrlm.agent.aids.allow_list import reasons_to_ask
 from ipyrlm.agent.aids.mutations import changed_in_place, surely_rebound
-from ipyrlm.agent.cell_syntax import assigned_names, names_in, strings_in
+from ipyrlm.agent.cell_syntax import assigned_names, names_in, replaced_before_use, strings_in
 from ipyrlm.agent.interfaces import Aid, Move, StepResult, User
 from ipyrlm.core.cells import CONTEXT_NAMES, Variable
 from ipyrlm.core.errors import Refused
@@ -82,6 +82,8 @@ class Approval(Aid):
     async def after(self, move: Move, result: StepResult) -> None:
         if result.ran and not result.cell.error:
             self._users_names -= set(surely_rebound(move.code))
+            if not self._approved_code:
+                self._vetted |= replaced_before_use(move.code)
 
     async def check_address(self, address: str) -> None:
         """An address can carry data out, so the user must have seen this exact one."""

@@ -14,6 +14,7 @@ from ipyrlm.core.text import one_line
 _CELLS_REMEMBERED = 20
 _SIGHTINGS = 3
 _TRIES = 3
+_NEVER = "(?!)"
 
 
 class _Kind(NamedTuple):
@@ -30,8 +31,19 @@ _KINDS = {
         "not permitted",
         "That is outside what you were given. Work with the context, or say what you lack.",
     ),
-    "rate limit": _Kind(
+    "budget": _Kind(
         "LimitReached",
+        _NEVER,
+        "Waiting will not help. Do the work with code, or on a sample that fits what is left.",
+    ),
+    "missing package": _Kind(
+        "ModuleNotFound",
+        "^ImportError(?!: cannot import name)",
+        "It is not installed, and you cannot install it. Use SQL, Polars (`pl`), numpy or the "
+        "standard library.",
+    ),
+    "rate limit": _Kind(
+        "RateLimit",
         r"rate.?limit|Too Many Requests|(?:HTTP|status) 429",
         "Calls are limited. Make fewer and smaller ones, or do the work with code.",
     ),
@@ -44,8 +56,8 @@ _KINDS = {
         "Check quotes and brackets. Put SQL in triple quotes, and use literal=True for plain text.",
     ),
     "wrong name or signature": _Kind(
-        "NameError|AttributeError|ImportError|ModuleNotFound|TypeError",
-        "Binder Error|Catalog Error",
+        "NameError|AttributeError|TypeError",
+        "Binder Error|Catalog Error|cannot import name",
         "Use only the functions, arguments and columns that were described. Frames from .sql() "
         "are Polars, not pandas; print(dir(x)) shows what an object has.",
     ),

@@ -18,7 +18,9 @@ _MEMBERS = {
 _PARENTS = {
     name[: dot.start()] for name in _MODULES | _MEMBERS for dot in re.finditer(r"\.", name)
 } - _MODULES
-_EXIT = re.compile("|".join(" ".join(_TABLE["exits"].values()).split()))
+_METHOD, _FUNCTION = (
+    re.compile("|".join(_TABLE["exits"][key].split())) for key in ("methods", "functions")
+)
 _INTERNALS, _PUBLIC, BUILTINS, OPTIONAL_FILE, NAMESAKES = (
     set(_TABLE["words"][key].split())
     for key in ("internals", "public", "builtins", "optional_file", "namesakes")
@@ -28,7 +30,11 @@ _HOLDERS_OF_CODE = {"builtin_function_or_method", "function", "method", "module"
 
 
 def is_exit(name: str) -> bool:
-    return bool(_EXIT.fullmatch(name))
+    return is_exit_method(name) or bool(_FUNCTION.fullmatch(name))
+
+
+def is_exit_method(name: str) -> bool:
+    return bool(_METHOD.fullmatch(name))
 
 
 def is_internal(name: str) -> bool:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.task import Task
-from ipyrlm.core.cells import Final
+from ipyrlm.core.cells import Final, Question
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import quoted
 from ipyrlm.effects.skills import Skill
+from ipyrlm.prompt.compose import with_real_names
 
 
 class CellHooks(Aid):
@@ -69,8 +70,9 @@ class AnswerHooks(Aid):
 class Skills(Aid):
     """A skill is the user's directions, so it is sent as a note: a cell's output is only data."""
 
-    def __init__(self, skills: Mapping[str, Skill]) -> None:
+    def __init__(self, skills: Mapping[str, Skill], question: Question) -> None:
         self._skills = skills
+        self._question = question
 
     async def after(self, move: Move, result: StepResult) -> None:
         for name, file in list(dict.fromkeys(result.cell.skills))[:3]:
@@ -79,6 +81,9 @@ class Skills(Aid):
                     raise UsageError(
                         f"There is no such skill. There are {', '.join(self._skills)}."
                     )
-                result.withdraw(f"# The skill {name}\n{self._skills[name].read(file)}")
+                text = self._skills[name].read(file)
+                if self._skills[name].is_shipped:  # In the user's own, `log` may mean anything.
+                    text = with_real_names(text, self._question)
+                result.withdraw(f"# The skill {name}\n{text}")
             except UsageError as error:
                 result.withdraw(str(error))
