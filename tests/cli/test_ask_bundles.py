@@ -50,14 +50,17 @@ def test_a_confined_run_and_its_child_cite_a_member(
     path, variable, document, tmp_path, monkeypatch
 ):
     cited = f"[claim('It starts', cite({document!r}, 1))]"
+    # So that the child reads a log's own files, as it does those of a large one.
+    uncopied = "from ipyrlm.sources.logs import log_packing\nlog_packing.MAX_COPY_BYTES = 0"
+    asking = f"a = sub_RLM('Count them', {variable})\nFINAL(a.text, claims={cited})"
     with Loopback() as server:
         for name, value in pointed_at(server).items():
             monkeypatch.setenv(name, value)
         server.respond = by_question(
-            Why=[cell(f"a = sub_RLM('Count them', {variable})\nFINAL(a.text, claims={cited})")],
+            Why=[cell(uncopied), cell(asking)],
             Count=[cell(f"FINAL(context.count('ERROR') > 0, claims={cited})")],
         )
-        done = ipyrlm("ask", "Why so?", path, "--json")
+        done = ipyrlm("ask", "Why so?", path, "--json", "--approve", "auto")
     assert done.returncode == 0, done.stderr
     answer = json.loads(done.stdout)
     [evidence] = answer["claims"][0]["evidence"]

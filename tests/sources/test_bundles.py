@@ -1,4 +1,5 @@
 import gzip
+import io
 import random
 import shutil
 import tarfile
@@ -6,6 +7,7 @@ import zipfile
 from functools import partial
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from bundling import as_bytes, tarred, zipped
@@ -255,8 +257,10 @@ def test_a_bundle_of_code_is_a_repository(log_of, opened, hand_over, tmp_path):
         opened(tmp_path / "shop.tgz", rev="main")
 
 
-def test_a_member_opens_as_a_table_or_as_text(log_of, opened, tmp_path):
-    files = {"a.csv": "n,city\n1,Oslo\n2,Rome\n", "notes.txt": "hello"}
-    table = log_of(zipped(files), "b.zip", kind="table")
-    assert table.frame()["city"].to_list() == ["Oslo", "Rome"]
-    assert opened(tmp_path / "b.zip/notes.txt", kind="text") == "hello"
+def test_a_member_opens_as_a_table_or_as_text(write, opened, hand_over):
+    pl.DataFrame({"city": ["Oslo", "Rome"]}).write_parquet(parquet := io.BytesIO())
+    files = {"a.csv": "city\nOslo\nRome\n", "a.parquet": parquet.getvalue(), "notes.txt": "hello"}
+    bundle = write(zipped(files), "b.zip")
+    for table in (opened(bundle / "a.csv", kind="table"), opened(bundle / "a.parquet")):
+        assert hand_over(table).frame()["city"].to_list() == ["Oslo", "Rome"]
+    assert opened(bundle / "notes.txt", kind="text") == "hello"

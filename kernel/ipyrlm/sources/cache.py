@@ -131,10 +131,10 @@ def _is_sound(entry: Path) -> bool:
     return False
 
 
-def keep_from_eviction(entry: Path) -> None:
+def keep_from_eviction(entry: str | Path) -> None:
     with suppress(OSError):
         # Only now and then, since other processes must check an entry again once it is touched.
-        if entry.stat().st_mtime < time.time() - IN_USE_SECONDS / 4:
+        if os.stat(entry).st_mtime < time.time() - IN_USE_SECONDS / 4:  # noqa: PTH116 (faster)
             os.utime(entry)
 
 

@@ -41,6 +41,8 @@ class Origin(Struct, frozen=True):
     compressed: bool
     status_changed: int = 0
     """The inode's time of change, unless that was so recent that another write could share it."""
+    bundle: str = ""
+    """The real path of the bundle that holds it, if one does."""
     unpacked: str = ""
     """For a file in a bundle: its copy in the cache."""
     most_bytes: int = 0
@@ -51,11 +53,10 @@ class Origin(Struct, frozen=True):
         """Where to read its bytes. `location` is what names it, as in an anchor."""
         if not self.unpacked:
             return self.location
-        copy = Path(self.unpacked)
-        if not copy.exists():
-            copy = copy_of(self.location, self.identity)
-        keep_from_eviction(copy.parent)
-        return str(copy)
+        if not os.path.lexists(self.unpacked):
+            return str(copy_of(self.location, self.identity))
+        keep_from_eviction(os.path.dirname(self.unpacked))  # noqa: PTH120 (faster)
+        return self.unpacked
 
     @property
     def remote(self) -> bool:
@@ -75,9 +76,9 @@ class Origin(Struct, frozen=True):
 
         Raises if it surely does not.
         """
-        if self.unpacked:
-            check_unchanged(self.location, self.identity)
-        if self.remote or self.unpacked:
+        if self.bundle:
+            check_unchanged(self.bundle, self.identity, self.location)
+        if self.bundle or self.remote:
             return None
         try:
             if os.stat(self.location).st_ctime_ns == self.status_changed:  # noqa: PTH116 (faster)
@@ -170,6 +171,7 @@ def _pin_member(location: str, bundle: Bundle, member: Member) -> Origin:
         bundle.revision,
         edges,
         member.compressed,
+        bundle=str(bundle.path),
         unpacked=str(path),
         most_bytes=ceil(share * _expansion_limit(bundle.size)),
     )

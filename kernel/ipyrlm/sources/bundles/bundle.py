@@ -1,7 +1,9 @@
 """An unpacked bundle, and the files that a path or a glob names in it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -20,7 +22,7 @@ class Bundle:
     def __init__(self, path: Path, revision: str, reporter: Reporter) -> None:
         from ipyrlm.sources.bundles.unpacking import unpack
 
-        self.revision, self.size = revision, path.stat().st_size
+        self.path, self.revision, self.size = path, revision, path.stat().st_size
         cache = Cache(folder_of(str(path)), revision)
         self._folder = cache.entry(f"bundle{FORMAT}", partial(unpack, path, reporter))
         contents = msgspec.json.decode((self._folder / CONTENTS).read_bytes(), type=Contents)
@@ -69,16 +71,17 @@ def enter(location: str | Path, reporter: Reporter | None = None) -> tuple[Bundl
     return bundle, inside
 
 
-def _revision_of(file: Path) -> str:
-    status = file.stat()
+def _revision_of(file: str | Path) -> str:
+    status = os.stat(file)  # noqa: PTH116 (faster)
     return digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def check_unchanged(location: str, revision: str) -> None:
-    """Raise unless the bundle that this path leads into is still at this revision."""
-    file = file_above(location)
-    if file is None or _revision_of(file) != revision:
-        raise _changed(location)
+def check_unchanged(bundle: str, revision: str, location: str) -> None:
+    """Raise unless the bundle that holds this location is still at this revision."""
+    with suppress(OSError):
+        if _revision_of(bundle) == revision:
+            return
+    raise _changed(location)
 
 
 def member_at(location: str, name: str) -> tuple[Bundle, Member] | None:

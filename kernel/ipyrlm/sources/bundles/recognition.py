@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -51,7 +52,8 @@ def _is_tar_header(block: bytes) -> bool:
 
 def file_above(location: str | Path) -> Path | None:
     """The file at which this path leaves the disk, as bundle.zip/app.log does at bundle.zip."""
-    existing = next(filter(os.path.lexists, (Path(location), *Path(location).parents)), None)
+    path = Path(location)
+    existing = next(filter(os.path.lexists, chain([path], path.parents)), None)
     return existing if existing and existing.is_file() else None
 
 
