@@ -71,7 +71,8 @@ def unpack(parcel: Parcel, services: Services) -> object:
     """The value that a child's code sees."""
     if parcel.kind == PLAIN_VALUE:
         return parcel.spec.get("value")
-    return kind_named(parcel.kind).unpack(parcel, services)
+    source: Any = kind_named(parcel.kind).unpack(parcel, services)
+    return source._sorted_as(parcel.spec["by_time"]) if "by_time" in parcel.spec else source
 
 
 def lines_in(parcel: Parcel) -> LinesHeld:
@@ -85,5 +86,5 @@ def identity(parcel: Parcel) -> object:
         return parcel.spec.get("value")
     if lines := lines_in(parcel):
         held = [(name, None if own is None else own.fingerprint) for name, own in lines.items()]
-        return digest(parcel.spec.get("revision"), held)
+        return digest(parcel.spec.get("revision"), held, *parcel.spec.keys() & {"by_time"})
     return digest(small_content(parcel) or parcel.paths)

@@ -31,6 +31,8 @@ class LogKind(Kind):
             return None
         files = list(anchor.files.values())
         opened = rlm_open_call(files[0] if len(files) == 1 else files, **anchor.options)
+        if "by_time" in parcel.spec:
+            opened += ".by_time()"
         if len(lines) == len(files) and all(held is None for held in lines.values()):
             return f"{name} = {opened}"
         runs = [

@@ -60,6 +60,8 @@ class TableKind(Kind):
         opened = rlm_open_call(
             files[0] if len(files) == 1 else files, kind="table", **anchor.options
         )
+        if "by_time" in parcel.spec:
+            opened += f".by_time({parcel.spec['by_time']!r})"
         if parcel.spec.get("whole"):
             return f"{name} = {opened}"
         runs = [
