@@ -26,6 +26,8 @@ MAX_RESULT_BYTES = 256 * 2**20
 BATCH_ROWS = 250_000
 MAX_THREADS = 4
 THREAD_MEGABYTES = 60
+PARQUET = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384"
+"""Small groups, because a whole one is unpacked to read any of its rows."""
 
 _NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _FIXED_WIDTH = re.compile(r"BOOLEAN|U?\w*INT(EGER)?|FLOAT|DOUBLE|DATE|TIME[\w ]*|DECIMAL\([\d,]*\)")
@@ -39,6 +41,11 @@ def quoted(name: str) -> str:
 def literal(text: object) -> str:
     """A value as a SQL string."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def is_fixed_width(kind: str) -> bool:
+    """Whether a type is a number, a time or a truth value."""
+    return bool(_FIXED_WIDTH.fullmatch(kind))
 
 
 def file_literal(path: Path) -> str:
@@ -143,11 +150,9 @@ class Database:
         self.register("_appended", frame)
         self._interruptibly(self._connection.execute, f"INSERT INTO {name} FROM _appended")
 
-    def write(self, query: str, path: Path) -> None:
-        """Stream a query's rows, in order, to a Parquet file that was given to `connect`."""
-        # Small groups, because a whole one is unpacked to read any of its rows.
-        options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384, USE_TMP_FILE false"
-        copy = f"COPY ({query}) TO {literal(path)} ({options})"
+    def write(self, query: str, path: Path, options: str = PARQUET) -> None:
+        """Stream a query's rows, in order, to a file that was given to `connect`."""
+        copy = f"COPY ({query}) TO {literal(path)} ({options}, USE_TMP_FILE false)"
         self._interruptibly(self._connection.execute, copy)
 
     def drop(self, name: str) -> None:
@@ -281,7 +286,7 @@ class Database:
 
 def _bytes_in(column: str, kind: str) -> str:
     """SQL for about how many bytes one value of a column takes in a frame."""
-    if _FIXED_WIDTH.fullmatch(kind):
+    if is_fixed_width(kind):
         return "8"
     return f"16 + coalesce(strlen({quoted(column)}::VARCHAR), 0)"
 

@@ -1,6 +1,7 @@
-"""The verbs that work on records: two that are exact, and five that ask a model about meaning."""
+"""The verbs that work on records: three that are exact, and five that ask a model about meaning."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ipyrlm.sources.gaps import telling_gaps
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.core.answer import Answer
+    from ipyrlm.sources.sql_table import SqlTable
 
 
 class RecordVerbs(Records):
@@ -41,6 +43,18 @@ class RecordVerbs(Records):
         from ipyrlm.sources.extracting import extract
 
         return extract(self, pattern, column)
+
+    @telling_gaps
+    def write(self, path: str | Path, *, columns: Sequence[str] | None = None) -> Path:
+        """Save the records as Parquet, CSV, TSV or JSON Lines, by the suffix, and return the path.
+
+        The file has the columns of `SELECT *`, or only `columns`, and may be of any size. It
+        replaces an earlier one only once it is complete, and never one of the source's own. In CSV
+        and TSV, text that a spreadsheet would take for a formula gains a leading apostrophe.
+        """
+        from ipyrlm.sources.writing import write
+
+        return write(self._table, self._sql_table(), self._source_paths(), path, columns)
 
     @telling_gaps
     def about(self, description: str, *, column: str | None = None) -> Self:
@@ -140,3 +154,9 @@ class RecordVerbs(Records):
         from ipyrlm.sources.meaning.summarise import summarise
 
         return summarise(self, question, column)
+
+    def _sql_table(self) -> "SqlTable":
+        """The records as a user's SQL sees them."""
+        from ipyrlm.sources.sql_table import RecordsTable
+
+        return RecordsTable(self)

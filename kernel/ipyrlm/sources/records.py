@@ -5,7 +5,7 @@ sorts: the position of its file among `_files()`, and below that its first line.
 """
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -64,6 +64,10 @@ class Records(Source):
     def _columns_for(self, names: Collection[str] | None) -> Mapping[str, str]:
         """`_columns`, and any of these names that only reading everything finds. None is all."""
         return self._columns()
+
+    def _source_paths(self) -> Iterable[str]:
+        """The files of the source that was opened, of which this may be a view."""
+        return anchor.places if (anchor := self._file_anchor_()) else ()
 
     def _note_gaps(self, columns: Collection[str], query: str = "") -> None:
         """Pass to `gaps.note` what a result from these columns may lack."""

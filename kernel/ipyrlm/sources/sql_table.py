@@ -26,6 +26,10 @@ class SqlTable(ABC):
     def opened(self, columns: Sequence[str]) -> AbstractContextManager[Database]:
         """A database whose view `_table` has at least these columns."""
 
+    def in_order(self, columns: Collection[str]) -> "SqlTable":
+        """The table, at whatever cost it takes for these columns to come in the view's order."""
+        return self
+
     def note_gaps(self, columns: Collection[str], named: Collection[str], query: str) -> None:
         """Pass to `gaps.note` what a result may lack. `named` is what the query spells out."""
         return

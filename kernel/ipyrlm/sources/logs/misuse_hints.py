@@ -18,12 +18,13 @@ _ADVICE = {
     "sort sort_by sort_values order_by merge": "To merge its files in time order, use .by_time().",
     "join": "To join, use .sql('SELECT … FROM log JOIN users USING (id)', users=frame).",
     "summarize summary": "Use .summarise(question).",
-    "append extend write": "It is read-only.",
+    "append extend": "It is read-only.",
+    "save export to_csv to_parquet write_csv write_parquet": "To save it, use .write(path).",
 }
 _CALLS = (
     "It has lines, head, tail, sample, grep, count, records, between, by_time, chunks, frame, sql, "
-    "where, extract, templates, timeline, changes, diff, about, values, label, estimate, summarise "
-    "and refresh."
+    "where, extract, templates, timeline, changes, diff, about, values, label, estimate, "
+    "summarise, write and refresh."
 )
 
 

@@ -191,6 +191,10 @@ class View(Code, LineView):
     def _grep(self, grep: Grep) -> "View":
         return self._view(line_frames.grep_lines(self._frame, grep))
 
+    def _source_paths(self) -> Iterator[str]:
+        if tree := self._snapshot.tree:
+            yield from (str(tree.folder / path) for path in tree.versions)
+
     def _heading(self, file: str, number: int) -> str:
         # A model needs the path and the number to cite what follows.
         return f"==> {file}:{number} <==\n"

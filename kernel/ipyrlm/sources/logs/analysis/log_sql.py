@@ -30,6 +30,10 @@ MAX_SORTED_RECORDS = 100_000
 class LogTable(RecordsTable):
     has_local_times = True
 
+    def in_order(self, columns: Collection[str]) -> "LogTable":
+        is_mixed = "template" in columns and not self.order_by
+        return LogTable(self._view, order_by=["_place"]) if is_mixed else self
+
     def note_gaps(self, columns: Collection[str], named: Collection[str], query: str) -> None:
         # With `*`, a missing time or level is there to be seen.
         told = [name for name in columns if name not in COLUMNS or name in named]
