@@ -26,7 +26,8 @@ export type Mark = {
   status: Status;
   written: string;
   reason?: string;
-  notes?: string[];
+  remark?: string;
+  declined?: boolean;
   replayed?: boolean;
   code?: string;
 };

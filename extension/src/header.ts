@@ -5,7 +5,8 @@ import { type PanelLayout, Widget } from '@lumino/widgets';
 import type { RunCells } from './cells';
 import { isEdited, type Mark, markOf, type Status } from './format';
 
-const BADGES: Partial<Record<Status, string>> = {
+const BADGES: Partial<Record<Status | 'declined', string>> = {
+  declined: 'declined',
   writing: 'writing',
   waiting: 'waiting for your approval',
   running: 'running',
@@ -74,7 +75,8 @@ class Header extends Widget {
   draw(mark: Mark): void {
     const { cell } = this;
     const edited = isEdited(cell.model, mark);
-    const status = edited ? 'edited' : mark.status;
+    const outcome = mark.declined ? 'declined' : mark.status;
+    const status = edited ? 'edited' : outcome;
     const isAnswer = mark.step === 'answer';
     const ranNothing = cell.model.type !== 'code';
     cell.node.dataset.ipyrlm = status;
@@ -84,11 +86,10 @@ class Header extends Widget {
     this.fold.ariaExpanded = String(!cell.inputHidden);
     this.reason.textContent = mark.reason ?? '';
     const said = ranNothing && !cell.inputHidden; // The cell's own text says that it did not run.
-    const badge = said ? '' : (BADGES[mark.status] ?? (mark.replayed ? 'replayed' : ''));
+    const badge = said ? '' : (BADGES[outcome] ?? (mark.replayed ? 'replayed' : ''));
     this.badge.textContent = edited ? 'edited by you' : badge;
     this.takeOver.hidden = status !== 'not_run' || !(mark.code ?? mark.written);
-    const notes = edited || ranNothing ? [] : (mark.notes ?? []);
-    this.notes.textContent = notes.map(note => `Told to the model: ${note}`).join('\n');
+    this.notes.textContent = edited || ranNothing ? '' : (mark.remark ?? '');
   }
 
   private toggle(): void {

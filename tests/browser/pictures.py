@@ -106,6 +106,23 @@ def test_the_views(opened, model):
     save(nb, "saw", panel.locator(".rlm-saw"))
 
 
+def test_the_results(opened):
+    nb = opened("counts = log.timeline()", 'log.grep("ERROR|WARN").records().templates()')
+    nb.run_all()
+    table, mouse = nb.cell(2).locator(".rlm"), nb.page.mouse
+    table.get_by_label("Open row").last.click()
+    expect(table.locator(".rlm-page")).to_be_visible()
+    save(nb, "table", table)
+    nb.theme("Dark")
+    chart = nb.cell(1).locator("[data-drag]").bounding_box()
+    mouse.move(chart["x"] + 0.5 * chart["width"], chart["y"] + 20)
+    mouse.down()
+    mouse.move(chart["x"] + 0.7 * chart["width"], chart["y"] + 20)
+    mouse.up()
+    expect(nb.cell(2)).to_contain_text("between")
+    save(nb, "timeline", nb.cell(1), nb.cell(2))
+
+
 def test_an_estimate(opened, model):
     kinds = {"ERROR": "fault", "WARN": "slow"}
     model.respond = knowing(lambda text: kinds.get(text.split()[2], "routine"))

@@ -3,6 +3,7 @@
 
 const PATIENCE_MS = 5000;
 const DRAG_PIXELS = 4;
+const OWN_KEYS = "data-lm-suppress-shortcuts";
 
 const scopeOf = (node) => node.closest("[data-scope]");
 
@@ -48,7 +49,7 @@ function update(old, fresh) {
     old.value = fresh.defaultValue;
   }
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== OWN_KEYS) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -64,7 +65,8 @@ class Mount {
     this.live.className = "rlm mathjax_ignore tex2jax_ignore";
     this.live.tabIndex = -1;
     // Otherwise the notebook takes Enter, the arrows and single letters for its own commands.
-    this.live.dataset.lmSuppressShortcuts = "true";
+    // It must be on the focused element itself, or Notebook 7 misses it.
+    this.live.addEventListener("focusin", ({ target }) => target.setAttribute(OWN_KEYS, "true"));
     this.live.addEventListener("click", (event) => this.click(event));
     this.live.addEventListener("submit", (event) => this.submit(event));
     this.live.addEventListener("change", ({ target }) => {

@@ -12,7 +12,7 @@
   --ipyrlm-accent: var(--jp-warn-color1);
 }
 
-.jp-Cell:is([data-ipyrlm="not_run"], [data-ipyrlm="edited"]) {
+.jp-Cell:is([data-ipyrlm="not_run"], [data-ipyrlm="declined"], [data-ipyrlm="edited"]) {
   --ipyrlm-accent: var(--jp-border-color1);
 }
 
@@ -59,7 +59,7 @@
 }
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput details pre {
-  max-height: 260px;
+  max-height: 420px;
   margin: 0;
   padding: 4px 8px;
   border-radius: 4px;
@@ -75,7 +75,18 @@
 }
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput details pre code {
-  white-space: pre;
+  display: block;
+  white-space: pre-wrap;
+  word-break: normal;
+  overflow-wrap: anywhere;
+  text-indent: 8ch hanging each-line;
+}
+
+.jp-Cell[data-ipyrlm] .jp-MarkdownOutput details strong {
+  padding: 1px 6px;
+  border-radius: 4px;
+  background: #c62828;
+  color: #fff;
 }
 
 .jp-Cell[data-ipyrlm] .jp-MarkdownOutput details b {
