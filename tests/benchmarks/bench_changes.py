@@ -3,7 +3,8 @@
 An incident is found if one of the top three rows names its cause, and the slice that the cause is
 confined to. The onset is right if that row's time is within 2% of the log's span of the true one.
 A quiet log passes if no row is strong. To study misses, use `--set first --details`: the second set
-is a fair measure only while nobody has tuned on it.
+is a fair measure only while nobody has tuned on it. If IPYRLM_LOGHUB names the Loghub samples, the
+real failure in Hadoop's is sought too.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import re
 import sys
 import tempfile
 from contextlib import redirect_stderr
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,6 +102,14 @@ def measure(set_name, seed, folder, details):
     print(f"Of the {found} causes found, {cited} cite an affected record.")
 
 
+def hadoop(loghub):
+    """In Loghub's sample, a job loses its network at line 848."""
+    (path,) = Path(loghub, "Hadoop").glob("*.log")
+    top = rlm_open(path).changes().head(TOP)
+    found = top.filter(pl.col("line").is_between(848, 850), pl.col("score") >= STRONG)
+    yield "Hadoop: strong rows at the network failure", len(found), 1, TOP
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=["first", "second"], help="second, unless --details")
@@ -111,7 +121,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["IPYRLM_HOME"] = str(Path(scratch, "home"))  # No result comes from a cache.
         folder = arguments.folder or Path(scratch)
-        return report(measure(set_name, arguments.seed, folder, arguments.details))
+        figures = measure(set_name, arguments.seed, folder, arguments.details)
+        loghub = os.environ.get("IPYRLM_LOGHUB")
+        return report(chain(figures, hadoop(loghub) if loghub else ()))
 
 
 if __name__ == "__main__":

@@ -134,6 +134,13 @@ def test_records_out_of_order_and_a_wild_time_do_not_move_the_onset(log_of, caps
     assert "left out 1 record" in capsys.readouterr().err
 
 
+@pytest.mark.slow
+def test_a_long_silence_does_not_crowd_the_rest_into_one_bucket(log_of):
+    old = [line.replace("2026-03", "2025-03") for line in list(requests())[:200]]
+    changes = log_of([*old, *requests(checkouts_fail)]).changes()
+    assert changes["what"][0].startswith("status = 502 is new where route = /checkout")
+
+
 @pytest.mark.parametrize("records", [0, 1, 12])
 def test_too_few_records_give_no_rows_and_say_why(log, records, capsys):
     changes = log[:records].changes()

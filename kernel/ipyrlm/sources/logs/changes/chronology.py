@@ -14,6 +14,7 @@ from ipyrlm.sources.logs.changes.signals import Rows
 
 MAX_BUCKETS = 120
 RECORDS_IN_A_BUCKET = 5
+MAX_SILENCES = 10
 BASELINE_SHARE = 0.03
 """Nothing changes in this first share of the time, since there is nothing to compare it with."""
 
@@ -34,7 +35,7 @@ class Chronology:
                 "or with one far from all the others."
             )
         self.order: Rows = kept[seconds[kept].argsort(kind="stable")]
-        self.seconds: NDArray[np.float64] = seconds[self.order]
+        self.seconds = _without_long_silences(seconds[self.order])
         self.span = float(np.ptp(self.seconds)) if len(kept) else 0.0
         self.count = min(MAX_BUCKETS, len(kept) // RECORDS_IN_A_BUCKET) if self.span else 0
         """Of buckets."""
@@ -56,6 +57,18 @@ class Chronology:
         """From one record to another. No less than a second, as times may have no more digits."""
         first, last = self.seconds.take([start, stop], mode="clip")
         return max(float(last - first), 1.0) / 60
+
+
+def _without_long_silences(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A file from last month would otherwise leave all of today in one bucket."""
+    pauses = np.diff(seconds, prepend=seconds[:1])
+    longest = np.sort(pauses)[:-MAX_SILENCES].sum() / 4
+    if len(np.flatnonzero(pauses)) < MAX_BUCKETS or pauses.max() <= longest:
+        return seconds
+    gaps.note(
+        f"The log has long silences. In rates, changes() counts each as {longest:,.0f} seconds."
+    )
+    return np.minimum(pauses, longest).cumsum()
 
 
 def _is_in_span(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ipyrlm.sources import gaps
 from ipyrlm.sources.logs.analysis.template_counts import Grouping
@@ -67,7 +66,7 @@ def _changes(sample: Sample, records: pl.DataFrame, time: Chronology) -> Iterato
     shifts = (scored(signal, time, trouble, LEAST_SCORE) for signal in signals)
     for story in stories(filter(None, shifts), attributes):
         yield _told(story, records, time)
-    yield from _in_volume(records["weight"].to_numpy(), time)
+    yield from _in_volume(records, time)
 
 
 def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
@@ -81,8 +80,9 @@ def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
     return Change(shift.onset, what + story.along_with, before, after, story.score, shift.witness)
 
 
-def _in_volume(weights: NDArray[np.float64], time: Chronology) -> Iterator[Change]:
+def _in_volume(records: pl.DataFrame, time: Chronology) -> Iterator[Change]:
     """Signals are shares of the records, so they miss a change in the number of them all."""
+    weights = records["weight"].to_numpy()
     counts = np.bincount(time.buckets, weights)
     sampled = counts / weights.mean(), np.full(time.count, windows.MOMENTS)
     window = windows.likeliest(*sampled, time.earliest)
@@ -98,12 +98,11 @@ def _in_volume(weights: NDArray[np.float64], time: Chronology) -> Iterator[Chang
     score = sureness(evidence - windows.BY_LUCK, windows.persistence(*sampled, window))
     score *= 0.4 * (size_of(max(before, after), min(before, after)) * suddenness) ** 2
     if score >= LEAST_SCORE:
-        onset = time.first_of(start) - (after < before)
-        what = (
-            f"The number of all records {'rose' if after > before else 'fell'} (records a minute)"
-        )
-        per_minute = time.count / (time.span / 60)
-        yield Change(int(onset), what, before * per_minute, after * per_minute, score, int(onset))
+        onset = time.first_of(start) - int(after < before)
+        until = _until(time.first_of(stop), records["time"])
+        verb, per_minute = "rose" if after > before else "fell", time.count / (time.span / 60)
+        what = f"The number of all records {verb}{until} (records a minute)"
+        yield Change(onset, what, before * per_minute, after * per_minute, score, onset)
 
 
 def _until(stop: int, times: pl.Series) -> str:

@@ -138,8 +138,9 @@ class Shift:
             excess, own = self.hits[side] - usual, shared[side]
             if not own.any() or not excess.sum():
                 continue
-            # Records that were picked blindly would have this much of it.
-            blindly = 0.0 if is_akin or abs(excess.mean()) > 0.5 else own.mean()
+            # Records that were picked blindly would have this much of it, unless it is in most.
+            is_in_most = abs(excess.mean()) > 0.5 and own.sum() > shared.sum() / 2
+            blindly = 0.0 if is_akin or is_in_most else own.mean()
             if blindly < 0.95 and excess[own].sum() / excess.sum() > (1 + blindly) / 2:
                 return True
         return False

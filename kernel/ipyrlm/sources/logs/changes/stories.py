@@ -59,7 +59,7 @@ def stories(scored: Iterable[tuple[float, Shift]], attributes: Sequence[Attribut
     in_any = np.zeros(len(attributes[0].rows), np.bool_)
     for score, shift in sorted(scored, key=lambda each: -each[0]):
         if story := next((each for each in told if each.explains(shift)), None):
-            if score >= story.score / 4:
+            if score >= story.score / 4 and not shift.signal.slices:
                 story.echoes.append(shift)
         elif len(told) < MAX_STORIES and not shift.is_due_to(in_any):
             affected = np.zeros_like(in_any)
