@@ -129,7 +129,12 @@ def test_what_the_model_saw_is_the_exact_request(page, server):
     before = sum(len(text) for _, text in server.calls[0].messages)
     assert f"Cacheable prefix · {before:,} characters" in page.read("What the model saw")
     page.act(view, "open", "0 step 2 call 1")
-    page.read("system")
+    page.read("Show all")
+    for key in re.findall(r'rlm-more" [^>]*value="(.*?)"', page.drawings[-1]["html"]):
+        page.act(view, "open", key)
+    page.until(
+        lambda: page.drawings and "Show all" not in page.drawings[-1].get("html", "Show all")
+    )
     shown = re.findall(r'">(\w+)</span><pre>\n(.*?)</pre>', page.drawings[-1]["html"], re.DOTALL)
     assert [(role, unescape(text)) for role, text in shown[:-1]] == server.calls[1].messages
 
@@ -138,7 +143,12 @@ def test_the_saved_panel_has_the_tree_and_no_widget(page, nb, server):
     server.respond = by_question(**FAMILY)
     ran = nb.ok("%%rlm\nGo", cell_id="a")
     (panel,) = panels(ran)
-    for expected in ("Complete", "0.1 Count them. · 2 calls", "n = len(context)", "Answer 3"):
+    for expected in (
+        "Complete",
+        "0.1 Count them. 3 lines of app.log:2-5 → 3 · 2 calls",
+        "n = len(context)",
+        "Answer 3",
+    ):
         assert expected in words(panel)
     assert "Question: Count them." in words(panel)
     assert set(re.findall(r"· 1 (calls?) ·", words(panel))) == {"call"}
@@ -202,7 +212,7 @@ def test_a_cells_own_children_share_a_panel_and_its_queries_have_none(page, nb, 
     server.respond = by_question(**FAMILY)
     assert panels(nb.ok("for word in 'abc': llm_query(word)")) == []
     (panel,) = panels(nb.ok("for n in (1, 2): sub_RLM(f'Count {n}', log); llm_query('a')"))
-    assert re.findall(r"(0\.\d) (Count \d) ·", words(panel)) == [
+    assert re.findall(r"(0\.\d) (Count \d) →", words(panel)) == [
         ("0.1", "Count 1"),
         ("0.2", "Count 2"),
     ]

@@ -8,10 +8,17 @@ import ast
 from collections.abc import Sequence
 
 from ipyrlm.agent.cell_syntax import assigned_names, statements_in
-from ipyrlm.agent.evidence.checker import Checker
+from ipyrlm.agent.evidence.checker import EXCERPT_WIDTH, Checker
 from ipyrlm.agent.sub_calls import SubCalls
 from ipyrlm.agent.task import Task
-from ipyrlm.core.evidence import MAX_CITATIONS, MAX_CLAIMS, Assertion, Claim
+from ipyrlm.core.evidence import (
+    MAX_CITATIONS,
+    MAX_CLAIMS,
+    QUOTED_CHARS,
+    Assertion,
+    Claim,
+    fair_share,
+)
 from ipyrlm.core.text import clip, one_line
 
 _STATEMENT_CHARS = 600
@@ -20,10 +27,13 @@ _CELL_CHARS = 4_000
 
 def stated_claims(task: Task, assertions: Sequence[Assertion]) -> list[Claim]:
     """A claim for each assertion that was given to FINAL, in the same order."""
-    checker = Checker(task.corpus)
+    checker, assertions = Checker(task.corpus), assertions[:MAX_CLAIMS]
+    cited = (each for a in assertions for each in (*a.evidence, *a.counterevidence))
+    lengths = (max(each.end_line - each.start_line, 0) + 1 for each in cited)
+    room = fair_share((lines * EXCERPT_WIDTH for lines in lengths), QUOTED_CHARS)
     return [
-        _childs_claim(task.sub_calls, assertion) or _own_claim(task, checker, assertion)
-        for assertion in assertions[:MAX_CLAIMS]
+        _childs_claim(task.sub_calls, assertion) or _own_claim(task, checker, assertion, room)
+        for assertion in assertions
     ]
 
 
@@ -51,15 +61,15 @@ def _childs_claim(sub_calls: SubCalls, assertion: Assertion) -> Claim | None:
     return next((claim for claim in claims if (claim.made_by, claim.statement) == name), None)
 
 
-def _own_claim(task: Task, checker: Checker, assertion: Assertion) -> Claim:
-    evidence = [checker.check(c) for c in assertion.evidence[:MAX_CITATIONS]]
+def _own_claim(task: Task, checker: Checker, assertion: Assertion, room: int) -> Claim:
+    evidence = [checker.check(c, room) for c in assertion.evidence[:MAX_CITATIONS]]
     dropped = assertion.counted and not all(reference.reference_ok for reference in evidence)
     return Claim(
         statement=one_line(assertion.statement, _STATEMENT_CHARS),
         made_by=task.id,
         cell=clip(_code_behind(assertion.cell, task.history.cells), _CELL_CHARS),
         evidence=[] if dropped else evidence,
-        counterevidence=[checker.check(c) for c in assertion.counterevidence[:MAX_CITATIONS]],
+        counterevidence=[checker.check(c, room) for c in assertion.counterevidence[:MAX_CITATIONS]],
         omitted=0 if dropped else assertion.omitted,
     )
 

@@ -208,7 +208,10 @@ class CallTree:
 
 def _title(node: Node) -> str:
     question = one_line(node.start.question, 40)
-    return f"{'  ' * node.start.task.count('.')}{node.start.task} {question}"
+    if node.parent is None:
+        return question
+    share = node.start.share and f" · {one_line(node.start.share, 40)}"
+    return f"{'  ' * node.start.task.count('.')}{node.start.task} {question}{share}"
 
 
 def _figures(usage: Usage, replayed: int) -> tuple[str, str, str, str, str, str]:

@@ -31,6 +31,8 @@ class TaskStarted(_Event, frozen=True, kw_only=True):
     kind: Literal["agent", "query", "user", "effect"]
     """`query` is a batch of plain calls, and `user` the user's own call outside a question."""
     question: str
+    share: str = ""
+    """For a child: its part of the data, in a few words."""
     expect: str = ""
     stop_when: str = ""
     opening: str = ""

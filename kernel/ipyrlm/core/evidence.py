@@ -12,6 +12,8 @@ MAX_CITATIONS = 20
 """For each side of one claim."""
 MAX_CITED_LINES = 2_000
 """In one citation."""
+QUOTED_CHARS = 40_000
+"""Shared among an answer's references, because a notebook must not hold the user's data."""
 BEFORE_STEP = "before step"
 """With a step's number, the revision of a file just before that step changed it."""
 
@@ -21,6 +23,14 @@ Support = Literal["supported", "contradicted", "insufficient"]
 def content_hash(lines: Iterable[str]) -> str:
     text = "".join(f"{line}\n" for line in lines)
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def fair_share(sizes: Iterable[int], room: int) -> int:
+    """The most that any one may take of the room, when the small leave their rest to the large."""
+    waiting = sorted(sizes, reverse=True)
+    while len(waiting) > 1 and waiting[-1] <= room // len(waiting):
+        room -= waiting.pop()
+    return room // max(len(waiting), 1)
 
 
 class Citation(Struct, frozen=True):

@@ -1,8 +1,10 @@
 """Check a citation: the harness opens the cited source for itself, and compares the lines."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +19,8 @@ from ipyrlm.sources.kind import LinesHeld
 from ipyrlm.sources.registry import kind_named
 
 _EXCERPT_LINES = 8
-_EXCERPT_WIDTH = 240
+EXCERPT_WIDTH = 240
+_WIDTH_WITH_ROOM = 2_000
 
 
 class Corpus(Struct, frozen=True):
@@ -82,7 +85,8 @@ class Checker:
         self._corpus = corpus
         self._open: dict[tuple[str, ...], Source] = {}
 
-    def check(self, cited: Citation) -> Evidence:
+    def check(self, cited: Citation, room: int = 0) -> Evidence:
+        """The excerpt has the first few lines, and more while they fit in `room` characters."""
         revision, problem = "", ""
         try:
             lines, revision = self._read(cited)
@@ -90,9 +94,6 @@ class Checker:
                 problem = f"the quote {one_line(cited.quote, 80)!r} is not in these lines"
         except RlmError as error:
             lines, problem = [], one_line(str(error), 300).rstrip(".")
-        shown = (
-            line if len(line) < _EXCERPT_WIDTH else line[:_EXCERPT_WIDTH] + "…" for line in lines
-        )
         return Evidence(
             document_id=cited.document_id[:1_000],
             content_hash=cited.content_hash[:100],
@@ -101,7 +102,7 @@ class Checker:
             reference_ok=not problem,
             revision=revision,
             problem=problem,
-            excerpt="\n".join(line for line, _ in zip(shown, range(_EXCERPT_LINES), strict=False)),
+            excerpt=_excerpt(lines, room),
         )
 
     def check_again(self, evidence: Evidence) -> Evidence:
@@ -139,6 +140,15 @@ class Checker:
         if not problems and re.fullmatch("frame-[0-9a-f]{8}", document):
             raise SourceError("only a frame that was asked about can be cited, and only unchanged")
         raise next(iter(problems), SourceError("there is no such document among the sources"))
+
+
+def _excerpt(lines: list[str], room: int) -> str:
+    def cut(lines: list[str], width: int) -> list[str]:
+        return [line if len(line) < width else line[:width] + "…" for line in lines]
+
+    least, wide = cut(lines[:_EXCERPT_LINES], EXCERPT_WIDTH), cut(lines, _WIDTH_WITH_ROOM)
+    fitting = bisect_right(list(accumulate(len(line) + 1 for line in wide)), room)
+    return "\n".join(wide[:fitting] + least[fitting:])
 
 
 def _squeezed(text: str) -> str:

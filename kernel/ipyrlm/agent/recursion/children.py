@@ -14,6 +14,7 @@ from ipyrlm.agent.model_calls import MeteredModel
 from ipyrlm.agent.recursion import setup_cell
 from ipyrlm.agent.recursion.batches import admit_agents, fan_out, refused_batch, shared_prefix
 from ipyrlm.agent.recursion.plain_calls import admit_prompts, ask_once
+from ipyrlm.agent.recursion.shares import share_of
 from ipyrlm.agent.schemas import check_schema
 from ipyrlm.agent.sub_calls import Batch
 from ipyrlm.agent.task import Task
@@ -135,6 +136,7 @@ class ChildBatch:
                 task=task.id,
                 kind="agent" if self._as_agents else "query",
                 question=child.question,
+                share=share_of(child),
                 expect=order.expect,
                 stop_when=order.stop_when,
                 opening=_opening_cell(task, child) if self._as_agents else "",

@@ -11,6 +11,7 @@ from ipyrlm.core.call_tree import Step
 from ipyrlm.jupyter.cells.cell_format import step_cell
 from ipyrlm.jupyter.cells.outputs import output_text
 from ipyrlm.jupyter.render.bundles import STEP, VERSION, Bundle, render
+from ipyrlm.jupyter.render.remarks import remark, was_declined
 
 _COLOURS = {
     Token.Keyword: "var(--jp-mirror-editor-keyword-color, #2e8b3d)",
@@ -25,6 +26,8 @@ _STATUS_WORDS = {
     "running": "running",
     "ok": "",
     "error": "failed",
+    "interrupted": "interrupted",
+    "declined": "declined",
     "not_run": "not run",
 }
 
@@ -41,6 +44,8 @@ def step_data(step: Step, run: str) -> dict[str, Any]:
         "execution_count": step.execution_count,
         "outputs": step.outputs,
         "notes": list(step.notes),
+        "remark": remark(step),
+        "declined": was_declined(step),
         "replayed": step.replayed,
         "interrupted": step.interrupted,
         "context": list(step.context),
@@ -50,13 +55,15 @@ def step_data(step: Step, run: str) -> dict[str, Any]:
 
 def step_bundle(step: Step, run: str, question: dict[str, Any] | None) -> Bundle:
     """`question` tells the extension under which cell the step belongs."""
-    status = "interrupted" if step.interrupted else _STATUS_WORDS[step.status]
-    marks = " · ".join(filter(None, [status, "replayed" if step.replayed else ""]))
+    outcome: str = "interrupted" if step.interrupted else step.status
+    outcome, said = "declined" if was_declined(step) else outcome, remark(step)
+    marks = " · ".join(filter(None, [_STATUS_WORDS[outcome], "replayed" if step.replayed else ""]))
     title = f"Step {step.number}{f' ({marks})' if marks else ''}: {step.reason}".rstrip(": ")
     lines = [title, textwrap.indent(step.code, "  │ ", lambda _: True)]
     lines += [textwrap.indent(output_text(output), "  ") for output in step.outputs]
-    lines += [f"  ({note})" for note in step.notes]
-    html = render("step", step=step, marks=marks, code=_coloured(step.code), text_of=output_text)
+    lines.append(said and f"  ({said})")
+    shown = {"outcome": outcome, "marks": marks, "remark": said, "code": _coloured(step.code)}
+    html = render("step", step=step, text_of=output_text, **shown)
     return {
         STEP: step_data(step, run) | {"question": question},
         "text/html": html,

@@ -17,6 +17,8 @@ from ipyrlm.jupyter.cells.marks import ORIGIN, mark_in
 from ipyrlm.jupyter.cells.outputs import OUTPUT_MESSAGES, OnOutput, OutputCollector, is_interruption
 from ipyrlm.jupyter.cells.step_bundle import step_bundle, step_data
 from ipyrlm.jupyter.render import bundles
+from ipyrlm.jupyter.render.number_format import duration
+from ipyrlm.jupyter.render.remarks import refusal
 from ipyrlm.jupyter.widgets.prompt import Prompt
 from ipyrlm.repl.contexts import given
 
@@ -60,7 +62,6 @@ class CellView:
         self._usage = Usage()
         self._replayed = 0
         self._waiting_for = ""
-        self._started = time.monotonic()
 
     def show(self, event: events.Event) -> None:
         """Redraw what an event has changed, once the tree has taken it in."""
@@ -106,7 +107,8 @@ class CellView:
         def on_output(kind: str, content: dict[str, Any]) -> None:
             with self._lock:
                 step.interrupted |= is_interruption(kind, content)
-                collector.add(kind, content)
+                if not _is_a_refusal(kind, content):  # The step's remark says so.
+                    collector.add(kind, content)
                 self._draw(step)
 
         return on_output
@@ -126,7 +128,9 @@ class CellView:
 
     def answer(self, answer: Answer) -> None:
         with self._lock:
-            footer = f"{self._summary()} · {time.monotonic() - self._started:.1f} s"
+            root = self.tree.root
+            took = f" · {duration(root.ended - root.started)}" if root and root.ended else ""
+            footer = self._summary() + took
             self.close()
             bundle = bundles.answer_bundle(answer, footer, self.run)
             data = bundle[bundles.ANSWER]
@@ -250,3 +254,7 @@ class CellView:
     def _send(self, kind: str, name: str, bundle: bundles.Bundle) -> None:
         transient = {"display_id": f"{self.run} {name}"}
         self.publish(kind, {"data": bundle, "metadata": {}, "transient": transient})
+
+
+def _is_a_refusal(kind: str, content: dict[str, Any]) -> bool:
+    return kind == "error" and content["ename"] == "Refused" and bool(refusal(content["evalue"]))

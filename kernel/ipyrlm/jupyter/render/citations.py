@@ -3,19 +3,23 @@
 Whether a reference is valid is always stated separately from whether it supports the claim.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Literal
 
+from ipyrlm.agent.cell_syntax import parse, strings_in
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import BEFORE_STEP, Claim, Evidence, place
+from ipyrlm.core.evidence import BEFORE_STEP, QUOTED_CHARS, Claim, Evidence, fair_share, place
 from ipyrlm.core.text import clip, counted, one_line, printable
 
-_QUOTED_CHARS = 40_000
-"""Shared among an answer's claims, because a notebook must not hold the user's data."""
-_CODE_CHARS = 1_500
+_CODE_CHARS = 40_000
+"""Shared among the different codes of an answer's claims."""
 _PLACES_NAMED = 3
+_TERMINAL_WIDTH = 240
+NOT_VALID = "\N{BALLOT X}"
+"""Sets a reference that is not valid apart, even where there is no colour."""
 
 Name = Callable[[Evidence], tuple[str, str]]
 """Gives a reference's document, and the words that say which version of it is meant."""
@@ -46,27 +50,48 @@ class CitedLines:
 
 @dataclass(frozen=True)
 class ShownClaim:
+    number: int
     statement: str
     places: str
+    """Those of its valid references."""
     verdicts: list[tuple[str, Tone]]
     passages: list[CitedLines]
     more: str
-    made_by: str
+
+    @property
+    def has_bad_references(self) -> bool:
+        return any(passage.problem for passage in self.passages)
+
+
+@dataclass(frozen=True)
+class ShownCode:
+    title: str
     code: str
 
 
-def shown_claims(answer: Answer) -> list[ShownClaim]:
-    return [_shown(claim, answer) for claim in answer.claims]
+@dataclass(frozen=True)
+class ShownClaims:
+    claims: list[ShownClaim]
+    codes: list[ShownCode]
+    """Each different code once, however many claims it made."""
+
+
+def shown_claims(answer: Answer) -> ShownClaims:
+    if _is_only_computed(answer):
+        return ShownClaims([], [ShownCode("How it was computed", printable(answer.claims[0].cell))])
+    references = (each for claim in answer.claims for each in claim.references)
+    room = fair_share((len(each.excerpt) for each in references), QUOTED_CHARS)
+    name, numbered = _namer(answer), enumerate(answer.claims, 1)
+    claims = [_shown(number, claim, answer, name, room) for number, claim in numbered]
+    return ShownClaims(claims, _codes(answer.claims))
 
 
 def caveat(answer: Answer) -> str:
     """A warning about what the answer's evidence does not show, if one is needed."""
     if not answer.claims:
         answered = answer.status != "blocked" and answer.stop_reason != "interrupted"
-        return "No evidence: this answer cites no lines." if answered else ""
-    if not any(claim.references for claim in answer.claims):
-        return "No lines are cited: check the code."
-    if any(claim.references and claim.support is None for claim in answer.claims):
+        return "This answer cites no lines." if answered else ""
+    if any(_has_valid_references(claim) and claim.support is None for claim in answer.claims):
         return "A valid reference shows that the lines exist, not that they support the claim."
     return ""
 
@@ -74,31 +99,73 @@ def caveat(answer: Answer) -> str:
 def evidence_text(answer: Answer) -> str:
     """For a terminal, where nothing can be unfolded: each claim with its first cited line."""
     lines = []
-    for number, claim in enumerate(shown_claims(answer), 1):
+    for claim in shown_claims(answer).claims:
         about = filter(None, [claim.places, *(verdict for verdict, _ in claim.verdicts)])
-        lines += [f"[{number}] {claim.statement}", f"    {' · '.join(about)}"]
-        lines += [f"    {p.title} is not valid: {p.problem}" for p in claim.passages if p.problem]
-        quoted = (p for p in claim.passages if p.rows and not p.against)
-        lines += [f"    {line}: {text}" for p in quoted for line, text in p.rows][:1]
+        lines += [f"[{claim.number}] {claim.statement}", f"    {' · '.join(about)}"]
+        bad = (passage for passage in claim.passages if passage.problem)
+        lines += [f"    {NOT_VALID} {p.title} is not valid: {p.problem}" for p in bad]
+        quoted = (p for p in claim.passages if not p.problem and not p.against)
+        rows = (row for passage in quoted for row in passage.rows)
+        lines += [f"    {n}: {_cut(text, _TERMINAL_WIDTH)}" for n, text in islice(rows, 1)]
     return "\n".join(filter(None, [*lines, caveat(answer)]))
 
 
-def _shown(claim: Claim, answer: Answer) -> ShownClaim:
-    each = _QUOTED_CHARS // len(answer.claims) // max(len(claim.references), 1)
+def _is_only_computed(answer: Answer) -> bool:
+    """Whether its one claim is its own value, for which there is code and there are no lines."""
+    match answer.claims:
+        case [claim]:
+            return not claim.references and _is_the_value(claim, answer) and _was_computed(claim)
+    return False
+
+
+def _is_the_value(claim: Claim, answer: Answer) -> bool:
+    # The notes on estimates and on gaps in the data follow the value, as paragraphs.
+    texts = answer.text, answer.text.partition("\n\n")[0]
+    return claim.made_by == answer.task_id and any(_says(claim.statement, t) for t in texts)
+
+
+def _says(statement: str, text: str) -> bool:
+    """Whether the statement is this text, which may have been cut short."""
+    return statement == one_line(text, len(statement))
+
+
+def _shown(number: int, claim: Claim, answer: Answer, name: Name, room: int) -> ShownClaim:
     statement = one_line(printable(claim.statement), 1_000)
-    if statement == one_line(answer.text, 300):  # A value that is its own claim is not repeated.
-        statement = "The lines that it rests on" if claim.references else "Computed by code"
-    name = _namer(answer)
-    against = _passages(claim.counterevidence, name, each, against=True)
+    if _is_the_value(claim, answer):
+        statement = "The lines that it rests on" if claim.references else "The answer itself"
+    verdicts = _verdicts(claim)
+    if claim.made_by != answer.task_id:
+        verdicts.append((f"from child {one_line(printable(claim.made_by), 40)}", "none"))
+    against = _passages(claim.counterevidence, name, room, against=True)
+    passages = [*_passages(claim.evidence, name, room, against=False), *against]
     return ShownClaim(
+        number=number,
         statement=statement,
         places=_places(claim, name),
-        verdicts=_verdicts(claim),
-        passages=[*_passages(claim.evidence, name, each, against=False), *against],
+        verdicts=verdicts,
+        passages=sorted(passages, key=lambda passage: not passage.problem),
         more=f"and {counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
-        made_by=claim.made_by,
-        code=clip(printable(claim.cell), _CODE_CHARS),
     )
+
+
+def _codes(claims: Sequence[Claim]) -> list[ShownCode]:
+    made: defaultdict[str, list[int]] = defaultdict(list)
+    for number, claim in enumerate(claims, 1):
+        if claim.cell:
+            made[claim.cell].append(number)
+
+    def which(numbers: list[int]) -> str:
+        if len(numbers) == len(claims):
+            return "it" if len(claims) == 1 else "these claims"
+        runs = (list(run) for _, run in groupby(enumerate(numbers), lambda n: n[1] - n[0]))
+        spans = ", ".join(_span(run[0][1], run[-1][1]) for run in runs)
+        return f"{'claim' if len(numbers) == 1 else 'claims'} {spans}"
+
+    room = fair_share(map(len, made), _CODE_CHARS)
+    return [
+        ShownCode(f"The code behind {which(numbers)}", clip(printable(code), room))
+        for code, numbers in made.items()
+    ]
 
 
 def _namer(answer: Answer) -> Name:
@@ -121,26 +188,42 @@ def _namer(answer: Answer) -> Name:
 
 
 def _places(claim: Claim, name: Name) -> str:
-    named = claim.evidence[:_PLACES_NAMED]
+    valid = [each for each in claim.evidence if each.reference_ok]
+    named = valid[:_PLACES_NAMED]
     documents = (
         f"{document}:{', '.join(_span(each.start_line, each.end_line) for each in same)}{version}"
         for (document, version), same in groupby(named, name)
     )
-    rest = len(claim.evidence) - len(named) + claim.omitted
+    rest = len(valid) - len(named) + claim.omitted
     return "; ".join(documents) + (f" and {rest:,} more" if rest and named else "")
 
 
 def _verdicts(claim: Claim) -> list[tuple[str, Tone]]:
     count, bad = len(claim.references), len(claim.bad_references)
     if not count:
-        return [("cites no lines", "none")]
+        return [("computed" if _was_computed(claim) else "cites no lines", "none")]
     verdicts: list[tuple[str, Tone]] = [
-        (f"{bad} of {counted(count, 'reference')} not valid", "error")
+        (f"{NOT_VALID} {bad} of {counted(count, 'reference')} not valid", "error")
         if bad
-        else (counted(count, "valid reference"), "ok"),
-        _SUPPORT[claim.support],
+        else (counted(count, "valid reference"), "ok")
     ]
-    return [*verdicts, ("has counterevidence", "partial")] if claim.counterevidence else verdicts
+    if bad < count:
+        verdicts.append(_SUPPORT[claim.support])
+    if any(each.reference_ok for each in claim.counterevidence):
+        verdicts.append(("has counterevidence", "partial"))
+    return verdicts
+
+
+def _has_valid_references(claim: Claim) -> bool:
+    return any(each.reference_ok for each in claim.references)
+
+
+def _was_computed(claim: Claim) -> bool:
+    """Whether its code arrived at the statement, as against having it typed in."""
+    statement = claim.statement.partition(" [Settles ")[0]
+    if not claim.cell or parse(claim.cell) is None:
+        return False
+    return not any(_says(statement, text) for text in strings_in(claim.cell))
 
 
 def _passages(
@@ -164,12 +247,15 @@ def _passages(
 
 
 def _rows(evidence: Evidence, room: int) -> list[tuple[str, str]]:
-    quoted = evidence.excerpt if len(evidence.excerpt) <= room else evidence.excerpt[:room] + "…"
-    lines = enumerate(quoted.split("\n"), evidence.start_line)
+    lines = enumerate(_cut(evidence.excerpt, room).split("\n"), evidence.start_line)
     rows = [(str(number), printable(line)) for number, line in lines]
-    if evidence.start_line + len(rows) <= evidence.end_line:
-        rows.append(("", f"… on to line {evidence.end_line}"))
+    if (left_out := evidence.end_line + 1 - evidence.start_line - len(rows)) > 0:
+        rows.append(("", f"… and {counted(left_out, 'more line')}, to line {evidence.end_line}"))
     return rows
+
+
+def _cut(text: str, room: int) -> str:
+    return text if len(text) <= room else text[:room] + "…"
 
 
 def _span(first: int, last: int) -> str:

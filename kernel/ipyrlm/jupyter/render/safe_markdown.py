@@ -1,6 +1,7 @@
 """A model's words as Markdown that can hold no HTML, link, image, formula or heading.
 
-Renderers disagree on where code begins and ends. So `<` is escaped everywhere, except inside
+People read and copy the source too, so a character is escaped only where it could take effect.
+Renderers disagree on where code begins and ends. So a tag is escaped even in code, except inside
 fences that this module writes itself, between blank lines.
 """
 
@@ -9,10 +10,26 @@ import re
 
 from ipyrlm.core.text import printable
 
+_TAG = r"<(?=[A-Za-z/!?])"
+_LINK = r"\](?=[(:])"
+_ENTITY = r"&(?=#?\w+;)"
+_ESCAPE_OR_FORMULA = r"\\(?![A-Za-z0-9])|\\(?=begin|end|ref|eqref)|\$"
+_ACTIVE = rf"{_TAG}|{_LINK}|{_ENTITY}|{_ESCAPE_OR_FORMULA}|[`~]"
+_EMPHASIS = r"\*|(?<![^\W_])_|_(?![^\W_])"
+_BARE_LINK = r":(?=//)|@|(?<=www)\."
+_BLOCK_MARKER = r"^[#>+-]"
+_CODE_OR_ACTIVE = re.compile(rf"(?<!`)`([^`\n]+)`(?!`)|{_ACTIVE}")
+_ACTIVE_IN_CODE = re.compile(rf"{_TAG}|{_LINK}|\|")
+_MARKUP = re.compile(rf"{_ACTIVE}|{_EMPHASIS}|{_BARE_LINK}|{_BLOCK_MARKER}|\|")
+_MARKUP_IN_HTML = re.compile(rf"{_TAG}|{_LINK}|&(?=[#\w])|{_ESCAPE_OR_FORMULA}")
+_ENTITIES = {
+    "<": "&lt;",
+    "&": "&amp;",
+    # MathJax scans the rendered page, and pairs these up unless each is in an element of its own.
+    "$": "<span>&#36;</span>",
+    "\\": "<span>&#92;</span>",
+}
 _FENCED = re.compile(r"^ *(`{3,})[^`\n]*\n(.*?)(?:^ *\1`* *$|\Z)", re.MULTILINE | re.DOTALL)
-_CODE_OR_ACTIVE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|[<&`~$\\]|\](?=[(:])")
-_PLAIN_CODE = re.compile(r"[^<&~$\\\]|]+")
-_PUNCTUATION = re.compile(r"[^\w .,/'\"()=;-]|_")
 _HEADING = re.compile(r"^ {0,3}#{1,6} +(.*?)[ #]*$", re.MULTILINE)
 _UNDERLINE = re.compile(r"^(?= *(?:=+|-+) *$)", re.MULTILINE)
 
@@ -26,9 +43,22 @@ def formatted(text: str) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def literal(text: str) -> str:
-    """The text on one line, with all markup escaped."""
-    return _PUNCTUATION.sub(lambda match: _escaped(match[0]), " ".join(printable(text).split()))
+def literal(text: str, *, alone: bool = False) -> str:
+    """The text on one line, with all markup escaped.
+
+    `alone` promises that nothing else in its paragraph has an unescaped `$` or `~`.
+    """
+    line = " ".join(printable(text).split())
+    return _MARKUP.sub(lambda match: _escaped(match, alone=alone), line)
+
+
+def in_html(text: str, *, alone: bool = False) -> str:
+    """As `literal`, for a line that opens a block of HTML, where a backslash escapes nothing."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return "&#93;" if match[0] == "]" else _escaped(match, alone=alone)
+
+    return _MARKUP_IN_HTML.sub(escaped, " ".join(printable(text).split()))
 
 
 def verbatim(text: str, language: str = "text") -> str:
@@ -46,20 +76,20 @@ def is_data(text: str) -> bool:
 def _paragraphs(text: str) -> str:
     # A heading would put the rest of the user's notebook into a section of the model's.
     text = _UNDERLINE.sub("\n", _HEADING.sub(r"**\1**", text))
-    lines = _CODE_OR_ACTIVE.sub(_defused, text).strip("\n").split("\n")
+    defused = (_CODE_OR_ACTIVE.sub(_defused, paragraph) for paragraph in text.split("\n\n"))
+    lines = "\n\n".join(defused).strip("\n").split("\n")
     # Two spaces at the end of a line are Markdown's line break.
     return "\n".join(f"{line.rstrip()}  " if line.strip() else "" for line in lines).rstrip()
 
 
 def _defused(match: re.Match[str]) -> str:
     if match[1] is None:
-        return _escaped(match[0])
-    return match[0] if _PLAIN_CODE.fullmatch(match[1]) else f"<code>{literal(match[1])}</code>"
+        return _escaped(match, alone=True)
+    return f"<code>{literal(match[1])}</code>" if _ACTIVE_IN_CODE.search(match[1]) else match[0]
 
 
-def _escaped(character: str) -> str:
-    if not character.isascii():
-        return character
-    entity = f"&#{ord(character)};"
-    # MathJax scans the rendered page, and pairs these up unless each is in an element of its own.
-    return f"<span>{entity}</span>" if character in "$\\" else entity
+def _escaped(match: re.Match[str], *, alone: bool) -> str:
+    character, text = match[0], match.string
+    if alone and character in "$~" and text.find(character) == text.rfind(character):
+        return character  # It takes two to make a formula, or to strike text out.
+    return _ENTITIES.get(character, f"\\{character}")

@@ -70,7 +70,7 @@ class RunPanel(LiveView):
             elif isinstance(event, events.StepFinished) and event.task == ROOT:
                 told = "\n".join(event.notes)
                 self._unread_messages = [text for text in self._unread_messages if text not in told]
-            self.tree.apply(event, time.monotonic())
+            self.tree.apply(event, self._clock())
             self._changed = True
 
     def display(self, publish: OnOutput, run_id: str, *, as_widget: bool) -> None:
@@ -88,7 +88,7 @@ class RunPanel(LiveView):
             if self._ended.is_set():
                 return
             self._ended.set()
-            self.tree.abandon(time.monotonic())
+            self.tree.abandon(self._clock())
             widget, self._widget = self._widget, None
             self._output("update_display_data")
             self._publish = None
@@ -108,13 +108,13 @@ class RunPanel(LiveView):
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """Time spent waiting for the user does not count toward the deadline."""
+        """Stop the panel's clock, as the deadline's is stopped while the user is asked."""
         self._waiting_since, self._changed = time.monotonic(), True
         try:
             yield
         finally:
             with self._lock:
-                self._seconds_waited = self._waited(time.monotonic())
+                self._seconds_waited = time.monotonic() - self._clock()
                 self._waiting_since, self._changed = None, True
 
     def act(self, action: str, value: str) -> None:
@@ -140,7 +140,7 @@ class RunPanel(LiveView):
 
     def html(self, *, live: bool) -> str:
         with self._lock:
-            root, ended, now = self.tree.root, self._ended.is_set(), time.monotonic()
+            root, ended, now = self.tree.root, self._ended.is_set(), self._clock()
             state = self._state(root)
             return render(
                 "run",
@@ -168,9 +168,8 @@ class RunPanel(LiveView):
             self._opened[task], task = True, task.rpartition(".")[0]
         self._opened[key] = is_open
 
-    def _waited(self, now: float) -> float:
-        since = self._waiting_since
-        return self._seconds_waited + (0 if since is None else now - since)
+    def _clock(self) -> float:
+        return (self._waiting_since or time.monotonic()) - self._seconds_waited
 
     def _state(self, root: Node | None) -> str:
         if self._ended.is_set() or (root and root.answer is not None):
@@ -189,7 +188,7 @@ class RunPanel(LiveView):
             ("Cost", "max_cost", used.cost, price),
             ("Tokens", "token_budget", tokens(used), short),
             ("Calls", "max_calls", used.model_calls, short),
-            ("Time", "timeout", root.seconds(now) - self._waited(now), duration),
+            ("Time", "timeout", root.seconds(now), duration),
         ]
         return [
             _Meter(name, show(value), show(limit), min(value / limit, 1) if limit else 0)

@@ -1,17 +1,25 @@
 """How much of a call tree is drawn: what the user opened, or what fits if it is saved."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import TypeVar
 
 from ipyrlm.core.call_tree import Call, Node
 from ipyrlm.core.chat import Message
 from ipyrlm.core.events import ROOT
-from ipyrlm.core.text import clip, printable
+from ipyrlm.core.text import clip, one_line, printable
+from ipyrlm.jupyter.render.remarks import refusal, was_declined
 
 T = TypeVar("T")
 _ROWS = 8
+_CHILD_ROWS = 20
+"""For children that were handed data, whose rows together cover it."""
+_LABEL_CHARS = 120
+_SHARED_CHARS_SHOWN = 20
+_LINES_AT_FIRST = 12
+_CHARS_AT_FIRST = 1_200
 _OPEN_SIBLINGS = 3
 _SAVED_CALLS = 2
 _SAVED_MESSAGES = 4
@@ -53,6 +61,40 @@ def _common_prefix(one: Sequence[T], other: Sequence[T]) -> list[T]:
     return [item for item, _ in pairs]
 
 
+def differences(texts: Sequence[str]) -> list[str]:
+    """A label for each text, without the long start that they share if they then differ."""
+    shared = os.path.commonprefix(list(texts)) if len(set(texts)) > 1 else ""  # noqa: RUF071
+    cut = max(shared.rfind(space, 0, -_SHARED_CHARS_SHOWN) for space in " \n") + 1
+    if len(shared) - cut > 2 * _SHARED_CHARS_SHOWN:
+        cut = len(shared) - _SHARED_CHARS_SHOWN
+    return ["…" * (cut > 0) + one_line(text[cut : cut + 400], _LABEL_CHARS) for text in texts]
+
+
+@dataclass(frozen=True)
+class Siblings:
+    """What neighbouring tasks have in common is said once, above their rows."""
+
+    question: str
+    share: str
+    rows: list[tuple[Node, str, str]]
+    """Each task, with what is its own of the question and of the data."""
+
+
+def grouped(nodes: Sequence[Node]) -> Iterator[Siblings]:
+    runs = [list(run) for _, run in groupby(nodes, lambda node: node.start.question)]
+    for asked_alike, several in groupby(runs, lambda run: bool(run[1:] and run[0].start.share)):
+        if asked_alike:
+            for run in several:
+                yield Siblings(run[0].start.question, "", [(n, "", n.start.share) for n in run])
+            continue
+        others = [node for run in several for node in run]
+        shares = [node.start.share for node in others]
+        common = shares[0] if len(others) > 1 and len(set(shares)) == 1 else ""
+        labels = differences([node.start.question for node in others])
+        own = ("" if common else share for share in shares)
+        yield Siblings("", common, list(zip(others, labels, own, strict=True)))
+
+
 class TreeDrawing:
     """What `templates/tree.html` asks as it draws the tree once.
 
@@ -67,6 +109,24 @@ class TreeDrawing:
         self._room = _SAVED_CHARS
 
     request = staticmethod(split_request)
+    grouped = staticmethod(grouped)
+    was_declined = staticmethod(was_declined)
+
+    def status(self, node: Node) -> str:
+        return "declined" if self._refusal(node) else node.status
+
+    def result(self, node: Node) -> str:
+        """A task's answer, or why there is none. It is empty while the task runs."""
+        return self._refusal(node) or ("" if node.answer is None else node.answer.text)
+
+    def _refusal(self, node: Node) -> str:
+        answer = node.answer
+        return "" if answer is None or answer.stop_reason != "refused" else refusal(answer.text)
+
+    def prompts(self, calls: Sequence[Call]) -> list[str]:
+        """What sets each call of a batch apart from the others."""
+        last = [call.request[-1].content if call.request else "" for call in calls]
+        return differences(last) if len(calls) > 1 else [""] * len(calls)
 
     def is_open(self, key: str, default: bool = False) -> bool:
         return self._opened.get(key, default)
@@ -84,11 +144,12 @@ class TreeDrawing:
 
     def children(self, key: str, nodes: Sequence[Node]) -> Sequence[Node]:
         """The first few, and a few more of those that are not complete."""
-        if self.is_open(key) or len(nodes) <= _ROWS + 2:
+        rows = _CHILD_ROWS if nodes and nodes[0].start.share else _ROWS
+        if self.is_open(key) or len(nodes) <= rows + 2:
             shown = nodes
         else:
-            notable = [node for node in nodes[_ROWS:] if node.status != "complete"]
-            shown = [*nodes[:_ROWS], *notable[:_ROWS]]
+            notable = [node for node in nodes[rows:] if node.status != "complete"]
+            shown = [*nodes[:rows], *notable[:_ROWS]]
         self._room -= _MARKUP_CHARS * len(shown)
         return shown
 
@@ -102,6 +163,13 @@ class TreeDrawing:
             return messages
         note = Message("user", f"… {left_out:,} messages left out …")
         return [messages[0], note, *messages[left_out + 1 :]]
+
+    def opening(self, key: str, text: str) -> str:
+        """As much as is shown before the user asks for all. A saved text is short already."""
+        if not self.live or self.is_open(key):
+            return text
+        start = "\n".join(text[:_CHARS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
+        return start if len(text) > 1.5 * len(start) else text
 
     def text(self, node: Node, text: str) -> str:
         if not self.live:
