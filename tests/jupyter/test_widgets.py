@@ -129,11 +129,11 @@ def test_what_the_model_saw_is_the_exact_request(page, server):
     before = sum(len(text) for _, text in server.calls[0].messages)
     assert f"Cacheable prefix · {before:,} characters" in page.read("What the model saw")
     page.act(view, "open", "0 step 2 call 1")
-    page.read("Show all")
+    page.read("system")
     for key in re.findall(r'rlm-more" [^>]*value="(.*?)"', page.drawings[-1]["html"]):
         page.act(view, "open", key)
     page.until(
-        lambda: page.drawings and "Show all" not in page.drawings[-1].get("html", "Show all")
+        lambda: page.drawings and "rlm-more" not in page.drawings[-1].get("html", "rlm-more")
     )
     shown = re.findall(r'">(\w+)</span><pre>\n(.*?)</pre>', page.drawings[-1]["html"], re.DOTALL)
     assert [(role, unescape(text)) for role, text in shown[:-1]] == server.calls[1].messages

@@ -18,8 +18,8 @@ _CHILD_ROWS = 20
 """For children that were handed data, whose rows together cover it."""
 _LABEL_CHARS = 120
 _SHARED_CHARS_SHOWN = 20
-_LINES_AT_FIRST = 12
-_CHARS_AT_FIRST = 1_200
+_END_LINES = 6
+_END_CHARS = 600
 _OPEN_SIBLINGS = 3
 _SAVED_CALLS = 2
 _SAVED_MESSAGES = 4
@@ -164,12 +164,13 @@ class TreeDrawing:
         note = Message("user", f"… {left_out:,} messages left out …")
         return [messages[0], note, *messages[left_out + 1 :]]
 
-    def opening(self, key: str, text: str) -> str:
-        """As much as is shown before the user asks for all. A saved text is short already."""
+    def ends(self, key: str, text: str) -> tuple[str, str]:
+        """A long text's start and end, until the user asks for all. A saved one is short."""
         if not self.live or self.is_open(key):
-            return text
-        start = "\n".join(text[:_CHARS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
-        return start if len(text) > 1.5 * len(start) else text
+            return text, ""
+        start = "".join(text[:_END_CHARS].splitlines(True)[:_END_LINES])
+        end = "".join(text[-_END_CHARS:].splitlines(True)[-_END_LINES:])
+        return (start, end) if len(text) > 2 * len(start + end) else (text, "")
 
     def text(self, node: Node, text: str) -> str:
         if not self.live:
