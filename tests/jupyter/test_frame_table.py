@@ -46,7 +46,7 @@ def table_of(frame, *actions, recent=(), opened=()):
 
 def cells(table, live=True):
     found = re.findall(
-        r'<td class="is-(?:number|time|level|word|text|long)">(.*?)</td>',
+        r'<td class="is-(?:number|time|level|word|text|long)"[^>]*>(.*?)</td>',
         table.html(live=live),
         re.S,
     )
@@ -158,11 +158,23 @@ def test_a_template_has_a_sparkline_and_opens_on_its_records(log, recent):
 
 @pytest.mark.slow
 def test_a_diff_opens_a_new_template_in_the_window_and_a_gone_one_in_the_baseline(log, recent):
-    changes = log[45:].diff(log[10:20]).filter(pl.col("change").is_in(["new", "gone"]))
+    changes = log[45:].by_time().diff(log[10:20]).filter(pl.col("change").is_in(["new", "gone"]))
     new, gone = sparklines(table_of(changes, recent=recent))
     assert (list(new), list(gone)) == ([LEVEL_COLOURS["ERROR"]], [COLOUR_OF_NONE])
     assert gutter(table_of(changes, ("open", "0"), recent=recent)) == list(range(46, 61))
     assert gutter(table_of(changes, ("open", "1"), recent=recent)) == list(range(11, 21))
+
+
+@pytest.mark.slow
+def test_a_diffs_row_about_a_field_opens_on_its_line(tmp_path):
+    line = '{{"time": "2026-03-01T10:{:02}:{:02}", "msg": "served", "status": {}}}\n'.format
+    text = "".join(line(*divmod(n, 60), 200 if n < 300 else 502) for n in range(600))
+    (tmp_path / "web.log").write_text(text)
+    log = rlm_open(tmp_path / "web.log")
+    changes = log[300:].diff(log[:300])
+    html = table_of(changes, ("open", "0")).html(live=True)
+    assert changes["change"][0] == "field" and "<img" not in html
+    assert f'aria-current="true"><td class="rlm-number">{changes["line"][0]}<' in html
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ipyrlm import rlm_open
@@ -41,3 +43,12 @@ def test_a_view_is_titled_as_a_view_and_a_file_that_it_lacks_is_named(tens):
     assert words(pager.html(live=False)).startswith(f"A view of {tens._title} 60 lines")
     with pytest.raises(UsageError, match=r"No line here is from c\.log"):
         pager.act("go", "c.log:1")
+
+
+@pytest.mark.slow
+def test_a_merged_view_names_each_lines_file_in_the_gutter(tmp_path):
+    for name, seconds in {"api.log": "13", "db.log": "24"}.items():
+        (tmp_path / name).write_text("".join(f"2026-03-01 10:00:0{n} INFO {n}\n" for n in seconds))
+    shown = words(Pager.of_source(rlm_open(tmp_path).by_time()).html(live=False))
+    assert ", by time 4 lines" in shown
+    assert re.findall(r"\w+\.log:\d", shown) == ["api.log:1", "db.log:1", "api.log:2", "db.log:2"]

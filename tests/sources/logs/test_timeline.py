@@ -18,6 +18,7 @@ def counted(frame, by):
     return frame.select(pl.col("time").dt.minute(), by, "count", "line").rows()
 
 
+@pytest.mark.slow
 def test_a_timeline_is_split_by_any_column(log_of):
     log = log_of(REQUESTS)
     counts = log.timeline("1m", by="Status", draw=False)

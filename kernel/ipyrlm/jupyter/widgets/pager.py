@@ -10,6 +10,7 @@ from ipyrlm.core.text import counted, printable
 from ipyrlm.jupyter.render.bundles import render
 from ipyrlm.jupyter.widgets.live import LiveView
 from ipyrlm.repl.handles import VarHandle
+from ipyrlm.sources.sorted_view import SortedView
 
 PAGE_LINES = 15
 _LINE_CHARS = 2_000
@@ -98,6 +99,7 @@ class Pages:
             title=self.title,
             caption=self.caption or counted(len(self.lines), self.unit),
             only_file=getattr(self.lines, "_title", ""),
+            is_merged=isinstance(self.lines, SortedView) and len(self.lines._files()) > 1,
             unit=self.unit,
             folded=folded,
             rows=[(line, marked(line.text, query, limit)) for line in page],
@@ -182,6 +184,7 @@ class Pager(LiveView):
 
 def title_of(source: Any) -> str:
     title = source._snapshot.name if hasattr(source, "_snapshot") else source._title
+    title += ", by time" if isinstance(source, SortedView) else ""
     return f"A view of {title}" if source._is_view_ else str(title)
 
 
