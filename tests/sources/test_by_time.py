@@ -9,7 +9,8 @@ import pytest
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.evidence import content_hash
 from ipyrlm.repl.citing import claim
-from ipyrlm.sources import as_source, line_order, open_source, sorted_view
+from ipyrlm.sources import as_source, identity, line_order, open_source, sorted_view
+from ipyrlm.sources.logs import log_packing
 from ipyrlm.sources.selecting import view_of
 
 API = [
@@ -57,6 +58,17 @@ def test_a_citation_quotes_a_file_in_its_own_order(services_log):
     # The verbs about meaning pair such a view's lines with rows that are sorted by place.
     places = pl.DataFrame({"_place": [1, 2**40 + 4], "_last": [1, 4]})
     assert list(view_of(merged, [places])) == [API[0], PAY[3]]
+
+
+@pytest.mark.parametrize("copy_bytes", [0, 2**20])
+def test_a_child_gets_the_order(services_log, hand_over, monkeypatch, copy_bytes, tmp_path_factory):
+    monkeypatch.setattr(log_packing, "MAX_COPY_BYTES", copy_bytes)
+    plain = services_log.grep("r1")
+    child = hand_over(hand_over(plain.by_time()))
+    assert list(child) == STORY and list(child.grep("INFO", invert=True)) == STORY[2:]
+    assert child._card_().preview[0] == f"pay.log: {PAY[3]}"
+    parcels = (view._pack_(tmp_path_factory.mktemp("p")) for view in (plain, plain.by_time()))
+    assert len(set(map(identity, parcels))) == 2
 
 
 def test_lines_with_no_time(services_log, write, log_of, services, capsys):
@@ -109,7 +121,7 @@ def test_a_table_is_sorted_by_its_first_column_of_times(services, hand_over):
     days = [date(2026, 3, 9), None, date(2026, 3, 1), date(2026, 3, 5)]
     frame = pl.DataFrame({"id": ["a1", "b2", "c3", "d4"], "day": days, "unix": [4, 3, 2, 1]})
     table = as_source(frame, services).by_time()
-    for view in (table,):
+    for view in (table, hand_over(table)):
         assert view.frame()["line"].to_list() == [3, 4, 1, 2]
         assert view.head(2)["id"].to_list() == ["c3", "d4"]
         assert view[1:].where("unix != 3")._text_(99).split() == [

@@ -1,3 +1,5 @@
+import pandas as pd
+import polars as pl
 import pytest
 
 from ipyrlm.core.errors import SourceError
@@ -49,3 +51,22 @@ def test_where_on_a_view_of_a_repository(tmp_path, services):
     (tmp_path / "b.py").write_text("z = 333\n")
     view = open_source(tmp_path, services, kind="repo").grep("=").where("length(text) > 5")
     assert list(view._ranges_()) == [("a.py", 2, 2), ("b.py", 1, 1)]
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_the_lines_behind_rows(log, frame):
+    rows = {"file": ["b.log", "a.log", "a.log", "c.log", None], "line": [2, 3, 99, 1, None]}
+    assert list(log.lines(frame(rows))._ranges_()) == [("a.log", 3, 3), ("b.log", 2, 3)]
+    assert not log.lines(frame({"file": [], "line": []}))
+    assert list(log.head(5).lines(frame({"line": [4, -1, 2**50]}))._ranges_()) == [("a.log", 4, 4)]
+    with pytest.raises(SourceError, match="need the columns `file` and `line`"):
+        log.lines(frame({"line": [1]}))
+    with pytest.raises(SourceError, match="numbers of lines"):
+        log.lines(frame({"file": ["a.log"], "line": ["one"]}))
+
+
+def test_the_code_behind_the_rows_of_a_pandas_frame(tmp_path, services):
+    (tmp_path / "a.py").write_text("x = 1\ny = 2\nz = 3\n")
+    repo = open_source(tmp_path, services, kind="repo")
+    rows = pd.DataFrame({"file": ["a.py", None], "line": [2, None], "end_line": [3, None]})
+    assert list(repo.lines(rows)) == list(repo.grep("=").lines(rows)) == ["y = 2", "z = 3"]

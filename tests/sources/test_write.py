@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources import as_source, open_source
+from ipyrlm.sources import as_source, open_source, writing
 from ipyrlm.sources.database import Database
 from ipyrlm.sources.logs.analysis import log_sql
 
@@ -41,6 +41,14 @@ def test_a_view_by_time_is_written_in_that_order(log_of, out):
     path = log.by_time().write(out / "a.csv", columns=["MESSAGE", "line"])
     assert path.read_text() == '"message",line\n"early",2\n"late",1\n'
     assert log.grep("absent").write(path, columns=["time"]).read_text() == "time\n"
+
+
+@pytest.mark.slow
+def test_records_too_long_for_the_usual_memory_are_written(log_of, out, monkeypatch):
+    monkeypatch.setattr(writing, "MEMORY", 8)
+    log = log_of([f"2026-03-14 10:00:00 INFO a: {letter * 2**22}" for letter in "xyz"])
+    written = pl.read_parquet(log.write(out / "a.parquet").read_bytes())
+    assert written["text"].to_list() == list(log)
 
 
 def test_text_stays_text_in_a_spreadsheet(services, out):

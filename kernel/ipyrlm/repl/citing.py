@@ -1,6 +1,6 @@
 """`cite` and `claim`: turn views, rows and line numbers into citations for the harness to check."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from operator import index
@@ -28,6 +28,7 @@ from ipyrlm.repl.contexts import documents_of, given
 from ipyrlm.repl.counts import lines_counted
 from ipyrlm.repl.namespace import is_frame
 from ipyrlm.sources import as_source
+from ipyrlm.sources.provenance import provenance_of
 
 _MOST_COUNTED = 100_000
 _SETTLED_USAGE = (
@@ -66,7 +67,7 @@ def cite(
             raise UsageError("cite needs one file. Give its name, as the `file` column has it.")
         document = documents[0]
     place, quote = (str(document), first, last), None if quote is None else str(quote)
-    return _citation(place, quote, source if isinstance(source, Source) else None)
+    return _citation(place, quote, [source] if isinstance(source, Source) else [])
 
 
 def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Assertion:
@@ -166,14 +167,14 @@ def _first_few(evidence: Any) -> tuple[tuple[Citation, ...], int]:
         if isinstance(place, Citation):
             cited.append(place)
             continue
-        (document, first, last), source = place
+        (document, first, last), sources = place
         end = min(last, first + MAX_CITED_LINES - 1)
-        cited.append(_citation((document, first, end), None, source))
+        cited.append(_citation((document, first, end), None, sources))
         omitted += end < last
     return tuple(cited), omitted + sum(1 for _ in islice(places, _MOST_COUNTED))
 
 
-def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Source | None]]:
+def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Sequence[Source]]]:
     if isinstance(evidence, Citation):
         yield evidence
     elif isinstance(evidence, Evidence):
@@ -189,9 +190,10 @@ def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Source | None]]:
         )
     elif isinstance(evidence, Source):
         for document, first, last in evidence._ranges_():
-            yield (document, first, last), evidence
+            yield (document, first, last), [evidence]
     elif is_frame(evidence):
-        yield from _row_places(_rows(evidence))
+        made = provenance_of(evidence)
+        yield from _row_places(_rows(evidence), (made.view, *made.others) if made else ())
     elif isinstance(evidence, Mapping):
         yield from _row_places([evidence])
     elif isinstance(evidence, list | tuple | Iterator):
@@ -207,9 +209,11 @@ def _rows(frame: Any) -> Iterable[dict[str, Any]]:
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
 
-def _row_places(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[_Range, None]]:
+def _row_places(
+    rows: Iterable[Mapping[str, Any]], sources: Sequence[Source] = ()
+) -> Iterator[tuple[_Range, Sequence[Source]]]:
     tables = given.documents_with_own("end_line")
-    return ((place, None) for row in rows if (place := _row_place(row, tables)))
+    return ((place, sources) for row in rows if (place := _row_place(row, tables)))
 
 
 def _row_place(row: Mapping[str, Any], tables: Container[str]) -> _Range | None:
@@ -224,10 +228,13 @@ def _row_place(row: Mapping[str, Any], tables: Container[str]) -> _Range | None:
     return (str(document), first, last) if document else None
 
 
-def _citation(place: _Range, quote: str | None = None, source: Source | None = None) -> Citation:
-    """Cite lines with their hash. Unreadable ones get none, and the harness says what is wrong."""
+def _citation(place: _Range, quote: str | None, sources: Sequence[Source]) -> Citation:
+    """Cite lines with their hash. Unreadable ones get none, and the harness says what is wrong.
+
+    `sources` are those that the lines are known to have come from, and are tried first.
+    """
     holders = (
-        _holders(place, [] if source is None else [source])
+        _holders(place, sources)
         or _holders(place, given.in_context())
         or _holders(place, given.elsewhere())[:1]
     )

@@ -304,13 +304,14 @@ def connect(
     reporter: Reporter | None = None,
     *,
     utc: bool = False,
+    threads: int | None = None,
 ) -> Iterator[Database]:
     """A new database that can read only `files`. Its errors are raised as `SourceError`.
 
     With `utc`, times are written in that zone, and not in the machine's.
     """
     # Each thread needs buffers of its own, which a tighter limit has no room for.
-    threads = min(pl.thread_pool_size(), MAX_THREADS, memory // THREAD_MEGABYTES)
+    threads = threads or min(pl.thread_pool_size(), MAX_THREADS, memory // THREAD_MEGABYTES)
     with spill_folder() as spill:
         settings: dict[str, Any] = {
             "memory_limit": f"{memory}MB",

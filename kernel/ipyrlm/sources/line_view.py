@@ -87,9 +87,10 @@ class LineView(RecordVerbs):
 
         The numbers are those of the original file, so `file` is needed if there are several.
         `first` may instead be a list of `(file, first, last)`, or a frame with `file` and `line`.
-        Numbers that are not in this view are left out.
+        A row's line brings the rest of a record that it starts. Numbers that are not in this view
+        are left out.
         """
-        if {"file", "line"} <= set(getattr(first, "columns", ())):
+        if hasattr(first, "columns"):
             from ipyrlm.sources.selecting import view_of_rows
 
             return view_of_rows(self, first)

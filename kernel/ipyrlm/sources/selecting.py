@@ -3,7 +3,8 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
@@ -56,14 +57,37 @@ def _lines_of(view: Records, records: Iterable[pl.DataFrame]) -> dict[str, LineS
     return dict(lines)
 
 
-def view_of_rows(view: View, rows: pl.DataFrame) -> View:
-    """A view of the records that start at a frame's `file` and `line`."""
-    numbers = {file: number << LINE_BITS for number, file in enumerate(view._files())}
+def view_of_rows(view: View, rows: Any) -> View:
+    """A view of the lines at a frame's `file` and `line`, each with any record that it starts."""
+    files = view._files()
+    numbers = {file: number << LINE_BITS for number, file in enumerate(files)}
     file = pl.col("file").replace_strict(numbers, default=None, return_dtype=pl.Int64)
+    wanted = places_in(rows, files[0] if len(files) == 1 and not view._has_own_("line") else None)
+    wanted = wanted.filter(pl.col("line").is_between(1, 2**LINE_BITS, "left"))
+    wanted = wanted.select(_place=file + pl.col("line"), _last="line").drop_nulls()
     with view._records([]) as database:
-        database.register("_wanted", rows.select(_place=file + pl.col("line")))
-        chosen = "SELECT _place, _last FROM _records WHERE _place IN (FROM _wanted)"
-        return view._keeping(_lines_of(view, database.batches(chosen)))
+        database.register("_wanted", wanted)
+        chosen = "SELECT _place, _last FROM _records WHERE _place IN (SELECT _place FROM _wanted)"
+        return view._keeping(_lines_of(view, chain([wanted], database.batches(chosen))))
+
+
+def places_in(rows: Any, only_file: str | None = None) -> pl.DataFrame:
+    """The `file`, `line` and any `end_line` of a Polars or pandas frame, where a row has them."""
+    kinds = {"file": pl.String, "line": pl.Int64, "end_line": pl.Int64}
+    names = [name for name in kinds if name in rows.columns]
+    if "line" not in names or not ("file" in names or only_file):
+        raise SourceError("To find their lines, rows need the columns `file` and `line`.")
+    if not isinstance(rows, pl.DataFrame):
+        own = {name: rows[name].to_numpy(object, na_value=None).tolist() for name in names}
+        rows = pl.DataFrame(own, strict=False)
+    places: pl.DataFrame = rows.select(
+        pl.col(name).cast(kinds[name], strict=False) for name in names
+    )
+    if places["line"].null_count() > rows["line"].null_count():
+        raise SourceError("The column `line` must hold the numbers of lines.")
+    if "file" not in names:
+        places = places.with_columns(file=pl.lit(only_file))
+    return places.drop_nulls(["file", "line"])
 
 
 def _is_one_expression(condition: object) -> bool:

@@ -5,16 +5,27 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import duckdb
+
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.database import PARQUET, connect, is_fixed_width, literal, quoted
+from ipyrlm.sources.database import (
+    MEMORY_LIMIT,
+    PARQUET,
+    Database,
+    connect,
+    is_fixed_width,
+    literal,
+    quoted,
+)
 from ipyrlm.sources.origin import is_url
 from ipyrlm.sources.querying import planned
 from ipyrlm.sources.sql_table import SqlTable
 
-MEMORY = 300
-"""In megabytes. A sort that needs more goes to disk."""
+MEMORY = 200
+"""In megabytes. A sort that needs more goes to disk. Only very long records need a higher limit."""
 
 _FORMATS = {
     ".parquet": "parquet",
@@ -40,20 +51,28 @@ def write(
         _refuse_to_replace(target, sources)
         plan = planned({name: table}, f"SELECT {selected} FROM {name}", {})
         used = plan.used(name)
-        with (
-            _draft_of(target) as draft,
-            table.in_order(used).opened(used) as source,
-            connect([*source.files, draft], MEMORY, source.reporter) as database,
-        ):
-            if source.zone:
-                database.set_zone(source.zone)
-            database.define_from(source, "_chosen", f"SELECT {selected} FROM _table")
-            query, options = _copying(database.columns("FROM _chosen"), asked.suffix.lower())
-            database.write(query, draft, options)
+        with _draft_of(target) as draft, table.in_order(used).opened(used) as source:
+            copy = partial(_copy, source, selected, draft, asked.suffix.lower())
+            try:
+                copy(MEMORY)
+            except SourceError as error:
+                if not isinstance(error.__context__, duckdb.OutOfMemoryException):
+                    raise
+                copy(MEMORY_LIMIT)
     except OSError as error:
         raise SourceError(f"Cannot write {asked}: {error.strerror or error}.") from None
     table.note_gaps(used, plan.usage.named, "")
     return asked
+
+
+def _copy(source: Database, selected: str, path: Path, suffix: str, memory: int) -> None:
+    # To keep the order, further threads would hold their rows until the first had written its own.
+    with connect([*source.files, path], memory, source.reporter, threads=1) as database:
+        if source.zone:
+            database.set_zone(source.zone)
+        database.define_from(source, "_chosen", f"SELECT {selected} FROM _table")
+        query, options = _copying(database.columns("FROM _chosen"), suffix)
+        database.write(query, path, options)
 
 
 def _checked(path: object) -> Path:

@@ -10,6 +10,7 @@ from ipyrlm.sources.line_view import Grep, Runs, merged
 from ipyrlm.sources.logs.search.matcher import NEEDS_ONE_LINE, Search
 from ipyrlm.sources.repos.globs import clean_path
 from ipyrlm.sources.repos.shards import FileTexts
+from ipyrlm.sources.selecting import places_in
 
 MAX_LINES = 10_000_000
 
@@ -90,9 +91,10 @@ def ranges_of(lines: pl.DataFrame) -> pl.DataFrame:
 
 def runs_in(places: object) -> Runs:
     """From rows with `file`, `line` and perhaps `end_line`, or a list of (file, first, last)."""
-    if isinstance(places, pl.DataFrame) and {"file", "line"} <= set(places.columns):
+    if {"file", "line"} <= set(getattr(places, "columns", ())):
+        places = places_in(places)
         last = pl.coalesce("end_line", "line") if "end_line" in places.columns else pl.col("line")
-        places = places.drop_nulls("line").select("file", "line", last=last).rows()
+        places = places.select("file", "line", last=last).rows()
     if not isinstance(places, list) or not all(
         isinstance(place, list | tuple) and len(place) == 3 for place in places
     ):

@@ -51,7 +51,7 @@ class View(Code, LineView):
         `file` is needed if this view has several. `first` may instead be a list of `(file, first,
         last)`, or a frame with `file`, `line` and perhaps `end_line`, such as `symbols` returns.
         """
-        if isinstance(first, list | pl.DataFrame):
+        if isinstance(first, list) or hasattr(first, "columns"):
             return self._within(line_frames.runs_in(first))
         return super().lines(first, last, file)
 

@@ -11,6 +11,7 @@ from ipyrlm.sources.logs.io.parts import Part
 
 def completed(parts: Sequence[Part], chosen: Sequence[LineSet]) -> list[Part]:
     """Each part's chosen lines, with those that another stream or a rotation parts from them."""
+    chosen = [own and own & part.lines for part, own in zip(parts, chosen, strict=True)]
     lines = list(chosen)
     if any(part.file.surveyed.layout.stream for part in parts):
         for entry in StoredRows(parts, ()).entries:
