@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 import polars as pl
 import pytest
@@ -76,6 +77,18 @@ def test_pairs_may_be_parted_and_enclosed_in_other_ways(log_of, around, between)
     trailer = around.format(between.join(["rt=0.5", 'ua="a b,x=1"', "tries=2"]))
     rows = log_of([request(trailer=trailer)]).sql("SELECT extra, rt, ua, tries FROM log")
     assert rows.row(0) == (trailer, 0.5, "a b,x=1", 2)
+
+
+def test_any_pairs_read_back_as_written(log_of):
+    chance, lines, rows = random.Random(0), [], []
+    for _ in range(300):
+        texts = {key: "".join(chance.choices("ab ,;|=:/'", k=6)).join("xy") for key in "pq"}
+        pairs = [f'{key}="{text}"' for key, text in texts.items()] + [f"n={len(rows)}"]
+        chance.shuffle(pairs)
+        between = chance.choice([" ", "\t", ",", ";", "|", ", ", "; "])
+        lines.append(request(trailer=chance.choice(["{}", "[{}]"]).format(between.join(pairs))))
+        rows.append((*texts.values(), len(rows)))
+    assert log_of(lines).sql("SELECT p, q, n FROM log ORDER BY line").rows() == rows
 
 
 def test_a_tab_may_come_before_the_pairs(log_of):

@@ -18,7 +18,7 @@ _TAGS = (
     "style div span p br hr pre code small b strong i em mark ul ol li dl dt dd details summary "
     "table caption colgroup col thead tbody tfoot tr th td img"
 )
-_ATTRIBUTES = "class style title colspan rowspan open alt src role tabindex aria-label data-label"
+_ATTRIBUTES = "class style title colspan rowspan open alt src role tabindex aria-label"
 
 
 def report_page(
@@ -50,10 +50,7 @@ def report_page(
 def _plot(output: dict[str, Any]) -> str | None:
     data = output.get("data", {})
     if html := data.get("text/html"):
-        # An SVG is a lone image. The images in a table are its sparklines.
-        return (
-            _passive(html) if html.startswith("<img") or '<div class="rlm-chart"' in html else None
-        )
+        return _passive(html) if html.startswith("<img") else None  # An SVG comes so.
     mime = next((mime for mime in _IMAGES if mime in data), None)
     return mime and _passive(f'<img alt="A plot" src="data:{mime};base64,{data[mime]}">')
 
