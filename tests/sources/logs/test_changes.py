@@ -53,6 +53,7 @@ def all_slow(record, _):
 def pool_runs_out(record, chance):
     if chance.random() < 0.2:
         return record | {"level": "ERROR", "message": "no connection is left in the pool"}
+    return None
 
 
 def warming_stops(record, _):
