@@ -83,9 +83,9 @@ def rlm_open(
 ) -> Any:
     """Open data as a log, a repository, a text or a table.
 
-    `location` is a path, a glob, a list of those, a folder, a URL or a DataFrame. It may also be a
-    `session://active/NAME` from `rlm_session_objects`. The other arguments override what would
-    be inferred:
+    `location` is a path, a glob, a list of those, a folder, a URL or a DataFrame. A zip or a tar
+    counts as a folder, as in "logs.zip/var/*.log". It may also be a `session://active/NAME` from
+    `rlm_session_objects`. The other arguments override what would be inferred:
 
     - `kind`: "log", "repo", "text", "table", or the name of a plug-in's kind.
     - `rev`: a Git revision, which pins a repository to that commit.

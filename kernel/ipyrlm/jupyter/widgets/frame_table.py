@@ -169,10 +169,11 @@ class FrameTable(LiveView):
 
     def _count_over_time(self, numbers: Sequence[int]) -> None:
         templates = self._whole["template"]
-        wanted = (templates.gather(list(n)) for n in (numbers, self._numbers(_SPARKLINES_AT_ONCE)))
+        shown = templates.gather(list(numbers))
+        next_wanted = templates.gather(list(self._numbers(_SPARKLINES_AT_ONCE)))
         # The rows are worth showing even if their log has since been deleted.
         with gaps.collected(), suppress(RlmError):
-            self._lines.count_over_time(*wanted, _SPARKLINE_BARS)
+            self._lines.count_over_time(shown, next_wanted, _SPARKLINE_BARS)
 
     def _open(self, number: int) -> None:
         self._open_row = None if number == self._open_row else number

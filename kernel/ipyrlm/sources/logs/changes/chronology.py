@@ -68,7 +68,7 @@ def _without_long_silences(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     gaps.note(
         f"The log has long silences. In rates, changes() counts each as {longest:,.0f} seconds."
     )
-    return np.minimum(pauses, longest).cumsum()
+    return np.asarray(np.minimum(pauses, longest).cumsum())
 
 
 def _is_in_span(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -42,7 +42,7 @@ class Sample:
 
     @cached_property
     def part_numbers(self) -> NDArray[np.int64]:
-        return (self.records["_place"] // 2**LINE_BITS).to_numpy()
+        return np.asarray(self.records["_place"] // 2**LINE_BITS, np.int64)
 
     def note_if_thinned(self, figures: str) -> None:
         if len(self.records) < self._total:
