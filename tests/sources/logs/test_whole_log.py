@@ -217,6 +217,14 @@ def test_like_names_do_not_give_unlike_files_one_format(write, tmp_path, service
     assert log.sql("SELECT sum(n) FROM log").item() == 3
 
 
+def test_a_component_called_main_does_not_hide_a_files_components(write, tmp_path, services):
+    usual = [f"{NOON} INFO [{name}] served {n}" for n in range(20) for name in ("rpc", "mesh")]
+    write([f"{NOON} INFO [main] ready", *usual], "d/gateway.log")
+    write(usual, "d/pricing.log")
+    log = open_source(tmp_path / "d", services)
+    assert len(log.where("component = 'rpc'")) == 40
+
+
 def test_the_format_of_like_files_is_detected_once(write, tmp_path, services, monkeypatch, shop):
     detect, calls = families.detect, []
     monkeypatch.setattr(families, "detect", lambda *given: calls.append(1) or detect(*given))

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ipyrlm.sources.logs.formats import field_types, levels, shortcuts
 from ipyrlm.sources.logs.formats.fields import REST
+from ipyrlm.sources.logs.formats.header_names import may_be_components
 from ipyrlm.sources.logs.formats.layout import STANDARD, UNKNOWN, Layout
 from ipyrlm.sources.logs.formats.line_parser import first_lines, starts, texts_of
 from ipyrlm.sources.logs.formats.recognition import HEADER_CHARS, PLAIN
@@ -31,6 +32,10 @@ def completed(layout: Layout, lines: pl.Series) -> Layout:
     # An optional part of a header that this log does not use.
     unused = [name for name in names if layout.pieces and not texts[name].count()]
     layout = replace(layout, fields=fields, unlisted=tuple(unused))
+    # A sister file that happens to lack `main` calls this field the component.
+    threads = texts["thread"].drop_nulls().to_list() if "thread" in names else []
+    if layout.pieces and may_be_components(threads):
+        layout = replace(layout, keys={"component": ("thread",)} | layout.keys)
     if layout.pieces:
         layout = shortcuts.with_time_mark(layout, records.str.head(HEADER_CHARS))
     if "level" not in layout.keys:

@@ -34,6 +34,13 @@ def name_fields(pieces: Sequence[str], values: Mapping[str, list[str]]) -> list[
     ]
 
 
+def may_be_components(threads: list[str]) -> bool:
+    """Whether only an occasional `main` made these names pass for those of threads."""
+    others = [value for value in threads if value != "main"]
+    is_occasional = len(threads) > len(others) > 0.9 * len(threads)
+    return is_occasional and _component_score("field", others, ["field"]) > 0
+
+
 def _component_score(field: str, values: list[str], order: list[str]) -> float:
     """How likely the field is to be the component; 0 if it cannot be."""
     if field.startswith("logger"):
