@@ -82,8 +82,10 @@ def test_an_incident_is_one_strong_row_with_its_onset_and_a_line(log_of, inciden
 
 
 def test_an_incident_that_passes_has_its_end_and_the_figures_within_its_slice(log_of):
-    row = log_of(list(requests(checkouts_fail, until=1100))).changes().row(0, named=True)
-    assert row["what"].startswith("status = 502 is new where route = /checkout, until 09:18:2")
+    log = log_of(list(requests(checkouts_fail, until=1100)))
+    row = log.changes().row(0, named=True)
+    last = log.sql("SELECT max(time) FROM log WHERE status = 502").item()
+    assert row["what"].startswith(f"status = 502 is new where route = /checkout, until {last:%T}")
     assert (row["before"], row["after"]) == (0, 100)
 
 

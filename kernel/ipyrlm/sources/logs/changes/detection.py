@@ -76,7 +76,9 @@ def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
         measure, hits = "records a minute", weights[shift.rows] * shift.hits
         before = hits[shift.before].sum() / time.minutes(0, shift.start)
         after = hits[shift.during].sum() / time.minutes(shift.start, shift.stop)
-    what = f"{headline(shift, story.slices)}{_until(shift.stop, records['time'])} ({measure})"
+    # What came ends with its last record, and what went with its return.
+    until = _until(shift.stop, records["time"], shift.affected[-1] if shift.has_more_hits else None)
+    what = f"{headline(shift, story.slices)}{until} ({measure})"
     return Change(shift.onset, what + story.along_with, before, after, story.score, shift.witness)
 
 
@@ -105,8 +107,8 @@ def _in_volume(records: pl.DataFrame, time: Chronology) -> Iterator[Change]:
         yield Change(onset, what, before * per_minute, after * per_minute, score, onset)
 
 
-def _until(stop: int, times: pl.Series) -> str:
+def _until(stop: int, times: pl.Series, last: int | None = None) -> str:
     if stop >= len(times):
         return ""
-    is_one_day = times[0].date() == times[-1].date()
-    return f", until {times[stop]:{'%H:%M:%S' if is_one_day else '%Y-%m-%d %H:%M:%S'}}"
+    end, is_one_day = times[int(last or stop)], times[0].date() == times[-1].date()
+    return f", until {end:{'%H:%M:%S' if is_one_day else '%Y-%m-%d %H:%M:%S'}}"
