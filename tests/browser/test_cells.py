@@ -297,7 +297,8 @@ def test_a_citation_opens_on_its_lines_with_or_without_a_kernel(open_notebook, m
     nb = open_notebook(OPEN, ASK)
     nb.run_all()
     assert inline_parts(nb.cells()[1]) == []
-    summary, line = nb.cell(3).locator("summary"), nb.cell(3).locator("pre", has_text="10:00:03")
+    summary = nb.cell(3).locator("summary").first
+    line = nb.cell(3).locator("pre", has_text="10:00:03")
     expect(summary).to_contain_text("It cost $1, then $2.app.log:2, 4 · 2 valid references")
     expect(line).to_be_hidden()
     summary.press("Enter")

@@ -65,6 +65,25 @@ def test_a_drag_on_the_timeline_writes_a_cell(each_app, open_notebook):
     assert "data-drag>" not in nbformat.writes(nb.save())
 
 
+def test_a_timelines_counts_are_folded_only_under_their_chart(open_notebook):
+    nb = open_notebook(OPEN, "log.timeline('1m')", "log.timeline('1m', draw=False)")
+    nb.run_all()
+    folded, alone = (nb.cell(index).get_by_role("button", name="level") for index in (1, 2))
+    expect(alone).to_be_visible()
+    expect(nb.cell(1).locator(".rlm-frame").first).to_be_hidden()
+    nb.cell(1).get_by_text("The counts").click()
+    folded.click()
+    expect(nb.cell(1).locator(".rlm-frame > tbody").first).to_contain_text("ERROR")
+
+
+def test_a_wide_table_keeps_a_date_on_one_line(open_notebook):
+    nb = open_notebook(OPEN, "log.sql('SELECT time, text, text, text, text FROM log LIMIT 1')")
+    nb.run_all()
+    lines = """cell => { const date = new Range(), text = cell.firstChild;
+        date.setStart(text, 0); date.setEnd(text, 10); return date.getClientRects().length }"""
+    assert nb.cell(1).locator("td.is-time").evaluate(lines) == 1
+
+
 def test_a_question_is_not_coloured_as_python(open_notebook):
     nb = open_notebook("%%rlm\nif not 1", "if not 1")
     question, code = (nb.cell(index).locator(".cm-line span") for index in (0, 1))

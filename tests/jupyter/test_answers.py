@@ -67,6 +67,13 @@ def test_a_statement_that_was_only_typed_is_not_called_computed(form):
 
 
 @each_form
+def test_a_claim_that_repeats_the_answer_keeps_its_words_among_others(form):
+    same, other = claim(lines(2, 2, "lost")), claim(lines(3, 3, "slow"), statement="It slowed.")
+    assert "The lines that it rests on" in shown(form, same, text="It failed.")
+    assert "rests on" not in shown(form, same, other, text="It failed.")
+
+
+@each_form
 def test_a_valid_reference_is_not_called_support(form):
     unchecked = words(shown(form, claim(lines(2, 2, "lost"))))
     assert "app.log:2 · 1 valid reference · support not checked" in unchecked
@@ -102,7 +109,7 @@ def test_a_claim_opens_on_its_lines_and_its_counterevidence(form):
     inside = words(shown(form, made).partition("</summary>")[2].partition("</details>")[0])
     assert inside == (
         "app.log 9 a 10 11 c … and 29 more lines, to line 40 Against: app.log 3 fine "
-        "and 7 more ranges, not checked"
+        "The claim cites 7 more ranges, not shown or checked."
     )
 
 

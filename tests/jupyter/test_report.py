@@ -43,6 +43,7 @@ def check_the_run(path):
     assert cited in page.select_one("details[open]").text
     assert len(page.select("figure")) == len(page.select("figure img")) == 1
     assert page.figcaption.text == "Find the onset."
+    assert page.figure.find_next(class_="rlm-claim"), "Long evidence would hide a plot below it."
     assert "template" in page.section.table.text
     assert "misspelt" not in page.text
     assert "Left out: 1 step" in page.footer.text

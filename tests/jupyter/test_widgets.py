@@ -345,6 +345,12 @@ def test_a_sampled_timeline_does_not_show_its_gaps_as_silence():
     assert "3 min a bar, as shares in a sample" in words(html)
 
 
+def test_a_sample_with_one_level_or_none_has_no_bars():
+    buckets = [Bucket(f"2026-03-01T10:0{n}:00", {"": n + 1}) for n in range(5)]
+    card = Card(kind="log", title="a.log", size_bytes=1, timeline=buckets, sampled=True)
+    assert "Records over time" not in card_html(card, Seen())
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [

@@ -42,6 +42,7 @@ class Extension:
         kernel = shell.kernel
         self._complete_python = kernel.do_complete
         self._code_in_cell, self._is_in_a_page = "", False
+        self._has_drawn_a_timeline = False
         self._just_opened: list[Source] = []
         self._named_before: set[int] = set()
 
@@ -120,6 +121,7 @@ class Extension:
     def _note_code(self, info: Any) -> None:
         # nbclient and terminals name no cell.
         self._code_in_cell, self._is_in_a_page = info.raw_cell or "", info.cell_id is not None
+        self._has_drawn_a_timeline = False
 
     def _draw_timeline(self, chart: time_chart.TimeChart, log: Any) -> bool:
         from ipyrlm.jupyter.widgets.pager import title_of
@@ -137,6 +139,7 @@ class Extension:
             notebook.front_end.connect()
             timeline = Timeline(chart, log, self._code_in_cell, notebook.workspace.all_sources)
             notebook.shell.display_pub.publish(timeline.bundle())
+            self._has_drawn_a_timeline = True
         return True
 
     def _note_opened(self, source: Source) -> None:
@@ -184,11 +187,16 @@ class Extension:
 
     def _frame_bundle(self, frame: Any) -> dict[str, Any] | None:
         """The text is left to Polars."""
+        from ipyrlm.jupyter.render.bundles import render
         from ipyrlm.jupyter.render.sanitize import vouch_for
 
         if not frame.width:
             return None
         html = self._notebook.table(frame, in_a_step=Cell.current is not None).saved_html()
+        origin = provenance.provenance_of(frame)
+        if self._has_drawn_a_timeline and origin and origin.verb == "timeline":
+            # Open, it would push the cell that a drag writes a screen away from the chart.
+            html = render("counts", table=html)
         vouch_for(html)
         return {"text/html": html}
 

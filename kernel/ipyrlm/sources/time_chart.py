@@ -1,5 +1,6 @@
 """Counts over time as stacked bars: what a card and a timeline draw, and in which colours."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,6 +20,12 @@ LEVEL_COLOURS = {
 }
 """The worst come first, on the axis, where a few of them are easiest to see."""
 COLOURS = ("#5f9fd8", "#ee8a3c", "#4fae6d", "#a679d2", "#d9b92e", "#e36fa0", "#35b5b5", "#a3754f")
+_STATUS_COLOURS = {
+    "5": ("#e0443e", "#a646b8", "#e36fa0", "#a8322d"),
+    "4": ("#f0a323", "#a3754f", "#d9c92e", "#d9772a"),
+    "": ("#5f9fd8", "#5fb3a1", "#a9b87a", "#4f74c4"),
+}
+"""An HTTP status looks like the level that it amounts to, by its first digit."""
 COLOUR_OF_NONE = "#777d85"
 _COLOUR_OF_OTHERS = "#aab0b8"
 
@@ -49,7 +56,7 @@ class TimeChart:
                 counts[name] = [0] * ((last - start) // step + 1)
             counts[name][(time - start) // step] += count
         unnamed = counts.pop(None, None)
-        series = _coloured({name: own for name, own in counts.items() if name is not None})
+        series = _coloured(by, {name: own for name, own in counts.items() if name is not None})
         if unnamed and any(unnamed):
             series.append(Series(f"no {by}", COLOUR_OF_NONE, unnamed))
         return cls(by, start, step, series)
@@ -68,12 +75,17 @@ drawers: list[Callable[[TimeChart, Any], bool]] = []
 """Each is offered every timeline and its view, and says if it drew it. Else matplotlib does."""
 
 
-def _coloured(counts: dict[str, list[int]]) -> list[Series]:
+def _coloured(by: str, counts: dict[str, list[int]]) -> list[Series]:
     if counts.keys() <= LEVEL_COLOURS.keys():
         levels = (item for item in LEVEL_COLOURS.items() if item[0] in counts)
         return [Series(level, colour, counts[level]) for level, colour in levels]
     commonest = sorted(counts.keys() - {OTHERS}, key=lambda name: (-sum(counts[name]), name))
     named = dict(zip(commonest, COLOURS, strict=False))
+    if "status" in by.lower() and all(re.fullmatch(r"[1-5]\d\d", name) for name in commonest):
+        named = {}
+        for digit, colours in _STATUS_COLOURS.items():
+            alike = (name for name in commonest if digit == (name[0] if name >= "4" else ""))
+            named |= zip(alike, colours, strict=False)
     series = [Series(name, colour, counts[name]) for name, colour in named.items()]
     if rest := [own for name, own in counts.items() if name not in named]:
         series.append(Series(OTHERS, _COLOUR_OF_OTHERS, _summed(rest)))

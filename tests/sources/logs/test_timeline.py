@@ -54,3 +54,14 @@ def test_a_chart_loses_no_count_when_it_has_too_many_values():
     chart = TimeChart.of("host", MINUTE, rows)
     assert chart.totals == list(range(1, 12))
     assert [each.name for each in chart.series[:: len(COLOURS)]] == ["host10", OTHERS]
+
+
+def test_a_status_is_coloured_as_its_level_and_the_worst_is_on_the_axis():
+    rows = [(NOON, 200, 900), (NOON, 304, 50), (NOON, 404, 9), (NOON, 502, 3), (NOON, 500, 1)]
+    colours = {each.name: each.colour for each in TimeChart.of("status", MINUTE, rows).series}
+    assert list(colours) == ["502", "500", "404", "200", "304"]
+    assert [colours[name] for name in ("502", "404", "200")] == [
+        LEVEL_COLOURS[level] for level in ("ERROR", "WARN", "INFO")
+    ]
+    assert len(set(colours.values())) == len(rows)
+    assert TimeChart.of("port", MINUTE, rows).series[0].name == "200"

@@ -28,10 +28,10 @@ def report_page(
     steps = [step for step in steps if step["source"]]
     worked = [step for step in steps if step["status"] == "ok" and not step["interrupted"]]
     result = msgspec.convert(answer["answer"], Answer)
-    shown = answer_html(result, answer["footer"])
+    plots = [(step["reason"], plot) for step in worked for plot in map(_plot, step["outputs"])]
+    shown = answer_html(result, answer["footer"], [(why, plot) for why, plot in plots if plot])
     if len(result.claims) <= _MOST_CLAIMS_UNFOLDED:
         shown = shown.replace('<details class="rlm-claim"', '<details open class="rlm-claim"')
-    plots = [(step["reason"], plot) for step in worked for plot in map(_plot, step["outputs"])]
     page = render(
         "report",
         question=question,
@@ -40,7 +40,6 @@ def report_page(
         version=__version__,
         sheet=stylesheet("report"),
         answer=shown,
-        plots=[(reason, plot) for reason, plot in plots if plot],
         steps=[_step(step, number) for number, step in enumerate(worked, 1)],
         left_out=len(steps) - len(worked),
     )

@@ -1,5 +1,6 @@
 """The MIME bundles that the kernel publishes: data under a type of ours, plus HTML and text."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,9 @@ def answer_bundle(answer: Answer, footer: str, run: str) -> Bundle:
     return {ANSWER: data, "text/html": answer_html(answer, footer), "text/plain": text}
 
 
-def answer_html(answer: Answer, footer: str) -> str:
-    evidence = {"claims": shown_claims(answer), "caveat": caveat(answer)}
+def answer_html(answer: Answer, footer: str, plots: Sequence[tuple[str, str]] = ()) -> str:
+    """Each plot is a caption, and the HTML of an image."""
+    evidence = {"plots": plots, "claims": shown_claims(answer), "caveat": caveat(answer)}
     html = render("answer", answer=answer, text=as_html(answer.text), footer=footer, **evidence)
     return styled(html, "answer")
 

@@ -131,20 +131,22 @@ def _says(statement: str, text: str) -> bool:
 
 def _shown(number: int, claim: Claim, answer: Answer, name: Name, room: int) -> ShownClaim:
     statement = one_line(printable(claim.statement), 1_000)
-    if _is_the_value(claim, answer):
+    is_alone = sum(each.made_by == claim.made_by for each in answer.claims) == 1
+    if is_alone and _is_the_value(claim, answer):
         statement = "The lines that it rests on" if claim.references else "The answer itself"
     verdicts = _verdicts(claim)
     if claim.made_by != answer.task_id:
         verdicts.append((f"from child {one_line(printable(claim.made_by), 40)}", "none"))
     against = _passages(claim.counterevidence, name, room, against=True)
     passages = [*_passages(claim.evidence, name, room, against=False), *against]
+    more = f"The claim cites {counted(claim.omitted, 'more range')}, not shown or checked."
     return ShownClaim(
         number=number,
         statement=statement,
         places=_places(claim, name),
         verdicts=verdicts,
         passages=sorted(passages, key=lambda passage: not passage.problem),
-        more=f"and {counted(claim.omitted, 'more range')}, not checked" if claim.omitted else "",
+        more=more if claim.omitted else "",
     )
 
 

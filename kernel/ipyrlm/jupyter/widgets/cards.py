@@ -94,7 +94,10 @@ class SourceCards:
 
 
 def card_html(card: Card, seen: Seen) -> str:
-    buckets = _merged(card.timeline) if card.sampled else card.timeline
+    buckets = card.timeline
+    if card.sampled:  # Its bars are shares, which say nothing unless there are several levels.
+        levels = {level for bucket in buckets for level in bucket.counts}
+        buckets = _merged(buckets) if len(levels) > 1 else []
     starts = [datetime.fromisoformat(bucket.start) for bucket in buckets[:2]]
     interval = (starts[-1] - starts[0]).total_seconds() if starts else 0
     bars, own = _bars(buckets, as_shares=card.sampled), len(card.describe())

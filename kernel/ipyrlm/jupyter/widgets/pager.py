@@ -14,7 +14,7 @@ from ipyrlm.sources.sorted_view import SortedView
 
 PAGE_LINES = 15
 _LINE_CHARS = 2_000
-_SAVED_LINE_CHARS = 200
+_SAVED_LINE_CHARS = 400
 _PLACE = re.compile(r"(?:(.+):)?\s*(\d[\d,_]{0,24})")
 
 
