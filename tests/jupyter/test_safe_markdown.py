@@ -37,6 +37,17 @@ def test_ordinary_text_is_its_own_source(text):
     assert in_html(text, alone=True) == text.replace("R&D", "R&amp;D")
 
 
+@pytest.mark.parametrize("render", RENDERERS)
+@pytest.mark.parametrize(
+    "text",
+    ["Old: <*> New: <*>", "count(*)/count(*)", "*.log /a/*/b/*/*.gz", "2*3*4", "__init__.py"],
+)
+def test_a_wildcard_is_not_taken_for_emphasis(render, text):
+    markup = render(formatted(f"{text} is (**bold**) and *not* `{text}`."))
+    assert text_in(markup) == f"{text} is (bold) and not {text}."
+    assert tags_in(markup) == {"p", "strong", "em", "code"}
+
+
 def test_ordinary_code_is_its_own_source():
     text = r"See `a[0] < b && c`, `$HOME/~x` and `\d+ <*>`."
     assert formatted(text) == text

@@ -18,7 +18,11 @@ _ACTIVE = rf"{_TAG}|{_LINK}|{_ENTITY}|{_ESCAPE_OR_FORMULA}|[`~]"
 _EMPHASIS = r"\*|(?<![^\W_])_|_(?![^\W_])"
 _BARE_LINK = r":(?=//)|@|(?<=www)\."
 _BLOCK_MARKER = r"^[#>+-]"
-_CODE_OR_ACTIVE = re.compile(rf"(?<!`)`([^`\n]+)`(?!`)|{_ACTIVE}")
+_WILDCARD = r"(?<=[</])\*(?!\*)|(?<=\()\*(?=\))|(?<!\*)\*(?=\.\w)|(?<=\w)\*(?=\w)"
+_DUNDER = r"\b_(?=_\w+__\b)|(?<=\b_)_(?=\w+__\b)"
+_NOT_MEANT_AS_EMPHASIS = rf"{_WILDCARD}|{_DUNDER}"
+"""As in a template's `<*>`, `count(*)`, `*.log`, `2*3` and `__init__.py`."""
+_CODE_OR_ACTIVE = re.compile(rf"(?<!`)`([^`\n]+)`(?!`)|{_ACTIVE}|{_NOT_MEANT_AS_EMPHASIS}")
 _ACTIVE_IN_CODE = re.compile(rf"{_TAG}|{_LINK}|\|")
 _MARKUP = re.compile(rf"{_ACTIVE}|{_EMPHASIS}|{_BARE_LINK}|{_BLOCK_MARKER}|\|")
 _MARKUP_IN_HTML = re.compile(rf"{_TAG}|{_LINK}|&(?=[#\w])|{_ESCAPE_OR_FORMULA}")
