@@ -50,6 +50,24 @@ def test_frames_follow_the_order(services_log):
     assert list(merged.where("level = 'ERROR'")) == [*PAY[:3], API[2]]
 
 
+def test_a_line_with_no_time_keeps_its_place_in_a_query_and_a_file(services_log, tmp_path):
+    story = services_log.grep("r1").by_time()
+    assert story.sql("SELECT text FROM log")["text"].to_list() == STORY
+    assert pl.read_parquet(story.write(tmp_path / "a.parquet"))["text"].to_list() == STORY
+    assert story[::2].lines(1, 4, "pay.log").sql("SELECT line FROM log").rows() == [(4,), (2,)]
+
+
+def test_an_hour_that_the_clocks_repeat_is_told(write, services, capsys):
+    times = ["02:50:00+02:00", "02:05:00+01:00", "03:00:00+01:00"]
+    lines = [f"2026-10-25T{time} INFO api: up" for time in times]
+    local, utc = (open_source(write(lines), services, tz=tz) for tz in ("Europe/Berlin", "UTC"))
+    assert (list(utc.by_time()), list(local[2:].by_time())) == (lines, lines[2:])
+    assert not capsys.readouterr().err
+    local.by_time()
+    utc.sql("SELECT count(*) FROM log JOIN other USING (time)", other=local)
+    assert capsys.readouterr().err.count("Europe/Berlin went back on 2026-10-25") == 2
+
+
 def test_a_citation_quotes_a_file_in_its_own_order(services_log):
     merged = services_log.by_time()
     assert merged._read_("pay.log", 1, 4) == PAY

@@ -115,6 +115,14 @@ class LineOrder:
             found.append(by_place[at[own[at] == places]])
         return rows[np.concatenate(found)]
 
+    def ranks(self, files: Sequence[str]) -> pl.DataFrame:
+        """Each line's `_rank`, and its `_place` among these files, which have all the lines."""
+        positions = {file: position for position, file in enumerate(files)}
+        moved = np.array([positions.get(file, 0) << LINE_BITS for file in self.files])
+        places = np.concatenate([np.empty(0, np.int64), *self.batches()])
+        places = moved[places >> LINE_BITS] + places % 2**LINE_BITS
+        return pl.DataFrame({"_place": places}).with_row_index("_rank")
+
     def lines_of(self, places: Places) -> dict[str, LineSet]:
         places = np.sort(places)
         starts = np.flatnonzero(np.diff(places >> LINE_BITS)) + 1

@@ -442,9 +442,9 @@ class SortedLog(SortedView, Log):
         return SortedLog(self._plain._view(parts), vars(self).get("_order", self._wider))
 
     def _sql_table(self) -> "LogTable":
-        from ipyrlm.sources.logs.analysis.log_sql import LogTable
+        from ipyrlm.sources.logs.analysis.log_sql import SortedLogTable
 
-        return LogTable(self, order_by=("time", "_place"))
+        return SortedLogTable(self)
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
         return (row for frame in self._frames() for row in frame.iter_rows())

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from weakref import WeakKeyDictionary
 
+import polars as pl
+
 from ipyrlm.core.text import counted
 from ipyrlm.sources import instants
 from ipyrlm.sources.logs.analysis.columns import StoredRows
@@ -54,6 +56,7 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
         notes = [note for layout in layouts for note in layout.notes()]
         for opening in (AMBIGUOUS_ORDER, NO_DATE):
             yield next((note for note in reversed(notes) if opening in note), "")
+        yield from _in_repeated_hours(rows)
     for name in ("time", "level"):
         if name in columns and (missing := sum(e.contents.missing[name] for e in rows.entries)):
             share = f"{missing:,} of {records:,} records" if missing < records else "any record"
@@ -66,6 +69,24 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
     has_numbers = any(kind.spelling for kind in rows.types.values())
     if has_numbers and 0 < untimed <= min(len(rows.parts), records - 1):
         yield f"No time was found in {counted(untimed, 'row')}. Leave out any row of totals."
+
+
+def _in_repeated_hours(rows: StoredRows) -> Iterator[str]:
+    paths = [path for entry in rows.entries for path in entry.paths]
+    if not (paths and rows.zone and rows.zone != "UTC" and rows.zone[0] not in "+-"):
+        return
+    times = pl.concat(pl.scan_parquet(path, glob=False).select("time") for path in paths)
+    halves = times.select(pl.col("time").dt.truncate("30m")).unique().collect(engine="streaming")
+    early, late = (
+        halves["time"].dt.replace_time_zone(rows.zone, ambiguous=which, non_existent="null")
+        for which in ("earliest", "latest")
+    )
+    if len(repeated := halves["time"].filter(early != late)):
+        yield (
+            f"The clocks of {rows.zone} went back on {repeated.dt.date().min()!s}. Records of the "
+            "repeated hour share their times, so they sort, join and count as one hour. If the "
+            "log's times have offsets, open it with tz='UTC'."
+        )
 
 
 def in_comparisons(rows: StoredRows, query: str) -> Iterator[str]:

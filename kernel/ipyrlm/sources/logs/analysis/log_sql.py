@@ -21,6 +21,7 @@ from ipyrlm.sources.logs.io.batches import batches_of, cache_of
 from ipyrlm.sources.logs.io.parts import Part
 from ipyrlm.sources.parameters import Params, values_of
 from ipyrlm.sources.query_usage import QueryUsage
+from ipyrlm.sources.sorted_view import SortedView
 from ipyrlm.sources.sql_table import RecordsTable
 
 MAX_CACHED_BYTES = 2**20
@@ -38,6 +39,23 @@ class LogTable(RecordsTable):
         # With `*`, a missing time or level is there to be seen.
         told = [name for name in columns if name not in COLUMNS or name in named]
         self._view._note_gaps(told, query)
+
+
+class SortedLogTable(LogTable):
+    def __init__(self, view: SortedView) -> None:
+        super().__init__(view, order_by=("time", "_place"))
+        self._sorted = view
+
+    @contextmanager
+    def opened(self, columns: Sequence[str]) -> Iterator[Database]:
+        with super().opened(columns) as database:
+            # Only the view's order can place a line with no time. A long one is too much to hold.
+            if len(self._sorted) <= MAX_SORTED_RECORDS:
+                database.register("_order", self._sorted._order.ranks(self._sorted._files()))
+                listed = ", ".join(map(quoted, database.columns("FROM _table")))
+                ranked = "_records LEFT JOIN _order USING (_place) ORDER BY _rank"
+                database.define("_table", f"SELECT {listed} FROM {ranked}")
+            yield database
 
 
 def run(
