@@ -7,6 +7,7 @@ from command_line import ipyrlm
 from driving import LOG, cell, in_turn
 from ipyrlm import sandbox
 from ipyrlm.cli import main, output_folder
+from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder, state_folder
 
 
@@ -79,6 +80,16 @@ def test_folders_that_are_refused(server, out, tmp_path, monkeypatch, capsys, fo
     assert message in capsys.readouterr().err
 
 
+def test_earlier_results_in_a_logs_folder_are_not_taken_for_data(tmp_path):
+    (out := tmp_path / "logs/out").mkdir(parents=True)
+    (tmp_path / "logs/app.log").write_text(LOG)
+    with output_folder.watched(out, [str(out.parent)]):
+        (out / "errors.csv").write_text("line\n1\n")
+    refusal = pytest.raises(UsageError, match=r"data that it cites, .*errors\.csv")
+    with refusal, output_folder.watched(out, [str(out.parent)]):
+        pass
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(bool(sandbox.unavailable()), reason="needs confinement")
 def test_a_run_writes_in_the_folder_and_nowhere_else(server, out, tmp_path):
@@ -86,6 +97,7 @@ def test_a_run_writes_in_the_folder_and_nowhere_else(server, out, tmp_path):
     server.respond = in_turn(
         cell(f"{count}.write_csv('out/a.csv')"),
         cell(f"{count}.write_csv('beside.csv')"),
+        cell("log.write('beside.csv')"),
         cell("FINAL('Saved.')"),
     )
     done = ipyrlm("ask", "Save the count", "app.log", "--out", "out")
@@ -93,6 +105,7 @@ def test_a_run_writes_in_the_folder_and_nowhere_else(server, out, tmp_path):
     assert texts_in(out).items() >= {"a.csv": "n\n6\n", "a.~1~.csv": "my a.csv"}.items()
     assert f"The run wrote 1 file:\n  {out}/a.csv" in done.stderr
     assert "PermissionError" in done.stderr
+    assert f"Cannot write beside.csv: Permission denied. Write in {out}." in done.stderr
     assert f"in the folder {out}\n" in server.calls[0].prompt
     assert "the working folder is read-only" in server.calls[0].prompt
     assert not (tmp_path / "beside.csv").exists()

@@ -74,6 +74,12 @@ def test_a_redirected_file_is_read_in_place_unless_part_of_it_was_read(tmp_path,
             assert (found != log, found.read_text()) == (is_copied, LOG[skipped:])
 
 
+def test_a_notebooks_input_is_kept_outside_the_folder_that_the_run_writes_in(pipe, tmp_path):
+    pipe(LOG.encode())
+    with piped_input(tmp_path / "out/run.ipynb", tmp_path / "out") as piped:
+        assert Path(piped.files_for([])[0]).parent.parent == tmp_path
+
+
 def test_two_process_substitutions_are_two_sources():
     ends = []
     for _ in range(2):

@@ -65,6 +65,13 @@ def test_the_lines_behind_rows(log, frame):
         log.lines(frame({"file": ["a.log"], "line": ["one"]}))
 
 
+def test_rows_that_name_other_files_are_told_of(log, capsys):
+    assert not log.lines(pl.DataFrame({"file": ["a.log"], "line": [99]}))
+    assert not capsys.readouterr().err
+    assert not log.lines(pl.DataFrame({"file": ["web1/a.log"], "line": [1]}))
+    assert "such as 'web1/a.log', and it has 'a.log', 'b.log'." in capsys.readouterr().err
+
+
 def test_the_code_behind_the_rows_of_a_pandas_frame(tmp_path, services):
     (tmp_path / "a.py").write_text("x = 1\ny = 2\nz = 3\n")
     repo = open_source(tmp_path, services, kind="repo")

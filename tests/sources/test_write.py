@@ -102,6 +102,22 @@ def test_an_earlier_file_is_replaced_only_by_a_whole_one(log, out, monkeypatch):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_tilde_is_the_home_folder_or_else_part_of_the_name(log, services, out, monkeypatch):
+    monkeypatch.setenv("HOME", str(out))
+    monkeypatch.chdir(out)
+    assert log.write("~/a.csv", columns=["line"]) == out / "a.csv"
+    assert log.write("~draft.csv", columns=["line"]).read_text() == (out / "a.csv").read_text()
+    assert open_source("~dra*.csv", services)._files() == ["~draft.csv"]
+
+
+def test_a_read_only_file_is_kept(log, out, monkeypatch):
+    (path := out / "a.csv").write_text("earlier")
+    monkeypatch.setattr(writing.os, "access", lambda *_: False)  # Root may write to any file.
+    with pytest.raises(SourceError, match="read-only"):
+        log.write(path)
+    assert path.read_text() == "earlier"
+
+
 @pytest.mark.parametrize(
     ("name", "columns", "advice"),
     [

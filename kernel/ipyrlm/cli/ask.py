@@ -45,7 +45,7 @@ def ask(options: Namespace) -> int:
     environment[sandbox.OUTPUT_FOLDER] = str(out or "")
 
     exit_cleanly_when_killed()
-    with piped_input(notebook) as piped:
+    with piped_input(notebook, out) as piped:
         locations = locate(piped.files_for(options.paths))
         sources, printer = openings(locations, options.rev, options.kind), _RunPrinter()
         with (

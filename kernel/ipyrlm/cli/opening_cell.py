@@ -13,7 +13,7 @@ from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import READING_ONLY
 from ipyrlm.sources import open_source
 from ipyrlm.sources.kind import OpenRequest, rlm_open_call
-from ipyrlm.sources.locations import find, ways_into_bundles
+from ipyrlm.sources.locations import expanded, find, ways_into_bundles
 from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
 from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of
@@ -30,7 +30,7 @@ def locate(paths: Sequence[str]) -> list[str]:
     """Absolute, so that a saved notebook runs from any folder."""
     found = []
     for path in paths:
-        local = Path(path).expanduser().absolute()
+        local = expanded(path).absolute()
         if is_url(path):
             found.append(path)
         elif path == "-" or local.is_fifo() or local.is_char_device():

@@ -23,6 +23,8 @@ from ipyrlm.core.folders import cache_folder, config_folder, state_folder
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import granted
+from ipyrlm.sources.locations import expanded, find
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 MAX_FILES = 1000
 MAX_BYTES = 10**9
@@ -33,7 +35,7 @@ _ADVICE = "Give --out a new or an empty folder."
 
 def prepared(name: str) -> Path:
     """The folder, which now exists, if a run may write there."""
-    folder = Path(name).expanduser().resolve()
+    folder = expanded(name).resolve()
     if not name or (folder.exists() and not folder.is_dir()):
         raise UsageError(f"--out needs the name of a folder, not {name!r}.")
     # A cell that could write to one of these could run code, or raise its limits, unconfined.
@@ -54,9 +56,9 @@ def prepared(name: str) -> Path:
 @contextmanager
 def watched(folder: Path, sources: Sequence[str]) -> Iterator[None]:
     """On leaving, however that comes about, say which files were written."""
-    for source in sources:
-        if not is_url(source) and Path(source).resolve().is_relative_to(folder):
-            raise UsageError(f"The run could change the data that it cites, {source}. {_ADVICE}")
+    for file in _data_near(folder, sources):
+        if Path(file).resolve().is_relative_to(folder):
+            raise UsageError(f"The run could change the data that it cites, {file}. {_ADVICE}")
     before = _within_limits(folder)
     copies = _copies_of(folder, before) if before else None
     try:
@@ -74,6 +76,14 @@ def watched(folder: Path, sources: Sequence[str]) -> Iterator[None]:
             _put_back(
                 folder, copies, [n for n in before if n in written or not _is_file(folder / n)]
             )
+
+
+def _data_near(folder: Path, sources: Sequence[str]) -> Iterator[str]:
+    """A log's folder has all that is below it, so an earlier run's results would count as data."""
+    for source in (source for source in sources if not is_url(source)):
+        yield source
+        if Path(source).resolve() in folder.parents and not is_repository(source):
+            yield from find(source).files.values()
 
 
 def _files_in(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:

@@ -25,8 +25,8 @@ _ABANDONED_AFTER_SECONDS = 7 * 86_400
 
 
 class PipedInput:
-    def __init__(self, notebook: Path | None) -> None:
-        self._notebook = notebook
+    def __init__(self, notebook: Path | None, out: Path | None) -> None:
+        self._notebook, self._out = notebook, out
         self._folder: Path | None = None
         self._is_kept = False
         self._letters = (
@@ -76,9 +76,8 @@ class PipedInput:
         while any(self._folder.glob(f"{name}*")):
             name += "_"
         copy = self._folder / name
-        if (
-            sys.stderr.isatty()
-        ):  # A pipe that never ends, as from `tail -f`, would look like a hang.
+        # A pipe that never ends, as from `tail -f`, would look like a hang.
+        if sys.stderr.isatty():
             say(f"Reading {origin} to its end…")
         try:
             with copy.open("xb") as file:
@@ -95,7 +94,9 @@ class PipedInput:
 
     def _new_folder(self) -> Path:
         if self._notebook:
-            prefix, parent = f"{self._notebook.stem}-input-", self._notebook.absolute().parent
+            prefix, parent = f"{self._notebook.stem}-input-", self._notebook.resolve().parent
+            if self._out and parent.is_relative_to(self._out):
+                parent = self._out.parent  # The run must not be able to change what it cites.
             return Path(tempfile.mkdtemp(prefix=prefix, dir=parent)).resolve()
         # The system's temporary folder is the second choice, since it is often held in memory.
         for parent in granted([cache_folder() / "piped"]):
@@ -106,9 +107,9 @@ class PipedInput:
 
 
 @contextmanager
-def piped_input(notebook: Path | None = None) -> Iterator[PipedInput]:
+def piped_input(notebook: Path | None = None, out: Path | None = None) -> Iterator[PipedInput]:
     """The copies are made beside `notebook`, if there is one, and deleted unless they are kept."""
-    piped = PipedInput(notebook)
+    piped = PipedInput(notebook, out)
     try:
         yield piped
     finally:

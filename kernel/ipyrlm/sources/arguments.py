@@ -3,6 +3,7 @@
 from operator import index
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
 
 
 def whole_number(value: int, name: str, least: int = 0) -> int:
@@ -12,7 +13,8 @@ def whole_number(value: int, name: str, least: int = 0) -> int:
             return index(value)
     except TypeError:
         pass
-    raise SourceError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    shown = one_line(repr(value), 80)
+    raise SourceError(f"{name} must be a whole number, {least} or more, not {shown}.")
 
 
 def some_words(value: str, name: str) -> str:

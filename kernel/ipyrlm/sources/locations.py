@@ -229,15 +229,20 @@ def _remote(url: str) -> _Matches:
     return _Matches(sorted(urls, key=_rotation_order), gathered=True)
 
 
+def expanded(path: str | Path) -> Path:
+    """With its `~`. `Path.expanduser` would raise for a name such as ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _absolute_pattern(location: str) -> str:
     """An absolute path, or an absolute glob in which the working folder is escaped."""
     if os.path.lexists(_absolute(location)):
         return _absolute(location)
-    return str(Path(glob.escape(str(Path.cwd())), Path(location).expanduser()))
+    return str(Path(glob.escape(str(Path.cwd())), expanded(location)))
 
 
 def _absolute(location: str) -> str:
-    return os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111 (keeps links' names)
+    return os.path.abspath(expanded(location))  # noqa: PTH100 (keeps links' names)
 
 
 def _without_secrets(location: str) -> str:

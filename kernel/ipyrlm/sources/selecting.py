@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.text import one_line
+from ipyrlm.sources import gaps
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.parameters import Params, values_of
 from ipyrlm.sources.querying import planned, with_times
@@ -63,12 +65,23 @@ def view_of_rows(view: View, rows: Any) -> View:
     numbers = {file: number << LINE_BITS for number, file in enumerate(files)}
     file = pl.col("file").replace_strict(numbers, default=None, return_dtype=pl.Int64)
     wanted = places_in(rows, files[0] if len(files) == 1 and not view._has_own_("line") else None)
+    _tell_if_elsewhere(wanted["file"], files)
     wanted = wanted.filter(pl.col("line").is_between(1, 2**LINE_BITS, "left"))
     wanted = wanted.select(_place=file + pl.col("line"), _last="line").drop_nulls()
     with view._records([]) as database:
         database.register("_wanted", wanted)
         chosen = "SELECT _place, _last FROM _records WHERE _place IN (SELECT _place FROM _wanted)"
         return view._keeping(_lines_of(view, chain([wanted], database.batches(chosen))))
+
+
+@gaps.telling_gaps
+def _tell_if_elsewhere(named: pl.Series, files: Sequence[str]) -> None:
+    """Opened with other neighbours, the same file has another name, such as web1/app.log."""
+    if len(named) and not named.is_in(files).any():
+        gaps.note(
+            f"No row names a file of this view. They have names such as {named[0]!r}, and it has "
+            f"{one_line(', '.join(map(repr, files[:5])), 300)}."
+        )
 
 
 def places_in(rows: Any, only_file: str | None = None) -> pl.DataFrame:

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import duckdb
 
+from ipyrlm import sandbox
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.folders import scratch_folder
 from ipyrlm.sources.database import (
     MEMORY_LIMIT,
     PARQUET,
@@ -20,6 +22,7 @@ from ipyrlm.sources.database import (
     literal,
     quoted,
 )
+from ipyrlm.sources.locations import expanded
 from ipyrlm.sources.origin import is_url
 from ipyrlm.sources.querying import planned
 from ipyrlm.sources.sql_table import SqlTable
@@ -60,7 +63,9 @@ def write(
                     raise
                 copy(MEMORY_LIMIT)
     except OSError as error:
-        raise SourceError(f"Cannot write {asked}: {error.strerror or error}.") from None
+        allowed = scratch_folder() and (sandbox.output_folder() or scratch_folder())
+        advice = f" Write in {allowed}." if allowed and isinstance(error, PermissionError) else ""
+        raise SourceError(f"Cannot write {asked}: {error.strerror or error}.{advice}") from None
     table.note_gaps(used, plan.usage.named, "")
     return asked
 
@@ -80,7 +85,7 @@ def _checked(path: object) -> Path:
         raise SourceError("write takes the path of a file on this machine, such as 'errors.csv'.")
     if Path(path).suffix.lower() not in _FORMATS:
         raise SourceError(f"The name of the file must end in one of {', '.join(_FORMATS)}.")
-    return Path(path).expanduser()
+    return expanded(path)
 
 
 def _selected(columns: Sequence[str] | None) -> str:
@@ -96,6 +101,8 @@ def _refuse_to_replace(target: Path, sources: Iterable[str]) -> None:
         return
     if not target.is_file():
         raise SourceError(f"{target} is not a regular file. Choose another name.")
+    if not os.access(target, os.W_OK):  # A rename would replace it all the same.
+        raise SourceError(f"{target} is read-only. Choose another name.")
     for source in sources:
         with suppress(OSError):  # A URL, or a file in a bundle.
             if target.samefile(source):
