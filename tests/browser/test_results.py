@@ -77,11 +77,12 @@ def test_a_timelines_counts_are_folded_only_under_their_chart(open_notebook):
 
 
 def test_a_wide_table_keeps_a_date_on_one_line(open_notebook):
-    nb = open_notebook(OPEN, "log.sql('SELECT time, text, text, text, text FROM log LIMIT 1')")
+    nb = open_notebook(OPEN, "log.sql('SELECT time, text, text, text, text FROM log LIMIT 2')")
     nb.run_all()
     lines = """cell => { const date = new Range(), text = cell.firstChild;
         date.setStart(text, 0); date.setEnd(text, 10); return date.getClientRects().length }"""
-    assert nb.cell(1).locator("td.is-time").evaluate(lines) == 1
+    expect(nb.cell(1).get_by_role("button", name="time")).to_be_visible()
+    assert nb.cell(1).locator("td.is-time").first.evaluate(lines) == 1
 
 
 def test_a_question_is_not_coloured_as_python(open_notebook):

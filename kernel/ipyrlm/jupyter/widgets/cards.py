@@ -94,7 +94,7 @@ class SourceCards:
 
 
 def card_html(card: Card, seen: Seen) -> str:
-    buckets = card.timeline
+    buckets: Sequence[Bucket] = card.timeline
     if card.sampled:  # Its bars are shares, which say nothing unless there are several levels.
         levels = {level for bucket in buckets for level in bucket.counts}
         buckets = _merged(buckets) if len(levels) > 1 else []
