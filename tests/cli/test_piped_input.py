@@ -45,8 +45,24 @@ def parquet():
         (b'[{"plan": "pro"}, {"plan": "free"}]', "stdin.json", "table"),
         (b'{"time": "2025-03-03T12:00:00Z", "level": "info", "msg": "up"}\n', "stdin.json", "log"),
         (parquet(), "stdin.parquet", "table"),
+        (b"region,2024,2025\nnorth,1,2\nsouth,3,4\n", "stdin.csv", "table"),
+        (b"name,city\nann,Paris\n", "stdin.csv", "table"),
+        (b"Hello, world\nGoodbye, then\n", "stdin", "log"),
+        (b"read 1,204 files\ndone\nwrote a,b,c\n", "stdin", "log"),
     ],
-    ids=["log", "xz", "csv", "gzipped csv", "json", "json log", "parquet"],
+    ids=[
+        "log",
+        "xz",
+        "csv",
+        "gzipped csv",
+        "json",
+        "json log",
+        "parquet",
+        "years",
+        "words",
+        "prose",
+        "ragged",
+    ],
 )
 def test_a_pipe_opens_as_its_file_would_and_is_then_deleted(pipe, content, name, kind):
     pipe(content)
@@ -54,7 +70,7 @@ def test_a_pipe_opens_as_its_file_would_and_is_then_deleted(pipe, content, name,
         (file,) = piped.files_for([])
         assert (Path(file).name, Path(file).read_bytes()) == (name, content)
         assert list(openings([file])) == [kind]
-    assert {path.name for path in cache_folder().glob("*/*")} <= {"trimmed"}
+    assert {path.name for path in cache_folder().rglob("*") if path.is_file()} <= {"trimmed"}
 
 
 def test_standard_input_is_left_alone_if_paths_are_given(pipe):

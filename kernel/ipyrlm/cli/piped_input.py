@@ -1,6 +1,7 @@
 """Input that can be read only once, copied to a file: cited lines are read again to check them."""
 
 import os
+import re
 import shutil
 import string
 import sys
@@ -15,7 +16,7 @@ from typing import BinaryIO
 from ipyrlm.cli.terminal import is_interactive, listen_to_the_terminal, say
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import cache_folder
-from ipyrlm.core.source import READING_ONLY
+from ipyrlm.core.source import READING_ONLY, Card
 from ipyrlm.sources import open_source, wording
 from ipyrlm.sources.cache import folder_of, granted
 
@@ -133,12 +134,23 @@ def _suffix_for(copy: Path) -> str:
             return ".parquet"
     try:
         found = open_source(str(copy), READING_ONLY, kind="log")._card_()
+        layout = found.facts.get("format")
+        if layout == "plain text" and not found.levels and _is_a_table(copy, found):
+            layout = "csv"
     except RlmError:
-        return ""  # The kernel reports it, on opening the file.
+        return ""  # It is no table, or else the kernel reports it on opening the file.
     finally:
         shutil.rmtree(folder_of(str(copy)), ignore_errors=True)
-    layout = found.facts.get("format")
     return f".{layout}" if layout in ("csv", "tsv", "json") else ""
+
+
+def _is_a_table(copy: Path, as_log: Card) -> bool:
+    """The reader of logs is slow to take a line for a header, which would then count as a row."""
+    # In prose, a space follows a comma.
+    if not re.search(r"[,;]\S|\S\t\S", "".join(as_log.preview[:1])):
+        return False
+    table = open_source(str(copy), READING_ONLY, kind="table")._card_()
+    return len(table.columns) > 1 and bool(table.head)
 
 
 def _delete_abandoned(parent: Path) -> None:
