@@ -50,11 +50,33 @@ def test_frames_follow_the_order(services_log):
     assert list(merged.where("level = 'ERROR'")) == [*PAY[:3], API[2]]
 
 
+@pytest.mark.slow
 def test_a_line_with_no_time_keeps_its_place_in_a_query_and_a_file(services_log, tmp_path):
     story = services_log.grep("r1").by_time()
     assert story.sql("SELECT text FROM log")["text"].to_list() == STORY
     assert pl.read_parquet(story.write(tmp_path / "a.parquet"))["text"].to_list() == STORY
     assert story[::2].lines(1, 4, "pay.log").sql("SELECT line FROM log").rows() == [(4,), (2,)]
+
+
+def test_a_stack_trace_follows_its_header_past_another_streams_lines(write, services):
+    lines = [
+        "web_1  | 2026-01-01 00:00:05 ERROR a: boom",
+        "db_1   | 2026-01-01 00:00:01 INFO a: early",
+        "db_1   | 2026-01-01 00:00:05 INFO a: at the same time",
+        "web_1  | \tat a.B(B.java:1)",
+        "db_1   | 2026-01-01 00:00:02 INFO a: written late",
+    ]
+    log = open_source(write(lines), services)
+    assert list(log.by_time()) == [lines[n] for n in (1, 4, 0, 3, 2)]
+    assert list(log[3:].by_time()) == [lines[4], lines[3]]
+
+
+def test_a_record_that_a_rotation_cut_stays_whole(write, services):
+    old = ["2026-01-01 00:00:01 INFO a: up", "2026-01-01 00:00:03 ERROR a: boom", "java.lang.X: y"]
+    new = ["\tat a.B(B.java:1)", "2026-01-01 00:00:09 INFO a: later"]
+    other = ["2026-01-01 00:00:05 INFO db: between"]
+    files = [write(old, "app.log.1"), write(new, "app.log"), write(other, "db.log")]
+    assert list(open_source(files, services).by_time()) == [*old, new[0], *other, new[1]]
 
 
 def test_an_hour_that_the_clocks_repeat_is_told(write, services, capsys):

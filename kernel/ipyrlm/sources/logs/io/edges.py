@@ -66,6 +66,17 @@ def whole_records(part: Part, layout: Layout | None = None) -> LineSet:
     return lines
 
 
+def record_starts(part: Part, layout: Layout) -> Iterator[tuple[Numbers, Numbers]]:
+    """For each block, the numbers of its lines, and of the first line of the record of each."""
+    reading = reading_of(part, layout)
+    return part.scan("Reading", partial(_record_starts, reading), record_blocks(part, reading))
+
+
+def _record_starts(reading: Reading, block: Block) -> tuple[Numbers, Numbers]:
+    numbers = block.numbers().to_numpy()
+    return numbers, numbers[_links(reading, block.series(), numbers).owners]
+
+
 def reading_of(part: Part, layout: Layout | None = None) -> Reading:
     """The file's reading, with which lines of a view continue a record across another stream's."""
     reading, lines = part.file.surveyed, part.chosen
