@@ -83,6 +83,6 @@ def test_the_magic_writes_it_for_the_last_question(nb, server):
     server.respond = in_turn(*RUN)
     nb.ok("%%rlm\nWhat failed?")
     nb.ok("log = None\nllm_query('A call of my own')")
-    nb.ok("%rlm report 'the page.html'")
-    check_the_run(nb.folder / "the page.html")
+    nb.ok("%rlm report '~the page.html'")
+    check_the_run(nb.folder / "~the page.html")
     assert "an .html file" in nb.run("%rlm report app.log").error

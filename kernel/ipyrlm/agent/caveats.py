@@ -48,8 +48,8 @@ def with_caveats(final: Final, sub_calls: SubCalls) -> Final:
     if final.status != "complete":
         return final
     if bad := [reference for claim in claims for reference in claim.bad_references]:
-        said = [f"Bad reference {r.citation!r}: {r.problem}." for r in bad[:_MOST_SHOWN]]
-        return final.as_partial("bad_reference", *said)
+        said = dict.fromkeys(f"Bad reference {r.citation!r}: {r.problem}." for r in bad)
+        return final.as_partial("bad_reference", *list(said)[:_MOST_SHOWN])
     if failed:
         limit = next((step.cause.limit for step in failed if step.cause.limit), None)
         return final.as_partial(limit or "failed_calls")

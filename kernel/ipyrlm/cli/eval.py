@@ -15,6 +15,7 @@ from ipyrlm.cli.opening_cell import likeliest_kind
 from ipyrlm.cli.terminal import confirm, is_interactive, say
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.text import counted, one_line, printable
 from ipyrlm.evals import plot, report
 from ipyrlm.evals.comparison import Comparison
@@ -26,13 +27,13 @@ _RESUME = "Finished trials are kept. The same command resumes."
 
 
 def eval(options: Namespace) -> None:
-    task_file = Path(options.tasks).expanduser()
+    task_file = expanded(options.tasks)
     plan, entries = read_tasks(task_file)
     with tempfile.TemporaryDirectory(prefix="ipyrlm-") as made, asyncio.Runner() as runner:
         scratch = Path(made).resolve()
         harness = Harness(plan, {"model": options.model} if options.model else {}, scratch)
         model = re.sub(r"[^\w.-]+", "-", str(harness.settings.model).rpartition("/")[2])
-        folder = Path(options.out or task_file.with_name(f"{task_file.stem}-{model}")).expanduser()
+        folder = expanded(options.out or task_file.with_name(f"{task_file.stem}-{model}"))
         comparison = Comparison(plan, entries, task_file, folder, likeliest_kind)
         try:
             with FileLock(folder / ".lock", timeout=0):

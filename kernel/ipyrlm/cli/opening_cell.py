@@ -9,11 +9,12 @@ from pathlib import Path
 
 from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import READING_ONLY
 from ipyrlm.sources import open_source
 from ipyrlm.sources.kind import OpenRequest, rlm_open_call
-from ipyrlm.sources.locations import expanded, find, ways_into_bundles
+from ipyrlm.sources.locations import find, ways_into_bundles
 from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
 from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of

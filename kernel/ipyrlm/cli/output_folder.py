@@ -19,11 +19,11 @@ import ipyrlm
 from ipyrlm.cli.opening_cell import is_url
 from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.core.folders import cache_folder, config_folder, state_folder
+from ipyrlm.core.folders import cache_folder, config_folder, expanded, state_folder
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import granted
-from ipyrlm.sources.locations import expanded, find
+from ipyrlm.sources.locations import find
 from ipyrlm.sources.repos.git.recognition import is_repository
 
 MAX_FILES = 1000

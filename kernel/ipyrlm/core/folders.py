@@ -7,6 +7,11 @@ WORKING_FILES = ".ipyrlm"
 """The subfolder of a scratch folder that keeps our files apart from those that a cell saves."""
 
 
+def expanded(path: str | Path) -> Path:
+    """With its `~`. `Path.expanduser` would raise for a name such as ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _folder(kind: str) -> Path:
     if home := os.environ.get("IPYRLM_HOME"):
         return Path(home).expanduser().absolute() / kind

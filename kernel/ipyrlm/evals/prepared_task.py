@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.source import READING_ONLY, Anchor, Parcel, Source
 from ipyrlm.evals.passages import MAX_CORPUS_BYTES, PassageIndex, too_large
 from ipyrlm.evals.tasks import Problem, read_place
@@ -51,7 +52,7 @@ class Corpora:
         try:
             if any("://" in path for path in given):
                 raise SourceError("The corpus must be on this machine. Download it first.")
-            paths = tuple(self._located(Path(os.path.expanduser(path))) for path in given)  # noqa: PTH111
+            paths = tuple(self._located(expanded(path)) for path in given)
             if paths not in self._opened:
                 self._opened[paths] = self._open(paths)
             for place in problem.evidence:

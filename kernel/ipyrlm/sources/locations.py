@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.bundles.bundle import enter, left_out
@@ -227,11 +228,6 @@ def _remote(url: str) -> _Matches:
     root = first.rstrip("/").removesuffix(path.strip("/"))
     urls = [f"{root}{found.lstrip('/')}{chained}{rest}" for found in paths]
     return _Matches(sorted(urls, key=_rotation_order), gathered=True)
-
-
-def expanded(path: str | Path) -> Path:
-    """With its `~`. `Path.expanduser` would raise for a name such as ~draft.csv."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _absolute_pattern(location: str) -> str:

@@ -12,7 +12,7 @@ import duckdb
 
 from ipyrlm import sandbox
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.folders import scratch_folder
+from ipyrlm.core.folders import expanded, scratch_folder
 from ipyrlm.sources.database import (
     MEMORY_LIMIT,
     PARQUET,
@@ -22,7 +22,6 @@ from ipyrlm.sources.database import (
     literal,
     quoted,
 )
-from ipyrlm.sources.locations import expanded
 from ipyrlm.sources.origin import is_url
 from ipyrlm.sources.querying import planned
 from ipyrlm.sources.sql_table import SqlTable

@@ -64,11 +64,11 @@ def warming_stops(record, _):
 @pytest.mark.parametrize(
     ("incident", "what", "shown"),
     [
-        (checkouts_fail, "status = 502 is new where route = /checkout (% of records)", "502"),
-        (one_upstream_slows, "ms rose where upstream = b (median)", '"b"'),
-        (all_slow, "ms rose (median)", '"ms": 237'),
-        (pool_runs_out, '"no connection is left in the pool" is new (records a minute)', "pool"),
-        (warming_stops, '"cache warmed" is gone (records a minute)', "warmed"),
+        (checkouts_fail, "status = 502 is new where route = /checkout (% of records", "502"),
+        (one_upstream_slows, "ms rose where upstream = b (median", '"b"'),
+        (all_slow, "ms rose (median", '"ms": 237'),
+        (pool_runs_out, '"no connection is left in the pool" is new (records a minute', "pool"),
+        (warming_stops, '"cache warmed" is gone (records a minute', "warmed"),
     ],
 )
 def test_an_incident_is_one_strong_row_with_its_onset_and_a_line(log_of, incident, what, shown):
@@ -76,7 +76,8 @@ def test_an_incident_is_one_strong_row_with_its_onset_and_a_line(log_of, inciden
     changes = log.changes()
     assert changes.columns == ["time", "what", "before", "after", "score", "file", "line"]
     strong = changes.filter(pl.col("score") >= STRONG)
-    assert strong["what"].to_list() == [what]
+    ((said, before, after),) = strong.select("what", "before", "after").rows()
+    assert said == f"{what}: {before:g} to {after:g})"
     assert abs(strong["time"][0] - at(ONSET)) <= timedelta(seconds=20)
     assert shown in log.lines(strong)[0]
 
@@ -109,7 +110,7 @@ def test_a_number_in_a_message_is_followed_across_its_units(log_of):
 def test_a_change_in_the_number_of_all_records_is_found(log_of):
     seconds = [*range(0, 600, 1), *range(600, 1200, 10)]
     row = log_of([f"{at(n)} INFO web: served" for n in seconds]).changes().row(0, named=True)
-    assert row["what"] == "The number of all records fell (records a minute)"
+    assert row["what"].startswith("The number of all records fell (records a minute: 60 to ")
     assert abs(row["time"] - at(600)) <= timedelta(seconds=15)
     assert (row["before"], row["after"]) == pytest.approx((60, 6), rel=0.05)
 

@@ -10,7 +10,7 @@ from ipyrlm.sources import gaps
 from ipyrlm.sources.logs.analysis.template_counts import group, with_examples
 from ipyrlm.sources.logs.changes.attributes import SUMMARIES, Attribute, attributes_of
 from ipyrlm.sources.logs.changes.concern import concern, trouble_in, trouble_of
-from ipyrlm.sources.logs.changes.phrasing import headline
+from ipyrlm.sources.logs.changes.phrasing import figures, headline, rounded
 from ipyrlm.sources.logs.changes.sample import Sample
 from ipyrlm.sources.logs.changes.screening import SLICE_PENALTY, promising
 from ipyrlm.sources.logs.changes.shifts import Shift
@@ -68,20 +68,16 @@ def _row(story: Story, records: pl.DataFrame) -> dict[str, object]:
     shift, weights = story.shift, records["weight"].to_numpy()
     was, now = shift.measures(weights)
     counted = weights[shift.rows] * (shift.hits | shift.is_of_number)
-    figures = f"{shift.measure}: {_rounded(was, 3):,.15g} to {_rounded(now, 3):,.15g}"
+    what = f"{headline(shift, story.slices)} {figures(shift.measure, was, now)}"
     return {
         "change": _kind(shift),
-        "template": f"{headline(shift, story.slices)} ({figures}){story.along_with}",
+        "template": what + story.along_with,
         "count": round(counted[shift.during].sum()),
         "baseline_count": round(counted[shift.before].sum()),
-        "ratio": _rounded(now / was, 2) if now and was else None,
+        "ratio": rounded(now / was, 2) if now and was else None,
         "level": records["level"][shift.witness],
         "_place": records["_place"][shift.witness],
     }
-
-
-def _rounded(number: float, digits: int) -> float:
-    return float(f"{number:.{digits}g}")
 
 
 def _in_templates(summary: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from ipyrlm.sources.logs.changes import windows
 from ipyrlm.sources.logs.changes.attributes import attributes_of
 from ipyrlm.sources.logs.changes.chronology import Chronology
 from ipyrlm.sources.logs.changes.concern import trouble_of
-from ipyrlm.sources.logs.changes.phrasing import headline
+from ipyrlm.sources.logs.changes.phrasing import figures, headline
 from ipyrlm.sources.logs.changes.sample import Sample
 from ipyrlm.sources.logs.changes.scoring import scored, sureness
 from ipyrlm.sources.logs.changes.screening import promising
@@ -23,6 +23,7 @@ from ipyrlm.sources.records import located
 
 LEAST_SCORE = 2.0
 MIN_BUCKETS = 4
+RATE = "records a minute"
 BUCKETS_IN_A_PERIOD = 4
 
 
@@ -73,12 +74,12 @@ def _told(story: Story, records: pl.DataFrame, time: Chronology) -> Change:
     shift, weights = story.shift, records["weight"].to_numpy()
     measure, (before, after) = shift.measure, shift.measures(weights)
     if shift.signal.attribute.name == "template":
-        measure, hits = "records a minute", weights[shift.rows] * shift.hits
+        measure, hits = RATE, weights[shift.rows] * shift.hits
         before = hits[shift.before].sum() / time.minutes(0, shift.start)
         after = hits[shift.during].sum() / time.minutes(shift.start, shift.stop)
     # What came ends with its last record, and what went with its return.
     until = _until(shift.stop, records["time"], shift.affected[-1] if shift.has_more_hits else None)
-    what = f"{headline(shift, story.slices)}{until} ({measure})"
+    what = f"{headline(shift, story.slices)}{until} {figures(measure, before, after)}"
     return Change(shift.onset, what + story.along_with, before, after, story.score, shift.witness)
 
 
@@ -103,8 +104,9 @@ def _in_volume(records: pl.DataFrame, time: Chronology) -> Iterator[Change]:
         onset = time.first_of(start) - int(after < before)
         until = _until(time.first_of(stop), records["time"])
         verb, per_minute = "rose" if after > before else "fell", time.count / (time.span / 60)
-        what = f"The number of all records {verb}{until} (records a minute)"
-        yield Change(onset, what, before * per_minute, after * per_minute, score, onset)
+        before, after = before * per_minute, after * per_minute
+        what = f"The number of all records {verb}{until} {figures(RATE, before, after)}"
+        yield Change(onset, what, before, after, score, onset)
 
 
 def _until(stop: int, times: pl.Series, last: int | None = None) -> str:

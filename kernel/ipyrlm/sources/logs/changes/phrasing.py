@@ -26,6 +26,14 @@ def headline(shift: Shift, slices: Sequence[Slice] = ()) -> str:
     return f"{subject} {verb}" + (" where " + " and ".join(conditions) if conditions else "")
 
 
+def figures(measure: str, before: float, after: float) -> str:
+    return f"({measure}: {rounded(before, 3):,.15g} to {rounded(after, 3):,.15g})"
+
+
+def rounded(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}")
+
+
 def _phrases(terms: Sequence[tuple[Attribute, int | None]]) -> Iterator[str]:
     """The values in one template are written into it, so that it is quoted once."""
     by_phrase: defaultdict[tuple[bool, str], dict[int, str]] = defaultdict(dict)

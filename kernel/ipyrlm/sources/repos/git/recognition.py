@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.progress import Reporter
 from ipyrlm.sources.bundles.bundle import enter
 from ipyrlm.sources.bundles.recognition import bundle_around, is_named_as_bundle
@@ -59,7 +60,7 @@ def folder_at(location: object, reporter: Reporter | None = None) -> Path | None
     if isinstance(location, str | os.PathLike):
         with suppress(OSError, ValueError, RuntimeError):
             typed = os.fsdecode(location).removeprefix("file://")
-            if typed and (folder := Path(typed).expanduser().resolve()).is_dir():
+            if typed and (folder := expanded(typed).resolve()).is_dir():
                 return folder
             if typed and (entered := enter(folder, reporter)):
                 bundle, inside = entered
