@@ -104,6 +104,12 @@ def test_a_bad_reference_goes_back_once_and_is_then_marked(nb, server, evidence,
     assert not answer["claims"][0]["evidence"][0]["reference_ok"]
 
 
+def test_a_bad_reference_that_two_claims_share_is_one_open_point(nb, server):
+    claims = "[claim(said, cite('other.log', 1)) for said in 'ab']"
+    server.respond = in_turn(cell(f"FINAL('It failed.', claims={claims})"))
+    assert len(nb.ok("%%rlm\nWhat failed?").answer["unresolved"]) == 1
+
+
 def test_a_mended_reference_gives_a_complete_answer(nb, server):
     server.respond = in_turn(final("cite(log, 1, 1, 'lost')"), final("cite(log, 2, 2, 'lost')"))
     assert nb.ok("%%rlm\nWhat failed?").answer["status"] == "complete"
