@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkipyrlm=self.rspackChunkipyrlm||[]).push([[1],{14(r,e,t){var a=t(15),o=t.n(a),p=t(16),n=(t.n(p))()(o());n.push([r.id,`.jp-Cell[data-ipyrlm] {
+"use strict";(self.rspackChunkipyrlm=self.rspackChunkipyrlm||[]).push([[0],{14(r,e,t){var a=t(15),o=t.n(a),p=t(16),n=(t.n(p))()(o());n.push([r.id,`.jp-Cell[data-ipyrlm] {
   --ipyrlm-accent: var(--jp-brand-color1);
   /* Where a cell's editor begins. */
   --ipyrlm-indent: calc(var(--jp-cell-collapser-width) + var(--jp-cell-prompt-width));
