@@ -20,6 +20,7 @@ import pytest
 from dulwich import porcelain
 from markdown_it import MarkdownIt
 
+from bundling import tarred, zipped
 from choosing_model import choosing
 from driving import cell, kernel, pointed_at
 from ipyrlm.cli import _parser
@@ -56,6 +57,11 @@ def write_files(folder):
     run(folder, ["sh", "-c", "head -n 50 app.log | gzip > app.log.1.gz"])
     shutil.copytree(PROJECT / "docs" / "evaluation", folder / "docs" / "evaluation")
     (folder / "jobs.log").write_text("7~ERROR~2026-03-14 09:00:00~Out of paper\n" * 3)
+    files = {"var/log/app.log": (folder / "app.log").read_text(), "orders.csv": "id,sum\n1,5\n"}
+    (folder / "hosts").mkdir()
+    (folder / "support.zip").write_bytes(zipped(files))
+    for name in ("support.tar.gz", "hosts/web1.tgz"):
+        (folder / name).write_bytes(tarred(files, "gz"))
     porcelain.init(folder).refs.set_symbolic_ref(b"HEAD", b"refs/heads/main")
     porcelain.add(folder, list(map(str, folder.glob("shop/**/*.py"))))
     porcelain.commit(folder, b"Generate", author=b"test <>", committer=b"test <>", sign=False)

@@ -220,6 +220,8 @@ def test_changes_in_place(code, changed):
         (["df"], "from ipyrlm import ctx\nctx.dropna(inplace=True)", "changes `df` in place"),
         (["df", "rows"], "contexts['rows'].clear()", "changes `rows` in place"),
         (["path"], "context.rename('y')", "uses `context`"),
+        (["path"], "FINAL(sub_RLM('Why?', context=ctx), claims=[claim('So.', ctx)])", None),
+        (["path"], "claim('So.', context.rename('y'))", "uses `context`"),
         (["df", "path"], "contexts['path'].rename('y')", "uses `contexts`"),
         (["df", "path"], "context.rename(columns=str.upper)", None),
     ],

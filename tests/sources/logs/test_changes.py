@@ -100,7 +100,7 @@ def test_a_number_in_a_message_is_followed_across_its_units(log_of):
     log = log_of([f"{at(n)} INFO db: query took {each}" for n, each in enumerate(took)])
     assert log.changes().select("time", "what", "before", "after").row(0) == (
         at(ONSET),
-        '"query took «number»" rose (median in ms)',
+        '"query took «number»" rose (median in ms: 50 to 1,100)',
         50,
         1100,
     )
@@ -110,7 +110,7 @@ def test_a_number_in_a_message_is_followed_across_its_units(log_of):
 def test_a_change_in_the_number_of_all_records_is_found(log_of):
     seconds = [*range(0, 600, 1), *range(600, 1200, 10)]
     row = log_of([f"{at(n)} INFO web: served" for n in seconds]).changes().row(0, named=True)
-    assert row["what"].startswith("The number of all records fell (records a minute: 60 to ")
+    assert row["what"].startswith("The number of all records fell (records a minute: ")
     assert abs(row["time"] - at(600)) <= timedelta(seconds=15)
     assert (row["before"], row["after"]) == pytest.approx((60, 6), rel=0.05)
 

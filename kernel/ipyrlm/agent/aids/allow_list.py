@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ipyrlm.agent.aids import trust
 from ipyrlm.agent.cell_syntax import parse, replaced_before_use
-from ipyrlm.core.cells import CONTEXT_NAMES, Variable
+from ipyrlm.core.cells import CONTEXT_NAMES, FUNCTIONS, Variable
 
 _SQL = re.compile(r"(?is)\bselect\b.*\bfrom\b|^\s*(?:from|copy|describe)\b")
 _SQL_TEXT = re.compile(r"'[^']*'?")
@@ -88,7 +88,8 @@ class _Cell:
         if name in _JUDGED_BY_THE_CALL:
             yield from self._exit(name, node)
         elif variable is not None:
-            if name not in self._vetted and not trust.is_harmless(variable):
+            passes = name in self._vetted or (name in CONTEXT_NAMES and self._is_handed_over(node))
+            if not passes and not trust.is_harmless(variable):
                 yield f"uses `{name}` ({variable.summary})"
         elif name == "rlm_open" and call and any(map(_URL.search, _strings(call))):
             yield "opens a URL"
@@ -97,6 +98,14 @@ class _Cell:
                 yield f"uses `{name}`"
         else:
             yield from _builtin(name)
+
+    def _is_handed_over(self, node: ast.AST) -> bool:
+        """As in `sub_RLM(question, context)`, where the cell calls none of a plug-in's methods."""
+        parent = self._parent[node]
+        match self._parent[parent] if isinstance(parent, ast.keyword) else parent:
+            case ast.Call(ast.Name(name)):
+                return name in FUNCTIONS and name not in self._assigned
+        return False
 
     def _modules_named(self, name: str) -> list[str]:
         """Scopes are ignored, so a name may stand for several."""

@@ -38,8 +38,9 @@ class PythonStyle:
             parts.append(quoted(cell.output, "cell output"))
         if cell.gist:
             parts.append(quoted(f"In all: {cell.gist}", "cell output"))
-        if cell.handle and cell.is_cut:
-            parts.append(f'It was cut. For the rest: handle_read("{cell.handle}", start).')
+        if cell.handle:
+            how = "It was cut, and is" if cell.is_cut else "That is all of it. It is also"
+            parts.append(f'{how} kept as a var_handle: handle_read("{cell.handle}", start).')
         if cell.error:
             parts.append(f"The cell failed:\n{quoted(cell.error, 'cell error')}")
         if result.ran and not parts and not result.notes:
