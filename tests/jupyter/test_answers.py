@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from driving import cell, in_turn
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import MAX_CITATIONS, MAX_CLAIMS, Claim, Evidence, fair_share
+from ipyrlm.core.evidence import MAX_CITATIONS, MAX_CLAIMS, Claim, Evidence
+from ipyrlm.core.text import fair_share
 from ipyrlm.jupyter.cells.cell_format import answer_cell
 from ipyrlm.jupyter.cells.export import run_as_notebook
 from ipyrlm.jupyter.render.bundles import ANSWER, answer_bundle

@@ -11,15 +11,8 @@ from ipyrlm.agent.cell_syntax import assigned_names, statements_in
 from ipyrlm.agent.evidence.checker import EXCERPT_WIDTH, Checker
 from ipyrlm.agent.sub_calls import SubCalls
 from ipyrlm.agent.task import Task
-from ipyrlm.core.evidence import (
-    MAX_CITATIONS,
-    MAX_CLAIMS,
-    QUOTED_CHARS,
-    Assertion,
-    Claim,
-    fair_share,
-)
-from ipyrlm.core.text import clip, one_line
+from ipyrlm.core.evidence import MAX_CITATIONS, MAX_CLAIMS, QUOTED_CHARS, Assertion, Claim
+from ipyrlm.core.text import clip, fair_share, one_line
 
 _STATEMENT_CHARS = 600
 _CELL_CHARS = 4_000

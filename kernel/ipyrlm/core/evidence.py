@@ -25,14 +25,6 @@ def content_hash(lines: Iterable[str]) -> str:
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def fair_share(sizes: Iterable[int], room: int) -> int:
-    """The most that any one may take of the room, when the small leave their rest to the large."""
-    waiting = sorted(sizes, reverse=True)
-    while len(waiting) > 1 and waiting[-1] <= room // len(waiting):
-        room -= waiting.pop()
-    return room // max(len(waiting), 1)
-
-
 class Citation(Struct, frozen=True):
     """What `cite` returns: a reference to a range of lines, which has not been checked yet."""
 

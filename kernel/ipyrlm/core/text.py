@@ -9,6 +9,14 @@ _MARKUP = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b|\|\w+\|>)", re.IGNORECASE)
 _SHORTEST_KEY = 8
 
 
+def fair_share(sizes: Iterable[int], room: int) -> int:
+    """The most that any one may take of the room, when the small leave their rest to the large."""
+    waiting = sorted(sizes, reverse=True)
+    while len(waiting) > 1 and waiting[-1] <= room // len(waiting):
+        room -= waiting.pop()
+    return room // max(len(waiting), 1)
+
+
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters: the start, the end, and a count of those left out between."""
     if len(text) <= limit:

@@ -1,9 +1,9 @@
 """Choose what a model sees of a long output: some of each thing in it, in whole lines."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ipyrlm.core.text import clip, counted
+from ipyrlm.core.text import clip, counted, fair_share
 from ipyrlm.repl.listings import Listing
 
 _LEAST_SHARE = 400
@@ -23,10 +23,10 @@ class _Piece(NamedTuple):
 def excerpt(output: str, listings: Iterable[Listing], room: int, handle: str) -> str:
     """At most `room` characters. Each cut says what it left out, and where the handle has it."""
     pieces = list(_pieces(output, listings))
-    shares = _fair_shares([len(piece.text) for piece in pieces], room)
-    if any(share < min(len(p.text), _LEAST_SHARE) for p, share in zip(pieces, shares, strict=True)):
-        pieces, shares = [_Piece(0, output)], [room]
-    return "".join(_cut(piece, share, handle) for piece, share in zip(pieces, shares, strict=True))
+    share = fair_share((len(piece.text) for piece in pieces), room)
+    if any(share < min(len(piece.text), _LEAST_SHARE) for piece in pieces):
+        pieces, share = [_Piece(0, output)], room
+    return "".join(_cut(piece, share, handle) for piece in pieces)
 
 
 def _pieces(output: str, listings: Iterable[Listing]) -> Iterator[_Piece]:
@@ -38,15 +38,6 @@ def _pieces(output: str, listings: Iterable[Listing]) -> Iterator[_Piece]:
             yield _Piece(start, text, listing)
             position = start + len(text)
     yield _Piece(position, output[position:])
-
-
-def _fair_shares(sizes: Sequence[int], room: int) -> list[int]:
-    """The short get all that they need, and the long divide the rest equally."""
-    shares = [0] * len(sizes)
-    for served, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
-        shares[index] = min(sizes[index], room // (len(sizes) - served))
-        room -= shares[index]
-    return shares
 
 
 def _cut(piece: _Piece, room: int, handle: str) -> str:

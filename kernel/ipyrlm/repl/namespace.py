@@ -52,9 +52,8 @@ def _describe(name: str, value: Any) -> Variable:
     if kind in (str, bytes, list, tuple, set, dict):
         summary = f"{kind.__name__} of length {len(value):,}"
     else:
-        summary = (
-            f"{package} " if package in ("pandas", "polars", "numpy") else ""
-        ) + kind.__name__
+        prefix = f"{package} " if package in ("pandas", "polars", "numpy") else ""
+        summary = prefix + kind.__name__
     return Variable(name, summary, "object", origin, holds=_types_within(value))
 
 

@@ -11,8 +11,8 @@ from typing import Literal
 
 from ipyrlm.agent.cell_syntax import parse, strings_in
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import BEFORE_STEP, QUOTED_CHARS, Claim, Evidence, fair_share, place
-from ipyrlm.core.text import clip, counted, one_line, printable
+from ipyrlm.core.evidence import BEFORE_STEP, QUOTED_CHARS, Claim, Evidence, place
+from ipyrlm.core.text import clip, counted, fair_share, one_line, printable
 
 _CODE_CHARS = 40_000
 """Shared among the different codes of an answer's claims."""

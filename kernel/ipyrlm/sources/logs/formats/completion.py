@@ -32,11 +32,10 @@ def completed(layout: Layout, lines: pl.Series) -> Layout:
     # An optional part of a header that this log does not use.
     unused = [name for name in names if layout.pieces and not texts[name].count()]
     layout = replace(layout, fields=fields, unlisted=tuple(unused))
-    # A sister file that happens to lack `main` calls this field the component.
-    threads = texts["thread"].drop_nulls().to_list() if "thread" in names else []
-    if layout.pieces and may_be_components(threads):
-        layout = replace(layout, keys={"component": ("thread",)} | layout.keys)
     if layout.pieces:
+        # A sister file that happens to lack `main` calls this field the component.
+        if "thread" in names and may_be_components(texts["thread"].drop_nulls().to_list()):
+            layout = replace(layout, keys={"component": ("thread",)} | layout.keys)
         layout = shortcuts.with_time_mark(layout, records.str.head(HEADER_CHARS))
     if "level" not in layout.keys:
         return layout
