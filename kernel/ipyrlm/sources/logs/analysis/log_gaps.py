@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -72,21 +75,27 @@ def in_columns(rows: StoredRows, columns: Collection[str]) -> Iterator[str]:
 
 
 def _in_repeated_hours(rows: StoredRows) -> Iterator[str]:
-    paths = [path for entry in rows.entries for path in entry.paths]
+    paths = tuple(path for entry in rows.entries for path in entry.paths)
     if not (paths and rows.zone and rows.zone != "UTC" and rows.zone[0] not in "+-"):
         return
-    times = pl.concat(pl.scan_parquet(path, glob=False).select("time") for path in paths)
-    halves = times.select(pl.col("time").dt.truncate("30m")).unique().collect(engine="streaming")
-    early, late = (
-        halves["time"].dt.replace_time_zone(rows.zone, ambiguous=which, non_existent="null")
-        for which in ("earliest", "latest")
-    )
-    if len(repeated := halves["time"].filter(early != late)):
+    if day := _day_of_repeated_hour(paths, rows.zone):
         yield (
-            f"The clocks of {rows.zone} went back on {repeated.dt.date().min()!s}. Records of the "
+            f"The clocks of {rows.zone} went back on {day}. Records of the "
             "repeated hour share their times, so they sort, join and count as one hour. If the "
             "log's times have offsets, open it with tz='UTC'."
         )
+
+
+@lru_cache(maxsize=32)
+def _day_of_repeated_hour(paths: tuple[Path, ...], zone: str) -> date | None:
+    """Every query asks. A path has a digest of its rows, so the answer cannot go stale."""
+    times = pl.concat(pl.scan_parquet(path, glob=False).select("time") for path in paths)
+    halves = times.select(pl.col("time").dt.truncate("30m")).unique().collect(engine="streaming")
+    early, late = (
+        halves["time"].dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
+        for which in ("earliest", "latest")
+    )
+    return min(halves["time"].filter(early != late).dt.date(), default=None)
 
 
 def in_comparisons(rows: StoredRows, query: str) -> Iterator[str]:
