@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.sources.repos.globs import Glob
-    from ipyrlm.sources.sql_table import SqlTable
+    from ipyrlm.sources.sql_table import BuiltTable
 
 
 class Code(Source):
@@ -121,12 +121,7 @@ class Code(Source):
         """
         from ipyrlm.sources.repos.repo_sql import run
 
-        tables = {
-            "files": self.manifest,
-            "symbols": lambda: self._symbols,
-            "lines": self._all_lines,
-        }
-        return run(tables, query, params, others)
+        return run(self._tables(), query, params, others)
 
     if not TYPE_CHECKING:  # Otherwise mypy would accept any attribute.
 
@@ -137,11 +132,22 @@ class Code(Source):
     def _anchor_(self) -> Anchor | None:
         return self._snapshot.anchor()
 
-    def _sql_table(self) -> "SqlTable":
+    def _sql_table(self) -> "BuiltTable":
         from ipyrlm.sources.querying import LINES
         from ipyrlm.sources.sql_table import BuiltTable
 
         return BuiltTable(LINES, self._all_lines)
+
+    def _tables(self) -> "dict[str, BuiltTable]":
+        """The tables of `sql`, by name. Each is built only if a query reads it."""
+        from ipyrlm.sources.repos.repo_sql import FILES, table
+        from ipyrlm.sources.repos.syntax.names import SYMBOLS
+
+        return {
+            "files": table(FILES, self.manifest),
+            "symbols": table(SYMBOLS, lambda: self._symbols),
+            "lines": self._sql_table(),
+        }
 
     @abstractmethod
     def _all_lines(self) -> "pl.DataFrame":

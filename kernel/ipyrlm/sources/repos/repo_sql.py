@@ -1,4 +1,4 @@
-"""A repository's files, symbols and lines as the tables of a query."""
+"""A repository's frames as the tables of a query."""
 
 from collections.abc import Callable, Mapping
 
@@ -6,31 +6,29 @@ import polars as pl
 
 from ipyrlm.sources import parameters, querying
 from ipyrlm.sources.repos.printed_results import Rows
-from ipyrlm.sources.repos.syntax.names import SYMBOLS
 from ipyrlm.sources.sql_table import BuiltTable
 
-_COLUMNS = {
-    "files": {
-        "file": "VARCHAR",
-        "language": "VARCHAR",
-        "lines": "BIGINT",
-        "bytes": "BIGINT",
-        "skipped": "VARCHAR",
-    },
-    "symbols": {
-        name: "BIGINT" if kind == pl.Int64 else "VARCHAR" for name, kind in SYMBOLS.items()
-    },
-    "lines": querying.LINES,
+FILES = {
+    "file": pl.String,
+    "language": pl.String,
+    "lines": pl.Int64,
+    "bytes": pl.Int64,
+    "skipped": pl.String,
 }
+_SQL_TYPES: dict[object, str] = {pl.String: "VARCHAR", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
+
+
+def table(schema: Mapping[str, object], build: Callable[[], pl.DataFrame]) -> BuiltTable:
+    """The table of a frame whose columns are text, whole numbers and truth values."""
+    return BuiltTable({name: _SQL_TYPES[kind] for name, kind in schema.items()}, build)
 
 
 def run(
-    builders: Mapping[str, Callable[[], pl.DataFrame]],
+    own: Mapping[str, BuiltTable],
     query: str,
     params: parameters.Params,
     others: Mapping[str, object],
 ) -> pl.DataFrame:
-    own = {name: BuiltTable(columns, builders[name]) for name, columns in _COLUMNS.items()}
     tables = dict(querying.with_others(own, others))
     if "log" in str(query).lower():  # So that a query written for a log's view works.
         tables.setdefault("log", own["lines"])
