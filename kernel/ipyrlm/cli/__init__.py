@@ -13,6 +13,7 @@ from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS, flag
 
 _KINDS = ("log", "table")
+_REV = "read repositories at this commit, branch or tag; twice, or as OLD..NEW, to compare two"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -63,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--notebook", metavar="OUT.ipynb", help="save the run as a notebook")
     ask.add_argument("--report", metavar="OUT.html", help="save the answer as a page to send")
     ask.add_argument("--out", metavar="FOLDER", help="let the run write files in this folder")
-    ask.add_argument("--rev", help="read a repository at this commit, branch or tag")
+    ask.add_argument("--rev", action="append", default=[], help=_REV)
     ask.add_argument("--kind", choices=_KINDS, help="read the files as this, whatever they seem")
     for name, (value, text) in OPTIONS.items():
         if value is None:
@@ -75,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     verify.epilog = "Exits 0 if they all hold, and 3 if one does not or there are none."
     verify.add_argument("answer", metavar="ANSWER.json", help="the output of `ask --json`")
     verify.add_argument("paths", metavar="PATH", nargs="+", help="what the question was about")
-    verify.add_argument("--rev", help="read a repository at this commit, branch or tag")
+    verify.add_argument("--rev", action="append", default=[], help=_REV)
     verify.add_argument("--kind", choices=_KINDS, help="as it was given to `ask`")
 
     compare = command("eval", "eval", "find out whether recursion earns its cost on your data")

@@ -16,6 +16,7 @@ from ipyrlm.cli import output_folder
 from ipyrlm.cli.kernel_client import Message, running_kernel
 from ipyrlm.cli.opening_cell import is_url, locate, openings
 from ipyrlm.cli.piped_input import piped_input
+from ipyrlm.cli.revisions import Pinned, pinned
 from ipyrlm.cli.terminal import EXIT_INCOMPLETE, EXIT_INTERRUPTED, exit_cleanly_when_killed, say
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
@@ -47,10 +48,11 @@ def ask(options: Namespace) -> int:
     exit_cleanly_when_killed()
     with piped_input(notebook, out) as piped:
         locations = locate(piped.files_for(options.paths))
-        sources, printer = openings(locations, options.rev, options.kind), _RunPrinter()
+        revs = pinned(locations, options.rev, options.kind)
+        sources, printer = openings(locations, revs, options.kind), _RunPrinter()
         with (
             output_folder.watched(out, locations) if out else nullcontext(),
-            running_kernel(*_kernel_for(locations, options.rev), environment) as kernel,
+            running_kernel(*_kernel_for(locations, revs), environment) as kernel,
         ):
             reply = kernel.execute("\n".join(sources.values()), printer.keep_card)
             if reply["status"] == "ok":
@@ -95,15 +97,15 @@ def _save_notebook(
     path.write_text(nbformat.writes(notebook), encoding="utf-8")
 
 
-def _kernel_for(locations: list[str], rev: str | None) -> tuple[str, list[str]]:
+def _kernel_for(locations: list[str], revs: Pinned) -> tuple[str, list[str]]:
     """The kernel's name and its arguments: a confined one wherever that is possible."""
     reason = "a URL needs the network" if any(map(is_url, locations)) else sandbox.unavailable()
     if reason:
         say(f"The kernel is not confined ({reason}), so cells need approval.")
         return "rlm", []
-    paths = [Path(location) for location in locations]
-    more = cache_paths(paths)
-    more += [needed for path in paths for needed in paths_to_grant(path, at_a_commit=bool(rev))]
+    more = cache_paths([Path(location) for location in locations])
+    for location in locations:
+        more += paths_to_grant(Path(location), at_a_commit=location in revs)
     return "rlm-confined", ["--grant", *locations, *map(str, more)]
 
 

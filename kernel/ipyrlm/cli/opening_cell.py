@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from ipyrlm.cli.revisions import Pinned
 from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import expanded
@@ -59,30 +60,43 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
 
 
 def openings(
-    locations: Sequence[str], rev: str | None = None, asked: str | None = None
+    locations: Sequence[str], revs: Pinned | None = None, asked: str | None = None
 ) -> dict[str, str]:
     """The line of code that opens each source, by its variable. `asked` is the user's `--kind`."""
-    groups = grouped(locations)
+    groups, revs = grouped(locations), revs or {}
     lines: dict[str, str] = {}
     for stem, group in groups.items():
-        options = {"rev": rev} if rev else {}
-        kind = "table" if stem.endswith(".parquet") else "log"
-        if not rev and (plugin := _plugin_for(group[0])):
-            # Named, so that a kernel which cannot load the plug-in fails, and reads no log instead.
-            kind, options = "data", {"kind": plugin}
-        elif rev or is_repository(group[0]):
-            kind = "repo"
-        elif kind == "log" and (named := asked or likeliest_kind(group)):
-            kind, options = named, {"kind": named}
-            if not asked:
-                title, other = find(group).title, "log" if named == "table" else "table"
-                say(f"{title} is read as a {named}. For a {other}, add --kind {other}.")
         word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
-        name = f"{word}_{kind}" if word and len(groups) > 1 else kind
-        while name in lines:
-            name += "_"
-        lines[name] = f"{name} = {rlm_open_call(group if len(group) > 1 else group[0], **options)}"
+        word = f"_{word}" if word[:1].isdigit() else word
+        if len(own := revs.get(stem, [])) == 2:
+            readings, peers = {"new": {"rev": own[0]}, "old": {"rev": own[1]}}, len(revs)
+        else:
+            kind, options = ("repo", {"rev": own[0]}) if own else _reading(stem, group, asked)
+            readings, peers = {kind: options}, len(groups)
+        for noun, options in readings.items():
+            name = f"{word}_{noun}" if word and peers > 1 else noun
+            while name in lines:
+                name += "_"
+            call = rlm_open_call(group if len(group) > 1 else group[0], **options)
+            lines[name] = f"{name} = {call}"
     return lines
+
+
+def _reading(stem: str, group: list[str], asked: str | None) -> tuple[str, dict[str, str]]:
+    """What to call a source, and the keywords that open it."""
+    if plugin := _plugin_for(group[0]):
+        # Named, so that a kernel which cannot load the plug-in fails, and reads no log instead.
+        return "data", {"kind": plugin}
+    if is_repository(group[0]):
+        return "repo", {}
+    if stem.endswith(".parquet"):
+        return "table", {}
+    if not (kind := asked or likeliest_kind(group)):
+        return "log", {}
+    if not asked:
+        other = "log" if kind == "table" else "table"
+        say(f"{find(group).title} is read as a {kind}. For a {other}, add --kind {other}.")
+    return kind, {"kind": kind}
 
 
 def likeliest_kind(group: list[str]) -> str | None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ipyrlm.agent.evidence.checker import Checker, Corpus
 from ipyrlm.cli.opening_cell import grouped, likeliest_kind, locate
 from ipyrlm.cli.piped_input import piped_input
+from ipyrlm.cli.revisions import pinned
 from ipyrlm.cli.terminal import EXIT_INCOMPLETE
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import SourceError, UsageError
@@ -28,11 +29,17 @@ def verify(options: Namespace) -> int:
 
 
 def _verify(answer: Answer, paths: list[str], options: Namespace) -> int:
-    groups = grouped(locate(paths)).values()
-    readings = [_readings(group, options, answer.corpus_revision or "") for group in groups]
+    locations, then = locate(paths), answer.corpus_revision or ""
+    revs = pinned(locations, options.rev, options.kind)
+    readings = [
+        _readings(group, rev, options.kind, then)
+        for stem, group in grouped(locations).items()
+        for rev in revs.get(stem) or (None,)
+    ]
     anchors = tuple(anchor for each in readings for anchor in each[:1])
     others = tuple(anchor for each in readings for anchor in each[1:])
-    corpus = Corpus(anchors, others + _other_commits(answer, anchors))
+    commits = re.findall(r"\b[0-9a-f]{40,64}\b", then)
+    corpus = Corpus(anchors, others + _other_commits(answer, commits[:1], anchors))
     checker, verdicts = Checker(corpus), []
     for claim in answer.claims:
         print(printable(one_line(claim.statement, 300)))
@@ -45,8 +52,10 @@ def _verify(answer: Answer, paths: list[str], options: Namespace) -> int:
             print(f"      and {claim.omitted:,} more that the answer does not list")
     if corpus.revision != answer.corpus_revision:
         print("The data is at another revision than when the answer was given.")
-        if re.fullmatch("[0-9a-f]{40,64}", then := answer.corpus_revision or ""):
-            print(f"To check it at its own commit, add --rev {then[:12]}")
+        is_one_repository = len({anchor.root for anchor in anchors if anchor.root}) == 1
+        if is_one_repository and not set(commits) <= {anchor.revision for anchor in anchors}:
+            own = "..".join(commit[:12] for commit in reversed(commits))
+            print(f"To check it at its own commit, add --rev {own}")
     if not verdicts:
         print("This answer cites no lines, so nothing could be verified.")
         return EXIT_INCOMPLETE
@@ -54,24 +63,26 @@ def _verify(answer: Answer, paths: list[str], options: Namespace) -> int:
     return 0 if all(verdicts) else EXIT_INCOMPLETE
 
 
-def _readings(group: list[str], options: Namespace, revision: str) -> list[Anchor]:
+def _readings(group: list[str], rev: str | None, asked: str | None, revision: str) -> list[Anchor]:
     """A CSV or JSON file may have been cited as a log or as a table. The answer's own is first."""
     location = group if len(group) > 1 else group[0]
-    kind = None if options.rev or is_repository(group[0]) else options.kind
-    opened = [rlm_open(location, rev=options.rev, kind=kind)]
-    if not kind and not options.rev and likeliest_kind(group):
+    kind = None if rev or is_repository(group[0]) else asked
+    opened = [rlm_open(location, rev=rev, kind=kind)]
+    if not kind and not rev and likeliest_kind(group):
         with suppress(SourceError):
             opened.append(rlm_open(location, kind="table"))
     anchors = filter(None, (source._anchor_() for source in opened))
     return sorted(anchors, key=lambda anchor: anchor.revision not in revision)
 
 
-def _other_commits(answer: Answer, anchors: tuple[Anchor, ...]) -> tuple[Anchor, ...]:
+def _other_commits(
+    answer: Answer, own: list[str], anchors: tuple[Anchor, ...]
+) -> tuple[Anchor, ...]:
     """An anchor for each other commit that the answer cites, to check those lines there."""
     cited = {evidence.commit for claim in answer.claims for evidence in claim.references}
     return tuple(
         replace(anchor, revision=commit, options={"rev": commit})
-        for commit in sorted(filter(None, cited - {answer.corpus_revision}))
+        for commit in sorted(filter(None, cited.difference(own)))
         for anchor in anchors
         if anchor.root
     )
