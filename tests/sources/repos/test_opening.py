@@ -8,7 +8,7 @@ import pytest
 
 from checkouts import open_repo
 from ipyrlm.core.errors import SourceError
-from ipyrlm.sources.repos import file_text, shards
+from ipyrlm.sources.repos import file_text, repo_packing, shards
 from ipyrlm.sources.repos.git import trees
 from ipyrlm.sources.repos.git.recognition import is_repository
 
@@ -109,11 +109,38 @@ def test_sha256_objects(new_checkout):
     )
 
 
-def test_a_missing_object_is_explained(project):
-    blob = project.git("rev-parse", "HEAD:README.md")
-    (project.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+def lose(project, name):
+    """Take an object out of the clone, and return what puts it back."""
+    found = project.git("rev-parse", name)
+    path = project.path / ".git/objects" / found[:2] / found[2:]
+    aside = path.rename(project.path / ".git/aside")
+    return lambda: aside.rename(path)
+
+
+def test_a_missing_folder_is_explained(project):
+    lose(project, "HEAD:shop")
     with pytest.raises(SourceError, match="partial or damaged"):
-        project.open("HEAD").grep("x")
+        project.open("HEAD")
+
+
+@pytest.mark.parametrize("max_copy", [0, 10**6])
+def test_a_missing_file_is_named_by_each_search_until_it_is_fetched(
+    project, hand_over, capsys, monkeypatch, max_copy
+):
+    monkeypatch.setattr(repo_packing, "MAX_COPY_BYTES", max_copy)
+    fetch = lose(project, "HEAD:shop/policy.py")
+    repo = project.open("HEAD")
+    child = hand_over(repo)
+    assert skipped(repo) == {"shop/policy.py": "missing from the clone"}
+    assert repo.count("tenant") == child.count("tenant") == 3
+    assert set(repo.references("require_tenant")["file"]) == {"shop/routes.py"}
+    repo.sql("SELECT count(*) FROM lines")
+    assert capsys.readouterr().err.count("damaged: shop/policy.py.") == 4
+    repo.grep("tenant", "web")
+    fetch()
+    for whole in (project.open("HEAD"), repo, hand_over(repo)):
+        assert (whole.count("tenant"), skipped(whole)) == (5, {})
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize("rev", [None, "HEAD"])

@@ -6,7 +6,7 @@ share every shard in which no file differs.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,8 @@ from zlib import crc32
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, progress
+from ipyrlm.core.text import counted
+from ipyrlm.sources import gaps
 from ipyrlm.sources.cache import Cache, digest
 from ipyrlm.sources.repos.file_text import FileText
 
@@ -27,6 +29,9 @@ SHARD_FILES = 256
 """The average number of files in a shard."""
 BATCH_BYTES = 64 * 2**20
 MAX_HELD_BYTES = 512 * 2**20
+MISSING = "missing from the clone"
+"""The one reason to skip a file that can end while its version stays the same."""
+_MOST_NAMED = 5
 
 
 class FileReader(Protocol):
@@ -45,6 +50,19 @@ def frame_of(documents: Iterable[FileText]) -> "pl.DataFrame":
     schema = dict(zip(FileText._fields, (text, text, number, *[text] * 4), strict=True))
     rows = [(*document, document.lines) for document in documents]
     return pl.DataFrame(rows, schema | {"lines": number}, orient="row")
+
+
+def _missing_in(frame: "pl.DataFrame") -> list[str]:
+    return frame["file"].filter(frame["skipped"] == MISSING).to_list()
+
+
+def _note_missing(paths: Sequence[str]) -> None:
+    if paths:
+        names = ", ".join(paths[:_MOST_NAMED]) + (", …" if len(paths) > _MOST_NAMED else "")
+        gaps.note(
+            f"This leaves out {counted(len(paths), 'file')} that the clone lacks, being partial or "
+            f"damaged: {names}. See manifest(), and fetch the repository in full."
+        )
 
 
 def save(frame: "pl.DataFrame", path: Path) -> None:
@@ -67,9 +85,13 @@ class Shard:
         self.first = first
         self._path = path
 
-    def path(self, content: "Callable[[], pl.DataFrame]") -> Path:
-        """Where it is on disk. If it is not there yet, `content` gives what to write."""
+    def path(self, frame: "pl.DataFrame") -> Path:
+        """Where it is on disk. If it is not there yet, `frame` is what to write."""
         return self._path
+
+    def is_outdated(self) -> bool:
+        """Whether a file that was missing at the last `read` can now be read."""
+        return False
 
     def read(self) -> "pl.DataFrame":
         if (frame := _load(self._path)) is None:
@@ -83,17 +105,26 @@ class CachedShard(Shard):
     def __init__(self, tree: FileReader, paths: Sequence[str], cache: Cache) -> None:
         self.first = paths[0]
         self._tree, self._paths, self._cache = tree, paths, cache
+        self._missing: list[str] = []
 
-    def path(self, content: "Callable[[], pl.DataFrame]") -> Path:
-        return self._cache.entry(self._name, lambda draft: save(content(), draft))
+    def path(self, frame: "pl.DataFrame") -> Path:
+        # One with a gap is written only for a child, and under a name that `read` never looks for.
+        missing = _missing_in(frame)
+        name = f"gaps-{digest(missing)}-{self._name}" if missing else self._name
+        return self._cache.entry(name, lambda draft: save(frame, draft))
+
+    def is_outdated(self) -> bool:
+        return any(self._tree.read(path).skipped != MISSING for path in self._missing)
 
     def read(self) -> "pl.DataFrame":
+        self._missing = []
         if (entry := self._cache.find(self._name)) and (frame := _load(entry)) is not None:
             return frame
         built = frame_of(map(self._tree.read, self._paths))
-        # A cache that cannot be written must not stop a search.
-        with suppress(SourceError):
-            self.path(lambda: built)
+        self._missing = _missing_in(built)
+        if not self._missing:
+            with suppress(SourceError):  # A cache that cannot be written must not stop a search.
+                self.path(built)
         return built
 
     @cached_property
@@ -136,10 +167,14 @@ class FileTexts:
             start = stop
 
     def batches(self, paths: Sequence[str], verb: str = "Reading") -> Iterator["pl.DataFrame"]:
-        """Frames with the fields of a `FileText`, and `lines`. There is at least one."""
+        """Frames with the fields of a `FileText`, and `lines`. There is at least one.
+
+        A search always says which files were missing. Any other reading leaves that to its verb.
+        """
         import polars as pl
 
         frames: list[pl.DataFrame] = []
+        missing: list[str] = []
         size = done = 0
         with progress(self.reporter, f"{verb} files", len(paths)) as advance:
             for shard, own in self.shards(paths):
@@ -150,9 +185,11 @@ class FileTexts:
                 if len(own) < len(frame):
                     frame = frame.filter(frame["file"].is_in(own))
                 frames.append(frame)
+                missing += _missing_in(frame)
                 size += int(frame["bytes"].sum())
                 done += len(own)
                 advance(done)
+            (gaps.telling_gaps(_note_missing) if verb == "Searching" else _note_missing)(missing)
             yield pl.concat(frames, rechunk=False) if frames else frame_of([])
 
     def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[FileText]:
@@ -173,9 +210,11 @@ class FileTexts:
 
     def saved(self, shard: Shard) -> Path:
         """The shard's file, which is written now if need be."""
-        return shard.path(lambda: self._frame(shard))
+        return shard.path(self._frame(shard))
 
     def _frame(self, shard: Shard) -> "pl.DataFrame":
+        if shard in self._held and shard.is_outdated():
+            self._room += int(self._held.pop(shard).estimated_size())
         if (frame := self._held.get(shard)) is None:
             frame = shard.read()
             if (size := int(frame.estimated_size())) <= self._room:

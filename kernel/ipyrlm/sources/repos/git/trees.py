@@ -13,6 +13,7 @@ from ipyrlm.sources.repos import file_text
 from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.git.object_store import LINK, SUBMODULE, Git
 from ipyrlm.sources.repos.git.walking import WalkedFile, walk
+from ipyrlm.sources.repos.shards import MISSING
 
 READ_AT_ONCE_FILES = 1000
 READ_AT_ONCE_BYTES = 32 * 2**20
@@ -52,7 +53,10 @@ class CommitTree(Tree):
         if mode == SUBMODULE:
             return FileText(path, blob.decode(), 0, skipped="submodule")
         with self.git.reading():
-            data = self.git.content(blob, file_text.size_limit(path))
+            try:
+                data = self.git.content(blob, file_text.size_limit(path))
+            except KeyError:
+                return FileText(path, blob.decode(), 0, skipped=MISSING)
         if isinstance(data, int):
             return file_text.too_large(path, blob.decode(), data)
         if mode == LINK:
