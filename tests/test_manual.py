@@ -25,7 +25,7 @@ from choosing_model import choosing
 from driving import cell, kernel, pointed_at
 from ipyrlm.cli import _parser
 from ipyrlm.core.cells import Persona
-from ipyrlm.harness import settings_layers
+from ipyrlm.store import settings_layers
 from labelling_model import knowing
 from loopback import Loopback
 

@@ -1,7 +1,7 @@
 import pytest
 
 import driving
-from ipyrlm.harness import settings_layers
+from ipyrlm.store import settings_layers
 from loopback import Loopback
 
 

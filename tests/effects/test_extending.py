@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import get_args
@@ -17,6 +18,7 @@ from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import HookEvent
 from ipyrlm.effects.language_servers import LanguageServer
 from ipyrlm.effects.skills import find_skills
+from ipyrlm.store.settings_layers import trust
 from loopback import Loopback
 
 pytestmark = pytest.mark.slow
@@ -185,6 +187,28 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
 
     nb.configure("language_servers.python = 'no-such-server'")
     assert "by spelling. The language server for python failed: no-such" in nb.ok(uses).notices[0]
+
+
+def test_a_script_uses_a_language_server_once_the_project_is_trusted(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "class A:\n    def save(self): ...\nclass B:\n    def save(self): ...\n"
+        "def use(x):\n    A().save()\n    B().save()\n"
+    )
+    settings = tmp_path.resolve() / "ipyrlm.toml"
+    server = f"sh -c 'touch started; exec \"$0\"' {JEDI}"
+    settings.write_text(f"language_servers.python = {json.dumps(server)}")
+    script = "import ipyrlm; print(*ipyrlm.rlm_open('.').references('A.save')['line'])"
+
+    def run():
+        command = [sys.executable, "-c", script]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    assert "is not trusted, so its language_servers had no effect" in run().stderr
+    assert not (tmp_path / "started").exists()
+    trust(settings, settings.read_bytes())
+    trusted = run()
+    assert (trusted.stdout, trusted.stderr) == ("6\n", "")
+    assert (tmp_path / "started").exists()
 
 
 def test_a_language_servers_last_words_are_reported_whole(tmp_path):

@@ -9,9 +9,9 @@ import pytest
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.harness.guidance import project_rules
-from ipyrlm.harness.settings_layers import resolve
 from ipyrlm.prompt.personas import personas
 from ipyrlm.store.playbook import Playbook, Score
+from ipyrlm.store.settings_layers import resolve
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 ZEBRAS = "Count zebras by their stripes."

@@ -5,7 +5,7 @@ import pytest
 
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import Settings
-from ipyrlm.harness.settings_layers import resolve, trust, user_file
+from ipyrlm.store.settings_layers import resolve, trust, user_file
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 

@@ -23,12 +23,12 @@ from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS, Settings
 from ipyrlm.core.text import printable
-from ipyrlm.harness.settings_layers import resolve
 from ipyrlm.jupyter.cells.destination import HTML, destination
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.jupyter.render.citations import evidence_text
 from ipyrlm.sources import cache_paths
 from ipyrlm.sources.repos.git.recognition import paths_to_grant
+from ipyrlm.store.settings_layers import resolve
 
 _PRINTED_STATUSES = ("waiting", "ok", "error", "not_run")
 

@@ -13,9 +13,9 @@ from ipyrlm import models, sandbox
 from ipyrlm.cli.terminal import EXIT_ERROR
 from ipyrlm.core.folders import cache_folder, state_folder
 from ipyrlm.core.settings import Settings
-from ipyrlm.harness import settings_layers
 from ipyrlm.harness.model_choice import key_in_environment, model_name
 from ipyrlm.models.local.weights import describe_weights
+from ipyrlm.store import settings_layers
 
 
 def doctor(options: Namespace) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 from ipyrlm import sandbox
 from ipyrlm.cli.terminal import confirm, is_interactive
 from ipyrlm.core.errors import RlmError, UsageError
-from ipyrlm.harness import settings_layers
+from ipyrlm.store import settings_layers
 
 
 def kernel_spec(name: str) -> dict[str, Any]:

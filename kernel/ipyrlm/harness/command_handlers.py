@@ -11,13 +11,12 @@ from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_co
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
-from ipyrlm.harness import settings_layers
 from ipyrlm.harness.model_choice import model_name
 from ipyrlm.harness.project_memory import ProjectMemory
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.compaction import size
 from ipyrlm.rpc.protocol import Confirm
-from ipyrlm.store import clear_all
+from ipyrlm.store import clear_all, settings_layers
 from ipyrlm.store.playbook import Playbook
 
 

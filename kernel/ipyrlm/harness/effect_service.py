@@ -24,11 +24,11 @@ from ipyrlm.effects.shell.processes import without_keys
 from ipyrlm.effects.undo.snapshots import FileCopies
 from ipyrlm.harness.change_recording import ChangeRecorder
 from ipyrlm.harness.kernel_repl import KernelRepl
-from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.harness.state import State
 from ipyrlm.rpc.protocol import Ask
 from ipyrlm.sources.decoding import choose_encoding
 from ipyrlm.sources.strings import Text
+from ipyrlm.store.settings_layers import project_folder
 
 _UNDO_COVERS = "Undo covers only the granted folders, and not .git or installed packages."
 

@@ -12,10 +12,10 @@ from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import clip, inert
 from ipyrlm.effects.skills import Skill, find_skills
 from ipyrlm.harness.project_memory import ProjectMemory
-from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.prompt.personas import describe_personas, personas
 from ipyrlm.store.playbook import Playbook
 from ipyrlm.store.private_files import read_users_text
+from ipyrlm.store.settings_layers import project_folder
 
 _MOST_CHARS = 8_000
 

@@ -15,11 +15,11 @@ from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
-from ipyrlm.harness.settings_layers import Resolved
 from ipyrlm.models.providers import PROVIDERS
 from ipyrlm.rpc.protocol import Person
 from ipyrlm.sandbox import dying_with_parent
 from ipyrlm.store.reply_cache import ReplyCache, fingerprint
+from ipyrlm.store.settings_layers import Resolved
 
 
 @dataclass(frozen=True)

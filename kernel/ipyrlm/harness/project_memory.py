@@ -7,8 +7,8 @@ from ipyrlm.agent.evidence.checker import Corpus
 from ipyrlm.agent.evidence.recall import MOST_OFFERED, describe, recall, staleness
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.harness.settings_layers import project_folder
 from ipyrlm.store.findings import Finding, Memory
+from ipyrlm.store.settings_layers import project_folder
 
 
 class ProjectMemory:

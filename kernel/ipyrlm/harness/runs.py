@@ -18,12 +18,12 @@ from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted, 
 from ipyrlm.core.settings import Role, how_to_raise, limits_of
 from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.model_choice import for_another_model, model_name
-from ipyrlm.harness.settings_layers import Resolved
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.rpc.channel import cancel_and_wait
 from ipyrlm.rpc.protocol import Person, PlayModel
 from ipyrlm.store.journal import Journal
+from ipyrlm.store.settings_layers import Resolved
 
 T = TypeVar("T")
 

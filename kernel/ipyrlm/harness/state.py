@@ -12,10 +12,10 @@ from ipyrlm.core.errors import UsageError
 from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
-from ipyrlm.harness.settings_layers import Resolved, project_folder, resolve
 from ipyrlm.models.local.embedder import Embedder
 from ipyrlm.store.findings import Finding
 from ipyrlm.store.reply_cache import ReplyCache
+from ipyrlm.store.settings_layers import Resolved, project_folder, resolve
 
 _FIXED_WHEN_CONFINED = (
     "base_url",

@@ -29,6 +29,7 @@ from ipyrlm.rpc.pipe import PipeClosed
 from ipyrlm.rpc.protocol import (
     AskSpawnInfo,
     Body,
+    FindUses,
     Load,
     OpenAddress,
     ReadSession,
@@ -115,6 +116,8 @@ class Worker:
             return None
         if isinstance(body, ReadSession):
             return session_objects(self._task.history, body.name)
+        if isinstance(body, FindUses):  # A child's references go by spelling.
+            return None
         raise UsageError("A child cannot do that.")
 
     async def _watched(self, body: Body, returns: Any) -> Any:

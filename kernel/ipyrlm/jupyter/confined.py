@@ -39,7 +39,7 @@ def main() -> None:
 
 
 def _launch(connection_file: Path, granted: list[Path]) -> NoReturn:
-    from ipyrlm.harness.settings_layers import resolve
+    from ipyrlm.store.settings_layers import resolve
 
     settings = resolve(Path.cwd(), os.environ).settings
     folder = Path(tempfile.mkdtemp(prefix="ipyrlm-")).resolve()

@@ -1,9 +1,7 @@
 """Turn a running ipykernel into an RLM kernel. Most of what it needs is imported at first use."""
 
 import builtins
-import os
 import re
-from pathlib import Path
 from typing import Any
 
 from ipyrlm.core.answer import Answer
@@ -50,7 +48,6 @@ class Extension:
         functions.provide(getattr(builtins, "contexts", {}))
         functions.on_open += [notebook.workspace.opened, self._note_opened]
         link.on_event, link.on_turn, link.reporter = notebook.show_event, self._play_model, notebook
-        functions.names_a_server.append(_names_a_language_server)
         shell.register_magic_function(self._line_magic, "line", "rlm")
         shell.register_magic_function(self._cell_magic, "cell", "rlm")
         provenance.listeners.append(notebook.results.appendleft)
@@ -214,9 +211,3 @@ def _answer_bundle(answer: Answer) -> dict[str, Any]:
 
     rich = {} if Cell.current else {"text/html": answer_html(answer, str(answer.usage))}
     return {"text/plain": repr(answer), **rich}
-
-
-def _names_a_language_server() -> bool:
-    from ipyrlm.harness.settings_layers import resolve
-
-    return bool(resolve(Path.cwd(), os.environ).settings.language_servers)

@@ -1,6 +1,7 @@
 """The functions that cells call. They ask the harness; none of them talks to a provider."""
 
 import builtins
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -41,10 +42,6 @@ from ipyrlm.sources.read_versions import note_opened
 
 on_open: list[Callable[[Source], None]] = []
 """Listeners, which are called with each source that `rlm_open` opens."""
-
-
-names_a_server: list[Callable[[], bool]] = []
-"""Says whether the settings name a language server. If not, no harness is started for this."""
 
 
 def provide(parts: Mapping[str, Any]) -> None:
@@ -413,11 +410,28 @@ def _or_raise(result: Any) -> Any:
 
 def _find_uses(root: str, definitions: Callable[[], Definitions]) -> Uses:
     """Ask the harness's language servers where a name is used."""
-    if not any(link.started or check() for check in names_a_server):
+    if not (link.started or _names_a_language_server()):
         return {}
     try:
         uses: Uses | None = link.call(FindUses(root=root, definitions=definitions()), Uses | None)
     except RlmError as error:
-        link.reporter.say(f"These references go by spelling. {error}")
+        _go_by_spelling(str(error))
         return {}
     return uses or {}
+
+
+def _names_a_language_server() -> bool:
+    """Only whether a harness is worth starting. It reads the settings for itself."""
+    from ipyrlm.store.settings_layers import resolve
+
+    resolved = resolve(Path.cwd(), os.environ)
+    for warning in resolved.warnings:
+        if "language_servers" in warning:
+            _go_by_spelling(warning)
+    return bool(resolved.settings.language_servers)
+
+
+def _go_by_spelling(reason: str) -> None:
+    from ipyrlm.core.events import Notice
+
+    link.on_event(Notice(text=f"These references go by spelling. {reason}"))
