@@ -89,7 +89,10 @@ def test_tight_groups_are_parted_at_their_weakest_tie():
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=40), st.integers(1, 9), st.data())
 def test_every_file_is_in_one_part_and_no_part_is_outsize(weights, count, data):
-    sizes = {f"d{number % 3}/f{number}": weight for number, weight in enumerate(weights)}
+    sizes = {
+        f"d{number % 3}/{'test_' * (number // 3 % 3)}f{number // 9}.py": weight
+        for number, weight in enumerate(weights)
+    }
     pairs = data.draw(st.lists(st.tuples(*[st.sampled_from(list(sizes))] * 2), max_size=60))
     parts = divide(sizes, [Edge(a, 1, b, ()) for a, b in pairs if a != b], count)
     assert sorted(path for part in parts for path in part) == sorted(sizes)
@@ -104,6 +107,88 @@ def test_the_map_puts_what_is_most_used_first(repo_of):
     assert repo.map(70).startswith("z.py\n  2: def key()\n") and "idle" not in repo.map(70)
     assert all(len(repo.map(size)) <= size for size in range(1, 300, 7))
     assert "notes.md" in repo.map() and repo.map(glob="a1.py") == "a1.py\n  2: def own()"
+
+
+def first_named(repo, *names):
+    outline = repo.map(10_000)
+    return min(names, key=outline.index)
+
+
+def methods(count, form="    def m{}(self): pass\n"):
+    return "".join(map(form.format, range(count)))
+
+
+LEADERS = {
+    "an export": {"p/__init__.py": "from .z import lead", "p/z.py": "def lead(): pass"},
+    "a main function": {"p/z.py": "def main(lead): pass"},
+    "a script": {
+        "pyproject.toml": '[project.scripts]\nshop = "p.z:lead"',
+        "src/p/z.py": "def lead(): pass",
+    },
+    "a script in setup.cfg": {"setup.cfg": " shop = p.z:lead", "p/z.py": "def lead(): pass"},
+    "package.json": {"package.json": '{"main": "./p/z.js"}', "p/z.js": "function lead() {}"},
+    "many methods": {"p/z.py": "class lead:\n" + methods(9)},
+    "methods in another file": {
+        "p/y.go": "package p\n" + methods(9, "func (l *Lead) M{}() {{}}\n"),
+        "p/z.go": "package p\ntype Lead struct{ lead int }",
+    },
+    "what tests use": {"p/z.py": "def lead(): pass", "tests/a.py": "from p.z import lead\nlead()"},
+}
+
+
+@pytest.mark.parametrize("case", LEADERS)
+def test_the_map_opens_with_entry_points_and_central_types(repo_of, case):
+    repo = repo_of({"p/a.py": "def plain(): pass"} | LEADERS[case])
+    assert first_named(repo, "plain", "lead") == "lead"
+
+
+@pytest.mark.parametrize("path", ["tests/kit.py", "vendor/kit.py", "examples/kit.py"])
+def test_what_is_not_the_product_comes_last_however_much_it_is_used(repo_of, path):
+    using = f"from {path[:-3].replace('/', '.')} import Kit\nKit()"
+    files = {path: "class Kit:\n" + methods(9), "z.py": "def plain(): pass"}
+    repo = repo_of(files | {f"u{number}.py": using for number in range(5)})
+    assert first_named(repo, "Kit", "plain") == "plain"
+
+
+def test_the_map_shows_what_runs_when_an_object_is_called(repo_of):
+    parameters = ", ".join(f"option_{number}=None" for number in range(20))
+    called = (
+        f"    def serve(self, {parameters}): pass\n    def __call__(self):\n        self.serve()"
+    )
+    outline = repo_of({"app.py": "class App:\n" + methods(30) + called}).map(170)
+    assert "def serve(self, option_0=None, option_1=None, option_2=None, …\n" in outline
+    assert "__call__" in outline and "m0" not in outline
+
+
+@pytest.mark.parametrize("text", ["[", "[]", "1", "project = 1\n", '{"main": 1, "bin": "../.."}'])
+def test_a_broken_manifest_declares_nothing(repo_of, text):
+    repo = repo_of({"package.json": text, "pyproject.toml": text, "a.py": "def f(): pass"})
+    assert repo.map().startswith("a.py\n  1: def f()")
+
+
+def test_a_package_stays_whole_although_its_files_have_ties_elsewhere():
+    sizes = {f"{folder}/f{number}.py": 10 for folder in "abc" for number in range(6)}
+    edges = [Edge(f"a/f{n}.py", 1, f"{'bc'[n % 2]}/f{n}.py", ("x", "y")) for n in range(6)]
+    assert [{path[0] for path in part} for part in divide(sizes, edges, 3)] == [{*f} for f in "abc"]
+
+
+@pytest.mark.parametrize(
+    ("code", "test"),
+    [
+        ("f{}.go", "f{}_test.go"),
+        ("p/f{}.py", "tests/test_f{}.py"),
+        ("src/f{}.ts", "src/f{}.spec.ts"),
+        ("src/main/F{}.java", "src/test/F{}Test.java"),
+    ],
+)
+def test_a_large_package_is_in_few_parts_with_each_file_beside_its_test(code, test):
+    pairs = [(code.format(number), test.format(number)) for number in range(12)]
+    sizes = {path: size for pair in pairs for path, size in zip(pair, (16, 4), strict=True)}
+    sizes |= {f"docs/{number}.md": 10 for number in range(16)}
+    parts = divide(dict(sorted(sizes.items())), [], 4)
+    part_of = {path: number for number, part in enumerate(parts) for path in part}
+    assert all(part_of[one] == part_of[other] for one, other in pairs)
+    assert len({part_of[one] for one, _ in pairs}) == 2
 
 
 def test_a_repository_with_no_code_has_a_map_and_parts(repo_of):

@@ -118,9 +118,11 @@ class Repo(Code):
         return Repo(self._snapshot, self._paths_to_search(glob), title)
 
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
-        """An outline, in at most `max_chars`, of the definitions that other files depend on most.
+        """An outline, in at most `max_chars`, with the entry points and central types first.
 
-        It lists each file with the line numbers and signatures of those definitions.
+        It lists each file with the line numbers and signatures of its chief definitions: commands,
+        what a package exports, and large types that many files use, with their most used methods.
+        Tests, examples and vendored code come last. A long signature is cut short.
         """
         from ipyrlm.sources.repos.graph.ranking import outline
         from ipyrlm.sources.repos.printed_results import Unquoted
@@ -132,7 +134,8 @@ class Repo(Code):
     def partition(self, n: int) -> "Partition[Repo]":
         """Split this into a list of `n` repositories of similar size, or fewer if files are few.
 
-        Files that import one another, or use one another's names, stay together where they fit. The
+        A folder stays whole where it fits, beside those that it has most ties to. One that
+        does not fit is cut into as few pieces as can be, and each file takes its tests along. The
         list's attribute `cut` is a frame of the dependencies between parts: `file`, `line`,
         `target`, `names`, `part` and `target_part`. The heaviest are also on each part's card.
         """

@@ -1,157 +1,167 @@
-"""Dividing files into parts of similar size, while cutting few dependencies.
+"""Dividing files into parts of similar size, keeping packages whole and cutting few dependencies.
 
-Files merge into clusters along their heaviest edges, the clusters are assigned to parts, largest
-first, and then single files move to wherever they cut less.
+A folder goes whole to a part that has room for it, the one that it has most ties to. If none has,
+its subfolders and its own files are placed separately. Only if those files fit nowhere either are
+they cut, into as few pieces as will fit.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from heapq import heappop, heappush
 from itertools import pairwise
+from math import ceil
 from posixpath import commonprefix
 
 from ipyrlm.sources.repos.graph.dependencies import Edge
+from ipyrlm.sources.repos.graph.file_roles import is_product, tests_of
+from ipyrlm.sources.repos.syntax.languages import is_code
 
-SLACK = 1.25
-"""A part may hold this many times an even share."""
-SLACK_TO_STAY_WHOLE = 1.6
-"""The same, to avoid splitting a group of files that has no edge to any other file."""
+LEAST, MOST = 0.7, 1.25
+"""The size of a part, in even shares, unless its files are too large for that."""
+MOST_WITH_TESTS = 1.6
+"""A file is parted from its tests if together they are larger than this."""
+_TEST_WEIGHT = 10
 _NEIGHBOUR_WEIGHT = 0.001
 """Between files that are listed side by side, for each folder that they share."""
-_REFINING_PASSES = 3
-
-Weights = dict[str, dict[str, float]]
-"""An undirected graph: for each file, the weight of its edge to each neighbour."""
 
 
 def divide(sizes: Mapping[str, int], edges: Iterable[Edge], count: int) -> list[list[str]]:
     """`count` parts, none empty, unless there are fewer files than that."""
-    count = min(count, len(sizes))
-    if not count:
+    if not (count := min(count, len(sizes))):
         return []
-    share = sum(sizes.values()) / count
-    weights: Weights = {path: defaultdict(float) for path in sizes}
-    for edge in edges:
-        _add_edge(weights, edge.file, edge.target, edge.weight)
-    clusters = []
-    for group in _connected_groups(weights):
-        own = {path: sizes[path] for path in group}
-        whole = sum(own.values()) <= share * SLACK_TO_STAY_WHOLE
-        clusters += [group] if whole else _clusters(own, weights, share * SLACK)
-    while len(clusters) < count:
-        largest = max(clusters, key=len)
-        clusters.append([largest.pop()])
-    for one, other in pairwise(sizes):
-        shared = commonprefix([one.split("/")[:-1], other.split("/")[:-1]])
-        _add_edge(weights, one, other, _NEIGHBOUR_WEIGHT * len(shared))
-    part_of = _assign(clusters, sizes, weights, count, share)
-    _refine(part_of, sizes, weights, count, share)
-    parts: dict[int, list[str]] = defaultdict(list)
+    division = _Division(sizes, edges, count)
+    division.place_all()
+    parts: list[list[str]] = [[] for _ in range(count)]
     for path in sizes:
-        parts[part_of[path]].append(path)
-    return list(parts.values())
+        parts[division.part_of[path]].append(path)
+    for part in parts:
+        if not part:
+            part.append(max(parts, key=len).pop())
+    return sorted(parts)
 
 
-def _add_edge(weights: Weights, one: str, other: str, weight: float) -> None:
-    if weight:
-        weights[one][other] += weight
-        weights[other][one] += weight
+class _Division:
+    def __init__(self, sizes: Mapping[str, int], edges: Iterable[Edge], count: int) -> None:
+        self.part_of: dict[str, int] = {}
+        self._sizes, self._tests = sizes, tests_of(sizes)
+        self._loads = [0] * count
+        self._share = sum(sizes.values()) / count
+        self._spare = (1 - LEAST) * self._share * count
+        """What is left to place, beyond what it takes to bring every part up to `LEAST`."""
+        self._ties: dict[str, dict[str, float]] = {path: defaultdict(float) for path in sizes}
+        for edge in edges:
+            self._tie(edge.file, edge.target, edge.weight)
+        for path, tests in self._tests.items():
+            for test in tests:
+                self._tie(path, test, _TEST_WEIGHT)
+        for one, other in pairwise(sizes):
+            shared = commonprefix([one.split("/")[:-1], other.split("/")[:-1]])
+            self._tie(one, other, _NEIGHBOUR_WEIGHT * len(shared))
+        self._degrees = {path: sum(ties.values()) for path, ties in self._ties.items()}
 
-
-def _connected_groups(weights: Weights) -> list[list[str]]:
-    groups, seen = [], set()
-    for start in weights:
-        if start not in seen:
-            seen.add(start)
-            group = [start]
-            groups.append(group)
-            for path in group:  # A breadth-first search: the list grows as it is read.
-                group += [other for other in weights[path] if other not in seen]
-                seen.update(weights[path])
-    return groups
-
-
-def _clusters(sizes: dict[str, int], weights: Weights, capacity: float) -> list[list[str]]:
-    """Merge clusters in rounds, first along the edges that are most of both ends' weight."""
-    members = {path: [path] for path in sizes}
-    while True:
-        degrees = {one: sum(weights[one].values()) for one in members}
-        pairs = sorted(
-            (-weight / (degrees[one] * degrees[other]) ** 0.5, one, other)
-            for one in members
-            for other, weight in weights[one].items()
-            if one < other and sizes[one] + sizes[other] <= capacity
-        )
-        if not pairs:
-            return list(members.values())
-        leaders: dict[str, str] = {}
-        for _, *pair in pairs:
-            one, other = sorted(pair, key=lambda path: path not in leaders)
-            # A cluster merges once in a round, except that a hub takes in all those that have no
-            # other edge. Otherwise a star would need a round for each of its points.
-            if other in leaders or (one in leaders and len(weights[other]) > 1):
+    def place_all(self) -> None:
+        """The product's code goes first, and large before small, while there is most room."""
+        product = set(filter(is_product, self._sizes))
+        pending = [(False, 0, list(self._sizes))]
+        while pending:
+            paths = [path for path in heappop(pending)[-1] if path not in self.part_of]
+            if not paths:
                 continue
-            leader = leaders.get(one, one)
-            if sizes[leader] + sizes[other] <= capacity:
-                leaders[one] = leaders[other] = leader
-                members[leader] += members.pop(other)
-                sizes[leader] += sizes[other]
-        merged: Weights = {one: defaultdict(float) for one in members}
-        for one in degrees:
-            for other, weight in weights[one].items():
-                if (here := leaders.get(one, one)) != (there := leaders.get(other, other)):
-                    merged[here][there] += weight
-        weights = merged
+            if self._size(paths) <= self._room(self._lightest()):
+                self._place(paths)
+            elif len(groups := _by_subfolder(paths)) == 1:
+                self._cut(paths)
+            else:
+                for group in groups:
+                    heappush(pending, (product.isdisjoint(group), -self._size(group), group))
 
+    def _cut(self, paths: list[str]) -> None:
+        """Fill the lightest part with some of these files, and so on until the rest fit in one."""
+        bundles = self._with_their_tests(paths)
+        left = sum(map(self._size, bundles.values()))
+        while bundles:
+            room = self._room(part := self._lightest())
+            if left <= room:
+                self._place([path for bundle in bundles.values() for path in bundle])
+                return
+            piece = self._take_piece(bundles, room, left / ceil(left / max(room, 1)))
+            self._add(piece, part)
+            left -= self._size(piece)
 
-def _assign(
-    clusters: list[list[str]], sizes: Mapping[str, int], weights: Weights, count: int, share: float
-) -> dict[str, int]:
-    """Put each cluster in the part that it depends on most and fits in, or else in the smallest."""
-    part_of: dict[str, int] = {}
-    loads = [0] * count
-    sized = [(sum(sizes[path] for path in cluster), cluster) for cluster in clusters]
-    sized.sort(key=lambda item: (-item[0], item[1]))
-    for position, (size, cluster) in enumerate(sized):
-        if position < count:  # The largest go one to each part, so that none is empty.
-            chosen = position
-        else:
-            to_parts = _weights_to_parts(cluster, weights, part_of)
+    def _with_their_tests(self, paths: list[str]) -> dict[str, list[str]]:
+        bundles = {path: [path] for path in paths}
+        for path in filter(self._tests.__contains__, paths):
+            for test in self._tests[path]:
+                fits = self._size([*bundles[path], test]) <= MOST_WITH_TESTS * self._share
+                if fits and test not in self.part_of:
+                    bundles.pop(test, None)
+                    bundles[path].append(test)
+        # Large ones start the pieces, since they are the hardest to fit later.
+        return dict(sorted(bundles.items(), key=lambda item: -self._size(item[1])))
+
+    def _take_piece(self, bundles: dict[str, list[str]], room: float, wanted: float) -> list[str]:
+        """Grow a piece to the size wanted, always by the file whose ties lead most into it."""
+        piece: list[str] = []
+        size, unrelated = 0, iter(list(bundles))
+        pulls: dict[str, float] = defaultdict(float)
+        nearest: list[tuple[float, str]] = []
+        while size < wanted and (path := heappop(nearest)[1] if nearest else next(unrelated, "")):
+            if path not in bundles or (piece and size + self._size(bundles[path]) > room):
+                continue
+            for member in bundles.pop(path):
+                piece.append(member)
+                size += self._sizes[member]
+                for other, weight in self._ties[member].items():
+                    if other in bundles:
+                        pulls[other] += weight / self._degrees[other]
+                        heappush(nearest, (-pulls[other], other))
+        return piece
+
+    def _place(self, paths: list[str]) -> None:
+        pulls: dict[int, float] = defaultdict(float)
+        for path in paths:
+            for other, weight in self._ties[path].items():
+                if other in self.part_of:
+                    pulls[self.part_of[other]] += weight
+        size = self._size(paths)
+        fitting = [
+            part
+            for part, pull in pulls.items()
             # Only a real dependency, which weighs 1 or more, may take a part over its share.
-            fitting = [
-                part
-                for part, weight in to_parts.items()
-                if loads[part] + size <= share * (SLACK if weight >= 1 else 1)
-            ]
-            chosen = max(fitting, key=to_parts.__getitem__, default=loads.index(min(loads)))
-        loads[chosen] += size
-        part_of.update(dict.fromkeys(cluster, chosen))
-    return part_of
+            if size <= self._room(part) and (pull >= 1 or self._loads[part] + size <= self._share)
+        ]
+        self._add(paths, max(fitting, key=pulls.__getitem__, default=self._lightest()))
+
+    def _add(self, paths: list[str], part: int) -> None:
+        size = self._size(paths)
+        self._spare -= max(size - self._lack(part), 0)
+        self._loads[part] += size
+        self.part_of.update(dict.fromkeys(paths, part))
+
+    def _room(self, part: int) -> float:
+        # Half a byte more, so that rounding does not keep out the last file.
+        room = min(MOST * self._share - self._loads[part], self._lack(part) + max(self._spare, 0))
+        return room + 0.5
+
+    def _lack(self, part: int) -> float:
+        return max(LEAST * self._share - self._loads[part], 0)
+
+    def _lightest(self) -> int:
+        return self._loads.index(min(self._loads))
+
+    def _size(self, paths: Iterable[str]) -> int:
+        return sum(map(self._sizes.__getitem__, paths))
+
+    def _tie(self, one: str, other: str, weight: float) -> None:
+        if weight:
+            self._ties[one][other] += weight
+            self._ties[other][one] += weight
 
 
-def _refine(
-    part_of: dict[str, int], sizes: Mapping[str, int], weights: Weights, count: int, share: float
-) -> None:
-    """Move single files to where they cut less, unless that makes a part too large or too small."""
-    loads = [0] * count
-    for path, part in part_of.items():
-        loads[part] += sizes[path]
-    for _ in range(_REFINING_PASSES):
-        for path, size in sizes.items():
-            current, to_parts = part_of[path], _weights_to_parts([path], weights, part_of)
-            fitting = [part for part in to_parts if loads[part] + size <= share * SLACK]
-            best = max(fitting, key=to_parts.__getitem__, default=current)
-            if to_parts[best] > to_parts[current] + 0.1 and loads[current] - size >= share / 2:
-                part_of[path] = best
-                loads[current] -= size
-                loads[best] += size
-
-
-def _weights_to_parts(
-    paths: list[str], weights: Weights, part_of: Mapping[str, int]
-) -> dict[int, float]:
-    to_parts: dict[int, float] = defaultdict(float)
+def _by_subfolder(paths: list[str]) -> list[list[str]]:
+    """Of the deepest folder that holds them all: its code, its other files, and each subfolder."""
+    start = commonprefix(paths).rfind("/") + 1
+    groups = defaultdict(list)
     for path in paths:
-        for other, weight in weights[path].items():
-            if other in part_of:
-                to_parts[part_of[other]] += weight
-    return to_parts
+        groups[path[start : path.find("/", start) + 1] or is_code(path)].append(path)
+    return list(groups.values())

@@ -1,6 +1,6 @@
 """Which files depend on which: through an import, or through a name that one of them defines."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ipyrlm.sources.repos.syntax.languages import suffix_of
 from ipyrlm.sources.repos.syntax.outlines import Outlines
 from ipyrlm.sources.repos.syntax.parser import Outline, Symbol
 
+MEMBERS = ("method", "declaration")
 MAX_DEFINERS = 3
 """A name that could come from more files than this says nothing about any of them."""
 
@@ -31,9 +32,15 @@ class Graph:
 
     def __init__(self, outlines: Outlines, paths: Sequence[str]) -> None:
         self.symbols: dict[str, list[Symbol]] = {}
+        self.texts = outlines._texts
+        self.paths = paths
+        self.member_uses: dict[str, Counter[str]] = defaultdict(Counter)
+        """For each file's methods, how many of the files that depend on it use that name."""
+        self._members: dict[str, set[str]] = {}
         self._definers: dict[tuple[str, str], dict[str, Module]] = defaultdict(dict)
         for path, outline in outlines.of(paths):
             self.symbols[path] = outline.symbols
+            self._members[path] = {s.name for s in outline.symbols if s.kind in MEMBERS}
             family, module = family_of(path), module_of(path)
             for symbol in outline.symbols:
                 if _is_shared(symbol, family):
@@ -43,6 +50,11 @@ class Graph:
         self.edges = [
             edge for path, outline in outlines.of(paths) for edge in self._edges(path, outline)
         ]
+
+    def files_imported(self, path: str, imported: str) -> Sequence[str]:
+        """The files that this import would mean in the file `path`."""
+        module = self._modules.resolve(path, imported)
+        return () if module is None else self._modules.files(family_of(path), module)
 
     def _edges(self, path: str, outline: Outline) -> Iterator[Edge]:
         family = family_of(path)
@@ -71,6 +83,8 @@ class Graph:
                     lines.setdefault(target, line)
                     names[target].append(name)
         lines.pop(path, None)
+        for target in filter(self._members.__getitem__, lines):
+            self.member_uses[target].update(outline.uses.keys() & self._members[target])
         return (Edge(path, line, target, tuple(names[target])) for target, line in lines.items())
 
 
