@@ -39,7 +39,8 @@ class EntryPoints:
         for path, symbols in graph.symbols.items():
             if any(map(_is_main, symbols)):
                 self.files.add(path)
-        self.files = set(filter(is_product, self.files))
+        # A file such as index.d.ts only repeats the face.
+        self.files = {path for path in self.files if is_product(path) and ".d." not in path}
 
     def _read(self, manifest: str, text: str) -> None:
         folder = posixpath.dirname(manifest)

@@ -133,7 +133,8 @@ class _Ranking:
         key = path, symbol.name
         near = self._nearness.get(key, 0)
         substance = 1 + min(methods, 40) + min(symbol.end_line - symbol.line, 200) / 20
-        substance += 10 * near**2  # A package's own interface matters, however little code it has.
+        if symbol.kind != "variable":  # A package's interface matters, however little code it has.
+            substance += 10 * near**2
         merit: float = ((0.5 + self._users.get(key, 0)) * substance) ** 0.5
         return merit * (1 + 3 * near) * _visibility(family, symbol)
 
