@@ -64,7 +64,9 @@ def write_files(folder):
         (folder / name).write_bytes(tarred(files, "gz"))
     porcelain.init(folder).refs.set_symbolic_ref(b"HEAD", b"refs/heads/main")
     porcelain.add(folder, list(map(str, folder.glob("shop/**/*.py"))))
-    porcelain.commit(folder, b"Generate", author=b"test <>", committer=b"test <>", sign=False)
+    for tag in (b"v1.4", b"v1.5"):
+        porcelain.commit(folder, b"Generate", author=b"test <>", committer=b"test <>", sign=False)
+        porcelain.tag_create(folder, tag)
 
 
 def respond(call):
