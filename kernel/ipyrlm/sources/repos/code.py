@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
+from ipyrlm.sources.arguments import whole_number
 from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.line_view import LineView, Runs, merged
 from ipyrlm.sources.parameters import Params
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.repos.snapshot import Snapshot
@@ -19,8 +21,12 @@ from ipyrlm.sources.repos.syntax.languages import language_of
 if TYPE_CHECKING:
     import polars as pl
 
+    from ipyrlm.sources.repos.calls.call_graph import CallGraph
+    from ipyrlm.sources.repos.calls.scopes import Definition
     from ipyrlm.sources.repos.globs import Glob
     from ipyrlm.sources.sql_table import BuiltTable
+
+MAX_DEPTH = 20
 
 
 class Code(Source):
@@ -82,14 +88,55 @@ class Code(Source):
         """The lines of code that use a name. Comments and strings do not count.
 
         The frame has `file`, `line`, `role` ("call", "import" or "use"), `within` (the definition
-        around the line) and `text`. Uses are found by spelling, not by type: "Store.save" finds
-        every `save`, and misses a use under an alias. For a working tree, a language server is
-        asked instead where one is set up.
+        around the line) and `text`. "save" finds every `save`. "Store.save" leaves out those that
+        are known to mean something else, as `callers` does. A use under an alias is missed. For a
+        working tree, a language server is asked instead where one is set up.
         """
-        from ipyrlm.sources.repos.syntax.names import references
+        from ipyrlm.sources.repos.calls import lookup
+        from ipyrlm.sources.repos.syntax import names
 
+        *qualifier, word = names.words_of(name)
+        if "*" in word:
+            raise SourceError(
+                "references takes one whole name. Find it with symbols(), or use grep()."
+            )
         texts, outlines = self._snapshot.file_texts, self._snapshot.outlines
-        return self._own_rows(references(texts, outlines, self._paths_to_search(glob), name))
+        paths = names.files_containing(texts, self._paths_to_search(glob), [word])
+        if qualifier:
+            mentions = lookup.uses(self._call_graph, name, paths)
+        else:
+            mentions = names.spelled(texts, paths, word)
+        return self._own_rows(names.references(texts, outlines, mentions, word))
+
+    def source(self, name: str) -> LineView:
+        """A view of the definition of a name such as "save", "Store.save" or "store.connect".
+
+        If the name has several definitions, the view has them all.
+        """
+        return self._within(
+            merged((path, s.top, s.end_line) for path, s in self._definitions(name))
+        )
+
+    def callers(self, name: str, depth: int = 1) -> "pl.DataFrame":
+        """The calls of a function, method or class and, to `depth`, the calls of those callers.
+
+        The frame has `file` and `line` (of the call), `caller`, `callee`, `depth` and `certain`.
+        `certain` is true if imports, classes and declared types lead to the callee at every step,
+        and false for a match by name. Calls that are known to mean something else are left out.
+        The name may also be a library's, such as "subprocess.run".
+        """
+        from ipyrlm.sources.repos.calls import lookup
+
+        graph, depth = self._call_graph, _checked_depth(depth)
+        return self._own_rows(graph.callers(lookup.calls_of(graph, name), depth, self._has_line))
+
+    def callees(self, name: str, depth: int = 1) -> "pl.DataFrame":
+        """The calls that a definition makes and, to `depth`, those that its callees make.
+
+        The frame is that of `callers`. Calls of what the repository does not define are left out.
+        """
+        graph, depth = self._call_graph, _checked_depth(depth)
+        return self._own_rows(graph.callees(self._definitions(name), depth, self._has_line))
 
     def match(
         self, code_pattern: str, glob: "Glob" = None, *, language: str | None = None
@@ -112,9 +159,10 @@ class Code(Source):
     def sql(self, query: str, params: Params = None, **others: Any) -> "pl.DataFrame":
         """Run one DuckDB SELECT, and return a Polars frame.
 
-        The tables are `files(file, language, lines, bytes, skipped)`, `lines(file, line, text)` and
-        `symbols(file, line, end_line, kind, name, parent, signature)`. Only those that a query
-        reads are built. A query cannot touch files or the network.
+        The tables are `files(file, language, lines, bytes, skipped)`, `lines(file, line, text)`,
+        `symbols(file, line, end_line, kind, name, parent, signature)` and `calls(file, line,
+        caller, callee, certain, callee_file, callee_line)`. Only those that a query reads are
+        built. A query cannot touch files or the network.
 
         `params` and the other keywords, each a further table, are as in a log's `sql`. In another
         source's query, a repository or a view of one is its `lines`.
@@ -140,6 +188,7 @@ class Code(Source):
 
     def _tables(self) -> "dict[str, BuiltTable]":
         """The tables of `sql`, by name. Each is built only if a query reads it."""
+        from ipyrlm.sources.repos.calls.call_graph import CALLS
         from ipyrlm.sources.repos.repo_sql import FILES, table
         from ipyrlm.sources.repos.syntax.names import SYMBOLS
 
@@ -147,7 +196,12 @@ class Code(Source):
             "files": table(FILES, self.manifest),
             "symbols": table(SYMBOLS, lambda: self._symbols),
             "lines": self._sql_table(),
+            "calls": table(CALLS, lambda: self._own_rows(self._call_graph.table(self._paths))),
         }
+
+    @abstractmethod
+    def _within(self, runs: Runs) -> LineView:
+        """A view of those of our lines that are in these runs."""
 
     @abstractmethod
     def _all_lines(self) -> "pl.DataFrame":
@@ -163,6 +217,30 @@ class Code(Source):
     @cached_property
     def _symbols(self) -> "pl.DataFrame":
         return self.symbols()
+
+    @cached_property
+    def _call_graph(self) -> "CallGraph":
+        from ipyrlm.sources.repos.calls.call_graph import CallGraph
+        from ipyrlm.sources.repos.calls.program import Program
+
+        # A call in one part may be resolved through the files of another.
+        snapshot = self._snapshot
+        paths = sorted(snapshot.tree.versions) if snapshot.tree else self._paths
+        return CallGraph(Program(snapshot.file_texts, snapshot.outlines, paths))
+
+    def _definitions(self, name: str) -> "list[Definition]":
+        """Those of a name that start in our lines. There is at least one."""
+        from ipyrlm.sources.repos.calls import lookup
+
+        if not (found := lookup.definitions(self._call_graph, name)):
+            raise lookup.unknown(self._call_graph, name)
+        if own := [each for each in found if self._has_line(each.path, each.symbol.line)]:
+            return own
+        place = f"{found[0].path}:{found[0].symbol.line}"
+        raise SourceError(f"{name} is defined at {place}, which is outside this part or view.")
+
+    def _has_line(self, path: str, line: int) -> bool:
+        return self._has(path)
 
     def _check_citation(self, document: str, first: int, last: int) -> None:
         if not (type(first) is int and type(last) is int and 1 <= first <= last):
@@ -211,3 +289,9 @@ class Code(Source):
         similar = similar or get_close_matches(name, self._paths[:5000], n=1, cutoff=0.8)
         hint = f"Did you mean {' or '.join(map(repr, similar))}?" if similar else "See files()."
         return SourceError(f"{cause} {hint}")
+
+
+def _checked_depth(depth: int) -> int:
+    if (depth := whole_number(depth, "depth", 1)) > MAX_DEPTH:
+        raise SourceError(f"depth can be {MAX_DEPTH} at most. For more, query the table `calls`.")
+    return depth

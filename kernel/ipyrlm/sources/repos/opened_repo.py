@@ -45,7 +45,7 @@ class OpenedRepo(Repo):
         snapshot, notes = _take_snapshot(self._folder, self._rev, self._encoding, self._services)
         paths = sorted(snapshot.tree.versions if snapshot.tree else ())
         super().__init__(snapshot, paths, snapshot.name, notes)
-        for stale in ("_card", "_graph", "_symbols"):
+        for stale in ("_card", "_graph", "_call_graph", "_symbols"):
             vars(self).pop(stale, None)
         return self
 

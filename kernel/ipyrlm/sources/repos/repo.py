@@ -13,7 +13,7 @@ from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.arguments import whole_number
-from ipyrlm.sources.line_view import Grep
+from ipyrlm.sources.line_view import Grep, Runs
 from ipyrlm.sources.read_versions import last_read
 from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.repo_card import describe
@@ -75,7 +75,7 @@ class Repo(Code):
         from ipyrlm.sources.repos import line_frames
 
         runs = {self._file_named(path): own for path, own in line_frames.runs_in(rows).items()}
-        return self._view(line_frames.read(self._snapshot.file_texts, sorted(runs), runs))
+        return self._within(runs)
 
     def grep(
         self,
@@ -249,6 +249,11 @@ class Repo(Code):
         from ipyrlm.sources.repos.printed_results import Rows
 
         return Rows(found)
+
+    def _within(self, runs: Runs) -> "View":
+        from ipyrlm.sources.repos import line_frames
+
+        return self._view(line_frames.read(self._snapshot.file_texts, sorted(runs), runs))
 
     def _search(self, grep: Grep, glob: "Glob") -> "Iterator[pl.DataFrame]":
         from ipyrlm.sources.repos import line_frames

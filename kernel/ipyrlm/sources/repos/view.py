@@ -151,6 +151,9 @@ class View(Code, LineView):
     def _all_lines(self) -> pl.DataFrame:
         return self._frame
 
+    def _has_line(self, path: str, line: int) -> bool:
+        return any(first <= line <= last for first, last in self._runs.get(path, ()))
+
     def _own_rows(self, found: pl.DataFrame, *, whole: bool = False) -> pl.DataFrame:
         found = line_frames.with_runs(found, self._runs)
         if whole:

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 
@@ -13,6 +14,7 @@ Module = tuple[str, ...]
 """The parts of a module's name from the top of the repository, such as ("shop", "store")."""
 
 
+@lru_cache(4096)
 def family_of(path: str) -> str:
     return GRAMMARS[grammar_of(path) or ""].family
 
@@ -29,7 +31,11 @@ def module_of(path: str) -> Module:
 class Modules:
     """An index of the modules of some files, by their whole names and by every ending of those."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(
+        self, paths: Iterable[str], go_modules: Mapping[str, Module] | None = None
+    ) -> None:
+        """`go_modules` has the folder of each Go module, by its path. They make imports exact."""
+        self._go_modules = sorted((go_modules or {}).items(), reverse=True)
         self._exact: dict[tuple[str, Module], list[str]] = defaultdict(list)
         self._by_ending: dict[tuple[str, Module], set[Module]] = defaultdict(set)
         for path in paths:
@@ -51,6 +57,13 @@ class Modules:
         family, folder = family_of(path), tuple(path.split("/")[:-1])
         if family in ("js", "c"):
             return self._by_path(family, folder, imported)
+        if family == "go" and self._go_modules:
+            inside = (
+                (*root, *imported[len(name) :].split("/")[1:])
+                for name, root in self._go_modules
+                if f"{imported}/".startswith(f"{name}/")
+            )
+            return next((module for module in inside if (family, module) in self._exact), None)
         if family == "go":
             words = tuple(imported.split("/"))
             endings = (words[start:] for start in range(1, len(words)))

@@ -68,33 +68,44 @@ class Outline(Struct, frozen=True, array_like=True):
 
 def outline(text: str, grammar: str) -> Outline:
     source = text.encode()
-    root = Parser(parser_language(grammar)).parse(source).root_node
+    root = parse(source, grammar)
     imports: dict[str, int] = {}
-    defined: dict[int, tuple[Node, Node, str, str | None]] = {}
-    for _, captured in sorted(QueryCursor(_query(grammar)).matches(root), key=lambda m: m[0]):
-        if "import" in captured:
-            parts = [*captured["import"], *captured.get("member", ())]
-            imported = " ".join(_text(part).strip("\"'`<>") for part in parts)
-            imports.setdefault(imported, _line(parts[-1]))
-            continue
-        name, scope = _declared(captured.pop("name")[0])
-        owner = captured.pop("owner", [scope])[0]
-        [(kind, [node])] = captured.items()
-        defined.setdefault(name.start_byte, (node, name, kind, owner and _type_name(owner)))
+    found = list(definitions(root, source, grammar, imports))
+    defined = {name.start_byte for _, name, _ in found}
     uses: dict[bytes, int] = {}
     for node in QueryCursor(_identifiers(grammar)).captures(root).get("name", ()):
         start = node.start_byte
         word = source[start : node.end_byte]
         if start < uses.get(word, len(source)) and start not in defined:
             uses[word] = start
-    symbols = list(_symbols([defined[start] for start in sorted(defined)], source))
-    return Outline(symbols, imports, _line_numbers(uses, source))
+    return Outline([symbol for *_, symbol in found], imports, _line_numbers(uses, source))
 
 
-def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
-    """The line of each use of a name in code, and whether it is a call, an import or another."""
-    source, word = text.encode(), name.encode()
-    root = Parser(parser_language(grammar)).parse(source).root_node
+def parse(source: bytes, grammar: str) -> Node:
+    return Parser(parser_language(grammar)).parse(source).root_node
+
+
+def definitions(
+    root: Node, source: bytes, grammar: str, imports: dict[str, int]
+) -> Iterator[tuple[Node, Node, Symbol]]:
+    """The node, the name and the symbol of each definition. Imports are added to `imports`."""
+    defined: dict[int, tuple[Node, Node, str, str | None]] = {}
+    for _, captured in sorted(QueryCursor(_query(grammar)).matches(root), key=lambda m: m[0]):
+        if "import" in captured:
+            parts = [*captured["import"], *captured.get("member", ())]
+            imported = " ".join(text_of(part).strip("\"'`<>") for part in parts)
+            imports.setdefault(imported, line_of(parts[-1]))
+            continue
+        name, scope = _declared(captured.pop("name")[0])
+        owner = captured.pop("owner", [scope])[0]
+        [(kind, [node])] = captured.items()
+        defined.setdefault(name.start_byte, (node, name, kind, owner and _type_name(owner)))
+    return _symbols([defined[start] for start in sorted(defined)], source)
+
+
+def mentions(root: Node, source: bytes, name: str) -> Iterator[tuple[Node, str]]:
+    """Each use of a name in code, and whether it is a call, an import or another."""
+    word = name.encode()
     start, counts = source.find(word), Counter[int]()
     while start >= 0:
         stop = start + len(word)
@@ -104,8 +115,8 @@ def mentions(text: str, grammar: str, name: str) -> Iterator[tuple[int, str]]:
             and node.byte_range == (start, stop)
             and node.type.endswith(("identifier", "_identifier_pattern"))
         ):
-            yield (line := _line(node)), _role(node)
-            counts[line] += 1
+            yield node, _role(node)
+            counts[line := line_of(node)] += 1
             if counts[line] == _MOST_MENTIONS_IN_A_LINE:
                 stop = source.index(b"\n", stop)
         start = source.find(word, stop)
@@ -132,32 +143,32 @@ def _role(node: Node) -> str:
 
 
 def _symbols(
-    definitions: list[tuple[Node, Node, str, str | None]], source: bytes
-) -> Iterator[Symbol]:
+    found: list[tuple[Node, Node, str, str | None]], source: bytes
+) -> Iterator[tuple[Node, Node, Symbol]]:
     around: list[tuple[Node, Symbol]] = []
-    for node, name, kind, owner in definitions:
+    for node, name, kind, owner in found:
         while around and (around[-1][0].end_byte < node.end_byte or around[-1][0] == node):
             around.pop()
         outer = around[-1][1] if around else None
         if kind == "function" and (owner or (outer and outer.kind in _OWNERS)):
             kind = "method"
         row, column = node.end_point
-        top = _first_decorator(node)
+        top = first_decorator(node)
         symbol = Symbol(
-            line=_line(name),
+            line=line_of(name),
             end_line=row + 1 if column else row,  # A node may end just after its last newline.
             kind=kind,
-            name=_text(name),
+            name=text_of(name),
             parent=owner or (outer.name if outer else None),
             signature=_signature(top, node, name, source),
-            top=_line(top),
+            top=line_of(top),
             exported=not owner and (not outer or (outer.kind == "module" and outer.exported)),
         )
         around.append((node, symbol))
-        yield symbol
+        yield node, name, symbol
 
 
-def _first_decorator(node: Node) -> Node:
+def first_decorator(node: Node) -> Node:
     """A definition's first decorator, or the definition itself if it has none."""
     while (before := node.prev_named_sibling) and before.type in _DECORATORS:
         node = before
@@ -195,7 +206,7 @@ def _declared(node: Node) -> tuple[Node, Node | None]:
 
 def _type_name(node: Node) -> str:
     """Store, for `*Store[T]` or `db::Store<T>`."""
-    words = re.findall(r"\w+", re.split(r"[<\[]", _text(node))[0])
+    words = re.findall(r"\w+", re.split(r"[<\[]", text_of(node))[0])
     return words[-1] if words else ""
 
 
@@ -208,11 +219,11 @@ def _line_numbers(offsets: dict[bytes, int], source: bytes) -> dict[str, int]:
     return lines
 
 
-def _line(node: Node) -> int:
+def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
-def _text(node: Node) -> str:
+def text_of(node: Node) -> str:
     return (node.text or b"").decode()
 
 
@@ -268,7 +279,7 @@ def _errors(path: str, text: str) -> Iterator[tuple[int, str]]:
 
 
 def _in_tree(source: bytes, grammar: str) -> Iterator[tuple[int, str]]:
-    pending = [Parser(parser_language(grammar)).parse(source).root_node]
+    pending = [parse(source, grammar)]
     while pending:
         node = pending.pop()
         if node.is_missing or node.is_error:
