@@ -16,6 +16,8 @@ QUOTED_CHARS = 40_000
 """Shared among an answer's references, because a notebook must not hold the user's data."""
 BEFORE_STEP = "before step"
 """With a step's number, the revision of a file just before that step changed it."""
+COMMIT = "commit "
+"""With its id, the name of a commit as a document."""
 
 Support = Literal["supported", "contradicted", "insufficient"]
 

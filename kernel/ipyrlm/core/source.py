@@ -197,6 +197,10 @@ class Source(ABC):
         """Exactly these lines, or a `SourceError` that says why not."""
         raise SourceError("This has no lines to cite.")
 
+    def _message_of_(self, commit: str) -> tuple[str, int, int]:
+        """The document and the range of lines that hold a commit's message."""
+        raise SourceError("This has no commits to cite.")
+
 
 Definitions = list[tuple[str, int, str]]
 """The file, the line and the name of each."""

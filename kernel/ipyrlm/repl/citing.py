@@ -1,8 +1,9 @@
 """`cite` and `claim`: turn views, rows and line numbers into citations for the harness to check."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 from operator import index
 from types import FrameType
 from typing import Any
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
 from ipyrlm.core.evidence import (
+    COMMIT,
     MAX_CITATIONS,
     MAX_CITED_LINES,
     MAX_CLAIMS,
@@ -28,26 +30,40 @@ from ipyrlm.repl.contexts import documents_of, given
 from ipyrlm.repl.counts import lines_counted
 from ipyrlm.repl.namespace import is_frame
 from ipyrlm.sources import as_source
+from ipyrlm.sources.line_view import merged
 from ipyrlm.sources.provenance import provenance_of
 
 _MOST_COUNTED = 100_000
 _SETTLED_USAGE = (
     """`settled` maps a name to the claim that covers it: {"0.1": claim(statement, evidence)}."""
 )
+_COMMIT = re.compile(rf"(?:{COMMIT})?([0-9a-f]{{7,64}})")
 _Range = tuple[str, int, int]
 
 
 def cite(
-    document: Any, start_line: int, end_line: int | None = None, quote: str | None = None
+    document: Any,
+    start_line: int | None = None,
+    end_line: int | None = None,
+    quote: str | None = None,
 ) -> Citation:
     """Refer to a range of lines, as evidence for a `claim`.
 
     `document` is a file's name, a view of one file, or a string or frame of the context or its
     variable's name. Lines and rows count from 1, and `end_line` is included; without it, one line
     is cited. A range has at most 2,000 lines. `quote`, if given, must occur in them.
+
+    `document` may be a commit's id. Without lines that cites its message; with them, those lines
+    of `repo.read(id)`.
     """
+    quote = None if quote is None else str(quote)
+    if commit := _COMMIT.fullmatch(document) if type(document) is str else None:
+        message = _message_of(commit[1])
+        if start_line is None:
+            return _citation(message or (COMMIT + commit[1], 1, 1), quote, [])
+        document = message[0] if message else document
     try:
-        first, last = index(start_line), index(start_line if end_line is None else end_line)
+        first, last = index(start_line), index(start_line if end_line is None else end_line)  # type: ignore[arg-type]
     except TypeError:
         raise UsageError(
             "cite takes a file's name, then its first and last line numbers."
@@ -66,16 +82,16 @@ def cite(
         if len(documents) != 1:
             raise UsageError("cite needs one file. Give its name, as the `file` column has it.")
         document = documents[0]
-    place, quote = (str(document), first, last), None if quote is None else str(quote)
+    place = str(document), first, last
     return _citation(place, quote, [source] if isinstance(source, Source) else [])
 
 
 def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Assertion:
     """Make a statement with the lines that it rests on, to pass to `FINAL` in `claims`.
 
-    `evidence` is a view, rows with `file` and `line`, or a list of `cite`. `counterevidence`
-    takes the same forms, for lines that speak against the statement. The harness checks the first
-    20 ranges on each side, and counts the rest as `omitted`.
+    `evidence` is a view, rows with `file` and `line` or with `commit`, or a list of `cite`.
+    `counterevidence` takes the same forms, for lines that speak against the statement. The harness
+    checks the first 20 ranges on each side, and counts the rest as `omitted`.
 
     A computed figure needs no lines: its claim points to the code that computed it.
     """
@@ -202,8 +218,8 @@ def _places(evidence: Any) -> Iterator[Citation | tuple[_Range, Sequence[Source]
 
 
 def _rows(frame: Any) -> Iterable[dict[str, Any]]:
-    columns = [name for name in ("file", "line", "end_line") if name in frame.columns]
-    if "line" not in columns:
+    columns = [name for name in ("file", "line", "end_line", "commit") if name in frame.columns]
+    if "line" not in columns and "commit" not in columns:
         return ()
     rows = zip(*(frame[name].to_list()[:_MOST_COUNTED] for name in columns), strict=True)
     return (dict(zip(columns, row, strict=True)) for row in rows)
@@ -212,8 +228,35 @@ def _rows(frame: Any) -> Iterable[dict[str, Any]]:
 def _row_places(
     rows: Iterable[Mapping[str, Any]], sources: Sequence[Source] = ()
 ) -> Iterator[tuple[_Range, Sequence[Source]]]:
+    """A row's commit is cited too, once. A run of lines that share one is cited as one range."""
     tables = given.documents_with_own("end_line")
-    return ((place, sources) for row in rows if (place := _row_place(row, tables)))
+    messages: dict[str, _Range | None] = {}
+    is_history = False  # A log's column `commit` may be about something else.
+    for commit, same in groupby(rows, _commit_of):
+        places: Iterable[_Range] = filter(None, (_row_place(row, tables) for row in same))
+        if commit and commit not in messages:
+            if len(messages) < MAX_CITATIONS:
+                messages[commit] = _message_of(commit, sources)
+                is_history = any(messages.values())
+            else:  # The rest are only counted, so they need not be read.
+                messages[commit] = (COMMIT + commit, 1, 1) if is_history else None
+            if message := messages[commit]:
+                yield message, sources
+        if messages.get(commit):
+            places = ((file, *run) for file, runs in merged(places).items() for run in runs)
+        yield from ((place, sources) for place in places)
+
+
+def _commit_of(row: Mapping[str, Any]) -> str:
+    commit = row.get("commit")
+    return found[1] if isinstance(commit, str) and (found := _COMMIT.fullmatch(commit)) else ""
+
+
+def _message_of(commit: str, sources: Sequence[Source] = ()) -> _Range | None:
+    for source in (*sources, *given.in_context(), *given.elsewhere()):
+        with suppress(SourceError):
+            return source._message_of_(commit)
+    return None
 
 
 def _row_place(row: Mapping[str, Any], tables: Container[str]) -> _Range | None:

@@ -86,5 +86,6 @@ def identity(parcel: Parcel) -> object:
         return parcel.spec.get("value")
     if lines := lines_in(parcel):
         held = [(name, None if own is None else own.fingerprint) for name, own in lines.items()]
-        return digest(parcel.spec.get("revision"), held, *parcel.spec.keys() & {"by_time"})
+        lent = [history["commit"]] if (history := parcel.spec.get("history")) else []
+        return digest(parcel.spec.get("revision"), held, *parcel.spec.keys() & {"by_time"}, *lent)
     return digest(small_content(parcel) or parcel.paths)

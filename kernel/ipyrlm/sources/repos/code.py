@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ipyrlm.sources.repos.calls.call_graph import CallGraph
     from ipyrlm.sources.repos.calls.scopes import Definition
     from ipyrlm.sources.repos.globs import Glob
-    from ipyrlm.sources.sql_table import BuiltTable
+    from ipyrlm.sources.sql_table import BuiltTable, SqlTable
 
 MAX_DEPTH = 20
 
@@ -186,7 +186,7 @@ class Code(Source):
 
         return BuiltTable(LINES, self._all_lines)
 
-    def _tables(self) -> "dict[str, BuiltTable]":
+    def _tables(self) -> "dict[str, SqlTable]":
         """The tables of `sql`, by name. Each is built only if a query reads it."""
         from ipyrlm.sources.repos.calls.call_graph import CALLS
         from ipyrlm.sources.repos.repo_sql import FILES, table
@@ -267,14 +267,16 @@ class Code(Source):
         return position < len(self._paths) and self._paths[position] == path
 
     def _file_named(self, file: object) -> str:
-        """Our path for the file that the user means, who may write "./a.py" or an absolute path."""
-        from ipyrlm.sources.repos.globs import clean_path
-
-        name, tree = clean_path(file), self._snapshot.tree
-        name = name.removeprefix(f"{tree.folder.as_posix()}/") if tree else name
-        if not self._has(name):
+        if not self._has(name := self._path_meant(file)):
             raise self._no_such_file(name)
         return name
+
+    def _path_meant(self, path: object) -> str:
+        """Our path for what the user means, who may write "./a.py" or an absolute path."""
+        from ipyrlm.sources.repos.globs import clean_path
+
+        name, tree = clean_path(path), self._snapshot.tree
+        return name.removeprefix(f"{tree.folder.as_posix()}/") if tree else name
 
     def _no_such_file(self, path: object) -> SourceError:
         name, tree = one_line(str(path), 300), self._snapshot.tree

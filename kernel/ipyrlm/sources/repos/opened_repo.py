@@ -1,6 +1,7 @@
 """Making a repository from a folder, for `rlm_open`, or from a parcel, for a child agent."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +16,13 @@ from ipyrlm.sources.repos.git.recognition import folder_at, is_bare
 from ipyrlm.sources.repos.repo import Repo
 from ipyrlm.sources.repos.shards import FileTexts, Shard
 from ipyrlm.sources.repos.snapshot import Snapshot
-from ipyrlm.sources.repos.spec import read_spec
+from ipyrlm.sources.repos.spec import LentHistory, read_spec
 
 if TYPE_CHECKING:
     import polars as pl
 
     from ipyrlm.sources.repos.globs import Glob
+    from ipyrlm.sources.repos.history.history import History
 
 
 class OpenedRepo(Repo):
@@ -88,7 +90,7 @@ def _take_snapshot(
     folder: Path, rev: str | None, encoding: str | None, services: Services
 ) -> tuple[Snapshot, list[str]]:
     """The snapshot, and notes for its card."""
-    # These import dulwich, which a child never needs.
+    # These import dulwich, which a child seldom needs.
     from ipyrlm.sources.repos.bundle_tree import BundleTree
     from ipyrlm.sources.repos.git.object_store import Git
     from ipyrlm.sources.repos.git.trees import CommitTree, Tree, WorkingTree
@@ -133,6 +135,7 @@ def unpacked(parcel: Parcel, services: Services) -> Source:
     file_texts = FileTexts(
         [Shard(first, Path(path)) for first, path in spec.shards], services.reporter
     )
+    paths = sorted([*spec.files, *spec.skipped])
     snapshot = Snapshot(
         spec.card.title.removeprefix("some lines of "),
         spec.card.facts.get("revision", spec.revision),
@@ -140,14 +143,24 @@ def unpacked(parcel: Parcel, services: Services) -> Source:
         services,
         revision=spec.revision,
         given_outlines=Path(spec.outlines),
+        given_history=partial(_borrowed, spec.history, services) if spec.history else None,
+        file_count=len(paths) if spec.has_every_file else None,
     )
-    paths = sorted([*spec.files, *spec.skipped])
     if spec.is_view:
         from ipyrlm.sources.repos import line_frames
         from ipyrlm.sources.repos.view import View
 
         runs = {path: own or [(1, line_frames.MAX_LINES)] for path, own in spec.files.items()}
         return View(snapshot, line_frames.read(file_texts, paths, runs))
-    repo = Repo(snapshot, paths, spec.card.title)
+    repo = Repo(snapshot, paths, spec.card.title, lends_history=bool(spec.history))
     repo._card = spec.card
     return repo
+
+
+def _borrowed(lent: LentHistory, services: Services) -> "History":
+    from ipyrlm.sources.repos.git.object_store import Git
+    from ipyrlm.sources.repos.history.history import History
+
+    git = Git(Path(lent.folder), lent.prefix)
+    commit = git.resolve(lent.commit) if lent.commit else None
+    return History(git, commit, lent.encoding, services.reporter)

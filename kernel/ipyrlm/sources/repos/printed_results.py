@@ -11,6 +11,7 @@ from ipyrlm.core.text import clip, counted
 
 SHOWN = 20
 
+TIME = pl.Datetime("ms", "UTC")
 PLACE = {"file": pl.String, "line": pl.Int64}
 SPAN = PLACE | {"end_line": pl.Int64}
 """The columns that make a row citable, which most results start with."""

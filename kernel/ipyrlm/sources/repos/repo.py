@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,24 +12,24 @@ from ipyrlm.core.source import Card, Line, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
 from ipyrlm.sources.arguments import whole_number
+from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.line_view import Grep, Runs
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.read_versions import last_read
-from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.repo_card import describe
 from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.versioned import Versioned
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ipyrlm.sources.repos.git.object_store import Git
-    from ipyrlm.sources.repos.git.trees import Tree
     from ipyrlm.sources.repos.globs import Glob
     from ipyrlm.sources.repos.graph.dependencies import Graph
     from ipyrlm.sources.repos.graph.partition import Partition
     from ipyrlm.sources.repos.view import View
 
 
-class Repo(Code):
+class Repo(Versioned):
     """The files of one commit or of a working tree, read only when they are needed.
 
     `rlm_open(folder)` returns one, and a part of a repository is a `Repo` too. Paths are relative
@@ -43,22 +42,35 @@ class Repo(Code):
     _noun = "A repository"
 
     def __init__(
-        self, snapshot: Snapshot, paths: Sequence[str], title: str, notes: Sequence[str] = ()
+        self,
+        snapshot: Snapshot,
+        paths: Sequence[str],
+        title: str,
+        notes: Sequence[str] = (),
+        *,
+        lends_history: bool = False,
     ) -> None:
         self._snapshot = snapshot
         self._paths = paths
         self._title = title
         self._notes = notes
+        self._lends_history = lends_history
 
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
-        """A view of one file, or of its lines `first` to `last`, inclusive."""
+        """A view of one file, or of its lines `first` to `last`, inclusive.
+
+        `path` may be a commit's id instead, or "commit v1.2", for its message and its patch.
+        """
         from ipyrlm.sources.repos import line_frames
 
+        if commit := self._commit_named(path):
+            name, holder = self._holding(commit, with_patch=True)
+            return holder.read(name, first, last)
         name = self._file_named(path)
         [file] = self._snapshot.file_texts.batches([name])
         if reason := file["skipped"].item():
             raise SourceError(f"{name} was skipped, so it has no lines to read: {reason}.")
-        if tree := self._snapshot.tree:
+        if (tree := self._snapshot.tree) and name in tree.versions:
             last_read[str(tree.folder.resolve() / name)] = file["blob"].item()
         whole = self._view(line_frames.split(file.lazy()).collect())
         start, end = line_frames.bounds(first, last)
@@ -74,7 +86,11 @@ class Repo(Code):
         """
         from ipyrlm.sources.repos import line_frames
 
-        runs = {self._file_named(path): own for path, own in line_frames.runs_in(rows).items()}
+        wanted = line_frames.runs_in(rows)
+        if len(wanted) == 1 and self._commit_named(only := next(iter(wanted))):
+            commit = self.read(only)
+            return commit._within({commit._paths[0]: wanted[only]})
+        runs = {self._file_named(path): own for path, own in wanted.items()}
         return self._within(runs)
 
     def grep(
@@ -115,7 +131,15 @@ class Repo(Code):
     def part(self, glob: "Glob") -> "Repo":
         """A repository of only the files that match a glob, or that are in a list of paths."""
         title = f"some files of {self._snapshot.name}"
-        return Repo(self._snapshot, self._paths_to_search(glob), title)
+        return self._part(self._paths_to_search(glob), title)
+
+    def with_history(self) -> "Repo":
+        """The same files, to hand to a child with the history. So are its parts handed over.
+
+        That child can read every commit, and so every file that the repository has ever had.
+        """
+        self._snapshot.history  # noqa: B018 (it raises if there is none)
+        return Repo(self._snapshot, self._paths, self._title, self._notes, lends_history=True)
 
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
         """An outline, in at most `max_chars`, with the entry points and central types first.
@@ -142,53 +166,22 @@ class Repo(Code):
         from ipyrlm.sources.repos.graph.partition import partition
 
         def make_part(paths: Sequence[str], label: str, notes: Sequence[str]) -> Repo:
-            return Repo(self._snapshot, paths, f"{label} of {self._title}", notes)
+            return self._part(paths, f"{label} of {self._title}", notes)
 
         count = whole_number(n, "n", 1)
         listing = self._snapshot.file_texts.listing(self._paths).drop_nulls("lines")
         sizes = dict(listing.select("file", "bytes").rows())
         return partition(sizes, self._graph.edges, count, self._card.assumptions, make_part)
 
-    def history(self, path: str = "", limit: int = 20) -> "pl.DataFrame":
-        """The last `limit` commits that changed a file or folder, or anything, newest first.
+    @traced
+    @telling_gaps
+    def blame(self, path: str, first: int | None = None, last: int | None = None) -> "pl.DataFrame":
+        """The commit that last changed each line of a file, or of its lines `first` to `last`.
 
-        The frame has `commit`, `time`, `author`, `change`, `path` and `subject`. A file is followed
-        through its renames. A child agent's copy of a repository has no history.
+        The frame has `file`, `line`, `commit`, `author` and `time`. The last three are null for a
+        line that is not committed yet. A row is evidence of both its line and its commit.
         """
-        from ipyrlm.sources.repos.git.history import HISTORY, commits
-        from ipyrlm.sources.repos.globs import clean_path
-        from ipyrlm.sources.repos.printed_results import Rows, rows
-
-        tree, git = self._tree_and_git()
-        limit = whole_number(limit, "limit", 1)
-        name = "" if path in (None, ".") else clean_path(path).strip("/")
-        with git.reading():
-            newest_first = commits(git, tree.commit, name) if tree.commit else ()
-            found = rows(islice(newest_first, limit), HISTORY)
-        if name and found.is_empty() and not self._paths_matching(name):
-            raise self._no_such_file(name)
-        return Rows(found)
-
-    def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
-        """What changed from the revision `rev` to this one, with a row for each hunk.
-
-        The frame has `file`, `line`, `end_line`, `change`, `added`, `removed` and `patch`. The line
-        numbers are this revision's, and null for a deleted, binary or merely renamed file. A child
-        agent's copy of a repository has no `diff`.
-        """
-        from ipyrlm.sources.repos.git.history import difference
-        from ipyrlm.sources.repos.git.trees import CommitTree
-        from ipyrlm.sources.repos.globs import matching
-        from ipyrlm.sources.repos.printed_results import Changes
-
-        tree, git = self._tree_and_git()
-        base = CommitTree(tree.folder, git, git.resolve(rev), tree.encoding)
-        before = matching(sorted(base.versions), glob)
-        if len(self._paths) < len(tree.versions):  # Files outside a part were not deleted.
-            before = list(filter(self._has, before))
-        texts = self._snapshot.file_texts
-        blobs = dict(texts.listing(self._paths_matching(glob)).select("file", "blob").rows())
-        return Changes(difference(base, before, texts, blobs))
+        return self.read(self._file_named(path), first, last).blame()
 
     def __repr__(self) -> str:
         return self._card.describe()
@@ -206,7 +199,8 @@ class Repo(Code):
     def _pack_(self, folder: Path) -> Parcel:
         from ipyrlm.sources.repos.repo_packing import pack
 
-        return pack(self._snapshot, self._paths, None, self._card, folder)
+        lends = self._lends_history
+        return pack(self._snapshot, self._paths, None, self._card, folder, with_history=lends)
 
     def _page_(self, start: int, count: int) -> list[Line]:
         page: list[Line] = []
@@ -220,6 +214,10 @@ class Repo(Code):
         return page
 
     def _read_(self, document: str, first: int, last: int) -> list[str]:
+        if commit := self._commit_named(document):
+            _, _, message_lines = self._message_of_(commit)
+            _, holder = self._holding(commit, with_patch=last > message_lines)
+            return holder._read_(document, first, last)
         self._check_citation(document, first, last)
         file = self.read(document)
         if last > len(file):
@@ -232,7 +230,9 @@ class Repo(Code):
     @cached_property
     def _card(self) -> Card:
         snapshot = self._snapshot
-        return describe(self._title, snapshot.label, self._paths, snapshot.read_sample, self._notes)
+        notes = [*self._notes, *["This is handed over with its history."] * self._lends_history]
+        sample, has_history = snapshot.read_sample, snapshot.has_history
+        return describe(self._title, snapshot.label, self._paths, sample, notes, has_history)
 
     @cached_property
     def _graph(self) -> "Graph":
@@ -274,15 +274,10 @@ class Repo(Code):
                 return False
         return True
 
-    def _tree_and_git(self) -> "tuple[Tree, Git]":
-        tree = self._snapshot.tree
-        if tree is None:
-            raise SourceError(
-                "A child is given files without their history. Its parent can call history() or "
-                "diff() and pass on the result."
-            )
-        if tree.git is None:
-            raise SourceError(
-                f"{self._snapshot.name} was read as a plain folder, with no git history."
-            )
-        return tree, tree.git
+    def _part(self, paths: Sequence[str], title: str, notes: Sequence[str] = ()) -> "Repo":
+        return Repo(self._snapshot, paths, title, notes, lends_history=self._lends_history)
+
+    def _holding(self, commit: str, *, with_patch: bool) -> "tuple[str, Repo]":
+        """A commit's name as a document, and a repository of that one document."""
+        name, lines = self._snapshot.history.document(commit, with_patch=with_patch)
+        return name, Repo(self._snapshot.holding(name, lines), [name], name)

@@ -14,6 +14,10 @@ TABLES = (
     "files(file, language, lines, bytes, skipped), "
     "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text)"
 )
+_HISTORY_TABLES = (
+    "commits(commit, time, author, email, subject, body, tags, parents), "
+    "changes(commit, time, author, file, path, change, added, removed)"
+)
 
 
 def describe(
@@ -22,6 +26,7 @@ def describe(
     paths: Sequence[str],
     read: Callable[[Sequence[str]], Iterable[FileText]],
     notes: Sequence[str],
+    has_history: bool,
 ) -> Card:
     sampled = len(paths) > SAMPLE_FILES
     sample = list(read(paths[:: 4 * len(paths) // SAMPLE_FILES] if sampled else paths))
@@ -47,6 +52,7 @@ def describe(
             if (reason := document.skipped)
         ),
         "tables": TABLES,
+        "history tables": _HISTORY_TABLES if has_history else "",
     }
     if any(path.endswith(".ipynb") for path in paths):
         notes = [*notes, "A notebook reads as its cells, without outputs, and is numbered as read."]

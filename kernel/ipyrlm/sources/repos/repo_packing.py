@@ -1,6 +1,7 @@
 """Handing code to a child: a small selection as a copy, a large one as the shards that hold it.
 
-Either way the child gets text that is pinned, and neither the history nor any ignored file.
+Either way the child gets text that is pinned, and no ignored file. It gets the history only if the
+parent asks for that, since git's objects hold every file that the repository ever had.
 """
 
 from collections.abc import Sequence
@@ -15,13 +16,19 @@ from ipyrlm.sources.line_view import Runs
 from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.shards import frame_of, save
 from ipyrlm.sources.repos.snapshot import Snapshot
-from ipyrlm.sources.repos.spec import VERSION, Spec
+from ipyrlm.sources.repos.spec import VERSION, LentHistory, Spec
 
 MAX_COPY_BYTES = 64 * 2**20
 
 
 def pack(
-    snapshot: Snapshot, paths: Sequence[str], runs: Runs | None, card: Card, folder: Path
+    snapshot: Snapshot,
+    paths: Sequence[str],
+    runs: Runs | None,
+    card: Card,
+    folder: Path,
+    *,
+    with_history: bool = False,
 ) -> Parcel:
     """Pack these files; or, with `runs`, only those lines of them."""
     file_texts = snapshot.file_texts
@@ -47,19 +54,28 @@ def pack(
         ]
     outlines = folder / "outlines.msgpack"
     snapshot.outlines.export([path for path, own in files.items() if own is None], outlines)
+    lent, git_data = _lent(snapshot, folder / "git") if with_history else (None, [])
     spec = Spec(
         version=VERSION,
         card=card,
         revision=snapshot.revision,
         is_view=runs is not None,
-        has_every_file=snapshot.tree is not None and len(paths) == len(snapshot.tree.versions),
+        has_every_file=len(paths) == snapshot.file_count,
         files=files,
         skipped=skipped,
         shards=shards,
         outlines=str(outlines),
+        history=lent,
     )
-    granted = (*(path for _, path in shards), str(outlines))
+    granted = (*(path for _, path in shards), str(outlines), *map(str, git_data))
     return Parcel("repo", msgspec.json.decode(msgspec.json.encode(spec)), granted)
+
+
+def _lent(snapshot: Snapshot, folder: Path) -> tuple[LentHistory, list[Path]]:
+    history = snapshot.history
+    commit = history.commit.id.decode() if history.commit else None
+    lent = LentHistory(str(folder), history.git.prefix, commit, history.encoding)
+    return lent, history.git.lend(folder)
 
 
 def _excerpt(document: FileText, runs: Sequence[tuple[int, int]] | None) -> FileText:

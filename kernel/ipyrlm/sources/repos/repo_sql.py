@@ -6,7 +6,7 @@ import polars as pl
 
 from ipyrlm.sources import parameters, querying
 from ipyrlm.sources.repos.printed_results import Rows
-from ipyrlm.sources.sql_table import BuiltTable
+from ipyrlm.sources.sql_table import BuiltTable, SqlTable
 
 FILES = {
     "file": pl.String,
@@ -24,12 +24,14 @@ def table(schema: Mapping[str, object], build: Callable[[], pl.DataFrame]) -> Bu
 
 
 def run(
-    own: Mapping[str, BuiltTable],
+    own: Mapping[str, SqlTable],
     query: str,
     params: parameters.Params,
     others: Mapping[str, object],
 ) -> pl.DataFrame:
-    tables = dict(querying.with_others(own, others))
+    # A keyword such as `changes` was the user's to choose before we had a table of that name.
+    taken = {name.lower() for name in others} - {"files", "symbols", "lines"}
+    tables = dict(querying.with_others({n: own[n] for n in own if n not in taken}, others))
     if "log" in str(query).lower():  # So that a query written for a log's view works.
         tables.setdefault("log", own["lines"])
     result, _ = querying.run(tables, query, parameters.values_of(params))

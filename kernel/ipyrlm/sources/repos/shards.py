@@ -155,6 +155,12 @@ class FileTexts:
             groups[-1].append(path)
         return FileTexts([CachedShard(tree, paths, cache) for paths in groups], reporter)
 
+    @staticmethod
+    def holding(file: FileText, reporter: Reporter) -> "FileTexts":
+        texts = FileTexts([shard := Shard("", Path())], reporter)
+        texts._held[shard] = frame_of([file])
+        return texts
+
     def shards(self, paths: Sequence[str]) -> Iterator[tuple[Shard, Sequence[str]]]:
         """Each shard that holds some of these paths, with those that it holds."""
         start = 0

@@ -1,10 +1,12 @@
 """One revision, and all that a repository shares with its parts and views."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Services
 from ipyrlm.sources.cache import Cache, digest
 from ipyrlm.sources.repos.file_text import FileText
@@ -12,6 +14,7 @@ from ipyrlm.sources.repos.shards import FileTexts
 
 if TYPE_CHECKING:
     from ipyrlm.sources.repos.git.trees import Tree
+    from ipyrlm.sources.repos.history.history import History
     from ipyrlm.sources.repos.syntax.outlines import Outlines
 
 
@@ -27,6 +30,8 @@ class Snapshot:
         cache: Cache | None = None,
         revision: str | None = None,
         given_outlines: Path | None = None,
+        given_history: "Callable[[], History] | None" = None,
+        file_count: int | None = None,
     ) -> None:
         self.name = name
         self.label = label
@@ -38,6 +43,37 @@ class Snapshot:
         self._cache = cache
         self._revision = revision
         self._given_outlines = given_outlines
+        self._given_history = given_history
+        self.file_count = len(tree.versions) if tree else file_count
+        """In the whole revision. It is None in a child agent that has only some of the files."""
+
+    @property
+    def has_history(self) -> bool:
+        return bool(self.tree.git if self.tree else self._given_history)
+
+    @cached_property
+    def history(self) -> "History":
+        from ipyrlm.sources.repos.history.history import History
+
+        if self._given_history:
+            return self._given_history()
+        if (tree := self.tree) is None:
+            raise SourceError(
+                "These files were handed over without their history. The parent can hand over "
+                "repo.with_history(), or a part of that."
+            )
+        if tree.git is None:
+            raise SourceError(f"{self.name} was read as a plain folder, with no git history.")
+        return History(tree.git, tree.commit, tree.encoding, self.services.reporter)
+
+    def holding(self, document: str, lines: Sequence[str]) -> "Snapshot":
+        """This revision with only one document, which is none of its files."""
+        text = "".join(f"{line}\n" for line in lines)
+        file = FileText(document, digest(text), len(text.encode(errors="replace")), text)
+        other = copy(self)
+        other.revision, other.file_count = self.revision, None
+        other.file_texts = FileTexts.holding(file, self.services.reporter)
+        return other
 
     @cached_property
     def revision(self) -> str:

@@ -3,12 +3,29 @@
 import msgspec
 
 from ipyrlm.core.errors import SourceError
+from ipyrlm.core.evidence import COMMIT
 from ipyrlm.core.source import Card, Parcel
 from ipyrlm.sources.lineset import LineSet
 from ipyrlm.sources.repos.file_text import MAX_BYTES
 
 VERSION = 1
 _MAX_SPANNED_LINES = 2**30
+
+
+class LentHistory(msgspec.Struct, frozen=True):
+    folder: str
+    """A bare repository."""
+    prefix: bytes
+    commit: str | None
+    encoding: str | None
+
+
+class _WithEveryCommit(dict[str, LineSet | None]):
+    def __contains__(self, document: object) -> bool:
+        return super().__contains__(document) or str(document).startswith(COMMIT)
+
+    def __missing__(self, document: str) -> None:
+        return None
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,15 +40,17 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     shards: list[tuple[str, str]]
     """For each shard, the first path that it holds, and the shard's own file."""
     outlines: str
+    history: LentHistory | None = None
 
     def scope(self) -> dict[str, LineSet | None]:
         """The lines of each document, with None for a whole file."""
-        return {
+        held = {
             file: None
             if runs is None
             else LineSet.join(LineSet.span(first, last + 1) for first, last in runs)
             for file, runs in self.files.items()
         }
+        return _WithEveryCommit(held) if self.history else held
 
     def selection(self) -> str:
         """The calls that take these files or lines from the whole repository."""
@@ -39,7 +58,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
             whole = [(1, MAX_BYTES)]
             runs = [(file, *run) for file, own in self.files.items() for run in own or whole]
             return f".lines({runs!r})"
-        return "" if self.has_every_file else f".part({[*self.files, *self.skipped]!r})"
+        part = "" if self.has_every_file else f".part({[*self.files, *self.skipped]!r})"
+        return part + ".with_history()" * bool(self.history)
 
 
 def read_spec(parcel: Parcel) -> Spec:

@@ -11,7 +11,9 @@ import polars as pl
 from ipyrlm.core.source import Card, Parcel
 from ipyrlm.core.text import counted
 from ipyrlm.sources import wording
+from ipyrlm.sources.gaps import telling_gaps
 from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs, merged
+from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.repos import line_frames, repo_packing
 from ipyrlm.sources.repos.code import Code
 from ipyrlm.sources.repos.globs import Glob
@@ -88,6 +90,14 @@ class View(Code, LineView):
         return LineView.count(
             files, pattern, ignore_case=ignore_case, literal=literal, invert=invert
         )
+
+    @traced
+    @telling_gaps
+    def blame(self) -> pl.DataFrame:
+        """The commit that last changed each of these lines, as `Repo.blame` gives it."""
+        snapshot = self._snapshot
+        lines = dict(self._frame.group_by("file").agg("line").rows())
+        return Rows(snapshot.history.blame(snapshot.file_texts.documents(self._paths), lines))
 
     def __repr__(self) -> str:
         count, numbers = counted(len(self), "line"), self._frame["line"]

@@ -4,43 +4,58 @@ Nothing here goes through a checkout, a filter or a hook, and the user's setting
 """
 
 import os
+import posixpath
 import re
 import weakref
 import zlib
-from collections.abc import Iterator
+from binascii import hexlify
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from dulwich.index import read_index
-from dulwich.objects import Commit, ObjectID, Tree, parse_tree
+from dulwich.objects import ObjectID, parse_tree
 from dulwich.objectspec import AmbiguousShortId, parse_commit
 from dulwich.repo import Repo
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.repos.file_text import name_of
+from ipyrlm.sources.repos.git import commits
+from ipyrlm.sources.repos.git.commits import Commit, Description, Mailmap
 from ipyrlm.sources.repos.git.recognition import git_root_of
 
 FOLDER, LINK, SUBMODULE = 0o040000, 0o120000, 0o160000
 MAX_FILES = 500_000
+SHALLOW = "This clone is shallow, so its oldest commits are missing. Run git fetch --unshallow."
 
 _STEP = re.compile(r"([~^])(\d{0,9})")
 _PEELED = re.compile(r"\^\{(commit)?\}")
 _FIRST_DELTA_TYPE = 6
+_COMMITS_KEPT = 100_000
+_FOLDERS_KEPT = 256
+
+Entry = tuple[int, ObjectID]
+"""A mode and an id."""
 
 
 class Git:
     """Read-only access to the commits, trees and blobs of one repository, through dulwich."""
 
-    def __init__(self, root: Path, folder: Path) -> None:
+    def __init__(self, root: Path, prefix: bytes) -> None:
         self.root = root
-        self.prefix = prefix_of(folder, root)
+        self.prefix = prefix
         """The path from the repository's root to the folder that was opened."""
         with self.reading():
             self._repo = Repo(root)
             self.store = self._repo.object_store
             self._packs = self.store.packs
+            self._shallow = self._repo.get_shallow()
+        self.commit = lru_cache(_COMMITS_KEPT)(lambda key: self._parsed(key, self.data(key)))
+        self._at = lru_cache(_COMMITS_KEPT)(self._find)
+        self._listing = lru_cache(_FOLDERS_KEPT)(lambda key: self._entries(self.data(key)))
         # dulwich complains at exit of any pack left open.
         weakref.finalize(self, self.store.close)
 
@@ -48,7 +63,7 @@ class Git:
     def around(folder: Path) -> "Git | None":
         """The repository that this folder is in, if any."""
         root = git_root_of(folder)
-        return None if root is None else Git(root, folder)
+        return None if root is None else Git(root, prefix_of(folder, root))
 
     @property
     def algorithm(self) -> str:
@@ -65,17 +80,25 @@ class Git:
                 head = self._repo.head()
             except KeyError:
                 return None
-            return self.commit(head)
-
-    def commit(self, commit_id: ObjectID) -> Commit:
-        return parse_commit(self._repo, commit_id)
+            return self._parsed(head, self._stored(head))
 
     def parents(self, commit: Commit) -> list[Commit]:
-        """The parents that this clone has. The oldest commits of a shallow clone have none."""
-        return [self.commit(parent) for parent in self._repo.get_parents(commit.id, commit)]
+        return list(map(self.commit, commit.parents))
 
-    def is_shallow_edge(self, commit: Commit) -> bool:
-        return bool(commit.parents) and not self._repo.get_parents(commit.id, commit)
+    def describe(self, commit: Commit) -> Description:
+        return self._mailmap.applied_to(commits.describe(self.data(commit.id)))
+
+    def name_of(self, path: bytes) -> str:
+        """A path from the root, as seen from the folder that was opened."""
+        if not path.startswith(self.prefix):
+            return name_of(posixpath.relpath(b"/" + path, b"/" + self.prefix))
+        return name_of(path.removeprefix(self.prefix)) or "."
+
+    def names(self) -> dict[bytes, ObjectID]:
+        """Each branch and tag by its whole name, such as refs/tags/v1, with what it points to."""
+        refs = self._repo.refs.as_dict()
+        public = (b"refs/heads/", b"refs/tags/", b"refs/remotes/")
+        return {ref: self._repo.get_peeled(ref) for ref in sorted(refs) if ref.startswith(public)}
 
     def resolve(self, rev: object) -> Commit:
         """The commit for a branch, tag or id, with any of ~N and ^N after it."""
@@ -87,7 +110,8 @@ class Git:
             raise self._unknown(rev)
         with self.reading():
             try:
-                commit = parse_commit(self._repo, "HEAD" if name == "@" else name)
+                named = parse_commit(self._repo, "HEAD" if name == "@" else name)
+                commit = self._parsed(named.id, named.as_raw_string())
             except AmbiguousShortId:
                 raise SourceError(f"Several commits start with {name}. Give more of it.") from None
             except (KeyError, ValueError):
@@ -101,33 +125,69 @@ class Git:
                     commit = self._parent(commit, count, rev)
         return commit
 
-    def entries(self, commit: Commit) -> dict[str, tuple[int, ObjectID]]:
+    def entries(self, commit: Commit) -> dict[str, Entry]:
         """The mode and id of everything in a commit but its folders."""
         found = {}
         with self.reading():
             top = self.lookup(commit, self.prefix)
             pending = [("", top[1])] if top and top[0] == FOLDER else []
-            length = self._repo.object_format.oid_length
             while pending:
                 folder, tree = pending.pop()
-                for name, mode, child in parse_tree(self.store.get_raw(tree)[1], length):
+                for name, (mode, child) in self._entries(self._stored(tree)).items():
                     if mode == FOLDER:
-                        pending.append((f"{folder}{name_of(name)}/", ObjectID(child)))
+                        pending.append((f"{folder}{name_of(name)}/", child))
                     else:
-                        found[folder + name_of(name)] = (mode, ObjectID(child))
+                        found[folder + name_of(name)] = (mode, child)
                 if len(found) + len(pending) > MAX_FILES:
                     raise too_many_files()
         return found
 
-    def lookup(self, commit: Commit, path: bytes) -> tuple[int, ObjectID] | None:
-        """The mode and id at a path from the root, if there is anything there."""
-        mode, found = FOLDER, commit.tree
-        for name in filter(None, path.split(b"/")):
-            tree = self.store[found] if mode == FOLDER else None
-            if not isinstance(tree, Tree) or name not in tree:
-                return None
-            mode, found = tree[name]
-        return mode, found
+    def lookup(self, commit: Commit, path: bytes) -> Entry | None:
+        """What is at a path from the root, if anything is."""
+        return self._at(commit.tree, path.strip(b"/"))
+
+    def changed(
+        self, old: Entry | None, new: Entry | None, path: bytes = b""
+    ) -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
+        """Each file that differs between two folders or files, with what it was and became."""
+        was, now = (side if side and side[0] != FOLDER else None for side in (old, new))
+        if was or now:
+            yield path, was, now
+        before, after = (
+            self._listing(side[1]) if side and side[0] == FOLDER else {} for side in (old, new)
+        )
+        for name in sorted({name for name, _ in before.items() ^ after.items()}):
+            inner = path + b"/" + name if path else name
+            yield from self.changed(before.get(name), after.get(name), inner)
+
+    @cached_property
+    def data(self) -> Callable[[ObjectID], bytes]:
+        """Reads an object for a walk through the history, which reads thousands."""
+        from ipyrlm.sources.repos.git.libgit2 import reader
+
+        return reader(Path(self.store.path)) if self.algorithm == "sha1" else self._stored
+
+    def lend(self, folder: Path) -> list[Path]:
+        """Make `folder` a bare repository on our objects, and return all that it needs to read.
+
+        It has the branches and tags, but not our settings, which may hold a token.
+        """
+        stores = [Path(store.path).resolve() for store in (self.store, *self.store.alternates)]  # type: ignore[attr-defined]
+        with self.reading():
+            head, names = self.head(), self.names()
+        version = f"[core]\nrepositoryformatversion=1\n[extensions]\nobjectformat={self.algorithm}"
+        files: dict[str, Sequence[bytes]] = {
+            "HEAD": [head.id if head else b"ref: refs/heads/main"],
+            "config": [version.encode()],
+            "packed-refs": [b"%b %b" % (target, ref) for ref, target in names.items()],
+            "shallow": sorted(self._shallow),
+            "objects/info/alternates": list(map(os.fsencode, stores)),
+        }
+        for name in ("refs", "objects/info", "objects/pack"):
+            (folder / name).mkdir(parents=True)
+        for name, lines in files.items():
+            (folder / name).write_bytes(b"".join(line + b"\n" for line in lines))
+        return [folder, *stores]
 
     def content(self, blob: ObjectID, limit: int) -> bytes | int:
         """A blob's bytes, or only its size if that is over `limit`, to avoid inflating it."""
@@ -145,7 +205,7 @@ class Git:
             header = zlib.decompressobj().decompress(file.read(1024), 32)
             if (size := int(header.partition(b"\0")[0].removeprefix(b"blob "))) > limit:
                 return size
-        return self.store.get_raw(blob)[1]
+        return self._stored(blob)
 
     def tracked(self) -> dict[bytes, int]:
         """The mode of each path in the index, from the root."""
@@ -179,14 +239,47 @@ class Git:
                 f"{one_line(str(error), 200)}). Check it with git fsck."
             ) from error
 
+    def _stored(self, object_id: ObjectID) -> bytes:
+        return self.store.get_raw(object_id)[1]
+
+    def _parsed(self, commit_id: ObjectID, data: bytes) -> Commit:
+        commit = commits.parse(commit_id, data)
+        if commit.parents and commit_id in self._shallow:
+            return commit._replace(parents=[], is_shallow_edge=True)
+        return commit
+
+    def _find(self, tree: ObjectID, path: bytes) -> Entry | None:
+        if not path:
+            return FOLDER, tree
+        name, _, rest = path.partition(b"/")
+        if not (found := _entry_named(name, len(tree) // 2).match(self.data(tree))):
+            return None
+        mode, child = int(found[1], 8), ObjectID(hexlify(found[2]))
+        if rest:
+            return self._at(child, rest) if mode == FOLDER else None
+        return mode, child
+
+    def _entries(self, tree: bytes) -> dict[bytes, Entry]:
+        entries = parse_tree(tree, self._repo.object_format.oid_length)
+        return {name: (mode, child) for name, mode, child in entries}  # type: ignore[misc]
+
+    @cached_property
+    def _mailmap(self) -> Mailmap:
+        """That of HEAD, which knows the most names, whichever revision is read."""
+        head = self.head()
+        entry = self.lookup(head, b".mailmap") if head else None
+        with suppress(KeyError):  # A partial clone may lack it.
+            return Mailmap(self.data(entry[1]).decode(errors="replace") if entry else "")
+        return Mailmap("")
+
     def _parent(self, commit: Commit, number: int, rev: str) -> Commit:
         parents = self.parents(commit)
         if number <= len(parents):
             return parents[number - 1]
         cause = (
             "this clone is shallow. Run git fetch --unshallow"
-            if self.is_shallow_edge(commit)
-            else f"commit {commit.id[:12].decode()} has no such parent. See history()"
+            if commit.is_shallow_edge
+            else f"commit {commit.short_id} has no such parent. See history()"
         )
         raise SourceError(f"There is no revision {rev!r}: {cause}.")
 
@@ -211,6 +304,13 @@ def prefix_of(folder: Path, root: Path) -> bytes:
 
 def too_many_files() -> SourceError:
     return SourceError(f"That has over {MAX_FILES:,} files, which is the limit. Open a subfolder.")
+
+
+@lru_cache
+def _entry_named(name: bytes, id_bytes: int) -> re.Pattern[bytes]:
+    """Finds one entry of a tree, in a fifth of the time that it takes to list them all."""
+    others = rb"(?:[^\0]++\0.{%d})*?" % id_bytes
+    return re.compile(rb"%b([0-7]+) %b\0(.{%d})" % (others, re.escape(name), id_bytes), re.DOTALL)
 
 
 def _packed_size(header: bytes) -> int:

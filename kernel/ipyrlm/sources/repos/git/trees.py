@@ -6,11 +6,10 @@ import stat
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from dulwich.objects import Commit
-
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.repos import file_text
 from ipyrlm.sources.repos.file_text import FileText
+from ipyrlm.sources.repos.git.commits import Commit
 from ipyrlm.sources.repos.git.object_store import LINK, SUBMODULE, Git
 from ipyrlm.sources.repos.git.walking import WalkedFile, walk
 from ipyrlm.sources.repos.shards import MISSING

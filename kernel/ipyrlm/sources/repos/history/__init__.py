@@ -1,0 +1,1 @@
+"""Who changed what, when and why, worked out from git's objects as git itself would."""

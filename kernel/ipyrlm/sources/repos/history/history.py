@@ -1,0 +1,97 @@
+"""The history that leads up to one commit, as frames."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+import polars as pl
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.evidence import COMMIT
+from ipyrlm.core.progress import Reporter, progress
+from ipyrlm.sources import gaps
+from ipyrlm.sources.repos.file_text import FileText
+from ipyrlm.sources.repos.git.commits import Commit
+from ipyrlm.sources.repos.git.object_store import FOLDER, SHALLOW, Git
+from ipyrlm.sources.repos.history import commit_text, walks
+from ipyrlm.sources.repos.history.tables import Tables
+from ipyrlm.sources.repos.printed_results import PLACE, TIME, rows
+
+HISTORY = {"commit": pl.String, "time": TIME} | dict.fromkeys(
+    ("author", "change", "path", "subject", "body"), pl.String
+)
+BLAME = PLACE | {"commit": pl.String, "author": pl.String, "time": TIME}
+
+
+class History:
+    def __init__(
+        self, git: Git, commit: Commit | None, encoding: str | None, reporter: Reporter
+    ) -> None:
+        self.git, self.encoding, self.reporter = git, encoding, reporter
+        self.commit = commit
+        """None before the first commit."""
+        self.tables = Tables(git, commit, reporter)
+
+    def log(
+        self, path: str, limit: int | None, since: str | None, until: str | None, text: str | None
+    ) -> pl.DataFrame:
+        """Rows of `HISTORY`."""
+        git, place = self.git, self.git.prefix + path.encode()
+        start = self.commit if until is None else self._resolve(until)
+        base = None if since is None else self._resolve(since)
+        if start is None:
+            return rows([], HISTORY)
+        with git.reading():
+            excluded = {commit.id for commit in walks.ancestry(git, base)} if base else ()
+            entry = git.lookup(start, place)
+            walk = walks.of_folder if entry and entry[0] == FOLDER else walks.of_file
+            steps = walk(git, start, place, excluded)
+            if text:
+                steps = walks.adding_or_removing(
+                    git, steps, text.encode(self.encoding or "utf-8", "replace")
+                )
+            return rows(map(self._row, islice(steps, limit)), HISTORY)
+
+    def blame(self, files: Iterable[FileText], lines: Mapping[str, Sequence[int]]) -> pl.DataFrame:
+        """Rows of `BLAME`, for these lines of these files."""
+        from ipyrlm.sources.repos.history.blame import blame
+
+        found: list[tuple[object, ...]] = []
+        with self.git.reading(), progress(self.reporter, "Blaming", len(lines)) as advance:
+            for done, file in enumerate(files, 1):
+                numbers, start = lines[file.file], self.commit
+                blamed = blame(self.git, start, file, numbers, self.encoding) if start else {}
+                commits = {commit.id: commit for commit in blamed.values()}
+                said = {key: self._who_and_when(commit) for key, commit in commits.items()}
+                found += [
+                    (file.file, n, *(said[blamed[n].id] if n in blamed else [None] * 3))
+                    for n in numbers
+                ]
+                if len(blamed) < len(numbers):
+                    gaps.note("The lines with no commit have not been committed yet.")
+                if any(commit.is_shallow_edge for commit in commits.values()):
+                    gaps.note(f"Some lines may be older than the commit that is given. {SHALLOW}")
+                advance(done)
+        return rows(found, BLAME)
+
+    def document(self, rev: str, *, with_patch: bool) -> tuple[str, list[str]]:
+        """A commit's name as a document, and its lines."""
+        commit = self.git.resolve(rev)
+        with self.git.reading():
+            lines = commit_text.message_lines(self.git, commit)
+            lines += commit_text.patch_lines(self.git, commit, self.encoding) if with_patch else []
+        return COMMIT + commit.short_id, lines
+
+    def _resolve(self, rev: str) -> Commit:
+        if isinstance(rev, str) and ".." in rev:
+            raise SourceError("Give one revision, and not a range: since='v1', until='v2'.")
+        return self.git.resolve(rev)
+
+    def _row(self, step: walks.Step) -> tuple[object, ...]:
+        commit, change, place, _ = step
+        said, path = self.git.describe(commit), self.git.name_of(place)
+        change = "shallow clone ends" if commit.is_shallow_edge else change
+        return commit.short_id, said.time, said.author, change, path, said.subject, said.body
+
+    def _who_and_when(self, commit: Commit) -> tuple[object, ...]:
+        said = self.git.describe(commit)
+        return commit.short_id, said.author, said.time

@@ -1,0 +1,101 @@
+"""The methods of a repository that read its history."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ipyrlm.core.evidence import COMMIT
+from ipyrlm.sources import gaps
+from ipyrlm.sources.arguments import some_words, whole_number
+from ipyrlm.sources.provenance import traced
+from ipyrlm.sources.repos.code import Code
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ipyrlm.sources.repos.globs import Glob
+    from ipyrlm.sources.sql_table import SqlTable
+
+_USUAL_LIMIT = 20
+
+
+class Versioned(Code):
+    """What `Repo` has and a `View` has not. A child has it only through `with_history()`."""
+
+    @traced
+    @gaps.telling_gaps
+    def history(
+        self,
+        path: str | None = "",
+        limit: int | None = _USUAL_LIMIT,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        text: str | None = None,
+    ) -> "pl.DataFrame":
+        """The last `limit` commits that changed a file or folder, or anything, newest first.
+
+        The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`, and its
+        rows can be cited. A file is followed through renames and copies, as by `git log --follow`.
+        `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
+        `text` keeps only the commits that added or removed that text, as `git log -S` does.
+        """
+        from ipyrlm.sources.repos.printed_results import Rows
+
+        history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
+        name = "" if name == "." else name
+        limit = limit if limit is None else whole_number(limit, "limit", 1)
+        # Whoever left the limit alone may take the rows for all that there are.
+        wanted = limit and limit + (limit == _USUAL_LIMIT)
+        found = history.log(name, wanted, since, until, text and some_words(text, "text"))
+        if limit and len(found) > limit:
+            gaps.note(f"These are only the newest {limit} commits. limit=None gives all.")
+        is_unknown = found.is_empty() and name and not self._paths_matching(name)
+        if is_unknown and history.log(name, 1, None, until, None).is_empty():
+            raise self._no_such_file(name)
+        return Rows(found[:limit])
+
+    def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
+        """What changed from the revision `rev` to this one, with a row for each hunk.
+
+        The frame has `file`, `line`, `end_line`, `change`, `added`, `removed` and `patch`. The line
+        numbers are this revision's, and null for a deleted, binary or merely renamed file.
+        """
+        from ipyrlm.sources.repos.git.trees import CommitTree
+        from ipyrlm.sources.repos.globs import matching
+        from ipyrlm.sources.repos.history.difference import difference
+        from ipyrlm.sources.repos.printed_results import Changes
+
+        history, texts = self._snapshot.history, self._snapshot.file_texts
+        base = CommitTree(history.git.root, history.git, history.git.resolve(rev), history.encoding)
+        before = matching(sorted(base.versions), glob)
+        if self._only_files is not None:  # Files outside a part were not deleted.
+            before = list(filter(self._has, before))
+        blobs = dict(texts.listing(self._paths_matching(glob)).select("file", "blob").rows())
+        return Changes(difference(base, before, texts, blobs))
+
+    @property
+    def _only_files(self) -> Sequence[str] | None:
+        """The paths, if this is a part."""
+        return None if len(self._paths) == self._snapshot.file_count else self._paths
+
+    def _tables(self) -> "dict[str, SqlTable]":
+        from ipyrlm.sources.repos.history.tables import CHANGES, COMMITS, Table
+
+        snapshot, files = self._snapshot, self._only_files
+        return super()._tables() | {
+            "commits": Table(COMMITS, lambda _: snapshot.history.tables.commits(files)),
+            "changes": Table(CHANGES, lambda read: snapshot.history.tables.changes(files, read)),
+        }
+
+    def _commit_named(self, name: object) -> str | None:
+        """The revision in "commit v1.2" or in a bare id, unless a file has that name."""
+        if not isinstance(name, str) or self._has(name):
+            return None
+        if name.startswith(COMMIT):
+            return name.removeprefix(COMMIT)
+        return name if re.fullmatch("[0-9a-f]{7,64}", name) else None
+
+    def _message_of_(self, commit: str) -> tuple[str, int, int]:
+        document, lines = self._snapshot.history.document(commit, with_patch=False)
+        return document, 1, len(lines)
