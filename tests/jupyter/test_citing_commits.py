@@ -13,7 +13,7 @@ def fix(nb, tmp_path):
     checkout = Checkout(tmp_path / "shop", None)
     checkout.commit({"shop.py": "# Prices\nrate = 1\n"}, "Start")
     fix = checkout.commit({"shop.py": "# Prices\nrate = 2\ntax = 3\n"}, "Raise\n\nCosts rose.")
-    nb.ok("repo = rlm_open('shop')")
+    nb.ok(f"repo = rlm_open({str(checkout.path)!r})")
     return fix[:12]
 
 

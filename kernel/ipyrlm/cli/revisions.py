@@ -1,16 +1,16 @@
 """`--rev`: which of the paths it applies to, and which of two revisions is the newer."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import UsageError
-from ipyrlm.sources.repos.git.recognition import git_root_of, is_repository
+from ipyrlm.sources.repos.git.recognition import is_repository
 
 if TYPE_CHECKING:
-    from dulwich.objects import Commit
-
+    from ipyrlm.sources.repos.git.commits import Commit
     from ipyrlm.sources.repos.git.object_store import Git
 
 Pinned = dict[str, list[str]]
@@ -26,8 +26,7 @@ def pinned(locations: Sequence[str], given: Sequence[str], kind: str | None) -> 
     found: Pinned = {}
     for location in locations:
         folder = Path(location).resolve()
-        if folder.is_dir() and (root := git_root_of(folder)):
-            git = Git(root, folder)
+        if folder.is_dir() and (git := Git.around(folder)):
             # A folder of logs may lie in a work tree without being part of the repository.
             if is_repository(folder) or (not kind and _is_committed(git, revs)):
                 found[location] = _newer_first(git, revs)
@@ -71,11 +70,8 @@ def _newer_first(git: "Git", revs: list[str]) -> list[str]:
 
 
 def _descends(git: "Git", commit: "Commit", ancestor: "Commit") -> bool:
-    pending, seen = [commit], {commit.id}
-    while pending and ancestor.id not in seen:
-        # What is older than the ancestor does not descend from it.
-        if (latest := pending.pop()).commit_time >= ancestor.commit_time:
-            parents = [parent for parent in git.parents(latest) if parent.id not in seen]
-            seen.update(parent.id for parent in parents)
-            pending += parents
-    return ancestor.id in seen
+    from ipyrlm.sources.repos.history.walks import ancestry
+
+    # What is older than the ancestor does not descend from it.
+    newer = takewhile(lambda each: each.committed >= ancestor.committed, ancestry(git, commit))
+    return ancestor in newer

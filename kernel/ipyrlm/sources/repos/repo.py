@@ -141,6 +141,7 @@ class Repo(Versioned):
         self._snapshot.history  # noqa: B018 (it raises if there is none)
         return Repo(self._snapshot, self._paths, self._title, self._notes, lends_history=True)
 
+    @telling_gaps
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
         """An outline, in at most `max_chars`, with the entry points and central types first.
 
@@ -155,6 +156,7 @@ class Repo(Versioned):
         paths = self.files(self._paths_to_search(glob) if glob else None)
         return Unquoted(outline(self._graph, paths, limit))
 
+    @telling_gaps
     def partition(self, n: int) -> "Partition[Repo]":
         """Split this into a list of `n` repositories of similar size, or fewer if files are few.
 

@@ -37,6 +37,7 @@ class Versioned(Code):
 
         The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`, and its
         rows can be cited. A file is followed through renames and copies, as by `git log --follow`.
+        With no path it lists every commit, merges too.
         `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
         `text` keeps only the commits that added or removed that text, as `git log -S` does.
         """
@@ -55,6 +56,7 @@ class Versioned(Code):
             raise self._no_such_file(name)
         return Rows(found[:limit])
 
+    @traced
     def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
         """What changed from the revision `rev` to this one, with a row for each hunk.
 

@@ -39,6 +39,11 @@ def ancestry(
                 heappush(pending, (-parent.committed, len(seen), parent))
 
 
+def of_all(git: Git, start: Commit, excluded: Container[ObjectID]) -> Iterator[Step]:
+    for commit in ancestry(git, start, excluded):
+        yield Step(commit, "modified" if commit.parents else "added", b"", b"")
+
+
 def of_folder(
     git: Git, start: Commit, path: bytes, excluded: Container[ObjectID]
 ) -> Iterator[Step]:
