@@ -44,7 +44,9 @@ class History:
             excluded = {commit.id for commit in walks.ancestry(git, base)} if base else ()
             entry = git.lookup(start, place)
             walk = walks.of_folder if entry and entry[0] == FOLDER else walks.of_file
-            steps = walk(git, start, place, excluded) if place else walks.of_all(git, start, excluded)
+            steps = (
+                walk(git, start, place, excluded) if place else walks.of_all(git, start, excluded)
+            )
             if text:
                 steps = walks.adding_or_removing(
                     git, steps, text.encode(self.encoding or "utf-8", "replace")
