@@ -105,8 +105,8 @@ class Code(Source):
         if qualifier:
             mentions = lookup.uses(self._call_graph, name, paths)
         else:
-            mentions = names.spelled(texts, paths, word)
-        return self._own_rows(names.references(texts, outlines, mentions, word))
+            mentions = names.spelled(texts, outlines, paths, word)
+        return self._own_rows(names.references(texts, outlines, mentions))
 
     def source(self, name: str) -> LineView:
         """A view of the definition of a name such as "save", "Store.save" or "store.connect".

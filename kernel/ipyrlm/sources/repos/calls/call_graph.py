@@ -171,6 +171,10 @@ class CallGraph:
         if value.word != symbol.name:
             is_constructor = symbol.name in ("__init__", "constructor", symbol.parent)
             return isinstance(value, Guess) and is_constructor and value.word == symbol.parent
+        if family == "java" and symbol.kind in ("method", "declaration") and site.arity is not None:
+            scope = self.program.scope(target)
+            if scope and scope.arity not in (None, site.arity):
+                return False
         if isinstance(value, Override):
             return symbol.kind == "method" and self._overrides(target, value.of)
         if symbol.kind == "function" and target.path != site.scope.path:

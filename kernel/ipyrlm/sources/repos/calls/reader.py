@@ -22,6 +22,7 @@ from typing import cast
 from tree_sitter import Node, Query, QueryCursor
 
 from ipyrlm.sources.repos.calls.scopes import (
+    ANY_ARITY,
     Binding,
     Defined,
     Definition,
@@ -46,6 +47,8 @@ TYPES = {"class", "struct", "interface", "enum", "type", "module"}
 """The kinds of symbol that have members."""
 _EXTRA_QUERIES = {"javascript": ("jsx", "untyped_javascript"), "tsx": ("jsx",)}
 _FACTS = {"wildcard", "base", "result", "returned", "property", "parameters"}
+_NOT_CALLS = ("super", "import", "instance")
+"""The forms that are only spelled like calls, such as `require("a")` and `new(T)`."""
 _MOST_NESTING = 40
 _UNKNOWN = Expression()
 
@@ -62,15 +65,17 @@ class Reader:
         self._matches = self._match(self._root)
         self._top = Scope("file", path, 0, 0, len(self._source))
         self._by_node: dict[int, Scope] = {}
-        self._variables: dict[int, Definition] = {}
+        self._definitions: dict[int, Definition] = {}
         self._bindings: list[Binding] = []
+        self._bound: dict[int, Expression] = {}
+        """What a name means in the place where it is bound."""
         self._read_scopes()
         self._read_bindings()
         self._read_facts()
 
     def file(self) -> File:
         called = {node.id: node for _, found in self._matches for node in found.get("call", ())}
-        calls = [self._call(node) for node in called.values()]
+        calls = [self._call(n) for n in called.values() if self._form(n) not in _NOT_CALLS]
         scopes = {scope.definition: scope for scope in self._scopes if scope.definition}
         return File(self._top, scopes, self._bindings, sorted(calls, key=lambda site: site[:2]))
 
@@ -82,6 +87,8 @@ class Reader:
             if "word" in found
         }
         for node, role in parser.mentions(self._root, self._source, word):
+            if node.id in self._definitions:
+                continue
             scope = self._scope_at(node.start_byte)
             expression = self._expression(whole.get(node.id, node))
             if isinstance(expression, Unary):  # A method's name and its arguments are one node.
@@ -111,8 +118,9 @@ class Reader:
             definition, start = Definition(self._path, symbol), parser.first_decorator(node)
             kind: ScopeKind = "class" if symbol.kind in TYPES else "function"
             value = node.child_by_field_name("value") or node.child_by_field_name("right")
+            self._definitions[name.id] = definition
             if symbol.kind == "variable":
-                kind, self._variables[name.id] = "branch", definition
+                kind = "branch"
             elif value and value.id in unnamed and kind == "function":
                 kind, node = unnamed[value.id]  # It has a name only by being assigned to one.
             else:
@@ -158,7 +166,6 @@ class Reader:
             self._add(Binding(symbol.name, holder, Defined(scope), False, scope.end, block.end))
 
     def _read_bindings(self) -> None:
-        self._bound: dict[int, Expression] = {}
         seen: set[int] = set()
         for pattern, found in self._matches:
             if not (role := next((r for r in ("name", "field", "assigned") if r in found), None)):
@@ -169,6 +176,9 @@ class Reader:
             settings = _query(self._grammar).pattern_settings(pattern)
             value = self._value(found, settings)
             block = self._scope_at(target.start_byte)
+            # A definition's name lies within its own scope, but is bound in the one around it.
+            while block.outer and block.definition and (block.kind == "branch" or block.definition is self._definitions.get(target.id)):
+                block = block.outer
             # A comprehension's variable is used before it is written.
             start = block.start if "hoisted" in settings else _end_of(found)
             for node, part in self._unpacked(target, value):
@@ -181,13 +191,13 @@ class Reader:
                 elif role == "assigned":
                     holder = next((s for s in block.chain() if word in s.bindings), self._top)
                 end = start if role == "field" or "narrows" in settings else block.end
-                if block.definition and block.kind == "branch" and block.outer:
-                    end = block.outer.end
                 binding = Binding(word, holder, part, "type" in found, start, end)
                 if "import" in found:
                     self._bound |= {each.id: part for each in (node, *found.get("member", ()))}
                 elif holder.kind in ("class", "file"):
                     binding.variable = self._variable(node, holder)
+                else:
+                    self._bound[node.id] = _UNKNOWN
                 self._add(binding)
         for scope in self._scopes:
             for bindings in scope.bindings.values():
@@ -197,7 +207,7 @@ class Reader:
         """Its symbol, or one made for it, since not every field has one."""
         line, parent = line_of(name), holder.definition.symbol.name if holder.definition else None
         symbol = Symbol(line, line, "variable", text_of(name), parent, "", line, not parent)
-        return self._variables.get(name.id) or Definition(self._path, symbol)
+        return self._definitions.get(name.id) or Definition(self._path, symbol)
 
     def _add(self, binding: Binding) -> None:
         binding.scope.bindings.setdefault(binding.word, []).append(binding)
@@ -215,7 +225,7 @@ class Reader:
             value = self._own_class(self._scope_at(found["name"][0].start_byte))
             value = Unary("instance", value) if receiver == "instance" else value
         if member := text_of(found["member"][0]) if "member" in found else settings.get("member"):
-            value = Member(value, member)
+            value = Member(value, member, ANY_ARITY)
         if form := settings.get("form"):
             value = Index(value, ()) if form == "index" else Unary(form, value)
         return value
@@ -224,7 +234,7 @@ class Reader:
         self, target: Node, value: Expression, depth: int = 0
     ) -> Iterator[tuple[Node, Expression]]:
         """Each name in a target such as `a, (b, c)`, with its share of the value."""
-        if self._forms.get(target.id, ("",))[0] != "tuple":
+        if self._form(target) != "tuple":
             if not target.named_child_count or target.type.endswith("string_literal"):
                 yield target, value
         elif depth < _MOST_NESTING:
@@ -262,6 +272,9 @@ class Reader:
         # In a chain that spans lines, a call is on the line of its own name.
         node = self._forms.get(node.id, ("", {}))[1].get("word", [node])[0]
         return Site(line_of(node), node.start_byte, called, self._scope_at(node.start_byte), arity)
+
+    def _form(self, node: Node) -> str:
+        return self._forms[node.id][0] if node.id in self._forms else ""
 
     def _import(self, node: Node) -> Import:
         return Import(self._path, text_of(node).strip("\"'`<>"))

@@ -1,6 +1,7 @@
 """Where a name is defined, and where it is used."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
 
@@ -30,7 +31,13 @@ def symbols(
     texts: FileTexts, outlines: Outlines, paths: Sequence[str], name: str | None
 ) -> pl.DataFrame:
     """Rows of `SYMBOLS`. `line` is where the name is, and a further `top` the first decorator."""
-    found = _all(outlines, paths) if name is None else definitions(texts, outlines, paths, name)
+    if name is None:
+        found: Iterable[tuple[str, Symbol]] = _all(outlines, paths)
+    else:
+        found = definitions(texts, outlines, paths, name)
+        if not found and len(words := words_of(name)) > 2:
+            # A package may export a class under another path than that of its file.
+            found = definitions(texts, outlines, paths, ".".join(words[-2:]))
     return rows(
         (
             (path, s.line, s.end_line, s.kind, s.name, s.parent, s.signature, s.top)
@@ -46,15 +53,10 @@ def definitions(
     """The file and symbol of each definition of a name, which a class or a module may qualify."""
     *qualifier, own = words_of(name)
     everything = _all(outlines, files_containing(texts, paths, own.split("*")))
-    found = [(path, symbol) for path, symbol in everything if _like(symbol.name, own)]
-    if not qualifier:
-        return found
-    whole = [each for each in found if _is_qualified(*each, qualifier)]
-    # A package may export a class under a shorter path than that of its file.
-    return whole or [
+    return [
         (path, symbol)
-        for path, symbol in found
-        if symbol.parent and _like(symbol.parent, qualifier[-1])
+        for path, symbol in everything
+        if _like(symbol.name, own) and (not qualifier or _is_qualified(path, symbol, qualifier))
     ]
 
 
@@ -75,32 +77,33 @@ def _is_qualified(path: str, symbol: Symbol, qualifier: Sequence[str]) -> bool:
     )
 
 
-def spelled(texts: FileTexts, paths: Sequence[str], word: str) -> Mentions:
-    found = {}
-    for document in texts.documents(paths, "Parsing"):
+def spelled(texts: FileTexts, outlines: Outlines, paths: Sequence[str], word: str) -> Mentions:
+    found: dict[str, list[tuple[int, str]]] = {}
+    documents = texts.documents(paths, "Parsing")
+    for (path, outline), document in zip(outlines.of(paths), documents, strict=True):
         source = (document.text or "").encode()
-        root = parser.parse(source, grammar_of(document.file) or "")
-        mentions = parser.mentions(root, source, word)
-        found[document.file] = [(parser.line_of(node), role) for node, role in mentions]
+        root = parser.parse(source, grammar_of(path) or "")
+        defined = Counter(symbol.line for symbol in outline.symbols if symbol.name == word)
+        found[path] = []
+        for node, role in parser.mentions(root, source, word):
+            # The first mention on the line of a definition is that definition.
+            defined[line := parser.line_of(node)] -= 1
+            if defined[line] < 0:
+                found[path].append((line, role))
     return found
 
 
-def references(texts: FileTexts, outlines: Outlines, mentions: Mentions, own: str) -> pl.DataFrame:
+def references(texts: FileTexts, outlines: Outlines, mentions: Mentions) -> pl.DataFrame:
     paths, found = list(mentions), []
     for (path, outline), document in zip(outlines.of(paths), texts.documents(paths), strict=True):
         roles: dict[int, list[str]] = {}
         for line, role in mentions[path]:
             roles.setdefault(line, []).append(role)
-        for symbol in outline.symbols:
-            # The first mention on the line of a definition is that definition.
-            if symbol.name == own and roles.get(symbol.line):
-                del roles[symbol.line][0]
         lines = (document.text or "").split("\n")
         # Of several roles in a line, `min` prefers "call" to "import", and that to "use".
         found += [
             (path, line, min(kinds), _enclosing(outline.symbols, line), brief(lines[line - 1]))
             for line, kinds in roles.items()
-            if kinds
         ]
     return rows(found, REFERENCES)
 
