@@ -160,7 +160,10 @@ class App {
 
 TYPESCRIPT = {
     "lib/index.ts": "export { Store as Shop } from './store';\nexport * from './cache';\n",
-    "lib/cache.ts": "export class Cache { save() {} }\nexport const connect = () => new Cache(); // -> Cache\n",
+    "lib/cache.ts": """
+export class Cache { save() {} }
+export const connect = () => new Cache(); // -> Cache
+""",
     "lib/store.ts": """
 import { Cache } from './cache';
 export class Store {

@@ -2,8 +2,8 @@ import random
 import re
 
 import pytest
-from call_samples import PYTHON, SAMPLES
 
+from call_samples import PYTHON, SAMPLES
 from ipyrlm.core.errors import SourceError
 from ipyrlm.sources.repos.calls.reader import Reader
 
@@ -37,8 +37,10 @@ def marked(files):
 def test_the_table_and_callers_both_find_exactly_the_marked_calls(repo_of, language):
     repo, expected = repo_of(SAMPLES[language]), marked(SAMPLES[language])
     assert set(repo.sql("SELECT file, line, callee, certain FROM calls").rows()) == expected
-    found = repo.refresh().callers("*")
-    assert set(found["file", "line", "callee", "certain"].rows()) == expected
+    for name in {callee for _, _, callee, _ in expected}:
+        found = repo.refresh().callers(name).filter(callee=name)
+        own = {call for call in expected if call[2] == name}
+        assert set(found["file", "line", "callee", "certain"].rows()) == own
 
 
 def test_a_guess_makes_every_deeper_edge_uncertain_and_cycles_end(repo_of):
@@ -82,7 +84,9 @@ def test_a_qualifier_narrows_references(repo_of):
 
 
 def test_a_library_s_function_has_callers(repo_of):
-    repo = repo_of({"a.py": "import os as o\nfrom os import getenv as env\no.getenv()\nenv()\nx.getenv()"})
+    repo = repo_of(
+        {"a.py": "import os as o\nfrom os import getenv as env\no.getenv()\nenv()\nx.getenv()"}
+    )
     assert repo.callers("os.getenv")["line", "certain"].rows() == [(3, True), (4, True)]
     assert repo.references("os.getenv")["line"].to_list() == [2, 3]
 
@@ -140,7 +144,7 @@ def test_circles_and_long_chains_end(repo_of):
     heirs = "".join(f"class C{n + 1}(C{n}): ...\n" for n in range(500))
     repo = repo_of(
         {
-            "a.py": "from b import *\nfrom b import B, g\nclass A(B):\n  def f(s): ...\nA().f(g(), h())",
+            "a.py": "from b import *\nfrom b import g\nclass A(B):\n  def f(s): ...\nA().f(g(h()))",
             "b.py": "from a import *\nfrom a import A, g\nclass B(A): ...\n",
             "c.py": f"x0 = 1\n{aliases}x500.f()\n{heirs}C500().f()\nx0{'.f()' * 500}\n",
         }

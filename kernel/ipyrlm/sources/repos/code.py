@@ -11,7 +11,7 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.source import Anchor, Source
 from ipyrlm.core.text import one_line
 from ipyrlm.sources.arguments import whole_number
-from ipyrlm.sources.gaps import telling_gaps
+from ipyrlm.sources.gaps import note, telling_gaps
 from ipyrlm.sources.line_view import LineView, Runs, merged
 from ipyrlm.sources.parameters import Params
 from ipyrlm.sources.provenance import traced
@@ -84,6 +84,7 @@ class Code(Source):
         found = self._own_rows(symbols(texts, outlines, self._paths_to_search(glob), name))
         return Rows(found.with_columns(line=found["top"]).drop("top"))
 
+    @telling_gaps
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
         """The lines of code that use a name. Comments and strings do not count.
 
@@ -108,6 +109,7 @@ class Code(Source):
             mentions = names.spelled(texts, outlines, paths, word)
         return self._own_rows(names.references(texts, outlines, mentions))
 
+    @telling_gaps
     def source(self, name: str) -> LineView:
         """A view of the definition of a name such as "save", "Store.save" or "store.connect".
 
@@ -117,6 +119,7 @@ class Code(Source):
             merged((path, s.top, s.end_line) for path, s in self._definitions(name))
         )
 
+    @telling_gaps
     def callers(self, name: str, depth: int = 1) -> "pl.DataFrame":
         """The calls of a function, method or class and, to `depth`, the calls of those callers.
 
@@ -128,8 +131,12 @@ class Code(Source):
         from ipyrlm.sources.repos.calls import lookup
 
         graph, depth = self._call_graph, _checked_depth(depth)
-        return self._own_rows(graph.callers(lookup.calls_of(graph, name), depth, self._has_line))
+        found = graph.callers(lookup.calls_of(graph, name), depth, self._has_line)
+        if found.is_empty():
+            note("No call was found. references() also finds properties, and uses as a value.")
+        return self._own_rows(found)
 
+    @telling_gaps
     def callees(self, name: str, depth: int = 1) -> "pl.DataFrame":
         """The calls that a definition makes and, to `depth`, those that its callees make.
 

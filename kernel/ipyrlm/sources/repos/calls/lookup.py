@@ -5,10 +5,10 @@ from difflib import get_close_matches
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.repos.calls.call_graph import CallGraph, Edge
+from ipyrlm.sources.repos.calls.call_graph import CallGraph, Edge, Targets
 from ipyrlm.sources.repos.calls.reader import TYPES, Reader
-from ipyrlm.sources.repos.calls.scopes import ANY_ARITY, Definition, Scope
-from ipyrlm.sources.repos.calls.values import Namespace, Value
+from ipyrlm.sources.repos.calls.scopes import ANY_ARITY, Definition
+from ipyrlm.sources.repos.calls.values import Namespace, Value, definitions_in
 from ipyrlm.sources.repos.graph.imports import family_of, module_of
 from ipyrlm.sources.repos.syntax import names
 
@@ -37,8 +37,7 @@ def definitions(graph: CallGraph, name: str) -> list[Definition]:
         if qualifier[-1] in module.split("/")[-2:]
     ]
     values = [v for each in holders if each for v in graph.resolver.member(each, word, ANY_ARITY)]
-    members = (value.definition if isinstance(value, Scope) else value for value in values)
-    own = {each for each in members if isinstance(each, Definition)}
+    own = definitions_in(values)
     own = {each for each in own if each.symbol.name == word} or own
     return sorted(own, key=lambda each: (each.path, each.symbol.line))
 
@@ -53,20 +52,22 @@ def calls_of(graph: CallGraph, name: str) -> Iterable[Edge]:
 
 def uses(graph: CallGraph, name: str, paths: Sequence[str]) -> names.Mentions:
     """For each file, the line and role of each mention that may mean a qualified name."""
-    words, targets = names.words_of(name), set(definitions(graph, name))
+    words, targets = names.words_of(name), Targets(definitions(graph, name))
     found = {path: list(_uses(graph, path, words, targets)) for path in paths}
-    if not targets and not any(found.values()):
+    if not targets.all and not any(found.values()):
         raise unknown(graph, name)
     return found
 
 
 def _uses(
-    graph: CallGraph, path: str, words: Sequence[str], targets: set[Definition]
+    graph: CallGraph, path: str, words: Sequence[str], targets: Targets
 ) -> Iterator[tuple[int, str]]:
     [document] = graph.program.texts.documents([path])
     for site, role in Reader(path, document.text or "").mentions(words[-1]):
         values = graph.resolver.values(site.expression)
-        if any(graph.reached(site, values, targets) if targets else graph.spelled(site, words)):
+        if any(
+            graph.edges_to(site, values, targets) if targets.all else graph.spelled(site, words)
+        ):
             yield site.line, role
 
 
@@ -76,7 +77,8 @@ def unknown(graph: CallGraph, name: str) -> SourceError:
     # A misspelled name most likely has one half right.
     half = max(len(word) // 2, 1)
     clues = [word, *qualifier[-1:], word[:half], word[half:]]
-    paths = list(dict.fromkeys(path for clue in clues for path in program.containing(clue)))
+    found = (names.files_containing(program.texts, program.paths, [clue]) for clue in clues)
+    paths = list(dict.fromkeys(path for each in found for path in each))
     near: dict[str, set[str]] = {}
     for _, outline in program.outlines.of(sorted(paths[:_MOST_FILES_FOR_A_HINT])):
         for symbol in outline.symbols:

@@ -2,18 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+
+import polars as pl
 
 from ipyrlm.sources.repos.calls.reader import Reader
 from ipyrlm.sources.repos.calls.scopes import Definition, File, Scope
 from ipyrlm.sources.repos.graph.imports import Module, Modules, family_of
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import grammar_of
-from ipyrlm.sources.repos.syntax.names import files_containing
 from ipyrlm.sources.repos.syntax.outlines import Outlines
 
 Index = dict[str, list[Definition]]
+
+_WORDS_IN_A_REGEX = 500
+_MOST_SEARCHES = 200
+"""After so many searches for definitions, it is quicker to index them all."""
 
 
 class Program:
@@ -38,13 +43,25 @@ class Program:
     def scope(self, definition: Definition) -> Scope | None:
         return self.file(definition.path).scopes.get(definition)
 
-    def containing(self, word: str) -> list[str]:
-        return files_containing(self.texts, self.paths, [word])
+    def containing(self, words: Iterable[str]) -> list[str]:
+        """The files in which any of these is a whole word."""
+        escaped, edge = [*map(pl.escape_regex, words)], "[^A-Za-z0-9_]"
+        groups = (
+            "|".join(escaped[n : n + _WORDS_IN_A_REGEX])
+            for n in range(0, len(escaped), _WORDS_IN_A_REGEX)
+        )
+        tests = [pl.col("text").str.contains(f"(?:^|{edge})(?:{group}){edge}") for group in groups]
+        batches = self.texts.batches(self.paths, "Searching")
+        return [
+            path for batch in batches for path in batch.filter(pl.any_horizontal(tests))["file"]
+        ]
 
     def named(self, word: str, family: str) -> list[Definition]:
         """Every definition of a name in one family of languages."""
+        if len(self._named) >= _MOST_SEARCHES:
+            self.index_all()
         if word not in self._named and not self._is_indexed:
-            self._named[word] = self._index(self.containing(word)).get(word, [])
+            self._named[word] = self._index(self.containing([word])).get(word, [])
         return [found for found in self._named.get(word, ()) if family_of(found.path) == family]
 
     def index_all(self) -> None:

@@ -177,7 +177,11 @@ class Reader:
             value = self._value(found, settings)
             block = self._scope_at(target.start_byte)
             # A definition's name lies within its own scope, but is bound in the one around it.
-            while block.outer and block.definition and (block.kind == "branch" or block.definition is self._definitions.get(target.id)):
+            while (
+                block.outer
+                and block.definition
+                and (block.kind == "branch" or block.definition is self._definitions.get(target.id))
+            ):
                 block = block.outer
             # A comprehension's variable is used before it is written.
             start = block.start if "hoisted" in settings else _end_of(found)
@@ -283,7 +287,7 @@ class Reader:
         """The class that `this` is an instance of."""
         scope = scope.nearest("function", "class")
         holder = _holder(scope.outer) if scope.kind == "function" and scope.outer else scope
-        if holder.kind == "class" and not _is_namespace(holder):
+        if holder.kind == "class" and not holder.is_namespace:
             return Defined(holder)
         if scope.definition and scope.definition.symbol.kind == "method":
             return Name(scope.definition.symbol.parent or "", holder, holder.end)
@@ -340,10 +344,6 @@ class Reader:
 
 def _holder(scope: Scope) -> Scope:
     return scope.nearest("class", "function", "lambda", "block")
-
-
-def _is_namespace(scope: Scope) -> bool:
-    return scope.definition is not None and scope.definition.symbol.kind == "module"
 
 
 def _end_of(found: Captures) -> int:

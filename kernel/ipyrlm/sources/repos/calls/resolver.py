@@ -4,9 +4,11 @@ Nothing is run, and arguments are not followed into functions. Where the way is 
 `Guess`, so that a call is left out only if it is known to mean something else.
 """
 
-import builtins
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from typing import TypeVar
 
 from ipyrlm.sources.repos.calls import values as known
 from ipyrlm.sources.repos.calls.program import Program
@@ -24,6 +26,8 @@ from ipyrlm.sources.repos.calls.scopes import (
     Several,
     Unary,
     Unpacked,
+    is_import,
+    last_word,
 )
 from ipyrlm.sources.repos.calls.values import (
     NOTHING,
@@ -40,33 +44,26 @@ from ipyrlm.sources.repos.calls.values import (
     Value,
     Values,
 )
+from ipyrlm.sources.repos.calls.visibility import OVERLOADING, is_open, reaching
 from ipyrlm.sources.repos.graph.imports import family_of, module_of
 
-_MOST_STEPS = 60
+T = TypeVar("T")
+
+_MOST_STEPS = 100
 """How deeply one expression may lead to others. Past it, the value is unknown."""
 _MOST_VALUES = 32
 _MOST_ANCESTORS = 64
-_BUILT_IN = {"python": frozenset(dir(builtins)), "go": known.GO_BUILTINS, "js": known.JS_GLOBALS}
-_CONSTRUCTORS = {"python": "__init__", "js": "constructor"}
-"""In other languages a constructor has the name of its class."""
-_IMPLICIT_THIS = ("java", "c")
 
 
 class Resolver:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
         self._remembered: dict[Hashable, Values] = {}
         self._lineages: dict[Scope, list[Value]] = {}
         self._steps = 0
 
     def values(self, expression: Expression) -> Values:
-        if self._steps > _MOST_STEPS:
-            return UNKNOWN
-        self._steps += 1
-        try:
-            return self._values(expression)
-        finally:
-            self._steps -= 1
+        return self._step(partial(self._values, expression), UNKNOWN)
 
     def member(self, value: Value, word: str, arity: int | None = None) -> Values:
         match value:
@@ -81,25 +78,36 @@ class Resolver:
                 return self._exported(value, word) or _one(
                     value if word == "default" else Guess(word)
                 )
-            case Outside(name, kind, importer) if kind != "attribute":
-                if importer and (found := self._module(importer, f"{name}.{word}")):
+            case Outside(family, name, kind, importer) if kind != "attribute":
+                name = name if word == "default" else f"{name.removesuffix('.')}.{word}"
+                if importer and (found := self._module(importer, name)):
                     return found
-                name = name if word == "default" else f"{name}.{word}"
-                return _one(Outside(name, "path" if kind == "path" else "attribute", importer))
+                # What a library's object holds may be ours, but in Go not without an assertion.
+                kind = "attribute" if kind == "instance" and family != "go" else kind
+                return _one(Outside(family, name, kind, importer))
             case Collection(items) if word in known.ITEM_GETTERS:
                 return _one(Getter(items))
             case Collection(items) if word in ("values", "items"):
                 items = items if word == "values" else _one(Record((UNKNOWN, items)))
                 return _one(Getter(_one(Collection(items))))
             case Collection() | Record():
-                return _one(Outside(word, "attribute"))
+                return _one(Outside("", word, "attribute"))
         # What an unresolved import holds need not be a method.
         return _one(Guess(word, not isinstance(value, Guess) or value.is_method or not value.word))
 
-    def constructors(self, value: Scope | Super, arity: int | None) -> Values:
+    def called(self, expression: Expression, arity: int | None = None) -> Values:
+        """Its values, with what else a call of them reaches, such as a class's constructor."""
+        found = self.values(expression)
+        found |= _union(self.member(v, "default") for v in found if isinstance(v, Namespace))
+        for value in found:
+            if isinstance(value, Super) or (isinstance(value, Scope) and value.kind == "class"):
+                found |= {v for v in self._constructors(value, arity) if isinstance(v, Scope)}
+        return found
+
+    def _constructors(self, value: Scope | Super, arity: int | None) -> Values:
         of = value.of if isinstance(value, Super) else value
         lineage = self.lineage(of)[isinstance(value, Super) :]
-        if word := _CONSTRUCTORS.get(family_of(of.path)):
+        if word := known.CONSTRUCTORS.get(family_of(of.path)):
             return self._inherited(lineage, word, None, "object")
         first = lineage[0] if lineage else None
         if isinstance(first, Scope) and first.definition:
@@ -112,13 +120,7 @@ class Resolver:
         """A class and its ancestors, in the order in which a member is sought."""
         if of not in self._lineages:
             self._lineages[of] = [of]  # For a class that is its own ancestor.
-            found: list[Value] = []
-            for base in of.bases:
-                for value in sorted(self.instances(base), key=_order):
-                    found += self.lineage(value.of) if isinstance(value, Instance) else [value]
-            # A shared ancestor comes after all that inherit from it.
-            ancestors = list(dict.fromkeys(reversed(found)))[::-1]
-            self._lineages[of] = [of, *ancestors[:_MOST_ANCESTORS]]
+            self._lineages[of] = [of, *self._step(partial(self._ancestors, of), [*UNKNOWN])]
         return self._lineages[of]
 
     def has_member(self, of: Scope, word: str) -> bool:
@@ -130,6 +132,11 @@ class Resolver:
         match expression:
             case Name():
                 return self._look_up(expression)
+            case Member(of, word) if last_word(of) == "cls":  # It may be a subclass.
+                classes = [v for v in self.values(of) if isinstance(v, Scope)]
+                return self._map(of, lambda v: self.member(v, word)) | {
+                    Override(c, word) for c in classes
+                }
             case Member(of, word, arity):
                 return self._map(of, lambda value: self.member(value, word, arity))
             case Defined(scope):
@@ -155,7 +162,7 @@ class Resolver:
             case Several("tuple", parts):
                 return _one(Record(tuple(_held(self.values(part)) for part in parts)))
             case Several("literal"):
-                return _one(Outside("", "instance"))
+                return _one(Outside("", "", "instance"))
         return UNKNOWN
 
     def _map(self, expression: Expression, step: Callable[[Value], Values]) -> Values:
@@ -166,11 +173,20 @@ class Resolver:
         if key not in self._remembered:
             self._remembered[key] = NOTHING  # What depends on itself adds nothing to itself.
             try:
-                self._remembered[key] = find()
+                self._remembered[key] = self._step(find, UNKNOWN)
             except BaseException:
                 del self._remembered[key]
                 raise
         return self._remembered[key]
+
+    def _step(self, find: Callable[[], T], too_deep: T) -> T:
+        if self._steps > _MOST_STEPS:
+            return too_deep
+        self._steps += 1
+        try:
+            return find()
+        finally:
+            self._steps -= 1
 
     # Names.
 
@@ -178,16 +194,14 @@ class Resolver:
         word, family = name.word, family_of(name.scope.path)
         is_deferred = False  # Whether a function's body lies between the name and the scope.
         for scope in name.scope.chain():
-            if scope.kind == "class" and family in _IMPLICIT_THIS:
+            if scope.kind == "class" and family in OVERLOADING:
                 for each in self.lineage(scope):
                     if isinstance(each, Scope) and (found := self._own(each, word, name.arity)):
                         return found | {Override(scope, word)}
-            elif scope.kind != "class" or _is_open(scope, family, is_deferred):
+            elif is_open(scope, is_deferred):
                 position = scope.end if is_deferred else name.position
-                if found := self._bound(_reaching(scope, word, position, name.arity)):
-                    return found
-                if word in scope.bindings and _reaching(scope, word, position, name.arity):
-                    return NOTHING
+                if bindings := reaching(scope, word, position, name.arity):
+                    return self._bound(bindings)
             is_deferred |= scope.kind in ("function", "lambda") and name.position >= scope.body
         return self._once((scope, word, name.arity), lambda: self._global(scope, word, name.arity))
 
@@ -201,19 +215,19 @@ class Resolver:
         if family == "java" and (found := self._module(top.path, f".{word}")):
             return found
         if family == "c":
-            types = [d for d in self._program.named(word, "c") if d.symbol.kind == "class"]
+            types = [d for d in self.program.named(word, "c") if d.symbol.kind == "class"]
             if len(types) == 1:
                 return self._defined(types)
-        if word in _BUILT_IN.get(family, ()) or (family == "java" and word[:1].isupper()):
-            return _one(Outside(word))
+        if word in known.BUILT_IN.get(family, ()) or (family == "java" and word[:1].isupper()):
+            return _one(Outside(family, word))
         return _one(Guess(word))
 
     def _bound(self, bindings: Sequence[Binding]) -> Values:
-        return _union(self._once(each, lambda b=each: self._value_of(b)) for each in bindings)  # type: ignore[misc]
+        return _union(self._once(each, partial(self._value_of, each)) for each in bindings)
 
     def _value_of(self, binding: Binding) -> Values:
         found = self.values(binding.value)
-        if not _is_import(binding.value):
+        if not is_import(binding.value):
             found = _held(found)
             if UNKNOWN & found and not binding.is_declared:
                 declared = [b for b in binding.scope.bindings[binding.word] if b.is_declared]
@@ -224,9 +238,9 @@ class Resolver:
         found: set[Value] = set()
         for definition in definitions:
             if definition.symbol.kind == "variable":
-                top = self._program.file(definition.path).top
+                top = self.program.file(definition.path).top
                 found |= self._bound(top.bindings.get(definition.symbol.name, ()))
-            elif scope := self._program.scope(definition):
+            elif scope := self.program.scope(definition):
                 found.add(scope)
         return frozenset(found)
 
@@ -237,10 +251,15 @@ class Resolver:
         return self._once((path, imported), lambda: self._find_module(path, imported))
 
     def _find_module(self, path: str, imported: str) -> Values:
-        family, modules = family_of(path), self._program.modules
+        family, modules = family_of(path), self.program.modules
         module = modules.resolve(path, imported)
         if module is None or not modules.files(family, module):
             return NOTHING
+        if family == "python" and (first := imported.partition(".")[0]) in sys.stdlib_module_names:
+            # Only a file at the top, or beside the importer, hides the standard library's.
+            folder = tuple(path.split("/")[:-1])
+            if module[:1] != (first,) and module[: len(folder) + 1] != (*folder, first):
+                return NOTHING
         found = _one(Namespace(family, module))
         if family in ("python", "java", "rust"):
             # The last words may name something in the module, as they always do in Java.
@@ -250,11 +269,11 @@ class Resolver:
             elif not imported.startswith((".", "crate", "self", "super")):
                 words = words[1:]
             for word in words:
-                found = _union(self._submodule(value, word) for value in found)
+                found = _union(self._within(value, word) for value in found)
         return found
 
-    def _submodule(self, value: Value, word: str) -> Values:
-        """A further word of an import. A folder with no file of its own is not found by this."""
+    def _within(self, value: Value, word: str) -> Values:
+        """A further word of an import."""
         return (
             self._exported(value, word)
             if isinstance(value, Namespace)
@@ -264,35 +283,31 @@ class Resolver:
     def _not_here(self, path: str, imported: str) -> Values:
         family, words = family_of(path), re.findall(r"[\w-]+", imported)
         if family in ("python", "java"):
-            return _one(Outside(imported, importer=path))
+            return _one(Outside(family, imported, importer=path))
         # A build tool may give one of the repository's own folders a name that we cannot follow.
-        is_unsure = family != "go" or not self._program.go_modules
-        if is_unsure and any((family, word) in self._program.folders for word in words):
+        is_unsure = family != "go" or not self.program.go_modules
+        if is_unsure and any((family, word) in self.program.folders for word in words):
             return _one(Guess(words[-1]))
         if family == "rust" and words[:1] not in (["std"], ["core"], ["alloc"]):
             return _one(Guess(words[-1] if words else ""))
-        return _one(Outside(".".join(words)))
+        return _one(Outside(family, ".".join(words)))
 
     def _exported(self, namespace: Namespace, word: str) -> Values:
-        return self._once((namespace, word), lambda: self._find_export(namespace, word))
+        inner = Namespace(namespace.family, (*namespace.module, word))
+        found = self._once((namespace, word), partial(self._find_export, namespace, word))
+        return found or (
+            _one(inner) if self.program.modules.files(inner.family, inner.module) else NOTHING
+        )
 
     def _find_export(self, namespace: Namespace, word: str) -> Values:
         family, module = namespace.family, namespace.module
         if family == "go":
             return self._defined(
-                d for d in self._program.in_go_package(module, word) if d.symbol.exported
+                d for d in self.program.in_go_package(module, word) if d.symbol.exported
             )
-        tops = [
-            file.top for file in self._program.files(self._program.modules.files(family, module))
-        ]
-        inner = Namespace(family, (*module, word))
-        submodule = _one(inner) if self._program.modules.files(family, inner.module) else NOTHING
-        bindings = [b for top in tops for b in _reaching(top, word, top.end, None)]
-        # `from . import name` in a package's own file means the submodule.
-        if submodule and all(_is_own_member(binding) for binding in bindings):
-            return submodule
-        if bindings:
-            return self._bound(bindings) or submodule or UNKNOWN
+        tops = [file.top for file in self.program.files(self.program.modules.files(family, module))]
+        if bindings := [b for top in tops for b in reaching(top, word, top.end, None)]:
+            return self._bound(bindings)
         found = _union(self._by_wildcard(top, word, None) for top in tops)
         if not found and family == "js" and word != "default":
             whole = self._exported(namespace, "default")
@@ -315,6 +330,15 @@ class Resolver:
 
     # Classes.
 
+    def _ancestors(self, of: Scope) -> list[Value]:
+        found: list[Value] = []
+        for base in of.bases:
+            for value in sorted(self.instances(base), key=_order):
+                found += self.lineage(value.of) if isinstance(value, Instance) else [value]
+        # A shared ancestor comes after all that inherit from it.
+        found = list(dict.fromkeys(reversed(found)))[::-1]
+        return found if len(found) <= _MOST_ANCESTORS else [*found[:_MOST_ANCESTORS], *UNKNOWN]
+
     def _inherited(
         self, lineage: Sequence[Value], word: str, arity: int | None, root: str = ""
     ) -> Values:
@@ -336,17 +360,17 @@ class Resolver:
         ]
         if others:
             return _union(self.member(each, word) for each in others)
-        return _one(Outside(f"{root}.{word}") if root else Guess(word, is_method=True))
+        return _one(Outside("", f"{root}.{word}") if root else Guess(word, is_method=True))
 
     def _own(self, of: Scope, word: str, arity: int | None) -> Values:
         """A member that a class itself defines."""
-        bindings, family = _reaching(of, word, of.end, arity), family_of(of.path)
+        bindings, family = reaching(of, word, of.end, arity), family_of(of.path)
         found = self._bound([b for b in bindings if b.is_declared] or bindings)
         if of.definition and family in ("go", "rust", "c"):  # Methods are written elsewhere.
             if family == "go":
-                named = self._program.in_go_package(module_of(of.path), word)
+                named = self.program.in_go_package(module_of(of.path), word)
             else:
-                named = self._program.named(word, family)
+                named = self.program.named(word, family)
             methods = [d for d in named if d.symbol.parent == of.definition.symbol.name]
             methods = [d for d in methods if d.symbol.kind == "method"]
             here = [d for d in methods if d.path == of.path and family == "rust"]
@@ -376,7 +400,8 @@ class Resolver:
 
     def _applied(self, generic: Value, arguments: Sequence[Expression]) -> Values:
         word = generic.word if isinstance(generic, Outside) else ""
-        if isinstance(generic, Outside) and generic.name in ("java.util.Optional", "Optional"):
+        is_java = isinstance(generic, Outside) and generic.family == "java"
+        if is_java and word == "Optional":
             return _one(Collection(self.instances(arguments[0])))
         if word in known.WRAPPERS or word == "Annotated":
             return _union(map(self.instances, arguments[: 1 if word == "Annotated" else None]))
@@ -390,7 +415,7 @@ class Resolver:
             found = self.instances(arguments[0])
             return frozenset(v.of if isinstance(v, Instance) else Guess() for v in found)
         # An unknown container may pass calls on to what it holds, as a proxy does.
-        return UNKNOWN if word and word not in known.EMPTY_BASES else _instance(generic)
+        return _instance(generic) if is_java or word in ("", *known.EMPTY_BASES) else UNKNOWN
 
     def _result(self, called: Value) -> Values:
         match called:
@@ -404,7 +429,7 @@ class Resolver:
                 whole = self._exported(called, "default")
                 return _union(self._result(v) for v in whole if isinstance(v, Scope)) or UNKNOWN
             # A capital marks a class, or in Go any function of a library.
-            case Outside(name) if called.word[:1].isupper() or name in _BUILT_IN_TYPES:
+            case Outside(_, name) if called.word[:1].isupper() or name in known.PYTHON_TYPES:
                 return _instance(called)
         return UNKNOWN
 
@@ -431,70 +456,16 @@ class Resolver:
         if isinstance(value, Record):
             return value.parts[place] if place < len(value.parts) else UNKNOWN
         # In Go, `x, ok := …` gives x the value.
-        is_go = isinstance(value, Instance) and family_of(value.of.path) == "go"
-        return _one(value) if is_go and place == 0 else self._item(value, is_iterated=True)
-
-
-_BUILT_IN_TYPES = {"str", "bytes", "int", "float", "list", "dict", "set", "tuple", "open"}
-
-
-def _reaching(scope: Scope, word: str, position: int, arity: int | None) -> list[Binding]:
-    """The bindings of a name in one scope that may be in effect at a position."""
-    bindings, family = scope.bindings.get(word), family_of(scope.path)
-    if not bindings:
-        return []
-    if family == "java":  # Methods have names apart from the rest, and are overloaded.
-        bindings = [b for b in bindings if _fits(b, arity)]
-    if family in _IMPLICIT_THIS and scope.kind in ("class", "file"):
-        return bindings
-    found = []
-    for binding in reversed(bindings):
-        if binding.start <= position:
-            found.append(binding)
-            if binding.end >= position > binding.start or binding.end > position:
-                break
-    if scope.kind == "class":  # Methods set fields whenever they are called.
-        found += [b for b in bindings if b.start == b.end and b not in found]
-    if found or scope.kind == "class":
-        return found
-    is_hoisted = scope.kind == "file" or family != "python"
-    return [
-        b for b in bindings if scope.kind == "file" or (is_hoisted and isinstance(b.value, Defined))
-    ]
-
-
-def _fits(binding: Binding, arity: int | None) -> bool:
-    value = binding.value
-    if isinstance(value, Defined) and value.scope.kind == "function":
-        return arity is not None and (arity == ANY_ARITY or value.scope.arity in (arity, None))
-    return arity in (None, ANY_ARITY) or _is_import(value)
-
-
-def _is_open(scope: Scope, family: str, is_deferred: bool) -> bool:
-    """Whether code inside a class or a namespace can use its members by their bare names."""
-    is_namespace = scope.definition is not None and scope.definition.symbol.kind == "module"
-    return is_namespace or (family == "python" and not is_deferred)
-
-
-def _is_import(expression: Expression) -> bool:
-    return isinstance(expression.of if isinstance(expression, Member) else expression, Import)
-
-
-def _is_own_member(binding: Binding) -> bool:
-    value = binding.value
-    if not (isinstance(value, Member) and isinstance(value.of, Import)):
-        return False
-    own = module_of(value.of.path)
-    return value.of.module == "." or value.of.module.split(".")[-1:] == list(own[-1:]) != [
-        value.word
-    ]
+        is_go = isinstance(value, Instance) and family_of(value.of.path) == "go" and place == 0
+        is_go |= isinstance(value, Outside) and value.family == "go"
+        return _one(value) if is_go else self._item(value, is_iterated=True)
 
 
 def _instance(value: Value) -> Values:
     if isinstance(value, Scope) and value.kind == "class":
         return _one(Instance(value))
     if isinstance(value, Outside) and value.word not in known.ANY_TYPES | {"Self"}:
-        return _one(Outside(value.name, "instance"))
+        return _one(Outside(value.family, value.name, "instance"))
     return UNKNOWN
 
 

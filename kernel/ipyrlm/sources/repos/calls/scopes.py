@@ -109,6 +109,10 @@ class Scope:
     arity: int | None = None
     is_property: bool = False
 
+    @property
+    def is_namespace(self) -> bool:
+        return self.definition is not None and self.definition.symbol.kind == "module"
+
     def chain(self) -> list["Scope"]:
         """This scope and those around it, the innermost first."""
         chain = [self]
@@ -139,6 +143,14 @@ class File(NamedTuple):
     scopes: dict[Definition, Scope]
     bindings: list[Binding]
     calls: list[Site]
+
+
+def is_import(expression: Expression) -> bool:
+    return isinstance(expression.of if isinstance(expression, Member) else expression, Import)
+
+
+def last_word(expression: Expression) -> str:
+    return expression.word if isinstance(expression, Name | Member) else ""
 
 
 def spelling(expression: Expression) -> list[str]:

@@ -1,5 +1,7 @@
 """What an expression may stand for, and what is known of the languages' own libraries."""
 
+import builtins
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -26,6 +28,7 @@ class Namespace(Struct, frozen=True):
 class Outside(Struct, frozen=True):
     """Something that the repository does not define, under its dotted name."""
 
+    family: str
     name: str
     kind: Literal["path", "instance", "attribute"] = "path"
     importer: str | None = None
@@ -92,13 +95,23 @@ MAPPINGS = _words(
     "dict Dict defaultdict DefaultDict OrderedDict Mapping MutableMapping Map HashMap Record"
 )
 ITEM_GETTERS = _words("get pop popleft setdefault poll peek next shift __enter__")
+PYTHON_TYPES = _words("str bytes int float list dict set tuple open")
 EMPTY_BASES = _words("object Generic Protocol ABC")
-GO_BUILTINS = _words(
+_GO = _words(
     "append cap clear close copy delete len max min panic print println recover any error bool "
     "byte rune string int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 float32 float64"
 )
-JS_GLOBALS = _words(
+_JS = _words(
     "Array Boolean Buffer Date Error JSON Map Math Number Object Promise Reflect RegExp Set String "
-    "Symbol TypeError URL WeakMap console document process fetch parseInt setTimeout "
+    "Symbol TypeError URL WeakMap Request Response Headers "
+    "console document process fetch parseInt setTimeout "
     "Partial Readonly ReadonlyArray Record Required Iterable"
 )
+BUILT_IN = {"python": frozenset(dir(builtins)), "go": _GO, "js": _JS}
+CONSTRUCTORS = {"python": "__init__", "js": "constructor"}
+"""In the other languages a constructor has the name of its class."""
+
+
+def definitions_in(values: Iterable[Value]) -> set[Definition]:
+    found = (value.definition if isinstance(value, Scope) else value for value in values)
+    return {each for each in found if isinstance(each, Definition)}

@@ -20,11 +20,11 @@
 (slice_type element: (_) @of) @is.array
 (array_type element: (_) @of) @is.array
 (map_type value: (_) @of) @is.array
-(generic_type type: (_) @of) @is.either
+(generic_type type: (_) @of type_arguments: (_) @arguments) @is.index
 (unary_expression operator: ["&" "*"] operand: (_) @of) @is.either
 (slice_expression operand: (_) @of) @is.either
 (parameter_declaration type: (_) @of) @is.either
-[(pointer_type) (parenthesized_expression) (parenthesized_type)] @is.union
+[(pointer_type) (type_elem) (parenthesized_expression) (parenthesized_type)] @is.union
 [(expression_list) (parameter_list)] @is.tuple
 
 (import_spec name: (package_identifier) @name path: (_) @import)
