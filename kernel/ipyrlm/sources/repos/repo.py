@@ -23,6 +23,7 @@ from ipyrlm.sources.repos.versioned import Versioned
 if TYPE_CHECKING:
     import polars as pl
 
+    from ipyrlm.sources.logs.log import Log
     from ipyrlm.sources.repos.globs import Glob
     from ipyrlm.sources.repos.graph.dependencies import Graph
     from ipyrlm.sources.repos.graph.partition import Partition
@@ -184,6 +185,21 @@ class Repo(Versioned):
         line that is not committed yet. A row is evidence of both its line and its commit.
         """
         return self.read(self._file_named(path), first, last).blame()
+
+    @telling_gaps
+    def locate(self, log: "Log | str") -> "pl.DataFrame":
+        """Where the code writes each message of a log, and where each frame of its stack traces is.
+
+        `log` is a log, a view of one, or a string such as a traceback. The frame has `template`,
+        `count`, `file`, `line`, `end_line`, `kind`, `certain`, `why`, and the `log_file` and
+        `log_line` of an example. `kind` is "innermost" (a stack's deepest frame in this
+        repository), "message", "cause" (an error within a message or a trace), "alternative" (a
+        place that fits as well) or "frame", in that order. Rows with no place come last, with a
+        null `file` and the reason in `why`. The counts of "message" rows add up to the records.
+        """
+        from ipyrlm.sources.repos.locating.table import locate
+
+        return locate(self._snapshot, self._paths, log)
 
     def __repr__(self) -> str:
         return self._card.describe()

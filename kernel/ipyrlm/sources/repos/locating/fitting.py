@@ -1,0 +1,109 @@
+"""Whether a format can have written a text, and how much that says."""
+
+import re
+from typing import NamedTuple
+
+from ipyrlm.sources.repos.locating.formats import HOLE, Format
+
+TELLING = 14
+"""So many characters of a format's own, not counting spaces, seldom fit by chance."""
+_BEFORE = (": ", "] ", "]", ") ", "> ", "| ", " - ", "* ", '"', "'", "=", "; ")
+_AFTER = re.compile(r"""[:;,."']( |$)| ?[-|(\[{]| [\w.]{1,40}=""")
+_TAG = re.compile(r"\[[^\[\]]{0,200}\]")
+_NAMED_VALUE = re.compile(r"""="[^"]{0,500}"|\{[^{}]{0,500}\}""")
+_LETTERS = re.compile(r"[^\W\d_]{3}")
+
+
+class Fit(NamedTuple):
+    format: Format
+    start: int
+    end: int
+    holes: list[tuple[int, int]]
+    weight: int
+    """How many of the text's characters the format spells out."""
+    filled: int
+    """How many ordinary words went into its holes."""
+    stray: int
+    """How many ordinary words come before and after it."""
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether the fit is unlikely to be chance."""
+        words = plain_words(self.format.text.replace(HOLE, " "))
+        if self.stray or self.format.call.role == "text":
+            return self.weight >= TELLING and (words >= 2 + bool(self.stray) or self.weight > 25)
+        if self.filled:
+            is_telling = self.weight >= TELLING and words >= 2
+            return is_telling or (self.weight >= TELLING / 2 and self.filled <= words)
+        return bool(_LETTERS.search(self.format.text))
+
+    def surrounds(self, other: "Fit") -> bool:
+        """Whether the other's own words are all in one of its holes, or after its end."""
+        first = other.holes[0][1] if other.format.text.startswith(HOLE) else other.start
+        last = other.holes[-1][0] if other.format.text.endswith(HOLE) else other.end
+        return self.end <= first or any(a - 1 <= first and last <= b + 1 for a, b in self.holes)
+
+
+def fit(format: Format, text: str, message: range | None = None) -> Fit | None:
+    """`text` has single spaces. If it is a whole line, `message` is the part after its header."""
+    pieces = format.text.split(HOLE)
+    if not all(piece.strip() in text for piece in pieces):
+        return None
+    message = message or range(len(text))
+    # An empty value leaves one space of two, and none at either end.
+    padded = f" {text} "
+    spans: list[tuple[int, int]] = []
+    at = 0
+    for number, piece in enumerate(pieces):
+        is_first, is_last = number == 0, number == len(pieces) - 1
+        if not piece:
+            found = message.start + 1 if is_first else max(message.stop + 1, at)
+        else:
+            since = max(at - (piece[0] == " " == padded[at - 1]), 0)
+            found = _find(piece, padded, since, is_first, is_last, message)
+            if found < 0:
+                return None
+        at = found + len(piece)
+        spans.append((max(found - 1, 0), at - 1))
+    start, end = spans[0][0], spans[-1][1]
+    own = "".join(text[max(a, message.start) : min(b, message.stop)] for a, b in spans)
+    if not own.strip() or not _LETTERS.search(format.text):
+        return None
+    weight = len(format.text.replace(HOLE, "").replace(" ", "").encode())
+    if not _LETTERS.search(_TAG.sub("", format.text)) and len(pieces) == 2:
+        weight //= 4  # Only a tag and a value, as a wrapper adds to any message.
+    holes = [(spans[n][1], spans[n + 1][0]) for n in range(len(spans) - 1)]
+    filled = sum(plain_words(text[max(a, message.start) : b]) for a, b in holes)
+    stray = plain_words(text[message.start : start]) + plain_words(text[end : message.stop])
+    return Fit(format, start, end, holes, weight, filled, stray)
+
+
+def _find(
+    piece: str, padded: str, since: int, is_first: bool, is_last: bool, message: range
+) -> int:
+    """A format starts and ends where the message does, or else at punctuation."""
+    at_end = message.stop + 1 - len(piece)
+    found = at_end if is_last and at_end >= since and padded.startswith(piece, at_end) else -1
+    if found >= 0 and (not is_first or _may_start(padded, found, message)):
+        return found
+    found = padded.find(piece, since)
+    while found >= 0:
+        stop = found + len(piece)
+        may_end = not is_last or stop == len(padded) - 1 or bool(_AFTER.match(padded, stop))
+        may_end = may_end or (piece[-1] in ":." and padded[stop] == " ")
+        if may_end and (not is_first or _may_start(padded, found, message)):
+            break
+        found = padded.find(piece, found + 1)
+    return found
+
+
+def _may_start(padded: str, at: int, message: range) -> bool:
+    if at in (1, message.start + 1) or padded.endswith(_BEFORE, 0, at):
+        return True
+    return padded[at - 1] == " " and not plain_words(padded[message.start + 1 : at])
+
+
+def plain_words(text: str) -> int:
+    """How many words read as prose, and not as values, levels, tags or fields."""
+    tokens = (token.rstrip(".,:;!?") for token in _NAMED_VALUE.sub("=", _TAG.sub("", text)).split())
+    return sum(token.isalpha() and not token.isupper() for token in tokens)

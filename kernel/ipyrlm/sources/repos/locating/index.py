@@ -1,0 +1,115 @@
+"""The formats that might have written some messages, found without parsing every file.
+
+Only the files that hold a message's rarest phrases are parsed. Each format in them is then filed
+under one of its words, so that a message meets few formats.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+import polars as pl
+
+from ipyrlm.sources.repos.locating.formats import HOLE, Format, Strings, lines_of
+from ipyrlm.sources.repos.shards import FileTexts
+from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
+
+WORD = re.compile(r"[^\W\d_]+")
+FILES_PER_MESSAGE = 30
+"""A message's phrases are looked up, the rarest first, until they lead to this many files."""
+COMMON_PHRASE_FILES = 500
+"""A phrase that is in more files than this leads nowhere."""
+_MINIFIED_LINE_CHARS = 1000
+
+
+class FormatIndex:
+    def __init__(self, texts: FileTexts, paths: Sequence[str], messages: Collection[str]) -> None:
+        self._texts = texts
+        self._paths = [path for path in paths if grammar_of(path)]
+        self._frequency = Counter(word for text in messages for word in set(WORD.findall(text)))
+        self._by_word: dict[str, list[Format]] = defaultdict(list)
+        self._uses: dict[Format, list[Format]] = {}
+        self.strings = lru_cache(64)(self._parsed)
+        for file in texts.documents(self._likely_files(messages), "Parsing"):
+            text = file.text or ""
+            if len(text) <= _MINIFIED_LINE_CHARS * (file.lines or 0):
+                strings = Strings(file.file, text, grammar_of(file.file) or "")
+                for found in strings.formats(lambda line: bool(self._keys(line))):
+                    for word in self._keys(found.text):
+                        self._by_word[word].append(found)
+
+    def candidates(self, message: str) -> list[Format]:
+        words = dict.fromkeys(WORD.findall(message))
+        return list(dict.fromkeys(f for word in words for f in self._by_word.get(word, ())))
+
+    def uses(self, constant: Format) -> list[Format]:
+        """A constant, as each call that is given it writes it."""
+        if constant not in self._uses:
+            self._uses[constant] = list(self._find_uses(constant, constant.name or ""))
+        return self._uses[constant]
+
+    def _find_uses(self, constant: Format, name: str) -> Iterator[Format]:
+        # Elsewhere, a plain word such as `message` is likelier to be another variable.
+        holders = [] if name.isalpha() and name.islower() else self._files_with({name})[name]
+        for path in holders if 0 < len(holders) <= FILES_PER_MESSAGE else [constant.file]:
+            is_ours = path == constant.file
+            if is_ours or (
+                _family(path) == _family(constant.file) and not self.strings(path).defines(name)
+            ):
+                for text, call in self.strings(path).uses(name, constant.text):
+                    yield from (Format(line, path, call) for line in lines_of(text))
+
+    def _parsed(self, path: str) -> Strings:
+        [file] = self._texts.documents([path])
+        return Strings(path, file.text or "", grammar_of(path) or "")
+
+    def _keys(self, text: str) -> list[str]:
+        """The words to file a format under: none, if it can have written none of the messages."""
+        whole, partial = list[str](), list[str]()
+        for word in WORD.finditer(text):
+            around = text[max(word.start() - 1, 0) : word.end() + 1]
+            (partial if HOLE in around else whole).append(word[0])
+        keys = [min(whole, key=self._frequency.__getitem__)] if whole else partial
+        return [word for word in keys if self._frequency[word]]
+
+    def _likely_files(self, messages: Collection[str]) -> list[str]:
+        phrases = {frozenset(_phrases(message)) for message in messages}
+        files = self._files_with(set().union(*phrases))
+        chosen: set[str] = set()
+        for own in phrases:
+            found: set[str] = set()
+            for phrase in sorted(own, key=lambda phrase: (len(files[phrase]), phrase)):
+                if len(found) >= FILES_PER_MESSAGE or len(files[phrase]) > COMMON_PHRASE_FILES:
+                    break
+                found.update(files[phrase])
+            chosen |= found
+        return sorted(chosen)
+
+    def _files_with(self, phrases: set[str]) -> dict[str, list[str]]:
+        """All the phrases are looked for in one pass."""
+        files: dict[str, list[str]] = defaultdict(list)
+        found = pl.col("text").str.extract_many(list(phrases), overlapping=True).list.unique()
+        for batch in self._texts.batches(self._paths, "Searching") if phrases else ():
+            pairs = batch.select("file", found).explode("text").drop_nulls()
+            holders = pairs.group_by("text").agg(pl.col("file").head(COMMON_PHRASE_FILES + 1))
+            for phrase, paths in holders.iter_rows():
+                files[phrase] += paths
+        return files
+
+
+def _phrases(message: str) -> Iterator[str]:
+    """Its runs of up to three words, and each word as it would open a string."""
+    words = list(WORD.finditer(message))
+    for first, word in enumerate(words):
+        for last in words[first : first + 3]:
+            phrase = message[word.start() : last.end()]
+            if any(map(str.isdigit, phrase)):
+                break
+            if len(phrase.encode()) >= 5:
+                yield phrase
+        yield from (quote + message[word.start() : word.end() + 1] for quote in "\"'`")
+
+
+def _family(path: str) -> str:
+    return GRAMMARS[grammar_of(path) or ""].family

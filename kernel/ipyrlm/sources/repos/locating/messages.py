@@ -1,0 +1,104 @@
+"""A log's different messages, each with an example and an exact count.
+
+A template may cover several statements, so it is split by all that could tell them apart: the
+message's words, its level, its component and its caller.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ipyrlm.sources.log_schema import KEY
+from ipyrlm.sources.records import located
+
+if TYPE_CHECKING:
+    from ipyrlm.sources.logs.log import Log
+
+MAX_VARIANTS = 10_000
+"""Beyond these, which are shared among the templates, a template stands for its own messages."""
+LINE_CHARS = 1000
+
+_CALLER = (
+    r"[\w./-]+\.(?:py|go|java|[cm]?[jt]sx?|rs|c|cc|cpp|h)\b(?:[:(]\d+)?"
+    r"""|\b[A-Za-z_][A-Za-z_$.]*[@:]\d{1,5}[\] )]|\bline(?:no|_?number)?"?[:=] ?"?\d+"""
+)
+
+
+class Message(NamedTuple):
+    line: str
+    """With single spaces, and with its header, which may have been cut from the format."""
+    span: range
+    """Where the message proper is in that."""
+    level: str | None = None
+    names: frozenset[str] = frozenset()
+    """The words of its component and caller."""
+    caller_lines: tuple[int, ...] = ()
+
+
+class Variant(NamedTuple):
+    """Records that one statement is taken to have written."""
+
+    template: str
+    records: int
+    log_file: str | None
+    log_line: int
+    message: Message
+    key: int | None = None
+    """Set if the records' messages differ in their numbers."""
+
+
+def message_of(text: str, line: str = "", level: str | None = None, origin: str = "") -> Message:
+    text, line = " ".join(text[:LINE_CHARS].split()), " ".join(line.split())
+    start = line.rfind(text) if text else -1
+    if start < 0 or line.startswith("{") or line.endswith('="', 0, start):
+        start, line = 0, text
+    names = frozenset(re.findall(r"\w+", origin))
+    lines = tuple(map(int, re.findall(r"""[@:=("] ?(\d{1,9})\b""", origin)))
+    return Message(line, range(start, start + len(text)), level, names, lines)
+
+
+def in_text(number: int, line: str) -> Variant:
+    """A line of a pasted text, whose header cannot be told from its message."""
+    line = line.strip()[:LINE_CHARS]
+    return Variant(line, 1, None, number, message_of(line, origin=line))
+
+
+def variants(log: "Log", by_number: Collection[int] = ()) -> Iterator[Variant]:
+    """The messages with the keys `by_number` are also told apart by their numbers."""
+    exact = f"hash({KEY}) IN ({', '.join(map(str, by_number))})" if by_number else "false"
+    with log._records(("template", KEY, "level", "component", "message", "text")) as database:
+        database.define(
+            "_lines",
+            f"""SELECT _place, template, level, component, {KEY},
+                left(split_part(coalesce(message, text), chr(10), 1), {LINE_CHARS}) AS words,
+                left(split_part(text, chr(10), 1), {2 * LINE_CHARS}) AS line,
+                if({exact}, hash(words), hash({KEY})) AS variant,
+                array_to_string(regexp_extract_all(replace(line, words, ''), '{_CALLER}'), ' ')
+                AS caller FROM _records""",
+        )
+        # Only numbers are held for each variant, since there may be millions.
+        database.keep(
+            "_variants",
+            f"""WITH counted AS (
+                    SELECT hash(template) AS family, count(*) AS records, min(_place) AS _place,
+                    min(hash(words)) < max(hash(words)) AS varies
+                    FROM _lines GROUP BY family, variant, hash(level, component, caller)),
+                ranked AS (
+                    SELECT *, row_number() OVER (PARTITION BY family ORDER BY records DESC, _place)
+                    AS rank FROM counted),
+                chosen AS (
+                    SELECT *, row_number() OVER (ORDER BY rank, _place) <= {MAX_VARIANTS}
+                    OR rank = 1 AS is_read FROM ranked)
+                SELECT min(_place) AS _place, sum(records) AS records, bool_or(varies) AS varies,
+                is_read FROM chosen GROUP BY family, is_read, if(is_read, _place, 0)""",
+        )
+        found = database.fetch(
+            f"""SELECT template, records, _place, if(is_read, words, template),
+                if(is_read, line, ''), if(is_read, level, NULL),
+                if(is_read, concat_ws(' ', component, caller), ''),
+                if(is_read AND varies, hash({KEY}), NULL)
+                FROM _lines JOIN _variants USING (_place) ORDER BY _place"""
+        )
+    found.columns = ["template", "records", "_place", "words", "text", "level", "origin", "key"]
+    for template, records, file, line, *example, key in located(found, log._files()).iter_rows():
+        yield Variant(template, records, file, line, message_of(*example), key)
