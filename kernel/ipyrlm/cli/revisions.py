@@ -26,10 +26,10 @@ def pinned(locations: Sequence[str], given: Sequence[str], kind: str | None) -> 
     found: Pinned = {}
     for location in locations:
         folder = Path(location).resolve()
-        if folder.is_dir() and (git := Git.around(folder)):
-            # A folder of logs may lie in a work tree without being part of the repository.
-            if is_repository(folder) or (not kind and _is_committed(git, revs)):
-                found[location] = _newer_first(git, revs)
+        git = Git.around(folder) if folder.is_dir() else None
+        # A folder of logs may lie in a work tree without being part of the repository.
+        if git and (is_repository(folder) or (not kind and _is_committed(git, revs))):
+            found[location] = _newer_first(git, revs)
     if not found:
         raise UsageError(
             "--rev is for a git repository, or a folder that is committed in one, and none of "

@@ -52,6 +52,9 @@ class CellWriter(Script):
     ) -> None:
         """The cell reads the first subject. `offered` are the lines that the model chose among."""
         self.subject, *self.others = subjects
+        repositories = (other for other in self.others if other.card.kind == "repo")
+        self.repository = next(repositories, None) if self.subject.is_log else None
+        """The code of the program that wrote the log."""
         # The frame that stands for a string is none of the question's sources.
         is_a_string = self.subject.card.kind == "text"
         super().__init__(taken, can_cite=not is_a_string)

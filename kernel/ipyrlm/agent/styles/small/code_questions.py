@@ -3,14 +3,16 @@
 import re
 from typing import Any
 
+from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
+from ipyrlm.agent.styles.small.code_targets import IS_A_TEST, files_within, paths_in
 from ipyrlm.agent.styles.small.explaining import summarised
 from ipyrlm.agent.styles.small.figures import listed
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import counted
-from ipyrlm.sources.meaning.code import is_among, regex_for, sql_string
+from ipyrlm.sources.meaning.code import is_among, sql_string
 from ipyrlm.sources.own_words import without_plural
 from ipyrlm.sources.words import telling_words
 
@@ -46,23 +48,64 @@ def used(cell: CellWriter, name: str) -> Reader:
     return _by_file(cell, f"{cell.subject.variable}.references({name!r})", "", f"use {name}")
 
 
+def calls(cell: CellWriter, name: str) -> Reader:
+    """Its callers or its callees. Those in tests are named only if there are no others."""
+    verb, name = cell.plan.operation, name.strip("'`").removesuffix("()")
+    cell.heeded += [name, *paths_in(cell)]
+    if question_form.leaves_out_tests(cell.question):
+        cell.heeded.append("not non outside other than folder directory")
+    rows = f"{cell.subject.variable}.{verb}({name!r})"
+    order = "ORDER BY in_a_test, NOT certain, file, line"
+    found = cell.assign(
+        "calls", cell.sql(rows, f"SELECT *, {IS_A_TEST} AS in_a_test FROM self", order)
+    )
+    cell.cite(f"The {verb} of {name}", found)
+    cell.finish(found)
+    column = verb.removesuffix("s")
+
+    def read(every: Rows) -> Finding:
+        if not every:
+            step = NextStep(
+                f"No call of “{name}” was found.", [Plan("used", (name,))], is_a_doubt=True
+            )
+            return Finding(None, "", next_step=step if verb == "callers" else None)
+        rows = [row for row in every if not row["in_a_test"]] or every
+        firsts: dict[str, str] = {}
+        for row in rows:
+            firsts.setdefault(row[column] or row["file"], f"{row['file']}:{row['line']}")
+        places = [f"{each} ({place})" for each, place in firsts.items()]
+        text = f"{name} is called by {listed(places)}."
+        text = text if verb == "callers" else f"{name} calls {listed(list(firsts))}."
+        if in_tests := len(every) - len(rows):
+            text += f" Tests and examples have {counted(in_tests, 'more call')}."
+        guessed = sum(not row["certain"] for row in rows)
+        doubts = [f"For {guessed:,} of {counted(len(rows), 'call')}, only the name was matched."]
+        is_a_count = re.search(r"(?i)\bhow many (?:times|calls|places)\b", cell.question)
+        value = len(rows) if is_a_count else list(firsts)
+        text = f"{counted(len(rows), 'call')}. {text}" if is_a_count else text
+        return Finding(value, text, doubts * bool(guessed))
+
+    return read
+
+
 def search(cell: CellWriter, text: str, part: str) -> Reader:
     if not (phrase := text.strip("'`")):
         raise UsageError("There is nothing to search for.")
     cell.heeded.append(phrase)
     found = f"{cell.subject.variable}.grep({phrase!r}, literal=True, ignore_case=True)"
-    if (within := _within(cell, part)) != "true":
+    if (within := files_within(cell, part)) != "true":
         query = cell.sql(cell.subject.variable, f"SELECT file FROM files WHERE {within}")
         found += f".frame().join({query}, on='file')"
-    return _by_file(cell, found, ".frame()" * (within == "true"), f"have “{phrase}”{_in(part)}")
+    read = _by_file(cell, found, ".frame()" * (within == "true"), f"have “{phrase}”{_in(part)}")
+    # A message with its values filled in is nowhere in the source as it stands.
+    as_logged = NextStep("No line has it as it stands.", [Plan("locate", (phrase,))])
+    return lambda rows: read(rows) if rows or _in(part) else Finding(None, "", next_step=as_logged)
 
 
 def files(cell: CellWriter, part: str) -> Reader:
     end = cell.plan.operation.removesuffix("_file")
     order = f"ORDER BY lines {'ASC' if end == 'shortest' else 'DESC'} NULLS LAST, file"
-    select = (
-        f"SELECT file, lines, count(*) OVER () AS out_of FROM files WHERE {_within(cell, part)}"
-    )
+    select = f"SELECT file, lines, count(*) OVER () AS out_of FROM files WHERE {files_within(cell, part)}"
     cell.finish(cell.sql(cell.subject.variable, select, f"{order} LIMIT {_MOST_ROWS}"))
 
     def read(rows: Rows) -> Finding:
@@ -91,7 +134,7 @@ def definitions(cell: CellWriter, things: str, part: str) -> Reader:
 def count(cell: CellWriter, things: str, part: str) -> Reader:
     if (noun := things.lower().removesuffix("s")) in ("file", "line"):
         total = "count(*)" if noun == "file" else "coalesce(sum(lines), 0)::BIGINT"
-        query = f"SELECT {total} FROM files WHERE {_within(cell, part)}"
+        query = f"SELECT {total} FROM files WHERE {files_within(cell, part)}"
         cell.finish(f"{cell.sql(cell.subject.variable, query)}.item()")
     else:
         cell.finish(f"len({_definitions(cell, things, part)})")
@@ -120,7 +163,7 @@ def _definitions(cell: CellWriter, things: str, part: str) -> str:
     query = cell.sql(
         cell.subject.variable,
         "SELECT file, line, name FROM symbols JOIN files USING (file)",
-        f"WHERE ({_within(cell, part)} OR parent = {sql_string(part)}){kind} ORDER BY file, line",
+        f"WHERE ({files_within(cell, part)} OR parent = {sql_string(part)}){kind} ORDER BY file, line",
     )
     found = cell.assign("found", query)
     cell.cite(f"The {things}{_in(part)}", found)
@@ -143,18 +186,6 @@ def _by_file(cell: CellWriter, code: str, to_frame: str, saying: str) -> Reader:
         return Finding((len(rows) if asked[1] else lines) if asked else _files(rows), text)
 
     return read
-
-
-def _within(cell: CellWriter, part: str) -> str:
-    """Each word is a language, a file's ending, or a file or folder by its whole name."""
-    words = [w for w in part.split() if telling_words(w) and not re.fullmatch("files?|folder", w)]
-    cell.heeded += [*words, "folder directory"] if words else []
-    tests = []
-    for word in (word.strip("/*") for word in words):
-        path = f"{'' if word.startswith('.') else '(^|/)'}{regex_for(word)}(/|$)"
-        language = sql_string(word.lower())
-        tests.append(f"(language = {language} OR regexp_matches(file, {sql_string(path)}))")
-    return " AND ".join(tests) or "true"
 
 
 def _in(part: str) -> str:

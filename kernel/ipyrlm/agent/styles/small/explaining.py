@@ -7,6 +7,7 @@ from ipyrlm.agent.styles.small.figures import for_the_model, in_quotes, shown
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Row, Rows
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.timing import at_one_end
+from ipyrlm.agent.styles.small.tracing import finding_of, trace
 from ipyrlm.core.errors import UsageError
 from ipyrlm.sources.words import telling_words
 
@@ -63,9 +64,19 @@ def because(cell: CellWriter, number: float) -> Reader:
     places = [(row["file"], row["line"], row["line"]) for row in rows]
     lines = cell.assign("cause", f"{cell.subject.opened}.lines({places!r})")
     cell.cite("The likeliest cause", lines)
-    cell.finish(lines)
     text = "The likeliest cause is " + ". Another is ".join(in_quotes(r["message"]) for r in rows)
-    return lambda _: Finding(chosen["message"], f"{text}.", [_A_JUDGEMENT])
+    if cell.repository is None:
+        cell.finish(lines)
+        return lambda _: Finding(chosen["message"], f"{text}.", [_A_JUDGEMENT])
+    cell.finish(
+        trace(cell, cell.repository, f"{cell.subject.opened}.lines({places[:1]!r}).records()")
+    )
+
+    def read(traced: list[Rows]) -> Finding:
+        code = finding_of(*traced)
+        return Finding(chosen["message"], f"{text}. {code.text}", [_A_JUDGEMENT, *code.doubts])
+
+    return read
 
 
 def summarised(cell: CellWriter, view: str) -> Reader:

@@ -9,9 +9,11 @@ from ipyrlm.agent.styles.small import (
     counting,
     delegating,
     explaining,
+    history_questions,
     looking_up,
     measuring,
     timing,
+    tracing,
 )
 from ipyrlm.agent.styles.small.findings import Reader
 from ipyrlm.agent.styles.small.plans import STATISTICS, Sort
@@ -51,11 +53,21 @@ ON_RECORDS: Mapping[str, Operation] = {
     "explain": Operation(explaining.explain, _ONE),
     "because": Operation(explaining.because, ("number",), opens=False),
     "topics": Operation(by_meaning.topics, ("texts",)),
+    "locate": Operation(tracing.locate, _ONE, opens=False),
     "each": Operation(delegating.each, _TWO),
 }
 ON_CODE: Mapping[str, Operation] = {
     "defined": Operation(code_questions.defined, _ONE),
     "used": Operation(code_questions.used, _ONE),
+    "callers": Operation(code_questions.calls, _ONE),
+    "callees": Operation(code_questions.calls, _ONE),
+    "locate": Operation(tracing.locate, _ONE),
+    "author": Operation(history_questions.author, _ONE),
+    "committer": Operation(history_questions.committer, _ONE),
+    "last_change": Operation(history_questions.last_change, _ONE),
+    "first_change": Operation(history_questions.first_change, _ONE),
+    "commits": Operation(history_questions.commits, _ONE),
+    "most_changed": Operation(history_questions.most_changed, _ONE),
     "search": Operation(code_questions.search, _TWO),
     "files": Operation(code_questions.files, _ONE),
     "longest_file": Operation(code_questions.files, _ONE),

@@ -53,6 +53,25 @@ _FORMS = {
         "explain",
     ),
 }
+_OF_A_COMMIT = r"\b(?:who\w*|when|why|date|reason|commit|author|person)\b"
+_CHANGE = r"\b(?:chang|modif|touch|edit|updat|commit)"
+_FORMS_ON_CODE = {
+    r"\b(?:who\w*|author|person|contributor)\b.*\bmost\b(?! recent).*\bcommits\b": ("committer",),
+    rf"\bfiles?\b.*(?:{_CHANGE}.*\bmost\b(?! recent)|\bmost (?:\w+ )?{_CHANGE})|churn": (
+        "most_changed",
+        "last_change",
+        "committer",
+        "author",
+    ),
+    r"\b(?:many|number of|count the) (?:\w+ )?commits\b": ("commits",),
+    rf"^(?=.*{_OF_A_COMMIT})(?=.*{_CHANGE}).*\b(?:last|latest|recent|newest)": ("last_change",),
+    rf"^(?=.*{_OF_A_COMMIT}).*\b(?:first|add(?:ed)?|introduced?|created?|originally)\b": (
+        "first_change",
+    ),
+    rf"^(?:why|when)\b.*{_CHANGE}": ("last_change",),
+    r"^(?:why|explain)\b|^(?:what|how) (?:does|do)\b.* (?:do|work)\b": ("explain",),
+}
+_OF_A_LOG = r"\b(?:logs?|logged|errors?|warnings?|fail\w*|crash\w*|messages?|exceptions?)\b"
 _ASKING = re.compile(
     "many|much|often|long|whose|time|number|total|average|mean|median|different|distinct|first|last"
     "|take|took|consider|find|happen(?:ed)?|occur(?:red)?|logged|reported|recorded|seen"
@@ -105,10 +124,47 @@ def fitting_operations(question: str, known: Collection[str]) -> list[str]:
 
 
 def fitting_on_code(question: str, known: Collection[str]) -> list[str]:
-    asks_how = re.match(
-        r"why\b|explain\b|(?:what|how) (?:does|do)\b.* (?:do|work)\b", question.lower()
+    asked = without_quotations(question).lower()
+    fitting = next((n for form, n in _FORMS_ON_CODE.items() if re.search(form, asked)), known)
+    return [name for name in known if name in fitting]
+
+
+def is_about_code(question: str) -> bool:
+    """For a question about both a log and a repository: whether the repository alone answers it."""
+    asked = without_quotations(question).lower()
+    about = r"\b(?:commit|wrote|owns|author|calls|callers|defined|function|method|class)|\.\w+\b"
+    return bool(re.search(about, asked)) and not re.search(_OF_A_LOG, asked)
+
+
+def asks_for_the_code(question: str) -> bool:
+    """For a question about a log: whether it asks which code wrote some of its lines."""
+    where = r"^(?!why)(?=.*\b(?:where|which|what|who)\b).*"
+    code = r"\b(?:code|source|repo\w*|commit|function|written|wrote|raised|thrown|comes? from)\b"
+    return bool(re.search(where + code, without_quotations(question).lower()))
+
+
+def leaves_out_tests(question: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:non|outside|not|excluding|other than)\b[\w -]*test", question))
+
+
+def revisions_in(question: str) -> tuple[str, str]:
+    """The two ends of a range of commits. Either may be empty."""
+    rev = r"(?:the )?(?:tag |version |release |commit )?[`'\"]?([\w./~^-]*\w)[`'\"]?"
+    found = re.search(
+        rf"\b(?:since|after|between|from) {rev}(?: (?:and|to|until) {rev})?", question
     )
-    return ["explain"] if asks_how else list(known)
+    if found is None or (found[0].startswith(("from", "between")) and not found[2]):
+        return "", ""
+    return found[1], found[2] or ""
+
+
+def part_of_a_commit_in(question: str) -> str:
+    """The column that holds what is asked for."""
+    cues = {"subject": "why|reason|message", "author": "who|whom|whose|author", "time": "when|date"}
+    asked = without_quotations(question).lower()
+    return next(
+        (part for part, cue in cues.items() if re.search(rf"\b(?:{cue})\b", asked)), "commit"
+    )
 
 
 def first_steps(question: str) -> list[str]:

@@ -25,12 +25,14 @@ class Script:
     def named(self, name: str, code: str) -> str:
         return code if code.isidentifier() else self.assign(name, code)
 
-    def sql(self, holder: str, *clauses: str) -> str:
+    def sql(self, holder: str, *clauses: str, **tables: str) -> str:
         if len(query := " ".join(clauses)) + len(holder) < _LINE_WIDTH - 20:
-            return f"{holder}.sql({python_string(query)})"
-        if re.search(r'"""|\\', query) or not query.isprintable():
-            return f"{holder}.sql({query!r})"
-        return f'{holder}.sql("""' + "".join(f"\n    {clause}" for clause in clauses) + '\n""")'
+            text = python_string(query)
+        elif re.search(r'"""|\\', query) or not query.isprintable():
+            text = repr(query)
+        else:
+            text = '"""' + "".join(f"\n    {clause}" for clause in clauses) + '\n"""'
+        return f"{holder}.sql({text}{''.join(f', {name}={v}' for name, v in tables.items())})"
 
     def cite(self, statement: str, evidence: str, *, first: bool = False) -> None:
         """The first claim is the one that the answer's sentence will stand for."""

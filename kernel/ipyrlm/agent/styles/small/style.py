@@ -1,7 +1,7 @@
 """The style for a small model. It is shown only the question, and replies with a plan."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as changed
 from functools import cache
 
@@ -59,7 +59,7 @@ class PlanStyle:
             for name, card in question.cards.items()
         )
         known = [subject for subject in subjects if subject.is_known]
-        self._subjects = [s for s in known if s.is_named] or known
+        self._subjects = _in_order_of_reading(known, self._text)
         is_code = bool(self._subjects) and self._subjects[0].card.kind == "repo"
         self._section = "small_code" if is_code else "small"
         self._operations = ON_CODE if is_code else ON_RECORDS
@@ -118,6 +118,8 @@ class PlanStyle:
         names = [name for name, operation in self._operations.items() if operation.opens]
         if self._topics():
             return ["topics"]
+        if _has_its_code(self._subjects) and question_form.asks_for_the_code(self._text):
+            return ["locate"]
         if not self._task.depth:
             names = [name for name in names if name != "each"]
         if not (self._subjects[0].has_prose or question_form.options_in(self._text)):
@@ -164,6 +166,8 @@ class PlanStyle:
             found=found,
             offered=step.rows if step else (),
         )
+        if plan.operation in ("locate", "explain", "because"):
+            others = [other for other in others if other is not cell.repository]
         if others and plan.operation != "each":
             names = ", ".join(f"`{other.variable}`" for other in others)
             cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")
@@ -175,6 +179,18 @@ class PlanStyle:
     def _reading(self, subject: Subject) -> str:
         schema = "" if self._question.schema is None else f", schema={self._question.schema!r}"
         return unchecked(f"llm_query({self._question.text!r}, {subject.variable}{schema})")
+
+
+def _in_order_of_reading(subjects: Sequence[Subject], question: str) -> list[Subject]:
+    """Those that the question names, or all. A log and its code stay together."""
+    if sorted(subject.card.kind for subject in subjects) == ["log", "repo"]:
+        log, repo = sorted(subjects, key=lambda subject: not subject.is_log)
+        return [repo] if question_form.is_about_code(question) else [log, repo]
+    return [subject for subject in subjects if subject.is_named] or list(subjects)
+
+
+def _has_its_code(subjects: Sequence[Subject]) -> bool:
+    return subjects[0].is_log and any(subject.card.kind == "repo" for subject in subjects)
 
 
 def _querying(subject: Subject, query: str) -> str:

@@ -1,0 +1,183 @@
+"""Who wrote or changed some code, when, and why."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small.cell_writer import CellWriter
+from ipyrlm.agent.styles.small.code_targets import Target, files_within, finish, target_of
+from ipyrlm.agent.styles.small.figures import in_quotes, listed
+from ipyrlm.agent.styles.small.findings import Finding, Reader, Row, Rows
+from ipyrlm.core.text import counted, one_line
+
+_COMMIT = "commit, time, author, subject, left(body, 400) AS body"
+_SHOWN = 3
+_BODY_CHARS = 240
+
+
+def author(cell: CellWriter, thing: str) -> Reader:
+    """By lines, or by commits for a folder, whose every file would take long to blame."""
+    target = target_of(cell, thing)
+    if not (target.lines or target.is_file):
+        return _ranked(cell, target, _commits(cell, target), "commit")
+    blame = f"{target.lines}.blame()" if target.lines else f"{_repo(cell)}.blame({target.path})"
+    return _ranked(cell, target, cell.assign("blamed", blame), "line")
+
+
+def committer(cell: CellWriter, thing: str) -> Reader:
+    target = target_of(cell, thing)
+    if target.lines:
+        return _ranked(cell, target, cell.assign("blamed", f"{target.lines}.blame()"), "line")
+    return _ranked(cell, target, _commits(cell, target), "commit")
+
+
+def last_change(cell: CellWriter, thing: str) -> Reader:
+    target = target_of(cell, thing)
+    if target.lines:
+        found = cell.assign("change", newest_commit(cell, _repo(cell), target.lines))
+        lead = f"The newest line of {target.said} is from"
+        lead = f"The last change to {target.said} is" if target.said.startswith("line") else lead
+    else:
+        found = cell.assign("change", f"{_repo(cell)}.history({target.path or None}, 1)")
+        lead = f"The last change to {target.said} is"
+    return _one_commit(cell, target, found, lambda row: lead)
+
+
+def first_change(cell: CellWriter, thing: str) -> Reader:
+    target, repo = target_of(cell, thing), _repo(cell)
+    if target.definitions:
+        # Such as "def save(" or ") Save(", which a call would not have.
+        name = re.split(r"\.|::", target.said)[-1].replace("$", "[$]")
+        pattern = rf"((\w+|\)) )?\b{name}\b\(?"
+        opening = f"{target.definitions}['signature'].str.extract(r'{pattern}', 0)[0]"
+        text = cell.assign("words", opening)
+        cell.lines.append("# It may have moved between files, unless others have the same words")
+        where = f"{target.definitions}['file'][0]"
+        unique = f"len({repo}.grep({text}, literal=True).files()) == 1"
+        path = cell.assign("path", f"None if {unique} else {where}")
+        commits = f"{repo}.history({path}, None, text={text})"
+    elif target.text:
+        commits = f"{repo}.history(None, None, text={target.text})"
+    elif target.lines:
+        return last_change(cell, thing)
+    else:
+        commits = f"{repo}.history({target.path or None}, None)"
+
+    def lead(row: Row) -> str:
+        had_another_name = target.is_file and not row["path"].endswith(target.said)
+        return f"{target.said} first appears" + f", as {row['path']}," * had_another_name + " in"
+
+    return _one_commit(cell, target, cell.assign("change", f"{commits}.tail(1)"), lead)
+
+
+def commits(cell: CellWriter, thing: str) -> Reader:
+    since, until = question_form.revisions_in(cell.question)
+    cell.heeded += [since, until, "since after until"] if since else []
+    target = target_of(cell, "all" if thing in (since, until) else thing)
+    if target.lines:
+        target = Target(f"the file of {target.said}", f"{target.lines}.files()[0]")
+    given = {"since": since, "until": until}
+    options = "".join(f", {name}={rev!r}" for name, rev in given.items() if rev)
+    found = cell.assign("commits", f"{_repo(cell)}.history({target.path or None}, None{options})")
+    cell.cite("The commits", found)
+    span = "".join(f" {name} {rev}" for name, rev in given.items() if rev)
+    cell.finish(f"[len({found}), {found}['subject'].head(50)]")
+
+    def read(result: list[Any]) -> Finding:
+        number, subjects = result
+        text = f"{counted(number, 'commit')} changed {target.said}{span}"
+        if re.search(r"(?i)\b(?:many|number of|count|often)\b", cell.question) or not number:
+            return Finding(number, f"{text}.")
+        cut = [f"Only the newest {len(subjects)} are in the value."] * (number > len(subjects))
+        return Finding(subjects, f"{text}: {listed(list(map(in_quotes, subjects)), number)}.", cut)
+
+    return read
+
+
+def most_changed(cell: CellWriter, part: str) -> Reader:
+    query = cell.sql(
+        _repo(cell),
+        "SELECT file, count(*) AS commits FROM changes JOIN files USING (file)",
+        f"WHERE {files_within(cell, part)} GROUP BY file ORDER BY 2 DESC, 1 LIMIT {_SHOWN}",
+    )
+    cell.finish(query)
+
+    def read(rows: Rows) -> Finding:
+        if not rows:
+            return Finding(None, "")
+        first, *others = (f"{row['file']} ({counted(row['commits'], 'commit')})" for row in rows)
+        text = f"{first} changed most often, under all its names.{_then(others)}"
+        return Finding(rows[0]["file"], text, _tie(rows, "commits"), figure=rows[0]["commits"])
+
+    return read
+
+
+def newest_commit(cell: CellWriter, repo: str, lines: str) -> str:
+    """Python for a frame of the newest of the commits that some lines come from."""
+    blamed = cell.assign("blamed", f"{lines}.blame()")
+    return cell.sql(
+        repo,
+        f"SELECT {_COMMIT}, file, line",
+        "FROM blamed LEFT JOIN commits USING (commit, time, author)",
+        "ORDER BY time DESC NULLS FIRST, line LIMIT 1",
+        blamed=blamed,
+    )
+
+
+def described(row: Row) -> str:
+    if row["commit"] is None:
+        return "an edit that is not committed yet."
+    who_and_when = f"by {row['author']} on {row['time'][:10]}"
+    return f"commit {row['commit']}, {who_and_when}: {in_quotes(row['subject'])}"
+
+
+def _one_commit(cell: CellWriter, target: Target, found: str, lead: Callable[[Row], str]) -> Reader:
+    cell.cite("The commit", found)
+
+    def read(rows: Rows) -> Finding:
+        [row] = rows
+        text = f"{lead(row)} {described(row)}"
+        wanted = question_form.part_of_a_commit_in(cell.question)
+        if wanted == "subject" and row["body"]:
+            text += f" Its message goes on: “{one_line(row['body'], _BODY_CHARS)}”"
+        value = row[wanted] or "not committed"
+        return Finding(value[:10] if wanted == "time" and row["commit"] else value, text)
+
+    return finish(cell, target, found, read)
+
+
+def _commits(cell: CellWriter, target: Target) -> str:
+    return cell.assign("commits", f"{_repo(cell)}.history({target.path or None}, None)")
+
+
+def _ranked(cell: CellWriter, target: Target, rows: str, noun: str) -> Reader:
+    select = "SELECT coalesce(author, 'Nobody yet') AS author, count(*) AS n,"
+    total = "sum(count(*)) OVER ()::BIGINT AS total"
+    ranking = cell.sql(
+        rows, select, total, f"FROM self GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_SHOWN}"
+    )
+    authors = cell.assign("authors", ranking)
+    cell.cite(f"The {noun}s", f"{rows}.filter(author={authors}['author'][0])")
+
+    def read(found: Rows) -> Finding:
+        first, *others = found
+        verb, to = ("last changed", "of") if noun == "line" else ("made", "to")
+        share = f"{first['n']:,} of the {counted(first['total'], noun)}"
+        text = f"{first['author']} {verb} {share} {to} {target.said}."
+        text += _then([f"{row['author']} ({row['n']:,})" for row in others])
+        return Finding(first["author"], text, _tie(found, "n"), figure=first["n"])
+
+    return finish(cell, target, authors, read)
+
+
+def _then(others: list[str]) -> str:
+    return f" Next: {listed(others)}." if others else ""
+
+
+def _tie(rows: Rows, column: str) -> list[str]:
+    return ["The first two are tied."] * (len(rows) > 1 and rows[0][column] == rows[1][column])
+
+
+def _repo(cell: CellWriter) -> str:
+    return cell.subject.variable
