@@ -11,6 +11,8 @@ from pathlib import Path
 import platformdirs
 import pytest
 
+from checkouts import MAILER_LOG, write_mailer
+
 ROOT = Path(__file__).parents[1]
 DEMO = re.search(r'ipyrlm ask "(.*)"', (ROOT / "Makefile").read_text())[1]
 
@@ -24,11 +26,11 @@ def log(tmp_path):
     return path
 
 
-def ask(question, log):
+def ask(question, log, *more):
     # Settings and recorded replies stay in this test's own home; the weights are the user's.
     models = platformdirs.user_cache_path("ipyrlm") / "models"
     done = subprocess.run(
-        [sys.executable, "-m", "ipyrlm", "ask", "--json", question, log],
+        [sys.executable, "-m", "ipyrlm", "ask", "--json", question, log, *more],
         env=os.environ | {"IPYRLM_MODELS": str(models)},
         cwd=log.parent,
         capture_output=True,
@@ -66,3 +68,27 @@ def test_a_share(log):
     share = 100 * text.count("ERROR payments") / text.count(" ERROR ")
     assert answer["value"] == pytest.approx(share)
     assert all("ERROR payments" in line for line in cited(answer))
+
+
+def test_who_when_and_where_in_a_repository(tmp_path):
+    repo = write_mailer(tmp_path / "mailer").path
+    for question, value, line in [
+        ("Who last changed the send function?", "Second Author", "Try only once"),
+        ("When was sending.py first added?", "2026-03-01", "Send mail"),
+        ("Where is 'Starting with 5 queues' logged?", "mail/cli.py", "log.info"),
+    ]:
+        answer = ask(question, repo)
+        assert answer["value"] == value
+        assert line in cited(answer)[0]
+
+
+def test_a_failure_is_traced_from_the_log_to_the_code_and_the_commit(tmp_path):
+    mailer = write_mailer(tmp_path / "mailer")
+    (log := tmp_path / "mailer.log").write_text(MAILER_LOG)
+    answer = ask("Why did this fail?", log, mailer.path, "--rev", "v3")
+    references = [each for claim in answer["claims"] for each in claim["evidence"]]
+    assert {each["document_id"] for each in references if each["reference_ok"]} == {
+        "mailer.log",
+        "mail/sending.py",
+        f"commit {mailer.git('rev-parse', 'v3')[:12]}",
+    }

@@ -28,7 +28,7 @@ _CHANGEABLE = re.compile(r" at 0x[0-9a-fA-F]+(?=[>:;])|(?<=which is more than is
 
 It is a memory address, or the limit that refused a batch: the model is told what is left anyway.
 """
-_READS_A_FILE = re.compile(r"\.read\(\s*[^\s\d)-]")
+_READS_A_FILE = re.compile(r"\.(?:read|source)\(\s*[^\s\d)-]")
 _LISTINGS_KEPT = 40
 
 

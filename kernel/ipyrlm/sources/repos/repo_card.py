@@ -12,7 +12,8 @@ from ipyrlm.sources.repos.syntax.languages import language_of
 SAMPLE_FILES = 1000
 TABLES = (
     "files(file, language, lines, bytes, skipped), "
-    "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text)"
+    "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text), "
+    "calls(file, line, caller, callee, certain)"
 )
 _HISTORY_TABLES = (
     "commits(commit, time, author, email, subject, body, tags, parents), "

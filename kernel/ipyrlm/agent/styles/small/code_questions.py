@@ -105,8 +105,9 @@ def search(cell: CellWriter, text: str, part: str) -> Reader:
 def files(cell: CellWriter, part: str) -> Reader:
     end = cell.plan.operation.removesuffix("_file")
     order = f"ORDER BY lines {'ASC' if end == 'shortest' else 'DESC'} NULLS LAST, file"
-    select = f"SELECT file, lines, count(*) OVER () AS out_of FROM files WHERE {files_within(cell, part)}"
-    cell.finish(cell.sql(cell.subject.variable, select, f"{order} LIMIT {_MOST_ROWS}"))
+    select = "SELECT file, lines, count(*) OVER () AS out_of FROM files"
+    clauses = select, f"WHERE {files_within(cell, part)}", f"{order} LIMIT {_MOST_ROWS}"
+    cell.finish(cell.sql(cell.subject.variable, *clauses))
 
     def read(rows: Rows) -> Finding:
         if not rows:
@@ -163,7 +164,8 @@ def _definitions(cell: CellWriter, things: str, part: str) -> str:
     query = cell.sql(
         cell.subject.variable,
         "SELECT file, line, name FROM symbols JOIN files USING (file)",
-        f"WHERE ({files_within(cell, part)} OR parent = {sql_string(part)}){kind} ORDER BY file, line",
+        f"WHERE ({files_within(cell, part)} OR parent = {sql_string(part)}){kind}",
+        "ORDER BY file, line",
     )
     found = cell.assign("found", query)
     cell.cite(f"The {things}{_in(part)}", found)
