@@ -46,7 +46,7 @@ def documents(asked):
 )
 def test_who_when_and_where(ask_repo, question, plan, value):
     asked = ask_repo(question, plan)
-    assert asked.outcome == ("complete", value)
+    assert asked.outcome == ("complete", value), asked.final
     assert documents(asked) or plan.startswith("most_changed")
 
 

@@ -144,6 +144,21 @@ def test_blame_follows_a_rename_and_leaves_out_what_is_not_committed(story, caps
         repo.blame("x.png")
 
 
+def test_the_history_of_some_lines_has_what_replaced_or_removed_any(story, capsys):
+    text = (story.path / "src/app.py").read_text()
+    story.commit({"src/app.py": text.replace("app line 7\n", "")}, "Remove")
+    lines = story.open("HEAD").read("src/app.py")
+    assert lines[3:4].history().select("change", "path", "subject").rows() == [
+        ("modified", "app.py", "Stop retrying"),
+        ("added", "app.py", "Start"),
+    ]
+    assert lines[6:8].history()["subject"].to_list() == ["Remove", "Start"]
+    assert lines[7:9].history()["subject"].to_list() == ["Start"]
+    edited = story.write({"src/app.py": text.replace("retries = 0", "retries = 9")}).open()
+    assert edited.grep("retries").history(1)["subject"].to_list() == ["Stop retrying"]
+    assert "not committed yet" in capsys.readouterr().err
+
+
 def test_the_tables_count_a_file_under_its_latest_name(story):
     repo = story.open()
     query = "SELECT author, file, path, change, added, removed FROM changes ORDER BY ALL"

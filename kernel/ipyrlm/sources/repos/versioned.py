@@ -1,7 +1,7 @@
 """The methods of a repository that read its history."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.evidence import COMMIT
@@ -16,18 +16,29 @@ if TYPE_CHECKING:
     from ipyrlm.sources.repos.globs import Glob
     from ipyrlm.sources.sql_table import SqlTable
 
-_USUAL_LIMIT = 20
+USUAL_LIMIT = 20
+
+
+def newest(limit: int | None, log: "Callable[[int | None], pl.DataFrame]") -> "pl.DataFrame":
+    """Whoever left the limit alone may take the rows for all that there are, so they are told."""
+    from ipyrlm.sources.repos.printed_results import Rows
+
+    limit = limit if limit is None else whole_number(limit, "limit", 1)
+    found = log(limit and limit + (limit == USUAL_LIMIT))
+    if limit and len(found) > limit:
+        gaps.note(f"These are only the newest {limit} commits. limit=None gives all.")
+    return Rows(found[:limit])
 
 
 class Versioned(Code):
-    """What `Repo` has and a `View` has not. A child has it only through `with_history()`."""
+    """Whole files with a past. A child has that only through `with_history()`."""
 
     @traced
     @gaps.telling_gaps
     def history(
         self,
         path: str | None = "",
-        limit: int | None = _USUAL_LIMIT,
+        limit: int | None = USUAL_LIMIT,
         *,
         since: str | None = None,
         until: str | None = None,
@@ -41,20 +52,14 @@ class Versioned(Code):
         `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
         `text` keeps only the commits that added or removed that text, as `git log -S` does.
         """
-        from ipyrlm.sources.repos.printed_results import Rows
-
         history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
         name = "" if name == "." else name
-        limit = limit if limit is None else whole_number(limit, "limit", 1)
-        # Whoever left the limit alone may take the rows for all that there are.
-        wanted = limit and limit + (limit == _USUAL_LIMIT)
-        found = history.log(name, wanted, since, until, text and some_words(text, "text"))
-        if limit and len(found) > limit:
-            gaps.note(f"These are only the newest {limit} commits. limit=None gives all.")
+        text = text and some_words(text, "text")
+        found = newest(limit, lambda wanted: history.log(name, wanted, since, until, text))
         is_unknown = found.is_empty() and name and not self._paths_matching(name)
         if is_unknown and history.log(name, 1, None, until, None).is_empty():
             raise self._no_such_file(name)
-        return Rows(found[:limit])
+        return found
 
     @traced
     def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":

@@ -16,10 +16,12 @@ from ipyrlm.sources.line_view import Grep, LineView, Phrases, Runs, merged
 from ipyrlm.sources.provenance import traced
 from ipyrlm.sources.repos import line_frames, repo_packing
 from ipyrlm.sources.repos.code import Code
+from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.globs import Glob
 from ipyrlm.sources.repos.printed_results import SHOWN, Rows, listed
 from ipyrlm.sources.repos.repo_card import TABLES
 from ipyrlm.sources.repos.snapshot import Snapshot
+from ipyrlm.sources.repos.versioned import USUAL_LIMIT, newest
 
 SHOWN_IN_A_RUN = 120
 """Consecutive lines are printed at greater length, so that a definition is seen whole."""
@@ -95,9 +97,17 @@ class View(Code, LineView):
     @telling_gaps
     def blame(self) -> pl.DataFrame:
         """The commit that last changed each of these lines, as `Repo.blame` gives it."""
-        snapshot = self._snapshot
-        lines = dict(self._frame.group_by("file").agg("line").rows())
-        return Rows(snapshot.history.blame(snapshot.file_texts.documents(self._paths), lines))
+        return Rows(self._snapshot.history.blame(*self._files_and_lines()))
+
+    @traced
+    @telling_gaps
+    def history(self, limit: int | None = USUAL_LIMIT) -> pl.DataFrame:
+        """The commits that changed these lines, or what they replaced, as `git log -L` finds them.
+
+        The frame is that of `Repo.history`, with a row for each commit and file.
+        """
+        history = self._snapshot.history
+        return newest(limit, lambda wanted: history.log_of_lines(*self._files_and_lines(), wanted))
 
     def __repr__(self) -> str:
         count, numbers = counted(len(self), "line"), self._frame["line"]
@@ -141,6 +151,10 @@ class View(Code, LineView):
     @cached_property
     def _runs(self) -> Runs:
         return merged(self._ranges_())
+
+    def _files_and_lines(self) -> tuple[Iterator[FileText], dict[str, list[int]]]:
+        lines = dict(self._frame.group_by("file").agg("line").rows())
+        return self._snapshot.file_texts.documents(self._paths), lines
 
     def _preview(self, count: int) -> list[str]:
         return [

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
@@ -11,7 +10,6 @@ from ipyrlm.agent.styles.small.figures import in_quotes, listed
 from ipyrlm.agent.styles.small.findings import Finding, Reader, Row, Rows
 from ipyrlm.core.text import counted, one_line
 
-_COMMIT = "commit, time, author, subject, left(body, 400) AS body"
 _SHOWN = 3
 _BODY_CHARS = 240
 
@@ -27,21 +25,13 @@ def author(cell: CellWriter, thing: str) -> Reader:
 
 def committer(cell: CellWriter, thing: str) -> Reader:
     target = target_of(cell, thing)
-    if target.lines:
-        return _ranked(cell, target, cell.assign("blamed", f"{target.lines}.blame()"), "line")
     return _ranked(cell, target, _commits(cell, target), "commit")
 
 
 def last_change(cell: CellWriter, thing: str) -> Reader:
     target = target_of(cell, thing)
-    if target.lines:
-        found = cell.assign("change", newest_commit(cell, _repo(cell), target.lines))
-        lead = f"The newest line of {target.said} is from"
-        lead = f"The last change to {target.said} is" if target.said.startswith("line") else lead
-    else:
-        found = cell.assign("change", f"{_repo(cell)}.history({target.path or None}, 1)")
-        lead = f"The last change to {target.said} is"
-    return _one_commit(cell, target, found, lambda row: lead)
+    found = cell.assign("change", _history(cell, target, 1))
+    return _one_commit(cell, target, found, lambda row: f"The last change to {target.said} is")
 
 
 def first_change(cell: CellWriter, thing: str) -> Reader:
@@ -59,10 +49,8 @@ def first_change(cell: CellWriter, thing: str) -> Reader:
         commits = f"{repo}.history({path}, None, text={text})"
     elif target.text:
         commits = f"{repo}.history(None, None, text={target.text})"
-    elif target.lines:
-        return last_change(cell, thing)
     else:
-        commits = f"{repo}.history({target.path or None}, None)"
+        commits = _history(cell, target)
 
     def lead(row: Row) -> str:
         had_another_name = target.is_file and not row["path"].endswith(target.said)
@@ -75,24 +63,27 @@ def commits(cell: CellWriter, thing: str) -> Reader:
     since, until = question_form.revisions_in(cell.question)
     cell.heeded += [since, until, "since after until"] if since else []
     target = target_of(cell, "all" if thing in (since, until) else thing)
-    if target.lines:
-        target = Target(f"the file of {target.said}", f"{target.lines}.files()[0]")
     given = {"since": since, "until": until}
     options = "".join(f", {name}={rev!r}" for name, rev in given.items() if rev)
-    found = cell.assign("commits", f"{_repo(cell)}.history({target.path or None}, None{options})")
+    in_range = f"{_repo(cell)}.history({target.path or None}, None{options})"
+    if target.lines:
+        in_range = _history(cell, target) + f".join({in_range}, on='commit', how='semi')" * bool(
+            since
+        )
+    found = cell.assign("commits", in_range)
     cell.cite("The commits", found)
     span = "".join(f" {name} {rev}" for name, rev in given.items() if rev)
-    cell.finish(f"[len({found}), {found}['subject'].head(50)]")
 
-    def read(result: list[Any]) -> Finding:
-        number, subjects = result
+    def read(rows: Rows) -> Finding:
+        number, subjects = rows[0]["commits"], [row["subject"] for row in rows]
         text = f"{counted(number, 'commit')} changed {target.said}{span}"
-        if re.search(r"(?i)\b(?:many|number of|count|often)\b", cell.question) or not number:
+        if re.search(r"(?i)\b(?:many|number of|count|often)\b", cell.question):
             return Finding(number, f"{text}.")
         cut = [f"Only the newest {len(subjects)} are in the value."] * (number > len(subjects))
         return Finding(subjects, f"{text}: {listed(list(map(in_quotes, subjects)), number)}.", cut)
 
-    return read
+    tally = "SELECT subject, count(*) OVER () AS commits FROM self LIMIT 50"
+    return finish(cell, target, cell.sql(found, tally), read)
 
 
 def most_changed(cell: CellWriter, part: str) -> Reader:
@@ -113,27 +104,13 @@ def most_changed(cell: CellWriter, part: str) -> Reader:
     return read
 
 
-def newest_commit(cell: CellWriter, repo: str, lines: str) -> str:
-    """Python for a frame of the newest of the commits that some lines come from."""
-    blamed = cell.assign("blamed", f"{lines}.blame()")
-    return cell.sql(
-        repo,
-        f"SELECT {_COMMIT}, file, line",
-        "FROM blamed LEFT JOIN commits USING (commit, time, author)",
-        "ORDER BY time DESC NULLS FIRST, line LIMIT 1",
-        blamed=blamed,
-    )
-
-
 def described(row: Row) -> str:
-    if row["commit"] is None:
-        return "an edit that is not committed yet."
     who_and_when = f"by {row['author']} on {row['time'][:10]}"
     return f"commit {row['commit']}, {who_and_when}: {in_quotes(row['subject'])}"
 
 
 def _one_commit(cell: CellWriter, target: Target, found: str, lead: Callable[[Row], str]) -> Reader:
-    cell.cite("The commit", found)
+    cell.cite("The commit", f"[{found}, {target.lines}]" if target.lines else found)
 
     def read(rows: Rows) -> Finding:
         [row] = rows
@@ -141,14 +118,19 @@ def _one_commit(cell: CellWriter, target: Target, found: str, lead: Callable[[Ro
         wanted = question_form.part_of_a_commit_in(cell.question)
         if wanted == "subject" and row["body"]:
             text += f" Its message goes on: “{one_line(row['body'], _BODY_CHARS)}”"
-        value = row[wanted] or "not committed"
-        return Finding(value[:10] if wanted == "time" and row["commit"] else value, text)
+        return Finding(row[wanted][:10] if wanted == "time" else row[wanted], text)
 
     return finish(cell, target, found, read)
 
 
 def _commits(cell: CellWriter, target: Target) -> str:
-    return cell.assign("commits", f"{_repo(cell)}.history({target.path or None}, None)")
+    return cell.assign("commits", _history(cell, target))
+
+
+def _history(cell: CellWriter, target: Target, limit: int | None = None) -> str:
+    if target.lines:
+        return f"{target.lines}.history({limit})"
+    return f"{_repo(cell)}.history({target.path or None}, {limit})"
 
 
 def _ranked(cell: CellWriter, target: Target, rows: str, noun: str) -> Reader:

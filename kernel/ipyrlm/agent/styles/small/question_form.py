@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from ipyrlm.agent.styles.small.plans import STATISTICS
 from ipyrlm.sources.meaning.units import SPELT_UNIT
@@ -53,23 +54,18 @@ _FORMS = {
         "explain",
     ),
 }
-_OF_A_COMMIT = r"\b(?:who\w*|when|why|date|reason|commit|author|person)\b"
+_OF_A_COMMIT = r"^(?=.*\b(?:who|whom|whose|when|why|date|reason|commit|author|person)\b)"
 _CHANGE = r"\b(?:chang|modif|touch|edit|updat|commit)"
 _FORMS_ON_CODE = {
-    r"\b(?:who\w*|author|person|contributor)\b.*\bmost\b(?! recent).*\bcommits\b": ("committer",),
-    rf"\bfiles?\b.*(?:{_CHANGE}.*\bmost\b(?! recent)|\bmost (?:\w+ )?{_CHANGE})|churn": (
-        "most_changed",
-        "last_change",
-        "committer",
-        "author",
-    ),
-    r"\b(?:many|number of|count the) (?:\w+ )?commits\b": ("commits",),
-    rf"^(?=.*{_OF_A_COMMIT})(?=.*{_CHANGE}).*\b(?:last|latest|recent|newest)": ("last_change",),
-    rf"^(?=.*{_OF_A_COMMIT}).*\b(?:first|add(?:ed)?|introduced?|created?|originally)\b": (
-        "first_change",
-    ),
-    rf"^(?:why|when)\b.*{_CHANGE}": ("last_change",),
-    r"^(?:why|explain)\b|^(?:what|how) (?:does|do)\b.* (?:do|work)\b": ("explain",),
+    r"^(?:what|which)\b.*\bdoes\b.* (?:call|invoke)\b|\bcallees\b": "callees",
+    r"^(?:who|what|which(?: \w+){1,2}) (?:calls?|invokes?)\b|\bcallers\b": "callers",
+    r"^where\b.* (?:called|invoked)(?: from)?\W*$": "callers",
+    r"\b(?:who|author|person|contributor)\b.*\bmost\b(?! recent).*\bcommits\b": "committer",
+    r"\b(?:many|number of|count the) (?:\w+ )?commits\b": "commits",
+    rf"{_OF_A_COMMIT}(?=.*{_CHANGE}).*\b(?:last|latest|recent|recently|newest)\b": "last_change",
+    rf"{_OF_A_COMMIT}.*\b(?:added|introduced|created|originally|first appear\w*)\b": "first_change",
+    r"^(?:why|when)\b.*\b(?:changed?|modified|edited|touched|updated)\b": "last_change",
+    r"^(?:why|explain)\b|^(?:what|how) (?:does|do)\b.* (?:do|work)\b": "explain",
 }
 _OF_A_LOG = r"\b(?:logs?|logged|errors?|warnings?|fail\w*|crash\w*|messages?|exceptions?)\b"
 _ASKING = re.compile(
@@ -125,8 +121,8 @@ def fitting_operations(question: str, known: Collection[str]) -> list[str]:
 
 def fitting_on_code(question: str, known: Collection[str]) -> list[str]:
     asked = without_quotations(question).lower()
-    fitting = next((n for form, n in _FORMS_ON_CODE.items() if re.search(form, asked)), known)
-    return [name for name in known if name in fitting]
+    only = (name for form, name in _FORMS_ON_CODE.items() if re.search(form, asked))
+    return list(islice(only, 1)) or list(known)
 
 
 def is_about_code(question: str) -> bool:

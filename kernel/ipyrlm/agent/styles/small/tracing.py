@@ -4,7 +4,7 @@ from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.figures import in_quotes, listed
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
-from ipyrlm.agent.styles.small.history_questions import described, newest_commit
+from ipyrlm.agent.styles.small.history_questions import described
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.subjects import Subject
 
@@ -35,7 +35,7 @@ def trace(cell: CellWriter, repo: Subject, messages: str, *, first: bool = False
     if "history tables" not in repo.card.facts or cell.task.depth:
         return f"[{places}, []]"
     code = f"{repo.variable}.lines({places}.head(1))"
-    change = cell.assign("change", newest_commit(cell, repo.variable, code))
+    change = cell.assign("change", f"{code}.history(1)")
     cell.cite("The last change to that code", change)
     return f"[{places}, {change}]"
 

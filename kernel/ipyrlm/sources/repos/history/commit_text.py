@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ipyrlm.sources.repos import file_text
 from ipyrlm.sources.repos.git.commits import Commit, describe
+from ipyrlm.sources.repos.git.libgit2 import hunks, signed_lines
 from ipyrlm.sources.repos.git.object_store import SUBMODULE, Entry, Git
 from ipyrlm.sources.repos.history.renames import Change, changes
 
@@ -40,8 +41,6 @@ def _heading(git: Git, change: Change) -> str:
 
 
 def _patch(git: Git, change: Change, encoding: str | None) -> Iterator[str]:
-    from ipyrlm.sources.repos.git.libgit2 import hunks, signed_lines
-
     name = git.name_of(change.path)
     old, new = (_text(git, name, entry, encoding) for entry in (change.was, change.now))
     if old is None or new is None:

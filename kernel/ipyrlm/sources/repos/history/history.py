@@ -1,6 +1,7 @@
 """The history that leads up to one commit, as frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from heapq import merge
 from itertools import islice
 
 import polars as pl
@@ -13,6 +14,7 @@ from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.git.commits import Commit
 from ipyrlm.sources.repos.git.object_store import FOLDER, SHALLOW, Git
 from ipyrlm.sources.repos.history import commit_text, walks
+from ipyrlm.sources.repos.history.lines import Trace
 from ipyrlm.sources.repos.history.tables import Tables
 from ipyrlm.sources.repos.printed_results import PLACE, TIME, rows
 
@@ -53,23 +55,27 @@ class History:
                 )
             return rows(map(self._row, islice(steps, limit)), HISTORY)
 
+    def log_of_lines(
+        self, files: Iterable[FileText], lines: Mapping[str, Sequence[int]], limit: int | None
+    ) -> pl.DataFrame:
+        """Rows of `HISTORY`, for these lines of these files."""
+        with self.git.reading():
+            each = [self._trace(file).steps(lines[file.file]) for file in files]
+            steps = merge(*each, key=lambda step: -step.commit.committed)
+            return rows(map(self._row, islice(steps, limit)), HISTORY)
+
     def blame(self, files: Iterable[FileText], lines: Mapping[str, Sequence[int]]) -> pl.DataFrame:
         """Rows of `BLAME`, for these lines of these files."""
-        from ipyrlm.sources.repos.history.blame import blame
-
         found: list[tuple[object, ...]] = []
         with self.git.reading(), progress(self.reporter, "Blaming", len(lines)) as advance:
             for done, file in enumerate(files, 1):
-                numbers, start = lines[file.file], self.commit
-                blamed = blame(self.git, start, file, numbers, self.encoding) if start else {}
+                blamed = self._trace(file).blame(numbers := lines[file.file])
                 commits = {commit.id: commit for commit in blamed.values()}
                 said = {key: self._who_and_when(commit) for key, commit in commits.items()}
                 found += [
                     (file.file, n, *(said[blamed[n].id] if n in blamed else [None] * 3))
                     for n in numbers
                 ]
-                if len(blamed) < len(numbers):
-                    gaps.note("The lines with no commit have not been committed yet.")
                 if any(commit.is_shallow_edge for commit in commits.values()):
                     gaps.note(f"Some lines may be older than the commit that is given. {SHALLOW}")
                 advance(done)
@@ -87,6 +93,9 @@ class History:
         if isinstance(rev, str) and ".." in rev:
             raise SourceError("Give one revision, and not a range: since='v1', until='v2'.")
         return self.git.resolve(rev)
+
+    def _trace(self, file: FileText) -> Trace:
+        return Trace(self.git, self.commit, file, self.encoding)
 
     def _row(self, step: walks.Step) -> tuple[object, ...]:
         commit, change, place, _ = step

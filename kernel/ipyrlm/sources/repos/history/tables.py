@@ -139,7 +139,9 @@ class Tables:
 
     @cached_property
     def _line_counts(self) -> pl.DataFrame:
-        from ipyrlm.sources.repos.git.libgit2 import added_and_removed
+        from ipyrlm.sources.repos.git.libgit2 import (
+            added_and_removed,
+        )  # Every query loads this file.
 
         read, found = lru_cache(256)(self._text), []
         with self._working("Counting changed lines", len(self._changes)) as advance:
