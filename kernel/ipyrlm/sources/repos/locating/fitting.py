@@ -25,17 +25,22 @@ class Fit(NamedTuple):
     """How many ordinary words went into its holes."""
     stray: int
     """How many ordinary words come before and after it."""
+    is_whole: bool
+    """Whether nothing but tags and fields comes before and after it."""
 
     @property
     def is_strong(self) -> bool:
         """Whether the fit is unlikely to be chance."""
-        words = plain_words(self.format.text.replace(HOLE, " "))
-        if self.stray or self.format.call.role == "text":
-            return self.weight >= TELLING and (words >= 2 + bool(self.stray) or self.weight > 25)
-        if self.filled:
-            is_telling = self.weight >= TELLING and words >= 2
-            return is_telling or (self.weight >= TELLING / 2 and self.filled <= words)
-        return bool(_LETTERS.search(self.format.text))
+        text = self.format.text.replace(HOLE, " ")
+        # Chinese and Japanese have no spaces, and take three bytes for each character.
+        words = plain_words(text.lower()) if text.isascii() else self.weight // 6
+        if self.format.call.role == "text" or self.stray:
+            return self.weight >= TELLING and words >= 2 + bool(self.stray)
+        if self.weight >= TELLING and (words >= 2 or self.weight >= 2 * TELLING):
+            return True
+        if self.filled or not self.is_whole:
+            return self.weight >= TELLING / 2 and max(self.filled, 1) <= words
+        return bool(_LETTERS.search(text))
 
     def surrounds(self, other: "Fit") -> bool:
         """Whether the other's own words are all in one of its holes, or after its end."""
@@ -67,15 +72,16 @@ def fit(format: Format, text: str, message: range | None = None) -> Fit | None:
         spans.append((max(found - 1, 0), at - 1))
     start, end = spans[0][0], spans[-1][1]
     own = "".join(text[max(a, message.start) : min(b, message.stop)] for a, b in spans)
-    if not own.strip() or not _LETTERS.search(format.text):
+    if not own.strip():
         return None
     weight = len(format.text.replace(HOLE, "").replace(" ", "").encode())
-    if not _LETTERS.search(_TAG.sub("", format.text)) and len(pieces) == 2:
+    if len(pieces) == 2 and not _TAG.sub("", format.text).strip(f"{HOLE} :"):
         weight //= 4  # Only a tag and a value, as a wrapper adds to any message.
     holes = [(spans[n][1], spans[n + 1][0]) for n in range(len(spans) - 1)]
     filled = sum(plain_words(text[max(a, message.start) : b]) for a, b in holes)
-    stray = plain_words(text[message.start : start]) + plain_words(text[end : message.stop])
-    return Fit(format, start, end, holes, weight, filled, stray)
+    rest = f"{text[message.start : start]} {text[end : message.stop]}"
+    is_whole = all("=" in token or token == token.upper() for token in _tokens(rest))
+    return Fit(format, start, end, holes, weight, filled, plain_words(rest), is_whole)
 
 
 def _find(
@@ -105,5 +111,8 @@ def _may_start(padded: str, at: int, message: range) -> bool:
 
 def plain_words(text: str) -> int:
     """How many words read as prose, and not as values, levels, tags or fields."""
-    tokens = (token.rstrip(".,:;!?") for token in _NAMED_VALUE.sub("=", _TAG.sub("", text)).split())
-    return sum(token.isalpha() and not token.isupper() for token in tokens)
+    return sum(token.isalpha() and not token.isupper() for token in _tokens(text))
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.rstrip(".,:;!?") for token in _NAMED_VALUE.sub("=", _TAG.sub("", text)).split()]

@@ -6,12 +6,15 @@ under one of its words, so that a message meets few formats.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
+from pathlib import PurePosixPath
 
 import polars as pl
 
 from ipyrlm.sources.repos.locating.formats import HOLE, Format, Strings, lines_of
+from ipyrlm.sources.repos.locating.messages import Message
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 
@@ -24,30 +27,55 @@ _MINIFIED_LINE_CHARS = 1000
 
 
 class FormatIndex:
-    def __init__(self, texts: FileTexts, paths: Sequence[str], messages: Collection[str]) -> None:
+    def __init__(
+        self, texts: FileTexts, paths: Sequence[str], messages: Collection[Message]
+    ) -> None:
         self._texts = texts
         self._paths = [path for path in paths if grammar_of(path)]
-        self._frequency = Counter(word for text in messages for word in set(WORD.findall(text)))
+        self._by_stem: dict[str, list[PurePosixPath]] = defaultdict(list)
+        for path in map(PurePosixPath, self._paths):
+            self._by_stem[path.stem].append(path)
+        lines = {message.line for message in messages}
+        self._frequency = Counter(word for text in lines for word in set(WORD.findall(text)))
         self._by_word: dict[str, list[Format]] = defaultdict(list)
+        self._by_file: dict[str, list[Format]] = defaultdict(list)
         self._uses: dict[Format, list[Format]] = {}
         self.strings = lru_cache(64)(self._parsed)
-        for file in texts.documents(self._likely_files(messages), "Parsing"):
-            text = file.text or ""
-            if len(text) <= _MINIFIED_LINE_CHARS * (file.lines or 0):
-                strings = Strings(file.file, text, grammar_of(file.file) or "")
-                for found in strings.formats(lambda line: bool(self._keys(line))):
-                    for word in self._keys(found.text):
-                        self._by_word[word].append(found)
+        named = {path for message in messages for path in self.named_by(message)}
+        for file in texts.documents(sorted(self._likely_files(lines) | named), "Parsing"):
+            if len(text := file.text or "") <= _MINIFIED_LINE_CHARS * (file.lines or 0):
+                self._add(file.file, text, is_named=file.file in named)
 
-    def candidates(self, message: str) -> list[Format]:
-        words = dict.fromkeys(WORD.findall(message))
-        return list(dict.fromkeys(f for word in words for f in self._by_word.get(word, ())))
+    def candidates(self, text: str, files: Iterable[str] = ()) -> list[Format]:
+        """The formats that share a word with a text, and all that these files write to the log."""
+        groups = [self._by_word.get(word, ()) for word in dict.fromkeys(WORD.findall(text))]
+        return list(dict.fromkeys(chain(*groups, *(self._by_file[path] for path in files))))
+
+    def named_by(self, message: Message) -> dict[str, int | None]:
+        """The files that a record's component or caller names, each with any line that it gives."""
+        named: dict[str, int | None] = {}
+        for folder, stem, line in message.origins:
+            paths = self._by_stem.get(stem, [])
+            # A logger's name may have only the first letter of each package.
+            within = [path for path in paths if path.parent.name.startswith(folder)]
+            paths = within or [path for path in paths if line or not stem.islower()]
+            for path in map(str, paths if len(paths) <= FILES_PER_MESSAGE else ()):
+                named[path] = line or named.get(path)
+        return named
 
     def uses(self, constant: Format) -> list[Format]:
         """A constant, as each call that is given it writes it."""
         if constant not in self._uses:
             self._uses[constant] = list(self._find_uses(constant, constant.name or ""))
         return self._uses[constant]
+
+    def _add(self, path: str, text: str, *, is_named: bool) -> None:
+        strings = Strings(path, text, grammar_of(path) or "")
+        for found in strings.formats(lambda line: is_named or bool(self._keys(line))):
+            for word in self._keys(found.text):
+                self._by_word[word].append(found)
+            if is_named and found.call.role == "log":
+                self._by_file[path].append(found)
 
     def _find_uses(self, constant: Format, name: str) -> Iterator[Format]:
         # Elsewhere, a plain word such as `message` is likelier to be another variable.
@@ -73,7 +101,7 @@ class FormatIndex:
         keys = [min(whole, key=self._frequency.__getitem__)] if whole else partial
         return [word for word in keys if self._frequency[word]]
 
-    def _likely_files(self, messages: Collection[str]) -> list[str]:
+    def _likely_files(self, messages: Collection[str]) -> set[str]:
         phrases = {frozenset(_phrases(message)) for message in messages}
         files = self._files_with(set().union(*phrases))
         chosen: set[str] = set()
@@ -84,7 +112,7 @@ class FormatIndex:
                     break
                 found.update(files[phrase])
             chosen |= found
-        return sorted(chosen)
+        return chosen
 
     def _files_with(self, phrases: set[str]) -> dict[str, list[str]]:
         """All the phrases are looked for in one pass."""

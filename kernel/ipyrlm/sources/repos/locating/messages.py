@@ -8,8 +8,12 @@ import re
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+import polars as pl
+
+from ipyrlm.sources import gaps
 from ipyrlm.sources.log_schema import KEY
 from ipyrlm.sources.records import located
+from ipyrlm.sources.repos.syntax.languages import grammar_of
 
 if TYPE_CHECKING:
     from ipyrlm.sources.logs.log import Log
@@ -22,6 +26,20 @@ _CALLER = (
     r"[\w./-]+\.(?:py|go|java|[cm]?[jt]sx?|rs|c|cc|cpp|h)\b(?:[:(]\d+)?"
     r"""|\b[A-Za-z_][A-Za-z_$.]*[@:]\d{1,5}[\] )]|\bline(?:no|_?number)?"?[:=] ?"?\d+"""
 )
+_NAME = re.compile(r"([A-Za-z_][\w$./-]*)(?:[:@(](\d{1,5})\b)?")
+_ERROR_FIELD = r'\b(?:err|error|exception|exc_info|stack|stack_?trace)"?[:=] ?"((?:[^"\\]|\\.)*)"'
+_EXCEPTION = (
+    r"^(?:Caused by: |Exception in thread \S+ )?"
+    r"(?:(?:[\w$]+\.)+[A-Z][\w$]*|\w*(?:Error|Exception)(?: \[\w+\])?|panic): "
+)
+
+
+class Origin(NamedTuple):
+    """A file that a record names, as in `shop.pay`, `pay/card.go:42` or `Card$Reader@42`."""
+
+    folder: str
+    stem: str
+    line: int | None
 
 
 class Message(NamedTuple):
@@ -30,9 +48,7 @@ class Message(NamedTuple):
     span: range
     """Where the message proper is in that."""
     level: str | None = None
-    names: frozenset[str] = frozenset()
-    """The words of its component and caller."""
-    caller_lines: tuple[int, ...] = ()
+    origins: tuple[Origin, ...] = ()
 
 
 class Variant(NamedTuple):
@@ -52,15 +68,48 @@ def message_of(text: str, line: str = "", level: str | None = None, origin: str 
     start = line.rfind(text) if text else -1
     if start < 0 or line.startswith("{") or line.endswith('="', 0, start):
         start, line = 0, text
-    names = frozenset(re.findall(r"\w+", origin))
-    lines = tuple(map(int, re.findall(r"""[@:=("] ?(\d{1,9})\b""", origin)))
-    return Message(line, range(start, start + len(text)), level, names, lines)
+    return Message(line, range(start, start + len(text)), level, tuple(_origins(origin)))
+
+
+def _origins(text: str) -> Iterator[Origin]:
+    field = re.search(r"""\bline\w{0,7}"?[:=] ?"?(\d{1,9})""", text)
+    for name, line in _NAME.findall(text[:LINE_CHARS]):
+        parts = re.split(r"[./]", name.partition("$")[0])
+        folder, stem = ["", "", *(parts[:-1] if grammar_of(name) and parts[1:] else parts)][-2:]
+        yield Origin(folder, stem, int(line or (field[1] if field else 0)) or None)
 
 
 def in_text(number: int, line: str) -> Variant:
     """A line of a pasted text, whose header cannot be told from its message."""
     line = line.strip()[:LINE_CHARS]
-    return Variant(line, 1, None, number, message_of(line, origin=line))
+    dotted = " ".join(word for word in line.split()[:8] if "." in word or "@" in word)
+    text = pl.Series([line]).str.replace(_EXCEPTION, "").item()
+    return Variant(line, 1, None, number, message_of(text, origin=dotted))
+
+
+def later_lines(log: "Log") -> Iterator[Variant]:
+    """What records hold besides their messages: lines that are not indented, and error fields."""
+    with log._records(("text",)) as database:
+        found = database.fetch(
+            rf"""WITH parts AS (
+                    SELECT _place, string_split(text, chr(10)) AS own,
+                    string_split(regexp_extract(own[1], '{_ERROR_FIELD}', 1), '\n') AS field
+                    FROM _records WHERE contains(text, chr(10)) OR contains(text, '"')),
+                lines AS (
+                    SELECT _place + unnest(range(1, len(own)) || [0 FOR _ IN field]) AS place,
+                    left(unnest(own[2:] || [replace(f, '\"', '"') FOR f IN field]), {LINE_CHARS})
+                    AS words FROM parts),
+                counted AS (
+                    SELECT arg_min(words, place) AS example, count(*) AS n, min(place) AS _place
+                    FROM lines WHERE regexp_matches(words, '^[^\s\\]')
+                    GROUP BY regexp_replace(words, '\w*\d\w*', '0', 'g'))
+                SELECT regexp_replace(example, '{_EXCEPTION}', ''), n, _place FROM counted
+                ORDER BY n DESC, _place LIMIT {MAX_VARIANTS + 1}"""
+        )
+    if len(found) > MAX_VARIANTS:
+        gaps.note(f"Of the records' later lines, the {MAX_VARIANTS:,} commonest were looked for.")
+    for text, count, file, line in located(found.head(MAX_VARIANTS), log._files()).iter_rows():
+        yield Variant(text, count, file, line, message_of(text))
 
 
 def variants(log: "Log", by_number: Collection[int] = ()) -> Iterator[Variant]:
@@ -73,8 +122,9 @@ def variants(log: "Log", by_number: Collection[int] = ()) -> Iterator[Variant]:
                 left(split_part(coalesce(message, text), chr(10), 1), {LINE_CHARS}) AS words,
                 left(split_part(text, chr(10), 1), {2 * LINE_CHARS}) AS line,
                 if({exact}, hash(words), hash({KEY})) AS variant,
-                array_to_string(regexp_extract_all(replace(line, words, ''), '{_CALLER}'), ' ')
-                AS caller FROM _records""",
+                replace(line, words, '') || ' ' || split_part(words, ' ', 1) AS header,
+                array_to_string(regexp_extract_all(header, '{_CALLER}'), ' ') AS caller
+                FROM _records""",
         )
         # Only numbers are held for each variant, since there may be millions.
         database.keep(

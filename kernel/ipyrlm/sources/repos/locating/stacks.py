@@ -17,14 +17,13 @@ _FRAMES = {
 }
 FRAME_HINT = r'", line \d|\.java(:\d+)?\)|:\d+:\d+\)?($|\\n|"| \{)|\.go:\d+($| \+0x| \(0x|\\n|")'
 """Every line with a frame matches this."""
-CONTEXT_LINES = 4
-"""How far from a frame its function, its code and its exception may be."""
+CONTEXT_LINES = 3
+"""How far from a frame its function and its code may be."""
 
-_EXCEPTION = r"(?:^|\s)(?P<text>(?:(?:[\w$]+\.)*[A-Z][\w$]*[a-z]\w*(?: \[\w+\])?|panic): .+)"
 _GO_FUNCTION = r"(?:^|\s)([\w./~%-]+\.[\w.*()\[\]-]*[\w\]])(?:\([^()]*\)| in goroutine \d+)?$"
 _ESCAPED_TRACE = r"\\n(?: |\\t)"
 _ESCAPES = {r"\n": "\n", r"\t": "\t", r"\"": '"', r"\\": "\\", r"\r": ""}
-_MAX_FRAMES = 2000
+_MAX_LINES = 2000
 _LINE_CHARS = 2000
 
 
@@ -45,7 +44,6 @@ class Line(NamedTuple):
     file: str | None
     number: int
     text: str
-    exception: str | None
     go_function: str | None
     frame: Frame | None
 
@@ -53,67 +51,53 @@ class Line(NamedTuple):
 class Stack(NamedTuple):
     frames: list[tuple[Frame, Line]]
     """The innermost first."""
-    exception: Line | None
     numbers: range
-    """Its lines in the log, but for the exception's."""
+    """Its lines in the log."""
 
 
 def stacks(batches: Iterable[pl.DataFrame]) -> Iterator[Stack]:
     """`batches` have `file`, `line` and `text`."""
-    before: list[Line] = []
+    above = last = Line(None, 0, "", None, None)
     lines: list[Line] = []
-    since_frame = 0
     for line in (line for batch in batches for line in _parsed(batch)):
-        if lines and _ends(lines, since_frame, line):
-            yield _stack(before, [*lines, line], len(lines))
-            before, lines = lines[len(lines) - since_frame :], []
+        if lines and not _goes_on(lines, line):
+            yield _stack(above, lines)
+            lines = []
         if line.frame or lines:
+            above = above if lines else last
             lines.append(line)
-            since_frame = 0 if line.frame else since_frame + 1
-        else:
-            before = [*before[-CONTEXT_LINES:], line]
+        last = line
     if lines:
-        yield _stack(before, lines, len(lines))
+        yield _stack(above, lines)
 
 
-def _ends(lines: list[Line], since_frame: int, line: Line) -> bool:
-    """Whether the stack so far has ended before this line."""
-    last, language = lines[-1], lines[0].frame and lines[0].frame.language
-    if line.file != last.file or line.number > last.number + 1 or len(lines) > _MAX_FRAMES:
-        return True
+def _goes_on(lines: list[Line], line: Line) -> bool:
+    first, last = lines[0], lines[-1]
+    language = first.frame and first.frame.language
+    if line.file != last.file or line.number > last.number + 1 or len(lines) > _MAX_LINES:
+        return False
     if line.frame:
-        return line.frame.language != language
+        return line.frame.language == language
     if language == "python":  # A frame is followed by its code, which is indented further.
-        return since_frame >= CONTEXT_LINES or "    " not in line.text
-    return since_frame >= (language == "go") and not line.text.endswith(
-        ("native)", "Method)", ">)", "Source)")
-    )
+        return line.text[: first.text.find('File "') + 2].endswith("    ") or "[Prev" in line.text
+    if language == "go":  # Each frame takes two lines.
+        return bool(last.frame and (line.go_function or "(0x" in last.text))
+    return line.text.lstrip().startswith("at ")
 
 
-def _stack(before: list[Line], lines: list[Line], length: int) -> Stack:
-    first = lines[0]
-    near = range(first.number - CONTEXT_LINES, first.number + 1)
-    before = [line for line in before if line.file == first.file and line.number in near]
-    around = [before[-1] if before else first, *lines, lines[-1]]
+def _stack(above: Line, lines: list[Line]) -> Stack:
     frames = []
-    for above, line, below in zip(around, lines[:length], around[2:], strict=False):
+    for before, line, after in zip([above, *lines], lines, [*lines[1:], None], strict=False):
         if frame := line.frame:
-            if frame.language == "go" and "(0x" not in line.text and not above.frame:
-                frame = frame._replace(function=above.go_function or "")
-            elif frame.language == "python" and not below.frame:
-                indent = line.text.find('File "')
-                if below.text[indent : indent + 2] == "  ":
-                    frame = frame._replace(code=below.text[indent:].strip())
+            if frame.language == "go" and "(0x" not in line.text and not before.frame:
+                frame = frame._replace(function=before.go_function or "")
+            elif frame.language == "python" and after and not after.frame:
+                frame = frame._replace(code=after.text[line.text.find('File "') :].strip())
             frames.append((frame, line))
-    start, stop = first.number, lines[length - 1].number + 1
-    if frames[0][0].language == "python":
-        after = [line for line in lines[length:] if line.file == first.file and line.number <= stop]
-        exception = next((line for line in after if line.exception), None)
-        return Stack(frames[::-1], exception, range(start, stop))
-    is_go = frames[0][0].language == "go"
-    above_it = [line for line in before if "panic: " in line.text] if is_go else before[-1:]
-    exception = next((line for line in above_it if line.exception), None)
-    return Stack(frames, exception, range(start - is_go, stop))
+    first = frames[0][0]
+    start = lines[0].number - (first.language == "go" and bool(first.function))
+    innermost_first = frames[::-1] if first.language == "python" else frames
+    return Stack(innermost_first, range(start, lines[-1].number + 1))
 
 
 def _parsed(batch: pl.DataFrame) -> Iterator[Line]:
@@ -125,11 +109,10 @@ def _parsed(batch: pl.DataFrame) -> Iterator[Line]:
     batch = batch.explode("text").with_columns(text.str.head(_LINE_CHARS).str.strip_chars_end())
     distinct = batch.select(text.unique()).select(
         text,
-        text.str.extract(_EXCEPTION).alias("exception"),
         text.str.extract(_GO_FUNCTION).alias("go_function"),
         *(text.str.extract_groups(pattern).alias(name) for name, pattern in _FRAMES.items()),
     )
-    read = {row[0]: (row[0], row[1], row[2], _frame(row[3:])) for row in distinct.iter_rows()}
+    read = {row[0]: (row[0], row[1], _frame(row[2:])) for row in distinct.iter_rows()}
     for file, number, line in batch.select("file", "line", "text").iter_rows():
         yield Line(file, number, *read[line])
 

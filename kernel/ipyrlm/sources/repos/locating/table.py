@@ -20,16 +20,14 @@ from ipyrlm.sources.repos.snapshot import Snapshot
 from ipyrlm.sources.repos.syntax.languages import grammar_of, is_code, language_of
 
 MAX_TEXT_LINES = 10_000
-MAX_DISTINCT = 10_000
-"""Of frames, and of exceptions."""
-KINDS = ("innermost", "message", "cause", "alternative", "frame")
+MAX_FRAMES = 10_000
+KINDS = ("innermost", "message", "cause", "continuation", "alternative", "frame")
 COLUMNS = (
     {"template": pl.String, "count": pl.Int64}
     | SPAN
     | {"kind": pl.String, "certain": pl.Boolean, "why": pl.String}
     | {"log_file": pl.String, "log_line": pl.Int64}
 )
-_DIGITS_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 class _Row(NamedTuple):
@@ -71,18 +69,18 @@ def locate(snapshot: Snapshot, paths: Sequence[str], log: object) -> pl.DataFram
     if isinstance(log, Log):
         log = log._in_file_order()
         traces = log.grep(stacks.FRAME_HINT, around=stacks.CONTEXT_LINES)
-        exceptions = _count_frames(stacks.stacks(traces._frames()), resolver, tally)
-        variants = list(messages.variants(log))
+        _count_frames(stacks.stacks(traces._frames()), resolver, tally)
+        variants, later = list(messages.variants(log)), list(messages.later_lines(log))
     elif isinstance(log, str):
         found, variants = _read_text(log)
-        exceptions = _count_frames(found, resolver, tally)
+        _count_frames(found, resolver, tally)
+        later = []
     else:
         raise SourceError(
             "locate takes a log, a view of one, or a string such as a traceback, and not "
             f"{type(log).__name__}. For the lines behind a frame's rows, pass log.lines(rows)."
         )
-    lines = {variant.message.line for variant in [*variants, *exceptions]}
-    index = FormatIndex(snapshot.file_texts, paths, lines)
+    index = FormatIndex(snapshot.file_texts, paths, {v.message for v in [*variants, *later]})
     placings = {variant.message: place(variant.message, index) for variant in variants}
     # "phase 1" and "phase 2" have one template, and yet may be two statements.
     numbered = {
@@ -93,9 +91,10 @@ def locate(snapshot: Snapshot, paths: Sequence[str], log: object) -> pl.DataFram
     for variant in variants:
         placing = placings.get(variant.message) or place(variant.message, index)
         _count_message(variant, "message", placing, tally)
-    for variant in exceptions:
+    for variant in later:
         if (placing := place(variant.message, index)).place.file:
-            _count_message(variant, "cause", placing, tally)
+            kind = "continuation" if placing.role == "log" else "cause"
+            _count_message(variant, kind, placing, tally)
     _note_unplaced(tally.counts, paths)
     return Rows(tally.frame())
 
@@ -116,17 +115,14 @@ def _read_text(text: str) -> tuple[list[stacks.Stack], list[Variant]]:
     ]
 
 
-def _count_frames(
-    found: Iterable[stacks.Stack], resolver: Resolver, tally: _Tally
-) -> list[Variant]:
-    """Count each frame once for each stack that has it, and return the stacks' exceptions."""
-    exceptions: dict[str, Variant] = {}
+def _count_frames(found: Iterable[stacks.Stack], resolver: Resolver, tally: _Tally) -> None:
+    """Each frame counts once for each stack that has it."""
     seen: set[stacks.Frame] = set()
     for stack in found:
         kind, counted_here = "innermost", set()
         for frame, line in stack.frames:
-            if frame not in seen and len(seen) >= MAX_DISTINCT:
-                gaps.note(f"Only the first {MAX_DISTINCT:,} different frames are listed.")
+            if frame not in seen and len(seen) >= MAX_FRAMES:
+                gaps.note(f"Only the first {MAX_FRAMES:,} different frames are listed.")
             elif frame not in counted_here:
                 seen.add(frame)
                 counted_here.add(frame)
@@ -134,17 +130,6 @@ def _count_frames(
                 row = _Row(str(frame), "frame" if where == FOREIGN else kind, where)
                 tally.add(row, 1, line.file, line.number)
                 kind = kind if where == FOREIGN else "frame"
-        # In a pasted text, each line is a message already.
-        if (line_of := stack.exception) and line_of.file and (text := line_of.exception):
-            key = text.translate(_DIGITS_AS_ZEROS)
-            if known := exceptions.get(key):
-                exceptions[key] = known._replace(records=known.records + 1)
-            elif len(exceptions) < MAX_DISTINCT:
-                message = messages.message_of(text.partition(": ")[2])
-                exceptions[key] = Variant(text, 1, line_of.file, line_of.number, message)
-            else:
-                gaps.note(f"Only the first {MAX_DISTINCT:,} different exceptions are counted.")
-    return list(exceptions.values())
 
 
 def _count_message(variant: Variant, kind: str, placing: Placing, tally: _Tally) -> None:
