@@ -19,15 +19,19 @@ from ipyrlm.sources import open_source
 
 def verdict(row, calls, files):
     """`calls` are all those that wrote the row's example."""
-    ours = [(path, line) for path, line in calls if any(path.endswith(f"/{f}") for f in files)]
+    ours = [(path, line) for path, line in calls if any(is_file(path, f) for f in files)]
     if not calls:
         return "no truth"
     if row["file"] is None:
         return "missed" if ours else "rightly unplaced"
     lines = range(row["line"], row["end_line"] + 1)
-    if any(path.endswith(f"/{row['file']}") and line in lines for path, line in ours):
+    if any(is_file(path, row["file"]) and line in lines for path, line in ours):
         return "right"
     return "wrong, and certain" if row["certain"] else "wrong, with a doubt"
+
+
+def is_file(deployed, file):
+    return deployed.endswith("/" + file.removeprefix("src/"))
 
 
 def first_line(text):

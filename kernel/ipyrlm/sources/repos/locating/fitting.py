@@ -11,6 +11,7 @@ _BEFORE = (": ", "] ", "]", ") ", "> ", "| ", " - ", "* ", '"', "'", "=", "; ")
 _AFTER = re.compile(r"""[:;,."']( |$)| ?[-|(\[{]| [\w.]{1,40}=""")
 _TAG = re.compile(r"\[[^\[\]]{0,200}\]")
 _NAMED_VALUE = re.compile(r"""="[^"]{0,500}"|\{[^{}]{0,500}\}""")
+_WORD = re.compile(r"[^\W\d_]{2,}")
 _LETTERS = re.compile(r"[^\W\d_]{3}")
 
 
@@ -32,12 +33,19 @@ class Fit(NamedTuple):
     def is_strong(self) -> bool:
         """Whether the fit is unlikely to be chance."""
         text = self.format.text.replace(HOLE, " ")
+        # A string that no call writes must read as prose, or it may be how a value prints itself.
+        is_loose = self.format.call.role == "text"
+        words = plain_words(text.lower()) if is_loose else len(_WORD.findall(text))
         # Chinese and Japanese have no spaces, and take three bytes for each character.
-        words = plain_words(text.lower()) if text.isascii() else self.weight // 6
-        if self.format.call.role == "text" or self.stray:
+        words = words if text.isascii() else max(words, self.weight // 6)
+        if is_loose or self.stray:
             return self.weight >= TELLING and words >= 2 + bool(self.stray)
         if self.weight >= TELLING and (words >= 2 or self.weight >= 2 * TELLING):
             return True
+        if self.format.text.endswith(f": {HOLE}") and words >= 2 and self.weight > TELLING / 2:
+            return True  # What follows a colon is often another error, of any length.
+        if words < 2 and self.format.text[0] == self.format.text[-1] == HOLE and text[1] != " ":
+            return False  # It may be any part of any word.
         if self.filled or not self.is_whole:
             return self.weight >= TELLING / 2 and max(self.filled, 1) <= words
         return bool(_LETTERS.search(text))

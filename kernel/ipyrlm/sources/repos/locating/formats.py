@@ -62,8 +62,8 @@ _RAISES = re.compile(
     r"|([\w.]*\.)?(panic|bail|anyhow|ensure|expect|(with_)?context|Err|check[A-Z]\w*)"
 )
 _READS = re.compile(
-    r"(?i)(assert|require)[._A-Z].*|.*\b(contains|includes|(starts|ends)_?with|equals\w*"
-    r"|has(prefix|suffix)|index_?of|match(es)?|(must)?compile|strn?cmp|strstr)"
+    r"(assert|require)[._A-Z].*|(?i:.*\b(contains|includes|(starts|ends)_?with|equals\w*"
+    r"|has(prefix|suffix)|index_?of|match(es)?|(must)?compile|strn?cmp|strstr))"
 )
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _OPENING = re.compile(r"""(\w{0,3}#{0,9})("{3}|'{3}|["'`])""")
@@ -311,7 +311,10 @@ def _purpose(callee: str) -> tuple[Role, str | None]:
     writes = any(map(_WRITES.fullmatch, words))
     if _RAISES.fullmatch(callee) and not writes and not callee.endswith(".Error"):
         return "text" if callee.startswith("fmt.S") else "error", None
-    return ("log", level) if level or writes else ("text", None)
+    # In `info.append(…)`, the level's name is only a variable's.
+    method = callee.rpartition(".")[2].lower()
+    is_leveled = any(word in _LEVELS and word in method for word in words)
+    return ("log", level) if writes or is_leveled else ("text", None)
 
 
 def _callee(call: Node) -> str:

@@ -117,13 +117,13 @@ class Resolver:
         elif is_inside:
             return Place(path, line, line)
         if named and (is_ours or is_compiled or _is_whole(path, frame)):
-            nearest_one = min(named, key=lambda s: abs(s.line - (frame.line or 0)))
-            why = f"line {frame.line} is not this line of {nearest_one.name}"
-            if not frame.code:
-                why = f"line {frame.line} is not in {nearest_one.name}"
-            why = f"{'compiled code' if is_compiled else 'another revision'}: {why}"
-            why = why if frame.line else "the frame has no line"
-            return Place(path, nearest_one.line, nearest_one.line, f"{why}, so this is its start")
+            function = min(named, key=lambda s: abs(s.line - (frame.line or 0)))
+            why = f"another revision: line {frame.line} is not in {function.name}"
+            if frame.code:
+                why = f"another revision: the frame's code is not in {function.name}"
+            elif is_compiled or not frame.line:
+                why = "the frame has no line of the source"
+            return Place(path, function.line, function.line, f"{why}, so this is its definition")
         # JavaScript names a function after whatever it was assigned to.
         is_unnamed = not names or (frame.language == "js" and names[-1] in "".join(lines[:line]))
         if line and is_unnamed and (is_ours or _is_whole(path, frame)):

@@ -61,6 +61,7 @@ class Variant(NamedTuple):
     message: Message
     key: int | None = None
     """Set if the records' messages differ in their numbers."""
+    last_line: int = 0
 
 
 def message_of(text: str, line: str = "", level: str | None = None, origin: str = "") -> Message:
@@ -91,25 +92,29 @@ def later_lines(log: "Log") -> Iterator[Variant]:
     """What records hold besides their messages: lines that are not indented, and error fields."""
     with log._records(("text",)) as database:
         found = database.fetch(
-            rf"""WITH parts AS (
-                    SELECT _place, string_split(text, chr(10)) AS own,
-                    string_split(regexp_extract(own[1], '{_ERROR_FIELD}', 1), '\n') AS field
-                    FROM _records WHERE contains(text, chr(10)) OR contains(text, '"')),
-                lines AS (
-                    SELECT _place + unnest(range(1, len(own)) || [0 FOR _ IN field]) AS place,
-                    left(unnest(own[2:] || [replace(f, '\"', '"') FOR f IN field]), {LINE_CHARS})
-                    AS words FROM parts),
+            rf"""WITH lines AS (
+                    SELECT _place, _last, left(unnest(string_split(text, chr(10))[2:] ||
+                    string_split(regexp_extract(text, '{_ERROR_FIELD}', 1), '\n')), {LINE_CHARS})
+                    AS words FROM _records WHERE contains(text, chr(10)) OR contains(text, '"')),
                 counted AS (
-                    SELECT arg_min(words, place) AS example, count(*) AS n, min(place) AS _place
+                    SELECT arg_min(words, _place) AS example, count(*) AS n, min(_place) AS _place,
+                    arg_min(_last, _place) AS last
                     FROM lines WHERE regexp_matches(words, '^[^\s\\]')
                     GROUP BY regexp_replace(words, '\w*\d\w*', '0', 'g'))
-                SELECT regexp_replace(example, '{_EXCEPTION}', ''), n, _place FROM counted
-                ORDER BY n DESC, _place LIMIT {MAX_VARIANTS + 1}"""
+                SELECT replace(regexp_replace(example, '{_EXCEPTION}', ''), '\"', '"'), n, _place,
+                last FROM counted ORDER BY n DESC, _place, example LIMIT {MAX_VARIANTS + 1}"""
         )
     if len(found) > MAX_VARIANTS:
         gaps.note(f"Of the records' later lines, the {MAX_VARIANTS:,} commonest were looked for.")
-    for text, count, file, line in located(found.head(MAX_VARIANTS), log._files()).iter_rows():
-        yield Variant(text, count, file, line, message_of(text))
+    for text, count, file, first, last in located(found[:MAX_VARIANTS], log._files()).iter_rows():
+        yield Variant(text, count, file, first, message_of(text), last_line=last)
+
+
+def at_own_line(log: "Log", later: Variant) -> Variant:
+    """A later line under its own number, and not its record's. `text` omits blank lines."""
+    record = log._within({later.log_file or "": [(later.log_line, later.last_line)]}).frame()[1:]
+    found = record.filter(pl.col("text").str.contains(later.template, literal=True))
+    return later._replace(log_line=found["line"][0]) if len(found) else later
 
 
 def variants(log: "Log", by_number: Collection[int] = ()) -> Iterator[Variant]:

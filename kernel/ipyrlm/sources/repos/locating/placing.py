@@ -1,7 +1,7 @@
 """Choosing, among the formats that fit a message, the one that wrote it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from math import inf
@@ -40,14 +40,20 @@ class Placing(NamedTuple):
     role: Role = "log"
 
 
-def place(message: Message, index: FormatIndex) -> Placing:
-    return _Judge(message, index).placing()
+def place(message: Message, index: FormatIndex, frames: Mapping[str, Collection[int]]) -> Placing:
+    """`frames` has the lines that the log's stack traces pass through, by file."""
+    return _Judge(message, index, frames).placing()
 
 
 class _Judge:
-    def __init__(self, message: Message, index: FormatIndex) -> None:
-        self._message, self._index = message, index
+    def __init__(
+        self, message: Message, index: FormatIndex, frames: Mapping[str, Collection[int]]
+    ) -> None:
+        self._message, self._index, self._frames = message, index, frames
         self._named = index.named_by(message)
+        self._names_a_class = any(
+            o.folder.islower() and o.stem[:1].isupper() for o in message.origins
+        )
 
     def placing(self) -> Placing:
         if not (best := self._best(list(self._fits()))):
@@ -95,13 +101,14 @@ class _Judge:
         """Whether a fit is good enough to be shown at all."""
         if self._is_named(found) and found.is_whole and found.weight >= 3:
             return found.is_strong or not self._differs_in_level(found)
+        if _is_test(found.format.file):
+            return found.is_strong and found.weight >= 2 * TELLING and not self._named
+        if self._differs_in_level(found) or (self._names_a_class and not self._named):
+            return found.is_strong and found.weight >= TELLING
         if self._named and found.format.file not in self._named:
             return found.is_strong and found.weight > TELLING / 2
-        if found.is_strong:
-            return True
-        is_unlikely = _is_test(found.format.file) or self._differs_in_level(found)
-        if found.format.call.role == "text" or is_unlikely:
-            return False
+        if found.is_strong or found.format.call.role == "text":
+            return found.is_strong
         # Such as "Error: %s". Without the colon, "Error %s" would take any sentence that starts so.
         opening = found.format.text.partition(HOLE)[0].rstrip()
         words = plain_words(opening.lower())
@@ -130,13 +137,21 @@ class _Judge:
 
     def _places(self, best: list[Fit], *, is_explained: bool) -> list[Place]:
         by_place = {(each.format.file, *each.format.call[:2]): each for each in best}
-        places = sorted(by_place)
+        places = sorted(by_place, key=self._likeliest_first)
         named = ", ".join(f"{file}:{line}" for file, line, _ in places[:MAX_TIES])
         if len(places) > MAX_TIES:
             return [Place(why=f"{len(places)} places fit equally, such as {named}")]
         if len(places) > 1:
-            return [Place(*each, f"{len(places)} places fit equally: {named}") for each in places]
+            why = f"{len(places)} places fit equally: {named}"
+            tied = [Place(*each, why) for each in places]
+            # A long message in two places is a copy of the same code. A short one may be anything.
+            is_short = best[0].weight < TELLING and not self._is_named(best[0])
+            return [Place(why=why), *tied] if is_short else tied
         return [Place(*places[0], self._doubt(by_place[places[0]], is_explained))]
+
+    def _likeliest_first(self, span: tuple[str, int, int]) -> tuple[object, ...]:
+        lines = self._frames.get(span[0], ())
+        return not any(span[1] <= line <= span[2] for line in lines), not lines, span
 
     def _doubt(self, found: Fit, is_explained: bool) -> str | None:
         call, is_named = found.format.call, self._is_named(found)
@@ -152,7 +167,10 @@ class _Judge:
             return f"this call logs at {call.level}, and the record is {self._message.level}"
         if self._named and not is_named and found.weight < TELLING:
             return "few words fit, and the record names another file"
-        is_sure = found.is_strong or is_explained or (is_named and found.filled <= 2)
+        is_open = found.filled and found.weight < TELLING and ":" not in found.format.text
+        is_open = is_open or (found.weight < TELLING and found.start > self._message.span.start)
+        is_sure = (found.is_strong and not is_open) or is_explained
+        is_sure = is_sure or (is_named and found.filled <= 2)
         return None if is_sure else "few words fit"
 
     def _at_caller(self) -> Place | None:
@@ -170,7 +188,7 @@ class _Judge:
             part = text[start:end].lstrip(": ").rstrip()
             if plain_words(part) < 2 or part == text:
                 continue
-            inner = _Judge(Message(part, range(len(part))), self._index)
+            inner = _Judge(Message(part, range(len(part))), self._index, self._frames)
             errors = [f for f in inner._fits() if f.is_strong and f.format.call.role != "log"]
             if best := inner._best(errors):
                 yield _shown(best[0]), inner._places(best, is_explained=True)[0]

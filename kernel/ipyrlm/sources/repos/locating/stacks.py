@@ -79,7 +79,7 @@ def _goes_on(lines: list[Line], line: Line) -> bool:
     if line.frame:
         return line.frame.language == language
     if language == "python":  # A frame is followed by its code, which is indented further.
-        return line.text[: first.text.find('File "') + 2].endswith("    ") or "[Prev" in line.text
+        return line.text.startswith(("  ", "[Previous"), first.text.find('File "'))
     if language == "go":  # Each frame takes two lines.
         return bool(last.frame and (line.go_function or "(0x" in last.text))
     return line.text.lstrip().startswith("at ")

@@ -1,7 +1,8 @@
 """The rows of `repo.locate`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import polars as pl
@@ -81,20 +82,22 @@ def locate(snapshot: Snapshot, paths: Sequence[str], log: object) -> pl.DataFram
             f"{type(log).__name__}. For the lines behind a frame's rows, pass log.lines(rows)."
         )
     index = FormatIndex(snapshot.file_texts, paths, {v.message for v in [*variants, *later]})
-    placings = {variant.message: place(variant.message, index) for variant in variants}
+    frames = defaultdict(set)
+    for file, line, *_ in (row.place for row in tally.counts):
+        frames[file or ""].add(line or 0)
+    placed = cache(partial(place, index=index, frames=frames))
     # "phase 1" and "phase 2" have one template, and yet may be two statements.
     numbered = {
-        v.key for v in variants if v.key and any(map(str.isdigit, placings[v.message].format))
+        v.key for v in variants if v.key and any(map(str.isdigit, placed(v.message).format))
     }
     if numbered and isinstance(log, Log):
         variants = list(messages.variants(log, numbered))
     for variant in variants:
-        placing = placings.get(variant.message) or place(variant.message, index)
-        _count_message(variant, "message", placing, tally)
+        _count_message(variant, "message", placed(variant.message), tally)
     for variant in later:
-        if (placing := place(variant.message, index)).place.file:
+        if (placing := placed(variant.message)).place.file and isinstance(log, Log):
             kind = "continuation" if placing.role == "log" else "cause"
-            _count_message(variant, kind, placing, tally)
+            _count_message(messages.at_own_line(log, variant), kind, placing, tally)
     _note_unplaced(tally.counts, paths)
     return Rows(tally.frame())
 
