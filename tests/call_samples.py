@@ -192,7 +192,8 @@ async function run(thing) {
 
 JAVASCRIPT = {
     "tools.js": "function save() {}\nmodule.exports = { keep: save, drop() {} };\n",
-    "start.js": "module.exports = boot;\nfunction boot() {}\n",
+    "start.js": "module.exports = require('./boot');\n",
+    "boot.js": "module.exports = boot;\nfunction boot() {}\n",
     "app.js": """
 const tools = require('./tools'), go = require('./start');
 const { drop } = require('./tools');
@@ -234,6 +235,9 @@ fn main() {
 C = {
     "a.c": "static void own(void) {}\nvoid save(void) {\n  own(); // -> own\n}\n",
     "b.c": "static void own(void) {}\nvoid run(void) {\n  save(); // -> save?\n}\n",
+    "lib.h": "void stop(void);\n",
+    "lib.c": "void stop(void) {}\n",
+    "main.c": '#include "lib.h"\nint main() {\n  stop(); // -> stop\n}\n',
     "store.h": "class Store { void open(); void flush(); };\n",
     "store.cpp": """
 void Store::open() {

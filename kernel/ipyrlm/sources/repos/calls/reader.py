@@ -38,6 +38,7 @@ from ipyrlm.sources.repos.calls.scopes import (
     Site,
     Unary,
     Unpacked,
+    is_import,
 )
 from ipyrlm.sources.repos.syntax import parser
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
@@ -196,7 +197,7 @@ class Reader:
                     holder = next((s for s in block.chain() if word in s.bindings), self._top)
                 end = start if role == "field" or "narrows" in settings else block.end
                 binding = Binding(word, holder, part, "type" in found, start, end)
-                if "import" in found:
+                if is_import(part):
                     self._bound |= {each.id: part for each in (node, *found.get("member", ()))}
                 elif holder.kind in ("class", "file"):
                     binding.variable = self._variable(node, holder)

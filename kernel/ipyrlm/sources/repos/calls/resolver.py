@@ -98,7 +98,7 @@ class Resolver:
     def called(self, expression: Expression, arity: int | None = None) -> Values:
         """Its values, with what else a call of them reaches, such as a class's constructor."""
         found = self.values(expression)
-        found |= _union(self.member(v, "default") for v in found if isinstance(v, Namespace))
+        found |= _union(self._default(v) for v in found if isinstance(v, Namespace))
         for value in found:
             if isinstance(value, Super) or (isinstance(value, Scope) and value.kind == "class"):
                 found |= {v for v in self._constructors(value, arity) if isinstance(v, Scope)}
@@ -214,13 +214,27 @@ class Resolver:
             return found
         if family == "java" and (found := self._module(top.path, f".{word}")):
             return found
-        if family == "c":
-            types = [d for d in self.program.named(word, "c") if d.symbol.kind == "class"]
-            if len(types) == 1:
-                return self._defined(types)
+        if family == "c" and (found := self._linked(top, word)):
+            return found
         if word in known.BUILT_IN.get(family, ()) or (family == "java" and word[:1].isupper()):
             return _one(Outside(family, word))
         return _one(Guess(word))
+
+    def _linked(self, top: Scope, word: str) -> Values:
+        """In C, the only class of this name, or the only function if a header declares it."""
+        named = self.program.named(word, "c")
+        included = [v for each in top.wildcards for v in self.values(each)]
+        headers = {v.module for v in included if isinstance(v, Namespace)} | {module_of(top.path)}
+        is_declared = any(
+            d.symbol.kind == "declaration" and module_of(d.path) in headers for d in named
+        )
+        kinds = ("class", "function") if is_declared else ("class",)
+        found = [
+            d
+            for d in named
+            if d.symbol.kind in kinds and not d.symbol.signature.startswith("static ")
+        ]
+        return self._defined(found) if len(found) == 1 else NOTHING
 
     def _bound(self, bindings: Sequence[Binding]) -> Values:
         return _union(self._once(each, partial(self._value_of, each)) for each in bindings)
@@ -310,9 +324,17 @@ class Resolver:
             return self._bound(bindings)
         found = _union(self._by_wildcard(top, word, None) for top in tops)
         if not found and family == "js" and word != "default":
-            whole = self._exported(namespace, "default")
-            found = _union(self.member(v, word) for v in whole if not isinstance(v, Definition))
+            found = _union(self.member(value, word) for value in self._default(namespace))
         return found
+
+    def _default(self, namespace: Namespace) -> Values:
+        """What a JavaScript module exports as a whole, perhaps by passing on another's."""
+
+        def find() -> Values:
+            whole = _held(self._exported(namespace, "default"))
+            return _union(self._default(v) if isinstance(v, Namespace) else _one(v) for v in whole)
+
+        return self._once(namespace, find)
 
     def _by_wildcard(self, top: Scope, word: str, arity: int | None) -> Values:
         for wildcard in top.wildcards:
@@ -373,7 +395,7 @@ class Resolver:
                 named = self.program.named(word, family)
             methods = [d for d in named if d.symbol.parent == of.definition.symbol.name]
             methods = [d for d in methods if d.symbol.kind == "method"]
-            here = [d for d in methods if d.path == of.path and family == "rust"]
+            here = [d for d in methods if d.path == of.path and family != "go"]
             found |= self._defined(here or methods)
         getters = {v for v in found if isinstance(v, Scope) and v.is_property}
         if getters:
@@ -426,8 +448,7 @@ class Resolver:
             case Getter(result):
                 return result
             case Namespace("js"):
-                whole = self._exported(called, "default")
-                return _union(self._result(v) for v in whole if isinstance(v, Scope)) or UNKNOWN
+                return _union(map(self._result, self._default(called))) or UNKNOWN
             # A capital marks a class, or in Go any function of a library.
             case Outside(_, name) if called.word[:1].isupper() or name in known.PYTHON_TYPES:
                 return _instance(called)
