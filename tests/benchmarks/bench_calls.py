@@ -23,7 +23,7 @@ from pathlib import Path
 import jedi
 
 from ipyrlm.core.source import READING_ONLY
-from ipyrlm.sources import open_source
+from ipyrlm.sources import gaps, open_source
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -134,7 +134,8 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print each disagreement")
     options = parser.parse_args()
     for clone in options.clones:
-        n = measure(clone.resolve(), options.names, options.seed, options.show)
+        with gaps.collected():
+            n = measure(clone.resolve(), options.names, options.seed, options.show)
         print(f"{clone.name}: {n['names']} definitions")
         print("  precision of certain:", share(n["right"], n["right"] + n["wrong"]))
         print("  certain, where jedi cannot tell:", share(n["unjudged"], n["certain"]))

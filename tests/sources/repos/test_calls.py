@@ -5,6 +5,7 @@ import pytest
 
 from call_samples import PYTHON, SAMPLES
 from ipyrlm.core.errors import SourceError
+from ipyrlm.sources.repos.calls import call_graph
 from ipyrlm.sources.repos.calls.reader import Reader
 
 CHAIN = {
@@ -68,6 +69,7 @@ def test_a_qualifier_may_be_a_module_a_subclass_or_a_package_that_exports_the_na
         assert list(repo.source(name)) == ["def connect(): ..."]
     assert list(repo.source("Plain.save")) == ["    def save(self): ..."]
     assert repo.source("Store.save").splitlines()[0].strip().startswith("@tools.audited")
+    assert list(repo.source("(*Cache).save")) == ["    def save(self): ..."]
     assert repo.source("save").count("def save") == 3
     assert repo.symbols("store.Cache.save")["parent"].to_list() == ["Cache"]
 
@@ -130,6 +132,22 @@ def test_callers_reads_only_the_files_that_it_needs(repo, monkeypatch):
     monkeypatch.setattr(Reader, "file", lambda self: read.append(self._path) or original(self))
     assert len(repo.callers("require_tenant")) == 1
     assert sorted(read) == ["shop/policy.py", "shop/routes.py"]
+
+
+def test_a_search_that_is_cut_short_or_finds_nothing_says_so(repo_of, monkeypatch, capsys):
+    monkeypatch.setattr(call_graph, "MAX_FILES_IN_A_STEP", 1)
+    repo = repo_of(CHAIN | {"b.py": "# top\ndef unused(): ...\n"})
+    assert repo.callers("guessed", 5)["depth"].to_list() == [1, 2]
+    assert "not followed further" in capsys.readouterr().err
+    assert repo.callers("unused").is_empty()
+    assert "No call was found" in capsys.readouterr().err
+
+
+def test_an_overload_is_certain_by_name_but_what_it_calls_is_not(repo_of):
+    methods = ["a() { b(1); }", "b(int x) { c(); }", "b(String x) { d(); }", "c() {}", "d() {}"]
+    repo = repo_of({"A.java": "class A {\n" + "".join(f"void {m}\n" for m in methods) + "}"})
+    assert repo.callees("a", 2)["certain"].to_list() == [True, False, False]
+    assert repo.callers("d", 2)["certain"].to_list() == [True, False]
 
 
 def test_a_name_with_very_many_definitions_is_one_row(repo_of):

@@ -105,6 +105,7 @@ repos = [open_source(root, services, kind="repo", rev=rev) for rev in ("HEAD", N
 for repo in [*repos, unpack(parcel, services)]:
     part = unpack(repo.partition(1)[0]._pack_(scratch), services)
     symbols = part.sql("SELECT count(*) FROM symbols").item()
+    assert part.callers("Store.save")["certain"].to_list() == [True]
     print(part.count("execute"), len(part.match("$A.execute($$$)")), symbols)
 print(len(repos[0].history()), len(repos[1].diff()))
 """

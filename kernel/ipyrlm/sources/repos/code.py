@@ -36,8 +36,9 @@ class Code(Source):
     matches at any depth (`*.py`), and a folder stands for all that is in it. `**` and `{a,b}` work.
     In a search, a glob that matches no file is an error.
 
-    `symbols`, `references` and `match` know Python, JavaScript, TypeScript, Go, Rust, Java, C and
-    C++. Their rows have `file` and `line`, so they can be cited as evidence or given to `lines`.
+    `symbols`, `references`, `callers`, `callees` and `match` know Python, JavaScript, TypeScript,
+    Go, Rust, Java, C and C++. Their rows have `file` and `line`, so they can be cited as evidence
+    or given to `lines`.
     """
 
     _snapshot: Snapshot
@@ -75,7 +76,8 @@ class Code(Source):
         """The definitions of a name such as "save", "Store.save" or "*_handler", or of all names.
 
         The frame has `file`, `line`, `end_line`, `kind`, `name`, `parent` and `signature`. A
-        definition starts at its decorators, so that a row is evidence of which ones it has.
+        definition starts at its decorators, so that a row is evidence of which ones it has. A
+        module can qualify a name too, as in "store.connect".
         """
         from ipyrlm.sources.repos.printed_results import Rows
         from ipyrlm.sources.repos.syntax.names import symbols

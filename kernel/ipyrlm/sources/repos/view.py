@@ -32,8 +32,8 @@ class View(Code, LineView):
 
     `repo.read`, `repo.grep` and `repo.lines` return one. It behaves like a view of a log: iterating
     yields strings, and it has `len` and slices. It also has the repository's `files`, `symbols`,
-    `references`, `match` and `sql`, limited to its own lines. `llm_query` shows a model each run of
-    consecutive lines under its path and first number.
+    `references`, `source`, `callers`, `callees`, `match` and `sql`, limited to its own lines.
+    `llm_query` shows a model each run of consecutive lines under its path and first number.
     """
 
     _is_code = True

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ _NAMES = PLACE | {"caller": pl.String, "callee": pl.String}
 EDGES = _NAMES | {"depth": pl.Int64, "certain": pl.Boolean}
 CALLS = _NAMES | {"certain": pl.Boolean, "callee_file": pl.String, "callee_line": pl.Int64}
 
+MAX_FILES_IN_A_STEP = 2000
+"""Past the first depth, common names would soon have every file of a large repository parsed."""
 MAX_CANDIDATES = 10
 """A call that matches more definitions than this by name is one row, under its bare name."""
 
@@ -91,7 +94,8 @@ class CallGraph:
         return rows(((*key[:4], *rest) for key, rest in found.items()), CALLS)
 
     def callers(self, first: Iterable[Edge], depth: int, is_ours: IsOurs) -> pl.DataFrame:
-        return _walk(first, lambda edge: edge.caller, self.calls_of, depth, is_ours)
+        step = partial(self.calls_of, most_files=MAX_FILES_IN_A_STEP)
+        return _walk(first, lambda edge: edge.caller, step, depth, is_ours)
 
     def callees(self, start: Sequence[Definition], depth: int, is_ours: IsOurs) -> pl.DataFrame:
         def onward(edge: Edge) -> Definition | None:
@@ -107,9 +111,11 @@ class CallGraph:
                 if scope.start <= site.position < scope.end:
                     yield from self._edges_at(site)
 
-    def calls_of(self, definitions: Sequence[Definition]) -> Iterator[Edge]:
+    def calls_of(
+        self, definitions: Sequence[Definition], most_files: int | None = None
+    ) -> Iterator[Edge]:
         targets = Targets(definitions)
-        for site in possible_calls(self.resolver, targets.all):
+        for site in possible_calls(self.resolver, targets.all, most_files):
             yield from self.edges_to(
                 site, self.resolver.called(site.expression, site.arity), targets
             )

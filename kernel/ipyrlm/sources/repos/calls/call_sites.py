@@ -6,6 +6,7 @@ variable that holds it, or a class that inherits it as its constructor.
 
 from collections.abc import Iterator
 
+from ipyrlm.sources.gaps import note
 from ipyrlm.sources.repos.calls.resolver import Resolver
 from ipyrlm.sources.repos.calls.scopes import (
     Binding,
@@ -24,7 +25,10 @@ from ipyrlm.sources.repos.calls.values import CONSTRUCTORS, definitions_in
 from ipyrlm.sources.repos.graph.imports import module_of
 
 
-def possible_calls(resolver: Resolver, targets: set[Definition]) -> Iterator[Site]:
+def possible_calls(
+    resolver: Resolver, targets: set[Definition], most_files: int | None
+) -> Iterator[Site]:
+    """There are none, and that is noted, if over `most_files` would have to be parsed."""
     program, constructors = resolver.program, set(CONSTRUCTORS.values())
     words = {target.symbol.name for target in targets}
     words |= {t.symbol.parent or "" for t in targets if t.symbol.name in constructors}
@@ -32,6 +36,12 @@ def possible_calls(resolver: Resolver, targets: set[Definition]) -> Iterator[Sit
     pending, paths = words - constructors - {""}, set[str]()
     while pending:
         paths.update(program.containing(pending))
+        if most_files is not None and len(paths) > most_files:
+            note(
+                f"Some callers were not followed further: their names are in over {most_files:,} "
+                "files. Ask for the callers of those that matter."
+            )
+            return
         pending = set()
         for binding in (b for file in program.files(sorted(paths)) for b in file.bindings):
             is_shared = binding.scope.kind in ("file", "class")

@@ -52,10 +52,13 @@ def definitions(
 ) -> list[tuple[str, Symbol]]:
     """The file and symbol of each definition of a name, which a class or a module may qualify."""
     *qualifier, own = words_of(name)
-    everything = _all(outlines, files_containing(texts, paths, own.split("*")))
+    paths = files_containing(texts, paths, own.split("*"))
+    if qualifier and "*" not in qualifier[-1]:  # A class is in the text, and a module in the path.
+        in_text = set(files_containing(texts, paths, qualifier[-1:]))
+        paths = [path for path in paths if path in in_text or qualifier[-1] in path]
     return [
         (path, symbol)
-        for path, symbol in everything
+        for path, symbol in _all(outlines, paths)
         if _like(symbol.name, own) and (not qualifier or _is_qualified(path, symbol, qualifier))
     ]
 
@@ -150,9 +153,10 @@ def full_name(symbol: Symbol) -> str:
 
 
 def words_of(name: object) -> list[str]:
-    """["Store", "save"] for "Store.save" or "Store::save"."""
+    """["Store", "save"] for "Store.save", "Store::save" or Go's "(*Store).save"."""
     if isinstance(name, str) and len(name) <= _MOST_CHARS_IN_A_NAME:
         *owners, own = name.strip().removesuffix("()").replace("::", ".").split(".")
+        owners = [owner.removeprefix("(*").strip("()") for owner in owners]
         if own and not set(own) & set("\\()[]|^? "):
             return [*filter(None, owners), own]
     raise SourceError(
