@@ -174,7 +174,7 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
         "class Store:\n    def save(self): ...\nclass Image:\n    def save(self): ...\n"
     )
     (tmp_path / "code/app.py").write_text(
-        "from store import Image, Store\nStore().save()\nImage().save()\n"
+        "from store import Image, Store\nStore().save()\n[Image()][0].save()\n"
     )
     uses = "repo.references('Store.save').select('file', 'line').rows()"
     nb.ok("repo = rlm_open('code', kind='repo')")
@@ -182,7 +182,7 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
 
     nb.configure(f"language_servers.python = {json.dumps(JEDI)}")
     assert nb.value(uses) == [["app.py", 2]]
-    nb.ask("--approve auto --allow edit", "edit_file('app.py', 'Image().save()', 'Image(.save()')")
+    nb.ask("--approve auto --allow edit", "edit_file('app.py', 'Image()][0]', 'Image(][0]')")
     assert "The language server, on line 3" in nb.heard()[0]
 
     nb.configure("language_servers.python = 'no-such-server'")
@@ -192,7 +192,7 @@ def test_references_and_diagnostics_come_from_a_language_server(nb, tmp_path):
 def test_a_script_uses_a_language_server_once_the_project_is_trusted(tmp_path):
     (tmp_path / "app.py").write_text(
         "class A:\n    def save(self): ...\nclass B:\n    def save(self): ...\n"
-        "def use(x):\n    A().save()\n    B().save()\n"
+        "def use(x):\n    A().save()\n    [B()][0].save()\n"
     )
     settings = tmp_path.resolve() / "ipyrlm.toml"
     server = f"sh -c 'touch started; exec \"$0\"' {JEDI}"
