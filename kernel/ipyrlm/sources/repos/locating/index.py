@@ -1,7 +1,7 @@
 """The formats that might have written some messages, found without parsing every file.
 
 Only the files that hold a message's rarest phrases are parsed. Each format in them is then filed
-under one of its words, so that a message meets few formats.
+under its rarest run of words, so that a message meets few formats.
 """
 
 import re
@@ -19,6 +19,7 @@ from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 
 WORD = re.compile(r"[^\W\d_]+")
+_AT_A_HOLE = re.compile(rf"(?:(?<![^\W\d_])[^\W\d_]+)?{HOLE}[^\W\d_]*")
 FILES_PER_MESSAGE = 30
 """A message's phrases are looked up, the rarest first, until they lead to this many files."""
 COMMON_PHRASE_FILES = 500
@@ -36,8 +37,8 @@ class FormatIndex:
         for path in map(PurePosixPath, self._paths):
             self._by_stem[path.stem].append(path)
         lines = {message.line for message in messages}
-        self._frequency = Counter(word for text in lines for word in set(WORD.findall(text)))
-        self._by_word: dict[str, list[Format]] = defaultdict(list)
+        self._frequency = Counter(run for text in lines for run in _runs(WORD.findall(text)))
+        self._by_words: dict[str, list[Format]] = defaultdict(list)
         self._by_file: dict[str, list[Format]] = defaultdict(list)
         self._uses: dict[Format, list[Format]] = {}
         self.strings = lru_cache(64)(self._parsed)
@@ -47,8 +48,8 @@ class FormatIndex:
                 self._add(file.file, text, is_named=file.file in named)
 
     def candidates(self, text: str, files: Iterable[str] = ()) -> list[Format]:
-        """The formats that share a word with a text, and all that these files write to the log."""
-        groups = [self._by_word.get(word, ()) for word in dict.fromkeys(WORD.findall(text))]
+        """The formats that share words with a text, and all that these files write to the log."""
+        groups = [self._by_words.get(run, ()) for run in _runs(WORD.findall(text))]
         return list(dict.fromkeys(chain(*groups, *(self._by_file[path] for path in files))))
 
     def named_by(self, message: Message) -> dict[str, int | None]:
@@ -73,7 +74,7 @@ class FormatIndex:
         strings = Strings(path, text, grammar_of(path) or "")
         for found in strings.formats(lambda line: is_named or bool(self._keys(line))):
             for word in self._keys(found.text):
-                self._by_word[word].append(found)
+                self._by_words[word].append(found)
             if is_named and found.call.role == "log":
                 self._by_file[path].append(found)
 
@@ -94,12 +95,11 @@ class FormatIndex:
 
     def _keys(self, text: str) -> list[str]:
         """The words to file a format under: none, if it can have written none of the messages."""
-        whole, partial = list[str](), list[str]()
-        for word in WORD.finditer(text):
-            around = text[max(word.start() - 1, 0) : word.end() + 1]
-            (partial if HOLE in around else whole).append(word[0])
-        keys = [min(whole, key=self._frequency.__getitem__)] if whole else partial
-        return [word for word in keys if self._frequency[word]]
+        # A word that touches a hole may be only part of a word in the message.
+        pieces = [WORD.findall(piece) for piece in _AT_A_HOLE.split(text)]
+        runs = [run for words in pieces for run in _runs(words)]
+        keys = [min(runs, key=self._frequency.__getitem__)] if runs else WORD.findall(text)
+        return [key for key in keys if self._frequency[key]]
 
     def _likely_files(self, messages: Collection[str]) -> set[str]:
         phrases = {frozenset(_phrases(message)) for message in messages}
@@ -108,7 +108,8 @@ class FormatIndex:
         for own in phrases:
             found: set[str] = set()
             for phrase in sorted(own, key=lambda phrase: (len(files[phrase]), phrase)):
-                if len(found) >= FILES_PER_MESSAGE or len(files[phrase]) > COMMON_PHRASE_FILES:
+                most = 3 * FILES_PER_MESSAGE if found else COMMON_PHRASE_FILES
+                if len(found) >= FILES_PER_MESSAGE or len(files[phrase]) > most:
                     break
                 found.update(files[phrase])
             chosen |= found
@@ -124,6 +125,10 @@ class FormatIndex:
             for phrase, paths in holders.iter_rows():
                 files[phrase] += paths
         return files
+
+
+def _runs(words: list[str]) -> list[str]:
+    return [" ".join(words[at : at + n]) for n in (3, 2, 1) for at in range(len(words) - n + 1)]
 
 
 def _phrases(message: str) -> Iterator[str]:
