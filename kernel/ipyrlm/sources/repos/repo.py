@@ -193,9 +193,10 @@ class Repo(Versioned):
         `log` is a log, a view of one, or a string such as a traceback. The frame has `template`,
         `count`, `file`, `line`, `end_line`, `kind`, `certain`, `why`, and the `log_file` and
         `log_line` of an example. `kind` is "innermost" (a stack's deepest frame in this
-        repository), "message", "cause" (an error within a message or a trace), "alternative" (a
-        place that fits as well) or "frame", in that order. Rows with no place come last, with a
-        null `file` and the reason in `why`. The counts of "message" rows add up to the records.
+        repository), "message", "cause" (an error within a record), "continuation" (a later line of
+        one), "alternative" (a place that fits as well) or "frame", in that order. Rows with no
+        place come last, with a null `file` and the reason in `why`. The counts of the "message"
+        rows add up to the number of records.
         """
         from ipyrlm.sources.repos.locating.table import locate
 

@@ -33,6 +33,9 @@ class Fit(NamedTuple):
     def is_strong(self) -> bool:
         """Whether the fit is unlikely to be chance."""
         text = self.format.text.replace(HOLE, " ")
+        tag = _TAG.match(self.format.text)
+        if tag and _LETTERS.search(tag[0]) and self.is_whole and len(self.holes) > 3:
+            return True  # A tag and then columns, as in an access log.
         # A string that no call writes must read as prose, or it may be how a value prints itself.
         is_loose = self.format.call.role == "text"
         words = plain_words(text.lower()) if is_loose else len(_WORD.findall(text))

@@ -320,11 +320,12 @@ def _purpose(callee: str) -> tuple[Role, str | None]:
 def _callee(call: Node) -> str:
     """The text of a call before its arguments, less any in a chain: `log.Info().Msg`."""
     given = call.child_by_field_name("arguments") or call.children[-1]
-    text = (call.text or b"")[: given.start_byte - call.start_byte][-300:].decode(errors="ignore")
+    before = (_source(part) for part in call.children if part.end_byte <= given.start_byte)
+    text = " ".join(before)[-300:]
     if text.lstrip("fFrRbu(")[:1] in "\"'`":  # A method of the string itself.
         return ""
     text = re.sub(r"\([^()]*\)", "", re.sub(r'"[^"]*"', "", text))
-    return re.sub(r"\s*\.\s*", ".", " ".join(text.split())).rstrip("!")[-100:]
+    return re.sub(r"\s*\.\s*", ".", " ".join(text.split())).rstrip("! ")[-100:]
 
 
 def _is_call(node: Node) -> bool:

@@ -24,6 +24,8 @@ FILES_PER_MESSAGE = 30
 """A message's phrases are looked up, the rarest first, until they lead to this many files."""
 COMMON_PHRASE_FILES = 500
 """A phrase that is in more files than this leads nowhere."""
+MAX_CONSTANTS = 1000
+"""Following one takes a search of every file."""
 _MINIFIED_LINE_CHARS = 1000
 
 
@@ -40,7 +42,7 @@ class FormatIndex:
         self._frequency = Counter(run for text in lines for run in _runs(WORD.findall(text)))
         self._by_words: dict[str, list[Format]] = defaultdict(list)
         self._by_file: dict[str, list[Format]] = defaultdict(list)
-        self._uses: dict[Format, list[Format]] = {}
+        self._uses: dict[tuple[str, str, str], list[Format]] = {}
         self.strings = lru_cache(64)(self._parsed)
         named = {path for message in messages for path in self.named_by(message)}
         for file in texts.documents(sorted(self._likely_files(lines) | named), "Parsing"):
@@ -66,9 +68,10 @@ class FormatIndex:
 
     def uses(self, constant: Format) -> list[Format]:
         """A constant, as each call that is given it writes it."""
-        if constant not in self._uses:
-            self._uses[constant] = list(self._find_uses(constant, constant.name or ""))
-        return self._uses[constant]
+        key = constant.file, constant.name or "", constant.text
+        if key not in self._uses and len(self._uses) < MAX_CONSTANTS:
+            self._uses[key] = list(self._find_uses(constant, key[1]))
+        return self._uses.get(key, [])
 
     def _add(self, path: str, text: str, *, is_named: bool) -> None:
         strings = Strings(path, text, grammar_of(path) or "")
