@@ -144,7 +144,8 @@ def _phrases(message: str) -> Iterator[str]:
                 break
             if len(phrase.encode()) >= 5:
                 yield phrase
-        yield from (quote + message[word.start() : word.end() + 1] for quote in "\"'`")
+        start = word.start() - message.endswith("[", 0, word.start())
+        yield from (quote + message[start : word.end() + 1] for quote in "\"'`")
 
 
 def _family(path: str) -> str:
