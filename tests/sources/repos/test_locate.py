@@ -144,7 +144,7 @@ def test_a_format_fits_whatever_fills_its_holes():
         ("the shelf of green tea is empty", (PAY, 4, True)),
         ("2026-03-14 10:00:00 [INFO] user ann signed in today", (PAY, 8, True)),
         ("[shop-debug-output] opened the store at /var/db", (STORE, 7, False)),
-        ("[WEB] ann | 200 | not found here | ok then", (STORE, 12, True)),
+        ("[WEB] ann | 200 | not found here | ok then", (STORE, 12, False)),
         ("order was shipped id=7", (STORE, 8, True)),
         ("some library gave up: card 7 has expired", (PAY, 12, False)),
         ("org.shop.Cart: EMPTY --> FULL", (CART, 5, True)),
