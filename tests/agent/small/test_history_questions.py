@@ -40,6 +40,10 @@ def documents(asked):
         ("What changed between v1 and v2?", 'commits("all")', ["Add the command"]),
         ("Which file changed most often?", 'most_changed("all")', "mail/sending.py"),
         ("Who calls send, outside the tests?", 'callers("send")', ["main"]),
+        ("Which tests call send?", 'callers("send")', ["test_send"]),
+        ("How many commits between v1 and v3?", 'commits("all")', 2),
+        ("Who most recently added to sending.py?", 'last_change("sending.py")', "Second Author"),
+        ("When was 'send(' added to cli.py?", 'first_change("send(")', "2026-03-02"),
         ("What does send call?", 'callees("send")', ["deliver"]),
         ("Where is 'Gave up on x after 4 tries' logged?", 'locate("Gave up")', "mail/sending.py"),
     ],
@@ -56,6 +60,13 @@ def test_why_quotes_and_cites_the_commit(ask_repo, mailer):
     assert documents(asked) == {f"commit {mailer.git('rev-parse', 'v3')[:12]}", "mail/sending.py"}
 
 
+def test_a_definition_that_moved_is_as_old_as_its_first_place(ask_repo, mailer):
+    text, _, moved = (mailer.path / "mail/sending.py").read_text().partition("def deliver")
+    mailer.commit({"mail/sending.py": text, "mail/wire.py": f"def deliver{moved}"})
+    asked = ask_repo("When was deliver introduced?", 'first_change("deliver")')
+    assert asked.outcome == ("complete", "2026-03-01")
+
+
 def test_a_name_that_nothing_defines_is_tried_as_a_folder(ask_repo):
     asked = ask_repo("Who maintains tests?", 'author("tests")', 'author("tests/")')
     assert asked.outcome == ("complete", "Second Author")
@@ -68,6 +79,8 @@ def test_what_could_mean_several_things_is_partial(ask_repo, mailer):
         ("Who wrote cli.py?", 'author("cli.py")', "The shortest path was taken"),
         ("When did main last change?", 'last_change("main")', "Several definitions"),
         ("Who made the most commits?", 'committer("all")', "tied"),
+        ("Which file changed least?", 'most_changed("all")', "“least”"),
+        ("Who calls send in mail/cli.py?", 'callers("send")', "“cli.py”"),
         ("Who last changed mail/cli.py before 2020?", 'last_change("mail/cli.py")', "no account"),
     ]:
         assert doubt in " ".join(ask_repo(question, plan).final.unresolved)

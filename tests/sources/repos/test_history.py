@@ -212,6 +212,49 @@ def test_a_child_has_the_history_only_if_it_is_handed_over(story, pack, hand_ove
     assert identity(pack(repo)) != identity(pack(repo.with_history()))
 
 
+def test_a_change_that_a_merge_dropped_is_marked(story):
+    story.git("checkout", "-qb", "dropped")
+    story.commit({"src/app.py": "other\n"}, "Dropped")
+    story.git("checkout", "-q", "main")
+    story.git("merge", "-q", "-s", "ours", "dropped", "-m", "Merge")
+    found = story.open().history("src/app.py", 2)
+    assert found["subject", "change"].rows() == [("Dropped", "discarded"), ("Move", "renamed")]
+
+
+def test_the_history_of_a_part_a_deleted_folder_and_a_glob(story):
+    assert story.open().part("*.md").history()["subject"].to_list() == ["Note"]
+    with pytest.raises(SourceError, match=r"part\('\*.py'\)"):
+        story.open().history("*.py")
+    story.git("rm", "-qr", "src")
+    story.commit(message="Clear")
+    assert story.open().history("src")["change"].to_list() == ["deleted", "added"]
+
+
+def test_a_text_is_found_as_grep_finds_it_and_in_each_file(checkout):
+    checkout.commit({"a.txt": "thé\n".encode("utf-16"), "b.txt": "1\n"}, "Add")
+    checkout.commit({"a.txt": "2\n", "b.txt": "1\nthé\n"}, "Move")
+    assert checkout.open().history(text="thé")["subject"].to_list() == ["Move", "Add"]
+
+
+def test_a_moved_tag_and_a_repack_while_open(story):
+    story.git("gc", "-q")
+    story.git("tag", "-fam", "Again", "v1")
+    story.commit({"notes.md": "y\n"})
+    repo = story.open("HEAD")
+    story.git("gc", "-q")
+    assert repo.sql("SELECT subject FROM commits WHERE tags = 'v1'").item() == "Merge"
+    assert "+retries = 0" in list(repo.read(story.ids[1]))
+    assert repo._read_("commit v1", 1, 1)[0].endswith("Test: Merge")
+
+
+def test_merged_projects_are_noted(story, capsys):
+    story.git("checkout", "-q", "--orphan", "library")
+    story.commit()
+    story.git("merge", "-q", "--allow-unrelated-histories", "main", "-m", "Join")
+    story.open().sql("SELECT count(*) FROM changes")
+    assert "Separate histories" in capsys.readouterr().err
+
+
 def test_a_shallow_clone_says_that_it_is(story, tmp_path, capsys):
     story.git("clone", "-q", "--depth=2", f"file://{story.path}", tmp_path / "shallow")
     repo = open_repo(tmp_path / "shallow", None, READING_ONLY)
@@ -249,14 +292,15 @@ def test_the_mailmap_gives_a_person_one_name(checkout):
     assert repo.sql("SELECT author || ' ' || email FROM commits").to_series().to_list() == expected
 
 
-def test_a_notebook_is_blamed_by_the_lines_that_it_reads_as(new_checkout):
+def test_a_notebook_is_blamed_by_the_lines_that_it_reads_as(new_checkout, hand_over):
     def notebook(*sources):
         return json.dumps({"cells": [{"cell_type": "code", "source": each} for each in sources]})
 
     checkout = new_checkout("newer", "--object-format=sha256")
     first = as_someone(checkout, "First", {"a.ipynb": notebook("x = 1")})
     second = as_someone(checkout, "Second", {"a.ipynb": notebook("x = 1", "y = 2")})
-    assert checkout.open().blame("a.ipynb")["commit"].to_list() == [first, first, second, second]
+    for repo in (checkout.open(), hand_over(checkout.open().with_history())):
+        assert repo.blame("a.ipynb")["commit"].to_list() == [first, first, second, second]
 
 
 @pytest.mark.slow

@@ -161,6 +161,6 @@ def _borrowed(lent: LentHistory, services: Services) -> "History":
     from ipyrlm.sources.repos.git.object_store import Git
     from ipyrlm.sources.repos.history.history import History
 
-    git = Git(Path(lent.folder), lent.prefix)
+    git = Git(Path(lent.folder), lent.prefix, lent.objects)
     commit = git.resolve(lent.commit) if lent.commit else None
     return History(git, commit, lent.encoding, services.reporter)

@@ -235,8 +235,8 @@ class Repo(Versioned):
     def _read_(self, document: str, first: int, last: int) -> list[str]:
         if commit := self._commit_named(document):
             _, _, message_lines = self._message_of_(commit)
-            _, holder = self._holding(commit, with_patch=last > message_lines)
-            return holder._read_(document, first, last)
+            name, holder = self._holding(commit, with_patch=last > message_lines)
+            return holder._read_(name, first, last)
         self._check_citation(document, first, last)
         file = self.read(document)
         if last > len(file):

@@ -74,8 +74,9 @@ def pack(
 def _lent(snapshot: Snapshot, folder: Path) -> tuple[LentHistory, list[Path]]:
     history = snapshot.history
     commit = history.commit.id.decode() if history.commit else None
-    lent = LentHistory(str(folder), history.git.prefix, commit, history.encoding)
-    return lent, history.git.lend(folder)
+    stores = history.git.lend(folder)
+    lent = LentHistory(str(folder), str(stores[0]), history.git.prefix, commit, history.encoding)
+    return lent, [folder, *stores]
 
 
 def _excerpt(document: FileText, runs: Sequence[tuple[int, int]] | None) -> FileText:

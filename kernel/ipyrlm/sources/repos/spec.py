@@ -14,7 +14,8 @@ _MAX_SPANNED_LINES = 2**30
 
 class LentHistory(msgspec.Struct, frozen=True):
     folder: str
-    """A bare repository."""
+    """A bare repository, but for its objects."""
+    objects: str
     prefix: bytes
     commit: str | None
     encoding: str | None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from ipyrlm.core.errors import SourceError
 from ipyrlm.core.evidence import COMMIT
 from ipyrlm.sources import gaps
 from ipyrlm.sources.arguments import some_words, whole_number
@@ -48,16 +49,19 @@ class Versioned(Code):
 
         The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`, and its
         rows can be cited. A file is followed through renames and copies, as by `git log --follow`.
-        With no path it lists every commit, merges too.
+        With no path it lists every commit, or those that changed a part's files.
         `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
         `text` keeps only the commits that added or removed that text, as `git log -S` does.
         """
         history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
         name = "" if name == "." else name
         text = text and some_words(text, "text")
-        found = newest(limit, lambda wanted: history.log(name, wanted, since, until, text))
-        is_unknown = found.is_empty() and name and not self._paths_matching(name)
-        if is_unknown and history.log(name, 1, None, until, None).is_empty():
+        files = None if self._has(name) else self._only_files
+        found = newest(limit, lambda wanted: history.log(name, wanted, since, until, text, files))
+        is_here = not name or any(f"{path}/".startswith(f"{name}/") for path in self._paths)
+        if found.is_empty() and not is_here and history.log(name, 1, until=until).is_empty():
+            if "*" in name:
+                raise SourceError(f"history takes one path. Use part({name!r}).history().")
             raise self._no_such_file(name)
         return found
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
-from ipyrlm.agent.styles.small.code_targets import IS_A_TEST, files_within, paths_in
+from ipyrlm.agent.styles.small.code_targets import IS_A_TEST, files_within
 from ipyrlm.agent.styles.small.explaining import summarised
 from ipyrlm.agent.styles.small.figures import listed
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
@@ -51,8 +51,10 @@ def used(cell: CellWriter, name: str) -> Reader:
 def calls(cell: CellWriter, name: str) -> Reader:
     """Its callers or its callees. Those in tests are named only if there are no others."""
     verb, name = cell.plan.operation, name.strip("'`").removesuffix("()")
-    cell.heeded += [name, *paths_in(cell)]
+    cell.heeded += [name]
+    wants_tests = bool(re.search(r"(?i)\btests?\b", cell.question))
     if question_form.leaves_out_tests(cell.question):
+        wants_tests = False
         cell.heeded.append("not non outside other than folder directory")
     rows = f"{cell.subject.variable}.{verb}({name!r})"
     order = "ORDER BY in_a_test, NOT certain, file, line"
@@ -69,15 +71,16 @@ def calls(cell: CellWriter, name: str) -> Reader:
                 f"No call of “{name}” was found.", [Plan("used", (name,))], is_a_doubt=True
             )
             return Finding(None, "", next_step=step if verb == "callers" else None)
-        rows = [row for row in every if not row["in_a_test"]] or every
+        rows = [row for row in every if row["in_a_test"] == wants_tests] or every
         firsts: dict[str, str] = {}
         for row in rows:
             firsts.setdefault(row[column] or row["file"], f"{row['file']}:{row['line']}")
         places = [f"{each} ({place})" for each, place in firsts.items()]
         text = f"{name} is called by {listed(places)}."
         text = text if verb == "callers" else f"{name} calls {listed(list(firsts))}."
-        if in_tests := len(every) - len(rows):
-            text += f" Tests and examples have {counted(in_tests, 'more call')}."
+        if others := len(every) - len(rows):
+            where = "The other code has" if wants_tests else "Tests and examples have"
+            text += f" {where} {counted(others, 'more call')}."
         guessed = sum(not row["certain"] for row in rows)
         doubts = [f"For {guessed:,} of {counted(len(rows), 'call')}, only the name was matched."]
         is_a_count = re.search(r"(?i)\bhow many (?:times|calls|places)\b", cell.question)

@@ -58,7 +58,10 @@ def target_of(cell: CellWriter, thing: str) -> Target:
     within = f"{repo}.part({_globs(path)})" if path else repo
     if not re.fullmatch(r"[\w$]+(?:(?:\.|::)[\w$]+)*", thing):
         lines = cell.assign("lines", f"{within}.grep({thing!r}, literal=True)")
-        return Target(f"“{thing}”", lines=lines, text=repr(thing))
+        place = (
+            (_file(cell, path) if _is_a_file(cell, path) else _folder(path)) if path else Target("")
+        )
+        return replace(place, said=f"“{thing}”", is_file=False, lines=lines, text=repr(thing))
     return _definition(cell, within, thing)
 
 
@@ -88,6 +91,8 @@ def finish(
 ) -> Reader:
     """End the cell with a frame. A name that could mean several things leaves a doubt."""
     cell.finish(f"[{result}, {target.candidates}]")
+    words = question_form.beyond_history(cell.question)
+    cell.doubts += [f"The plan takes no account of “{word}”." for word in words]
 
     def reading(both: list[Any]) -> Finding:
         rows, candidates = both
@@ -95,7 +100,7 @@ def finish(
         places = list(dict.fromkeys(map(_place, candidates)))
         if places[1:] and target.definitions:
             finding.doubts.append(f"Several definitions were taken together: {listed(places)}.")
-        elif places[1:] and not any(f" {each} " in f" {target.said} " for each in places):
+        elif places[1:] and not set(places) & set(paths_in(cell)):
             finding.doubts.append(f"The shortest path was taken, of {listed(places)}.")
         return finding
 

@@ -11,6 +11,7 @@ from ipyrlm.agent.styles.small.findings import Finding, Reader, Row, Rows
 from ipyrlm.core.text import counted, one_line
 
 _SHOWN = 3
+_MOST_DISCARDED = 10
 _BODY_CHARS = 240
 
 
@@ -30,33 +31,53 @@ def committer(cell: CellWriter, thing: str) -> Reader:
 
 def last_change(cell: CellWriter, thing: str) -> Reader:
     target = target_of(cell, thing)
-    found = cell.assign("change", _history(cell, target, 1))
+    newest = _history(cell, target, 1)
+    if target.is_file and not target.lines:
+        kept = "SELECT * FROM self WHERE change != 'discarded' LIMIT 1"
+        newest = cell.sql(_history(cell, target, _MOST_DISCARDED), kept)
+    found = cell.assign("change", newest)
     return _one_commit(cell, target, found, lambda row: f"The last change to {target.said} is")
 
 
 def first_change(cell: CellWriter, thing: str) -> Reader:
-    target, repo = target_of(cell, thing), _repo(cell)
+    target = target_of(cell, thing)
     if target.definitions:
-        # Such as "def save(" or ") Save(", which a call would not have.
-        name = re.split(r"\.|::", target.said)[-1].replace("$", "[$]")
-        pattern = rf"((\w+|\)) )?\b{name}\b\(?"
-        opening = f"{target.definitions}['signature'].str.extract(r'{pattern}', 0)[0]"
-        text = cell.assign("words", opening)
-        cell.lines.append("# It may have moved between files, unless others have the same words")
-        where = f"{target.definitions}['file'][0]"
-        unique = f"len({repo}.grep({text}, literal=True).files()) == 1"
-        path = cell.assign("path", f"None if {unique} else {where}")
-        commits = f"{repo}.history({path}, None, text={text})"
+        found = _introduction(cell, target)
     elif target.text:
-        commits = f"{repo}.history(None, None, text={target.text})"
+        having = f"{_repo(cell)}.history({target.path or None}, None, text={target.text})"
+        found = cell.assign("change", f"{having}.tail(1)")
+    elif target.is_file and not target.lines:
+        births = (
+            "SELECT * FROM self WHERE change NOT IN ('modified', 'renamed', 'deleted', 'discarded')"
+        )
+        found = cell.assign("change", cell.sql(_history(cell, target), births, "LIMIT 1"))
     else:
-        commits = _history(cell, target)
+        found = cell.assign("change", f"{_history(cell, target)}.tail(1)")
 
     def lead(row: Row) -> str:
         had_another_name = target.is_file and not row["path"].endswith(target.said)
-        return f"{target.said} first appears" + f", as {row['path']}," * had_another_name + " in"
+        how = f", as {row['path']}," * had_another_name
+        how = ", as a copy of another file," if row["change"] == "copied" else how
+        return f"{target.said} first appears{how} in"
 
-    return _one_commit(cell, target, cell.assign("change", f"{commits}.tail(1)"), lead)
+    return _one_commit(cell, target, found, lead)
+
+
+def _introduction(cell: CellWriter, target: Target) -> str:
+    """The first commit with words such as "def save(" or ") Save(", which a call has not."""
+    repo, name = _repo(cell), re.split(r"\.|::", target.said)[-1].replace("$", "[$]")
+    pattern = rf"((\w+|\)) )?\b{name}\b\(?"
+    words = cell.assign(
+        "words", f"{target.definitions}['signature'].str.extract(r'{pattern}', 0)[0]"
+    )
+    in_its_file = f"{repo}.history({target.definitions}['file'][0], None, text={words})"
+    found = cell.assign("change", f"{in_its_file}.tail(1)")
+    cell.lines += [
+        f"if {repo}.read({found}['commit'][0]).grep('^-').grep({words}, literal=True):",
+        "    # That commit only moved it from another file",
+        f"    {found} = {repo}.history(None, None, text={words}).tail(1)",
+    ]
+    return found
 
 
 def commits(cell: CellWriter, thing: str) -> Reader:
@@ -92,16 +113,13 @@ def most_changed(cell: CellWriter, part: str) -> Reader:
         "SELECT file, count(*) AS commits FROM changes JOIN files USING (file)",
         f"WHERE {files_within(cell, part)} GROUP BY file ORDER BY 2 DESC, 1 LIMIT {_SHOWN}",
     )
-    cell.finish(query)
 
     def read(rows: Rows) -> Finding:
-        if not rows:
-            return Finding(None, "")
         first, *others = (f"{row['file']} ({counted(row['commits'], 'commit')})" for row in rows)
         text = f"{first} changed most often, under all its names.{_then(others)}"
         return Finding(rows[0]["file"], text, _tie(rows, "commits"), figure=rows[0]["commits"])
 
-    return read
+    return finish(cell, Target(part), query, read)
 
 
 def described(row: Row) -> str:
@@ -118,7 +136,8 @@ def _one_commit(cell: CellWriter, target: Target, found: str, lead: Callable[[Ro
         wanted = question_form.part_of_a_commit_in(cell.question)
         if wanted == "subject" and row["body"]:
             text += f" Its message goes on: “{one_line(row['body'], _BODY_CHARS)}”"
-        return Finding(row[wanted][:10] if wanted == "time" else row[wanted], text)
+        doubts = ["This clone is shallow, and ends at that commit."] * ("shallow" in row["change"])
+        return Finding(row[wanted][:10] if wanted == "time" else row[wanted], text, doubts)
 
     return finish(cell, target, found, read)
 

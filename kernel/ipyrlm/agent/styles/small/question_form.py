@@ -55,15 +55,17 @@ _FORMS = {
     ),
 }
 _OF_A_COMMIT = r"^(?=.*\b(?:who|whom|whose|when|why|date|reason|commit|author|person)\b)"
-_CHANGE = r"\b(?:chang|modif|touch|edit|updat|commit)"
+_CHANGE = r"\b(?:added|chang|modif|touch|edit|updat|commit)"
 _FORMS_ON_CODE = {
     r"^(?:what|which)\b.*\bdoes\b.* (?:call|invoke)\b|\bcallees\b": "callees",
     r"^(?:who|what|which(?: \w+){1,2}) (?:calls?|invokes?)\b|\bcallers\b": "callers",
     r"^where\b.* (?:called|invoked)(?: from)?\W*$": "callers",
     r"\b(?:who|author|person|contributor)\b.*\bmost\b(?! recent).*\bcommits\b": "committer",
     r"\b(?:many|number of|count the) (?:\w+ )?commits\b": "commits",
+    r"^who\b.*\bmost (?:lines|code)\b": "author",
+    r"^when (?:is|are|does|do)\b": "explain",
     rf"{_OF_A_COMMIT}(?=.*{_CHANGE}).*\b(?:last|latest|recent|recently|newest)\b": "last_change",
-    rf"{_OF_A_COMMIT}.*\b(?:added|introduced|created|originally|first appear\w*)\b": "first_change",
+    rf"{_OF_A_COMMIT}.*\b(?:added|introduced|created|originally|first)\b": "first_change",
     r"^(?:why|when)\b.*\b(?:changed?|modified|edited|touched|updated)\b": "last_change",
     r"^(?:why|explain)\b|^(?:what|how) (?:does|do)\b.* (?:do|work)\b": "explain",
 }
@@ -151,7 +153,19 @@ def revisions_in(question: str) -> tuple[str, str]:
     )
     if found is None or (found[0].startswith(("from", "between")) and not found[2]):
         return "", ""
+    if found[0].startswith("between") and _numbers(found[1]) > _numbers(found[2]) > []:
+        return found[2], found[1]
     return found[1], found[2] or ""
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version))) if "." in version else []
+
+
+def beyond_history(question: str) -> list[str]:
+    """Words that ask for something else than the most, the first or the last of all commits."""
+    words = r"(?i)\b(?:fewest|least|rarely|merges?|average|each|per|bots?|reverts?|reverted)\b"
+    return re.findall(words, without_quotations(question))
 
 
 def part_of_a_commit_in(question: str) -> str:

@@ -16,8 +16,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from dulwich.index import read_index
+from dulwich.object_store import DiskObjectStore, peel_sha
 from dulwich.objects import ObjectID, parse_tree
 from dulwich.objectspec import AmbiguousShortId, parse_commit
+from dulwich.pack import PackFileDisappeared
 from dulwich.repo import Repo
 
 from ipyrlm.core.errors import SourceError
@@ -44,15 +46,20 @@ Entry = tuple[int, ObjectID]
 class Git:
     """Read-only access to the commits, trees and blobs of one repository, through dulwich."""
 
-    def __init__(self, root: Path, prefix: bytes) -> None:
+    def __init__(self, root: Path, prefix: bytes, objects: str | None = None) -> None:
+        """`objects` is the folder of a repository that was lent."""
         self.root = root
         self.prefix = prefix
         """The path from the repository's root to the folder that was opened."""
         with self.reading():
             self._repo = Repo(root)
+            if objects:
+                kind = self._repo.object_format
+                self._repo.object_store = DiskObjectStore(objects, object_format=kind)
             self.store = self._repo.object_store
             self._packs = self.store.packs
             self._shallow = self._repo.get_shallow()
+            self._grafts = self._repo.parents_provider().grafts
         self.commit = lru_cache(_COMMITS_KEPT)(lambda key: self._parsed(key, self.data(key)))
         self._at = lru_cache(_COMMITS_KEPT)(self._find)
         self._listing = lru_cache(_FOLDERS_KEPT)(lambda key: self._entries(self.data(key)))
@@ -98,7 +105,11 @@ class Git:
         """Each branch and tag by its whole name, such as refs/tags/v1, with what it points to."""
         refs = self._repo.refs.as_dict()
         public = (b"refs/heads/", b"refs/tags/", b"refs/remotes/")
-        return {ref: self._repo.get_peeled(ref) for ref in sorted(refs) if ref.startswith(public)}
+        return {
+            ref: peel_sha(self.store, refs[ref])[1].id
+            for ref in sorted(refs)
+            if ref.startswith(public)
+        }
 
     def resolve(self, rev: object) -> Commit:
         """The commit for a branch, tag or id, with any of ~N and ^N after it."""
@@ -168,9 +179,9 @@ class Git:
         return reader(Path(self.store.path)) if self.algorithm == "sha1" else self._stored
 
     def lend(self, folder: Path) -> list[Path]:
-        """Make `folder` a bare repository on our objects, and return all that it needs to read.
+        """Copy the branches and tags to `folder`, but not our settings, which may hold a token.
 
-        It has the branches and tags, but not our settings, which may hold a token.
+        It returns the folders of objects that go with that: ours, and any that it borrows from.
         """
         stores = [Path(store.path).resolve() for store in (self.store, *self.store.alternates)]  # type: ignore[attr-defined]
         with self.reading():
@@ -181,26 +192,25 @@ class Git:
             "config": [version.encode()],
             "packed-refs": [b"%b %b" % (target, ref) for ref, target in names.items()],
             "shallow": sorted(self._shallow),
-            "objects/info/alternates": list(map(os.fsencode, stores)),
         }
-        for name in ("refs", "objects/info", "objects/pack"):
+        for name in ("refs", "objects"):
             (folder / name).mkdir(parents=True)
         for name, lines in files.items():
             (folder / name).write_bytes(b"".join(line + b"\n" for line in lines))
-        return [folder, *stores]
+        return stores
 
     def content(self, blob: ObjectID, limit: int) -> bytes | int:
         """A blob's bytes, or only its size if that is over `limit`, to avoid inflating it."""
         for pack in self._packs:
             # Read from the pack itself, because the store would search every pack again. The
             # errors mean that the blob is not in this pack, or that git gc has removed the pack.
-            with suppress(KeyError, OSError):
+            with suppress(KeyError, OSError, PackFileDisappeared):
                 offset = pack.index.object_offset(blob)
                 with open(pack.data.path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast)
                     file.seek(offset)
                     size = _packed_size(file.read(12))
                 return size if size > limit else pack.get_raw(blob)[1]
-        loose = Path(self._repo.commondir(), "objects", blob[:2].decode(), blob[2:].decode())
+        loose = Path(self.store.path, blob[:2].decode(), blob[2:].decode())
         with suppress(OSError, ValueError, zlib.error), loose.open("rb", buffering=0) as file:
             header = zlib.decompressobj().decompress(file.read(1024), 32)
             if (size := int(header.partition(b"\0")[0].removeprefix(b"blob "))) > limit:
@@ -246,7 +256,11 @@ class Git:
         commit = commits.parse(commit_id, data)
         if commit.parents and commit_id in self._shallow:
             return commit._replace(parents=[], is_shallow_edge=True)
-        return commit
+        return (
+            commit._replace(parents=self._grafts[commit_id])
+            if commit_id in self._grafts
+            else commit
+        )
 
     def _find(self, tree: ObjectID, path: bytes) -> Entry | None:
         if not path:

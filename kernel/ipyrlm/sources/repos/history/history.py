@@ -12,7 +12,7 @@ from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.sources import gaps
 from ipyrlm.sources.repos.file_text import FileText
 from ipyrlm.sources.repos.git.commits import Commit
-from ipyrlm.sources.repos.git.object_store import FOLDER, SHALLOW, Git
+from ipyrlm.sources.repos.git.object_store import SHALLOW, Git
 from ipyrlm.sources.repos.history import commit_text, walks
 from ipyrlm.sources.repos.history.lines import Trace
 from ipyrlm.sources.repos.history.tables import Tables
@@ -34,7 +34,13 @@ class History:
         self.tables = Tables(git, commit, reporter)
 
     def log(
-        self, path: str, limit: int | None, since: str | None, until: str | None, text: str | None
+        self,
+        path: str,
+        limit: int | None,
+        since: str | None = None,
+        until: str | None = None,
+        text: str | None = None,
+        only_files: Sequence[str] | None = None,
     ) -> pl.DataFrame:
         """Rows of `HISTORY`."""
         git, place = self.git, self.git.prefix + path.encode()
@@ -44,15 +50,16 @@ class History:
             return rows([], HISTORY)
         with git.reading():
             excluded = {commit.id for commit in walks.ancestry(git, base)} if base else ()
-            entry = git.lookup(start, place)
-            walk = walks.of_folder if entry and entry[0] == FOLDER else walks.of_file
             steps = (
-                walk(git, start, place, excluded) if place else walks.of_all(git, start, excluded)
+                walks.of_path(git, start, place, excluded)
+                if place
+                else walks.of_all(git, start, excluded)
             )
+            if only_files is not None:
+                own = set(self.tables.commits(only_files)["commit"])
+                steps = (step for step in steps if step.commit.short_id in own)
             if text:
-                steps = walks.adding_or_removing(
-                    git, steps, text.encode(self.encoding or "utf-8", "replace")
-                )
+                steps = walks.adding_or_removing(git, steps, text, self.encoding)
             return rows(map(self._row, islice(steps, limit)), HISTORY)
 
     def log_of_lines(

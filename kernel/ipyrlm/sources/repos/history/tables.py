@@ -22,6 +22,10 @@ from ipyrlm.sources.sql_table import SqlTable
 
 MAX_COMMITS = 200_000
 
+_UNRELATED = (
+    "Separate histories were merged here. If one was put in a folder, as by git subtree, its older "
+    "changes count under the paths that they had before."
+)
 _WHO_AND_WHEN = {"commit": pl.String, "time": TIME, "author": pl.String}
 _LINE_COUNTS = {"added": pl.Int64, "removed": pl.Int64}
 _PATHS = dict.fromkeys(("file", "path", "change"), pl.String)
@@ -121,6 +125,8 @@ class Tables:
                 for old, name in renamed.items()
                 if self._start and not self._git.lookup(self._start, old)
             }
+        roots = sum(not (each.parents or each.is_shallow_edge) for each in self._ancestry)
+        self._gaps += [_UNRELATED] * (roots > 1)
         named = ((commit, latest.get(name, name), change) for commit, name, change in found)
         return [each for each in named if each[1].startswith(self._git.prefix)]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from dulwich.objects import ObjectID
 
-from ipyrlm.sources.repos.file_text import MAX_BYTES
+from ipyrlm.sources.repos.file_text import decode, size_limit
 from ipyrlm.sources.repos.git.commits import Commit
 from ipyrlm.sources.repos.git.object_store import FOLDER, SUBMODULE, Entry, Git
-from ipyrlm.sources.repos.history.renames import origin_of
+from ipyrlm.sources.repos.history.renames import changes, origin_of
 
 
 class Step(NamedTuple):
@@ -62,7 +62,25 @@ def of_folder(
             yield Step(commit, change, path, path)
 
 
-def of_file(git: Git, start: Commit, path: bytes, excluded: Container[ObjectID]) -> Iterator[Step]:
+def of_path(git: Git, start: Commit, path: bytes, excluded: Container[ObjectID]) -> Iterator[Step]:
+    """Of a file or a folder, which may have been deleted since."""
+    last = next(of_folder(git, start, path, excluded), None)
+    commits = [start, *git.parents(last.commit)] if last else [start]
+    entry = next(filter(None, (git.lookup(commit, path) for commit in commits)), None)
+    if entry and entry[0] == FOLDER:
+        yield from of_folder(git, start, path, excluded)
+        return
+    is_in_effect = False
+    for step in _of_file(git, start, path, excluded):
+        # What is newer than the last change that the file has, a merge left out.
+        is_in_effect |= last is not None and (
+            step.commit == last.commit
+            or (len(last.commit.parents) > 1 and step.commit.committed <= last.commit.committed)
+        )
+        yield step if is_in_effect else step._replace(change="discarded")
+
+
+def _of_file(git: Git, start: Commit, path: bytes, excluded: Container[ObjectID]) -> Iterator[Step]:
     """As `git log --follow path`: past a rename or a copy, it looks for the older name.
 
     A merge counts only if it brings the file into being. Otherwise its branches hold the changes.
@@ -83,13 +101,23 @@ def of_file(git: Git, start: Commit, path: bytes, excluded: Container[ObjectID])
             path = old or path
 
 
-def adding_or_removing(git: Git, steps: Iterable[Step], text: bytes) -> Iterator[Step]:
-    """The steps after which the text occurs more or less often. Moving it is no change."""
+def adding_or_removing(
+    git: Git, steps: Iterable[Step], text: str, encoding: str | None
+) -> Iterator[Step]:
+    """The steps after which some file has the text more or less often."""
 
     @lru_cache(1_024)
-    def occurrences(entry: Entry | None) -> int:
-        data = git.content(entry[1], MAX_BYTES) if entry and entry[0] != SUBMODULE else b""
-        return 0 if isinstance(data, int) else data.count(text)
+    def occurrences(path: bytes, entry: Entry | None) -> int:
+        name = git.name_of(path)
+        data = git.content(entry[1], size_limit(name)) if entry and entry[0] != SUBMODULE else b""
+        return (
+            0
+            if isinstance(data, int)
+            else (decode(name, "", data, encoding).text or "").count(text)
+        )
+
+    def differs(path: bytes, was: Entry | None, now: Entry | None) -> bool:
+        return occurrences(path, was) != occurrences(path, now)
 
     for step in steps:
         parents = git.parents(step.commit)
@@ -97,5 +125,11 @@ def adding_or_removing(git: Git, steps: Iterable[Step], text: bytes) -> Iterator
             continue
         was = git.lookup(parents[0], step.old_path) if parents else None
         now = git.lookup(step.commit, step.path)
-        if sum(occurrences(new) - occurrences(old) for _, old, new in git.changed(was, now)):
+        changed = git.changed(was, now, step.path)
+        differing = {name for name, old, new in changed if differs(name, old, new)}
+        if len(differing) > 1:  # A file that was only renamed is among them twice.
+            for each in changes(git, step.commit):
+                if each.kind == "renamed" and not differs(each.path, each.was, each.now):
+                    differing -= {each.path, each.old_path}
+        if differing:
             yield step
