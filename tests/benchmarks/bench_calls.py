@@ -20,7 +20,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import jedi  # deptry: ignore[DEP003]
+import jedi
 
 from ipyrlm.core.source import READING_ONLY
 from ipyrlm.sources import gaps, open_source

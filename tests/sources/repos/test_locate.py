@@ -176,6 +176,29 @@ def test_a_tie_is_said(repo):
     assert places(traced) == [(PAY, 5, 1)]
 
 
+def test_a_constant_fills_a_hole_and_a_class_rules_out_other_languages(repo_of):
+    java = """package org.shop;
+class Till {
+    static final String LIMIT = "shop.till.limit";
+    void open() {
+        LOG.info("{} = {}", LIMIT, limit);
+        Env.logAll("Till environment:", LOG);
+    }
+}
+"""
+    c = 'void f() {\n  log_info("Till environment:host.name=%s", h);\n'
+    c += '  logit("Write failed: %s", e);\n}\n'
+    python = 'DONE = "Fetched (%(status)s) %(url)s (from: %(page)s)"\n'
+    repo = repo_of({"org/shop/Till.java": java, "till.c": c, "texts.py": python})
+    for message, place in {
+        "[org.shop.Till] shop.till.limit = 5": ("org/shop/Till.java", 5),
+        "[org.shop.Till] Till environment:host.name=a": ("org/shop/Till.java", 6),
+        "fatal: Write failed: Connection reset by peer": ("till.c", 3),
+        "Fetched (200) http://a/b (from: http://a/)": ("texts.py", 1),
+    }.items():
+        assert repo.locate(message)["file", "line"].row(0) == place, message
+
+
 def test_a_short_message_in_several_places_gets_none(repo_of):
     repo = repo_of({f"{name}.py": 'log.info("Closed %s", it)\n' for name in "ab"})
     found = repo.locate("Closed 7")

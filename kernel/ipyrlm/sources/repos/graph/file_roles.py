@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from ipyrlm.sources.repos.syntax.languages import is_code
@@ -13,21 +13,25 @@ _BESIDE = re.compile(
     r"_?(examples?|samples?|demos?|docs?|bench(es|marks?)?|scripts|fixtures|"
     r"vendor(ed)?|third[_-]?party|node_modules|dist|generated)"
 )
-_BESIDE_BY_NAME = (".min.js", ".pb.go", "_pb2.py", "conftest.py")
+_GENERATED = (".min.js", ".pb.go", "_pb2.py")
 
 
 def is_product(path: str) -> bool:
     """Code that is no test, example or benchmark, and that was not vendored or generated."""
+    is_beside = path.endswith(_GENERATED) or _is_under(_BESIDE.fullmatch, path.rpartition("/")[0])
+    return not is_beside and not is_test(path) and is_code(path)
+
+
+def is_test(path: str) -> bool:
     folder, _, name = path.rpartition("/")
-    is_beside = _TEST_NAME.search(name) or name.endswith(_BESIDE_BY_NAME) or _is_beside(folder)
-    return not is_beside and is_code(path)
+    is_named_so = name == "conftest.py" or bool(_TEST_NAME.search(name))
+    return is_named_so or _is_under(_TESTS.search, folder)
 
 
-@lru_cache(1024)
-def _is_beside(folder: str) -> bool:
+@lru_cache(2048)
+def _is_under(matches: Callable[[str], object], folder: str) -> bool:
     # What follows is the name of a package, such as com/example.
-    folders = f"/{folder}/".partition("/src/main/")[0].split("/")
-    return any(_TESTS.search(name) or _BESIDE.fullmatch(name) for name in folders)
+    return any(map(matches, f"/{folder}/".partition("/src/main/")[0].split("/")))
 
 
 def tests_of(paths: Collection[str]) -> dict[str, list[str]]:

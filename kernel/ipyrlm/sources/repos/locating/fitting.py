@@ -9,6 +9,7 @@ TELLING = 14
 """So many characters of a format's own, not counting spaces, seldom fit by chance."""
 _BEFORE = (": ", "] ", "]", ") ", "> ", "| ", " - ", "* ", '"', "'", "=", "; ")
 _AFTER = re.compile(r"""[:;,."']( |$)| ?[-|(\[{]| [\w.]{1,40}=""")
+_LEVEL = re.compile(r"^ ?(?:debug\d?|info|warning|error|fatal): ")
 _TAG = re.compile(r"\[[^\[\]]{0,200}\]")
 _NAMED_VALUE = re.compile(r"""="[^"]{0,500}"|\{[^{}]{0,500}\}""")
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -41,6 +42,8 @@ class Fit(NamedTuple):
         words = plain_words(text.lower()) if is_loose else len(_WORD.findall(text))
         # Chinese and Japanese have no spaces, and take three bytes for each character.
         words = words if text.isascii() else max(words, self.weight // 6)
+        if is_loose and self.is_whole and not self.filled and not self.format.text.startswith(HOLE):
+            return self.weight > TELLING * 2 / 3 and words >= 2
         if is_loose or self.stray:
             return self.weight >= TELLING and words >= 2 + bool(self.stray)
         if self.weight >= TELLING and (words >= 2 or self.weight >= 2 * TELLING):
@@ -90,7 +93,7 @@ def fit(format: Format, text: str, message: range | None = None) -> Fit | None:
         weight //= 4  # Only a tag and a value, as a wrapper adds to any message.
     holes = [(spans[n][1], spans[n + 1][0]) for n in range(len(spans) - 1)]
     filled = sum(plain_words(text[max(a, message.start) : b]) for a, b in holes)
-    rest = f"{text[message.start : start]} {text[end : message.stop]}"
+    rest = f"{_LEVEL.sub('', text[message.start : start])} {text[end : message.stop]}"
     is_whole = all("=" in token or token == token.upper() for token in _tokens(rest))
     return Fit(format, start, end, holes, weight, filled, plain_words(rest), is_whole)
 
@@ -107,7 +110,7 @@ def _find(
     while found >= 0:
         stop = found + len(piece)
         may_end = not is_last or stop == len(padded) - 1 or bool(_AFTER.match(padded, stop))
-        may_end = may_end or (piece[-1] in ":." and padded[stop] == " ")
+        may_end = may_end or (piece[-1] in ":." and padded[stop] == " ") or piece[-1] == ":"
         if may_end and (not is_first or _may_start(padded, found, message)):
             break
         found = padded.find(piece, found + 1)
@@ -126,4 +129,4 @@ def plain_words(text: str) -> int:
 
 
 def _tokens(text: str) -> list[str]:
-    return [token.rstrip(".,:;!?") for token in _NAMED_VALUE.sub("=", _TAG.sub("", text)).split()]
+    return [token.strip("(.,:;!?") for token in _NAMED_VALUE.sub("=", _TAG.sub("", text)).split()]

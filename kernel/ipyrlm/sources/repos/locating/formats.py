@@ -54,7 +54,7 @@ _LEVELS = {
     for word in (stem, f"{stem}f", f"{stem}ln", f"{stem}w")
 }
 _WRITES = re.compile(
-    r"log(ger|ging|f)?|[a-z]log|syslog|[efv]{0,2}print(f|ln|k)?|f?puts|perror|s?echo|notice|msgf?"
+    r"log(ger|ging|f|it|msg)?|([a-z]|sys|auth|err|debug)log|[efv]{0,2}print(f|ln|k)?|f?puts|perror|s?echo|notice|msgf?"
     r"|console|cout|cerr|stdout|stderr"
 )
 _RAISES = re.compile(
@@ -127,7 +127,8 @@ class Strings:
             whole = _whole_expression(node)
             if (call := _call_around(whole)) and call.role != "text":
                 terms = (text if term == node else _text_of(term) for term in _terms(whole))
-                yield "".join(terms).removeprefix(HOLE * _is_stream(whole)), call
+                joined = "".join(terms).removeprefix(HOLE * _is_stream(whole))
+                yield _in_its_hole(whole, joined), call
 
     def defines(self, name: str) -> bool:
         return any(map(_setting, self._mentions(name, range(len(self._source)))))
@@ -195,6 +196,19 @@ class Strings:
 def lines_of(text: str) -> list[str]:
     lines = (" ".join(line.split()) for line in _COLOUR.sub("", text).split("\n"))
     return [_HOLES.sub(HOLE, line) for line in lines if line.strip(HOLE)]
+
+
+def _in_its_hole(argument: Node, text: str) -> str:
+    """In `log("{} = {}", NAME, value)`, the text of NAME fills the first hole of the format."""
+    earlier, position = argument.prev_named_sibling, 0
+    while earlier and position < _TERMS_AT_MOST:
+        if earlier.type in _STRING_TYPES:
+            pieces = _text_of(earlier).split(HOLE)
+            if position + 1 < len(pieces):
+                return HOLE.join(pieces[: position + 1]) + text + HOLE.join(pieces[position + 1 :])
+        position += "comment" not in earlier.type
+        earlier = earlier.prev_named_sibling
+    return text
 
 
 def _whole_expression(node: Node) -> Node:

@@ -13,10 +13,11 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
+from ipyrlm.sources.repos.graph.imports import family_of
 from ipyrlm.sources.repos.locating.formats import HOLE, Format, Strings, lines_of
 from ipyrlm.sources.repos.locating.messages import Message
 from ipyrlm.sources.repos.shards import FileTexts
-from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
+from ipyrlm.sources.repos.syntax.languages import grammar_of
 
 WORD = re.compile(r"[^\W\d_]+")
 _AT_A_HOLE = re.compile(rf"(?:(?<![^\W\d_])[^\W\d_]+)?{HOLE}[^\W\d_]*")
@@ -87,7 +88,7 @@ class FormatIndex:
         for path in holders if 0 < len(holders) <= FILES_PER_MESSAGE else [constant.file]:
             is_ours = path == constant.file
             if is_ours or (
-                _family(path) == _family(constant.file) and not self.strings(path).defines(name)
+                family_of(path) == family_of(constant.file) and not self.strings(path).defines(name)
             ):
                 for text, call in self.strings(path).uses(name, constant.text):
                     yield from (Format(line, path, call) for line in lines_of(text))
@@ -146,7 +147,3 @@ def _phrases(message: str) -> Iterator[str]:
                 yield phrase
         start = word.start() - message.endswith("[", 0, word.start())
         yield from (quote + message[start : word.end() + 1] for quote in "\"'`")
-
-
-def _family(path: str) -> str:
-    return GRAMMARS[grammar_of(path) or ""].family

@@ -1,13 +1,13 @@
 """Choosing, among the formats that fit a message, the one that wrote it."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import islice
 from math import inf
 from typing import NamedTuple
 
 from ipyrlm.sources.log_schema import VARIABLE
+from ipyrlm.sources.repos.graph.file_roles import is_product, is_test
+from ipyrlm.sources.repos.graph.imports import family_of
 from ipyrlm.sources.repos.locating.fitting import TELLING, Fit, fit, plain_words
 from ipyrlm.sources.repos.locating.formats import HOLE, Role
 from ipyrlm.sources.repos.locating.index import FormatIndex
@@ -15,11 +15,6 @@ from ipyrlm.sources.repos.locating.messages import Message
 
 MAX_TIES = 5
 MAX_CAUSES = 5
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|testdata)/|(^|/)(test_[^/]*|conftest\.py)$"
-    r"|(_test|\.test|\.spec|Tests?)\.\w+$"
-)
-_ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|bench(marks?)?|vendor|third_party|dist)/")
 _WORTH = {"log": 1.0, "error": 0.9, "text": 0.7}
 
 
@@ -54,6 +49,7 @@ class _Judge:
         self._names_a_class = any(
             o.folder.islower() and o.stem[:1].isupper() for o in message.origins
         )
+        self._languages = set(map(family_of, self._named)) if self._names_a_class else set()
 
     def placing(self) -> Placing:
         if not (best := self._best(list(self._fits()))):
@@ -68,12 +64,12 @@ class _Judge:
         text, span = self._message.line, self._message.span
         for format in self._index.candidates(text, self._named):
             if format.name and fit(format._replace(text=f"{HOLE}{format.text}{HOLE}"), text, span):
-                uses = (use for use in self._index.uses(format) if not _is_test(use.file))
+                uses = (use for use in self._index.uses(format) if not is_test(use.file))
                 if fits := [found for use in uses if (found := fit(use, text, span))]:
                     yield from fits
                     continue
             # A test's other strings are what it expects, and not what it writes.
-            may_write = format.call.role == "log" or not _is_test(format.file)
+            may_write = format.call.role == "log" or not is_test(format.file)
             if may_write and (found := fit(format, text, span)):
                 yield found
 
@@ -92,7 +88,7 @@ class _Judge:
     def _wraps(self, outer: Fit, inner: Fit) -> bool:
         """What a logging call writes is part of no other message, but an error may be."""
         role = inner.format.call.role
-        if role == "log" or outer.format.call.role == "text" or _is_test(outer.format.file):
+        if role == "log" or outer.format.call.role == "text" or is_test(outer.format.file):
             return False
         is_likely = outer.is_strong or role == "error" or self._is_named(outer)
         return is_likely and outer.surrounds(inner)
@@ -101,7 +97,9 @@ class _Judge:
         """Whether a fit is good enough to be shown at all."""
         if self._is_named(found) and found.is_whole and found.weight >= 3:
             return found.is_strong or not self._differs_in_level(found)
-        if _is_test(found.format.file):
+        if self._languages and family_of(found.format.file) not in self._languages:
+            return False  # Such as the same message in a client for another language.
+        if is_test(found.format.file):
             return found.is_strong and found.weight >= 2 * TELLING and not self._named
         if self._differs_in_level(found) or (self._names_a_class and not self._named):
             return found.is_strong and found.weight >= TELLING
@@ -123,13 +121,13 @@ class _Judge:
         return (
             not distance,
             found.is_strong or is_named,
-            is_named or not _is_test(file),
+            is_named or not is_test(file),
             found.weight * _WORTH[call.role] * (2 if is_named else 1),
             -found.stray,
             not self._differs_in_level(found),
             file in self._named,
             -distance,
-            not _ASIDE.search(file),
+            is_product(file),
             # "took" and "took %s" both fit "took", but only one has a value to show.
             -sum(b <= a for a, b in found.holes),
             found.end - found.start,
@@ -159,7 +157,7 @@ class _Judge:
             return "the string is here, but no call that writes it was found"
         if call.line <= (self._named.get(found.format.file) or 0) <= call.end_line:
             return None
-        if _is_test(found.format.file) and not is_named:
+        if is_test(found.format.file) and not is_named:
             return "only a test has this message"
         if found.stray:
             return "only part of the message is written here"
@@ -207,8 +205,3 @@ class _Judge:
 
 def _shown(found: Fit) -> str:
     return found.format.text.replace(HOLE, VARIABLE)
-
-
-@lru_cache(10_000)
-def _is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
