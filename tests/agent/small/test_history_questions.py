@@ -29,7 +29,7 @@ def documents(asked):
         ("Who owns the send function in sending.py?", 'author("send")', "First Author"),
         ("Who wrote line 6 of mail/sending.py?", 'author("mail/sending.py")', "Second Author"),
         ("Who made the most commits to the mail folder?", 'committer("mail")', "First Author"),
-        ("Who last changed sending.py:10?", 'last_change("sending.py")', "Second Author"),
+        ("Who last changed sending.py:10?", 'last_change("sending.py:10")', "Second Author"),
         ("When did deliver() last change?", 'last_change("deliver()")', "2026-03-01"),
         ("When was mail/cli.py last edited?", 'last_change("mail/cli.py")', "2026-03-02"),
         ("Why did send change?", 'last_change("send")', "Try only once"),
@@ -46,6 +46,7 @@ def documents(asked):
         ("When was 'send(' added to cli.py?", 'first_change("send(")', "2026-03-02"),
         ("What does send call?", 'callees("send")', ["deliver"]),
         ("Where is 'Gave up on x after 4 tries' logged?", 'locate("Gave up")', "mail/sending.py"),
+        ("Whence Starting with '7' queues?", "locate(\"Starting with '7' queues\")", "mail/cli.py"),
     ],
 )
 def test_who_when_and_where(ask_repo, question, plan, value):

@@ -40,7 +40,7 @@ class Target:
 
 def target_of(cell: CellWriter, thing: str) -> Target:
     """The model says only which thing. Paths and line numbers are copied from the question."""
-    repo, thing = cell.subject.variable, thing.strip("'`").removesuffix("()")
+    repo, thing = cell.subject.variable, re.sub(r"(?:\(\)|:\d+(?:-\d+)?)$", "", thing.strip("'`"))
     path = thing if _is_a_path(cell, thing) else next(iter(paths_in(cell)), "")
     numbers = _LINES.search(cell.question)
     cell.heeded += [thing, path, "folder directory"]

@@ -59,6 +59,7 @@ _CHANGE = r"\b(?:added|chang|modif|touch|edit|updat|commit)"
 _FORMS_ON_CODE = {
     r"^(?:what|which)\b.*\bdoes\b.* (?:call|invoke)\b|\bcallees\b": "callees",
     r"^(?:who|what|which(?: \w+){1,2}) (?:calls?|invokes?)\b|\bcallers\b": "callers",
+    r"^where\b.* (?:defined|implemented|declared)\W*$|^definition of\b": "defined",
     r"^where\b.* (?:called|invoked)(?: from)?\W*$": "callers",
     r"\b(?:who|author|person|contributor)\b.*\bmost\b(?! recent).*\bcommits\b": "committer",
     r"\b(?:many|number of|count the) (?:\w+ )?commits\b": "commits",

@@ -16,7 +16,8 @@ def locate(cell: CellWriter, message: str) -> Reader:
     if cell.repository:
         cell.finish(trace(cell, cell.repository, f"{cell.select(message)}.records()", first=True))
         return lambda traced: finding_of(*traced)
-    message = max(question_form.quotations(cell.question), key=len, default=message)
+    # A plan has room for only the start of a long message.
+    message = max([*question_form.quotations(cell.question), message], key=len)
     cell.heeded.append(message)
     cell.finish(trace(cell, cell.subject, repr(message), first=True))
     search = NextStep(
