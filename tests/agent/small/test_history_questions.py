@@ -112,3 +112,11 @@ def test_a_log_leads_to_its_code_and_the_commit(ask, log_of, mailer, question, p
 def test_beside_a_log_a_question_about_code_goes_to_the_repository(ask, log, mailer):
     data = {"log": log, "repo": rlm_open(str(mailer.path))}
     assert ask("Who calls deliver?", 'callers("deliver")', data=data).final.value == ["send"]
+
+
+def test_with_two_revisions_the_commits_are_those_between_them(ask, mailer):
+    data = {
+        name: rlm_open(str(mailer.path), rev=rev) for name, rev in [("new", "v3"), ("old", "v2")]
+    }
+    asked = ask("What changed in sending.py?", 'commits("sending.py")', data=data)
+    assert asked.outcome == ("complete", ["Try only once"])

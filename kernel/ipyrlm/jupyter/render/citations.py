@@ -11,7 +11,7 @@ from typing import Literal
 
 from ipyrlm.agent.cell_syntax import parse, strings_in
 from ipyrlm.core.answer import Answer
-from ipyrlm.core.evidence import BEFORE_STEP, QUOTED_CHARS, Claim, Evidence, place
+from ipyrlm.core.evidence import BEFORE_STEP, COMMIT, QUOTED_CHARS, Claim, Evidence, place
 from ipyrlm.core.text import clip, counted, fair_share, one_line, printable
 
 _CODE_CHARS = 40_000
@@ -184,6 +184,7 @@ def _namer(answer: Answer) -> Name:
         own = f" at {evidence.commit[:8]}" if evidence.commit else ""
         own = " in the working tree" if evidence.revision.startswith("tree-") else own
         version = other_version(evidence) or (own if mixed else "")
+        version = "" if evidence.document_id.startswith(COMMIT) else version  # It has only one.
         return one_line(printable(evidence.document_id), 200), version
 
     return name

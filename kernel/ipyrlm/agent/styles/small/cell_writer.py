@@ -52,9 +52,8 @@ class CellWriter(Script):
     ) -> None:
         """The cell reads the first subject. `offered` are the lines that the model chose among."""
         self.subject, *self.others = subjects
-        repositories = (other for other in self.others if other.card.kind == "repo")
-        self.repository = next(repositories, None) if self.subject.is_log else None
-        """The code of the program that wrote the log."""
+        self.unread = list(self.others)
+        """Those that the answer must admit to leaving out."""
         # The frame that stands for a string is none of the question's sources.
         is_a_string = self.subject.card.kind == "text"
         super().__init__(taken, can_cite=not is_a_string)
@@ -156,6 +155,19 @@ class CellWriter(Script):
             example = f" (like “{one_line(templates[0], _TEMPLATE_CHARS)}”{more})"
         said = self.selection(description).in_words(example)
         return (f"{noun}s" if number is None else counted(number, noun)) + said
+
+    @property
+    def repository(self) -> Subject | None:
+        """The code of the program that wrote the log."""
+        repositories = (other for other in self.others if other.card.kind == "repo")
+        return next(repositories, None) if self.subject.is_log else None
+
+    @property
+    def older_revision(self) -> Subject | None:
+        """Of the same repository. `ipyrlm ask` opens the newer first."""
+        own = self.subject.card
+        same = (o for o in self.others if (o.card.kind, o.card.title) == (own.kind, own.title))
+        return next(same, None)
 
     @property
     def descriptions(self) -> Collection[str]:

@@ -90,7 +90,7 @@ def finish(
     cell: CellWriter, target: Target, result: str, read: Callable[[Rows], Finding]
 ) -> Reader:
     """End the cell with a frame. A name that could mean several things leaves a doubt."""
-    cell.finish(f"[{result}, {target.candidates}]")
+    cell.finish(f"[{cell.named('result', result)}, {target.candidates}]")
     words = question_form.beyond_history(cell.question)
     cell.doubts += [f"The plan takes no account of “{word}”." for word in words]
 

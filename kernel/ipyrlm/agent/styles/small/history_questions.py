@@ -84,16 +84,18 @@ def commits(cell: CellWriter, thing: str) -> Reader:
     since, until = question_form.revisions_in(cell.question)
     cell.heeded += [since, until, "since after until"] if since else []
     target = target_of(cell, "all" if thing in (since, until) else thing)
-    given = {"since": since, "until": until}
-    options = "".join(f", {name}={rev!r}" for name, rev in given.items() if rev)
+    span = "".join(f" {word} {rev}" for word, rev in (("since", since), ("until", until)) if rev)
+    options = f", since={since!r}" * bool(since) + f", until={until!r}" * bool(until)
+    if not since and (old := cell.older_revision):
+        span, options = f" since `{old.variable}`", f", since={old.variable}.revision"
+        cell.unread.remove(old)
     in_range = f"{_repo(cell)}.history({target.path or None}, None{options})"
     if target.lines:
         in_range = _history(cell, target) + f".join({in_range}, on='commit', how='semi')" * bool(
-            since
+            span
         )
     found = cell.assign("commits", in_range)
     cell.cite("The commits", found)
-    span = "".join(f" {name} {rev}" for name, rev in given.items() if rev)
 
     def read(rows: Rows) -> Finding:
         number, subjects = rows[0]["commits"], [row["subject"] for row in rows]

@@ -144,7 +144,7 @@ class PlanStyle:
         return question_form.first_steps(self._text) if is_first else []
 
     def _cell_for(self, plan: Plan) -> str:
-        step, (subject, *others) = self._progress.next_step, self._subjects
+        step, subject = self._progress.next_step, self._subjects[0]
         if plan.operation not in question_form.NAMING or self._progress.found:
             plan = changed(plan, is_a_step=False)
         if not (
@@ -166,12 +166,10 @@ class PlanStyle:
             found=found,
             offered=step.rows if step else (),
         )
-        if plan.operation in ("locate", "explain", "because"):
-            others = [other for other in others if other is not cell.repository]
-        if others and plan.operation != "each":
-            names = ", ".join(f"`{other.variable}`" for other in others)
-            cell.doubts.append(f"Only `{subject.variable}` was read, not {names}.")
         read = self._operations[plan.operation].write(cell, *plan.arguments)
+        if cell.unread and plan.operation != "each":
+            names = ", ".join(f"`{other.variable}`" for other in cell.unread)
+            cell.doubts.insert(0, f"Only `{subject.variable}` was read, not {names}.")
         code = "\n".join(cell.lines)
         self._progress.cells[code] = cell, read
         return code

@@ -7,6 +7,7 @@ from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Rows
 from ipyrlm.agent.styles.small.history_questions import described
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.core.events import ROOT
 
 _MOST_PLACES = 20
 
@@ -30,10 +31,11 @@ def locate(cell: CellWriter, message: str) -> Reader:
 
 def trace(cell: CellWriter, repo: Subject, messages: str, *, first: bool = False) -> str:
     """Python for the arguments of `finding_of`."""
+    cell.unread = [other for other in cell.unread if other is not repo]
     located = f"{repo.variable}.locate({messages}).drop_nulls('file')"
     places = cell.assign("places", f"{located}.head({_MOST_PLACES})")
     cell.cite("The code that writes it", f"{places}.head(1)", first=first)
-    if "history tables" not in repo.card.facts or cell.task.depth:
+    if "history tables" not in repo.card.facts or cell.task.id != ROOT:
         return f"[{places}, []]"
     code = f"{repo.variable}.lines({places}.head(1))"
     change = cell.assign("change", f"{code}.history(1)")
