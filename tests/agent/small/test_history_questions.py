@@ -96,7 +96,7 @@ def test_a_message_that_no_line_has_is_matched_to_its_format(ask_repo):
 @pytest.mark.parametrize(
     ("question", "plans"),
     [
-        ("Where in the code are the errors written?", ['locate("errors")']),
+        ("Where in the code are the errors written?", ['locate("errors written")']),
         ("Why did it fail?", ['explain("errors")', "because(2)"]),
     ],
 )

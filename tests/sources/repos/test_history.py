@@ -281,6 +281,16 @@ def test_the_usual_limit_is_not_taken_for_all_there_is(checkout, capsys):
     assert "only the newest 20" in capsys.readouterr().err
 
 
+def test_a_count_by_author_says_that_someone_has_two_names(checkout, capsys):
+    for name in ("One Name", "One Other"):
+        as_someone(checkout, name, {"a.py": name})
+    repo = checkout.open()
+    assert repo.sql("SELECT count(DISTINCT email) FROM changes").item() == 1
+    assert not capsys.readouterr().err
+    assert repo.sql("SELECT count(DISTINCT author) FROM changes").item() == 2
+    assert "such as 'One Other' and 'One Name'" in capsys.readouterr().err
+
+
 def test_the_mailmap_gives_a_person_one_name(checkout):
     as_someone(checkout, "old name", {"a.py": "1\n"})
     as_someone(checkout, "Other", {"a.py": "1\n2\n"})

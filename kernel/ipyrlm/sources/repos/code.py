@@ -170,7 +170,8 @@ class Code(Source):
 
         The tables are `files(file, language, lines, bytes, skipped)`, `lines(file, line, text)`,
         `symbols(file, line, end_line, kind, name, parent, signature)` and `calls(file, line,
-        caller, callee, certain, callee_file, callee_line)`. Only those that a query reads are
+        caller, callee, certain, callee_file, callee_line)`. A repository with history also has
+        `commits` and `changes`, whose columns are on its card. Only those that a query reads are
         built. A query cannot touch files or the network.
 
         `params` and the other keywords, each a further table, are as in a log's `sql`. In another

@@ -17,7 +17,7 @@ TABLES = (
 )
 _HISTORY_TABLES = (
     "commits(commit, time, author, email, subject, body, tags, parents), "
-    "changes(commit, time, author, file, path, change, added, removed)"
+    "changes(commit, time, author, email, file, path, change, added, removed)"
 )
 
 

@@ -95,7 +95,7 @@ class Versioned(Code):
 
         snapshot, files = self._snapshot, self._only_files
         return super()._tables() | {
-            "commits": Table(COMMITS, lambda _: snapshot.history.tables.commits(files)),
+            "commits": Table(COMMITS, lambda read: snapshot.history.tables.commits(files, read)),
             "changes": Table(CHANGES, lambda read: snapshot.history.tables.changes(files, read)),
         }
 

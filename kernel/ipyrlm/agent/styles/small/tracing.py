@@ -1,5 +1,7 @@
 """From a message, or some lines of a log, to the code that writes it and to that code's commit."""
 
+import re
+
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.figures import in_quotes, listed
@@ -10,11 +12,13 @@ from ipyrlm.agent.styles.small.subjects import Subject
 from ipyrlm.core.events import ROOT
 
 _MOST_PLACES = 20
+_ASKING = re.compile(r" ?\b(?:written|logged|printed|raised|thrown|in the (?:source|code))\b")
 
 
 def locate(cell: CellWriter, message: str) -> Reader:
     """With a log, `message` describes some of its lines. Without, it is the message itself."""
     if cell.repository:
+        message = _ASKING.sub("", message).strip() or ALL
         cell.finish(trace(cell, cell.repository, f"{cell.select(message)}.records()", first=True))
         return lambda traced: finding_of(*traced)
     # A plan has room for only the start of a long message.

@@ -10,6 +10,7 @@ import polars as pl
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, progress
+from ipyrlm.core.text import one_line
 from ipyrlm.sources import gaps
 from ipyrlm.sources.database import Database, connect
 from ipyrlm.sources.repos.file_text import MAX_BYTES, name_of
@@ -26,12 +27,12 @@ _UNRELATED = (
     "Separate histories were merged here. If one was put in a folder, as by git subtree, its older "
     "changes count under the paths that they had before."
 )
-_WHO_AND_WHEN = {"commit": pl.String, "time": TIME, "author": pl.String}
+_WHO_AND_WHEN = {"commit": pl.String, "time": TIME, "author": pl.String, "email": pl.String}
 _LINE_COUNTS = {"added": pl.Int64, "removed": pl.Int64}
 _PATHS = dict.fromkeys(("file", "path", "change"), pl.String)
 COMMITS = {
     **_WHO_AND_WHEN,
-    **dict.fromkeys(("email", "subject", "body", "tags"), pl.String),
+    **dict.fromkeys(("subject", "body", "tags"), pl.String),
     "parents": pl.Int64,
 }
 CHANGES = _WHO_AND_WHEN | _PATHS | _LINE_COUNTS
@@ -63,7 +64,8 @@ class Tables:
         self._git, self._start, self._reporter = git, start, reporter
         self._gaps: list[str] = []
 
-    def commits(self, files: Sequence[str] | None) -> pl.DataFrame:
+    def commits(self, files: Sequence[str] | None, columns: Sequence[str] = ()) -> pl.DataFrame:
+        self._note_aliases(columns)
         if files is not None or self._git.prefix:
             own = self.changes(files, ())
             return self._commits.join(own, on="commit", how="semi", maintain_order="left")
@@ -71,11 +73,23 @@ class Tables:
         return self._commits
 
     def changes(self, files: Sequence[str] | None, columns: Sequence[str]) -> pl.DataFrame:
+        self._note_aliases(columns)
         found = self._paths
         if _LINE_COUNTS.keys() & columns:
             found = found.hstack(self._line_counts)
         gaps.note(*self._shallowness, *self._gaps)
         return found if files is None else found.filter(pl.col("file").is_in(files))
+
+    def _note_aliases(self, columns: Sequence[str]) -> None:
+        """A count by author is too low for whoever used several names."""
+        if "author" not in columns or "email" in columns:
+            return
+        people = self._commits.filter(pl.col("email") != "").group_by("email", maintain_order=True)
+        names = people.agg(pl.col("author").unique(maintain_order=True), pl.len())
+        several = names.filter(pl.col("author").list.len() > 1).sort("len", maintain_order=True)
+        if len(several):
+            example = " and ".join(repr(one_line(name, 40)) for name in several["author"][-1][:2])
+            gaps.note(f"Some authors used several names, such as {example}. `email` joins those.")
 
     @cached_property
     def _ancestry(self) -> list[Commit]:
