@@ -56,6 +56,7 @@ class Cart {
         items.forEach(item -> check(item));
         LOG.debug("{} --> {}", before, after);
     }
+    class Line { void add() {} }
 }
 """,
     "web/package.json": '{"name": "@shop/web"}\n',
@@ -221,6 +222,15 @@ def test_a_short_message_in_several_places_gets_none(repo_of):
         ('File "C:\\Python312\\Lib\\json\\decoder.py", line 2, in decode', None),
         ("\tat app//org.shop.Cart.lambda$add$0(Cart.java:4) ~[shop.jar:1]", (CART, 4, True)),
         ("\tat org.shop.Cart.add(Cart.java:40)", (CART, 3, False)),
+        ("\tat org.shop.Cart.add(Cart.java:7)", (CART, 3, False)),
+        ("\tat org.shop.Cart$Line.add(Cart.java:7)", (CART, 7, True)),
+        ('File "/opt/tool/pay.py", line 3, in charge', (PAY, 3, False)),
+        ('File "/app/shop/pay.py", line 3, in charge\n[Previous line repeated]', (PAY, 3, True)),
+        ('File "C:\\conda\\Lib\\json\\decoder.py", line 2, in decode', None),
+        ('File \x1b[35m"/app/shop/pay.py"\x1b[0m, line 3, in charge', (PAY, 3, True)),
+        ("\t/home/my work/store/server.go:6 +0x1d", (STORE, 6, True)),
+        ("    at show (C:/Programs (x86)/lib/index.js:2:3)", ("web/lib/index.js", 2, True)),
+        ("    at C:/Programs (x86)/lib/index.js:2:3", ("web/lib/index.js", 2, True)),
         ("\tat org.other.Cart.add(Cart.java:4)", None),
         ("\t/go/pkg/mod/example.com/!shop/v2@v2.1.0/store/server.go:6 +0x1d", (STORE, 6, True)),
         ("example.com/Shop/v2/store.(*Store).Save.func1()\n\t/b/server.go:6", (STORE, 6, True)),
@@ -284,6 +294,16 @@ def test_a_child_places_traces_and_cites_their_lines(repo, log_of, hand_over):
     [cause] = found.filter(kind="cause").rows(named=True)
     assert list(log.lines(cause["log_line"], cause["log_line"])) == TRACEBACK.splitlines()[-1:]
     assert "Declined" in repo.lines(found.filter(kind="cause"))[0]
+
+
+@pytest.mark.slow
+def test_an_exception_group_with_a_long_statement_is_one_stack(repo, log_of):
+    lines = TRACEBACK.splitlines()
+    lines[3:3] = ["        argument,"] * 10
+    trace = "\n".join(f"    | {line}" for line in lines)
+    found = repo.locate(log_of(stamped("INFO shop: phase 1 is over", f"ERROR shop: no\n{trace}")))
+    assert places(found, "innermost") == places(found, "cause") == [(PAY, 12, 1)]
+    assert repo.locate(trace).filter(kind="message")["line", "certain"].rows() == [(12, True)]
 
 
 @pytest.mark.slow

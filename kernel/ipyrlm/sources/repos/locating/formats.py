@@ -72,7 +72,7 @@ _PLACEHOLDER = re.compile(
     r"%%|\{\{|\}\}|\$?\{[\w.\[\]]{0,60}(?:[!:,][^{}\n]{0,40})?\}"
     r"|%(?:\([^()\n]{1,60}\)|\[\d\]|\d\$)?[-+#,]{0,3}[\d*.]{0,9}(?:hh?|ll?|z)?[a-zA-Z]"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
+COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _HOLES = re.compile(f"{HOLE}(?: ?{HOLE})+")
 
 
@@ -194,7 +194,7 @@ class Strings:
 
 
 def lines_of(text: str) -> list[str]:
-    lines = (" ".join(line.split()) for line in _COLOUR.sub("", text).split("\n"))
+    lines = (" ".join(line.split()) for line in COLOUR.sub("", text).split("\n"))
     return [_HOLES.sub(HOLE, line) for line in lines if line.strip(HOLE)]
 
 

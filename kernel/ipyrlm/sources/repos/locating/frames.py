@@ -19,7 +19,9 @@ from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 FOREIGN = Place(why="not a file of this repository")
 _MAX_NAMESAKES = 50
 _STANDARD = {
-    "python": re.compile(r"(?i)/(lib(64)?/(python|pypy)[\d.]{1,6}t?|python[\d.]{0,6}/lib)/|^<"),
+    "python": re.compile(
+        r"(?i:/(lib(64)?/(python|pypy)[\d.]{1,6}t?|python[\d.]{0,6}/lib)/)|^\w:.*/Lib/|^<"
+    ),
     "js": re.compile(r"^(node:|internal/)"),
     "go": re.compile(r"(?i)/(go(lang|root)?[\d.-]{0,9}|libexec|toolchain)/src/[^./]{1,40}/"),
 }
@@ -97,6 +99,8 @@ class Resolver:
         lines, names = self._text(path).split("\n")[:-1], _function_names(frame)
         symbols = [s for _, found in self._snapshot.outlines.of([path]) for s in found.symbols]
         named = [s for s in symbols if s.name in names]
+        if owner := _owner(frame):  # Another type in the file may have a method of this name.
+            named = [s for s in named if owner in (s.parent, s.name)] or named
         is_compiled = PurePosixPath(path).suffix != PurePosixPath(_normalised(frame.path)).suffix
         line = frame.line if frame.line and frame.line <= len(lines) and not is_compiled else 0
         is_inside = any(s.top <= line <= s.end_line for s in named)
@@ -115,7 +119,8 @@ class Resolver:
             if not named:
                 return Place(why=f"another revision: {path} does not have this line")
         elif is_inside:
-            return Place(path, line, line)
+            is_sure = is_ours or _is_whole(path, frame)
+            return Place(path, line, line, None if is_sure else "the file is in another folder")
         if named and (is_ours or is_compiled or _is_whole(path, frame)):
             function = min(named, key=lambda s: abs(s.line - (frame.line or 0)))
             why = f"another revision: line {frame.line} is not in {function.name}"
@@ -182,6 +187,15 @@ def _shared(path: str, deployed: str) -> int:
 
 def _is_whole(path: str, frame: Frame) -> bool:
     return f"/{_normalised(frame.path)}".endswith(f"/{path}")
+
+
+def _owner(frame: Frame) -> str:
+    """The type whose method the frame is in, in the languages whose frames always say."""
+    if frame.language == "go":
+        return "".join(re.findall(r"\(\*(\w+)", frame.function)[-1:])
+    if frame.language == "java":
+        return "".join(frame.function.split(".")[-2:-1]).rpartition("$")[2]
+    return ""
 
 
 def _function_names(frame: Frame) -> list[str]:

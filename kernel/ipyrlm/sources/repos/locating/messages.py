@@ -28,6 +28,8 @@ _CALLER = (
 )
 _NAME = re.compile(r"([A-Za-z_][\w$./-]*)(?:[:@(](\d{1,5})\b)?")
 _ERROR_FIELD = r'\b(?:err|error|exception|exc_info|stack|stack_?trace)"?[:=] ?"((?:[^"\\]|\\.)*)"'
+_GROUP_MARGIN = r"^ +\| "
+"""What Python puts before the lines of an exception group."""
 _EXCEPTION = (
     r"^(?:Caused by: |Exception in thread \S+ )?"
     r"(?:(?:[\w$]+\.)+[A-Z][\w$]*|\w*(?:Error|Exception)(?: \[\w+\])?|panic): "
@@ -82,7 +84,7 @@ def _origins(text: str) -> Iterator[Origin]:
 
 def in_text(number: int, line: str) -> Variant:
     """A line of a pasted text, whose header cannot be told from its message."""
-    line = line.strip()[:LINE_CHARS]
+    line = line.strip().removeprefix("| ")[:LINE_CHARS]
     dotted = " ".join(word for word in line.split()[:8] if "." in word or "@" in word)
     text = pl.Series([line]).str.replace(_EXCEPTION, "").item()
     return Variant(line, 1, None, number, message_of(text, origin=dotted))
@@ -93,8 +95,10 @@ def later_lines(log: "Log") -> Iterator[Variant]:
     with log._records(("text",)) as database:
         found = database.fetch(
             rf"""WITH lines AS (
-                    SELECT _place, _last, left(unnest(string_split(text, chr(10))[2:] ||
-                    string_split(regexp_extract(text, '{_ERROR_FIELD}', 1), '\n')), {LINE_CHARS})
+                    SELECT _place, _last, regexp_replace(left(unnest(
+                    string_split(text, chr(10))[2:] ||
+                    string_split(regexp_extract(text, '{_ERROR_FIELD}', 1), '\n')), {LINE_CHARS}),
+                    '{_GROUP_MARGIN}', '')
                     AS words FROM _records WHERE contains(text, chr(10)) OR contains(text, '"')),
                 counted AS (
                     SELECT arg_min(words, _place) AS example, count(*) AS n, min(_place) AS _place,

@@ -11,8 +11,9 @@ _FRAMES = {
     "java": r"\bat (?:[^\s(]*/)?(?P<function>[\w$.<>]+)"
     r"\((?P<path>[\w$]+\.java)(?::(?P<number>\d{1,9}))?\)",
     "js": r"\bat (?:async )?(?:(?P<function>[^()]+) \()?"
-    r"(?P<path>[^\s(][^(]*\.[cm]?[jt]sx?|node:[\w/]+)(?:\?\S*)?:(?P<number>\d{1,9}):\d+",
-    "go": r"(?:^|\t|  )(?P<path>(?:[A-Z]:[^:\t]*|[^\s:]+)\.go):(?P<number>\d{1,9})"
+    r"(?P<path>[^\s(](?:[^()]|\([^()]*\))*\.[cm]?[jt]sx?|node:[\w/]+)"
+    r"(?:\?\S*)?:(?P<number>\d{1,9}):\d+",
+    "go": r"(?:^|\t|  )(?P<path>(?:(?:[A-Z]:|/)[^:\t]*|[^\s:]+)\.go):(?P<number>\d{1,9})"
     r"(?: \+0x[0-9a-f]+.*| \(0x[0-9a-f]+\))?$",
 }
 FRAME_HINT = r'", line \d|\.java(:\d+)?\)|:\d+:\d+\)?($|\\n|"| \{)|\.go:\d+($| \+0x| \(0x|\\n|")'
@@ -24,6 +25,7 @@ _GO_FUNCTION = r"(?:^|\s)([\w./~%-]+\.[\w.*()\[\]-]*[\w\]])(?:\([^()]*\)| in gor
 _ESCAPED_TRACE = r"\\n(?: |\\t)"
 _ESCAPES = {r"\n": "\n", r"\t": "\t", r"\"": '"', r"\\": "\\", r"\r": ""}
 _MAX_LINES = 2000
+_MAX_SKIPPED_LINES = 20
 _LINE_CHARS = 2000
 
 
@@ -74,7 +76,9 @@ def stacks(batches: Iterable[pl.DataFrame]) -> Iterator[Stack]:
 def _goes_on(lines: list[Line], line: Line) -> bool:
     first, last = lines[0], lines[-1]
     language = first.frame and first.frame.language
-    if line.file != last.file or line.number > last.number + 1 or len(lines) > _MAX_LINES:
+    # Lines that are far from any frame are not read, as within a long statement of Python's.
+    step = 1 if line.frame or last.frame else _MAX_SKIPPED_LINES
+    if line.file != last.file or line.number > last.number + step or len(lines) > _MAX_LINES:
         return False
     if line.frame:
         return line.frame.language == language
@@ -92,7 +96,8 @@ def _stack(above: Line, lines: list[Line]) -> Stack:
             if frame.language == "go" and "(0x" not in line.text and not before.frame:
                 frame = frame._replace(function=before.go_function or "")
             elif frame.language == "python" and after and not after.frame:
-                frame = frame._replace(code=after.text[line.text.find('File "') :].strip())
+                code = after.text[line.text.find('File "') :].strip()
+                frame = frame._replace(code="" if code.startswith("[Previous") else code)
             frames.append((frame, line))
     first = frames[0][0]
     start = lines[0].number - (first.language == "go" and bool(first.function))
@@ -127,5 +132,7 @@ def _frame(matches: tuple[dict[str, str | None], ...]) -> Frame | None:
 
 def is_scaffolding(line: str) -> bool:
     """Whether a line only introduces or joins stacks."""
-    openings = ("Traceback (most", "During handling of", "The above exception", "goroutine ", "...")
-    return line.lstrip().startswith(openings) or not re.search(r"\w", line)
+    if "Traceback (most recent" in line or not re.search(r"\w", line):
+        return True
+    openings = ("During handling of", "The above exception", "goroutine ", "panic(", "...", "+-")
+    return line.lstrip(" \t|").startswith(openings)

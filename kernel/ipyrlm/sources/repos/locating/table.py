@@ -12,6 +12,7 @@ from ipyrlm.core.text import counted
 from ipyrlm.sources import gaps
 from ipyrlm.sources.logs.log import Log
 from ipyrlm.sources.repos.locating import messages, stacks
+from ipyrlm.sources.repos.locating.formats import COLOUR
 from ipyrlm.sources.repos.locating.frames import FOREIGN, Resolver
 from ipyrlm.sources.repos.locating.index import FormatIndex
 from ipyrlm.sources.repos.locating.messages import Variant
@@ -107,7 +108,7 @@ def _read_text(text: str) -> tuple[list[stacks.Stack], list[Variant]]:
         raise SourceError(
             f"locate takes a string of up to {MAX_TEXT_LINES:,} lines. Open a longer one as a log."
         )
-    lines = text.encode(errors="replace").decode().splitlines()
+    lines = COLOUR.sub("", text).encode(errors="replace").decode().splitlines()
     schema = {"file": pl.String, "line": pl.Int64, "text": pl.String}
     found = list(stacks.stacks([rows(((None, *each) for each in enumerate(lines, 1)), schema)]))
     taken = {n for stack in found for n in stack.numbers}
