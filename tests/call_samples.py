@@ -79,6 +79,72 @@ def made():
 """,
 }
 
+PYTHON_FLOW = {
+    "flow.py": """
+class A:
+    def save(self): ...
+class B:
+    def save(self): ...
+def work(): ...
+
+current = A()  # -> A
+def swap():
+    global current
+    current = B()  # -> B
+def loops(items):
+    current.save()  # -> A.save B.save
+    kept = A()  # -> A
+    for item in items:
+        kept.save()  # -> A.save B.save
+        fresh = A()  # -> A
+        fresh.save()  # -> A.save
+        kept = fresh = B()  # -> B
+def closures():
+    it = A()  # -> A
+    def change():
+        nonlocal it
+        it = B()  # -> B
+    it.save()  # -> A.save B.save
+    late = A()  # -> A
+    use = lambda: late.save()  # -> A.save B.save
+    late = B()  # -> B
+def narrowed(thing, known: B):
+    if isinstance(thing, A):
+        thing.save()  # -> A.save
+    else:
+        thing.save()  # -> A.save? B.save?
+    if isinstance(known, A):
+        return
+    known.save()  # -> B.save
+def negated(thing):
+    if not isinstance(thing, A):
+        thing.save()  # -> A.save? B.save?
+def hidden(thing):
+    match thing:
+        case [work]:
+            work()
+def default(work=work()): ...  # -> work
+def unpacked():
+    job, other = work, 1
+    job()  # -> work
+""",
+    "mixins.py": """
+class Base:
+    def run(self):
+        self.hook()  # -> Base.hook Mixin.hook?
+    def hook(self): ...
+    def stop(self): ...
+class Mixin:
+    def hook(self):
+        super().stop()  # -> Base.stop? Both.stop?
+class Both(Mixin, Base):
+    def stop(self): ...
+class Last(Both):
+    def end(self):
+        super(Both, self).stop()  # -> Base.stop
+""",
+}
+
 GO = {
     "go.mod": "module example.org/shop\n",
     "json/json.go": "package json\nfunc Marshal() {}\n",
@@ -115,6 +181,13 @@ func run(any shop.Saver, file *os.File) {
     json.Marshal()
     own.Marshal() // -> Marshal
 }
+""",
+    "deep.go": """
+package shop
+type Door struct{}
+type Deep struct { Store; Door }
+func (d Door) Close() {}
+func shut(d Deep) { d.Close() } // -> Door.Close
 """,
 }
 
@@ -156,6 +229,13 @@ class App {
     }
 }
 """,
+    "test/app/Outer.java": """
+package app;
+import shop.*;
+class Outer extends Cache {
+    class Inner { void go() { Outer.this.clear(); } } // -> Cache.clear
+}
+""",
 }
 
 TYPESCRIPT = {
@@ -188,6 +268,8 @@ async function run(thing) {
   return <Page />; // -> Page
 }
 """,
+    "old.ts": "function legacy() {}\nexport = legacy;\n",
+    "use.ts": "import older = require('./old');\nolder(); // -> legacy\n",
 }
 
 JAVASCRIPT = {
@@ -203,6 +285,14 @@ function run(save) {
   go(); // -> boot
   save();
 }
+""",
+    "esm/draw.js": "function draw() {}\nexport { draw as default };\n",
+    "esm/index.js": "export { default, default as paint } from './draw';\n",
+    "page.js": """
+import whole, { paint, default as again } from './esm';
+whole(); // -> draw
+paint(); // -> draw
+again.call(null); // -> draw
 """,
 }
 
@@ -249,6 +339,7 @@ void Store::flush() {}
 
 SAMPLES = {
     "python": PYTHON,
+    "python-flow": PYTHON_FLOW,
     "go": GO,
     "java": JAVA,
     "typescript": TYPESCRIPT,

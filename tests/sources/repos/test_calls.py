@@ -93,6 +93,19 @@ def test_a_library_s_function_has_callers(repo_of):
     assert repo.references("os.getenv")["line"].to_list() == [2, 3]
 
 
+def test_a_module_does_not_hide_the_library_whose_name_it_has(repo_of):
+    uses = "import json\nfrom shop import json as own\njson.dumps()\nown.dumps()\n"
+    repo = repo_of({"shop/__init__.py": "", "shop/json.py": "def dumps(): ...\n", "a.py": uses})
+    assert repo.callers("json.dumps")["line", "callee"].rows() == [(3, "json.dumps"), (4, "dumps")]
+    assert repo.references("json.dumps")["line"].to_list() == [3, 4]
+    assert repo.callers("shop.json.dumps")["line"].to_list() == [4]
+
+
+def test_a_name_that_only_other_files_use_has_no_references_here(repo_of):
+    repo = repo_of({"a.py": "import os\nos.getenv()\n", "b.py": "pass\n"})
+    assert repo.references("os.getenv", "b.py").is_empty()
+
+
 @pytest.mark.parametrize("verb", ["source", "callers", "callees", "references"])
 def test_an_unknown_name_is_refused_with_the_nearest(repo_of, verb):
     ask = getattr(repo_of(CHAIN), verb)

@@ -120,15 +120,18 @@ class CallGraph:
                 site, self.resolver.called(site.expression, site.arity), targets
             )
 
-    def calls_by_spelling(self, words: Sequence[str]) -> Iterator[Edge]:
-        """The calls of something that the repository does not define, such as "os.getenv"."""
+    def calls_by_spelling(self, words: Sequence[str], is_defined: bool) -> Iterator[Edge]:
+        """The calls of a library's name, such as "os.getenv"."""
         for file in self.program.files(self.program.containing(words[-1:])):
             for site in spelled_calls(file, {words[-1]}):
-                yield from self.spelled(site, words)
+                yield from self.spelled(site, words, is_defined)
 
-    def spelled(self, site: Site, words: Sequence[str]) -> Iterator[Edge]:
+    def spelled(self, site: Site, words: Sequence[str], is_defined: bool) -> Iterator[Edge]:
+        """If the repository defines the name too, only an import of just that name counts."""
         values = self.resolver.values(site.expression)
         names = [re.findall(r"\w+", value.name) for value in values if isinstance(value, Outside)]
+        if is_defined and list(words) not in names:
+            return
         is_certain = any(name[-len(words) :] == list(words) for name in names)
         if is_certain or spelling(site.expression)[-len(words) :] == list(words):
             yield Edge(site, ".".join(words), is_certain)

@@ -19,6 +19,7 @@ from ipyrlm.sources.repos.calls.scopes import (
     Several,
     Site,
     Unary,
+    Unpacked,
     last_word,
 )
 from ipyrlm.sources.repos.calls.values import CONSTRUCTORS, definitions_in
@@ -74,7 +75,7 @@ def _is_alias(binding: Binding, words: set[str]) -> bool:
 def _origins(value: Expression) -> Iterator[str]:
     """The names that a binding of this value may be another name for."""
     match value:
-        case Several("either", parts):
+        case Several("either", parts) | Unpacked(Several("tuple", parts)):
             yield from (word for part in parts for word in _origins(part))
         case Unary("instance", Index(of, arguments)) if last_word(of) in ("type", "Type"):
             yield from (word for argument in arguments for word in _origins(argument))

@@ -32,7 +32,7 @@ def may_reach(resolver: Resolver, site: Site, value: Value, target: Definition) 
 
 
 def _overrides(resolver: Resolver, method: Definition, base: Scope) -> bool:
-    """Whether a method's class is a subtype of `base`, by descent or by having its methods."""
+    """Whether a subtype of `base` has this method, by descent or by having all its methods."""
     is_structural = _is_structural(resolver, base)
     if family_of(base.path) in ("go", "rust") and not is_structural:
         return False
@@ -40,13 +40,24 @@ def _overrides(resolver: Resolver, method: Definition, base: Scope) -> bool:
     owners = resolver.values(scope.owner) if scope and scope.owner else ()
     needed = [word for word, bound in base.bindings.items() if isinstance(bound[0].value, Defined)]
     for owner in (each for each in owners if isinstance(each, Scope)):
-        ancestors = [each for each in resolver.lineage(owner)[1:] if isinstance(each, Scope)]
+        lineages = [resolver.lineage(each) for each in (owner, *_heirs(resolver, owner))]
+        later = (each for line in lineages for each in line[line.index(owner) + 1 :])
+        ancestors = [each for each in later if isinstance(each, Scope)]
         # They are compared by place, because `references` reads a file a second time.
         if (base.path, base.start) in ((each.path, each.start) for each in ancestors):
             return True
         if is_structural and all(resolver.has_member(owner, word) for word in needed):
             return True
     return False
+
+
+def _heirs(resolver: Resolver, mixin: Scope) -> list[Scope]:
+    """The classes that have it among several bases, so that it may override another of those."""
+    if not mixin.definition or family_of(mixin.path) != "python":
+        return []
+    files = resolver.program.files(resolver.program.mixed_in.get(mixin.definition.symbol.name, []))
+    classes = (scope for file in files for scope in file.scopes.values() if len(scope.bases) > 1)
+    return [scope for scope in classes if mixin in resolver.lineage(scope)]
 
 
 def _is_structural(resolver: Resolver, of: Scope) -> bool:

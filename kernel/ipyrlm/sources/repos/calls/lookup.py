@@ -43,11 +43,11 @@ def definitions(graph: CallGraph, name: str) -> list[Definition]:
 
 
 def calls_of(graph: CallGraph, name: str) -> Iterable[Edge]:
-    if found := definitions(graph, name):
-        return graph.calls_of(found)
-    if edges := list(graph.calls_by_spelling(names.words_of(name))):
-        return edges
-    raise unknown(graph, name)
+    found, words = definitions(graph, name), names.words_of(name)
+    outside = [] if found and len(words) == 1 else list(graph.calls_by_spelling(words, bool(found)))
+    if not found and not outside:
+        raise unknown(graph, name)
+    return [*graph.calls_of(found), *outside]
 
 
 def uses(graph: CallGraph, name: str, paths: Sequence[str]) -> names.Mentions:
@@ -55,7 +55,10 @@ def uses(graph: CallGraph, name: str, paths: Sequence[str]) -> names.Mentions:
     words, targets = names.words_of(name), Targets(definitions(graph, name))
     found = {path: list(_uses(graph, path, words, targets)) for path in paths}
     if not targets.all and not any(found.values()):
-        raise unknown(graph, name)
+        # A name is known if it is used anywhere, although it is not in these files.
+        others = sorted({*graph.program.containing(words[-1:])} - {*paths})
+        if not any(any(_uses(graph, path, words, targets)) for path in others):
+            raise unknown(graph, name)
     return found
 
 
@@ -65,9 +68,8 @@ def _uses(
     [document] = graph.program.texts.documents([path])
     for site, role in Reader(path, document.text or "").mentions(words[-1]):
         values = graph.resolver.values(site.expression)
-        if any(
-            graph.edges_to(site, values, targets) if targets.all else graph.spelled(site, words)
-        ):
+        ours = graph.edges_to(site, values, targets)
+        if any(ours) or any(graph.spelled(site, words, bool(targets.all))):
             yield site.line, role
 
 

@@ -88,6 +88,18 @@ class Program:
         }
 
     @cached_property
+    def mixed_in(self) -> dict[str, list[str]]:
+        """By a name, the Python files in which it is one of a class's several bases."""
+        found = defaultdict(list)
+        bases = pl.col("text").str.extract_all(r"\bclass \w+(?:\[[^()]*\])?\([^():]*,[^():]*")
+        paths = [path for path in self.paths if family_of(path) == "python"]
+        for batch in self.texts.batches(paths, "Searching"):
+            for path, headers in batch.select("file", bases).drop_nulls().iter_rows():
+                for word in set(re.findall(r"\w+", " ".join(headers))):
+                    found[word].append(path)
+        return found
+
+    @cached_property
     def folders(self) -> set[tuple[str, str]]:
         """The family and name of each folder that holds code."""
         return {(family_of(path), name) for path in self.paths for name in path.split("/")[:-1]}

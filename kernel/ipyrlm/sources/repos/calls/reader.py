@@ -7,9 +7,11 @@ the same node, the earlier wins.
 - An expression: `@is.FORM`, with its parts `@of`, `@word` and `@argument`.
 - A call: `@call`, on what is called, or on an expression whose form is "call".
 - A binding: `@name`, `@field` or `@assigned` (declared further out), with its `@type`, `@value` or
-  `@import`, and perhaps a `@member` of that. The setting `form` is applied to the value.
-- A fact about the scope around it: `@base`, `@result`, `@returned`, `@parameters`, `@property` or
-  `@wildcard`.
+  `@import`, and perhaps a `@member` of that. The setting `form` is applied to the value. With the
+  setting `narrows` it is a test of the type, which holds `@within` a block, or else may hold.
+- A name that its function sets further out: `@global` or `@nonlocal`.
+- A fact about the scope around it: `@base`, `@result`, `@returned`, `@parameters`, `@property`,
+  `@loop` or `@wildcard`.
 """
 
 import re
@@ -47,7 +49,7 @@ from ipyrlm.sources.repos.syntax.parser import Symbol, line_of, text_of
 TYPES = {"class", "struct", "interface", "enum", "type", "module"}
 """The kinds of symbol that have members."""
 _EXTRA_QUERIES = {"javascript": ("jsx", "untyped_javascript"), "tsx": ("jsx",)}
-_FACTS = {"wildcard", "base", "result", "returned", "property", "parameters"}
+_FACTS = {"wildcard", "base", "result", "returned", "property", "parameters", "loop"}
 _NOT_CALLS = ("super", "import", "instance")
 """The forms that are only spelled like calls, such as `require("a")` and `new(T)`."""
 _MOST_NESTING = 40
@@ -168,6 +170,7 @@ class Reader:
 
     def _read_bindings(self) -> None:
         seen: set[int] = set()
+        further_out = self._further_out()
         for pattern, found in self._matches:
             if not (role := next((r for r in ("name", "field", "assigned") if r in found), None)):
                 continue
@@ -186,6 +189,10 @@ class Reader:
                 block = block.outer
             # A comprehension's variable is used before it is written.
             start = block.start if "hoisted" in settings else _end_of(found)
+            end = start if role == "field" or "narrows" in settings else block.end
+            if "within" in found:
+                start, end = found["within"][0].byte_range
+            is_declared = "type" in found and "narrows" not in settings
             for node, part in self._unpacked(target, value):
                 word = settings.get("name") or _bound_word(node)
                 holder = _holder(block)
@@ -195,10 +202,12 @@ class Reader:
                         continue
                 elif role == "assigned":
                     holder = next((s for s in block.chain() if word in s.bindings), self._top)
-                end = start if role == "field" or "narrows" in settings else block.end
-                binding = Binding(word, holder, part, "type" in found, start, end)
+                holder = further_out.get((holder, word), holder)
+                binding = Binding(word, holder, part, is_declared, start, end)
                 if is_import(part):
                     self._bound |= {each.id: part for each in (node, *found.get("member", ()))}
+                elif "narrows" in settings:
+                    binding.is_bounded = "within" in found
                 elif holder.kind in ("class", "file"):
                     binding.variable = self._variable(node, holder)
                 else:
@@ -207,6 +216,16 @@ class Reader:
         for scope in self._scopes:
             for bindings in scope.bindings.values():
                 bindings.sort(key=lambda binding: binding.start)
+
+    def _further_out(self) -> dict[tuple[Scope, str], Scope]:
+        """For a function and a name that it does not own, the scope that does."""
+        owners = {}
+        for _, found in self._matches:
+            for node in found.get("global", []) + found.get("nonlocal", []):
+                inner = _holder(self._scope_at(node.start_byte))
+                outer = (inner.outer or inner).nearest("function")
+                owners[inner, text_of(node)] = self._top if "global" in found else outer
+        return owners
 
     def _variable(self, name: Node, holder: Scope) -> Definition:
         """Its symbol, or one made for it, since not every field has one."""
@@ -259,6 +278,8 @@ class Reader:
                 elif capture == "base":
                     scope = self._scope_at(found.get("heir", [node])[0].start_byte)
                     scope.nearest("class").bases.append(self._expression(node))
+                elif capture == "loop":
+                    function.loops.append(range(*node.byte_range))
                 elif capture == "result":
                     function.result = self._expression(node)
                 elif capture == "returned":
@@ -325,7 +346,7 @@ class Reader:
                 form = form.replace("union", "either")
                 return parts[0] if len(parts) == 1 else Several(form, parts)
             case "class" | "this" | "super":
-                own = self._own_class(self._scope_at(position))
+                own = parts[0] if parts else self._own_class(self._scope_at(position))
                 return own if form == "class" else Unary(form.replace("this", "instance"), own)
             case "import":
                 return self._import(found["module"][0])

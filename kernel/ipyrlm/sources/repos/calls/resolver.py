@@ -73,7 +73,10 @@ class Resolver:
             case Scope(kind="class"):
                 return self._inherited(self.lineage(value), word, arity)
             case Super(of):
-                return self._inherited(self.lineage(of)[1:], word, arity, "object")
+                # In a mixin of Python's, it is in a class that this one does not inherit from.
+                is_mixin = family_of(of.path) == "python" and not hasattr(object, word)
+                root = "" if is_mixin else "object"
+                return self._inherited(self.lineage(of)[1:], word, arity, root)
             case Namespace():
                 return self._exported(value, word) or _one(
                     value if word == "default" else Guess(word)
@@ -198,10 +201,10 @@ class Resolver:
                 for each in self.lineage(scope):
                     if isinstance(each, Scope) and (found := self._own(each, word, name.arity)):
                         return found | {Override(scope, word)}
-            elif is_open(scope, is_deferred):
-                position = scope.end if is_deferred else name.position
-                if bindings := reaching(scope, word, position, name.arity):
-                    return self._bound(bindings)
+            elif is_open(scope, is_deferred) and (
+                bindings := reaching(scope, word, name.position, name.arity, is_deferred)
+            ):
+                return self._bound(bindings)
             is_deferred |= scope.kind in ("function", "lambda") and name.position >= scope.body
         return self._once((scope, word, name.arity), lambda: self._global(scope, word, name.arity))
 
@@ -353,12 +356,15 @@ class Resolver:
     # Classes.
 
     def _ancestors(self, of: Scope) -> list[Value]:
-        found: list[Value] = []
-        for base in of.bases:
-            for value in sorted(self.instances(base), key=_order):
-                found += self.lineage(value.of) if isinstance(value, Instance) else [value]
+        lines = [
+            self.lineage(value.of) if isinstance(value, Instance) else [value]
+            for base in of.bases
+            for value in sorted(self.instances(base), key=_order)
+        ]
         # A shared ancestor comes after all that inherit from it.
-        found = list(dict.fromkeys(reversed(found)))[::-1]
+        found = list(dict.fromkeys(each for line in lines[::-1] for each in line[::-1]))[::-1]
+        if family_of(of.path) == "go":  # What a struct embeds itself hides what those embed.
+            found = list(dict.fromkeys([*(line[0] for line in lines), *found]))
         return found if len(found) <= _MOST_ANCESTORS else [*found[:_MOST_ANCESTORS], *UNKNOWN]
 
     def _inherited(

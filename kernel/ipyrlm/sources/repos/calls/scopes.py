@@ -82,6 +82,8 @@ class Binding:
     """The end of its block. Until there, it hides earlier bindings."""
     variable: Definition | None = None
     """What it defines, if it is a field or a module's variable."""
+    is_bounded: bool = False
+    """It has no effect past `end`, as when a branch has tested the type."""
 
 
 ScopeKind = Literal["file", "class", "function", "lambda", "block", "branch"]
@@ -99,6 +101,7 @@ class Scope:
     definition: Definition | None = None
     outer: "Scope | None" = None
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
+    loops: list[range] = field(default_factory=list)
     wildcards: list[Expression] = field(default_factory=list)
     bases: list[Expression] = field(default_factory=list)
     result: Expression | None = None

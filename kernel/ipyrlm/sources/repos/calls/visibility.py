@@ -7,8 +7,13 @@ OVERLOADING = ("java", "c")
 """The families in which definitions share a name, and a member needs no `this`."""
 
 
-def reaching(scope: Scope, word: str, position: int, arity: int | None) -> list[Binding]:
-    """The bindings of a name in one scope that may be in effect at a position."""
+def reaching(
+    scope: Scope, word: str, position: int, arity: int | None, is_deferred: bool = False
+) -> list[Binding]:
+    """The bindings of a name in one scope that may be in effect at a position.
+
+    `is_deferred` means that the position is in a function, which may run at any later time.
+    """
     if not (bindings := scope.bindings.get(word)):
         return []
     family = family_of(scope.path)
@@ -16,12 +21,21 @@ def reaching(scope: Scope, word: str, position: int, arity: int | None) -> list[
         bindings = [binding for binding in bindings if _fits(binding, arity)]
     if family in OVERLOADING and scope.kind in ("class", "file"):
         return bindings
-    found = []
+    bindings = [b for b in bindings if not b.is_bounded or b.start <= position < b.end]
+    if is_deferred and scope.kind == "file":  # By then the whole module has run.
+        position = scope.end
+    found, since = [], -1
     for binding in reversed(bindings):
         if binding.start <= position:
             found.append(binding)
             if binding.start < binding.end >= position:
+                since = binding.start
                 break
+    # A later binding is in effect on a loop's next turn, unless each turn sets the name afresh.
+    loops = scope.nearest("function", "lambda").loops if len(found) < len(bindings) else ()
+    ends = [loop.stop for loop in loops if position in loop and loop.start >= since]
+    until = scope.end if is_deferred else max(ends, default=position)
+    found += [b for b in bindings if position < b.start <= until]
     if scope.kind == "class":  # A method may set a field at any time.
         return list(dict.fromkeys(found + [b for b in bindings if b.start == b.end]))
     if found or scope.kind == "file":

@@ -11,6 +11,7 @@
 (explicit_constructor_invocation constructor: (_) @of arguments: (_) @arguments) @is.call @call
 (explicit_constructor_invocation constructor: (this) @is.class)
 (field_access object: (_) @of field: (identifier) @word) @is.member
+(field_access object: (_) @of field: (this)) @is.instance
 (method_reference . (_) @of (identifier) @word .) @is.member
 (scoped_type_identifier . (_) @of (type_identifier) @word .) @is.member
 (generic_type . (_) @of (type_arguments) @arguments) @is.index
@@ -25,7 +26,7 @@
 [(string_literal) (class_literal)] @is.literal
 
 (package_declaration [(identifier) (scoped_identifier)] @wildcard)
-(import_declaration (scoped_identifier) @wildcard (asterisk))
+(import_declaration [(identifier) (scoped_identifier)] @wildcard (asterisk))
 (import_declaration (scoped_identifier scope: (_) @import name: (_) @name @member) .)
 
 (local_variable_declaration

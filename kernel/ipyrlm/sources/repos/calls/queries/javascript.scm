@@ -2,6 +2,7 @@
 [(function_expression) (generator_function)] @scope.function
 [(class) (object)] @scope.class
 [(statement_block) (for_statement) (for_in_statement) (catch_clause)] @scope.block
+[(for_statement) (for_in_statement) (while_statement) (do_statement)] @loop
 
 (call_expression
   function: (_) @_f
@@ -9,6 +10,11 @@
   (#any-of? @_f "require" "import")) @is.import
 (call_expression function: (_) @of) @is.call @call
 (new_expression constructor: (_) @of) @is.call @call
+; With another first argument, it is likelier to be a method that has the name.
+(call_expression
+  function: (member_expression object: [(identifier) (member_expression)] @call property: (_) @_f)
+  arguments: (arguments . [(this) (null) (undefined)])
+  (#any-of? @_f "call" "apply"))
 (decorator [(identifier) (member_expression)] @call)
 (member_expression object: (_) @of property: (_) @word) @is.member
 (subscript_expression object: (_) @of) @is.index

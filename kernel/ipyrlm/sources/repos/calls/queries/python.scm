@@ -1,7 +1,9 @@
 (lambda) @scope.lambda
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope.block
 (block) @scope.branch
+[(for_statement) (while_statement)] @loop
 
+(call function: (identifier) @_f arguments: (argument_list . (_) @of) (#eq? @_f "super")) @is.super
 (call function: (identifier) @_f (#eq? @_f "super")) @is.super
 (call
   function: [(identifier) @_f (attribute attribute: (_) @_f)]
@@ -39,8 +41,8 @@
 (parameters . (identifier) @name (#eq? @name "self") (#set! receiver "instance"))
 (parameters . (identifier) @name (#eq? @name "cls") (#set! receiver "class"))
 (typed_parameter . (identifier) @name type: (_) @type)
-(typed_default_parameter name: (_) @name type: (_) @type)
-(default_parameter name: (_) @name)
+(typed_default_parameter name: (_) @name type: (_) @type) @_whole
+(default_parameter name: (_) @name) @_whole
 (parameters (identifier) @name)
 (lambda_parameters (identifier) @name)
 (list_splat_pattern (identifier) @name)
@@ -62,11 +64,24 @@
 (for_in_clause left: (_) @name right: (_) @value (#set! form "each") (#set! hoisted))
 (with_item (as_pattern . (_) @value alias: (_) @name) (#set! form "enter"))
 (except_clause (as_pattern . (_) @type alias: (_) @name))
+(case_pattern (dotted_name . (identifier) @name .))
+(case_pattern (as_pattern (identifier) @name))
+(keyword_pattern (dotted_name . (identifier) @name .))
+(splat_pattern (identifier) @name)
+(_
+  condition: (call
+    function: (identifier) @_f
+    arguments: (argument_list . (identifier) @name . [(identifier) (attribute)] @type))
+  consequence: (_) @within
+  (#eq? @_f "isinstance")
+  (#set! narrows))
 (call
   function: (identifier) @_f
   arguments: (argument_list . (identifier) @name . [(identifier) (attribute)] @type)
   (#eq? @_f "isinstance")
   (#set! narrows))
+(global_statement (identifier) @global)
+(nonlocal_statement (identifier) @nonlocal)
 
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript) (call)] @base))
 (function_definition return_type: (_) @result)

@@ -12,6 +12,8 @@
 (this_type) @is.class
 ((predefined_type) @is.literal (#any-of? @is.literal "string" "number" "boolean"))
 
+(import_require_clause (identifier) @name source: (_) @import)
+(export_statement "=" @name (_) @value (#set! name "default"))
 (required_parameter [(accessibility_modifier) "readonly"] pattern: (_) @field type: (_) @type)
 (required_parameter pattern: (_) @name type: (_) @type)
 (optional_parameter pattern: (_) @name type: (_) @type)
