@@ -235,7 +235,7 @@ class Git:
         except KeyError as error:
             raise SourceError(
                 f"An object is missing from {self.root.name}: the clone is partial or damaged. "
-                "Fetch it in full, or open the working tree by leaving out rev."
+                "Fetch it in full. Until then, only a working tree's own files are sure to be there."
             ) from error
         except PermissionError as error:
             raise SourceError(
