@@ -1,6 +1,7 @@
 import pytest
 
 from checkouts import MAILER_LOG, write_mailer
+from ipyrlm.agent.styles.small import code_question_form
 from ipyrlm.repl.functions import rlm_open
 
 pytestmark = pytest.mark.slow
@@ -107,6 +108,20 @@ def test_a_log_leads_to_its_code_and_the_commit(ask, log_of, mailer, question, p
     assert documents(asked) == {"mailer.log", "mail/sending.py", commit}
     assert "mail/sending.py (line 10)" in asked.final.text
     assert not [doubt for doubt in asked.final.unresolved if doubt.startswith("Only")]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which status code is the commonest?",
+        "Which source address reported the most errors?",
+        "Which method was used most by 10.0.0.1?",
+        "Where do most requests come from?",
+    ],
+)
+def test_a_question_about_the_log_is_not_taken_for_one_about_its_code(question):
+    assert not code_question_form.is_about_code(question)
+    assert not code_question_form.asks_for_the_code(question)
 
 
 def test_beside_a_log_a_question_about_code_goes_to_the_repository(ask, log, mailer):

@@ -72,6 +72,8 @@ class Code(Source):
         languages = pl.Series("language", map(language_of, listing["file"]), pl.String)
         return Rows(listing.select("file", languages, "lines", "bytes", "skipped"))
 
+    @traced
+    @telling_gaps
     def symbols(self, name: str | None = None, glob: "Glob" = None) -> "pl.DataFrame":
         """The definitions of a name such as "save", "Store.save" or "*_handler", or of all names.
 
@@ -86,6 +88,7 @@ class Code(Source):
         found = self._own_rows(symbols(texts, outlines, self._paths_to_search(glob), name))
         return Rows(found.with_columns(line=found["top"]).drop("top"))
 
+    @traced
     @telling_gaps
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
         """The lines of code that use a name. Comments and strings do not count.
@@ -121,6 +124,7 @@ class Code(Source):
             merged((path, s.top, s.end_line) for path, s in self._definitions(name))
         )
 
+    @traced
     @telling_gaps
     def callers(self, name: str, depth: int = 1) -> "pl.DataFrame":
         """The calls of a function, method or class and, to `depth`, the calls of those callers.
@@ -138,6 +142,7 @@ class Code(Source):
             note("No call was found. references() also finds properties, and uses as a value.")
         return self._own_rows(found)
 
+    @traced
     @telling_gaps
     def callees(self, name: str, depth: int = 1) -> "pl.DataFrame":
         """The calls that a definition makes and, to `depth`, those that its callees make.
@@ -147,6 +152,8 @@ class Code(Source):
         graph, depth = self._call_graph, _checked_depth(depth)
         return self._own_rows(graph.callees(self._definitions(name), depth, self._has_line))
 
+    @traced
+    @telling_gaps
     def match(
         self, code_pattern: str, glob: "Glob" = None, *, language: str | None = None
     ) -> "pl.DataFrame":

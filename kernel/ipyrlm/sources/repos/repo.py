@@ -186,6 +186,7 @@ class Repo(Versioned):
         """
         return self.read(self._file_named(path), first, last).blame()
 
+    @traced
     @telling_gaps
     def locate(self, log: "Log | str") -> "pl.DataFrame":
         """Where the code writes each message of a log, and where each frame of its stack traces is.

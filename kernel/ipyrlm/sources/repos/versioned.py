@@ -51,7 +51,7 @@ class Versioned(Code):
         rows can be cited. A file is followed through renames and copies, as by `git log --follow`.
         With no path it lists every commit, or those that changed a part's files.
         `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
-        `text` keeps only the commits that added or removed that text, as `git log -S` does.
+        `text` keeps only the commits that changed how often that text occurs, as `git log -S` does.
         """
         history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
         name = "" if name == "." else name

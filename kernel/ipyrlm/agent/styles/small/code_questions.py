@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small import code_question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.code_targets import IS_A_TEST, files_within
 from ipyrlm.agent.styles.small.explaining import summarised
@@ -53,7 +53,7 @@ def calls(cell: CellWriter, name: str) -> Reader:
     verb, name = cell.plan.operation, name.strip("'`").removesuffix("()")
     cell.heeded += [name]
     wants_tests = bool(re.search(r"(?i)\btests?\b", cell.question))
-    if question_form.leaves_out_tests(cell.question):
+    if code_question_form.leaves_out_tests(cell.question):
         wants_tests = False
         cell.heeded.append("not non outside other than folder directory")
     rows = f"{cell.subject.variable}.{verb}({name!r})"

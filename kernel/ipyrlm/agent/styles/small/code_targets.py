@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small import code_question_form, question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.figures import listed
 from ipyrlm.agent.styles.small.findings import Finding, NextStep, Reader, Row, Rows
@@ -41,7 +41,7 @@ class Target:
 def target_of(cell: CellWriter, thing: str) -> Target:
     """The model says only which thing. Paths and line numbers are copied from the question."""
     repo, thing = cell.subject.variable, re.sub(r"(?:\(\)|:\d+(?:-\d+)?)$", "", thing.strip("'`"))
-    path = thing if _is_a_path(cell, thing) else next(iter(paths_in(cell)), "")
+    path = thing if _is_a_path(cell, thing) else next(iter(_paths_in(cell)), "")
     numbers = _LINES.search(cell.question)
     cell.heeded += [thing, path, "folder directory"]
     if path and numbers:
@@ -51,26 +51,23 @@ def target_of(cell: CellWriter, thing: str) -> Target:
         lines = cell.assign("lines", f"{repo}.read({file.path}, {first}, {last})")
         said = f"line {first}" if first == last else f"lines {first} to {last}"
         return replace(file, said=f"{said} of {path}", lines=lines)
-    if thing == path or is_everything(cell, thing):
-        if not path:
-            return Target("the repository")
-        return _file(cell, path) if _is_a_file(cell, path) else _folder(path)
+    if thing == path or _is_everything(cell, thing):
+        return _at(cell, path)
     within = f"{repo}.part({_globs(path)})" if path else repo
     if not re.fullmatch(r"[\w$]+(?:(?:\.|::)[\w$]+)*", thing):
         lines = cell.assign("lines", f"{within}.grep({thing!r}, literal=True)")
-        place = (
-            (_file(cell, path) if _is_a_file(cell, path) else _folder(path)) if path else Target("")
+        return replace(
+            _at(cell, path), said=f"“{thing}”", is_file=False, lines=lines, text=repr(thing)
         )
-        return replace(place, said=f"“{thing}”", is_file=False, lines=lines, text=repr(thing))
     return _definition(cell, within, thing)
 
 
-def is_everything(cell: CellWriter, thing: str) -> bool:
+def _is_everything(cell: CellWriter, thing: str) -> bool:
     is_its_name = thing.lower() == cell.subject.card.title.lower() and thing.islower()
     return is_its_name or bool(_WHOLE.fullmatch(thing))
 
 
-def paths_in(cell: CellWriter) -> list[str]:
+def _paths_in(cell: CellWriter) -> list[str]:
     return [word for word in _WORD.findall(cell.question) if _is_a_path(cell, word)]
 
 
@@ -91,7 +88,7 @@ def finish(
 ) -> Reader:
     """End the cell with a frame. A name that could mean several things leaves a doubt."""
     cell.finish(f"[{cell.named('result', result)}, {target.candidates}]")
-    words = question_form.beyond_history(cell.question)
+    words = code_question_form.beyond_history(cell.question)
     cell.doubts += [f"The plan takes no account of “{word}”." for word in words]
 
     def reading(both: list[Any]) -> Finding:
@@ -100,7 +97,7 @@ def finish(
         places = list(dict.fromkeys(map(_place, candidates)))
         if places[1:] and target.definitions:
             finding.doubts.append(f"Several definitions were taken together: {listed(places)}.")
-        elif places[1:] and not set(places) & set(paths_in(cell)):
+        elif places[1:] and not set(places) & set(_paths_in(cell)):
             finding.doubts.append(f"The shortest path was taken, of {listed(places)}.")
         return finding
 
@@ -140,8 +137,10 @@ def _file(cell: CellWriter, path: str) -> Target:
     return Target(path, chosen, is_file=True, candidates=paths)
 
 
-def _folder(path: str) -> Target:
-    return Target(path, repr(path))
+def _at(cell: CellWriter, path: str) -> Target:
+    if not path:
+        return Target("the repository")
+    return _file(cell, path) if _is_a_file(cell, path) else Target(path, repr(path))
 
 
 def _definition(cell: CellWriter, within: str, name: str) -> Target:

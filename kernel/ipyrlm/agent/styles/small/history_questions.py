@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ipyrlm.agent.styles.small import question_form
+from ipyrlm.agent.styles.small import code_question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.code_targets import Target, files_within, finish, target_of
 from ipyrlm.agent.styles.small.figures import in_quotes, listed
@@ -81,7 +81,7 @@ def _introduction(cell: CellWriter, target: Target) -> str:
 
 
 def commits(cell: CellWriter, thing: str) -> Reader:
-    since, until = question_form.revisions_in(cell.question)
+    since, until = code_question_form.revisions_in(cell.question)
     cell.heeded += [since, until, "since after until"] if since else []
     target = target_of(cell, "all" if thing in (since, until) else thing)
     span = "".join(f" {word} {rev}" for word, rev in (("since", since), ("until", until)) if rev)
@@ -91,9 +91,8 @@ def commits(cell: CellWriter, thing: str) -> Reader:
         cell.unread.remove(old)
     in_range = f"{_repo(cell)}.history({target.path or None}, None{options})"
     if target.lines:
-        in_range = _history(cell, target) + f".join({in_range}, on='commit', how='semi')" * bool(
-            span
-        )
+        narrowing = f".join({in_range}, on='commit', how='semi')" if span else ""
+        in_range = _history(cell, target) + narrowing
     found = cell.assign("commits", in_range)
     cell.cite("The commits", found)
 
@@ -135,7 +134,7 @@ def _one_commit(cell: CellWriter, target: Target, found: str, lead: Callable[[Ro
     def read(rows: Rows) -> Finding:
         [row] = rows
         text = f"{lead(row)} {described(row)}"
-        wanted = question_form.part_of_a_commit_in(cell.question)
+        wanted = code_question_form.part_of_a_commit_in(cell.question)
         if wanted == "subject" and row["body"]:
             text += f" Its message goes on: “{one_line(row['body'], _BODY_CHARS)}”"
         doubts = ["This clone is shallow, and ends at that commit."] * ("shallow" in row["change"])

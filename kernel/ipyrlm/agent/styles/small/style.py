@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ipyrlm.agent.interfaces import Aid, Move, StepResult
 from ipyrlm.agent.schemas import grammar_of
-from ipyrlm.agent.styles.small import plans, question_form
+from ipyrlm.agent.styles.small import code_question_form, plans, question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.mending import mended
 from ipyrlm.agent.styles.small.operations import ON_CODE, ON_RECORDS
@@ -118,7 +118,7 @@ class PlanStyle:
         names = [name for name, operation in self._operations.items() if operation.opens]
         if self._topics():
             return ["topics"]
-        if _has_its_code(self._subjects) and question_form.asks_for_the_code(self._text):
+        if _has_its_code(self._subjects) and code_question_form.asks_for_the_code(self._text):
             return ["locate"]
         if not self._task.depth:
             names = [name for name in names if name != "each"]
@@ -127,7 +127,7 @@ class PlanStyle:
         if not self._uses("doubts"):
             return names
         if self._operations is ON_CODE:
-            return question_form.fitting_on_code(self._text, names)
+            return code_question_form.fitting_on_code(self._text, names)
         return question_form.fitting_operations(self._text, names)
 
     def _topics(self) -> list[str]:
@@ -183,7 +183,7 @@ def _in_order_of_reading(subjects: Sequence[Subject], question: str) -> list[Sub
     """Those that the question names, or all. A log and its code stay together."""
     if sorted(subject.card.kind for subject in subjects) == ["log", "repo"]:
         log, repo = sorted(subjects, key=lambda subject: not subject.is_log)
-        return [repo] if question_form.is_about_code(question) else [log, repo]
+        return [repo] if code_question_form.is_about_code(question) else [log, repo]
     return [subject for subject in subjects if subject.is_named] or list(subjects)
 
 

@@ -17,7 +17,7 @@ _LAST_TIME = 253_402_300_799
 
 
 class Commit(NamedTuple):
-    """All that a walk needs. dulwich's own class takes several times as long to parse."""
+    """All that a walk needs. dulwich's own class is too large to keep by the thousand."""
 
     id: ObjectID
     tree: ObjectID

@@ -44,7 +44,7 @@ Entry = tuple[int, ObjectID]
 
 
 class Git:
-    """Read-only access to the commits, trees and blobs of one repository, through dulwich."""
+    """Read-only access to the commits, trees and blobs of one repository."""
 
     def __init__(self, root: Path, prefix: bytes, objects: str | None = None) -> None:
         """`objects` is the folder of a repository that was lent."""
@@ -235,7 +235,7 @@ class Git:
         except KeyError as error:
             raise SourceError(
                 f"An object is missing from {self.root.name}: the clone is partial or damaged. "
-                "Fetch it in full. Until then, only a working tree's own files are sure to be there."
+                "Fetch it in full. Until then, only a working tree's files are sure to be there."
             ) from error
         except PermissionError as error:
             raise SourceError(
@@ -256,11 +256,8 @@ class Git:
         commit = commits.parse(commit_id, data)
         if commit.parents and commit_id in self._shallow:
             return commit._replace(parents=[], is_shallow_edge=True)
-        return (
-            commit._replace(parents=self._grafts[commit_id])
-            if commit_id in self._grafts
-            else commit
-        )
+        grafted = self._grafts.get(commit_id)
+        return commit if grafted is None else commit._replace(parents=grafted)
 
     def _find(self, tree: ObjectID, path: bytes) -> Entry | None:
         if not path:
@@ -322,7 +319,7 @@ def too_many_files() -> SourceError:
 
 @lru_cache
 def _entry_named(name: bytes, id_bytes: int) -> re.Pattern[bytes]:
-    """Finds one entry of a tree, in a fifth of the time that it takes to list them all."""
+    """Finds one entry of a tree, which is faster than listing them all."""
     others = rb"(?:[^\0]++\0.{%d})*?" % id_bytes
     return re.compile(rb"%b([0-7]+) %b\0(.{%d})" % (others, re.escape(name), id_bytes), re.DOTALL)
 

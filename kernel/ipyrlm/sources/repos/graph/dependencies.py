@@ -32,7 +32,7 @@ class Graph:
 
     def __init__(self, outlines: Outlines, paths: Sequence[str]) -> None:
         self.symbols: dict[str, list[Symbol]] = {}
-        self.texts = outlines._texts
+        self.texts = outlines.texts
         self.paths = paths
         self.member_uses: dict[str, Counter[str]] = defaultdict(Counter)
         """For each file's methods, how many of the files that depend on it use that name."""

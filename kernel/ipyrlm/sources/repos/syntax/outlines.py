@@ -24,7 +24,7 @@ _PREFIX = "outlines-2-"
 
 class Outlines:
     def __init__(self, texts: FileTexts, cache: Cache | None, given: Path | None = None) -> None:
-        self._texts, self._cache, self._given = texts, cache, given
+        self.texts, self._cache, self._given = texts, cache, given
         self._encoded: dict[str, bytes] = {}
         self._loaded: set[Path] = set()
 
@@ -34,7 +34,7 @@ class Outlines:
         self._load()
         missing = {key: path for path, key in keys.items() if key not in self._encoded}
         try:
-            for document in self._texts.documents(sorted(missing.values()), "Parsing"):
+            for document in self.texts.documents(sorted(missing.values()), "Parsing"):
                 outline = parser.outline(document.text or "", grammar_of(document.file) or "")
                 self._encoded[keys[document.file]] = msgpack.encode(outline)
         finally:
@@ -49,7 +49,7 @@ class Outlines:
         target.write_bytes(self._packed(self._keys(paths).values()))
 
     def _keys(self, paths: Sequence[str]) -> dict[str, str]:
-        listing = self._texts.listing([path for path in paths if grammar_of(path)])
+        listing = self.texts.listing([path for path in paths if grammar_of(path)])
         rows = listing.drop_nulls("lines").select("file", "blob").rows()
         return {path: f"{blob}.{suffix_of(path)}" for path, blob in rows}
 
