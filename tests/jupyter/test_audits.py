@@ -213,13 +213,23 @@ def test_a_finding_with_more_lines_than_it_lists_holds_only_at_its_revision(nb, 
 
 
 def test_rows_are_never_checked_against_the_wrong_revision(nb, server, project):
-    server.respond = in_turn(claiming(ROUTE), claiming(f"repo.lines({ROUTE})"))
+    server.respond = in_turn(claiming(f"{ROUTE}.to_dicts()"), claiming(f"repo.lines({ROUTE})"))
     nb.ok("old = rlm_open('srv', rev='before')")
     (reference,) = references(nb.ok("%%rlm\nIs it? @old @repo").answer)
     assert "they differ" in server.calls[1].prompt
     assert "@unchecked" in reference["excerpt"]
     assert reference["revision"] == project.git("rev-parse", "after")
     assert nb.ok("%%rlm\nIs it? @repo").answer["corpus_revision"] == reference["revision"]
+
+
+def test_a_verbs_own_frame_is_cited_at_the_revision_that_gave_it(nb, server, project):
+    server.respond = in_turn(claiming(f"[{ROUTE}, {ROUTE.replace('repo.', 'old.')}]"))
+    nb.ok("old = rlm_open('srv', rev='before')")
+    cited = references(nb.ok("%%rlm\nIs it? @old @repo").answer)
+    assert [(each["revision"], "@unchecked" in each["excerpt"]) for each in cited] == [
+        (project.git("rev-parse", "after"), True),
+        (project.git("rev-parse", "before"), False),
+    ]
 
 
 def test_children_on_two_revisions_do_not_contradict_one_another(nb, server):
