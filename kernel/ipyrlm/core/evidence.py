@@ -18,6 +18,8 @@ BEFORE_STEP = "before step"
 """With a step's number, the revision of a file just before that step changed it."""
 COMMIT = "commit "
 """With its id, the name of a commit as a document."""
+COMMIT_ID = "[0-9a-f]{7,64}"
+"""A pattern for one, short or whole."""
 
 Support = Literal["supported", "contradicted", "insufficient"]
 

@@ -14,6 +14,7 @@ from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import RlmError, SourceError, UsageError
 from ipyrlm.core.evidence import (
     COMMIT,
+    COMMIT_ID,
     MAX_CITATIONS,
     MAX_CITED_LINES,
     MAX_CLAIMS,
@@ -37,7 +38,7 @@ _MOST_COUNTED = 100_000
 _SETTLED_USAGE = (
     """`settled` maps a name to the claim that covers it: {"0.1": claim(statement, evidence)}."""
 )
-_COMMIT = re.compile(rf"(?:{COMMIT})?([0-9a-f]{{7,64}})")
+_COMMIT = re.compile(rf"(?:{COMMIT})?({COMMIT_ID})")
 _Range = tuple[str, int, int]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
 import duckdb
@@ -156,7 +155,7 @@ def _table_of(name: str, value: object) -> SqlTable:
     if hasattr(source, "_sql_table"):
         table: SqlTable = source._sql_table()
         return table
-    return BuiltTable(LINES, partial(_lines_of, name, source))
+    return BuiltTable(LINES, lambda _: _lines_of(name, source))
 
 
 def _lines_of(name: str, source: Source) -> pl.DataFrame:

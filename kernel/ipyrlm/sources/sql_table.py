@@ -58,9 +58,11 @@ class RecordsTable(SqlTable):
 
 
 class BuiltTable(SqlTable):
-    """A frame that is built only if a query reads it."""
+    """A frame that is built only if a query reads it. `build` is told which columns that needs."""
 
-    def __init__(self, columns: Mapping[str, str], build: Callable[[], pl.DataFrame]) -> None:
+    def __init__(
+        self, columns: Mapping[str, str], build: Callable[[Sequence[str]], pl.DataFrame]
+    ) -> None:
         self._columns = columns
         self._build = build
 
@@ -70,5 +72,5 @@ class BuiltTable(SqlTable):
     @contextmanager
     def opened(self, columns: Sequence[str]) -> Iterator[Database]:
         with connect() as database:
-            database.register("_table", self._build())
+            database.register("_table", self._build(columns))
             yield database

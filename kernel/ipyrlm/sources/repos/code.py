@@ -201,7 +201,7 @@ class Code(Source):
         from ipyrlm.sources.querying import LINES
         from ipyrlm.sources.sql_table import BuiltTable
 
-        return BuiltTable(LINES, self._all_lines)
+        return BuiltTable(LINES, lambda _: self._all_lines())
 
     def _tables(self) -> "dict[str, SqlTable]":
         """The tables of `sql`, by name. Each is built only if a query reads it."""
@@ -210,10 +210,10 @@ class Code(Source):
         from ipyrlm.sources.repos.syntax.names import SYMBOLS
 
         return {
-            "files": table(FILES, self.manifest),
-            "symbols": table(SYMBOLS, lambda: self._symbols),
+            "files": table(FILES, lambda _: self.manifest()),
+            "symbols": table(SYMBOLS, lambda _: self._symbols),
             "lines": self._sql_table(),
-            "calls": table(CALLS, lambda: self._own_rows(self._call_graph.table(self._paths))),
+            "calls": table(CALLS, lambda _: self._own_rows(self._call_graph.table(self._paths))),
         }
 
     @abstractmethod

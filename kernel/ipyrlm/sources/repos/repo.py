@@ -94,6 +94,7 @@ class Repo(Versioned):
         runs = {self._file_named(path): own for path, own in wanted.items()}
         return self._within(runs)
 
+    @telling_gaps
     def grep(
         self,
         pattern: str | re.Pattern[str],
@@ -116,6 +117,7 @@ class Repo(Versioned):
         grep = Grep(pattern, ignore_case, literal, whole_number(around, "around"), invert)
         return self._view(line_frames.concatenate(self._search(grep, glob)))
 
+    @telling_gaps
     def count(
         self,
         pattern: str | re.Pattern[str],

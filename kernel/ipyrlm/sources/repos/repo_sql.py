@@ -1,11 +1,11 @@
 """A repository's frames as the tables of a query."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
 from ipyrlm.sources import parameters, querying
-from ipyrlm.sources.repos.printed_results import Rows
+from ipyrlm.sources.repos.printed_results import TIME, Rows
 from ipyrlm.sources.sql_table import BuiltTable, SqlTable
 
 FILES = {
@@ -15,11 +15,18 @@ FILES = {
     "bytes": pl.Int64,
     "skipped": pl.String,
 }
-_SQL_TYPES: dict[object, str] = {pl.String: "VARCHAR", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
+_SQL_TYPES: dict[object, str] = {
+    pl.String: "VARCHAR",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    TIME: "TIMESTAMPTZ",
+}
 
 
-def table(schema: Mapping[str, object], build: Callable[[], pl.DataFrame]) -> BuiltTable:
-    """The table of a frame whose columns are text, whole numbers and truth values."""
+def table(
+    schema: Mapping[str, object], build: Callable[[Sequence[str]], pl.DataFrame]
+) -> BuiltTable:
+    """The table of a frame whose columns are text, whole numbers, truth values and times."""
     return BuiltTable({name: _SQL_TYPES[kind] for name, kind in schema.items()}, build)
 
 

@@ -173,10 +173,7 @@ class FileTexts:
             start = stop
 
     def batches(self, paths: Sequence[str], verb: str = "Reading") -> Iterator["pl.DataFrame"]:
-        """Frames with the fields of a `FileText`, and `lines`. There is at least one.
-
-        A search always says which files were missing. Any other reading leaves that to its verb.
-        """
+        """Frames with the fields of a `FileText`, and `lines`. There is at least one."""
         import polars as pl
 
         frames: list[pl.DataFrame] = []
@@ -195,7 +192,7 @@ class FileTexts:
                 size += int(frame["bytes"].sum())
                 done += len(own)
                 advance(done)
-            (gaps.telling_gaps(_note_missing) if verb == "Searching" else _note_missing)(missing)
+            _note_missing(missing)
             yield pl.concat(frames, rechunk=False) if frames else frame_of([])
 
     def documents(self, paths: Sequence[str], verb: str = "Reading") -> Iterator[FileText]:

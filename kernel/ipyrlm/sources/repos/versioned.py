@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.evidence import COMMIT
+from ipyrlm.core.evidence import COMMIT, COMMIT_ID
 from ipyrlm.sources import gaps
 from ipyrlm.sources.arguments import some_words, whole_number
 from ipyrlm.sources.provenance import traced
@@ -91,12 +91,13 @@ class Versioned(Code):
         return None if len(self._paths) == self._snapshot.file_count else self._paths
 
     def _tables(self) -> "dict[str, SqlTable]":
-        from ipyrlm.sources.repos.history.tables import CHANGES, COMMITS, Table
+        from ipyrlm.sources.repos.history.tables import CHANGES, COMMITS
+        from ipyrlm.sources.repos.repo_sql import table
 
         snapshot, files = self._snapshot, self._only_files
         return super()._tables() | {
-            "commits": Table(COMMITS, lambda read: snapshot.history.tables.commits(files, read)),
-            "changes": Table(CHANGES, lambda read: snapshot.history.tables.changes(files, read)),
+            "commits": table(COMMITS, lambda read: snapshot.history.tables.commits(files, read)),
+            "changes": table(CHANGES, lambda read: snapshot.history.tables.changes(files, read)),
         }
 
     def _commit_named(self, name: object) -> str | None:
@@ -105,7 +106,7 @@ class Versioned(Code):
             return None
         if name.startswith(COMMIT):
             return name.removeprefix(COMMIT)
-        return name if re.fullmatch("[0-9a-f]{7,64}", name) else None
+        return name if re.fullmatch(COMMIT_ID, name) else None
 
     def _message_of_(self, commit: str) -> tuple[str, int, int]:
         document, lines = self._snapshot.history.document(commit, with_patch=False)

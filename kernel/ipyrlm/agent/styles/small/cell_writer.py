@@ -10,7 +10,7 @@ from ipyrlm.agent.styles.small.findings import Found, NextStep, Row
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.script import Script
 from ipyrlm.agent.styles.small.selections import Selection, search_for
-from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.agent.styles.small.subjects import Subject, code_of
 from ipyrlm.agent.task import Task
 from ipyrlm.core.text import counted, one_line
 from ipyrlm.sources.log_schema import VARIABLE
@@ -52,6 +52,7 @@ class CellWriter(Script):
     ) -> None:
         """The cell reads the first subject. `offered` are the lines that the model chose among."""
         self.subject, *self.others = subjects
+        self.repository = code_of(subjects)
         self.unread = list(self.others)
         """Those that the answer must admit to leaving out."""
         # The frame that stands for a string is none of the question's sources.
@@ -156,11 +157,8 @@ class CellWriter(Script):
         said = self.selection(description).in_words(example)
         return (f"{noun}s" if number is None else counted(number, noun)) + said
 
-    @property
-    def repository(self) -> Subject | None:
-        """The code of the program that wrote the log."""
-        repositories = (other for other in self.others if other.card.kind == "repo")
-        return next(repositories, None) if self.subject.is_log else None
+    def reads_too(self, other: Subject | None) -> None:
+        self.unread = [each for each in self.unread if each is not other]
 
     @property
     def older_revision(self) -> Subject | None:

@@ -33,7 +33,7 @@ def explain(cell: CellWriter, lines: str) -> Reader:
     subject = cell.subject
     if not (subject.is_log and subject.time):
         return summarised(cell, cell.select(lines, cited=False))
-    cell.unread = [other for other in cell.unread if other is not cell.repository]  # Read next.
+    cell.reads_too(cell.repository)  # In the next step.
     cell.heeded.append("not")  # As in "Why not?"
     lines = lines if telling_words(lines) else "errors"
     event = at_one_end(cell, Plan("first", (lines,)), "event")

@@ -88,7 +88,7 @@ def commits(cell: CellWriter, thing: str) -> Reader:
     options = f", since={since!r}" * bool(since) + f", until={until!r}" * bool(until)
     if not since and (old := cell.older_revision):
         span, options = f" since `{old.variable}`", f", since={old.variable}.revision"
-        cell.unread.remove(old)
+        cell.reads_too(old)
     in_range = f"{_repo(cell)}.history({target.path or None}, None{options})"
     if target.lines:
         narrowing = f".join({in_range}, on='commit', how='semi')" if span else ""

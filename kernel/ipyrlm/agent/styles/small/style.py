@@ -16,7 +16,7 @@ from ipyrlm.agent.styles.small.operations import ON_CODE, ON_RECORDS
 from ipyrlm.agent.styles.small.plain_style import unchecked
 from ipyrlm.agent.styles.small.plans import Plan
 from ipyrlm.agent.styles.small.review import Progress, Review
-from ipyrlm.agent.styles.small.subjects import Subject
+from ipyrlm.agent.styles.small.subjects import Subject, code_of
 from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import Question, Variable
 from ipyrlm.core.chat import Message, Reply, Request
@@ -118,7 +118,7 @@ class PlanStyle:
         names = [name for name, operation in self._operations.items() if operation.opens]
         if self._topics():
             return ["topics"]
-        if _has_its_code(self._subjects) and code_question_form.asks_for_the_code(self._text):
+        if code_of(self._subjects) and code_question_form.asks_for_the_code(self._text):
             return ["locate"]
         if not self._task.depth:
             names = [name for name in names if name != "each"]
@@ -185,10 +185,6 @@ def _in_order_of_reading(subjects: Sequence[Subject], question: str) -> list[Sub
         log, repo = sorted(subjects, key=lambda subject: not subject.is_log)
         return [repo] if code_question_form.is_about_code(question) else [log, repo]
     return [subject for subject in subjects if subject.is_named] or list(subjects)
-
-
-def _has_its_code(subjects: Sequence[Subject]) -> bool:
-    return subjects[0].is_log and any(subject.card.kind == "repo" for subject in subjects)
 
 
 def _querying(subject: Subject, query: str) -> str:

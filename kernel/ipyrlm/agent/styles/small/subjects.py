@@ -1,6 +1,7 @@
 """What a question is about, as its card tells it: which words name its columns and values."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import eq, ge, le
@@ -222,6 +223,13 @@ class Subject:
         """Whether the question takes this for where records come from, not for a word in them."""
         lead = rf"\b(?:from|in|on|by|did|does|than) (?:the )?{re.escape(name)}(?![\w.-]*\w)"
         return bool(re.search(lead, self.question, re.IGNORECASE))
+
+
+def code_of(subjects: Sequence[Subject]) -> Subject | None:
+    """If the first is a log: the repository of the program that wrote it."""
+    first, *others = subjects
+    repositories = (other for other in others if other.card.kind == "repo")
+    return next(repositories, None) if first.is_log else None
 
 
 @lru_cache(maxsize=4_096)

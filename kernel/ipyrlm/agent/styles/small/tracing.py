@@ -35,7 +35,7 @@ def locate(cell: CellWriter, message: str) -> Reader:
 
 def trace(cell: CellWriter, repo: Subject, messages: str, *, first: bool = False) -> str:
     """Python for the arguments of `finding_of`."""
-    cell.unread = [other for other in cell.unread if other is not repo]
+    cell.reads_too(repo)
     located = f"{repo.variable}.locate({messages}).drop_nulls('file')"
     places = cell.assign("places", f"{located}.head({_MOST_PLACES})")
     cell.cite("The code that writes it", f"{places}.head(1)", first=first)

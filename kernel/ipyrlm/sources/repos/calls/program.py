@@ -9,7 +9,7 @@ import polars as pl
 
 from ipyrlm.sources.repos.calls.reader import Reader
 from ipyrlm.sources.repos.calls.scopes import Definition, File, Scope
-from ipyrlm.sources.repos.graph.imports import Module, Modules, family_of
+from ipyrlm.sources.repos.graph.imports import GO_MODULE, Module, Modules, family_of
 from ipyrlm.sources.repos.shards import FileTexts
 from ipyrlm.sources.repos.syntax.languages import grammar_of
 from ipyrlm.sources.repos.syntax.outlines import Outlines
@@ -84,7 +84,7 @@ class Program:
         return {
             declared[1]: tuple(document.file.split("/")[:-1])
             for document in self.texts.documents(self._go_mods)
-            if (declared := re.search(r'^module[ \t]+"?([^\s"]+)', document.text or "", re.M))
+            if (declared := GO_MODULE.search(document.text or ""))
         }
 
     @cached_property

@@ -24,7 +24,7 @@ from dulwich.repo import Repo
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.text import one_line
-from ipyrlm.sources.repos.file_text import name_of
+from ipyrlm.sources.repos.file_text import decode, name_of, size_limit
 from ipyrlm.sources.repos.git import commits
 from ipyrlm.sources.repos.git.commits import Commit, Description, Mailmap
 from ipyrlm.sources.repos.git.recognition import git_root_of
@@ -216,6 +216,11 @@ class Git:
             if (size := int(header.partition(b"\0")[0].removeprefix(b"blob "))) > limit:
                 return size
         return self._stored(blob)
+
+    def text(self, name: str, blob: ObjectID, encoding: str | None) -> str | None:
+        """A blob as a file of this name reads, unless that would be skipped."""
+        data = self.content(blob, size_limit(name))
+        return None if isinstance(data, int) else decode(name, "", data, encoding).text
 
     def tracked(self) -> dict[bytes, int]:
         """The mode of each path in the index, from the root."""

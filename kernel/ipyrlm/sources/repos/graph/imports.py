@@ -8,6 +8,8 @@ from functools import lru_cache
 
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
 
+GO_MODULE = re.compile(r'(?m)^module[ \t]+"?([^\s"]+)')
+"""The path that a go.mod declares."""
 _STAND_FOR_THEIR_FOLDER = {"python": {"__init__"}, "js": {"index"}, "rust": {"mod", "lib", "main"}}
 
 Module = tuple[str, ...]

@@ -5,7 +5,6 @@ The first line says when, who and what. The rest of the message follows, and the
 
 from collections.abc import Iterator
 
-from ipyrlm.sources.repos import file_text
 from ipyrlm.sources.repos.git.commits import Commit, describe
 from ipyrlm.sources.repos.git.libgit2 import hunks, signed_lines
 from ipyrlm.sources.repos.git.object_store import SUBMODULE, Entry, Git
@@ -57,7 +56,6 @@ def _text(git: Git, name: str, entry: Entry | None, encoding: str | None) -> str
     if entry[0] == SUBMODULE:
         return f"submodule at {entry[1].decode()}\n"
     try:
-        data = git.content(entry[1], file_text.size_limit(name))
+        return git.text(name, entry[1], encoding)
     except KeyError:
         return None
-    return None if isinstance(data, int) else file_text.decode(name, "", data, encoding).text

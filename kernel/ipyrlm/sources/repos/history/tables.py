@@ -1,7 +1,7 @@
 """The whole history as the SQL tables `commits` and `changes`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -12,14 +12,12 @@ from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter, progress
 from ipyrlm.core.text import one_line
 from ipyrlm.sources import gaps
-from ipyrlm.sources.database import Database, connect
 from ipyrlm.sources.repos.file_text import MAX_BYTES, name_of
 from ipyrlm.sources.repos.git.commits import Commit
 from ipyrlm.sources.repos.git.object_store import SHALLOW, SUBMODULE, Entry, Git
 from ipyrlm.sources.repos.history import renames, walks
 from ipyrlm.sources.repos.history.renames import Change
 from ipyrlm.sources.repos.printed_results import TIME, rows
-from ipyrlm.sources.sql_table import SqlTable
 
 MAX_COMMITS = 200_000
 
@@ -36,25 +34,6 @@ COMMITS = {
     "parents": pl.Int64,
 }
 CHANGES = _WHO_AND_WHEN | _PATHS | _LINE_COUNTS
-_SQL_TYPES = {pl.String: "VARCHAR", pl.Int64: "BIGINT", TIME: "TIMESTAMPTZ"}
-
-
-class Table(SqlTable):
-    """`build` is told which columns a query reads, since some cost far more than others."""
-
-    def __init__(
-        self, schema: Mapping[str, object], build: Callable[[Sequence[str]], pl.DataFrame]
-    ) -> None:
-        self._schema, self._build = schema, build
-
-    def columns(self) -> Mapping[str, str]:
-        return {name: _SQL_TYPES[kind] for name, kind in self._schema.items()}
-
-    @contextmanager
-    def opened(self, columns: Sequence[str]) -> Iterator[Database]:
-        with connect() as database:
-            database.register("_table", self._build(columns))
-            yield database
 
 
 class Tables:
@@ -159,9 +138,8 @@ class Tables:
 
     @cached_property
     def _line_counts(self) -> pl.DataFrame:
-        from ipyrlm.sources.repos.git.libgit2 import (
-            added_and_removed,
-        )  # Every query loads this file.
+        # Imported late, because every query of a repository loads this file.
+        from ipyrlm.sources.repos.git.libgit2 import added_and_removed
 
         read, found = lru_cache(256)(self._text), []
         with self._working("Counting changed lines", len(self._changes)) as advance:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from dulwich.objects import ObjectID
 
-from ipyrlm.sources.repos.file_text import decode, size_limit
 from ipyrlm.sources.repos.git.commits import Commit
 from ipyrlm.sources.repos.git.object_store import FOLDER, SUBMODULE, Entry, Git
 from ipyrlm.sources.repos.history.renames import changes, origin_of
@@ -108,13 +107,9 @@ def adding_or_removing(
 
     @lru_cache(1_024)
     def occurrences(path: bytes, entry: Entry | None) -> int:
-        name = git.name_of(path)
-        data = git.content(entry[1], size_limit(name)) if entry and entry[0] != SUBMODULE else b""
-        return (
-            0
-            if isinstance(data, int)
-            else (decode(name, "", data, encoding).text or "").count(text)
-        )
+        if entry is None or entry[0] == SUBMODULE:
+            return 0
+        return (git.text(git.name_of(path), entry[1], encoding) or "").count(text)
 
     def differs(path: bytes, was: Entry | None, now: Entry | None) -> bool:
         return occurrences(path, was) != occurrences(path, now)

@@ -10,10 +10,10 @@ from functools import cache, lru_cache
 from math import inf
 from typing import Literal, NamedTuple
 
-from tree_sitter import Node, Parser, Query, QueryCursor
+from tree_sitter import Node, Query, QueryCursor
 
 from ipyrlm.sources.repos.syntax.languages import GRAMMARS
-from ipyrlm.sources.repos.syntax.parser import parser_language
+from ipyrlm.sources.repos.syntax.parser import parse, parser_language
 
 HOLE = "\0"
 Role = Literal["log", "error", "text"]
@@ -99,7 +99,7 @@ class Strings:
     def __init__(self, path: str, text: str, grammar: str) -> None:
         self._path, self._grammar = path, grammar
         self._source = text.encode()
-        self._root = Parser(parser_language(grammar)).parse(self._source).root_node
+        self._root = parse(self._source, grammar)
 
     def formats(self, is_wanted: Callable[[str], bool]) -> Iterator[Format]:
         """Each line of each format that `is_wanted`."""

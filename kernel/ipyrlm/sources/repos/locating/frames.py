@@ -11,10 +11,11 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from ipyrlm.sources.repos.graph.imports import GO_MODULE, family_of
 from ipyrlm.sources.repos.locating.placing import Place
 from ipyrlm.sources.repos.locating.stacks import Frame
 from ipyrlm.sources.repos.snapshot import Snapshot
-from ipyrlm.sources.repos.syntax.languages import GRAMMARS, grammar_of
+from ipyrlm.sources.repos.syntax.languages import grammar_of
 
 FOREIGN = Place(why="not a file of this repository")
 _MAX_NAMESAKES = 50
@@ -27,7 +28,7 @@ _STANDARD = {
 }
 _INSTALLED = ("/site-packages/", "/dist-packages/", "/node_modules/")
 _MANIFESTS = {
-    "go": ("go.mod", re.compile(r'(?m)^module[ \t]+"?([^\s"]+)')),
+    "go": ("go.mod", GO_MODULE),
     "js": ("package.json", re.compile(r'"name": ?"([^"]+)"')),
 }
 _JAVA_PACKAGE = re.compile(r"(?m)^[ \t]{0,9}package ([\w.]+)")
@@ -162,8 +163,8 @@ class Resolver:
     def _by_stem(self) -> dict[tuple[str, str], list[str]]:
         found = defaultdict(list)
         for path in self._paths:
-            if (grammar := grammar_of(path)) and not path.endswith((".pyi", ".ipynb")):
-                found[GRAMMARS[grammar].family, PurePosixPath(path).stem].append(path)
+            if grammar_of(path) and not path.endswith((".pyi", ".ipynb")):
+                found[family_of(path), PurePosixPath(path).stem].append(path)
         return found
 
 
