@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shlex
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from pygls.uris import to_fs_path
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.text import one_line
+from ipyrlm.core.words import split_words
 from ipyrlm.effects.shell.processes import under_reaper
 
 SECONDS = 30
@@ -37,7 +37,7 @@ class _Client(LanguageClient):
         self.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(on_diagnostics)
 
     async def launch(self, command: str, root: Path, environment: Mapping[str, str]) -> None:
-        await self.start_io(*under_reaper(shlex.split(command)), cwd=root, env=environment)
+        await self.start_io(*under_reaper(split_words(command)), cwd=root, env=environment)
         self._draining = asyncio.create_task(self._drain())
         wanted = types.TextDocumentClientCapabilities(
             publish_diagnostics=types.PublishDiagnosticsClientCapabilities()

@@ -13,7 +13,7 @@ from ipyrlm.agent.task import Task
 from ipyrlm.core.cells import CellResult
 from ipyrlm.harness.cell_calls import anchors_within
 from ipyrlm.rpc.channel import Channel
-from ipyrlm.rpc.protocol import Approve, Choose, RunCell, Verdict
+from ipyrlm.rpc.protocol import Approve, Choose, Interrupt, RunCell, Verdict
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.3
 
@@ -69,8 +69,13 @@ class KernelRepl(User):
         except asyncio.CancelledError:
             await asyncio.wait([call], timeout=0.05)  # The user's own interrupt may be ending it.
             while not call.done():
-                if sys.platform != "win32":  # There, any signal would end the process.
-                    os.kill(self._pid, signal.SIGINT)
+                self._interrupt()
                 await asyncio.wait([call], timeout=_SECONDS_BETWEEN_INTERRUPTS)
             call.exception()
             raise
+
+    def _interrupt(self) -> None:
+        if sys.platform == "win32":  # There, a signal from another process would end the kernel.
+            self._channel.pipe.tell(Interrupt())
+        else:  # Unlike a message, this also stops code that holds the GIL, such as a slow regex.
+            os.kill(self._pid, signal.SIGINT)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -187,14 +186,21 @@ class ForkServer:
             self._open()
         self._workers += 1
         try:
+            # psutil will not kill another process that has taken a dead worker's id. Nor would a
+            # pidfd, but conda-forge's Python is built without those.
+            import psutil
+
             await asyncio.shield(self._ready)
-            streams, process = self._order(scratch, stderr)
+            streams, pid = self._order(scratch, stderr)
+            try:
+                process = psutil.Process(pid)
+            except psutil.NoSuchProcess:
+                raise OSError("it ended at once") from None
             try:
                 yield streams
             finally:
-                with suppress(ProcessLookupError):
-                    signal.pidfd_send_signal(process, signal.SIGKILL)
-                os.close(process)
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
         finally:
             self._workers -= 1
             if not self._workers:
@@ -219,7 +225,9 @@ class ForkServer:
         try:
             order = json.dumps(sandbox.clean_environment(scratch)).encode()
             socket.send_fds(self._orders, [order], [their_input, their_output, stderr.fileno()])
-            return streams, os.pidfd_open(int(self._orders.recv(16) or -1))
+            if not (pid := self._orders.recv(16)):
+                raise OSError("the process that starts workers has ended")
+            return streams, int(pid)
         finally:
             os.close(their_input)
             os.close(their_output)

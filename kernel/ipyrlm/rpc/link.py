@@ -1,6 +1,7 @@
 """A REPL's connection to the harness. It starts the harness when one is first needed."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -213,6 +214,9 @@ class Link:
         elif frame.call is not None:
             asks_the_user = frame.body["type"] in ("PlayModel", "Choose")
             (self._turns if asks_the_user else self.calls).put(frame)
+        elif frame.body == {"type": "Interrupt"}:
+            if self._pipe is not None and self._pipe.owed:  # Or else the cell has ended by now.
+                signal.raise_signal(signal.SIGINT)  # `interrupt_main` would not end a sleep.
         elif frame.body is not None:
             from ipyrlm.core.events import Event
 

@@ -163,6 +163,10 @@ class RunCell(_Body, frozen=True, kw_only=True):
     """Where their relative paths start."""
 
 
+class Interrupt(_Body, frozen=True):
+    """Has the kernel send itself SIGINT, where the harness cannot."""
+
+
 class Approve(_Body, frozen=True, kw_only=True):
     """Returns a `Verdict`."""
 

@@ -30,7 +30,7 @@ def main(parent: int, seconds: float, command: list[str]) -> int:
         print(f"{command[0]}: {error.strerror}", file=sys.stderr)
         return _NOT_FOUND
     try:
-        while not told_to_stop and parent in (0, os.getppid()):
+        while not told_to_stop and (not parent or _lives(parent)):
             if seconds and time.monotonic() - started > seconds:
                 break
             with suppress(subprocess.TimeoutExpired):
@@ -39,6 +39,15 @@ def main(parent: int, seconds: float, command: list[str]) -> int:
         return _KILLED
     finally:
         _end_all(process.pid)
+
+
+def _lives(parent: int) -> bool:
+    if sys.platform != "win32":
+        return parent == os.getppid()
+    # There, `getppid` never changes, and in a venv it names a launcher that stands between us.
+    import psutil
+
+    return psutil.pid_exists(parent)
 
 
 def _end_all(group: int) -> None:

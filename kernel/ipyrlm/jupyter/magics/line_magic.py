@@ -1,6 +1,5 @@
 """`%rlm WORD`: the kernel's side of the commands that `core/commands.py` declares."""
 
-import shlex
 from collections.abc import Sequence
 
 import msgspec
@@ -9,6 +8,7 @@ from IPython.display import publish_display_data
 from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_commands
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import OPTIONS, flag
+from ipyrlm.core.words import split_words
 from ipyrlm.jupyter.execution.workspace import describe_context
 from ipyrlm.jupyter.interaction.dialogue import confirm
 from ipyrlm.jupyter.magics.key_history import without_typed_keys
@@ -31,7 +31,7 @@ def run_command(notebook: Notebook, line: str) -> None:
             "and run `%rlm key` alone: it asks at a hidden prompt."
         )
     try:
-        word, *arguments = shlex.split(line, comments=True) or ["status"]
+        word, *arguments = split_words(line, comments=True) or ["status"]
     except ValueError as error:
         raise UsageError(f"{error}. To ask a question, use %%rlm, with two signs.") from None
     if word not in COMMANDS:
