@@ -47,10 +47,14 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     url: str = ""
+    headers: dict[str, str] = {}
+    """`${NAME}` in a value stands for that environment variable."""
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
             raise ValueError("A server has either a `command` or a `url`")
+        if self.headers and self.command:
+            raise ValueError("`headers` are for a server with a `url`. A `command` takes `env`")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
