@@ -8,13 +8,15 @@ import json
 import math
 import re
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import McpServer
-from ipyrlm.core.text import one_line
+from ipyrlm.core.text import one_line, redact
+from ipyrlm.effects.mcp_headers import headers_for, secrets_of
 from ipyrlm.effects.shell.processes import search_path, under_reaper
 
 if TYPE_CHECKING:
@@ -28,38 +30,47 @@ SECONDS_FOR_A_CALL = 120
 class _Connection:
     """A client in its own task, since the task that enters a client must be the one to exit it."""
 
-    def __init__(self, name: str, server: McpServer, folder: Path) -> None:
+    def __init__(
+        self, name: str, server: McpServer, folder: Path, environment: Mapping[str, str]
+    ) -> None:
         self.name = name
+        self._secrets = secrets_of([server], environment)
         self.tools: dict[str, Tool] = {}
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
-        self._holder = asyncio.create_task(self._hold(server, folder))
+        self._holder = asyncio.create_task(self._hold(server, folder, environment))
 
     async def close(self) -> None:
         self._holder.cancel()
         await asyncio.wait([self._holder])
         self._stderr.close()
 
+    def shortened(self, text: str, chars: int) -> str:
+        """A server may repeat its headers. Once cut in two, a secret would not be recognised."""
+        return one_line(redact(text, self._secrets), chars)
+
     def failure(self, error: BaseException) -> RlmError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         self._stderr.seek(0)
         last_error_line = self._stderr.read().strip().rpartition("\n")[2]
-        cause = one_line(str(error), 300).rstrip(".") or "it timed out"
+        cause = self.shortened(str(error), 300).rstrip(".") or "it timed out"
         said = f" Its last words: {one_line(last_error_line, 300)}" if last_error_line else ""
         return RlmError(f"The MCP server {self.name} failed: {cause}.{said}")
 
-    async def _hold(self, server: McpServer, folder: Path) -> None:
+    async def _hold(self, server: McpServer, folder: Path, environment: Mapping[str, str]) -> None:
         try:
             from mcp import Client, StdioServerParameters, stdio_client
 
             program, *arguments = under_reaper([server.command, *server.args])
             env = {"PATH": search_path(), **server.env}
             spec = StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
-            async with (
-                asyncio.timeout(SECONDS_TO_START) as starting,
-                Client(server.url or stdio_client(spec, self._stderr)) as client,
-            ):
+            transport = (
+                _over_http(server.url, headers_for(server, environment))
+                if server.url
+                else stdio_client(spec, self._stderr)
+            )
+            async with asyncio.timeout(SECONDS_TO_START) as starting, Client(transport) as client:
                 pages = [await client.list_tools()]
                 while cursor := pages[-1].next_cursor:
                     pages.append(await client.list_tools(cursor=cursor))
@@ -74,10 +85,44 @@ class _Connection:
                 self.ready.set_exception(self.failure(error))
 
 
+@asynccontextmanager
+async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Any]:
+    import httpx2
+    from mcp.client.streamable_http import streamable_http_client
+
+    def site(address: httpx2.URL) -> str:
+        return f"{address.scheme}://{address.netloc.decode()}"
+
+    async def check(response: httpx2.Response) -> None:
+        """Early SDKs follow any redirect, with the headers, and hide the status of a refusal."""
+        if response.status_code in (401, 403) and response.request.method == "POST":
+            raise RlmError(f"it answered {response.status_code}. Check its `headers`")
+        if headers and response.has_redirect_location:
+            target = site(response.url.join(response.headers["location"]))
+            if target != site(response.url):
+                raise RlmError(f"it redirects to {target}, where its headers are not sent")
+
+    async with (
+        httpx2.AsyncClient(
+            headers=headers,
+            timeout=httpx2.Timeout(SECONDS_TO_START, read=None),  # Each call has its own limit.
+            follow_redirects=True,
+            event_hooks={"response": [check]},
+        ) as http,
+        streamable_http_client(url, http_client=http) as streams,
+    ):
+        yield streams
+
+
 class McpServers:
     def __init__(
-        self, servers: Mapping[str, McpServer], folder: Path, say: Callable[[str], None]
+        self,
+        servers: Mapping[str, McpServer],
+        folder: Path,
+        environment: Mapping[str, str],
+        say: Callable[[str], None],
     ) -> None:
+        self._environment = environment
         self._servers = servers
         self._folder = folder
         self._say = say
@@ -113,7 +158,7 @@ class McpServers:
             raise await self._drop(connection, connection.failure(error)) from None
         text = "\n".join(getattr(part, "text", f"({part.type})") for part in result.content)
         if result.is_error:
-            raise RlmError(f"{name} failed: {one_line(text, 1_000)}")
+            raise RlmError(f"{name} failed: {connection.shortened(text, 1_000)}")
         value = text if result.structured_content is None else result.structured_content
         # This is how the SDK wraps a result that is not an object.
         return value["result"] if isinstance(value, dict) and list(value) == ["result"] else value
@@ -129,7 +174,9 @@ class McpServers:
 
     async def _connected(self, name: str) -> _Connection:
         if name not in self._open:
-            self._open[name] = _Connection(name, self._servers[name], self._folder)
+            self._open[name] = _Connection(
+                name, self._servers[name], self._folder, self._environment
+            )
         connection = self._open[name]
         try:
             await asyncio.shield(connection.ready)

@@ -51,7 +51,7 @@ class Effects:
             root, ask.question.text, state.folder, self._folders.all, copies
         )
         self._has_warned = False
-        self._mcp = McpServers(settings.mcp_servers, state.folder, root.run.notify)
+        self._mcp = McpServers(settings.mcp_servers, state.folder, state.variables, root.run.notify)
 
     async def do(self, effect: effects.Effect) -> object:
         root = self._root

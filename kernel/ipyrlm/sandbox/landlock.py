@@ -4,11 +4,11 @@ import ctypes
 import os
 import stat
 import struct
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ipyrlm.sandbox import syscalls
+from ipyrlm.sandbox.libraries import Libraries
 from ipyrlm.sandbox.syscalls import ConfinementError
 
 WRITE_FILE = 1 << 1
@@ -49,13 +49,14 @@ def version() -> int:
 
 
 def restrict_files(readable: Iterable[Path], scratch: Path, output: Path | None = None) -> None:
-    """From now on read only `readable` and Python itself, and write only in the two folders."""
+    """From now on read only `readable` and libraries, and write only in the two folders."""
     abi = version()
     if not abi:
         raise ConfinementError("Cannot confine this process: Landlock is not available here.")
     if not scratch.is_dir():
         raise ConfinementError(f"Cannot confine this process: there is no folder {scratch}.")
     _require_one_thread()
+    libraries = Libraries(scratch)
 
     known = (1 << RIGHTS_IN_VERSION[min(abi, max(RIGHTS_IN_VERSION))]) - 1
     # Only connecting is denied here. Binding is left to seccomp, since a kernel needs its ports.
@@ -64,8 +65,10 @@ def restrict_files(readable: Iterable[Path], scratch: Path, output: Path | None 
     attributes = struct.pack("=QQQ", known, network, scopes)
     ruleset = syscalls.call("landlock_create_ruleset", attributes, len(attributes))
     try:
-        for path in (*readable, *_python_paths(), *_system_paths()):
+        for path in (*readable, *libraries.readable, *_system_paths()):
             _grant(ruleset, path, READ)
+        for path in libraries.listable:
+            _grant(ruleset, path, READ_DIR)
         _grant(ruleset, Path(os.devnull), FOR_FILES & known)
         for folder in filter(None, (scratch, output)):
             _grant(ruleset, folder, (READ | WRITE) & known)
@@ -105,8 +108,9 @@ def _grant(ruleset: int, path: Path, rights: int) -> None:
     try:
         if not stat.S_ISDIR(os.fstat(target).st_mode):
             rights &= FOR_FILES
-        rule = struct.pack("=Qi", rights, target)
-        syscalls.call("landlock_add_rule", ruleset, RULE_PATH_BENEATH, rule)
+        if rights:
+            rule = struct.pack("=Qi", rights, target)
+            syscalls.call("landlock_add_rule", ruleset, RULE_PATH_BENEATH, rule)
     finally:
         # A rule is tied to an inode, and /proc replaces inodes that nobody holds open.
         if not str(path).startswith("/proc/"):
@@ -162,18 +166,6 @@ CGROUP_LIMITS = {
     "cpu": ("cpu.cfs_period_us", "cpu.cfs_quota_us"),
     "memory": ("memory.limit_in_bytes", "memory.stat", "memory.usage_in_bytes"),
 }
-
-
-def _python_paths() -> list[Path]:
-    """Library folders only: a whole prefix may be a project (`venv .`) or hold one (/usr/src)."""
-    bases = {sys.base_prefix, sys.base_exec_prefix}
-    folders = {"lib", sys.platlibdir, "share/zoneinfo"}
-    search_path = map(Path, sys.path)
-    return [
-        *(Path(base, folder) for base in bases for folder in folders),
-        *(entry for entry in search_path if entry.name in ("site-packages", "dist-packages")),
-        Path(__file__).parents[1],  # Our own package, which may be an editable install.
-    ]
 
 
 def _system_paths() -> list[Path]:

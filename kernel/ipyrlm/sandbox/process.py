@@ -1,5 +1,6 @@
 """How a confined process is set up: its environment, how much it may use, and how long it lives."""
 
+import json
 import os
 import site
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from ipyrlm.core.folders import cache_folder
 from ipyrlm.sandbox import syscalls
+from ipyrlm.sandbox.libraries import USERS_FOLDERS, users_folders
 
 INHERITED = (
     "LANG",
@@ -54,6 +56,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
         **_code_locations(),
         **_cache_location(),
         **_thread_limits(),
+        USERS_FOLDERS: json.dumps(list(map(str, users_folders()))),
         "HOME": str(scratch),
         "TMPDIR": str(scratch),
         "IPYRLM_SCRATCH": str(scratch),
@@ -68,9 +71,11 @@ def _code_locations() -> dict[str, str]:
     """Start-up runs unconfined, so it must load nothing from the current or the scratch folder."""
     locations = {"PYTHONSAFEPATH": "1", "PYTHONUSERBASE": site.getuserbase()}
     for name in SEARCH_PATHS:
-        entries = os.environ.get(name, "").split(os.pathsep)
-        if absolute := [entry for entry in entries if Path(entry).is_absolute()]:
-            locations[name] = os.pathsep.join(absolute)
+        entries = map(Path, os.environ.get(name, "").split(os.pathsep))
+        # This drops "", "." and "..", and pins any other relative entry to where it points now.
+        kept = [entry for entry in entries if entry.is_absolute() or set(entry.parts) - {".."}]
+        if existing := list(filter(os.path.exists, kept)):
+            locations[name] = os.pathsep.join(str(entry.absolute()) for entry in existing)
     return locations
 
 
