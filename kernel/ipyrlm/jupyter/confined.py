@@ -68,13 +68,14 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
     sandbox.restrict_files([*map(Path, readable), *plugin_code()], scratch, sandbox.output_folder())
     link.adopt(os.fdopen(pipe[0], "rb"), os.fdopen(pipe[1], "wb"), on_close=lambda: None)
 
-    # The debugger needs a process and a socket; psutil would search /proc at shutdown.
-    sys.modules["debugpy"] = sys.modules["psutil"] = None  # type: ignore[assignment]
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # It needs a process and a socket.
     import zmq
     from ipykernel import heartbeat, kernelapp
 
     from ipyrlm.jupyter.kernel import RlmKernel
 
+    # psutil would search /proc. ipykernel does without it from 7.4, but imports it before that.
+    sys.modules["psutil"] = None  # type: ignore[assignment]
     # To send a long message without a copy, ZMQ would start threads, which abort once confined.
     zmq.COPY_THRESHOLD = 2**31 - 1
     bound = threading.Event()
@@ -86,8 +87,13 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
             super()._bind_socket()  # type: ignore[no-untyped-call]
             bound.set()
 
+    class ConfinedKernel(RlmKernel):
+        def _process_children(self) -> list[object]:
+            """It can start no process, and may not search /proc for one at shutdown."""
+            return []
+
     vars(kernelapp)["Heartbeat"] = Heartbeat
-    app = kernelapp.IPKernelApp.instance(kernel_class=RlmKernel)
+    app = kernelapp.IPKernelApp.instance(kernel_class=ConfinedKernel)
     app.initialize(["-f", str(scratch / _CONNECTION), "--HistoryManager.hist_file=:memory:"])
     app.debug_shell_socket.close(linger=0)  # It would try to connect ten times a second.
     if not bound.wait(10):

@@ -22,6 +22,7 @@ from ipyrlm.rpc.protocol import PlayModel
 from ipyrlm.sources import provenance, time_chart
 
 _MOST_CARDS_PER_CELL = 5
+_POSITIONAL = ("store_history", "user_expressions", "allow_stdin")
 _USES_PYPLOT = re.compile(r"\b(plt|pyplot|savefig)\b")
 
 
@@ -39,7 +40,7 @@ class Extension:
         notebook = self._notebook = Notebook(shell)
         kernel = shell.kernel
         self._complete_python = kernel.do_complete
-        self._code_in_cell, self._is_in_a_page = "", False
+        self._code_in_cell = ""
         self._has_drawn_a_timeline = False
         self._just_opened: list[Source] = []
         self._named_before: set[int] = set()
@@ -65,12 +66,17 @@ class Extension:
         # A repository's diff shows itself as a patch.
         formatter.for_type_by_name("ipyrlm.sources.repos.printed_results", "Changes", lambda _: {})
 
-    async def do_execute(self, code: str, silent: bool, **request: Any) -> ExecuteReply:
+    async def do_execute(
+        self, code: str, silent: bool, *positional: Any, **named: Any
+    ) -> ExecuteReply:
         notebook = self._notebook
-        if (reply := reruns.intercept(notebook.shell, code, silent, request)) is not None:
+        # Early versions of ipykernel 6 pass these by position, and do not pass the metadata.
+        request = dict(zip(_POSITIONAL, positional, strict=False)) | named
+        metadata = notebook.kernel.get_parent("shell").get("metadata") or {}
+        if (reply := reruns.intercept(notebook.shell, code, silent, metadata)) is not None:
             return reply
         is_question = bool(MAGIC.match(code))
-        front_end = FrontEnd(notebook.kernel, request.get("cell_id"), is_question=is_question)
+        front_end = FrontEnd(notebook.kernel, is_question=is_question)
         if code.strip():  # Front ends send empty cells of their own, which show nothing.
             notebook.front_end = front_end
             link.next_cell()
@@ -83,8 +89,7 @@ class Extension:
                 return await RlmMagic(notebook, request).run(code, silent)
             if not silent and code.strip() and not code.lstrip().startswith("%rlm"):
                 notebook.workspace.user_ran(without_typed_keys(code))
-                mark = mark_in(request.get("cell_meta") or {})
-                notebook.workspace.bind_context_before(code, mark, notebook.say)
+                notebook.workspace.bind_context_before(code, mark_in(metadata), notebook.say)
             executed: ExecuteReply = await notebook.execute_python(code, silent, **request)
             return executed
         finally:
@@ -116,8 +121,7 @@ class Extension:
         raise UsageError("%%rlm must be the first line of a cell. From code, call sub_RLM.")
 
     def _note_code(self, info: Any) -> None:
-        # nbclient and terminals name no cell.
-        self._code_in_cell, self._is_in_a_page = info.raw_cell or "", info.cell_id is not None
+        self._code_in_cell = info.raw_cell or ""
         self._has_drawn_a_timeline = False
 
     def _draw_timeline(self, chart: time_chart.TimeChart, log: Any) -> bool:
@@ -126,7 +130,7 @@ class Extension:
         notebook = self._notebook
         if _USES_PYPLOT.search(self._code_in_cell):  # It may go on to change or save the figure.
             return False
-        if Cell.current is not None or not self._is_in_a_page:
+        if Cell.current is not None or not notebook.front_end.has_a_page:
             from ipyrlm.sources.logs.analysis.timeline_plot import plot
 
             plot(chart, title_of(log), in_any_theme=True)

@@ -29,9 +29,7 @@ class Notebook:
         self.workspace = Workspace(shell.user_ns)
         self.execute_python = self.kernel.do_execute
         """ipykernel's own method, from before the extension replaced it."""
-        # Under `%load_ext`, this is made in the middle of a cell.
-        metadata = self.kernel.get_parent("shell").get("metadata") or {}
-        self.front_end = FrontEnd(self.kernel, metadata.get("cellId"))
+        self.front_end = FrontEnd(self.kernel)
         """That of the running cell or, between cells, of the last one."""
         self.results: deque[Result] = deque(maxlen=8)
         """The newest first. A frame that is displayed may have been cut from one of them."""

@@ -19,15 +19,19 @@ _SECONDS_TO_SHOW = 2.0
 class FrontEnd:
     """One is made for each request. Any thread may use it."""
 
-    def __init__(self, kernel: Any, cell_id: str | None, *, is_question: bool = False) -> None:
+    def __init__(self, kernel: Any, *, is_question: bool = False) -> None:
         self.is_running = True
         self.panel: RunPanel | None = None
         self._kernel = kernel
         self._parent = kernel.get_parent("shell")
         self.takes_input = bool(self._parent.get("content", {}).get("allow_stdin"))
         self._input = kernel.raw_input  # Kept, because it is replaced while a model's cell runs.
-        self._cell_id = cell_id
-        self._has_a_page = cell_id is not None  # nbclient and terminals name no cell.
+        metadata = self._parent.get("metadata") or {}
+        self._cell_id: str | None = metadata.get("cellId")
+        self.cell_key: str | None = self._cell_id or (metadata.get("colab") or {}).get("cell_id")
+        """The same each time that this cell is run, however it has been edited."""
+        self.has_a_page = self._cell_id is not None
+        """Whether views can be live. Colab, Notebook 6, nbclient and terminals send no `cellId`."""
         self._is_question = is_question
         self._view: CellView | None = None
         self._view_lock = threading.Lock()
@@ -45,7 +49,7 @@ class FrontEnd:
 
     def connect(self) -> None:
         """Send the page the script that makes views live."""
-        if self._has_a_page:
+        if self.has_a_page:
             from ipyrlm.jupyter.widgets.bridge import connect
 
             connect(self._kernel).on_new_page = self._catch_up_new_page
@@ -53,9 +57,10 @@ class FrontEnd:
     def show_panel(self, panel: "RunPanel") -> None:
         self.connect()
         self.panel = panel
+        panel.has_controls = self._hears_buttons()
         # VS Code keeps outputs out of the script's reach, so there the panel is itself a widget.
-        is_vscode = (self._cell_id or "").startswith("vscode")
-        panel.display(self.view.publish, self.view.run, as_widget=is_vscode)
+        as_widget = panel.has_controls and (self._cell_id or "").startswith("vscode")
+        panel.display(self.view.publish, self.view.run, as_widget=as_widget)
 
     def ask(self, prompt: "Prompt", as_text: str) -> str:
         """Show the prompt and wait for a reply. With no controls, `input(as_text)` stands in."""
@@ -68,11 +73,9 @@ class FrontEnd:
 
     def place_for_prompts(self) -> "CellView | RunPanel | None":
         """Under the waiting step if our extension is there, or else in the panel if it is live."""
-        if not self.takes_input:
+        if not (self.takes_input and self._hears_buttons()):
             return None
-        # Without this thread, a reply would not be heard until the cell had ended.
-        hears_replies = getattr(self._kernel, "shell_channel_thread", None) is not None
-        if self.view.origin is not None and hears_replies:
+        if self.view.origin is not None:
             self.connect()
             return self.view
         return self.panel if self.panel is not None and self._becomes_live(self.panel) else None
@@ -87,10 +90,16 @@ class FrontEnd:
         if self._view is not None:
             self._view.close()
 
+    def _hears_buttons(self) -> bool:
+        """Whether a button that is pressed while the cell runs would be heard before it ends."""
+        if not self.has_a_page:
+            return False
+        from ipyrlm.jupyter.widgets.bridge import connect
+
+        return connect(self._kernel).answers_while_busy
+
     def _becomes_live(self, panel: "RunPanel") -> bool:
         """Wait briefly for a page to report that it shows the panel."""
-        if not self._has_a_page:
-            return False
         from ipyrlm.jupyter.widgets.bridge import connect
 
         loaded_at = connect(self._kernel).bridge.opened_at + _SECONDS_TO_LOAD

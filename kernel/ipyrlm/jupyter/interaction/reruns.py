@@ -40,10 +40,9 @@ def supersede(view: "CellView") -> None:
 
 
 def intercept(
-    shell: Any, code: str, silent: bool, request: dict[str, Any]
+    shell: Any, code: str, silent: bool, metadata: dict[str, Any]
 ) -> dict[str, Any] | None:
     """The reply to a request that must not be executed, or None for any other."""
-    metadata = request.get("cell_meta") or {}
     mark, notebook = mark_in(metadata), _notebook(metadata.get(ORIGIN))
     reply = {
         "status": "ok",
@@ -53,7 +52,7 @@ def intercept(
     }
     if silent and "saved_at" in mark:  # A reloaded page is asking what it missed.
         return reply | {KEY: _missed(notebook, mark["saved_at"], mark["unfinished"])}
-    if not mark or (request.get("cell_id"), code) != (mark.get("id"), mark.get("written")):
+    if not mark or (metadata.get("cellId"), code) != (mark.get("id"), mark.get("written")):
         return None  # The user's own cell, or a step that they copied or edited.
     if count := _ran_meanwhile(mark):
         return reply | {"execution_count": count}

@@ -92,7 +92,7 @@ class RlmMagic:
         self._protected = workspace.variables_to_protect()
         parts = workspace.context_for(cell.mentions)
         question = workspace.question(cell.text, parts)
-        key = self._request.get("cell_id") or cell.text
+        key = self._front_end.cell_key or cell.text
         ask = Ask(question=question, key=key, options=cell.options)
         with workspace.model_working(), link.confining_threads_to_the_run():
             with self._panel(pipe, parts) as panel:

@@ -52,7 +52,10 @@ class PageConnection:
 
     def __init__(self, kernel: Any) -> None:
         self.on_new_page: Callable[[], None] = lambda: None
-        _answer_while_busy(kernel, lambda: Thread(target=self.on_new_page, daemon=True).start())
+        # ipykernel 6 has no such thread: it reads the shell channel only between cells.
+        self.answers_while_busy = getattr(kernel, "shell_channel_thread", None) is not None
+        if self.answers_while_busy:
+            _answer_while_busy(kernel, lambda: Thread(target=self.on_new_page, daemon=True).start())
         self.bridge = Bridge()
 
     def reopen(self) -> None:
@@ -66,8 +69,6 @@ connect = cache(PageConnection)
 
 def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
     """Take our messages off the shell channel, where they would queue behind the running cell."""
-    if kernel.shell_channel_thread is None:
-        return
     session, stream, route = kernel.session, kernel.shell_stream, kernel.shell_channel_thread_main
 
     def is_delivered(frames: list[Any]) -> bool:

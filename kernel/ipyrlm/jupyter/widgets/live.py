@@ -50,8 +50,11 @@ class LiveView(ABC):
         """Until 100 more are kept. It then releases its data, and shows only its saved page."""
         self._recent.append(self)
 
+    def can_be_live(self) -> bool:
+        return True
+
     def saved_html(self) -> str:
-        attributes = f'class="{KERNEL_CLASS}" data-view="{self.id}"'
+        attributes = f'class="{KERNEL_CLASS}" data-view="{self.id}"' if self.can_be_live() else ""
         return _without_keys(styled(self.html(live=False), self.sheet, attributes))
 
     def bundle(self) -> Bundle:

@@ -48,6 +48,8 @@ class RunPanel(LiveView):
         self.tree = tree
         self.run: events.RunStarted | None = None
         self.note = ""
+        self.has_controls = True
+        """False where the kernel would not hear them until the run had ended."""
         self._controls = controls
         self.folder = folder
         self._lock = threading.RLock()
@@ -133,6 +135,9 @@ class RunPanel(LiveView):
         else:
             deliver(action, value)
 
+    def can_be_live(self) -> bool:
+        return self.has_controls or self._ended.is_set()
+
     def text(self) -> str:
         with self._lock:
             table = self.tree.table(_TEXT_ROWS) if self.tree.nodes else "Starting"
@@ -154,6 +159,7 @@ class RunPanel(LiveView):
                 waiting_for=self.tree.waiting,
                 meters=self._meters(root, now) if root else [],
                 controls=self._controls if live and not ended else None,
+                lacks_controls=not self.can_be_live(),
                 played_by_a_person=bool(self.run and self.run.model.human),
                 prompt=self._prompt if live else None,
                 messages=self._unread_messages,
