@@ -109,10 +109,12 @@ class Driver:
     def __init__(self, manager, client):
         self.manager, self.client = manager, client
         self.process = psutil.Process(manager.provisioner.pid)
+        self.naming = lambda cell_id: {"cellId": cell_id}
+        """The metadata by which the front end names a request's cell."""
 
     def start(self, code, *, cell_id=None, stdin=False):
         content = {"code": code, "silent": False, "allow_stdin": stdin, "stop_on_error": False}
-        metadata = {"cellId": cell_id} if cell_id else {}
+        metadata = self.naming(cell_id) if cell_id else {}
         message = self.client.session.msg("execute_request", content, metadata=metadata)
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
@@ -156,9 +158,11 @@ class Driver:
 
 
 @contextmanager
-def kernel(folder, name="rlm", **environment):
+def kernel(folder, name="rlm", *, spec=None, **environment):
     class Specs(KernelSpecManager):
         def get_kernel_spec(self, kernel_name):
+            if spec is not None:
+                return KernelSpec(**spec)
             if kernel_name == "python3":
                 return super().get_kernel_spec(kernel_name)
             return KernelSpec(**kernel_spec(kernel_name))

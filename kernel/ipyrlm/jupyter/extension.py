@@ -2,6 +2,7 @@
 
 import builtins
 import re
+import sys
 from typing import Any
 
 from ipyrlm.core.answer import Answer
@@ -30,7 +31,22 @@ def attach(shell: Any) -> None:
     if not hasattr(shell, "kernel"):
         raise UsageError("ipyrlm needs a Jupyter kernel. In a terminal, use `ipyrlm ask`.")
     if not hasattr(shell, "_ipyrlm"):
+        _refuse_outdated_imports()
         shell._ipyrlm = Extension(shell)
+
+
+def _refuse_outdated_imports() -> None:
+    """Installing from a cell may upgrade a library that the kernel has already imported."""
+    for name in sorted({"duckdb", "polars"} & sys.modules.keys()):
+        from importlib.metadata import distributions
+
+        imported = sys.modules[name].__version__
+        installed = next((found.version for found in distributions(name=name)), imported)
+        if imported.split(".")[:2] != installed.split(".")[:2]:
+            raise UsageError(
+                f"This kernel imported {name} {imported} before {installed} was installed. "
+                "Restart it (in Colab: Runtime › Restart session), and load ipyrlm again."
+            )
 
 
 class Extension:

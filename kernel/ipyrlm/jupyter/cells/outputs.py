@@ -1,5 +1,6 @@
 """Collect a cell's output messages in nbformat's form, cut to a size that a notebook can hold."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,9 @@ _STREAM_KEPT = OUTPUT_CHARS + 200
 _MARKUP_KEPT = 200_000
 _OUTPUTS_KEPT = 40
 _BINARY = ("image/png", "image/jpeg")
+_NOT_IN_NBFORMAT = ("transient", "error_details")  # The second is Colab's.
+_LIBRARY_FRAME = re.compile(r"File |(?!\S*(ipykernel_\d|ipython-input))\S+\.py in ")
+"""How one begins in a traceback: from IPython 8 on, or in IPython 7."""
 
 
 class OutputCollector:
@@ -44,7 +48,8 @@ class OutputCollector:
         elif kind == "stream" and last.get("name") == content["name"]:
             last["text"] = self._join(last["text"], content["text"])
         elif len(self.outputs) < _OUTPUTS_KEPT or kind in ("error", "execute_result"):
-            output = {"output_type": kind} | {k: v for k, v in content.items() if k != "transient"}
+            output: dict[str, Any] = {"output_type": kind}
+            output |= {k: v for k, v in content.items() if k not in _NOT_IN_NBFORMAT}
             if kind == "stream":
                 self._stream_left_out = 0
                 output["text"] = self._join("", content["text"])
@@ -77,7 +82,7 @@ def output_text(output: dict[str, Any]) -> str:
 
 def _own_frames(traceback: list[str]) -> list[str]:
     """Without libraries' frames, which would push the next step off the screen."""
-    own = [part for part in traceback if not uncoloured(part).startswith("File ")]
+    own = [part for part in traceback if not _LIBRARY_FRAME.match(uncoloured(part))]
     return [clip(part, _TEXT_KEPT) for part in own]
 
 

@@ -1,5 +1,6 @@
 """An answer as one page to send to someone: with its evidence, plots and working steps."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -59,7 +60,7 @@ def _step(data: dict[str, Any], number: int) -> str:
     outputs = [out for out in data["outputs"] if not _plot(out) and not _is_a_handles_pager(out)]
     step = Step(number, data["reason"], data["source"], "ok", outputs=outputs)
     html = _passive(step_bundle(step, data["run"], None)["text/html"])
-    return html.replace(" The rest is not in this notebook.</div>", "</div>")
+    return re.sub(r" The rest is not in this notebook[^<]*</div>", "</div>", html)
 
 
 def _is_a_handles_pager(output: dict[str, Any]) -> bool:
