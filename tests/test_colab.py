@@ -127,11 +127,9 @@ def test_pip_leaves_what_colab_has_imported_alone(tmp_path):
     python = environment_with(tmp_path / "env", *VERSIONS["colab"])
     report = tmp_path / "report.json"
     run(python, "-m", "pip", "install", "--dry-run", "--report", report, PROJECT)
-    wanted = {each["metadata"]["name"] for each in json.loads(report.read_text())["install"]}
-    had = {
-        each["name"] for each in json.loads(uv("pip", "list", "-p", python, "--format=json").stdout)
-    }
-    wanted = {name.lower().replace("_", "-") for name in wanted}
+    names = (each["metadata"]["name"] for each in json.loads(report.read_text())["install"])
+    wanted = {re.sub("[_.]", "-", name.lower()) for name in names}
+    had = {line.split("==")[0] for line in uv("pip", "freeze", "--python", python).stdout.split()}
     assert "ipyrlm" in wanted and "jupyter-client" in had
     assert not wanted & had
 
@@ -261,11 +259,9 @@ def test_tables_timelines_and_progress_need_no_widget(nb):
     (table,) = seen(nb.ok("log.templates()", cell_id="table"))
     assert "connection lost" in table
     assert nb.ok("log.timeline();", cell_id="timeline").bundles("image/png")
-    nb.ok(
-        "from ipyrlm.core import progress\nquiet, progress.QUIET_SECONDS = progress.QUIET_SECONDS, 0"
-    )
+    nb.ok("import ipyrlm.core.progress as bars\nquiet, bars.QUIET_SECONDS = bars.QUIET_SECONDS, 0")
     (nb.folder / "long.log").write_text(LOG * 100_000)
-    scan = nb.ok("n = rlm_open('long.log').count('ERROR')\nprogress.QUIET_SECONDS = quiet")
+    scan = nb.ok("n = rlm_open('long.log').count('ERROR')\nbars.QUIET_SECONDS = quiet")
     assert any('<progress value="1.0">' in html for html in pages(scan))
 
 
