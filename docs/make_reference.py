@@ -26,6 +26,7 @@ SECTIONS = {
         "rlm_open llm_query llm_query_batched sub_RLM rlm_query sub_RLM_batched FINAL claim cite "
         "handle_read rlm_session_objects ask_user task_list",
     ),
+    "From a program": ("See [the library call](programs.md#a-library-call).", "ask"),
     "Sources": (
         "`rlm_open` and the methods below return these; the pages on [logs](logs.md) and "
         "[repositories](repositories.md) show them in use. All but `Partition` can be imported "

@@ -13,7 +13,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from ipyrlm.cli.small_commands import kernel_spec
+from ipyrlm.headless.kernel_client import kernel_spec
 from ipyrlm.jupyter.render import bundles
 
 MODEL = "deepseek/deepseek-flash"

@@ -15,6 +15,7 @@ _EXPORTS = {
     "core.errors": "LimitReached ModelError RlmError SourceError UsageError",
     "core.evidence": "Citation Claim Evidence",
     "core.source": "Source",
+    "headless.library_call": "ask",
     "repl.functions": """
         FINAL ask_user cite claim handle_read llm_query llm_query_batched rlm_open rlm_query
         rlm_session_objects sub_RLM sub_RLM_batched task_list
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from ipyrlm.core.evidence import Claim as Claim
     from ipyrlm.core.evidence import Evidence as Evidence
     from ipyrlm.core.source import Source as Source
+    from ipyrlm.headless.library_call import ask as ask
     from ipyrlm.repl.functions import FINAL as FINAL
     from ipyrlm.repl.functions import ask_user as ask_user
     from ipyrlm.repl.functions import cite as cite

@@ -18,7 +18,7 @@ from command_line import COMMAND, ipyrlm
 from driving import by_question, cell, in_turn, wait_until
 from ipyrlm import sandbox
 from ipyrlm.cli import main
-from ipyrlm.cli.opening_cell import openings
+from ipyrlm.headless.opening_cell import openings
 from loopback import Send
 
 
@@ -131,10 +131,9 @@ def test_wrong_usage_exits_2(server, capsys, arguments, message):
 
 
 def test_rotated_files_are_one_log_and_odd_names_stay_text():
-    opened = {}
     paths = ["/x/app.log", "/x/app.log.1", "/x/app.log.2.gz", "/x/it's\n; odd.log", "/y/app.log"]
-    exec("\n".join(openings(paths).values()), {"rlm_open": lambda location: location}, opened)
-    assert list(opened.values()) == [paths[:3], paths[3], paths[4]]
+    opened = [eval(call, {"rlm_open": lambda at: at}) for call in openings(paths).values()]
+    assert opened == [paths[:3], paths[3], paths[4]]
 
 
 def test_doctor_gives_each_settings_origin_and_no_key(server, tmp_path, monkeypatch, capsys):

@@ -7,7 +7,7 @@ import pytest
 from bundling import tarred, zipped
 from driving import LOG, by_question, cell, pointed_at
 from ipyrlm import sandbox
-from ipyrlm.cli.opening_cell import locate, openings
+from ipyrlm.headless.opening_cell import locate, openings
 from loopback import Loopback
 
 
@@ -29,9 +29,9 @@ def ipyrlm(*arguments):
 def test_a_glob_into_a_bundle_names_what_it_would_in_a_folder(tmp_path):
     at = f"{tmp_path}/b.zip/var"
     assert openings(locate(["b.zip/var/*", "docs.tgz"])) == {
-        "app_log": f"app_log = rlm_open(['{at}/app.log', '{at}/app.log.1'])",
-        "db_log": f"db_log = rlm_open('{at}/db.log')",
-        "docs_repo": f"docs_repo = rlm_open('{tmp_path}/docs.tgz')",
+        "app_log": f"rlm_open(['{at}/app.log', '{at}/app.log.1'])",
+        "db_log": f"rlm_open('{at}/db.log')",
+        "docs_repo": f"rlm_open('{tmp_path}/docs.tgz')",
     }
 
 

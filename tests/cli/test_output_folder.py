@@ -6,9 +6,10 @@ import pytest
 from command_line import ipyrlm
 from driving import LOG, cell, in_turn
 from ipyrlm import sandbox
-from ipyrlm.cli import main, output_folder
+from ipyrlm.cli import main
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder, state_folder
+from ipyrlm.headless import output_folder
 
 
 def texts_in(folder):

@@ -17,10 +17,10 @@ from nbclient import NotebookClient
 from command_line import COMMAND, ipyrlm
 from driving import LOG, cell, in_turn
 from ipyrlm.cli import main
-from ipyrlm.cli.opening_cell import openings
 from ipyrlm.cli.piped_input import piped_input
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import cache_folder
+from ipyrlm.headless.opening_cell import openings
 
 TABLE = b"plan,seats\npro,3\nfree,1\npro,2\n"
 

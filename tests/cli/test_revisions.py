@@ -8,8 +8,8 @@ from checkouts import Checkout
 from command_line import ipyrlm
 from driving import cell, in_turn
 from ipyrlm.cli import main
-from ipyrlm.cli.opening_cell import locate, openings
-from ipyrlm.cli.revisions import pinned
+from ipyrlm.headless.opening_cell import locate, openings
+from ipyrlm.headless.revisions import pinned
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +24,10 @@ def shop(tmp_path_factory):
 
 def opened(paths, *revs, kind=None):
     """The revision that each variable is opened at."""
-    locations, found = locate(list(map(str, paths))), {}
-    code = "\n".join(openings(locations, pinned(locations, revs, kind), kind).values())
-    exec(code, {"rlm_open": lambda location, rev=None, kind=None: rev}, found)
-    return list(found.items())
+    locations = locate(list(map(str, paths)))
+    calls = openings(locations, pinned(locations, revs, kind), kind)
+    names = {"rlm_open": lambda location, rev=None, kind=None: rev}
+    return [(name, eval(call, names)) for name, call in calls.items()]
 
 
 def test_rev_is_only_for_what_is_committed(shop):

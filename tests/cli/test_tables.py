@@ -7,7 +7,7 @@ import pytest
 
 from driving import by_question, cell, pointed_at
 from ipyrlm.cli import main
-from ipyrlm.cli.opening_cell import openings
+from ipyrlm.headless.opening_cell import openings
 from ipyrlm.repl.functions import rlm_open
 from loopback import Loopback
 
@@ -71,6 +71,5 @@ def test_rows_are_cited_checked_and_verified(tmp_path, monkeypatch, capsys):
 )
 def test_a_file_with_times_and_levels_is_still_a_log(tmp_path, name, text, asked, variable):
     (tmp_path / name).write_text(text)
-    names = {"rlm_open": rlm_open}
-    exec(*openings([str(tmp_path / name)], asked=asked).values(), names)
-    assert names[variable]._card_().kind == variable
+    calls = openings([str(tmp_path / name)], asked=asked)
+    assert eval(calls[variable], {"rlm_open": rlm_open})._card_().kind == variable

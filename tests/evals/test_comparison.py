@@ -16,13 +16,13 @@ from ipyrlm import sandbox
 from ipyrlm.budget import meter
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.cli import main
-from ipyrlm.cli.opening_cell import likeliest_kind
 from ipyrlm.core.errors import ModelError
 from ipyrlm.evals import plot, results
 from ipyrlm.evals.prepared_task import Corpora, PreparedTask
 from ipyrlm.evals.room import likely_tokens
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
+from ipyrlm.headless.opening_cell import likeliest_kind
 from ipyrlm.store.reply_cache import replies_folder
 from loopback import Loopback, Send, Usage
 

@@ -96,6 +96,11 @@ class Account:
         pairs = zip(self.spent.parts, self.ceiling.parts, strict=True)
         return max(spent / max(ceiling, 1) for spent, ceiling in pairs)
 
+    @property
+    def dollars_committed(self) -> float:
+        """What is spent, and the most that the calls under way can cost."""
+        return (self.spent + self._reserved).parts[_MONEY] / NANO
+
     def tally(self) -> "Account":
         """A child account with no limit of its own, which only counts its usage separately."""
         return Account(_NO_LIMIT, self)

@@ -3,7 +3,7 @@
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 from ipyrlm import __version__
@@ -13,6 +13,8 @@ from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import OPTIONS, flag
 
 _KINDS = ("log", "table")
+_KIND = "read the files as this, whatever they seem"
+_SERVER_SETTINGS = ("model", "profile", "depth", "token_budget", "max_cost", "max_calls", "timeout")
 _REV = "read repositories at this commit, branch or tag; twice, or as OLD..NEW, to compare two"
 
 
@@ -23,10 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, extra = parser.parse_known_args(arguments)
     if options.command == "lab":
         options.arguments = extra
-    elif options.command == "ask" and not any(word.startswith("-") and word[1:] for word in extra):
+    elif options.command in ("ask", "mcp") and not any(w.startswith("-") and w[1:] for w in extra):
         options.paths = [*options.paths, *extra]  # argparse stops at the first option.
     elif extra:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    options.settings = {n: v for n in OPTIONS if (v := getattr(options, n, None)) is not None}
     try:
         module = import_module(f"ipyrlm.cli.{options.module}")
         return int(getattr(module, options.command)(options) or 0)
@@ -35,6 +38,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return EXIT_USAGE if isinstance(error, UsageError) else EXIT_ERROR
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
+
+
+def _add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    for name in names:
+        value, text = OPTIONS[name]
+        if value is None:
+            parser.add_argument(flag(name), action="store_const", const="true", help=text)
+        else:
+            parser.add_argument(flag(name), metavar=value, help=text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -65,12 +77,19 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--report", metavar="OUT.html", help="save the answer as a page to send")
     ask.add_argument("--out", metavar="FOLDER", help="let the run write files in this folder")
     ask.add_argument("--rev", action="append", default=[], help=_REV)
-    ask.add_argument("--kind", choices=_KINDS, help="read the files as this, whatever they seem")
-    for name, (value, text) in OPTIONS.items():
-        if value is None:
-            ask.add_argument(flag(name), action="store_const", const="true", help=text)
-        else:
-            ask.add_argument(flag(name), metavar=value, help=text)
+    ask.add_argument("--kind", choices=_KINDS, help=_KIND)
+    _add_settings(ask, OPTIONS)
+
+    serve = command("mcp", "mcp_server", "let another agent work on these files, as an MCP server")
+    serve.add_argument("paths", metavar="PATH", nargs="+", help="all that the agent may read")
+    serve.add_argument("--rev", action="append", default=[], help=_REV)
+    serve.add_argument("--kind", choices=_KINDS, help=_KIND)
+    serve.add_argument(
+        "--allow-unconfined",
+        action="store_true",
+        help="start even where cells cannot be confined, and so can do whatever you can",
+    )
+    _add_settings(serve, _SERVER_SETTINGS)
 
     verify = command("verify", "verify", "check a saved answer's references against the files")
     verify.epilog = "Exits 0 if they all hold, and 3 if one does not or there are none."

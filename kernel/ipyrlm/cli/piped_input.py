@@ -13,10 +13,11 @@ from itertools import product
 from pathlib import Path
 from typing import BinaryIO
 
-from ipyrlm.cli.terminal import is_interactive, listen_to_the_terminal, say
+from ipyrlm.cli.terminal import listen_to_the_terminal
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import cache_folder
 from ipyrlm.core.source import READING_ONLY, Card
+from ipyrlm.headless.stderr import is_interactive, say
 from ipyrlm.sources import open_source, wording
 from ipyrlm.sources.cache import folder_of, granted
 

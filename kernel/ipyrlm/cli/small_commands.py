@@ -5,27 +5,20 @@ import os
 import sys
 import tempfile
 from argparse import Namespace
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from ipyrlm import sandbox
-from ipyrlm.cli.terminal import confirm, is_interactive
+from ipyrlm.cli.terminal import confirm
 from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.headless.stderr import is_interactive
 from ipyrlm.store import settings_layers
-
-
-def kernel_spec(name: str) -> dict[str, Any]:
-    """The shipped spec, with our own interpreter in place of the Jupyter server's `python`."""
-    shipped = files("ipyrlm.jupyter") / "specs" / name / "kernel.json"
-    spec: dict[str, Any] = json.loads(shipped.read_text("utf-8"))
-    spec["argv"][0] = sys.executable
-    return spec
 
 
 def install(options: Namespace) -> None:
     from jupyter_client.kernelspec import KernelSpecManager
+
+    from ipyrlm.headless.kernel_client import kernel_spec
 
     for name in ("rlm",) if sandbox.unavailable() else ("rlm", "rlm-confined"):
         with tempfile.TemporaryDirectory() as folder:

@@ -1,31 +1,25 @@
-"""What the subcommands share: exit codes, and talking to the user on stderr."""
+"""What the subcommands share: exit codes, signals and the keyboard."""
 
 import os
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ipyrlm.core.text import printable
+from ipyrlm.headless.stderr import say
 
 EXIT_ERROR, EXIT_USAGE, EXIT_INCOMPLETE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
 
-def say(text: str, end: str = "\n") -> None:
-    """On stderr, because stdout is for the result alone."""
-    print(printable(text), end=end, file=sys.stderr, flush=True)
-
-
-def exit_cleanly_when_killed() -> None:
+def exit_cleanly_when_killed(
+    leave: Callable[[int], object] = sys.exit, names: Sequence[str] = ("SIGTERM", "SIGHUP")
+) -> None:
     """So that the kernel is ended, and copies are deleted or put back."""
-    for name in ("SIGTERM", "SIGHUP"):
+    for name in names:
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:  # As under `nohup`.
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
-
-
-def is_interactive() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+            signal.signal(number, lambda received, _: leave(128 + received))
 
 
 def listen_to_the_terminal() -> None:

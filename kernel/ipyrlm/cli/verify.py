@@ -10,14 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from ipyrlm.agent.evidence.checker import Checker, Corpus
-from ipyrlm.cli.opening_cell import grouped, likeliest_kind, locate
 from ipyrlm.cli.piped_input import piped_input
-from ipyrlm.cli.revisions import pinned
 from ipyrlm.cli.terminal import EXIT_INCOMPLETE
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.errors import SourceError, UsageError
 from ipyrlm.core.source import Anchor
 from ipyrlm.core.text import one_line, printable
+from ipyrlm.headless.opening_cell import grouped, likeliest_kind, locate
+from ipyrlm.headless.revisions import pinned
 from ipyrlm.repl.functions import rlm_open
 from ipyrlm.sources.repos.git.recognition import is_repository
 

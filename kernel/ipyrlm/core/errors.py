@@ -95,3 +95,15 @@ class ModelError(RlmError):
     def is_about_content(self) -> bool:
         """Whether the request was too long, or was rejected by a content filter."""
         return self.fault in ("overflow", "refused")
+
+
+def detail_of(error: BaseException) -> str:
+    """Besides its class and its message, what must go with an error to another process."""
+    return str(next((getattr(error, a) for a in ("limit", "fault") if hasattr(error, a)), ""))
+
+
+def rebuilt(name: str, message: str, detail: str = "") -> RlmError:
+    """An error that was raised in another process, given its class's name."""
+    known = globals().get(name)
+    kind = known if isinstance(known, type) and issubclass(known, RlmError) else RlmError
+    return kind(message, detail) if detail else kind(message)

@@ -100,6 +100,8 @@ class Server:
                 self._state.folder, self._state.environment = Path(body.folder), body.environment
             case Ask() | RunCommand() if question:
                 raise UsageError("A question is being answered: this must wait until it ends.")
+            case Ask() | RunCommand() if self._state.driver and _sets_anything(body):
+                raise UsageError("This kernel's settings are fixed, and it has no %rlm commands.")
             case Ask():
                 return await self._ask(body)
             case RunCommand():
@@ -142,6 +144,8 @@ class Server:
             self._effects = None
 
     def end(self) -> None:
+        if driver := self._state.driver:
+            driver.report_spent(self._state.lifetime.dollars_committed)
         if self._state.conversation:
             with suppress(RlmError, OSError):
                 self._state.hooks(self._say).fire_and_leave("conversation_end")
@@ -171,6 +175,10 @@ class Server:
 
     async def _confirm(self, question: Confirm) -> bool:
         return bool(await self.channel.call(question, bool))
+
+
+def _sets_anything(body: Ask | RunCommand) -> bool:
+    return isinstance(body, RunCommand) or bool(body.options)
 
 
 def _why_failed(result: object, failure: Failure | None) -> str:

@@ -14,6 +14,7 @@ from ipyrlm.effects.mcp_headers import secrets_of
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.models.local.embedder import Embedder
+from ipyrlm.store.driver_folder import DriverFolder
 from ipyrlm.store.findings import Finding
 from ipyrlm.store.reply_cache import ReplyCache
 from ipyrlm.store.settings_layers import Resolved, project_folder, resolve
@@ -37,6 +38,8 @@ class State:
         """What the kernel may read, if it is confined."""
         self.folder = Path.cwd()
         self.environment: Mapping[str, str] = dict(os.environ)
+        self.driver = DriverFolder.named_in(os.environ)
+        """Set if a program drives the kernel. Its cells are then no user's."""
         self.configured: dict[str, str] = {}
         self.replies = ReplyCache()
         self.asked_in_this_cell: Counter[str] = Counter()

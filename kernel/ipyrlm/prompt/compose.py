@@ -19,11 +19,7 @@ _USER_CELLS_SHOWN = 8
 def describe_context(question: Question, already_said: str) -> list[str]:
     """The guide to each kind of source, then the cards; neither is repeated unless it changed."""
     shown = list(question.cards.items())[:_CARDS_SHOWN]
-    guides = sections_for(
-        {*question.conditions, *question.granted, *(card.kind for _, card in shown)}
-    )
-    guides = [with_real_names(guide, question) for guide in guides]
-    guides += dict.fromkeys(card.guide for _, card in shown if card.guide)
+    guides = guides_to(question)
     guides += question.guidance
     if question.memories:
         guides.append(section("memory") + "\n" + quoted("\n".join(question.memories), "memory"))
@@ -40,6 +36,14 @@ def describe_context(question: Question, already_said: str) -> list[str]:
     elif _GRANTED in already_said:
         parts.append(f"{_GRANTED} nothing. You can only read.")
     return parts
+
+
+def guides_to(question: Question) -> list[str]:
+    """How to use each kind of source that is shown, and each function that is granted."""
+    cards = list(question.cards.values())[:_CARDS_SHOWN]
+    ours = sections_for({*question.conditions, *question.granted, *(card.kind for card in cards)})
+    plugins = dict.fromkeys(card.guide for card in cards if card.guide)
+    return [*(with_real_names(guide, question) for guide in ours), *plugins]
 
 
 def with_real_names(guide: str, question: Question) -> str:

@@ -37,6 +37,8 @@ class Given:
 
     def __init__(self) -> None:
         self.parts = Parts()
+        self.subject: tuple[str, ...] = ()
+        """In a driven kernel, the variables that a question is about unless it names others."""
         self.opened: WeakValueDictionary[int, Source] = WeakValueDictionary()
         self.cited: list[Anchor] = []
         """The sources cited so far. The harness is told, since a cell may have opened them."""

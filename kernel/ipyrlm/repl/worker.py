@@ -1,12 +1,10 @@
 """A child's REPL: a process that confines itself before it reads anything else."""
 
-import ast
 import builtins
 import faulthandler
 import json
 import os
 import sys
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +13,8 @@ import msgspec
 from ipyrlm import sandbox
 from ipyrlm.core.cells import CellResult, ReplContents
 from ipyrlm.repl import contexts, functions
-from ipyrlm.repl.cell_runner import Cell
 from ipyrlm.repl.namespace import describe_namespace
+from ipyrlm.repl.plain_cells import run_plain_cell
 from ipyrlm.rpc.link import link
 from ipyrlm.rpc.pipe import Frame, take, take_over_stdio
 from ipyrlm.rpc.protocol import Load, RunCell
@@ -34,32 +32,7 @@ class WorkerRepl:
         self.contents = ReplContents(cards, describe_namespace(self._globals))
 
     def run(self, order: RunCell) -> CellResult:
-        error = None
-        with (
-            Cell(order.code, order.output_chars) as cell,
-            redirect_stdout(cell),
-            redirect_stderr(cell),
-        ):
-            try:
-                self._execute(order.code)
-            except MemoryError:
-                os.write(2, b"MemoryError")
-                os._exit(1)
-            except BaseException as raised:
-                error = raised
-        return cell.result(self._globals, error)
-
-    def _execute(self, code: str) -> None:
-        """As in a notebook, the value of the last expression is shown."""
-        tree = ast.parse(code, "<cell>")
-        last = tree.body[-1] if tree.body else None
-        if isinstance(last, ast.Expr):
-            tree.body.pop()
-        exec(compile(tree, "<cell>", "exec"), self._globals)
-        if isinstance(last, ast.Expr):
-            value = eval(compile(ast.Expression(last.value), "<cell>", "eval"), self._globals)
-            if value is not None:
-                print(repr(value))
+        return run_plain_cell(order.code, self._globals, order.output_chars)
 
 
 def _confine(load: Load) -> None:

@@ -27,6 +27,11 @@ IN_RUN = "IPYRLM_IN_RUN"
 """Set while the model's cell runs, so that a process it starts cannot open a budget of its own."""
 
 
+def refuse_a_second_allowance() -> None:
+    if os.environ.get(IN_RUN):
+        raise RlmError("A new allowance cannot be opened from inside a run.")
+
+
 def start_harness(*arguments: str) -> "subprocess.Popen[bytes]":
     import subprocess
 
@@ -202,8 +207,7 @@ class Link:
             pipe.reply(frame.call, reply)
 
     def _start(self) -> Pipe:
-        if os.environ.get(IN_RUN):
-            raise RlmError("A new allowance cannot be opened from inside a run.")
+        refuse_a_second_allowance()
         harness = self._spare.take()
         assert harness.stdout and harness.stdin
         return Pipe(harness.stdout, harness.stdin, self._receive, harness.wait)

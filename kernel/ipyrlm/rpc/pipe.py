@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import count
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import msgspec
 
@@ -18,6 +18,7 @@ from ipyrlm.core import errors
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.text import redact
 
+Item = TypeVar("Item")
 MAX_LINE_BYTES = 256 << 20
 POLL_SECONDS = 0.1
 """The longest single wait, because on some systems an interrupt cannot end a wait."""
@@ -38,9 +39,7 @@ class Frame(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.error is None:
             return msgspec.convert(self.body, kind)
         name, message, detail = self.error
-        known = PipeClosed if name == "PipeClosed" else getattr(errors, name, None)
-        error_type = known if isinstance(known, type) and issubclass(known, RlmError) else RlmError
-        raise error_type(message, detail) if detail else error_type(message)
+        raise PipeClosed(message) if name == "PipeClosed" else errors.rebuilt(name, message, detail)
 
 
 class PipeClosed(RlmError):
@@ -105,8 +104,7 @@ class Pipe:
     def fail(self, call: int, error: BaseException) -> None:
         name = type(error).__name__
         message = str(error) if isinstance(error, RlmError) else f"{name}: {error}"
-        detail = next((getattr(error, a) for a in ("limit", "fault") if hasattr(error, a)), "")
-        self._send(Frame(reply_to=call, error=(name, message, str(detail))))
+        self._send(Frame(reply_to=call, error=(name, message, errors.detail_of(error))))
 
     def _send(self, frame: Frame) -> None:
         text = redact(json.dumps(msgspec.to_builtins(frame), ensure_ascii=False), self._keys)
@@ -153,8 +151,8 @@ class Pipe:
                 on_reply(Frame(reply_to=call, error=("PipeClosed", message, "")))
 
 
-def take(queue: "SimpleQueue[Frame]", meanwhile: Callable[[], object] | None = None) -> Frame:
-    """Wait for the next frame in a way that can be interrupted, calling `meanwhile` as it waits."""
+def take(queue: "SimpleQueue[Item]", meanwhile: Callable[[], object] | None = None) -> Item:
+    """Wait for the next item in a way that can be interrupted, calling `meanwhile` as it waits."""
     while True:
         with suppress(Empty):
             return queue.get(timeout=POLL_SECONDS)

@@ -17,6 +17,7 @@ from ipyrlm.core.chat import Profile
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
 from ipyrlm.core.settings import Grant, HookEvent, Piece, Settings
+from ipyrlm.store.driver_folder import DriverFolder
 from ipyrlm.store.private_files import write_atomically
 
 PROJECT_FILE = "ipyrlm.toml"
@@ -70,6 +71,8 @@ def resolve(
     for name in NAMES:
         if value := environment.get(variable := f"IPYRLM_{name.upper()}", "").strip():
             resolved.apply({name: value}, variable)
+    if driver := DriverFolder.named_in(environment):
+        resolved.apply(driver.settings(), "an option")
     for origin, layer in layers:
         resolved.apply(layer, origin)
     return resolved
@@ -97,7 +100,7 @@ def checked(name: str, value: Any, origin: str) -> Any:
         return getattr(
             msgspec.convert(msgspec.to_builtins({name: value}), Settings, strict=False), name
         )
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, TypeError) as error:
         problem = str(error).partition(" - at ")[0].replace(", got `str`", "")
         for kind, words in (("int", "a whole number"), ("float", "a number")):
             problem = re.sub(rf"`{kind}( \| null)?`", words, problem, count=1)

@@ -95,8 +95,9 @@ class Workspace:
 
     def context_for(self, mentions: Sequence[str]) -> dict[str, Any]:
         """What a question is about: the variables that it names, or else the likeliest data."""
-        if named := {name: self.namespace[name] for name in mentions if name in self.namespace}:
-            return named
+        for names in (mentions, given.subject):
+            if named := {name: self.namespace[name] for name in names if name in self.namespace}:
+                return named
         own = self._users_public()
         found = ({"context": own["context"]} if "context" in own else {}) | self.sources()
         if found:

@@ -13,7 +13,7 @@ import msgspec
 
 from ipyrlm.core.answer import Answer, Usage
 from ipyrlm.core.cells import CellResult
-from ipyrlm.core.errors import RlmError
+from ipyrlm.core.errors import RlmError, detail_of
 from ipyrlm.core.events import ROOT
 from ipyrlm.core.text import one_line
 from ipyrlm.jupyter.cells.outputs import INTERRUPTIONS
@@ -227,7 +227,7 @@ class RlmMagic:
             )
         content = {"ename": name, "evalue": str(error), "traceback": lines}
         self._view.publish("error", content)
-        return {"status": "error", **content}
+        return {"status": "error", **content, "detail": detail_of(error)}
 
 
 def _interrupted(ask: Ask, panel: RunPanel) -> Answer:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from ipyrlm.cli.revisions import Pinned
-from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import expanded
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import READING_ONLY
+from ipyrlm.headless.revisions import Pinned
+from ipyrlm.headless.stderr import say
 from ipyrlm.sources import open_source
 from ipyrlm.sources.kind import OpenRequest, rlm_open_call
 from ipyrlm.sources.locations import find, ways_into_bundles
@@ -62,9 +62,9 @@ def grouped(locations: Sequence[str]) -> dict[str, list[str]]:
 def openings(
     locations: Sequence[str], revs: Pinned | None = None, asked: str | None = None
 ) -> dict[str, str]:
-    """The line of code that opens each source, by its variable. `asked` is the user's `--kind`."""
+    """The call that opens each source, by its variable. `asked` is the user's `--kind`."""
     groups, revs = grouped(locations), revs or {}
-    lines: dict[str, str] = {}
+    calls: dict[str, str] = {}
     for stem, group in groups.items():
         word = re.sub(r"\W+", "_", Path(stem).stem.lower(), flags=re.ASCII).strip("_")
         word = f"_{word}" if word[:1].isdigit() else word
@@ -75,11 +75,10 @@ def openings(
             readings, peers = {kind: options}, len(groups)
         for noun, options in readings.items():
             name = f"{word}_{noun}" if word and peers > 1 else noun
-            while name in lines:
+            while name in calls:
                 name += "_"
-            call = rlm_open_call(group if len(group) > 1 else group[0], **options)
-            lines[name] = f"{name} = {call}"
-    return lines
+            calls[name] = rlm_open_call(group if len(group) > 1 else group[0], **options)
+    return calls
 
 
 def _reading(stem: str, group: list[str], asked: str | None) -> tuple[str, dict[str, str]]:

@@ -16,11 +16,11 @@ from itertools import count
 from pathlib import Path
 
 import ipyrlm
-from ipyrlm.cli.opening_cell import is_url
-from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import cache_folder, config_folder, expanded, state_folder
 from ipyrlm.core.text import counted, one_line
+from ipyrlm.headless.opening_cell import is_url
+from ipyrlm.headless.stderr import say
 from ipyrlm.sources import wording
 from ipyrlm.sources.cache import granted
 from ipyrlm.sources.locations import find

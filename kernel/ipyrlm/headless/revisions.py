@@ -5,8 +5,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ipyrlm.cli.terminal import say
 from ipyrlm.core.errors import UsageError
+from ipyrlm.headless.stderr import say
 from ipyrlm.sources.repos.git.recognition import is_repository
 
 if TYPE_CHECKING:

@@ -1,0 +1,68 @@
+"""What a program that drives the kernel calls in it: the other end of `headless/session.py`."""
+
+import builtins
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ipyrlm.core.errors import SourceError
+from ipyrlm.core.source import Parcel
+from ipyrlm.repl import functions
+from ipyrlm.repl.contexts import card_of, given
+from ipyrlm.repl.plain_cells import run_plain_cell
+from ipyrlm.sources import unpack
+from ipyrlm.sources.registry import kind_named
+
+RESULT = "application/vnd.ipyrlm.result+json"
+
+
+def call(namespace: dict[str, Any], function: str, *arguments: Any) -> None:
+    """Call one of this module's functions, and publish what it returns."""
+    from IPython.display import publish_display_data
+
+    result = msgspec.to_builtins(globals()[function](namespace, *arguments))
+    publish_display_data({RESULT: {"value": result}})
+
+
+def receive(namespace: dict[str, Any], file: str) -> None:
+    """Assign the driver's own sources and frames, which it has packed."""
+    parcels = msgspec.json.decode(Path(file).read_bytes(), type=dict[str, Parcel])
+    for name, parcel in parcels.items():
+        namespace[name] = _rebuilt(name, parcel)
+
+
+def _rebuilt(name: str, parcel: Parcel) -> object:
+    """What has files is opened from those, because only they can be cited."""
+    anchor = parcel.anchor
+    code = anchor and kind_named(parcel.kind).code_for(name, parcel, [anchor], lambda path: path)
+    if not (anchor and code):
+        return unpack(parcel, functions.services())
+    made: dict[str, Any] = {}
+    exec(code, made)
+    source = made[name]
+    # A log may grow, since its earlier lines keep their numbers.
+    if source._is_view_ and parcel.kind != "log" and source._anchor_().revision != anchor.revision:
+        raise SourceError(f"The files of `{name}` have changed since it was made. Make it again.")
+    return source
+
+
+def ask_about(namespace: dict[str, Any], names: list[str]) -> None:
+    """A question is about these, whatever else is opened later."""
+    given.subject = tuple(names)
+    functions.provide({name: namespace[name] for name in names})
+
+
+def cards(namespace: dict[str, Any]) -> object:
+    return {name: card_of(part, functions.services()) for name, part in given.parts.items()}
+
+
+def run_cell(namespace: dict[str, Any], code: str, output_chars: int) -> object:
+    vars(builtins)["display"] = print
+    return run_plain_cell(code, namespace, output_chars)
+
+
+def read_handle(namespace: dict[str, Any], handle: str, start: int, length: int) -> object:
+    from ipyrlm.repl.handles import handles
+
+    return str.__str__(functions.handle_read(handle, start, length)), len(handles.find(handle).text)
