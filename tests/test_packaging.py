@@ -1,6 +1,7 @@
-"""The command works outside the checkout, however it was installed."""
+"""The command works outside the checkout, however it was installed and with whichever versions."""
 
-import subprocess
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,15 +9,34 @@ import pytest
 
 from driving import LOG, cell, in_turn, pointed_at
 from loopback import Loopback
+from tour import ask_about_everything, download_a_model, run
 
 PROJECT = Path(__file__).parent.parent
 pytestmark = pytest.mark.packaging
+TESTS_OF_EXTRAS = (
+    "tests/effects/test_mcp_by_url.py",
+    "tests/effects/test_extending.py::test_references_and_diagnostics_come_from_a_language_server",
+    "tests/sources/logs/test_cluster.py",
+    "tests/sources/test_opening.py",
+)
 
 
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+def uv(*arguments):
+    return run(sys.executable, "-m", "uv", *arguments)
+
+
+def install(environment, *arguments):
+    uv("pip", "install", "--python", environment / "bin/python", *arguments)
+
+
+def lowest(environment, extras=""):
+    """On a newer Python, the lowest versions are those that have wheels for it."""
+    uv("venv", "--python", sys.executable, environment)
+    wheels = "--only-binary", ":all:", "--no-binary", "ipyrlm"
+    install(environment, "--resolution", "lowest-direct", *wheels, f"{PROJECT}{extras}")
+    versions = uv("pip", "freeze", "--python", environment / "bin/python")
+    assert "ipykernel==6.17.1\n" in versions
+    return versions
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -42,3 +62,36 @@ def test_ask_works_once_installed(route, tmp_path, monkeypatch):
     run(tmp_path / "env/bin/python", "-c", copy, cwd=tmp_path)
     shipped = {path.name for path in (PROJECT / "notebooks").iterdir() if path.is_file()}
     assert {path.name for path in (tmp_path / "ipyrlm-lessons").iterdir()} == shipped
+
+
+def test_the_lowest_versions_work(tmp_path):
+    lowest(tmp_path / "env")
+    ask_about_everything(tmp_path / "env", tmp_path)
+    download_a_model(tmp_path / "env", tmp_path)
+
+
+def test_the_lowest_versions_of_the_extras_work(tmp_path):
+    """They get an environment of their own, since they raise some of the other bounds."""
+    env, pins = tmp_path / "env", tmp_path / "pins.txt"
+    pins.write_text(lowest(env, "[lab,remote,dask,mcp,lsp,pandas]"))
+    tools = "pytest", "pytest-timeout", "hypothesis", "jedi-language-server"
+    install(env, "--constraints", pins, *tools)
+    path = {"PATH": f"{env / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    options = "-m", "", "-p", "no:cacheprovider", "--basetemp", tmp_path / "inner"
+    said = run(env / "bin/pytest", *options, *TESTS_OF_EXTRAS, cwd=PROJECT, env=os.environ | path)
+    assert "skipped" not in said
+    frame = "import polars; print(polars.DataFrame({'a': [2, 3]}).to_pandas().a.sum())"
+    assert run(env / "bin/python", "-c", frame) == "5\n"
+    run(env / "bin/jupyter-lab", "--version")
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba on PATH")
+@pytest.mark.parametrize(("version", "in_a_venv"), [("3.12", True), ("3.14", False)])
+def test_conda_forges_python_works(version, in_a_venv, tmp_path):
+    env = tmp_path / "conda"
+    channel = "--override-channels", "--channel", "conda-forge"
+    run("micromamba", "create", "--yes", "--prefix", env, *channel, f"python={version}")
+    if in_a_venv:
+        uv("venv", "--python", env / "bin/python", env := tmp_path / "venv")
+    install(env, PROJECT)
+    ask_about_everything(env, tmp_path)
