@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty
@@ -122,8 +122,8 @@ class Driver:
     def finish(self, request, typed=(), seconds=90):
         ran, typed, give_up = Ran(), list(typed), time.monotonic() + seconds
         while time.monotonic() < give_up:
-            if self.client.stdin_channel.msg_ready():
-                ran.prompts.append(self.client.get_stdin_msg()["content"])
+            with suppress(Empty):  # Not `msg_ready`, which is a coroutine in jupyter_client 7.
+                ran.prompts.append(self.client.get_stdin_msg(timeout=0)["content"])
                 self.client.input(typed.pop(0) if typed else END_OF_INPUT)
             try:
                 message = self.client.get_iopub_msg(timeout=0.02)
