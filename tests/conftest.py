@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 FOREIGN = re.compile(
-    r"IPYRLM_(?!LOGHUB).*|(ANTHROPIC|AZURE|DEEPSEEK|OLLAMA|OPENAI|OPENROUTER|VLLM)_.*"
+    r"IPYRLM_(?!LOGHUB).*|(ANTHROPIC|AZURE|DEEPSEEK|GEMINI|GROQ|MISTRAL|OLLAMA|OPENAI|OPENROUTER|VLLM)_.*"
     r"|.*_API_KEY|HF_TOKEN|(HTTPS?|ALL)_PROXY",
     re.IGNORECASE,
 )

@@ -59,6 +59,16 @@ def test_200_turns_fit_a_small_window_with_their_prefix_reused():
         assert any(stage in notice for notice in notices)
 
 
+def test_a_huge_window_is_filled_only_if_it_is_set(monkeypatch):
+    monkeypatch.setattr("ipyrlm.agent.history.window._LONGEST_CONVERSATION", 5_000)
+    for window, compacted in [(None, True), (1_000_000, False)]:
+        answer, _, _, notices = converse(
+            12, real_window=1_000_000, window=window, max_output_tokens=2_500
+        )
+        assert answer.status == "complete"
+        assert any("was compacted" in notice for notice in notices) == compacted
+
+
 def test_a_summary_is_made_from_the_record_and_keeps_what_matters():
     _, calls, played, _ = converse(300, first="# children Child")
     summaries = [call for call in calls if "Summarise it" in call.prompt]

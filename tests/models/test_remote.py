@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import json
 import logging
 import traceback
@@ -7,62 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipyrlm.core.chat import Message, Request, Tokens
+from exchanges import KEY, SCHEMA, ask, failure, refusal, request, run
+from ipyrlm.core.chat import Message, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Silent
 from ipyrlm.models import open_model
 from ipyrlm.models.error_messages import ServerError
 from loopback import Loopback, Send, Usage
 
-KEY = "sk-test-0123456789abcdefWXYZ"
-HOSTED = ["deepseek", "openai", "azure", "openrouter", "anthropic"]
+HOSTED = ["deepseek", "openai", "azure", "openrouter", "anthropic", "gemini", "mistral", "groq"]
 WIRES = ["deepseek", "anthropic", "ollama"]
-SCHEMA = {"type": "object"}
 
 
-def request(*texts, **options):
-    messages = [text if isinstance(text, Message) else Message("user", text) for text in texts]
-    return Request(
-        messages=tuple(messages) or (Message("user", "hi"),), max_output_tokens=50, **options
-    )
-
-
-def run(provider, send, scenario, pages=None, **options):
-    async def main(server):
-        model = open_model(f"{provider}/m", base_url=server.url, **{"key": KEY} | options)
-        try:
-            return await scenario(model, server)
-        finally:
-            await model.close()
-
-    with Loopback(send if callable(send) else lambda call: send, pages) as server:
-        return asyncio.run(main(server))
-
-
-def ask(provider, send="ok", asked=None, **options):
-    async def scenario(model, server):
-        streamed = []
-        reply = await model.complete(asked or request(), streamed.append)
-        assert "".join(streamed) == reply.text
-        return reply, server.calls[0]
-
-    return run(provider, send, scenario, **options)
-
-
-def failure(provider, send, **options):
-    with pytest.raises(ModelError) as caught:
-        ask(provider, send, **options)
-    assert "\n" not in str(caught.value)
-    return caught.value
-
-
-def refusal(status, message="no", headers=None, **fields):
-    return Send(
-        status=status, body={"error": {"message": message, **fields}}, headers=headers or {}
-    )
-
-
-@pytest.mark.parametrize("provider", [*HOSTED, "vllm", "llamacpp", "ollama"])
+@pytest.mark.parametrize("provider", [*HOSTED, "vllm", "llamacpp", "ollama", "lmstudio"])
 def test_streams_text_reasoning_and_usage_past_keep_alives(provider):
     text = "a\u2028b\x85c\r\né🙂 data: [DONE]"
     send = Send(text, reasoning="hm", usage=Usage(100, 7, 60), keep_alives=3, piece=2)
@@ -87,11 +45,11 @@ class TestEveryWire:
 
     @pytest.mark.parametrize("send", [Send(cut="drop"), Send(cut="end"), Send(events=['{"a'])])
     def test_a_stream_with_no_terminator_failed_at_an_unknown_cost(self, provider, send):
-        error = failure(provider, send)
+        error = failure(provider, dataclasses.replace(send, report_usage=False))
         assert (error.fault, error.retryable, error.tokens) == ("cut", True, None)
 
     def test_an_error_inside_a_200_may_have_been_billed(self, provider):
-        error = failure(provider, Send(error={"type": "overloaded_error", "message": "full"}))
+        error = failure(provider, Send(error={"type": "overloaded_error"}, report_usage=False))
         assert (error.fault, error.retryable, error.tokens) == ("busy", True, None)
 
     def test_a_web_page_is_not_a_reply(self, provider):
@@ -226,19 +184,6 @@ def test_a_dead_server_names_its_address_and_how_to_start_it():
     assert (caught.value.fault, caught.value.tokens) == ("unreachable", Tokens())
 
 
-def test_a_rejected_wish_is_left_out_of_the_next_attempt():
-    def respond(call):
-        return refusal(400, param="reasoning_effort") if "reasoning_effort" in call.json else "ok"
-
-    async def scenario(model, server):
-        with pytest.raises(ModelError) as caught:
-            await model.complete(request(), len)
-        assert (caught.value.retryable, len(server.calls)) == (True, 1)
-        return await model.complete(request(), len)
-
-    assert run("openai", respond, scenario).text == "ok"
-
-
 @pytest.mark.parametrize(
     ("provider", "asked", "expected"),
     [
@@ -298,6 +243,9 @@ def test_self_hosted_servers_are_asked_about_their_model():
         "/v1/models": {
             "data": [{"id": "m", "max_model_len": 777, "meta": {"n_params": 8 * 10**9}}]
         },
+        "/api/v0/models": {
+            "data": [{"id": "m", "max_context_length": 9999, "loaded_context_length": 555}]
+        },
         "/api/show": {"model_info": about},
     }
 
@@ -307,6 +255,7 @@ def test_self_hosted_servers_are_asked_about_their_model():
 
     assert facts("llamacpp") == (999, False, 3, False)
     assert facts("vllm") == (777, False, None, False)
+    assert facts("lmstudio") == (555, False, None, False)
     assert facts("ollama") == (2048, True, None, False)
     assert facts("deepseek", window=5) == (5, False, None, True)
 

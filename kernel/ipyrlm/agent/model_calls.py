@@ -11,13 +11,15 @@ from ipyrlm.agent.replays import Recording, Replays
 from ipyrlm.budget.ledger import Account
 from ipyrlm.budget.meter import CallAttempt, CountedPrefix, Meter
 from ipyrlm.core.answer import Usage
-from ipyrlm.core.chat import Message, ModelInfo, Request, with_postscript
+from ipyrlm.core.chat import Message, ModelInfo, Request, Thinking, with_postscript
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Emit, ModelCalled
 from ipyrlm.core.settings import Settings, limits_of
 from ipyrlm.core.text import redact
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.store.reply_cache import fingerprint
+
+_THINKING_TOKENS = 1_600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,12 @@ class MeteredModel:
         if self.info.scripted or self.info.human:  # Both are free, and may change their minds.
             return None
         return fingerprint(self.info.name, self.base_url, replace(request, shared_chars=0))
+
+    def output_cap(self, reply_tokens: int, thinking: Thinking) -> int:
+        """The cap to send for a short reply. Thinking counts toward it, and could use it all."""
+        if thinking == "off" and (self.info.small or not self.info.thinks_unasked):
+            return reply_tokens
+        return max(min(reply_tokens + _THINKING_TOKENS, self.max_output_tokens), reply_tokens)
 
 
 @dataclass(kw_only=True)
@@ -104,6 +112,9 @@ class Caller:
         postscript = self._without_secrets(postscript) if reply is None else reply.postscript
         if postscript:
             request = replace(request, messages=with_postscript(request.messages, postscript))
+        # Only now, so that a reply is recorded under the cap that its caller asked for.
+        cap = self.model.output_cap(request.max_output_tokens, request.thinking)
+        request = replace(request, max_output_tokens=cap)
         if reply is None:
             reply = await self._call(request, on_text, on_attempt, step, postscript)
         else:

@@ -145,7 +145,8 @@ class Turns:
         task = self._task
         so_far = most_input_tokens(history.messages, task.caller.counted(history.messages))
         growth = _GROWTH_IN_A_TURN + task.output_chars - OUTPUT_CHARS
-        worst = task.model.meter.at_worst(so_far + growth, CLOSING_TOKENS)
+        cap = task.model.output_cap(CLOSING_TOKENS, task.run.settings.thinking)
+        worst = task.model.meter.at_worst(so_far + growth, cap)
         task.account.hold_back(Amount.of(worst))
 
 

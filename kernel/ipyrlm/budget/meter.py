@@ -14,7 +14,7 @@ from ipyrlm.budget.prices import Price
 from ipyrlm.budget.waits import PATIENCE, Waits
 from ipyrlm.core.answer import Usage
 from ipyrlm.core.chat import Message, Model, Reply, Request, Tokens
-from ipyrlm.core.errors import ModelError
+from ipyrlm.core.errors import ModelError, OptionRefused
 
 ATTEMPTS = 4
 FIRST_BACKOFF = 0.5
@@ -96,17 +96,19 @@ class Meter:
         on_attempt: Callable[[CallAttempt], None],
     ) -> Reply:
         """Get a reply, and retry failures that may be temporary. `on_attempt` gets each attempt."""
-        attempt = 0
+        attempt = 1
         while True:
-            attempt += 1
             try:
                 async with self._slots:
                     worst = self.usage_of(request, counted, None)
                     return await self._attempt(account, request, worst, on_text, on_attempt)
+            except OptionRefused:
+                continue  # There are only a few options, and none is sent again once refused.
             except ModelError as error:
                 if not error.retryable or attempt == ATTEMPTS:
                     raise
                 await self._back_off(attempt, error)
+                attempt += 1
 
     async def _back_off(self, attempt: int, error: ModelError) -> None:
         backoff = FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1)
@@ -127,15 +129,21 @@ class Meter:
         reserved = Amount.of(worst)
         await account.reserve(reserved)
         started, reply, tokens, problem = time.monotonic(), None, None, "cancelled"
+        only_learnt = False
         try:
             reply = await self._complete(request, on_text)
             tokens, problem = reply.tokens, ""
             return reply
         except ModelError as error:
             tokens, problem = error.tokens, str(error)
+            only_learnt = isinstance(error, OptionRefused) and tokens == Tokens()
             raise
         finally:
             usage = worst if tokens is None else self._priced(tokens)
+            if only_learnt:  # Finding out what a model accepts must not use up `max_calls`.
+                usage = Usage()
+            if tokens and self._price:
+                self._price.learn(tokens)
             account.settle(reserved, usage)
             on_attempt(CallAttempt(usage, time.monotonic() - started, reply, problem))
 
@@ -155,5 +163,6 @@ class Meter:
             cached_tokens=tokens.cached,
             output_tokens=tokens.output,
             model_calls=1,
+            estimated_calls=int(tokens.estimated),
             cost=self._price.of(tokens) if self._price else tokens.cost,
         )

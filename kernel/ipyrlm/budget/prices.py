@@ -5,34 +5,51 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from ipyrlm.core.chat import ModelInfo, Tokens
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.settings import Settings
+from ipyrlm.core.price_list import Listing, find_listing
+from ipyrlm.core.settings import ProviderEntry, Settings
 
 _LONGEST_CALL = timedelta(minutes=11)
+_CACHE_WRITE = 1.25
+"""Anthropic and OpenAI charge this multiple of the input price for what they write to a cache."""
 
 
 class Price:
     def __init__(self, cost_at: Callable[[Tokens, datetime], float]) -> None:
         self._cost_at = cost_at
         self._cached_worst = lru_cache(maxsize=1_024)(self._worst)
+        self._markup = 1.0
 
     @classmethod
     def per_million(cls, uncached: float, cached: float, output: float) -> "Price":
-        return cls(
-            lambda t, _: (
-                ((t.input - t.cached) * uncached + t.cached * cached + t.output * output) / 1e6
-            )
-        )
+        def cost_at(t: Tokens, when: datetime) -> float:
+            fresh = max(t.input - t.cached, 0) + t.cache_written * (_CACHE_WRITE - 1)
+            return (fresh * uncached + t.cached * cached + t.output * output) / 1e6
+
+        return cls(cost_at)
 
     def of(self, tokens: Tokens) -> float:
-        return self._cost_at(tokens, datetime.now(UTC)) if tokens.cost is None else tokens.cost
+        # A reported zero is not believed: gateways send it for what they cannot price.
+        return tokens.cost or self._cost_at(tokens, datetime.now(UTC))
+
+    def learn(self, tokens: Tokens) -> None:
+        """Reserve more from now on, if this call cost more than its tokens should have.
+
+        A router may pick a dearer server, and an account may be on a dearer tier.
+        """
+        usual = replace(tokens, cost=None, service_tier=None)
+        if usual != tokens and (expected := self.of(usual)):
+            self._markup = max(self._markup, round(self.of(tokens) / expected, 6))
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> float:
         """Assume no cache hit, a surcharge for cache writes, and peak hours starting mid-call."""
         # Rounded, so that a batch of similar calls is priced once: the price list is slow.
         minute = datetime.now(UTC).replace(second=0, microsecond=0)
-        return self._cached_worst(math.ceil(input_tokens / 128) * 128, output_tokens, minute)
+        rounded = math.ceil(input_tokens / 128) * 128
+        return self._markup * self._cached_worst(rounded, output_tokens, minute)
 
     def _worst(self, input_tokens: int, output_tokens: int, now: datetime) -> float:
         return max(
@@ -45,24 +62,33 @@ class Price:
 
 
 def find_price(model: ModelInfo, settings: Settings) -> Price | None:
+    free = Price.per_million(0, 0, 0)
     if model.human:
-        return Price.per_million(0, 0, 0)
-    given = (settings.price_input, settings.price_output)
-    if settings.price_input is not None and settings.price_output is not None:
-        cached = settings.price_input if settings.price_cached is None else settings.price_cached
-        return Price.per_million(settings.price_input, cached, settings.price_output)
-    if given != (None, None):
-        raise UsageError("Set both price_input and price_output (USD per million tokens).")
-    return _listed(model.name) if model.hosted else Price.per_million(0, 0, 0)
+        return free
+    entry = settings.entry_for(model.name)
+    if given := _given(settings) or (_given(entry) if entry else None):
+        return given
+    provider, _, name = model.name.partition("/")
+    if not model.hosted or (provider == "openrouter" and name.endswith(":free")):
+        return free
+    if entry:
+        listing = find_listing(name, settings.base_url or entry.base_url, None)
+    else:
+        listing = find_listing(name, settings.base_url, provider)
+    return _listed(listing) if listing else None
 
 
-def _listed(name: str) -> Price | None:
-    """The model's price in the list of genai-prices, if it is there."""
-    import genai_prices
-
-    provider, _, model = name.partition("/")
-    if provider == "azure":  # A deployment's name does not reliably tell its model.
+def _given(prices: Settings | ProviderEntry) -> Price | None:
+    if prices.price_input is None and prices.price_output is None:
         return None
+    if prices.price_input is None or prices.price_output is None:
+        raise UsageError("Set both price_input and price_output (USD per million tokens).")
+    cached = prices.price_input if prices.price_cached is None else prices.price_cached
+    return Price.per_million(prices.price_input, cached, prices.price_output)
+
+
+def _listed(listing: Listing) -> Price | None:
+    import genai_prices
 
     def cost_at(tokens: Tokens, when: datetime) -> float:
         usage = genai_prices.Usage(
@@ -72,13 +98,14 @@ def _listed(name: str) -> Price | None:
             output_tokens=tokens.output,
         )
         price = genai_prices.calc_price(
-            usage, model, provider_id=provider, genai_request_timestamp=when
+            usage,
+            listing.model,
+            provider_id=listing.provider_id,
+            genai_request_timestamp=when,
+            price_context={"service_tier": tokens.service_tier} if tokens.service_tier else None,
         )
         return float(price.total_price)
 
-    try:
-        listed = cost_at(Tokens(input=1_000, output=1_000), datetime.now(UTC))
-    except LookupError:
-        return None
+    listed = cost_at(Tokens(input=1_000, output=1_000), datetime.now(UTC))
     # The list also has models with no prices, such as routers, and those are not free.
     return Price(cost_at) if listed > 0 else None

@@ -122,7 +122,14 @@ def _parser() -> argparse.ArgumentParser:
         "install", "small_commands", "register the kernels with a Jupyter in another environment"
     )
     install.add_argument("--prefix", help="install under this environment, not for the user")
-    command("doctor", "doctor", "show each setting and where it came from, and check the set-up")
+    doctor = command(
+        "doctor", "doctor", "show each setting and where it came from, and check the set-up"
+    )
+    doctor.epilog = "Exits 0 if nothing is wrong, 2 for a wrong setting, 1 for another problem."
+    doctor.add_argument("--model", metavar=OPTIONS["model"][0], help="check this model instead")
+    doctor.add_argument(
+        "--call", action="store_true", help="make one tiny real call, and report what it showed"
+    )
     command("trust", "small_commands", "trust this project's ipyrlm.toml, until it changes")
     command("clear", "small_commands", COMMANDS["clear"].help)
     return parser

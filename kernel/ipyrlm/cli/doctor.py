@@ -1,8 +1,10 @@
-"""`ipyrlm doctor`: what is set, where it came from, and what would fail. It calls no model."""
+"""`ipyrlm doctor`: what is set, where it came from, and what would fail."""
 
+import asyncio
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,10 +21,19 @@ from ipyrlm.store import settings_layers
 
 
 def doctor(options: Namespace) -> int:
-    resolved = settings_layers.resolve(Path.cwd(), os.environ)
-    name = model_name(resolved.settings)
-    models.open_model(name, base_url=resolved.settings.base_url)  # Raises at a bad name or URL.
-    key, key_is_fine = _key(resolved.settings)
+    given = {"model": options.model} if options.model else {}
+    resolved = settings_layers.resolve(Path.cwd(), os.environ, ("--model", given))
+    settings, name = resolved.settings, model_name(resolved.settings)
+    # Raises at a bad name or URL.
+    models.open_model(name, base_url=settings.base_url, entries=settings.providers)
+    key, key_is_fine = _key(settings)
+    if options.call:
+        from ipyrlm.cli.trial_call import trial_call
+
+        print(*resolved.warnings, _rows({"model": name, "key": key}), sep="\n", flush=True)
+        shown = asyncio.run(trial_call(resolved))
+        print(_rows(shown))
+        return EXIT_ERROR if "problem" in shown else 0
     kernels = [name for name in KernelSpecManager().find_kernel_specs() if name.startswith("rlm")]
     unconfined = sandbox.unavailable()
     facts = {
@@ -38,17 +49,20 @@ def doctor(options: Namespace) -> int:
         "cache": str(cache_folder()),
         "journals": str(state_folder() / "journals"),
     }
-    print("\n".join(f"{name:<21} {fact}" for name, fact in facts.items() if fact))
-    print(f"\n{resolved.table()}")
+    print(f"{_rows(facts)}\n\n{resolved.table()}")
     return 0 if key_is_fine else EXIT_ERROR
+
+
+def _rows(facts: Mapping[str, str | None]) -> str:
+    return "\n".join(f"{name:<21} {fact}" for name, fact in facts.items() if fact)
 
 
 def _key(settings: Settings) -> tuple[str, bool]:
     """Where the key comes from, and whether the model can be called with that."""
     name = model_name(settings)
-    variable = models.key_variable(name)
+    variable = models.key_variable(name, settings.providers)
     if found := key_in_environment(settings, os.environ):
         return f"from {found}", True
-    if variable and not models.is_default_endpoint(name, settings.base_url):
+    if variable and not models.is_default_endpoint(name, settings.base_url, settings.providers):
         return "none is sent to base_url (set IPYRLM_API_KEY, or send_key_to_base_url)", True
     return (f"missing: set {variable}", False) if variable else ("none needed", True)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from ipyrlm import sandbox
 from ipyrlm.budget.prices import Price
-from ipyrlm.cli.terminal import confirm
+from ipyrlm.cli.terminal import ProgressPrinter, confirm
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.folders import expanded
@@ -38,7 +38,7 @@ def eval(options: Namespace) -> None:
         comparison = Comparison(plan, entries, task_file, folder, likeliest_kind)
         try:
             with FileLock(folder / ".lock", timeout=0):
-                choice = runner.run(harness.prepare(_ProgressPrinter()))
+                choice = runner.run(harness.prepare(ProgressPrinter()))
                 result = comparison.begin(choice.info, harness.settings)
                 _agree_to_the_cost(result, len(comparison.left(result)), choice.price, options.yes)
                 runner.run(_run(comparison, result, harness, scratch, choice.info.window))
@@ -92,17 +92,3 @@ def _trial_line(trial: Trial, result: Result) -> str:
         f"{trial.strategy:<9} {trial.outcome:<6} {tokens:>7,} tokens {trial.seconds:5.1f} s{spent}"
         f"  {one_line(trial.task, 40)}"
     )
-
-
-class _ProgressPrinter:
-    def __init__(self) -> None:
-        self._tenths: dict[str, int] = {}
-
-    def say(self, text: str) -> None:
-        say(text)
-
-    def progress(self, label: str, done: int, total: int) -> None:
-        tenths = 10 * done // max(total, 1)
-        if self._tenths.get(label) != tenths:
-            self._tenths[label] = tenths
-            say(f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")

@@ -39,7 +39,7 @@ def with_postscript(messages: tuple[Message, ...], text: str) -> tuple[Message, 
     return (*before, Message(last.role, last.content + text))
 
 
-class Tokens(Struct, frozen=True, kw_only=True):
+class Tokens(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Usage as the provider reported it. `input` includes `cached` and `cache_written`."""
 
     input: int = 0
@@ -48,6 +48,19 @@ class Tokens(Struct, frozen=True, kw_only=True):
     output: int = 0
     cost: float | None = None
     """In USD, if the provider reports it."""
+    service_tier: str | None = None
+    """An account's own settings can put it on a tier with other prices."""
+    estimated: bool = False
+    """The reply broke off, so `output` is only an upper bound."""
+
+
+class Exchange(Struct, frozen=True, kw_only=True):
+    """What a server accepted in a request, and what it told in return."""
+
+    json: Literal["schema", "object"] | None
+    thinking: dict[str, Any]
+    cache_marks: bool
+    cache_counted: bool
 
 
 class Reply(Struct, frozen=True, kw_only=True):
@@ -57,6 +70,8 @@ class Reply(Struct, frozen=True, kw_only=True):
     reasoning: str = ""
     tokens: Tokens | None = None
     """None if the provider did not report usage, which must not be taken for zero."""
+    exchange: Exchange | UnsetType = UNSET
+    """For `ipyrlm doctor`. It is not recorded, and only a model behind a server has one."""
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
@@ -74,6 +89,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     """The most requests that it can serve at once."""
     cache_primers: int = 0
     """How many requests must be answered before the provider serves a shared prefix from cache."""
+    thinks_unasked: bool = False
+    """Whether it may think even with thinking off."""
     _stored_small: bool | UnsetType = field(default=UNSET, name="small")
     """What earlier releases stored in place of `profile`. It is read, and never written."""
 

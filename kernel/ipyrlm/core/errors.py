@@ -97,6 +97,10 @@ class ModelError(RlmError):
         return self.fault in ("overflow", "refused")
 
 
+class OptionRefused(ModelError):
+    """The server refused an optional part of a request, which the next attempt will do without."""
+
+
 def detail_of(error: BaseException) -> str:
     """Besides its class and its message, what must go with an error to another process."""
     return str(next((getattr(error, a) for a in ("limit", "fault") if hasattr(error, a)), ""))

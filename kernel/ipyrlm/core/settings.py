@@ -1,7 +1,7 @@
 """Every setting, with its default, and the options that `%%rlm` and `ipyrlm ask` share."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -57,6 +57,38 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`headers` are for a server with a `url`. A `command` takes `env`")
 
 
+_OUR_FIELDS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
+"""What a call is reserved for depends on these."""
+
+
+class ProviderEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An OpenAI-compatible provider that the user adds."""
+
+    base_url: str
+    key_variable: str | None = None
+    hosted: bool = True
+    window: Count | None = None
+    price_input: Dollars | None = None
+    price_cached: Dollars | None = None
+    price_output: Dollars | None = None
+    output_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    thinking: Literal["effort", "template", "none"] = "effort"
+    json: Literal["schema", "object"] = "schema"
+    extra_body: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        # Every process knows a key by this ending, without reading the settings.
+        if not re.fullmatch(r"(?!IPYRLM_)\w+_API_KEY", self.key_variable or "ANY_API_KEY"):
+            raise ValueError(
+                "`key_variable` is the name of a variable, such as ACME_API_KEY. Only a name that "
+                "ends in _API_KEY is masked and kept from cells and commands"
+            )
+        if (self.price_input is None) != (self.price_output is None):
+            raise ValueError("Set both `price_input` and `price_output`")
+        if ours := sorted(self.extra_body.keys() & _OUR_FIELDS):
+            raise ValueError(f"`extra_body` cannot set `{ours[0]}`, which the limits depend on")
+
+
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
     """None chooses the embedded model."""
@@ -73,6 +105,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     price_input: Dollars | None = None
     price_cached: Dollars | None = None
     price_output: Dollars | None = None
+    providers: dict[str, ProviderEntry] = {}
 
     max_cost: Dollars = 1.0
     token_budget: Count = 2_000_000
@@ -106,6 +139,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     skills: tuple[str, ...] = ()
     mcp_servers: dict[str, McpServer] = {}
     language_servers: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        for name in self.providers:
+            if not re.fullmatch(r"[\w.-]+", name) or name in ("local", "scripted", "human"):
+                raise ValueError(f"A provider cannot be named {name!r}")
+
+    def entry_for(self, model: str) -> ProviderEntry | None:
+        """The entry that describes this model's provider, if the user added it."""
+        return self.providers.get(model.partition("/")[0])
 
 
 OPTIONS = {

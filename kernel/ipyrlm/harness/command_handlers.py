@@ -55,7 +55,8 @@ class Commands:
 
     async def model(self, name: str | None = None) -> str:
         if name is not None:
-            models.key_variable(name)  # Raises if the name has the wrong form.
+            # Raises if the name has the wrong form.
+            models.key_variable(name, self._state.resolve().settings.providers)
             await self.config("model", name)
         return f"The model is {model_name(self._state.resolve().settings)}."
 

@@ -15,7 +15,6 @@ from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
 from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
-from ipyrlm.models.providers import PROVIDERS
 from ipyrlm.rpc.protocol import Person
 from ipyrlm.sandbox import dying_with_parent
 from ipyrlm.store.reply_cache import ReplyCache, fingerprint
@@ -59,19 +58,37 @@ class ModelChooser:
         reporter: Reporter,
         person: Person | None = None,
     ) -> Choice:
+        """The model for a run. The user is told once of anything that limits it."""
+        choice = await self.prepare(resolved, environment, reporter, person)
+        for text in [*resolved.warnings, *_caveats(choice.info, choice.price, resolved)]:
+            self._say_once(text, reporter)
+        return choice
+
+    async def prepare(
+        self,
+        resolved: Resolved,
+        environment: Mapping[str, str],
+        reporter: Reporter,
+        person: Person | None = None,
+    ) -> Choice:
         settings = resolved.settings
         name = model_name(settings)
         self.keys |= keys_in(environment)
         variable = key_in_environment(settings, environment)
         server = _server(settings)
         key = self._typed_keys.get(server or "") or (variable and environment[variable])
-        if server and self._typed_keys and not key and models.key_variable(name):
+        if (
+            server
+            and self._typed_keys
+            and not key
+            and models.key_variable(name, settings.providers)
+        ):
             self._say_once(
                 f"The key that you typed is for {' or '.join(self._typed_keys)}, so {server} "
                 "gets none. `%rlm key` gives it one.",
                 reporter,
             )
-        identity, problem = (name, settings.base_url), None
+        identity, problem = (name, own_url(settings)), None
         remembered_as = fingerprint("model", identity, settings.window)
         async with self._lock:
             model = self._model(name, settings, key, person)
@@ -85,10 +102,7 @@ class ModelChooser:
                 info, problem = remembered, error
         # Only now, so that what is remembered describes the model and not this run's settings.
         info = replace(info, profile=settings.profile or info.profile)
-        price = find_price(info, settings)
-        for text in [*resolved.warnings, *_caveats(info, price, resolved)]:
-            self._say_once(text, reporter)
-        return Choice(model, info, price, problem)
+        return Choice(model, info, find_price(info, settings), problem)
 
     async def close_local_models_but(self, names: Collection[str]) -> None:
         """A local model takes gigabytes of memory, so none is kept open in case it is needed."""
@@ -106,16 +120,30 @@ class ModelChooser:
     ) -> Model:
         if name == models.HUMAN:  # Not kept: it asks on behalf of one run.
             return models.open_model(name, window=settings.window, person=person)
-        wanted = (name, settings.base_url, key, settings.window)
+        wanted = (name, settings.base_url, key, settings.window, repr(settings.entry_for(name)))
         if wanted not in self._open:
             self._open[wanted] = models.open_model(
-                name, base_url=settings.base_url, key=key, window=settings.window
+                name,
+                base_url=settings.base_url,
+                key=key,
+                window=settings.window,
+                entries=settings.providers,
             )
         return self._open[wanted]
 
 
 def model_name(settings: Settings) -> str:
     return settings.model or models.DEFAULT_MODEL
+
+
+def most_output(settings: Settings, info: ModelInfo) -> int:
+    return min(settings.max_output_tokens, info.window // 8)
+
+
+def own_url(settings: Settings) -> str | None:
+    """The address that the user gave for the model, as `base_url` or in its provider's entry."""
+    entry = settings.entry_for(model_name(settings))
+    return settings.base_url or (entry.base_url if entry else None)
 
 
 def for_another_model(resolved: Resolved, name: str) -> Resolved:
@@ -139,17 +167,19 @@ def for_another_model(resolved: Resolved, name: str) -> Resolved:
 
 def key_in_environment(settings: Settings, environment: Mapping[str, str]) -> str | None:
     """The variable that holds the key. A provider's key goes to another URL only by a setting."""
-    name = model_name(settings)
+    name, entries = model_name(settings), settings.providers
     variables = ["IPYRLM_API_KEY"]
-    if settings.send_key_to_base_url or models.is_default_endpoint(name, settings.base_url):
-        variables.append(models.key_variable(name) or "")
+    if settings.send_key_to_base_url or models.is_default_endpoint(
+        name, settings.base_url, entries
+    ):
+        variables.append(models.key_variable(name, entries) or "")
     return next((variable for variable in variables if environment.get(variable)), None)
 
 
 def _server(settings: Settings) -> str | None:
     """The address that a key would go to, whichever model is then asked of it."""
-    provider = PROVIDERS.get(model_name(settings).partition("/")[0])
-    url = settings.base_url or (
+    provider = models.find_provider(model_name(settings), settings.providers)
+    url = own_url(settings) or (
         provider and provider.endpoint.key_variable and provider.endpoint.url
     )
     return url.strip().rstrip("/") if url else None
@@ -175,10 +205,15 @@ def _is_small(info: ModelInfo, resolved: Resolved) -> str:
     )
 
 
+def needs_a_price(resolved: Resolved) -> bool:
+    """Whether a model with no price is refused, for want of a limit in tokens."""
+    own_server = _is_loopback(own_url(resolved.settings)) and "max_cost" not in resolved.origins
+    return "token_budget" not in resolved.origins and not own_server
+
+
 def _unpriced(info: ModelInfo, resolved: Resolved) -> str:
-    """Warn that no money limit can be kept, or refuse if the user has set none in tokens either."""
-    own_server = _is_loopback(resolved.settings.base_url) and "max_cost" not in resolved.origins
-    if "token_budget" not in resolved.origins and not own_server:
+    """Warn that no money limit can be kept, or refuse."""
+    if needs_a_price(resolved):
         raise UsageError(
             f"No price is known for {info.name}, so a money limit cannot be kept. Check the name; "
             "then give --token-budget, or set price_input and price_output (USD per million)."

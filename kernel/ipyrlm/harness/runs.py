@@ -17,7 +17,7 @@ from ipyrlm.core.errors import LimitReached, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted, Waiting
 from ipyrlm.core.settings import Role, how_to_raise, limits_of
 from ipyrlm.effects.hooks import Hooks
-from ipyrlm.harness.model_choice import for_another_model, model_name
+from ipyrlm.harness.model_choice import for_another_model, model_name, most_output, own_url
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.rpc.channel import cancel_and_wait
@@ -192,8 +192,8 @@ class LiveRun:
             meter=Meter(
                 choice.model, choice.price, slots, name, None if info.human else self._waits
             ),
-            max_output_tokens=min(settings.max_output_tokens, info.window // 8),
+            max_output_tokens=most_output(settings, info),
             lanes=min(settings.concurrency, info.parallel or settings.concurrency),
-            base_url=settings.base_url,
+            base_url=own_url(settings),
             problem=choice.problem,
         )

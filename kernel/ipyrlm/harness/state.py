@@ -22,6 +22,7 @@ from ipyrlm.store.settings_layers import Resolved, project_folder, resolve
 _FIXED_WHEN_CONFINED = (
     "base_url",
     "send_key_to_base_url",
+    "providers",
     "grants",
     "mask_patterns",
     "allow",

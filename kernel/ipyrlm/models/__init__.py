@@ -1,15 +1,28 @@
 """Language models, by name. Opening a model does no I/O and imports nothing heavy."""
 
+from collections.abc import Mapping
+
 from ipyrlm.core.chat import Model
 from ipyrlm.core.errors import UsageError
-from ipyrlm.models.providers import PROVIDERS, clean_key, clean_url
+from ipyrlm.core.settings import ProviderEntry
+from ipyrlm.models.endpoints import clean_key, clean_url
+from ipyrlm.models.providers import PROVIDERS, Provider, from_entry
 from ipyrlm.rpc.protocol import Person
 
-__all__ = ["DEFAULT_MODEL", "HUMAN", "is_default_endpoint", "key_variable", "open_model"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "HUMAN",
+    "find_provider",
+    "is_default_endpoint",
+    "key_variable",
+    "open_model",
+]
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 HUMAN = "human"
 _IN_PROCESS = ("local", "scripted")
+Entries = Mapping[str, ProviderEntry]
+_NONE: Entries = {}
 
 
 def open_model(
@@ -19,16 +32,18 @@ def open_model(
     key: str | None = None,
     window: int | None = None,
     person: Person | None = None,
+    entries: Entries = _NONE,
 ) -> Model:
     """The model called `provider/model`. `window` overrides the known or discovered one."""
-    prefix, model = _split(name)
+    provider = find_provider(name, entries)
+    prefix, _, model = name.partition("/")
     if window is not None and window < 1:
         raise UsageError(f"A window of {window} tokens holds nothing. Give a positive number.")
     if name == HUMAN:
         from ipyrlm.models.human import HumanModel
 
         return HumanModel(person, window)
-    if prefix in _IN_PROCESS and base_url:
+    if provider is None and base_url:
         raise UsageError(
             f"{name} runs in this process, so a base URL would be ignored. Unset IPYRLM_BASE_URL "
             "and `base_url`, or name the server's model, as in openai/MODEL or vllm/MODEL."
@@ -37,14 +52,13 @@ def open_model(
         from ipyrlm.models.scripted import ScriptedModel
 
         return ScriptedModel(name, model, window)
-    if prefix == "local":
+    if provider is None:
         from ipyrlm.models.local.model import LocalModel
 
         return LocalModel(name, model, window)
 
     from ipyrlm.models.remote import RemoteModel
 
-    provider = PROVIDERS[prefix]
     endpoint = provider.endpoint
     url = clean_url(base_url, endpoint) if base_url else endpoint.url
     if url is None:
@@ -55,26 +69,28 @@ def open_model(
     return RemoteModel(name, model, provider, url, clean_key(key), window)
 
 
-def key_variable(name: str) -> str | None:
+def key_variable(name: str, entries: Entries = _NONE) -> str | None:
     """The environment variable that usually holds the key for this model's provider."""
-    provider = PROVIDERS.get(_split(name)[0])
+    provider = find_provider(name, entries)
     return provider.endpoint.key_variable if provider else None
 
 
-def is_default_endpoint(name: str, base_url: str | None) -> bool:
+def is_default_endpoint(name: str, base_url: str | None, entries: Entries = _NONE) -> bool:
     """Whether requests go to the provider itself, so that its key may go with them."""
-    provider = PROVIDERS.get(_split(name)[0])
+    provider = find_provider(name, entries)
     if not base_url:
         return True
     return provider is not None and provider.endpoint.owns(clean_url(base_url, provider.endpoint))
 
 
-def _split(name: str) -> tuple[str, str]:
+def find_provider(name: str, entries: Entries = _NONE) -> Provider | None:
+    """None for a model in this process. An entry outranks a provider that we add later."""
     prefix, _, model = name.partition("/")
-    known = [*PROVIDERS, *_IN_PROCESS]
+    known = dict.fromkeys([*PROVIDERS, *entries, *_IN_PROCESS])
     if name != HUMAN and (prefix not in known or not model.strip()):
         raise UsageError(
             f"{name!r} is not a model's name. Write provider/model, as in "
-            f"deepseek/deepseek-flash. The providers are {', '.join(known)}."
+            f"deepseek/deepseek-flash. The providers are {', '.join(known)}. "
+            "`providers` in the settings file adds others."
         )
-    return prefix, model
+    return from_entry(prefix, entries[prefix]) if prefix in entries else PROVIDERS.get(prefix)

@@ -13,9 +13,10 @@ from typing import Any, cast
 import httpx
 from pydantic import ValidationError
 
-from ipyrlm.core.chat import Reply, Request
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.chat import Exchange, Reply, Request, Tokens
+from ipyrlm.core.errors import OptionRefused, UsageError
 from ipyrlm.models.error_messages import ErrorFactory, ServerError
+from ipyrlm.models.fallbacks import Fallbacks
 from ipyrlm.models.providers import Provider
 from ipyrlm.models.wires import ErrorEvent, PartialReply, Wire
 
@@ -31,7 +32,7 @@ class Client:
     def __init__(self, model: str, provider: Provider, url: str, key: str | None) -> None:
         endpoint = provider.endpoint
         self._errors = ErrorFactory(model, endpoint, url, key)
-        if key is None and endpoint.hosted and endpoint.owns(url):
+        if key is None and endpoint.hosted and endpoint.key_variable and endpoint.owns(url):
             raise self._errors.missing_key()
         self._wire = cast(Wire, importlib.import_module(f"ipyrlm.models.wires.{provider.wire}"))
         headers = dict(self._wire.HEADERS)
@@ -41,33 +42,48 @@ class Client:
             scheme = "Bearer " if endpoint.key_header == "authorization" else ""
             headers[endpoint.key_header] = scheme + key
         self._connections = _ConnectionPool(url, headers)
-        self._model, self._quirks = model, provider.quirks
+        self._model, self._quirks = model, provider.quirks_of(model)
         self._root = url.removesuffix("/v1")
         self._chat = httpx.URL((self._root if provider.wire == "ollama" else url) + self._wire.PATH)
-        self._rejected: list[tuple[str, Any]] = []
-        """The optional fields, with their values, that the server has rejected."""
+        self._fallbacks = Fallbacks(self._quirks)
         self._seen_alive = False
 
     async def complete(
         self, request: Request, window: int, on_text: Callable[[str], None]
     ) -> Reply:
-        body = self._wire.write(request, self._model, self._quirks, window)
-        body = {name: value for name, value in body.items() if (name, value) not in self._rejected}
+        options = self._fallbacks.options(request)
+        body = self._wire.write(request, options, self._model, self._quirks, window)
         partial = PartialReply(on_text)
-        with self._network_errors(partial):
+
+        def billed() -> Tokens | None:
+            return partial.billed_at_most(request.max_output_tokens)
+
+        with self._network_errors(billed):
             async with self._connections.send(self._chat, _encode(body)) as response:
                 self._seen_alive = True
-                if response.status_code != 200:
-                    raise self._rejection(await _server_error(response), body)
-                await self._read(response, partial)
+                refusal = await self._read(response, partial)
+        if refusal:
+            tokens = partial.billed_at_most(request.max_output_tokens, stopped=True)
+            error = self._errors.from_server(refusal, tokens)
+            if error.fault == "invalid" and self._fallbacks.give_up(
+                request, options, refusal.codes_and_text
+            ):
+                raise OptionRefused(str(error), retryable=True, tokens=error.tokens)
+            raise error
         if partial.interrupted or not partial.ended:
-            raise self._errors.cut(partial.interrupted or "the stream ended early", partial.tokens)
-        return partial.to_reply()
+            raise self._errors.cut(partial.interrupted or "the stream ended early", billed())
+        exchange = Exchange(
+            json=self._wire.json_mode(request, options, self._quirks),
+            thinking=dict(options.thinking),
+            cache_marks=bool(options.cache_mark),
+            cache_counted=partial.cache_counted,
+        )
+        return partial.to_reply(exchange)
 
     async def get_json(self, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """The JSON at a path from the server's root, or None if it has no such page."""
         url, content = httpx.URL(self._root + path), None if body is None else _encode(body)
-        with self._network_errors(PartialReply(lambda text: None)):
+        with self._network_errors(lambda: None):
             async with self._connections.send(url, content, _PROBE_TIMEOUT) as response:
                 self._seen_alive = True
                 if response.status_code == 200:
@@ -82,39 +98,33 @@ class Client:
     async def close(self) -> None:
         await self._connections.close()
 
-    async def _read(self, response: httpx.Response, partial: PartialReply) -> None:
+    async def _read(self, response: httpx.Response, partial: PartialReply) -> ServerError | None:
+        """Read the reply into `partial`. Returns the server's error, if it sent one."""
+        if response.status_code != 200:
+            return await _server_error(response)
         if self._wire.MEDIA_TYPE not in response.headers.get("content-type", ""):
             text = await _start_of_body(response)
             if re.search(r'"error"\s*:\s*["{]', text):
-                raise self._errors.from_server(ServerError.parse(200, text, response.headers))
+                return ServerError.parse(200, text, response.headers)
             raise self._errors.garbled(text)
         events = self._wire.events(response)
         async for event in events:
             try:
                 self._wire.read(event, partial)
             except ErrorEvent:
-                server_error = ServerError.parse(200, event, {})
-                raise self._errors.from_server(server_error, partial.tokens) from None
+                return ServerError.parse(200, event, {})
             except ValidationError as error:
-                if error.errors()[0]["type"] == "json_invalid":
-                    raise self._errors.cut("an event was not whole", partial.tokens) from None
-                raise self._errors.garbled(event) from None
+                if error.errors()[0]["type"] != "json_invalid":
+                    raise self._errors.garbled(event) from None
+                partial.interrupted = "an event was not whole"
+                break
             if partial.ended:
                 await _drain(events)
-                return
-
-    def _rejection(self, server_error: ServerError, body: Mapping[str, Any]) -> Exception:
-        """The error to raise. If the server names an optional field, the next attempt omits it."""
-        error = self._errors.from_server(server_error)
-        if error.fault == "invalid":
-            for name in self._quirks.optional_fields:
-                if name in body and name in server_error.codes_and_text:
-                    self._rejected.append((name, body[name]))
-                    error.retryable, error.retry_after = True, 0
-        return error
+                break
+        return None
 
     @contextmanager
-    def _network_errors(self, partial: PartialReply) -> Iterator[None]:
+    def _network_errors(self, billed: Callable[[], Tokens | None]) -> Iterator[None]:
         """Turn httpx's errors into ModelErrors."""
         # The causes are dropped because a traceback would show the request, and so the key.
         try:
@@ -122,9 +132,9 @@ class Client:
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._errors.unreachable(error, seen_alive=self._seen_alive) from None
         except httpx.ReadTimeout:
-            raise self._errors.cut("it sent nothing for too long", partial.tokens) from None
+            raise self._errors.cut("it sent nothing for too long", billed()) from None
         except httpx.RequestError as error:
-            raise self._errors.cut(str(error) or type(error).__name__, partial.tokens) from None
+            raise self._errors.cut(str(error) or type(error).__name__, billed()) from None
 
 
 class _ConnectionPool:

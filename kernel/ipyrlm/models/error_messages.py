@@ -12,16 +12,18 @@ from urllib.parse import quote
 
 from ipyrlm.core.chat import Tokens
 from ipyrlm.core.errors import Fault, ModelError
-from ipyrlm.models.providers import Endpoint
+from ipyrlm.models.endpoints import Endpoint
 
 # Providers do not agree on error codes, and some have none, so these search codes and text alike.
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|billing_error|credit[_ ]balance|spend_limit"
-    r"|usage_limit_exceeded"
+    r"|usage_limit_exceeded|api usage limits"
 )
+_BAD_KEY = re.compile(r"api_key_invalid|pass a valid api key")
+_NOT_FOR_CHAT = re.compile(r"only supported in v1/responses|not a chat model")
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window|limit)|prompt is too long|maximum model length"
-    r"|input (length|is too long)|request_too_large"
+    r"|input (length|is too long)|request_too_large|exceeds the maximum number of tokens"
 )
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|deploymentnotfound|not a valid model|(unknown|invalid) model"
@@ -55,12 +57,19 @@ class ServerError:
     def parse(cls, status: int, body: str, headers: Mapping[str, str]) -> "ServerError":
         error = _error_object(body)
         text = str(error.get("message") or error.get("detail") or "")
+        upstream = _upstream_error(error)
+        if said := upstream.get("message"):
+            text = f"{text}: {said}"
         mid_stream = status == 200
         if mid_stream:
             code = error.get("code")
             known = isinstance(code, int) and 400 <= code < 600
             status = error["code"] if known else _STATUS_OF_TYPE.get(str(error.get("type")), 500)
-        codes = [error.get(name) or "" for name in ("type", "code", "param", "details")]
+        codes = [
+            source.get(name) or ""
+            for source in (error, upstream)
+            for name in ("type", "code", "param", "details")
+        ]
         return cls(status, text, " ".join(map(str, [*codes, text])).lower(), headers, mid_stream)
 
     @property
@@ -81,17 +90,19 @@ class ServerError:
     @property
     def fault(self) -> Fault:
         status = self.status
-        if status == 401:
+        if status == 401 or _BAD_KEY.search(self.codes_and_text):
             return "key"
         if status == 402 and "retry-after" in self.headers:
             return "busy"  # OpenRouter holds credit back for requests in flight.
         if status == 402 or _NO_CREDIT.search(self.codes_and_text):
             return "credit"
+        if "request too large" in self.codes_and_text:
+            return "overflow"  # It exceeds a whole minute's allowance, so waiting cannot help.
         if status in (408, 409, 429):
             return "busy"
         if status == 413 or _OVERFLOW.search(self.codes_and_text):
             return "overflow"
-        if _UNKNOWN_MODEL.search(self.codes_and_text):
+        if _UNKNOWN_MODEL.search(self.codes_and_text) or _NOT_FOR_CHAT.search(self.codes_and_text):
             return "unknown_model"
         if _FILTERED.search(self.codes_and_text):
             return "refused"
@@ -117,11 +128,21 @@ def _error_object(body: str) -> dict[str, Any]:
     match found:
         case {"error": dict(error)} | {"choices": [{"error": dict(error)}, *_]}:
             return error
+        case [{"error": dict(error)}, *_]:  # Gemini's
+            return error
         case {"error": str(text)} if "message" not in found:
             return {"message": text}
         case dict():
             return found
     return {"message": body}
+
+
+def _upstream_error(error: dict[str, Any]) -> dict[str, Any]:
+    """The real error, where OpenRouter itself says only "Provider returned error"."""
+    match error:
+        case {"metadata": {"raw": raw}} if raw:
+            return _error_object(raw if isinstance(raw, str) else json.dumps(raw))
+    return {}
 
 
 @dataclass(frozen=True)
@@ -197,6 +218,8 @@ class ErrorFactory:
                 return "rejected the key", self._how_to_set_key()
             case "credit":
                 return "says the account is out of credit", "Add credit, or raise its spend limit."
+            case "unknown_model" if _NOT_FOR_CHAT.search(error.codes_and_text):
+                return f"does not serve {self.model} for chat completions", "Use another model."
             case "unknown_model":
                 fix = self.endpoint.if_unknown.format(model=self.model)
                 return f"has no model {self.model!r}", fix

@@ -2,87 +2,94 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, get_args
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.chat import Thinking
-from ipyrlm.core.errors import UsageError
+from ipyrlm.core.settings import ProviderEntry
+from ipyrlm.models.endpoints import Endpoint, clean_url
 
 Fields = Mapping[str, Any]
-
-
-class Endpoint(Struct, frozen=True, kw_only=True):
-    title: str
-    url: str | None = None
-    example: str = ""
-    """Shown when there is no default URL."""
-    bare_path: str = ""
-    """The path of the API, added if the user gives only a host."""
-    key_variable: str | None = None
-    key_header: str = "authorization"
-    hosted: bool = False
-    if_down: str = "Check the network, any proxy, and the base URL."
-    """Advice for when the server cannot be reached."""
-    if_unknown: str = "Check its name against the provider's list of models."
-    """Advice for when the server does not know the model."""
-
-    def owns(self, url: str) -> bool:
-        """Whether `url` is on the provider's own server."""
-        # Not even *.openai.azure.com counts: anyone can rent a name there.
-        if self.url is None:
-            return False
-        ours, theirs = urlsplit(self.url), urlsplit(url)
-        return (ours.scheme, ours.netloc) == (theirs.scheme, theirs.netloc.lower())
+Levels = Mapping[Thinking, tuple[Fields, ...]]
 
 
 class Quirks(Struct, frozen=True, kw_only=True):
     window: int = 128_000
-    """Assumed when the server is not asked, or does not say."""
+    """Assumed if neither the server nor the price list gives one."""
     cache_primers: int = 0
+    cache_mark: Fields = {}
+    """Added to the block of text that ends a prefix to be cached."""
     output_field: str = "max_tokens"
-    thinking: Mapping[Thinking, Fields] = {}
-    """The request fields that select each level of thinking."""
+    stream_options: bool = True
+    """Whether usage has to be asked for. Some servers always send it, and reject the asking."""
+    thinking: Levels = {}
+    """The fields that select each level, the best first. If all are refused, none is sent."""
+    thinks_unasked: bool = True
+    """Whether some of its models think even with thinking off."""
     temperature_while_thinking: bool = True
     json: Literal["schema", "object"] = "schema"
     grammars: bool = False
     keeps_alive: bool = True
     always: Fields = {}
     """Fields that are added to every request."""
-    optional_fields: tuple[str, ...] = ()
-    """Fields that only some of the provider's models accept. Once rejected, a field is left out."""
 
 
 class Provider(Struct, frozen=True):
     wire: Literal["openai", "anthropic", "ollama"]
     endpoint: Endpoint
     quirks: Quirks
-    probe: Literal["llamacpp", "vllm", "ollama"] | None = None
+    probe: Literal["llamacpp", "vllm", "ollama", "lmstudio"] | None = None
     """How to ask the server about its window and its model's size."""
+    exceptions: Mapping[str, Fields] = {}
+    """Other quirks for the models whose name matches a pattern, where no error would teach us."""
+    entry: ProviderEntry | None = None
+    """The entry in the settings that it was made from, if it is not one of ours."""
+
+    def quirks_of(self, model: str) -> Quirks:
+        found = (other for pattern, other in self.exceptions.items() if re.search(pattern, model))
+        return replace(self.quirks, **next(found, {}))
 
 
-def _thinking_levels(off: Fields, on: Callable[[str], Fields]) -> Mapping[Thinking, Fields]:
-    return {level: off if level == "off" else on(level) for level in get_args(Thinking)}
+def _levels(off: tuple[Fields, ...], on: Callable[[str], Fields], *otherwise: Fields) -> Levels:
+    return {
+        "off": off,
+        "low": (on("low"), *otherwise),
+        "medium": (on("medium"), *otherwise),
+        "high": (on("high"), *otherwise),
+    }
 
 
+def _or_the_lowest(off: Fields, on: Callable[[str], Fields], *otherwise: Fields) -> Levels:
+    """A model that cannot stop thinking is asked for a low effort, as its default is higher."""
+    return _levels((off, on("low")), on, *otherwise)
+
+
+def _effort(level: str) -> Fields:
+    return {"reasoning_effort": level}
+
+
+def _template(thinks: bool) -> Fields:
+    return {"chat_template_kwargs": {"enable_thinking": thinks}}
+
+
+_BY_EFFORT = _or_the_lowest(_effort("none"), _effort)
+# These servers leave thinking to the model's chat template.
+_BY_TEMPLATE = _levels((_template(False),), lambda level: _template(True))
+
+_CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+_GPT_WITH_BREAKPOINTS = r"gpt-(5\.[6-9]|[6-9])"
 _OPENAI = Quirks(
     cache_primers=1,
     # Reasoning models reject max_tokens, and this one counts their reasoning too.
     output_field="max_completion_tokens",
-    thinking=_thinking_levels(
-        {"reasoning_effort": "none"}, lambda level: {"reasoning_effort": level}
-    ),
+    thinking=_BY_EFFORT,
     temperature_while_thinking=False,
-    # Older models have no reasoning effort, and some cannot turn it off. An Azure deployment's name
-    # does not tell which kind it is.
-    optional_fields=("reasoning_effort", "temperature", "response_format"),
 )
-
-# These servers leave thinking to the model's chat template.
-_THINKING_BY_TEMPLATE: Mapping[Thinking, Fields] = {
-    level: {"chat_template_kwargs": {"enable_thinking": level != "off"}}
-    for level in get_args(Thinking)
+# Left alone, these cache only a whole prompt, so a batch's shared prefix would never be read.
+_OPENAI_EXCEPTIONS = {
+    _GPT_WITH_BREAKPOINTS: {"cache_mark": {"prompt_cache_breakpoint": {"mode": "explicit"}}}
 }
 
 PROVIDERS: Mapping[str, Provider] = {
@@ -96,20 +103,19 @@ PROVIDERS: Mapping[str, Provider] = {
             if_unknown="Try deepseek/deepseek-flash or deepseek/deepseek-v4-pro.",
         ),
         Quirks(
-            window=1_000_000,
             # A common prefix is stored only once two requests have diverged after it.
             cache_primers=2,
             # Thinking is on unless it is switched off, and its efforts are low, high and max.
             thinking={
-                "off": {"thinking": {"type": "disabled"}},
-                "low": {"thinking": {"type": "enabled"}, "reasoning_effort": "low"},
-                "medium": {"thinking": {"type": "enabled"}, "reasoning_effort": "high"},
-                "high": {"thinking": {"type": "enabled"}, "reasoning_effort": "max"},
+                "off": ({"thinking": {"type": "disabled"}},),
+                "low": ({"thinking": {"type": "enabled"}, "reasoning_effort": "low"},),
+                "medium": ({"thinking": {"type": "enabled"}, "reasoning_effort": "high"},),
+                "high": ({"thinking": {"type": "enabled"}, "reasoning_effort": "max"},),
             },
+            thinks_unasked=False,
             temperature_while_thinking=False,
             # It has json_object but no json_schema.
             json="object",
-            optional_fields=("response_format",),
         ),
     ),
     "openai": Provider(
@@ -122,6 +128,7 @@ PROVIDERS: Mapping[str, Provider] = {
             hosted=True,
         ),
         _OPENAI,
+        exceptions=_OPENAI_EXCEPTIONS,
     ),
     "azure": Provider(
         "openai",
@@ -135,6 +142,7 @@ PROVIDERS: Mapping[str, Provider] = {
             if_unknown="Write azure/DEPLOYMENT, with the name of your deployment.",
         ),
         _OPENAI,
+        exceptions=_OPENAI_EXCEPTIONS,
     ),
     "openrouter": Provider(
         "openai",
@@ -149,13 +157,66 @@ PROVIDERS: Mapping[str, Provider] = {
         Quirks(
             cache_primers=1,
             # OpenRouter translates this one field for each upstream provider.
-            thinking=_thinking_levels(
+            thinking=_or_the_lowest(
                 {"reasoning": {"effort": "none"}}, lambda level: {"reasoning": {"effort": level}}
             ),
             temperature_while_thinking=False,
-            # Some upstream providers cannot turn reasoning off.
-            optional_fields=("reasoning", "temperature", "response_format"),
         ),
+        # Others cache by themselves, and a mark at the end makes Gemini bill the prompt twice.
+        exceptions={f"anthropic/|{_GPT_WITH_BREAKPOINTS}": {"cache_mark": _CACHE_CONTROL}},
+    ),
+    "gemini": Provider(
+        "openai",
+        Endpoint(
+            title="Gemini",
+            url="https://generativelanguage.googleapis.com/v1beta/openai",
+            bare_path="/v1beta/openai",
+            key_variable="GEMINI_API_KEY",
+            hosted=True,
+        ),
+        Quirks(cache_primers=1, thinking=_BY_EFFORT),
+    ),
+    "mistral": Provider(
+        "openai",
+        Endpoint(
+            title="Mistral",
+            url="https://api.mistral.ai/v1",
+            bare_path="/v1",
+            key_variable="MISTRAL_API_KEY",
+            hosted=True,
+        ),
+        # Most of its models that think have the one effort, high.
+        Quirks(
+            stream_options=False, thinking=_levels((_effort("none"),), _effort, _effort("high"))
+        ),
+    ),
+    "groq": Provider(
+        "openai",
+        Endpoint(
+            title="Groq",
+            url="https://api.groq.com/openai/v1",
+            bare_path="/openai/v1",
+            key_variable="GROQ_API_KEY",
+            hosted=True,
+        ),
+        Quirks(
+            cache_primers=1,
+            output_field="max_completion_tokens",
+            stream_options=False,
+            thinking=_BY_EFFORT,
+        ),
+    ),
+    "lmstudio": Provider(
+        "openai",
+        Endpoint(
+            title="LM Studio",
+            url="http://localhost:1234/v1",
+            bare_path="/v1",
+            if_down="Start its server with `lms server start`, or correct the base URL.",
+            if_unknown="Use a name that `lms ls` lists.",
+        ),
+        Quirks(window=4096, thinking=_BY_EFFORT),
+        probe="lmstudio",
     ),
     "vllm": Provider(
         "openai",
@@ -167,7 +228,7 @@ PROVIDERS: Mapping[str, Provider] = {
             if_down="Start it with `vllm serve`, or correct the base URL.",
             if_unknown="Use the name that the server lists at /v1/models.",
         ),
-        Quirks(window=8192, thinking=_THINKING_BY_TEMPLATE, optional_fields=("response_format",)),
+        Quirks(window=8192, thinking=_BY_TEMPLATE),
         probe="vllm",
     ),
     "llamacpp": Provider(
@@ -183,7 +244,7 @@ PROVIDERS: Mapping[str, Provider] = {
         ),
         Quirks(
             window=4096,
-            thinking=_THINKING_BY_TEMPLATE,
+            thinking=_BY_TEMPLATE,
             grammars=True,
             # It offers keep-alive but hangs up after each stream, racing the next request.
             keeps_alive=False,
@@ -201,18 +262,16 @@ PROVIDERS: Mapping[str, Provider] = {
             hosted=True,
         ),
         Quirks(
-            window=200_000,
             # A cache entry can be read once the response that wrote it has begun.
             cache_primers=1,
-            thinking=_thinking_levels(
+            cache_mark=_CACHE_CONTROL,
+            thinking=_or_the_lowest(
                 {"thinking": {"type": "disabled"}},
                 lambda level: {
                     "thinking": {"type": "adaptive"},
                     "output_config": {"effort": level},
                 },
             ),
-            # The kinds of thinking vary by model, and only part of JSON Schema can be enforced.
-            optional_fields=("thinking", "output_config"),
         ),
     ),
     "ollama": Provider(
@@ -226,45 +285,34 @@ PROVIDERS: Mapping[str, Provider] = {
         Quirks(
             # Ollama allocates the whole window, so a model's own maximum may not fit in memory.
             window=16_384,
-            thinking={level: {"think": level != "off"} for level in get_args(Thinking)},
+            thinking=_levels(({"think": False},), lambda level: {"think": level}, {"think": True}),
             # By default it drops what does not fit, and says so only in its own log.
             always={"truncate": False, "shift": False},
-            optional_fields=("think",),
         ),
         probe="ollama",
+        # It takes only named levels, and ignores false without a word.
+        exceptions={
+            "gpt-oss": {"thinking": _levels(({"think": "low"},), lambda level: {"think": level})}
+        },
     ),
 }
 
 
-def clean_url(url: str, endpoint: Endpoint) -> str:
-    """The API's root URL. No error repeats the URL, since a malformed one may hold a key."""
-    fix = f"Write it like {endpoint.url or endpoint.example}"
-    url = url.strip()
-    try:
-        parts = urlsplit(url)
-        _ = parts.port
-        (parts.hostname or "").encode("idna")
-    except ValueError:
-        raise UsageError(f"The base URL has a malformed host or port. {fix}") from None
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise UsageError(f"The base URL must start with http:// or https:// and a host. {fix}")
-    if not url.isprintable() or " " in url:
-        raise UsageError(f"The base URL holds a space or a control character. {fix}")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise UsageError(
-            f"The base URL cannot hold a login, a query or a fragment. {fix} "
-            "and give any key with `%rlm key` or IPYRLM_API_KEY."
-        )
-    # People paste the URL of the chat call as often as that of the API's root.
-    path = re.sub(r"/(chat/completions|messages|api/chat)$", "", parts.path.rstrip("/"))
-    return f"{parts.scheme}://{parts.netloc}{path or endpoint.bare_path}"
-
-
-def clean_key(key: str | None) -> str | None:
-    key = (key or "").strip()
-    if not re.fullmatch(r"[!-~]*", key):
-        raise UsageError(
-            "The key holds a space, a line break or a character outside ASCII. "
-            "Copy it again, with nothing around it."
-        )
-    return key or None
+def from_entry(name: str, entry: ProviderEntry) -> Provider:
+    """The provider that an entry in the settings describes."""
+    endpoint = Endpoint(
+        title=name,
+        example="https://HOST/v1",
+        bare_path="/v1",
+        key_variable=entry.key_variable,
+        hosted=entry.hosted,
+        if_down=f"Check the network, any proxy, and providers.{name}.base_url in the settings.",
+    )
+    quirks = Quirks(
+        output_field=entry.output_field,
+        thinking={"effort": _BY_EFFORT, "template": _BY_TEMPLATE}.get(entry.thinking, {}),
+        json=entry.json,
+        always=entry.extra_body,
+    )
+    url = clean_url(entry.base_url, endpoint)
+    return Provider("openai", replace(endpoint, url=url), quirks, entry=entry)

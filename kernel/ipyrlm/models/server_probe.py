@@ -52,10 +52,17 @@ async def _ollama(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:
     )
 
 
+async def _lmstudio(get_json: GetJson, model: str, quirks: Quirks) -> ServerInfo:
+    # A model is loaded with a window that is often far below its own maximum.
+    entry = _model_entry(await get_json("/api/v0/models"), model)
+    return ServerInfo(window=_positive_int(entry, "loaded_context_length"))
+
+
 PROBES: Mapping[str, Callable[[GetJson, str, Quirks], Awaitable[ServerInfo]]] = {
     "llamacpp": _llamacpp,
     "vllm": _vllm,
     "ollama": _ollama,
+    "lmstudio": _lmstudio,
 }
 
 

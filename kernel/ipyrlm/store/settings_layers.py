@@ -16,7 +16,7 @@ import msgspec
 from ipyrlm.core.chat import Profile
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder
-from ipyrlm.core.settings import Grant, HookEvent, Piece, Settings
+from ipyrlm.core.settings import Grant, HookEvent, Piece, ProviderEntry, Settings
 from ipyrlm.store.driver_folder import DriverFolder
 from ipyrlm.store.private_files import write_atomically
 
@@ -101,12 +101,17 @@ def checked(name: str, value: Any, origin: str) -> Any:
             msgspec.convert(msgspec.to_builtins({name: value}), Settings, strict=False), name
         )
     except (msgspec.ValidationError, TypeError) as error:
-        problem = str(error).partition(" - at ")[0].replace(", got `str`", "")
+        problem, _, where = str(error).replace(", got `str`", "").partition(" - at ")
+        kind_of_value = _CHOICES.get(name, Settings.__annotations__[name])
+        if name == "providers" and (inner := re.search(r"\]\.(\w+)", where)):
+            name, kind_of_value = (
+                f"A provider's {inner[1]}",
+                ProviderEntry.__annotations__[inner[1]],
+            )
         for kind, words in (("int", "a whole number"), ("float", "a number")):
             problem = re.sub(rf"`{kind}( \| null)?`", words, problem, count=1)
         if problem.startswith("Invalid enum"):
-            choices = get_args(_CHOICES.get(name, Settings.__annotations__[name]))
-            problem = f"Choose one of {', '.join(choices)}"
+            problem = f"Choose one of {', '.join(get_args(kind_of_value))}"
         shown = "that" if isinstance(value, dict) else repr(value)  # A table may hold a secret.
         raise UsageError(f"{name} cannot be {shown} ({origin}). {problem}.") from None
 

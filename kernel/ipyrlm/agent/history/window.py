@@ -23,6 +23,8 @@ _ENOUGH = 0.6
 """The share of the window that compaction must get under, so that the next one is far off."""
 _SUMMARY_TOKENS = 400
 _OVERFLOW_RETRIES = 2
+_LONGEST_CONVERSATION = 200_000
+"""In tokens, unless `window` is set. Each turn pays for all of it, and past this often double."""
 
 
 class Compaction:
@@ -33,6 +35,8 @@ class Compaction:
         self._model = model
         self._variables = variables
         self._tokens = task.model.info.window
+        if task.run.settings.window is None:
+            self._tokens = min(self._tokens, _LONGEST_CONVERSATION)
         self._warned = task.id != ROOT  # The user can do nothing about a child's window.
 
     async def __call__(self, history: Transcript) -> Reply:

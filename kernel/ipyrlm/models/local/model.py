@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from ipyrlm.core.chat import ModelInfo, Reply, Request, Tokens
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.progress import Reporter, Silent
+from ipyrlm.models.endpoints import Endpoint
 from ipyrlm.models.local.prefixes import PrefixCache
 from ipyrlm.models.local.weights import in_background, locate, models_folder
-from ipyrlm.models.providers import PROVIDERS, Endpoint, Provider
+from ipyrlm.models.providers import PROVIDERS, Provider
 from ipyrlm.models.server_probe import PROBES
 from ipyrlm.models.threads import in_thread, usable_cores
 

@@ -7,11 +7,14 @@ from typing import Any, Literal, Protocol
 
 import httpx
 from httpx_sse import EventSource
+from msgspec.structs import replace
 
-from ipyrlm.core.chat import Reply, Request, Tokens
+from ipyrlm.core.chat import Exchange, Reply, Request, Tokens
+from ipyrlm.models.fallbacks import Options
 from ipyrlm.models.providers import Quirks
 
 Finish = Literal["stop", "length", "refused"]
+JsonMode = Literal["schema", "object"] | None
 
 
 @dataclass
@@ -39,6 +42,11 @@ class PartialReply:
     finish: Finish | None = None
     early_usage: dict[str, int] = field(default_factory=dict)
     """Usage that was reported early and may still grow."""
+    so_far: Tokens | None = None
+    """That usage, if its input is final."""
+    thought: bool = False
+    """Whether it began to think. All thinking is billed, though little or none may be shown."""
+    cache_counted: bool = False
     tokens: Tokens | None = None
     """Usage, once it is final."""
     interrupted: str = ""
@@ -52,6 +60,7 @@ class PartialReply:
 
     def think(self, text: str | None) -> None:
         if text:
+            self.thought = True
             self.reasoning.append(text)
             self.on_text("")
 
@@ -60,7 +69,16 @@ class PartialReply:
             call.arguments += arguments
             self.on_text("")
 
-    def to_reply(self) -> Reply:
+    def billed_at_most(self, most_output: int, *, stopped: bool = False) -> Tokens | None:
+        """The usage of a failed reply. `stopped` if the server said that it wrote no more."""
+        if self.tokens or not self.so_far:
+            return self.tokens
+        if stopped and not (self.thought or self.calls):
+            written = len("".join(self.text).encode(errors="replace"))
+            most_output = min(self.so_far.output + written, most_output)
+        return replace(self.so_far, output=most_output, estimated=True)
+
+    def to_reply(self, exchange: Exchange) -> Reply:
         for call in self.calls.values():
             self.write(f"\n{call}" if self.text else str(call))
         return Reply(
@@ -68,6 +86,7 @@ class PartialReply:
             finish=self.finish or "stop",
             reasoning="".join(self.reasoning),
             tokens=self.tokens,
+            exchange=exchange,
         )
 
 
@@ -83,8 +102,11 @@ class Wire(Protocol):
     MEDIA_TYPE: str
 
     def write(
-        self, request: Request, model: str, quirks: Quirks, window: int
+        self, request: Request, options: Options, model: str, quirks: Quirks, window: int
     ) -> dict[str, Any]: ...
+
+    def json_mode(self, request: Request, options: Options, quirks: Quirks) -> JsonMode:
+        """How `write` asks for JSON, if it does."""
 
     def events(self, response: httpx.Response) -> AsyncIterator[str]: ...
 

@@ -6,8 +6,17 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
+from ipyrlm.models.fallbacks import Options
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import ErrorEvent, Finish, PartialReply, ToolCall, server_sent_events
+from ipyrlm.models.wires import (
+    ErrorEvent,
+    Finish,
+    JsonMode,
+    PartialReply,
+    ToolCall,
+    server_sent_events,
+)
+from ipyrlm.models.wires.cache_marks import marked_blocks
 
 PATH = "/messages"
 # This version rejects temperature, so none is ever sent.
@@ -23,62 +32,34 @@ _FINISHES: Mapping[str, Finish] = {
 _INTERRUPTIONS = ("pause_turn", "schema_enforcement_failed")
 
 
-def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str, Any]:
+def write(
+    request: Request, options: Options, model: str, quirks: Quirks, window: int
+) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": model,
         "stream": True,
         "max_tokens": request.max_output_tokens,
         **quirks.always,
-        **quirks.thinking.get(request.thinking, {}),
+        **options.thinking,
     }
-    if request.schema is not None:
-        shape = {"type": "json_schema", "schema": request.schema}
+    if options.schema is not None:
+        shape = {"type": "json_schema", "schema": options.schema}
         body["output_config"] = {**body.get("output_config", {}), "format": shape}
 
-    system: list[dict[str, Any]] = []
     turns: list[dict[str, Any]] = []
-    shared = request.shared_chars
-    for message in request.messages:
-        blocks = _blocks(message.content, shared)
-        shared -= len(message.content)
+    contents = marked_blocks(request, options.cache_mark)
+    for message, blocks in zip(request.messages, contents, strict=True):
         if message.role == "system" and not turns:
-            system += blocks
+            body.setdefault("system", []).extend(blocks)
         else:
             role = "assistant" if message.role == "assistant" else "user"
             turns.append({"role": role, "content": blocks})
-    if system:
-        _set_cache_breakpoint(system[-1])
-        body["system"] = system
-    if turns and _will_grow(request):
-        _set_cache_breakpoint(turns[-1]["content"][-1])
     body["messages"] = turns
     return body
 
 
-def _will_grow(request: Request) -> bool:
-    """Whether more turns are likely. A cache write costs extra, so only then is it worthwhile."""
-    if request.shared_chars:
-        return any(message.role == "assistant" for message in request.messages)
-    return len(request.messages) > 1
-
-
-def _blocks(text: str, shared: int) -> list[dict[str, Any]]:
-    """The text as content blocks, with a cache breakpoint if the shared prefix ends in it.
-
-    No block is blank, because the API rejects those.
-    """
-    ends_here = 0 < shared <= len(text)
-    parts = [text if text.strip() else "(empty)"]
-    if ends_here and text[:shared].strip() and text[shared:].strip():
-        parts = [text[:shared], text[shared:]]
-    blocks = [{"type": "text", "text": part} for part in parts]
-    if ends_here:
-        _set_cache_breakpoint(blocks[0])
-    return blocks
-
-
-def _set_cache_breakpoint(block: dict[str, Any]) -> None:
-    block["cache_control"] = {"type": "ephemeral"}
+def json_mode(request: Request, options: Options, quirks: Quirks) -> JsonMode:
+    return None if options.schema is None else "schema"
 
 
 class _MessageUsage(BaseModel):
@@ -117,12 +98,14 @@ def read(event: str, partial: PartialReply) -> None:
     if part := parsed.message or parsed.content_block or parsed.delta:
         partial.write(part.text)
         partial.think(part.thinking)
+        partial.thought |= "thinking" in part.type
         if part.type == "tool_use":
             partial.calls[parsed.index] = ToolCall(part.name or "")
         if parsed.index in partial.calls:
             partial.extend_call(partial.calls[parsed.index], part.partial_json)
         if part.usage:
             partial.early_usage = part.usage.model_dump(exclude_none=True)
+            partial.so_far = _tokens(part.usage)
         if part.stop_reason:
             partial.finish = _FINISHES.get(part.stop_reason, "stop")
             if part.stop_reason in _INTERRUPTIONS:
@@ -133,6 +116,7 @@ def read(event: str, partial: PartialReply) -> None:
         if partial.finish:
             partial.tokens = _tokens(_MessageUsage(**partial.early_usage))
     if parsed.type == "message_stop":
+        partial.cache_counted = "cache_read_input_tokens" in partial.early_usage
         partial.ended = True
 
 
@@ -140,9 +124,7 @@ def _tokens(usage: _MessageUsage) -> Tokens | None:
     if usage.input_tokens is None or usage.output_tokens is None:
         return None
     cached, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-    return Tokens(
-        input=usage.input_tokens + cached + written,
-        cached=cached,
-        cache_written=written,
-        output=usage.output_tokens,
-    )
+    total = usage.input_tokens + cached + written
+    if not total:  # No prompt is empty, so a zero is a proxy's placeholder for "not counted".
+        return None
+    return Tokens(input=total, cached=cached, cache_written=written, output=usage.output_tokens)

@@ -8,29 +8,36 @@ import httpx
 from pydantic import BaseModel, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
+from ipyrlm.models.fallbacks import Options
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import ErrorEvent, PartialReply, ToolCall
+from ipyrlm.models.wires import ErrorEvent, JsonMode, PartialReply, ToolCall
 
 PATH = "/api/chat"
 HEADERS: Mapping[str, str] = {}
 MEDIA_TYPE = "application/x-ndjson"
 
 
-def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str, Any]:
-    options: dict[str, float] = {"num_ctx": window, "num_predict": request.max_output_tokens}
-    if request.temperature is not None:
-        options["temperature"] = request.temperature
+def write(
+    request: Request, options: Options, model: str, quirks: Quirks, window: int
+) -> dict[str, Any]:
+    sampling: dict[str, float] = {"num_ctx": window, "num_predict": request.max_output_tokens}
+    if options.temperature is not None:
+        sampling["temperature"] = options.temperature
     body: dict[str, Any] = {
         "model": model,
         "stream": True,
-        "options": options,
+        "options": sampling,
         **quirks.always,
-        **quirks.thinking.get(request.thinking, {}),
+        **options.thinking,
     }
-    if request.schema is not None:
-        body["format"] = request.schema
+    if options.schema is not None:
+        body["format"] = options.schema
     body["messages"] = [{"role": m.role, "content": m.content} for m in request.messages]
     return body
+
+
+def json_mode(request: Request, options: Options, quirks: Quirks) -> JsonMode:
+    return None if options.schema is None else "schema"
 
 
 async def events(response: httpx.Response) -> AsyncIterator[str]:
@@ -81,6 +88,7 @@ def read(event: str, partial: PartialReply) -> None:
         partial.ended = True
         partial.finish = "length" if line.done_reason == "length" else "stop"
         if line.prompt_eval_count and line.eval_count is not None:
+            partial.cache_counted = line.prompt_eval_cached_count is not None
             cached = line.prompt_eval_cached_count or 0
             total = max(line.prompt_eval_count, cached)
             partial.tokens = Tokens(input=total, cached=cached, output=line.eval_count)

@@ -3,52 +3,73 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt
 
 from ipyrlm.core.chat import Request, Tokens
+from ipyrlm.models.fallbacks import Options
 from ipyrlm.models.providers import Quirks
-from ipyrlm.models.wires import ErrorEvent, Finish, PartialReply, ToolCall, server_sent_events
+from ipyrlm.models.wires import (
+    ErrorEvent,
+    Finish,
+    JsonMode,
+    PartialReply,
+    ToolCall,
+    server_sent_events,
+)
+from ipyrlm.models.wires.cache_marks import marked_blocks
 
 PATH = "/chat/completions"
 HEADERS: Mapping[str, str] = {}
 MEDIA_TYPE = "text/event-stream"
 events = server_sent_events
 
-_FINISHES: Mapping[str, Finish] = {"length": "length", "content_filter": "refused"}
+_FINISHES: Mapping[str, Finish] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "refused",
+}
 _INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "error")
 
 
-def write(request: Request, model: str, quirks: Quirks, window: int) -> dict[str, Any]:
+def write(
+    request: Request, options: Options, model: str, quirks: Quirks, window: int
+) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": model,
         "stream": True,
-        "stream_options": {"include_usage": True},
-        quirks.output_field: request.max_output_tokens,
+        options.output_field: request.max_output_tokens,
+        **options.thinking,
         **quirks.always,
-        **quirks.thinking.get(request.thinking, {}),
     }
-    if request.temperature is not None and (
-        request.thinking == "off" or quirks.temperature_while_thinking
-    ):
-        body["temperature"] = request.temperature
+    if options.stream_options:
+        body["stream_options"] = {"include_usage": True}
+    if options.temperature is not None:
+        body["temperature"] = options.temperature
     if request.grammar and quirks.grammars:
         body["grammar"] = request.grammar
-    elif request.schema is not None and quirks.json == "schema":
-        named = {"name": "reply", "schema": request.schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": named}
-    elif _suits_object_mode(request):
-        body["response_format"] = {"type": "json_object"}
+    match json_mode(request, options, quirks):
+        case "schema":
+            named = {"name": "reply", "schema": options.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
+        case "object":
+            body["response_format"] = {"type": "json_object"}
     body["messages"] = [{"role": m.role, "content": m.content} for m in request.messages]
+    if options.cache_mark:
+        contents = marked_blocks(request, options.cache_mark)
+        for message, blocks in zip(body["messages"], contents, strict=True):
+            message["content"] = blocks
     return body
 
 
-def _suits_object_mode(request: Request) -> bool:
-    """The json_object mode writes only objects, and is rejected unless the prompt mentions JSON."""
-    return (
-        request.schema is not None
-        and request.schema.get("type") == "object"
-        and any("json" in message.content.lower() for message in request.messages)
-    )
+def json_mode(request: Request, options: Options, quirks: Quirks) -> JsonMode:
+    if options.schema is None or (request.grammar and quirks.grammars):
+        return None
+    if quirks.json == "schema":
+        return "schema"
+    # The json_object mode writes only objects, and is rejected unless the prompt mentions JSON.
+    mentioned = any("json" in message.content.lower() for message in request.messages)
+    return "object" if mentioned and options.schema.get("type") == "object" else None
 
 
 class _FunctionDelta(BaseModel):
@@ -61,8 +82,15 @@ class _CallDelta(BaseModel):
     function: _FunctionDelta | None = None
 
 
+class _Part(BaseModel):
+    """A part of the content, which Mistral's thinking models send as a list."""
+
+    text: str | None = None
+    thinking: "list[_Part] | str | None" = None
+
+
 class _Delta(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
@@ -80,25 +108,57 @@ class _InputDetails(BaseModel):
     cache_write_tokens: NonNegativeInt | None = None
 
 
+class _OutputDetails(BaseModel):
+    reasoning_tokens: NonNegativeInt | None = None
+
+
+class _CostDetails(BaseModel):
+    upstream_inference_cost: NonNegativeFloat | None = None
+    total_cost: NonNegativeFloat | None = None
+
+
 class _Usage(BaseModel):
     prompt_tokens: NonNegativeInt | None = None
     completion_tokens: NonNegativeInt | None = None
+    total_tokens: NonNegativeInt | None = None
     prompt_cache_hit_tokens: NonNegativeInt | None = None
     prompt_tokens_details: _InputDetails | None = None
-    cost: NonNegativeFloat | None = None
+    completion_tokens_details: _OutputDetails | None = None
+    cost: NonNegativeFloat | _CostDetails | None = None
+    cost_details: _CostDetails | None = None
+    is_byok: bool | None = None
+
+    @property
+    def cached(self) -> int | None:
+        if self.prompt_cache_hit_tokens is not None or not self.prompt_tokens_details:
+            return self.prompt_cache_hit_tokens
+        return self.prompt_tokens_details.cached_tokens
 
     def tokens(self) -> Tokens | None:
         # No prompt is empty, so a zero is a placeholder for "not counted".
-        if not self.prompt_tokens or self.completion_tokens is None:
+        if not self.prompt_tokens or (self.completion_tokens is None and not self.total_tokens):
             return None
-        details = self.prompt_tokens_details or _InputDetails()
+        output = self.completion_tokens or 0
+        thinking = (self.completion_tokens_details or _OutputDetails()).reasoning_tokens or 0
         return Tokens(
             input=self.prompt_tokens,
-            cached=self.prompt_cache_hit_tokens or details.cached_tokens or 0,
-            cache_written=details.cache_write_tokens or 0,
-            output=self.completion_tokens,
-            cost=self.cost,
+            cached=self.cached or 0,
+            cache_written=(self.prompt_tokens_details or _InputDetails()).cache_write_tokens or 0,
+            # Gemini and some others bill for thinking, but leave it out of completion_tokens.
+            output=max(
+                output + thinking if thinking > output else output,
+                (self.total_tokens or 0) - self.prompt_tokens,
+            ),
+            cost=self._whole_cost(),
         )
+
+    def _whole_cost(self) -> float | None:
+        cost = self.cost.total_cost if isinstance(self.cost, _CostDetails) else self.cost
+        if not self.is_byok:
+            return cost
+        # With the user's own upstream key, OpenRouter's `cost` is only its fee.
+        upstream = (self.cost_details or _CostDetails()).upstream_inference_cost
+        return upstream + (cost or 0) if upstream else None
 
 
 class _Timings(BaseModel):
@@ -108,9 +168,18 @@ class _Timings(BaseModel):
     prompt_n: int = 0
     predicted_n: int = 0
 
+    @property
+    def cached(self) -> int:
+        return self.cache_n
+
     def tokens(self) -> Tokens | None:
         total = self.cache_n + self.prompt_n
         return Tokens(input=total, cached=self.cache_n, output=self.predicted_n) if total else None
+
+
+class _Groq(BaseModel):
+    usage: _Usage | None = None
+    error: str | None = None
 
 
 class _Chunk(BaseModel):
@@ -118,6 +187,8 @@ class _Chunk(BaseModel):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     timings: _Timings | None = None
+    x_groq: _Groq | None = None
+    service_tier: str | None = None
     error: Any = None
 
 
@@ -133,16 +204,29 @@ def read(event: str, partial: PartialReply) -> None:
         partial.finish = partial.finish or _FINISHES.get(reason, "stop")
         if reason in _INTERRUPTIONS:
             partial.interrupted = reason
+    groq = chunk.x_groq
+    if groq and groq.error:
+        partial.interrupted = groq.error
+    counted = chunk.usage or (groq.usage if groq else None) or chunk.timings
     # Some servers send a running count with every chunk; it is final only once the text is.
-    if (counted := chunk.usage or chunk.timings) and (partial.finish or not choice):
-        partial.tokens = counted.tokens() or partial.tokens
+    if counted and (partial.finish or not choice) and (tokens := counted.tokens()):
+        partial.tokens = replace(tokens, service_tier=chunk.service_tier)
+        partial.cache_counted = counted.cached is not None
     if chunk.error or chunk.object == "error" or (choice and choice.error):
         raise ErrorEvent
 
 
 def _read_delta(delta: _Delta, partial: PartialReply) -> None:
     partial.think(delta.reasoning_content or delta.reasoning)
-    partial.write(delta.content)
+    if isinstance(delta.content, list):
+        for piece in delta.content:
+            thoughts = piece.thinking or ""
+            partial.think(
+                thoughts if isinstance(thoughts, str) else "".join(t.text or "" for t in thoughts)
+            )
+            partial.write(piece.text)
+    else:
+        partial.write(delta.content)
     if delta.refusal:
         partial.write(delta.refusal)
         partial.finish = "refused"
