@@ -90,6 +90,7 @@ def test_views_and_frames_are_the_context_in_order_and_can_be_cited(server, tmp_
     (tmp_path / "logs/web").mkdir(parents=True)
     for name in ("a.log", "b.log"):
         (tmp_path / "logs/web" / name).write_text(LOG)
+    (tmp_path / "logs/core").write_bytes(bytes(range(256)) * 40)  # Left out, so names change.
     (tmp_path / "users.csv").write_text("id,name\n1,Ada\n2,Bo\n")
     errors = rlm_open("logs").grep("failed").by_time()
     table = rlm_open("users.csv", kind="table").where("id = 2")
@@ -101,6 +102,18 @@ def test_views_and_frames_are_the_context_in_order_and_can_be_cited(server, tmp_
     assert answer.value == [["log", "table", "df", "log_2"], 2, 1, 3]
     assert cited(answer)[:3] == [("a.log", 5), ("b.log", 5), ("users.csv", 2)]
     assert (answer.status, len(cited(answer))) == ("complete", 4)
+
+
+@slow
+def test_a_whole_log_keeps_its_options_and_a_part_of_a_repository_its_files(server, tmp_path):
+    porcelain.init(shop := tmp_path / "shop")
+    (shop / "cart.py").write_text("ITEMS = []\n")
+    commit(shop, "RETRIES = 1\n")
+    sources = rlm_open("app.log", tz="+02:00"), rlm_open(shop).part("pay.py")
+    first = "log.sql('SELECT epoch(min(time)) FROM log').item()"
+    server.respond = in_turn(cell(f"FINAL([{first}, *repo.manifest()['file']])"))
+    assert ipyrlm.ask("What?", *sources).value == [eval(first, {"log": sources[0]}), "pay.py"]
+    assert "+02:00" in server.calls[0].prompt
 
 
 @slow

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from ipyrlm.core.source import Parcel
+from ipyrlm.core.source import Anchor, Parcel
 from ipyrlm.headless.opening_cell import is_url, locate, openings
 from ipyrlm.headless.revisions import pinned
 from ipyrlm.sources import cache_paths
+from ipyrlm.sources.kind import rlm_open_call_for
 from ipyrlm.sources.repos.git.recognition import paths_to_grant
 
 
@@ -18,9 +19,9 @@ class Data:
     names: list[str] = field(default_factory=list)
     """Its variables, in order. The first is `context`."""
     calls: dict[str, str] = field(default_factory=dict)
-    """The call that opens each variable that is a path."""
+    """The call that opens each variable that is a whole source."""
     parcels: dict[str, Parcel] = field(default_factory=dict)
-    """Each variable that is a source or a frame of the caller's."""
+    """Each variable that is a view or a frame of the caller's."""
     locations: dict[str, bool] = field(default_factory=dict)
     """Each path or URL that is read, and whether at a commit."""
 
@@ -32,10 +33,12 @@ class Data:
         return cls([*calls], calls, {}, {location: location in commits for location in locations})
 
     @classmethod
+    def whole(cls, name: str, anchor: Anchor) -> Self:
+        return cls([name], {name: rlm_open_call_for(anchor)}, {}, _locations_of(anchor))
+
+    @classmethod
     def packed(cls, name: str, parcel: Parcel) -> Self:
-        anchor = parcel.anchor
-        locations = dict.fromkeys(anchor.places, "rev" in anchor.options) if anchor else {}
-        return cls([name], {}, {name: parcel}, locations)
+        return cls([name], {}, {name: parcel}, _locations_of(parcel.anchor))
 
     def add(self, other: "Data", names: Mapping[str, str] = {}) -> None:
         """`names` renames its variables. A name that is taken gets a number."""
@@ -67,3 +70,7 @@ class Data:
             paths += paths_to_grant(Path(location), at_a_commit=at_a_commit)
         copies = (p for parcel in self.parcels.values() if not parcel.anchor for p in parcel.paths)
         return [*self.locations, *map(str, paths), *copies]
+
+
+def _locations_of(anchor: Anchor | None) -> dict[str, bool]:
+    return dict.fromkeys(anchor.places, "rev" in anchor.options) if anchor else {}

@@ -16,6 +16,8 @@ from ipyrlm.headless.one_question import OneQuestion
 from ipyrlm.repl.contexts import Packer
 from ipyrlm.repl.functions import services
 from ipyrlm.repl.namespace import is_frame
+from ipyrlm.sources.logs.opened_log import OpenedLog
+from ipyrlm.sources.repos.opened_repo import OpenedRepo
 
 _OWN_KINDS = ("log", "repo", "table", "text")
 
@@ -97,7 +99,7 @@ def _gathered(
     data = Data()
     for name, value in sources:
         if not _is_a_path(value):
-            own = _packed(value, folder)
+            own = _handed_over(value, folder)
         elif name:
             own = Data.at([_as_text(value)], [], kind)
         elif paths:
@@ -117,12 +119,16 @@ def _is_a_path(value: object) -> bool:
     return True
 
 
-def _packed(value: object, folder: Path) -> Data:
+def _handed_over(value: object, folder: Path) -> Data:
     if not (isinstance(value, Source) or is_frame(value)):
         raise UsageError(
             f"A {type(value).__name__} cannot be asked about. Give a path, a DataFrame, or what "
             "rlm_open returned."
         )
+    if isinstance(value, OpenedLog | OpenedRepo) and (anchor := value._anchor_()):
+        return Data.whole(anchor.kind, anchor)
+    if isinstance(value, Source):
+        value._page_(0, 1)  # This raises if its file has been replaced.
     (parcel,) = Packer(folder, services()).pack(value).values()
     if isinstance(value, Source) and value._is_view_ and not parcel.anchor:
         raise UsageError("This view has no file in which to check citations. Pass `view.frame()`.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.errors import SourceError
 from ipyrlm.core.progress import Reporter
@@ -87,6 +87,11 @@ class Kind(ABC):
         """The lines that a child with this parcel may cite."""
         return {}
 
+    def select(self, whole: Any, parcel: Parcel) -> Source:
+        """What the parcel holds, as a part of the source that it was packed from."""
+        assert isinstance(whole, Source)
+        return whole
+
     def reopen(self, anchor: Anchor, document: str) -> Source:
         """A source that holds the document as it now is, to check a citation against."""
         raise SourceError("This has no lines to cite.")
@@ -95,6 +100,11 @@ class Kind(ABC):
 def rlm_open_call(location: object, /, **options: object) -> str:
     keywords = (f", {name}={value!r}" for name, value in options.items() if name.isidentifier())
     return f"rlm_open({location!r}{''.join(keywords)})"
+
+
+def rlm_open_call_for(anchor: Anchor) -> str:
+    first, *others = anchor.places
+    return rlm_open_call([first, *others] if others else first, kind=anchor.kind, **anchor.options)
 
 
 def only_file(parcel: Parcel) -> Path | None:

@@ -34,15 +34,13 @@ def receive(namespace: dict[str, Any], file: str) -> None:
 
 def _rebuilt(name: str, parcel: Parcel) -> object:
     """What has files is opened from those, because only they can be cited."""
-    anchor = parcel.anchor
-    code = anchor and kind_named(parcel.kind).code_for(name, parcel, [anchor], lambda path: path)
-    if not (anchor and code):
+    if (anchor := parcel.anchor) is None:
         return unpack(parcel, functions.services())
-    made: dict[str, Any] = {}
-    exec(code, made)
-    source = made[name]
+    options: dict[str, Any] = {"kind": anchor.kind, **anchor.options}
+    whole = functions.rlm_open(anchor.root or [*dict.fromkeys(anchor.places)], **options)
+    source = kind_named(parcel.kind).select(whole, parcel)
     # A log may grow, since its earlier lines keep their numbers.
-    if source._is_view_ and parcel.kind != "log" and source._anchor_().revision != anchor.revision:
+    if source._is_view_ and parcel.kind != "log" and whole._anchor_().revision != anchor.revision:
         raise SourceError(f"The files of `{name}` have changed since it was made. Make it again.")
     return source
 

@@ -45,6 +45,15 @@ class LogKind(Kind):
     def lines_in(self, parcel: Parcel) -> LinesHeld:
         return log_packing.lines_in(parcel)
 
+    def select(self, whole: OpenedLog, parcel: Parcel) -> Source:
+        # By location, since a file's name depends on which others were found beside it.
+        assert parcel.anchor is not None
+        opened = {part.file.origin.location: part for part in whole._parts}
+        files, held = parcel.anchor.files, self.lines_in(parcel)
+        parts = [(opened[files[name]], own) for name, own in held.items()]
+        view = whole._view([part if own is None else part.only(own) for part, own in parts])
+        return view.by_time() if "by_time" in parcel.spec else view
+
     def reopen(self, anchor: Anchor, document: str) -> Source:
         found = Found([], document, {document: anchor.files[document]}, gathered=False)
         # Only these two options bear on what the lines are.

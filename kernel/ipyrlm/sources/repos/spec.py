@@ -53,14 +53,16 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
         }
         return _WithEveryCommit(held) if self.history else held
 
-    def selection(self) -> str:
-        """The calls that take these files or lines from the whole repository."""
+    def selection(self) -> list[tuple[str, list[object]]]:
+        """The methods, with their arguments, that take this from the whole repository."""
         if self.is_view:
             whole = [(1, MAX_BYTES)]
             runs = [(file, *run) for file, own in self.files.items() for run in own or whole]
-            return f".lines({runs!r})"
-        part = "" if self.has_every_file else f".part({[*self.files, *self.skipped]!r})"
-        return part + ".with_history()" * bool(self.history)
+            return [("lines", [runs])]
+        files: list[object] = [[*self.files, *self.skipped]]
+        return [("part", files)] * (not self.has_every_file) + [("with_history", [])] * bool(
+            self.history
+        )
 
 
 def read_spec(parcel: Parcel) -> Spec:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ipyrlm.core.source import READING_ONLY, Anchor, Parcel, Services, Source
 from ipyrlm.core.text import counted, one_line
@@ -12,7 +13,7 @@ from ipyrlm.sources.kind import (
     LinesHeld,
     OpenRequest,
     only_file,
-    rlm_open_call,
+    rlm_open_call_for,
     small_content,
 )
 from ipyrlm.sources.locations import Found
@@ -56,10 +57,7 @@ class TableKind(Kind):
         anchor = next((a for a in anchors if a.files and a.revision == revision), None)
         if anchor is None:
             return _code_for_copy(name, parcel, keep)
-        files = list(anchor.files.values())
-        opened = rlm_open_call(
-            files[0] if len(files) == 1 else files, kind="table", **anchor.options
-        )
+        opened = rlm_open_call_for(anchor)
         if "by_time" in parcel.spec:
             opened += f".by_time({parcel.spec['by_time']!r})"
         if parcel.spec.get("whole"):
@@ -75,6 +73,11 @@ class TableKind(Kind):
         from ipyrlm.sources.tables import packing
 
         return packing.lines_in(parcel)
+
+    def select(self, whole: Any, parcel: Parcel) -> Source:
+        view = whole if parcel.spec["whole"] else whole._keeping(self.lines_in(parcel))
+        chosen: Source = view.by_time(parcel.spec["by_time"]) if "by_time" in parcel.spec else view
+        return chosen
 
     def reopen(self, anchor: Anchor, document: str) -> Source:
         from ipyrlm.sources.tables import snapshots
