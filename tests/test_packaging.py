@@ -13,11 +13,15 @@ from tour import ask_about_everything, download_a_model, run
 
 PROJECT = Path(__file__).parent.parent
 pytestmark = pytest.mark.packaging
-TESTS_OF_EXTRAS = (
+TESTS_AT_THE_LOWEST = (
     "tests/effects/test_mcp_by_url.py",
     "tests/effects/test_extending.py::test_references_and_diagnostics_come_from_a_language_server",
     "tests/sources/logs/test_cluster.py",
     "tests/sources/test_opening.py",
+    # These fail just below the bounds of ast-grep and msgspec, and meet IPython 7's frames.
+    "tests/sources/repos/test_syntax.py::test_a_bad_shape_is_explained",
+    "tests/store/test_memory.py",
+    "tests/jupyter/test_questions.py::test_an_exception_is_shown_after_long_output",
 )
 
 
@@ -78,7 +82,8 @@ def test_the_lowest_versions_of_the_extras_work(tmp_path):
     install(env, "--constraints", pins, *tools)
     path = {"PATH": f"{env / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     options = "-m", "", "-p", "no:cacheprovider", "--basetemp", tmp_path / "inner"
-    said = run(env / "bin/pytest", *options, *TESTS_OF_EXTRAS, cwd=PROJECT, env=os.environ | path)
+    command = env / "bin/pytest", *options, *TESTS_AT_THE_LOWEST
+    said = run(*command, cwd=PROJECT, env=os.environ | path)
     assert "skipped" not in said
     frame = "import polars; print(polars.DataFrame({'a': [2, 3]}).to_pandas().a.sum())"
     assert run(env / "bin/python", "-c", frame) == "5\n"

@@ -109,7 +109,8 @@ class Cell:
         name = "Error" if type(error) is RlmError else type(error).__name__
         summary = clip(uncoloured(f"{name}: {error}").removesuffix(": "), 1_200)
         lines, trace = self.code.split("\n"), error.__traceback__
-        while trace is not None and trace.tb_frame.f_code.co_name != "<module>":
+        cell_names = "<module>", "<cell line: "  # The second is IPython 7's.
+        while trace is not None and not trace.tb_frame.f_code.co_name.startswith(cell_names):
             trace = trace.tb_next
         if trace is None or not 0 < trace.tb_lineno <= len(lines):
             return summary
