@@ -178,7 +178,8 @@ def test_jupyterlab_is_told_that_buttons_need_ipykernel_7(nb, server):
     server.respond = in_turn(*WRITE)
     ran = nb.ok("%%rlm\nLeave a note.", cell_id="q", typed=["no"])
     first, *_, last = (html for html in ran.bundles("text/html") if "<!-- run" in html)
-    assert len(ran.prompts) == 1
+    (asked,) = ran.prompts
+    assert "open('note.txt', 'w')" in asked["prompt"]
     # A page would take the silence of a busy kernel for its death.
     assert "ipykernel 7" in first and "data-view" not in first
     assert "ipykernel 7" not in last and "data-view" in last

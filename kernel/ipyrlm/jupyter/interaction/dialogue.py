@@ -1,10 +1,12 @@
 """Ask the user to approve, choose or confirm, and work out what their reply means."""
 
+import os
 import re
+import textwrap
 from dataclasses import replace
 from typing import Any
 
-from ipyrlm.core.text import one_line
+from ipyrlm.core.text import keys_in, one_line, printable, redact
 from ipyrlm.jupyter.interaction.front_end import FrontEnd
 from ipyrlm.jupyter.widgets.prompt import Prompt
 from ipyrlm.rpc.protocol import APPROVAL_CHOICES, Approve, Choose
@@ -50,7 +52,8 @@ def confirm(kernel: Any, text: str, *, unattended: bool = False) -> bool:
 def _decide(front_end: FrontEnd, prompt: Prompt) -> str | None:
     while front_end.takes_input:
         try:
-            typed = front_end.ask(prompt, _as_text(prompt))
+            # Our extension makes the step a cell of its own, which may be far from the input box.
+            typed = front_end.ask(prompt, _as_text(prompt, with_code=bool(front_end.view.origin)))
         except EOFError:
             break
         if (reply := _understand(typed, prompt)) is not None:
@@ -86,8 +89,11 @@ def _not_understood(typed: str) -> str:
     return f"“{one_line(typed, 60)}” was not understood. " if typed.strip() else ""
 
 
-def _as_text(prompt: Prompt) -> str:
+def _as_text(prompt: Prompt, *, with_code: bool) -> str:
     if prompt.problem:
         return f"{prompt.problem}\n> "
     listed = "".join(f"\n[{n}] {option}" for n, option in enumerate(prompt.options, start=1))
+    if with_code and prompt.code:
+        code = printable(redact(prompt.code, keys_in(os.environ)))
+        listed = "\n" + textwrap.indent(code, "  │ ", lambda _: True) + listed
     return f"{prompt.text} {prompt.reasons}".rstrip() + f"{listed}\n> "
