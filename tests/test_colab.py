@@ -15,8 +15,10 @@ import driving
 from driving import LOG, by_question, cell, in_turn, pointed_at, wait_until
 from ipyrlm import sandbox
 from ipyrlm.core.text import uncoloured
+from ipyrlm.headless.kernel_client import kernel_spec
 from ipyrlm.jupyter.cells.marks import KEY, ORIGIN
 from loopback import Loopback
+from paging import Page, words
 
 pytestmark = pytest.mark.packaging
 
@@ -116,11 +118,11 @@ def pages(ran):
             shown[key] = content["data"].get("text/html") or content["data"]["text/plain"]
     assert not [message for message in ran.messages if message["msg_type"] == "comm_open"]
     assert not [html for html in ran.bundles("text/html") if CONTROLS.search(html)]
-    return [re.sub(r"(?s)<style>.*?</style>", "", html) for html in shown.values()]
+    return list(shown.values())
 
 
 def seen(ran):
-    return [" ".join(re.sub(r"<[^>]*>", "", html).split()) for html in pages(ran)]
+    return list(map(words, pages(ran)))
 
 
 def test_pip_leaves_what_colab_has_imported_alone(tmp_path):
@@ -187,6 +189,18 @@ def test_jupyterlab_is_told_that_buttons_need_ipykernel_7(nb, server):
     mark = {"id": "step", "written": "1 / 0", "status": "not_run"}
     nb.naming = lambda cell_id: {"cellId": cell_id, KEY: mark}
     assert "Skipped" in nb.ok("1 / 0", cell_id="step").stdout
+
+
+@pytest.mark.parametrize("versions", ["7.0"], indirect=True)
+def test_buttons_work_from_ipykernel_7(nb, server):
+    nb.naming = lambda cell_id: {"cellId": cell_id}
+    server.respond = in_turn(*COUNT)
+    page = Page(nb)
+    view = page.start("%%rlm --approve manual\nHow many errors?")
+    page.act(view, "show")
+    page.read("Run step 1?")
+    page.act(view, page.reply_action(), "Approve the rest")
+    assert page.finish().answer["value"] == 3
 
 
 def test_errors_reach_the_model_and_stay_in_their_steps(nb, server):
@@ -294,3 +308,31 @@ def test_a_library_that_was_imported_before_its_upgrade_needs_a_restart(python, 
     with stock_kernel(python, tmp_path, server) as nb:
         nb.ok("import polars\npolars.__version__ = '1.35.2'")
         assert re.search(r"polars 1\.35\.2.*Restart", nb.run("%load_ext ipyrlm").error)
+
+
+@pytest.mark.parametrize("name", ["rlm", pytest.param("rlm-confined", marks=confined)])
+def test_our_own_kernels_answer_and_shut_down(python, server, tmp_path, name, capfd):
+    code = f"from {kernel_spec.__module__} import *; print(json.dumps(kernel_spec({name!r})))"
+    spec = json.loads(run(python, "-c", code).stdout)
+    server.respond = CHILDREN
+    with driving.kernel(tmp_path, name, spec=spec, **pointed_at(server)) as nb:
+        nb.ok("log = rlm_open('app.log')")
+        assert nb.ok("%%rlm\nParent").answer["value"] == 6
+        nb.client.shutdown()
+        wait_until(lambda: not nb.manager.is_alive())
+    assert not re.search("Traceback|debugpy_stream", capfd.readouterr().err)
+
+
+@on_colab
+@pytest.mark.parametrize("module", ["kernel", pytest.param("confined", marks=confined)])
+def test_a_server_that_encrypts_is_told_which_version_can(python, tmp_path, module):
+    (connection := tmp_path / "connection.json").write_text('{"curve_secretkey": "x"}')
+    command = [python, "-m", f"ipyrlm.jupyter.{module}", "-f", connection]
+    assert "needs ipykernel 7.3" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_the_library_call_works_from_a_cell(nb, server):
+    server.respond = by_question(Parent=[cell("FINAL(context.count('ERROR'))")])
+    ran = nb.ok("import ipyrlm\nprint(ipyrlm.ask('Parent', 'app.log').value)")
+    assert ran.stdout == "3\n"
+    assert nb.value("ipyrlm.ask('Parent', log.grep('db')).value") == 2

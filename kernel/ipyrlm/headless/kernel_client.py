@@ -20,6 +20,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 from ipyrlm.core.errors import RlmError
 from ipyrlm.headless.stderr import say
+from ipyrlm.jupyter import encryption
 from ipyrlm.rpc.pipe import POLL_SECONDS, take
 
 Message = dict[str, Any]
@@ -106,6 +107,8 @@ def kernel_spec(name: str) -> dict[str, Any]:
     shipped = files("ipyrlm.jupyter") / "specs" / name / "kernel.json"
     spec: dict[str, Any] = json.loads(shipped.read_text("utf-8"))
     spec["argv"][0] = sys.executable
+    if not encryption.is_supported():
+        del spec["metadata"]["supported_encryption"]
     return spec
 
 

@@ -10,6 +10,7 @@ Each of these imports only from those below it:
     widgets/           the run panel, pagers, cards and prompts
     execution/         running the model's code among the user's variables
     cells/             steps and answers as bundles, cells and notebooks
+    encryption         whether this ipykernel can encrypt its connection
     render/            safe HTML, Markdown and text, from `templates/`
 
 So that the kernel starts quickly, `extension`, `notebook` and `front_end` import most of the rest

@@ -14,6 +14,7 @@ from ipyrlm import sandbox
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import WORKING_FILES
 from ipyrlm.harness.scratch import KERNEL
+from ipyrlm.jupyter import encryption
 from ipyrlm.rpc.link import link, start_harness
 from ipyrlm.sources.registry import plugin_code
 
@@ -32,6 +33,7 @@ def main() -> None:
     options, _ = parser.parse_known_args()
     if reason := sandbox.unavailable():
         sys.exit(f"This machine cannot confine a kernel ({reason}). Use Python (RLM) instead.")
+    encryption.exit_if_unsupported(options.connection_file)
     try:
         _launch(options.connection_file, [Path.cwd()] if options.grant is None else options.grant)
     except RlmError as error:
@@ -95,6 +97,7 @@ def _serve(readable: list[str], pipe: list[int]) -> None:
     vars(kernelapp)["Heartbeat"] = Heartbeat
     app = kernelapp.IPKernelApp.instance(kernel_class=ConfinedKernel)
     app.initialize(["-f", str(scratch / _CONNECTION), "--HistoryManager.hist_file=:memory:"])
+    app.log.addFilter(lambda record: "debugpy" not in str(record.msg))  # ipykernel 6 misses it.
     app.debug_shell_socket.close(linger=0)  # It would try to connect ten times a second.
     if not bound.wait(10):
         sys.exit("The heartbeat's port could not be bound.")

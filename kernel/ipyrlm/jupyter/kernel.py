@@ -2,11 +2,13 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 
+from ipyrlm.jupyter import encryption
 from ipyrlm.jupyter.extension import attach
 
 
@@ -17,6 +19,8 @@ class RlmKernel(IPythonKernel):
 
 
 if __name__ == "__main__":
+    if "-f" in sys.argv[:-1]:
+        encryption.exit_if_unsupported(Path(sys.argv[sys.argv.index("-f") + 1]))
     # Under -P, the notebook's folder is not on the path. Add it last: the user's modules can then
     # be imported, but a repository under inspection cannot shadow a library that we load later.
     if not os.environ.get("PYTHONSAFEPATH"):

@@ -55,6 +55,7 @@ class PageConnection:
         # ipykernel 6 has no such thread: it reads the shell channel only between cells.
         self.answers_while_busy = getattr(kernel, "shell_channel_thread", None) is not None
         if self.answers_while_busy:
+            _let_threads_send(kernel)
             _answer_while_busy(kernel, lambda: Thread(target=self.on_new_page, daemon=True).start())
         self.bridge = Bridge()
 
@@ -65,6 +66,19 @@ class PageConnection:
 
 
 connect = cache(PageConnection)
+
+
+def _let_threads_send(kernel: Any) -> None:
+    """A widget's message names the current request, which ipykernel 7.0 hides from threads."""
+    strict = kernel.get_parent
+
+    def get_parent(channel: str | None = None) -> Any:
+        try:
+            return strict(channel)
+        except LookupError:
+            return {}
+
+    kernel.get_parent = get_parent
 
 
 def _answer_while_busy(kernel: Any, on_new_page: Callable[[], None]) -> None:
