@@ -23,8 +23,8 @@ from paging import Page, words
 pytestmark = pytest.mark.packaging
 
 PROJECT = Path(__file__).parent.parent
-# From pip-freeze.txt in googlecolab/backend-info, August 2026: what its kernel has imported before
-# the first cell, so that a new version would need a restart.
+# From pip-freeze.txt in googlecolab/backend-info, August 2026: what its kernel rests on, and what
+# any notebook imports. A new version of one would break Colab, or need a restart.
 COLAB = """
     ipykernel==6.17.1 ipython==7.34.0 jupyter_client==7.4.9 jupyter_core==5.9.1 traitlets==5.7.1
     tornado==6.5.7 pyzmq==26.2.1 psutil==5.9.5 debugpy==1.8.15 pygments==2.21.0
@@ -125,7 +125,7 @@ def seen(ran):
     return list(map(words, pages(ran)))
 
 
-def test_pip_leaves_what_colab_has_imported_alone(tmp_path):
+def test_pip_leaves_colabs_packages_alone(tmp_path):
     python = environment_with(tmp_path / "env", *VERSIONS["colab"])
     report = tmp_path / "report.json"
     run(python, "-m", "pip", "install", "--dry-run", "--report", report, PROJECT)
@@ -299,6 +299,8 @@ def test_without_landlock_children_run_only_what_is_listed(python, server, tmp_p
     with stock_kernel(python, tmp_path, server, PYTHONPATH=str(site)) as nb:
         nb.ok("%load_ext ipyrlm\nlog = rlm_open('app.log')")
         ran = nb.ok("%%rlm\nParent")
+        called = nb.ok("import ipyrlm\nprint(ipyrlm.ask('Child', 'app.log').value)")
+    assert "not confined" in called.stdout and called.stdout.endswith("6\n")
     assert any("Children cannot be confined here (Landlock" in page for page in seen(ran))
     assert ran.answer["value"] == 6 and not (tmp_path / "note.txt").exists()
 
