@@ -3,10 +3,12 @@
 import asyncio
 import os
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import asynccontextmanager, suppress
 from functools import wraps
+from pathlib import Path
 
 import psutil
 import pytest
@@ -125,7 +127,12 @@ async def test_it_reads_only_the_paths_given_whatever_the_settings_allow(server,
             said = await agent.error("run_cell", code=code % str(tmp_path / "other.log"))
             assert "ermission" in said
         await agent.error("run_cell", code=f"open({str(tmp_path / 'app.log')!r}, 'a')")
+        assert "tempfile.gettempdir()" in await agent.error("run_cell", code="log.write('a.csv')")
+        save = "import tempfile\nprint(log.write(tempfile.gettempdir() + '/a.csv'))"
+        saved = Path(await agent.value(save))
         await agent.ok("ask", question="What else is there?")
+    assert "connection lost" in saved.read_text()
+    shutil.rmtree(saved.parents[1])
     assert "NameError" in server.calls[1].prompt
     assert not any(b"not for the agent" in body for body in server.bodies)
 

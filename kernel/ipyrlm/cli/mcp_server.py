@@ -93,7 +93,7 @@ def _server(tools: AgentTools, title: str, *, confined: bool) -> "MCPServer[None
     settings = tools.settings
     model = f"{settings.model}, for up to {dollars(settings.max_cost)}"
     if settings.model is None:
-        model = "a small local model, which can count, rank and find, but explains poorly"
+        model = "a small local model, which is often wrong where a cell of yours would be right"
     limits = " It has no network or shell, and can read no other files." * confined
     descriptions: dict[Callable[..., Any], str] = {
         cards: f"Start here. Describes {title}: the variable that holds each, its size, columns "
@@ -103,7 +103,8 @@ def _server(tools: AgentTools, title: str, *, confined: bool) -> "MCPServer[None
         read_handle: "Read part of an output that run_cell had to cut.",
         ask: f"Have an agent answer a question about {title} by writing its own cells. The lines "
         f"that it cites are checked. It uses {model}, and may take minutes. It remembers earlier "
-        f"questions. The whole result is left in the variable `{ANSWER_VARIABLE}`.",
+        f"questions. With several sources, name those meant as @variable. The whole "
+        f"result is left in the variable `{ANSWER_VARIABLE}`.",
     }
     about = f"Search, query and ask about {title}, without reading it. Call `cards` first."
     server: MCPServer[None] = MCPServer(

@@ -88,7 +88,7 @@ class AgentTools:
         parts = [quoted(output, "output")] if output else []
         if cell.is_cut:
             parts.append(f"The output was cut. read_handle has it all, as {cell.handle}.")
-        parts += [*cell.gaps, *cell.estimates]
+        parts += [note for note in (*cell.gaps, *cell.estimates) if note not in output]
         if str(cell.error).startswith("KeyboardInterrupt"):
             limit = f"A cell may run for {self.settings.timeout:g} s. The variables are kept."
             raise RlmError("\n".join([*parts, str(cell.error), limit]))

@@ -62,7 +62,9 @@ def write(
                     raise
                 copy(MEMORY_LIMIT)
     except OSError as error:
-        allowed = scratch_folder() and (sandbox.output_folder() or scratch_folder())
+        # A model is not shown the scratch folder's path, which would differ in a replay.
+        scratch = f"{scratch_folder()}, which is tempfile.gettempdir()"
+        allowed = scratch_folder() and (sandbox.output_folder() or scratch)
         advice = f" Write in {allowed}." if allowed and isinstance(error, PermissionError) else ""
         raise SourceError(f"Cannot write {asked}: {error.strerror or error}.{advice}") from None
     table.note_gaps(used, plan.usage.named, "")
