@@ -29,7 +29,7 @@ COLAB = """
     ipykernel==6.17.1 ipython==7.34.0 jupyter_client==7.4.9 jupyter_core==5.9.1 traitlets==5.7.1
     tornado==6.5.7 pyzmq==26.2.1 psutil==5.9.5 debugpy==1.8.15 pygments==2.21.0
     ipywidgets==7.7.1 anywidget==0.9.21 matplotlib==3.10.0 numpy==2.1.3 pandas==2.2.3
-    pyarrow==18.1.0 pip==24.1.2
+    pyarrow==18.1.0 tokenizers==0.22.2 pip==24.1.2
 """
 VERSIONS = {"colab": COLAB.split(), "6.29": ["ipykernel==6.29.5"], "7.0": ["ipykernel==7.0.0"]}
 COUNT = [cell("n = log.count('ERROR')\nprint('counted')\nn"), cell("FINAL(n)")]

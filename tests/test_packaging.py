@@ -18,6 +18,7 @@ TESTS_AT_THE_LOWEST = (
     "tests/effects/test_extending.py::test_references_and_diagnostics_come_from_a_language_server",
     "tests/sources/logs/test_cluster.py",
     "tests/sources/test_opening.py",
+    "tests/models/test_embedder.py",  # tokenizers changed its API at 1.0.
     # These fail just below the bounds of ast-grep and msgspec, and meet IPython 7's frames.
     "tests/sources/repos/test_syntax.py::test_a_bad_shape_is_explained",
     "tests/store/test_memory.py",

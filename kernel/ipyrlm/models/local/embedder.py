@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ipyrlm.core.chat import Tokens
 from ipyrlm.core.errors import ModelError
@@ -81,19 +81,30 @@ def _key(text: bytes) -> bytes:
     return hashlib.blake2b(text, digest_size=16).digest()
 
 
+def _tokenizer(vocabulary: Path) -> Any:
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(vocabulary))
+    if tokenizers.__version__.startswith("0."):  # Colab's transformers needs such a version.
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_MOST_TOKENS)
+        return tokenizer
+    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=_MOST_TOKENS)
+    return tokenizer.compile()
+
+
 class _Encoder:
     def __init__(self, network: Path, vocabulary: Path) -> None:
         # ONNX Runtime reports to its makers unless this is set before it is imported.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime  # type: ignore[import-untyped]
-        from tokenizers import Tokenizer, Truncation
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = usable_cores()
         # Threads that spin while they wait starve each other when the cores are shared.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            tokenizer = Tokenizer.from_file(str(vocabulary))
+            self._tokenizer = _tokenizer(vocabulary)
             self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             raise ModelError(
@@ -101,8 +112,6 @@ class _Encoder:
                 "downloaded again.",
                 tokens=Tokens(),
             ) from error
-        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MOST_TOKENS)
-        self._tokenizer = tokenizer.compile()
 
     def encode(self, texts: list[str]) -> Iterator[tuple[str, "Vectors"]]:
         """Only texts of one length share a batch: with no padding, none affects another."""
