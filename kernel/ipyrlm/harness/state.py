@@ -10,7 +10,6 @@ from ipyrlm.budget.ledger import Account
 from ipyrlm.core.call_tree import CallTree
 from ipyrlm.core.errors import UsageError
 from ipyrlm.effects.hooks import Hooks
-from ipyrlm.effects.mcp_headers import secrets_of
 from ipyrlm.harness.code_checks import CodeChecks
 from ipyrlm.harness.model_choice import ModelChooser
 from ipyrlm.models.local.embedder import Embedder
@@ -78,7 +77,10 @@ class State:
             _refuse_escapes(options)
         layers = ("%rlm config", self.configured), ("an option", options)
         resolved = resolve(self.folder, self.environment, *layers)
-        self.models.keys |= secrets_of(resolved.settings.mcp_servers.values(), self.variables)
+        if servers := resolved.settings.mcp_servers:
+            from ipyrlm.effects.mcp_headers import secrets_of
+
+            self.models.keys |= secrets_of(servers.values(), self.variables)
         wanted = resolved.settings.lifetime_cost
         if self.lifetime_limit is not None and wanted > self.lifetime_limit:
             resolved.apply({"lifetime_cost": self.lifetime_limit}, "fixed at the first question")
