@@ -19,9 +19,15 @@ TESTS_AT_THE_LOWEST = (
     "tests/sources/logs/test_cluster.py",
     "tests/sources/test_opening.py",
     "tests/models/test_embedder.py",  # tokenizers changed its API at 1.0.
-    # These fail just below the bounds of ast-grep and msgspec, and meet IPython 7's frames.
+    "tests/cli/test_mcp_server.py::test_an_agent_sees_the_card_runs_cells_and_reads_a_handle",
+    # These fail just below the bounds of ast-grep, msgspec, Polars, httpx-sse and genai-prices.
     "tests/sources/repos/test_syntax.py::test_a_bad_shape_is_explained",
     "tests/store/test_memory.py",
+    "tests/agent/small/test_checks.py::test_a_tie_is_said",
+    "tests/models/test_remote.py::test_streams_text_reasoning_and_usage_past_keep_alives",
+    "tests/budget/test_charges.py::test_windows_and_prices_come_from_the_list",
+    # pandas 2 and IPython 7 take paths of their own in these.
+    "tests/sources/tables/test_table.py::test_a_frame_is_named_by_its_content_and_stays_as_it_was",
     "tests/jupyter/test_questions.py::test_an_exception_is_shown_after_long_output",
 )
 

@@ -19,8 +19,8 @@ from ipyrlm.sources.tables.rows import Rows, aliases
 class FrameRows(Rows):
     def __init__(self, frame: Any) -> None:
         self.library = "polars" if isinstance(frame, pl.DataFrame) else "pandas"
-        # Neither copies the data, and later changes to the frame do not move a view's rows.
-        self.frame = frame.clone() if self.library == "polars" else frame.copy(deep=False)
+        # Later changes to the frame must not move a view's rows. Only pandas 2 needs a real copy.
+        self.frame = frame.clone() if self.library == "polars" else pandas_frames.snapshot(frame)
         self.title = f"{self.library} DataFrame"
         self.counts = [len(frame)]
 

@@ -14,6 +14,13 @@ def _has_own_index(frame: Any) -> bool:
     return frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame)))
 
 
+def snapshot(frame: Any) -> Any:
+    import pandas as pd
+
+    copies_on_write = int(pd.__version__.partition(".")[0]) >= 3
+    return frame.copy(deep=not copies_on_write)
+
+
 def flat(frame: Any) -> Any:
     """A pandas frame that SQL can read: its own index becomes columns, and names become text."""
     if _has_own_index(frame):
