@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from command_line import COMMAND
 from driving import LOG, cell, held_at, in_turn, wait_until
@@ -54,7 +54,7 @@ async def connected(*arguments, **environment):
     spec = StdioServerParameters(
         command=COMMAND[0], args=[*COMMAND[1:], "mcp", *arguments], env=os.environ | environment
     )
-    async with Client(spec) as client:
+    async with Client(stdio_client(spec)) as client:
         yield Agent(client)
 
 
