@@ -5,6 +5,7 @@ from itertools import pairwise
 from driving import cell
 from in_process import ask
 from ipyrlm.core.events import Notice
+from ipyrlm.core.settings import ProviderEntry
 from ipyrlm.core.text import quoted
 from ipyrlm.prompt import compaction
 from ipyrlm.prompt.transcript import Transcript
@@ -61,10 +62,18 @@ def test_200_turns_fit_a_small_window_with_their_prefix_reused():
 
 def test_a_huge_window_is_filled_only_if_it_is_set(monkeypatch):
     monkeypatch.setattr("ipyrlm.agent.history.window._LONGEST_CONVERSATION", 5_000)
-    for window, compacted in [(None, True), (1_000_000, False)]:
+    entry = ProviderEntry(
+        base_url="http://127.0.0.1:1", window=10**6, price_input=0, price_output=0
+    )
+    for given, compacted in [
+        ({}, True),
+        ({"window": 1_000_000}, False),
+        ({"providers": {"deepseek": entry}}, False),
+    ]:
         answer, _, _, notices = converse(
-            12, real_window=1_000_000, window=window, max_output_tokens=2_500
+            12, real_window=1_000_000, max_output_tokens=2_500, **{"window": None} | given
         )
+        assert not any("window" in notice for notice in notices)
         assert answer.status == "complete"
         assert any("was compacted" in notice for notice in notices) == compacted
 

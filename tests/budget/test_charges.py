@@ -44,7 +44,8 @@ def test_a_call_settles_at_its_whole_cost(said, cost):
     assert account.usage.cost == pytest.approx(cost)
 
 
-def test_the_limit_holds_on_a_server_that_is_dearer_than_the_list():
+@pytest.mark.parametrize("name", [SONNET, "openrouter/openrouter/free"])
+def test_the_limit_holds_on_a_server_that_is_dearer_than_the_list(name):
     paid = []
 
     def dear(call):
@@ -53,7 +54,7 @@ def test_the_limit_holds_on_a_server_that_is_dearer_than_the_list():
         return stream(usage=COUNTS | {"cost": 0, "is_byok": True, "cost_details": upstream})
 
     with pytest.raises(LimitReached, match="--max-cost"):
-        metered(SONNET, dear, *[request("x" * 1_000)] * 9)
+        metered(name, dear, *[request("x" * 1_000)] * 9)
     assert 0.3 < sum(paid) <= Settings().max_cost
 
 
@@ -64,6 +65,21 @@ def test_a_dearer_tier_is_settled_and_reserved_for():
     price.learn(tokens)
     assert price.of(tokens) == pytest.approx(2 * (1_000 * 1.25 + 10 * 10) / 1e6)
     assert price.at_worst(1_000, 10) == pytest.approx(2 * usual)
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "markup"),
+    [
+        (SONNET, {"cost": 0.06}, 1),
+        (SONNET, {"cost": 0.18}, 3),
+        ("openai/gpt-5", {"service_tier": "priority"}, 2),
+    ],
+)
+def test_a_cached_call_is_compared_with_its_uncached_price(name, said, markup):
+    price = price_of(name)
+    usual = price.at_worst(1_000, 10)
+    price.learn(Tokens(input=20_000, cached=19_900, **said))
+    assert price.at_worst(1_000, 10) == pytest.approx(markup * usual)
 
 
 @pytest.mark.parametrize(
@@ -122,8 +138,25 @@ def test_the_server_that_is_called_sets_the_price():
     assert at_groq == price_of(f"groq/{name}").of(tokens) > price_of(name).of(tokens)
 
 
+@pytest.mark.parametrize(
+    "url",
+    ["https://x.openai.azure.com/openai/v1", "https://x.azure-api.net", "https://x.modal.run"],
+)
+def test_a_gateway_with_no_listing_has_the_named_providers_price(url):
+    assert price_of("openai/gpt-5", base_url=url).of(Tokens(output=1_000)) == 0.01
+    assert price_of("azure/gpt-5", base_url=url) is None
+
+
+def test_another_form_of_a_name_has_its_price_unless_it_can_cost_more():
+    tokens = Tokens(input=1_000, output=10)
+    assert price_of("gemini/models/gemini-2.5-flash").of(tokens) == pytest.approx(0.000325)
+    assert price_of(f"{SONNET}:floor").of(tokens) == pytest.approx(LISTED)
+    assert price_of(f"{SONNET}:nitro") is price_of(f"{SONNET}:online") is None
+
+
 def test_only_openrouters_free_models_are_free():
     assert price_of("openrouter/someone/new:free").at_worst(1_000, 1_000) == 0
+    assert price_of("openrouter/openrouter/free").at_worst(1_000, 1_000) == 0
     assert price_of("openai/new:free") is None
 
 
@@ -135,6 +168,7 @@ def test_only_openrouters_free_models_are_free():
         ("openai/gpt-4", 8_192),
         ("deepseek/deepseek-flash", 1_000_000),
         ("gemini/gemini-3.5-flash", 1_000_000),
+        ("gemini/gemini-2.5-pro", 1_000_000),
         ("mistral/mistral-small-2603", 262_144),
         ("groq/openai/gpt-oss-20b", 131_072),
         (SONNET, 1_000_000),
@@ -180,6 +214,19 @@ def test_a_short_reply_gets_room_to_think_up_to_the_setting(model, settings, cap
 def test_that_room_is_reserved():
     with pytest.raises(LimitReached):
         thought("openai/gpt-6-astra", max_cost=0.1)  # 2,100 tokens at $50 a million.
+
+
+def test_the_closing_call_has_its_room_to_think_held_back():
+    def reply(call):
+        closing = "Reached the limit" in call.prompt
+        return Send("Found one." if closing else cell("print(1)"), usage=Usage(9, 2_000))
+
+    # Each call takes $0.20, so a second step would leave too little for the closing call.
+    limits = {"price_input": 0, "price_output": 100, "max_output_tokens": 2_000, "max_cost": 0.5}
+    with Loopback(reply) as server:
+        answer = in_process.ask(server, model="openai/gpt-5", **limits)
+    assert (answer.stop_reason, len(server.calls)) == ("max_cost", 2)
+    assert answer.text.endswith("Found one.")
 
 
 def test_a_reply_that_the_last_release_recorded_still_replays():

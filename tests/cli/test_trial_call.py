@@ -76,6 +76,8 @@ def test_it_says_what_was_refused(doctor):
         ("openai/gpt-5", refusal(429, type="insufficient_quota"), {}, "out of credit", 1),
         ("openai/gpt-5", Send("", reasoning="hm", finish="length"), {}, "on thinking", 1),
         ("openai/gpt-5", FITS, {"max_cost": 0}, "Reached the limit of $0.00", 0),
+        ("openai/gpt-5", Send(FITS, usage=Usage(30, 9_000)), {}, "limits cannot hold", 1),
+        ("anthropic/claude-opus-5", FITS, {"max_cost": 0.05}, "its first step", 1),
         ("openai/unlisted", FITS, {"max_cost": 1}, "Questions are refused until", 1),
     ],
 )
@@ -83,6 +85,10 @@ def test_a_failure_has_its_cause_and_exits_1(doctor, model, send, settings, caus
     code, shown, err, made = doctor(model, send, **settings)
     assert (code, len(made)) == (1, calls)
     assert cause in err + shown.get("problem", "")
+
+
+def test_it_sends_a_temperature_as_real_calls_do(doctor):
+    assert doctor("mistral/mistral-small-latest", FITS)[3][0].json["temperature"] == 0
 
 
 def test_a_silent_server_is_given_up_on(doctor):

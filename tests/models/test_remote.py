@@ -149,10 +149,10 @@ JSON = st.recursive(
 
 
 @given(JSON.map(json.dumps) | st.text())
-def test_any_error_body_inside_a_200_is_read_as_a_failure_of_unknown_cost(body):
+def test_any_error_body_after_some_output_is_read_as_a_failure_of_unknown_cost(body):
     error = ServerError.parse(200, body, {})
     assert 400 <= error.status < 600
-    assert not error.unbilled
+    assert not error.unbilled(began=True)
 
 
 @pytest.mark.parametrize("echo", [KEY, f"'{KEY[:14]}...'", f"sk-t****{KEY[-4:]}"])

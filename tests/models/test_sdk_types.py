@@ -68,7 +68,7 @@ def bodies(name):
         while True:
             options = fallbacks.options(asked)
             yield wire.write(asked, options, model, quirks, 8_192)
-            if not fallbacks.give_up(asked, options, refusal):
+            if not (asked := fallbacks.retry(asked, options, refusal)):
                 break
 
 

@@ -1,10 +1,13 @@
 """What each provider really sends, in its own words and shapes."""
 
+import asyncio
 import json
 
 import pytest
 
-from exchanges import SCHEMA, ask, failure, metered, refusal, request, stream
+from exchanges import SCHEMA, ask, failure, metered, refusal, request, run, stream
+from ipyrlm.budget.ledger import Account
+from ipyrlm.budget.meter import CountedPrefix, Meter
 from ipyrlm.core.chat import Message, Tokens
 from ipyrlm.core.errors import ModelError
 from loopback import Send
@@ -24,6 +27,9 @@ TURNS = (Message("system", "s"), "a", Message("assistant", "b"), "c")
 def gemini(message):
     error = {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}
     return Send(status=400, body=[{"error": error}])
+
+
+UNEXPLAINED = gemini("Request contains an invalid argument.")
 
 
 def mistral(message, status=400):
@@ -210,7 +216,8 @@ def test_mistral_behind_another_name_gets_a_cap_that_it_knows_within_one_call():
 
 
 @pytest.mark.parametrize(
-    "said", ["max_completion_tokens is too large: 50", "reasoning schema temperature"]
+    "said",
+    ["max_completion_tokens is too large: 50", "reasoning schema temperature stream_options"],
 )
 def test_a_server_that_refuses_everything_ends_in_its_error(said):
     caps = []
@@ -222,6 +229,80 @@ def test_a_server_that_refuses_everything_ends_in_its_error(said):
     with pytest.raises(ModelError, match=said):
         metered("openai", refuse, request(schema=SCHEMA, temperature=0))
     assert set(caps) == {50}
+    assert len(caps) <= 13
+
+
+@pytest.mark.parametrize(
+    ("refused", "kept"),
+    [
+        (["response_format"], ("none", False)),
+        (["none"], ("low", True)),
+        (["reasoning_effort"], (None, True)),
+        (["none", "response_format"], ("low", False)),
+    ],
+)
+def test_an_unexplained_refusal_costs_only_the_option_at_fault(refused, kept):
+    asked = request(schema=SCHEMA)
+    bodies, _ = metered("gemini", refusing(**dict.fromkeys(refused, UNEXPLAINED)), asked, asked)
+    assert bodies[-2] == bodies[-1]
+    assert (bodies[-1].get("reasoning_effort"), "response_format" in bodies[-1]) == kept
+
+
+def test_nothing_is_remembered_from_a_request_that_never_succeeded():
+    async def scenario(model, server):
+        meter, account = Meter(model, None, asyncio.Semaphore()), Account.for_lifetime()
+        with pytest.raises(ModelError, match="invalid argument"):
+            await meter.call(account, request("bad", schema=SCHEMA), CountedPrefix(), len, repr)
+        await model.complete(request(schema=SCHEMA), len)
+        return server.calls[-1].json
+
+    body = run("gemini", refusing(bad=UNEXPLAINED), scenario)
+    assert (body["reasoning_effort"], "response_format" in body) == ("none", True)
+
+
+@pytest.mark.parametrize(("provider", "sent"), [("mistral", [0]), ("openai", [0, None])])
+def test_mistral_wants_top_p_with_a_temperature_of_zero(provider, sent):
+    def server(call):
+        greedy = call.json.get("temperature") == 0 and call.json.get("top_p") != 1
+        return mistral("top_p must be 1 when using greedy sampling.") if greedy else "ok"
+
+    (*bodies, usual), _ = metered(provider, server, request(temperature=0), request())
+    assert [body.get("temperature") for body in bodies] == sent
+    assert "top_p" not in usual
+
+
+def test_a_refusal_inside_a_stream_is_free_only_if_nothing_can_have_been_written():
+    no = through_openrouter("output_config.format.schema: 'additionalProperties' must be false")
+    server = refusing(response_format=Send(keep_alives=1, events=[no.body]))
+    name, asked = "openrouter/anthropic/claude-sonnet-4.6", request(schema=SCHEMA)
+    assert metered(name, server, asked)[1].usage == metered(name, "ok", asked)[1].usage
+    for delta in ({"content": "{"}, {"reasoning": "hm"}):
+        assert failure(name, Send(events=[{"choices": [{"delta": delta}]}, no.body])).tokens is None
+    filtered = through_openrouter("Output blocked by content_filter")
+    assert failure(name, Send(events=[filtered.body])).tokens is None
+
+
+@pytest.mark.parametrize("in_stream", [False, True])
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("json_validate_failed", "Generated JSON does not match the expected schema."),
+        ("tool_use_failed", "Tool choice is none, but model called a tool"),
+    ],
+)
+def test_groqs_bad_generation_is_charged_and_asked_for_again(monkeypatch, code, said, in_stream):
+    monkeypatch.setattr("ipyrlm.budget.meter.FIRST_BACKOFF", 0)
+    no = refusal(400, said, type="invalid_request_error", code=code)
+    sends = iter([Send(events=[no.body]) if in_stream else no, "ok"])
+    (first, second), account = metered("groq", lambda call: next(sends), request(schema=SCHEMA))
+    assert first == second
+    assert (account.usage.model_calls, account.usage.estimated_calls) == (2, 1)
+
+
+def test_geminis_finish_reasons_carry_a_detail():
+    assert ask("gemini", stream(finish="content_filter: PROHIBITED_CONTENT"))[0].finish == "refused"
+    malformed = stream(finish="function_call_filter: MALFORMED_FUNCTION_CALL")
+    assert failure("gemini", malformed).retryable
 
 
 def test_mistrals_content_may_be_a_list():

@@ -18,6 +18,7 @@ from ipyrlm.core.errors import ModelError, OptionRefused
 
 ATTEMPTS = 4
 FIRST_BACKOFF = 0.5
+_MOST_FALLBACKS = 12
 _LONGEST_BACKOFF = 60.0
 _TOKENS_AROUND_A_MESSAGE = 16
 _TOKENS_AROUND_A_REQUEST = 256
@@ -96,14 +97,16 @@ class Meter:
         on_attempt: Callable[[CallAttempt], None],
     ) -> Reply:
         """Get a reply, and retry failures that may be temporary. `on_attempt` gets each attempt."""
-        attempt = 1
+        attempt, fallbacks = 1, 0
         while True:
             try:
                 async with self._slots:
                     worst = self.usage_of(request, counted, None)
                     return await self._attempt(account, request, worst, on_text, on_attempt)
-            except OptionRefused:
-                continue  # There are only a few options, and none is sent again once refused.
+            except OptionRefused as error:
+                if fallbacks == _MOST_FALLBACKS:
+                    raise ModelError(str(error), tokens=error.tokens) from None
+                request, fallbacks = error.retry, fallbacks + 1
             except ModelError as error:
                 if not error.retryable or attempt == ATTEMPTS:
                     raise

@@ -1,6 +1,7 @@
 """What tokens cost. An unknown price is None, never zero."""
 
 import math
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -13,6 +14,7 @@ from ipyrlm.core.price_list import Listing, find_listing
 from ipyrlm.core.settings import ProviderEntry, Settings
 
 _LONGEST_CALL = timedelta(minutes=11)
+_FREE = re.compile(r"openrouter/([^:]+:free|openrouter/free)")
 _CACHE_WRITE = 1.25
 """Anthropic and OpenAI charge this multiple of the input price for what they write to a cache."""
 
@@ -22,6 +24,7 @@ class Price:
         self._cost_at = cost_at
         self._cached_worst = lru_cache(maxsize=1_024)(self._worst)
         self._markup = 1.0
+        self._fee = 0.0
 
     @classmethod
     def per_million(cls, uncached: float, cached: float, output: float) -> "Price":
@@ -36,20 +39,25 @@ class Price:
         return tokens.cost or self._cost_at(tokens, datetime.now(UTC))
 
     def learn(self, tokens: Tokens) -> None:
-        """Reserve more from now on, if this call cost more than its tokens should have.
+        """Reserve more from now on, if this call cost more than it would have with no cache hit.
 
         A router may pick a dearer server, and an account may be on a dearer tier.
         """
+        tokens = replace(tokens, cached=0)  # As in a reservation, which the markup multiplies.
         usual = replace(tokens, cost=None, service_tier=None)
-        if usual != tokens and (expected := self.of(usual)):
+        if usual == tokens:
+            return
+        if expected := self.of(usual):
             self._markup = max(self._markup, round(self.of(tokens) / expected, 6))
+        else:  # It was thought free, and no multiple of nothing would keep a limit.
+            self._fee = max(self._fee, self.of(tokens))
 
     def at_worst(self, input_tokens: int, output_tokens: int) -> float:
         """Assume no cache hit, a surcharge for cache writes, and peak hours starting mid-call."""
         # Rounded, so that a batch of similar calls is priced once: the price list is slow.
         minute = datetime.now(UTC).replace(second=0, microsecond=0)
         rounded = math.ceil(input_tokens / 128) * 128
-        return self._markup * self._cached_worst(rounded, output_tokens, minute)
+        return self._fee + self._markup * self._cached_worst(rounded, output_tokens, minute)
 
     def _worst(self, input_tokens: int, output_tokens: int, now: datetime) -> float:
         return max(
@@ -68,9 +76,9 @@ def find_price(model: ModelInfo, settings: Settings) -> Price | None:
     entry = settings.entry_for(model.name)
     if given := _given(settings) or (_given(entry) if entry else None):
         return given
-    provider, _, name = model.name.partition("/")
-    if not model.hosted or (provider == "openrouter" and name.endswith(":free")):
+    if not model.hosted or _FREE.fullmatch(model.name):
         return free
+    provider, _, name = model.name.partition("/")
     if entry:
         listing = find_listing(name, settings.base_url or entry.base_url, None)
     else:

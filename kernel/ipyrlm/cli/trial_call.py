@@ -11,12 +11,12 @@ from ipyrlm import models
 from ipyrlm.agent.model_calls import MeteredModel
 from ipyrlm.agent.reasoning import without_reasoning
 from ipyrlm.agent.schemas import read_json
-from ipyrlm.budget.ledger import Account
+from ipyrlm.budget.ledger import Account, Amount
 from ipyrlm.budget.meter import CallAttempt, CountedPrefix, Meter
 from ipyrlm.cli.terminal import ProgressPrinter
 from ipyrlm.core.answer import Usage
 from ipyrlm.core.chat import Exchange, Message, Reply, Request
-from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.errors import LimitReached, ModelError, UsageError
 from ipyrlm.harness.model_choice import Choice, ModelChooser, model_name, most_output, needs_a_price
 from ipyrlm.headless.stderr import say
 from ipyrlm.store.reply_cache import ReplyCache
@@ -46,7 +46,7 @@ async def trial_call(resolved: Resolved) -> dict[str, str]:
     attempts: list[CallAttempt] = []
     pieces: list[str] = []
     try:
-        reply = await _call(choice, resolved, attempts, pieces)
+        reply, cap = await _call(choice, resolved, attempts, pieces)
     finally:
         await choice.model.close()
     text = without_reasoning(reply.text, _MESSAGES).strip()
@@ -64,17 +64,40 @@ async def trial_call(resolved: Resolved) -> dict[str, str]:
     if not text or reply.finish == "refused":
         how = {"length": "used all its output on thinking", "refused": "refused to reply"}
         facts["problem"] = f"The model {how.get(reply.finish, 'replied with nothing')}."
+    elif reply.tokens and reply.tokens.output > cap:
+        facts["problem"] = (
+            f"The server counted {reply.tokens.output:,} tokens of output where {cap:,} were "
+            "allowed, so limits cannot hold. If it takes its cap under another name, set "
+            "`output_field` in an entry for the provider."
+        )
     elif choice.price is None and needs_a_price(resolved):
         facts["problem"] = (
             "Questions are refused until you set price_input and price_output (USD per million "
             "tokens), or a token_budget."
         )
+    elif limit := await _limit_below_one_step(choice, resolved):
+        facts["problem"] = f"No question could take its first step. {limit}"
     return facts
+
+
+async def _limit_below_one_step(choice: Choice, resolved: Resolved) -> LimitReached | None:
+    """A step reserves its whole output. Its input depends on the question, so it is left out."""
+    if choice.info.small:  # Its steps have lower caps of their own.
+        return None
+    meter = Meter(choice.model, choice.price, asyncio.Semaphore())
+    step = meter.at_worst(0, most_output(resolved.settings, choice.info))
+    account = Account.for_lifetime().for_run(resolved.settings, takes_options=False)
+    try:
+        await account.reserve(Amount.of(step))
+    except LimitReached as limit:
+        return limit
+    return None
 
 
 async def _call(
     choice: Choice, resolved: Resolved, attempts: list[CallAttempt], pieces: list[str]
-) -> Reply:
+) -> tuple[Reply, int]:
+    """The reply, and the cap on output that it was asked to keep."""
     if choice.problem:
         raise choice.problem
     settings, info = resolved.settings, choice.info
@@ -86,6 +109,7 @@ async def _call(
         messages=_MESSAGES,
         max_output_tokens=model.output_cap(_REPLY_TOKENS, settings.thinking),
         thinking=settings.thinking,
+        temperature=0,
         schema=_SCHEMA,
     )
 
@@ -105,7 +129,7 @@ async def _call(
         raise ModelError(f"{info.name} gave no whole reply in {seconds:g} s. {why}") from None
     for number, attempt in enumerate(attempts[:-1], 1):
         say(f"Attempt {number}: {attempt.error.rpartition('. ')[0]}.")  # The rest is advice.
-    return reply
+    return reply, request.max_output_tokens
 
 
 def _streaming(pieces: list[str]) -> str:

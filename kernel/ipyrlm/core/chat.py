@@ -31,6 +31,8 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """GBNF for the reply; ignored unless `ModelInfo.grammars`."""
     shared_chars: int = 0
     """In a batch, how many leading characters of the messages all of its requests share."""
+    without: tuple[tuple[str, Any], ...] = ()
+    """In a retry, the options that the server may have refused, as pairs of name and value."""
 
 
 def with_postscript(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from ipyrlm.core.chat import Tokens
+    from ipyrlm.core.chat import Request, Tokens
 
 
 class RlmError(Exception):
@@ -98,7 +98,9 @@ class ModelError(RlmError):
 
 
 class OptionRefused(ModelError):
-    """The server refused an optional part of a request, which the next attempt will do without."""
+    """The server refused an optional part of a request, which `retry` does without."""
+
+    retry: "Request"
 
 
 def detail_of(error: BaseException) -> str:

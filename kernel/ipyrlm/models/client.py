@@ -64,14 +64,15 @@ class Client:
                 refusal = await self._read(response, partial)
         if refusal:
             tokens = partial.billed_at_most(request.max_output_tokens, stopped=True)
-            error = self._errors.from_server(refusal, tokens)
-            if error.fault == "invalid" and self._fallbacks.give_up(
-                request, options, refusal.codes_and_text
-            ):
-                raise OptionRefused(str(error), retryable=True, tokens=error.tokens)
+            error = self._errors.from_server(refusal, tokens, began=partial.began)
+            retry = self._fallbacks.retry(request, options, refusal.codes_and_text)
+            if retry and error.fault == "invalid" and not refusal.bad_generation:
+                error = OptionRefused(str(error), retryable=True, tokens=error.tokens)
+                error.retry = retry
             raise error
         if partial.interrupted or not partial.ended:
             raise self._errors.cut(partial.interrupted or "the stream ended early", billed())
+        self._fallbacks.remember(request)
         exchange = Exchange(
             json=self._wire.json_mode(request, options, self._quirks),
             thinking=dict(options.thinking),

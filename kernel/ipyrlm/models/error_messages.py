@@ -31,6 +31,9 @@ _UNKNOWN_MODEL = re.compile(
     r"|model\b.{0,100}\b(not found|not exist)"
 )
 _FILTERED = re.compile(r"content_filter|content_policy|moderation|flagged|content exists risk")
+_BAD_GENERATION = re.compile(
+    r"tool_use_failed|json_validate_failed|output_parse_failed|failed_generation"
+)
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -88,8 +91,15 @@ class ServerError:
         return None
 
     @property
+    def bad_generation(self) -> bool:
+        """Groq sends a 400 when it rejects what the model wrote, though the request was valid."""
+        return bool(_BAD_GENERATION.search(self.codes_and_text))
+
+    @property
     def fault(self) -> Fault:
         status = self.status
+        if self.bad_generation:
+            return "invalid"
         if status == 401 or _BAD_KEY.search(self.codes_and_text):
             return "key"
         if status == 402 and "retry-after" in self.headers:
@@ -112,11 +122,13 @@ class ServerError:
             return "busy"
         return "unreachable" if status < 400 or status in (404, 405, 407) else "invalid"
 
-    @property
-    def unbilled(self) -> bool:
+    def unbilled(self, began: bool) -> bool:
         """Whether it surely cost nothing. A timeout or a crash may come after the work is done."""
-        rejected = (self.status < 500 and self.status != 408) or self.status in (503, 529)
-        return rejected and not self.mid_stream
+        rejected = self.status < 500 and self.status != 408 and not self.bad_generation
+        if self.mid_stream:
+            # A filter may have judged output that was never shown.
+            return rejected and not began and self.fault != "refused"
+        return rejected or self.status in (503, 529)
 
 
 def _error_object(body: str) -> dict[str, Any]:
@@ -163,7 +175,9 @@ class ErrorFactory:
         message = f"{self.endpoint.title} needs a key. {self._how_to_set_key()}"
         return ModelError(message, "key", tokens=Tokens())
 
-    def from_server(self, error: ServerError, reported: Tokens | None = None) -> ModelError:
+    def from_server(
+        self, error: ServerError, reported: Tokens | None = None, *, began: bool = False
+    ) -> ModelError:
         fault = error.fault
         cause, fix = self._cause_and_fix(error)
         status = "" if error.mid_stream else f"HTTP {error.status}"
@@ -175,9 +189,9 @@ class ErrorFactory:
         return ModelError(
             f"{self.server} {cause}{f' ({detail})' if detail else ''}. {fix}",
             fault,
-            retryable=retryable,
+            retryable=retryable or error.bad_generation,
             retry_after=error.retry_after,
-            tokens=Tokens() if error.unbilled else reported,
+            tokens=Tokens() if error.unbilled(began) else reported,
         )
 
     def unreachable(self, error: Exception, *, seen_alive: bool) -> ModelError:
@@ -227,6 +241,8 @@ class ErrorFactory:
                 return "says the request is too long", "Send less at a time, or set `window`."
             case "refused":
                 return "filtered the request", "Reword it, or use another model."
+            case "invalid" if error.bad_generation:
+                return "rejected what the model wrote", "Try again, or use another model."
             case "busy":
                 return "is busy or failing", "Try again shortly."
             case "unreachable" if error.status < 400:

@@ -7,21 +7,23 @@ import re
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ipyrlm.core.chat import Request
 from ipyrlm.models.providers import Fields, Quirks
 
-# An error is laid to the first option that it matches. So one about a schema's own fields, or about
-# a temperature "while reasoning", costs nothing else.
+_UNEXPLAINED = "contains an invalid argument"  # All that some Gemini models say.
+# The options that an error matches are tried in this order. So one about a schema's own fields, or
+# about a temperature "while reasoning", costs nothing else.
 _NAMED_BY = {
-    "schema": r"response_format|schema|output_config\.format|structured output|json mode",
-    "temperature": r"temperature",
+    "schema": r"response_format|schema|output_config\.format|structured output|json mode"
+    f"|{_UNEXPLAINED}",
+    "temperature": r"temperature|greedy sampling",
     "cache_mark": r"cache_control|prompt_cache",
     "stream_options": r"stream_options",
     # Not for a mere wrong value: a server might ignore the other name, and write without limit.
     "output_field": r"(?s)^(?=.*max_completion_tokens).*(extra_forbidden|unrecogni|unknown)",
-    # The last is all that some Gemini models say.
-    "thinking": r"think|reasoning|effort|contains an invalid argument",
+    "thinking": rf"think|reasoning|effort|{_UNEXPLAINED}",
 }
 
 
@@ -43,8 +45,9 @@ class Fallbacks:
 
     def options(self, request: Request) -> Options:
         """For each option, the best value that the server has not refused."""
+        refused = [*self._refused, *request.without]
         chosen = {
-            name: next((value for value in better if (name, value) not in self._refused), last)
+            name: next((value for value in better if (name, value) not in refused), last)
             for name, (*better, last) in self._choices(request).items()
         }
         thinking_off = self._quirks.thinking.get("off", ())[:1]
@@ -54,15 +57,21 @@ class Fallbacks:
             chosen["temperature"] = None
         return Options(**chosen)
 
-    def give_up(self, request: Request, sent: Options, error: str) -> bool:
-        """Stop sending the value that the error names. False if there is nothing else to send."""
-        choices = self._choices(request)
+    def retry(self, request: Request, sent: Options, error: str) -> Request | None:
+        """The request without a value that the error points to. None if there is no such value."""
+        choices, without = self._choices(request), request.without
         for name, pattern in _NAMED_BY.items():
-            value = getattr(sent, name)
-            if value != choices[name][-1] and re.search(pattern, error):
-                self._refused.append((name, value))
-                return True
-        return False
+            if not re.search(pattern, error):
+                continue
+            if (value := getattr(sent, name)) != choices[name][-1]:
+                return replace(request, without=(*without, (name, value)))
+            # Doing without this option did not help, so it comes back while the next is tried.
+            without = tuple(pair for pair in without if pair[0] != name)
+        return None
+
+    def remember(self, request: Request) -> None:
+        """This request succeeded, so later ones do without what it did without."""
+        self._refused += [pair for pair in request.without if pair not in self._refused]
 
     def _choices(self, request: Request) -> dict[str, tuple[Any, ...]]:
         """Each option's values, the best first. The last is never given up."""

@@ -29,6 +29,8 @@ class Quirks(Struct, frozen=True, kw_only=True):
     thinks_unasked: bool = True
     """Whether some of its models think even with thinking off."""
     temperature_while_thinking: bool = True
+    greedy: Fields = {}
+    """Fields that must go with a temperature of 0."""
     json: Literal["schema", "object"] = "schema"
     grammars: bool = False
     keeps_alive: bool = True
@@ -175,6 +177,8 @@ PROVIDERS: Mapping[str, Provider] = {
             hosted=True,
         ),
         Quirks(cache_primers=1, thinking=_BY_EFFORT),
+        # The price list gives no window for these.
+        exceptions={r"gemini-([\d.]+-)?pro(?!.*(image|tts))": {"window": 1_000_000}},
     ),
     "mistral": Provider(
         "openai",
@@ -185,9 +189,12 @@ PROVIDERS: Mapping[str, Provider] = {
             key_variable="MISTRAL_API_KEY",
             hosted=True,
         ),
-        # Most of its models that think have the one effort, high.
         Quirks(
-            stream_options=False, thinking=_levels((_effort("none"),), _effort, _effort("high"))
+            stream_options=False,
+            # Most of its models that think have the one effort, high.
+            thinking=_levels((_effort("none"),), _effort, _effort("high")),
+            # Some of its models default to a lower top_p, and then refuse the request.
+            greedy={"top_p": 1},
         ),
     ),
     "groq": Provider(

@@ -24,7 +24,7 @@ _ENOUGH = 0.6
 _SUMMARY_TOKENS = 400
 _OVERFLOW_RETRIES = 2
 _LONGEST_CONVERSATION = 200_000
-"""In tokens, unless `window` is set. Each turn pays for all of it, and past this often double."""
+"""In tokens, unless a window is set. Each turn pays for all of it, and past this often double."""
 
 
 class Compaction:
@@ -35,18 +35,22 @@ class Compaction:
         self._model = model
         self._variables = variables
         self._tokens = task.model.info.window
-        if task.run.settings.window is None:
-            self._tokens = min(self._tokens, _LONGEST_CONVERSATION)
+        self._limit = "model's window"
+        entry = task.run.settings.entry_for(task.model.info.name)
+        is_set = task.run.settings.window or (entry and entry.window)
+        if self._tokens > _LONGEST_CONVERSATION and not is_set:
+            self._tokens = _LONGEST_CONVERSATION
+            self._limit = f"default allowance of {self._tokens:,} tokens for a conversation"
         self._warned = task.id != ROOT  # The user can do nothing about a child's window.
 
     async def __call__(self, history: Transcript) -> Reply:
         used = (size(history.messages) + POSTSCRIPT_CHARS) / self._task.caller.chars_per_token
         if used > self._tokens - self._task.model.max_output_tokens:
-            await self._compact(history, "is nearly full")
+            await self._compact(history, f"{self._limit} is nearly full")
         elif used > self._tokens * WARN_AT and not self._warned:
             self._warned = True
             share = f"{used / self._tokens:.0%}"
-            self._task.run.notify(f"The model's window is {share} full. `%rlm compact` makes room.")
+            self._task.run.notify(f"The {self._limit} is {share} full. `%rlm compact` makes room.")
         for _ in range(_OVERFLOW_RETRIES):
             try:
                 return await self._model(history)
@@ -55,7 +59,8 @@ class Compaction:
                     raise
                 # The window is smaller than was thought, or the text denser.
                 self._tokens = int(size(history.messages) / self._task.caller.chars_per_token)
-                if not await self._compact(history, "overflowed"):
+                self._limit = "model's window"
+                if not await self._compact(history, "window overflowed"):
                     raise
         return await self._model(history)
 
@@ -76,7 +81,7 @@ class Compaction:
         history.restart(shorter)
         if task.id == ROOT:
             journal_compaction(task)
-            self._task.run.notify(f"The window {why}, so the conversation was compacted: {how}.")
+            self._task.run.notify(f"The {why}, so the conversation was compacted: {how}.")
         return True
 
     async def _summary(self, history: Transcript) -> str:

@@ -53,6 +53,11 @@ class PartialReply:
     """Why the provider stopped generating early. Its usage may still follow."""
     ended: bool = False
 
+    @property
+    def began(self) -> bool:
+        """Whether there is any sign that the model has worked."""
+        return any((self.text, self.thought, self.calls, self.so_far, self.tokens))
+
     def write(self, text: str | None) -> None:
         if text:
             self.text.append(text)

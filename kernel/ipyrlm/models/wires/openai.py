@@ -29,7 +29,13 @@ _FINISHES: Mapping[str, Finish] = {
     "model_length": "length",
     "content_filter": "refused",
 }
-_INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "error")
+_INTERRUPTIONS = (
+    "insufficient_system_resource",
+    "aborted",
+    "abort",
+    "error",
+    "function_call_filter",
+)
 
 
 def write(
@@ -46,6 +52,8 @@ def write(
         body["stream_options"] = {"include_usage": True}
     if options.temperature is not None:
         body["temperature"] = options.temperature
+    if options.temperature == 0:
+        body |= quirks.greedy
     if request.grammar and quirks.grammars:
         body["grammar"] = request.grammar
     match json_mode(request, options, quirks):
@@ -201,8 +209,9 @@ def read(event: str, partial: PartialReply) -> None:
     if choice and choice.delta:
         _read_delta(choice.delta, partial)
     if choice and (reason := choice.finish_reason):
-        partial.finish = partial.finish or _FINISHES.get(reason, "stop")
-        if reason in _INTERRUPTIONS:
+        kind = reason.partition(":")[0]  # Gemini adds its own reason after a colon.
+        partial.finish = partial.finish or _FINISHES.get(kind, "stop")
+        if kind in _INTERRUPTIONS:
             partial.interrupted = reason
     groq = chunk.x_groq
     if groq and groq.error:
