@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -132,7 +133,7 @@ def test_a_dict_names_its_sources_and_a_pandas_frame_keeps_its_types(server):
         {"at": [datetime(2026, 3, 1, tzinfo=UTC)], "n": pd.array([None], "Int64")}, index=["x"]
     )
     server.respond = in_turn(cell("FINAL([len(now), str(then['at'].dt.tz), list(then.index)])"))
-    answer = ipyrlm.ask("Compare @now with @then", {"now": "app.log", "then": frame})
+    answer = ipyrlm.ask("Compare @now with @then", {"now": ["app.log"], "then": frame})
     assert answer.value == [6, "UTC", ["x"]]
 
 
@@ -198,6 +199,18 @@ def test_cells_write_only_to_out_and_the_notebook_runs_again(server, tmp_path, c
 
 
 @slow
+@confined
+def test_a_file_that_is_left_out_is_named(server, tmp_path, capsys):
+    (folder := tmp_path / "pods").mkdir()
+    (folder / "own.log").write_text(LOG)
+    (folder / "linked.log").symlink_to(tmp_path / "app.log")
+    server.respond = in_turn(cell("FINAL(len(log))"))
+    assert ipyrlm.ask("How many?", folder).value == 6
+    assert re.search("pods: Left out: .*linked.log", capsys.readouterr().err)
+    assert ipyrlm.ask("How many?", rlm_open(folder)).value == 12
+
+
+@slow
 def test_an_error_keeps_its_class(server):
     server.respond = lambda call: Send(status=401)
     with pytest.raises(ipyrlm.ModelError) as raised:
@@ -227,6 +240,10 @@ def test_ctrl_c_ends_the_program_and_not_only_the_question(server):
         (["Why?", "missing.log"], {}, "no file or folder missing.log"),
         (["Why?", LOG * 50], {}, "not a path"),
         (["Why?", rlm_open(pl.DataFrame({"n": [1]}))[:1]], {}, "view.frame"),
+        (["Why?", ""], {}, "not a path"),
+        (["Why?", "x" * 300], {}, "no file or folder"),
+        (["Why?", "x" * 5000], {}, "not a path"),
+        (["Why?", "app.log"], {"rev": 3}, "rev is a commit"),
         (["Why?", 3], {}, "int cannot be asked about"),
         (["Why?", {"a b": "app.log"}], {}, "cannot name a source"),
         (["Why?", {"FINAL": "app.log"}], {}, "cannot name a source"),

@@ -116,6 +116,25 @@ async def test_ask_gives_checked_lines_and_progress_and_shares_the_variables(ser
 
 
 @through_a_client
+async def test_cards_and_ask_are_about_the_files_as_they_are_now(server, tmp_path):
+    (tmp_path / "db.log").write_text(LOG)
+    server.respond = in_turn(cell("FINAL(f'{len(app_log)} lines')"))
+    async with connected("app.log", "db.log") as agent:
+        await agent.ok("run_cell", code="app_log = app_log.grep('ERROR')\ndel db_log\nmine = 1")
+        assert "SystemExit" in await agent.error("run_cell", code="exit()")
+        with (tmp_path / "app.log").open("a") as file:
+            file.write(LOG)
+        assert "12 lines" in await agent.ok("ask", question="How long is @app_log?")
+        assert "`db_log`" in await agent.ok("cards")
+        assert await agent.value("mine") == "1"
+        (tmp_path / "app.log").rename(tmp_path / "app.log.1")
+        (tmp_path / "app.log").write_text(LOG * 3)
+        answer = await agent.ok("ask", question="And now?")
+        assert "18 lines" in answer
+        assert "the kernel was restarted" in answer
+
+
+@through_a_client
 async def test_it_reads_only_the_paths_given_whatever_the_settings_allow(server, tmp_path, home):
     (tmp_path / "other.log").write_text("not for the agent\n")
     (tmp_path / "AGENTS.md").write_text("not for the agent\n")
@@ -169,6 +188,13 @@ async def test_a_cell_that_runs_on_is_stopped(server):
     async with connected("app.log", "--timeout", "5") as agent:
         said = await agent.error("run_cell", code="n = 1\nwhile True: pass")
         assert "may run for 5 s" in said
+        assert await agent.value("n") == "1"
+        # As when an interrupt comes just as a cell ends: ipykernel then sends no reply.
+        skip = "k.session.send = lambda s, m, *a, **o: m == 'execute_reply' or send(s, m, *a, **o)"
+        mute = f"k = get_ipython().kernel; send = k.session.send; {skip}"
+        once = "lambda: setattr(k.session, 'send', send)"
+        code = f"{mute}\nk.shell.events.register('pre_execute', {once})\nwhile True: pass"
+        assert "interrupted" in await agent.error("run_cell", code=code)
         assert await agent.value("n") == "1"
         assert "The kernel died" in await agent.error("run_cell", code=stubborn)
         assert await agent.value("len(log)") == "6"

@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 import driving
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.settings import McpServer
-from ipyrlm.effects.mcp_headers import headers_for
+from ipyrlm.effects.mcp_headers import headers_for, secrets_of
 from ipyrlm.effects.mcp_servers import McpServers
 from ipyrlm.store import settings_layers
 from loopback import Loopback, Send
@@ -157,3 +157,10 @@ def test_an_untrusted_project_cannot_give_headers_to_any_server(tmp_path):
     resolved = settings_layers.resolve(tmp_path, {})
     assert resolved.settings.mcp_servers == {"desk": McpServer(url="http://127.0.0.1/")}
     assert "mcp_servers had no effect" in resolved.warnings[0]
+
+
+def test_a_variable_that_is_no_secret_is_not_cut_out_of_the_data():
+    headers = {"X-Team": "${TEAM}", "X-Desk": "${DESK_TOKEN}", "X-Auth": "${OTHER}"}
+    environment = {"TEAM": "checkout-service", "DESK_TOKEN": "one", "OTHER": "two"}
+    server = McpServer(url="http://127.0.0.1/mcp", headers=headers)
+    assert secrets_of([server], environment) == {"one", "two"}

@@ -94,7 +94,7 @@ def _server(tools: AgentTools, title: str, *, confined: bool) -> "MCPServer[None
     model = f"{settings.model}, for up to {dollars(settings.max_cost)}"
     if settings.model is None:
         model = "a small local model, which is often wrong where a cell of yours would be right"
-    limits = " It has no network or shell, and can read no other files." * confined
+    limits = " It has no network or shell, and can read no other data." * confined
     descriptions: dict[Callable[..., Any], str] = {
         cards: f"Start here. Describes {title}: the variable that holds each, its size, columns "
         "and first lines, and the methods with which run_cell can search and query it.",

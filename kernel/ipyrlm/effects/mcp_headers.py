@@ -9,12 +9,21 @@ from ipyrlm.core.settings import McpServer
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HOLDS_A_SECRET = re.compile(r"(?i)(authorization|cookie|api-?key|token|secret|password)$")
+_HINTS_AT_A_SECRET = re.compile(r"(?i)auth|cookie|key|token|secret|pass|credential|signature")
 
 
 def secrets_of(servers: Iterable[McpServer], environment: Mapping[str, str]) -> set[str]:
-    """The value of each variable that a header names, and the token alone if it is `Bearer …`."""
-    templates = (Template(value) for server in servers for value in server.headers.values())
-    names = (name for template in templates for name in template.get_identifiers())
+    """The value of each secret variable in a header, and the token alone if it is `Bearer …`.
+
+    Any other value, such as a team's name, may also be in the data, and must not be cut out of it.
+    """
+    names = (
+        name
+        for server in servers
+        for header, value in server.headers.items()
+        for name in Template(value).get_identifiers()
+        if _HINTS_AT_A_SECRET.search(f"{header} {name}")
+    )
     values = filter(None, (environment.get(name, "").strip() for name in names))
     return {secret for value in values for secret in (value, value.split()[-1])}
 

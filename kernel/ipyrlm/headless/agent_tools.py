@@ -13,7 +13,6 @@ import msgspec
 from ipyrlm.core.cells import CellResult, Question
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import without_how_to_raise
-from ipyrlm.core.source import Card
 from ipyrlm.core.text import clip, one_line, quoted
 from ipyrlm.headless.data import Data
 from ipyrlm.headless.kernel_client import Message
@@ -75,7 +74,8 @@ class AgentTools:
         self.close = self._session.close
 
     def cards(self, call: Call) -> str:
-        cards = msgspec.convert(self._in_kernel(call, driven.cards), dict[str, Card])
+        with self._session.turn(call, math.inf, reopen=True):
+            cards = self._session.cards
         guides = guides_to(Question(text="", cards=cards))
         shown = (f"`{name}`:\n{quoted(card.describe(), 'card')}" for name, card in cards.items())
         return "\n\n".join([*shown, section("mcp_server"), *guides])
@@ -105,7 +105,7 @@ class AgentTools:
         if not question.strip():
             raise UsageError("The question is empty.")
         # The harness keeps this deadline itself, and leaves a model's download out of it.
-        with self._session.turn(call.on_output, call.stop, math.inf) as session:
+        with self._session.turn(call, math.inf, reopen=True) as session:
             reply = session.ask(question, call.on_output, keep_as=ANSWER_VARIABLE)
             if not call.answer:
                 raise_if_failed(reply)
@@ -117,5 +117,5 @@ class AgentTools:
         return self._masker.mask(without_how_to_raise("\n".join([text, *notes])))
 
     def _in_kernel(self, call: Call, function: Callable[..., object], *arguments: Any) -> Any:
-        with self._session.turn(call.on_output, call.stop, self.settings.timeout) as session:
+        with self._session.turn(call, self.settings.timeout) as session:
             return session.call(function, call.on_output, *arguments)

@@ -37,6 +37,7 @@ class Kernel:
         self._portal = portal
         self._manager = manager
         self._client = client
+        self._was_interrupted = False
 
     def execute(
         self,
@@ -49,6 +50,7 @@ class Kernel:
         """Run a cell to its end. Ctrl-C interrupts it, and a second Ctrl-C gives up."""
         messages: SimpleQueue[Message | None] = SimpleQueue()
         request = {"code": code, "silent": silent, "allow_stdin": may_prompt}
+        self._was_interrupted = False
         reply = self._portal.start_task_soon(self._relay, request, messages.put)
         reply.add_done_callback(lambda _: messages.put(None))
         interrupted = False
@@ -71,6 +73,7 @@ class Kernel:
 
     def interrupt(self) -> None:
         """Any thread may call this, and `kill`."""
+        self._was_interrupted = True
         self._portal.call(self._manager.interrupt_kernel)
 
     def kill(self) -> None:
@@ -97,9 +100,13 @@ class Kernel:
                 if message["content"].get("execution_state") == "idle":
                     break
                 put(message)
-        while (reply := await client.get_shell_msg(timeout=10))["parent_header"]["msg_id"] != sent:
-            pass
-        return dict(reply["content"])
+        # An interrupt that comes as a cell begins or ends may leave it with no reply.
+        with suppress(Empty):
+            while True:
+                reply = await client.get_shell_msg(timeout=2 if self._was_interrupted else 30)
+                if reply["parent_header"]["msg_id"] == sent:
+                    return dict(reply["content"])
+        return {"status": "error", "ename": "KeyboardInterrupt"}
 
 
 def kernel_spec(name: str) -> dict[str, Any]:

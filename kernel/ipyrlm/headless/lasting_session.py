@@ -1,19 +1,29 @@
 """A session that outlasts its kernel, and whose work any thread can stop."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from threading import Event, Lock, Thread
-from typing import Any
+from typing import Any, Protocol
 
-from ipyrlm.core.errors import RlmError
+from ipyrlm.core.errors import RlmError, SourceError
+from ipyrlm.core.source import Card
 from ipyrlm.headless.data import Data
-from ipyrlm.headless.kernel_client import Kernel, KernelDied
-from ipyrlm.headless.session import OnOutput, Session, session
+from ipyrlm.headless.kernel_client import Kernel, KernelDied, Message
+from ipyrlm.headless.session import Session, session
 from ipyrlm.rpc.pipe import POLL_SECONDS
 
 _SECONDS_TO_OBEY = 5
 """A kernel that is still busy this long after an interrupt is killed."""
+_LOST = "Other variables and handles are lost."
+
+
+class Caller(Protocol):
+    stop: Event
+    notices: list[str]
+
+    def on_output(self, message: Message) -> None: ...
 
 
 class LastingSession:
@@ -23,38 +33,33 @@ class LastingSession:
     """
 
     def __init__(self, data: Data, settings: Mapping[str, Any], lifetime_cost: float) -> None:
+        self.cards: dict[str, Card] = {}
+        """Those of the data as it was last opened. Empty until then."""
         self._data = data
         self._settings = settings
         self._dollars_left = lifetime_cost
         self._session: Session | None = None
-        self._is_open = False
         self._stack = ExitStack()
         self._turn = Lock()
         self._closing = Event()
 
     @contextmanager
-    def turn(self, on_output: OnOutput, stop: Event, seconds: float) -> Iterator[Session]:
-        """Wait for the session. Work in it is interrupted by `stop`, or after `seconds`."""
+    def turn(self, caller: Caller, seconds: float, *, reopen: bool = False) -> Iterator[Session]:
+        """Wait for the session. Work in it is interrupted by the caller, or after `seconds`."""
         with self._turn:
-            if stop.is_set() or self._closing.is_set():
+            if caller.stop.is_set() or self._closing.is_set():
                 raise RlmError("The call was cancelled.")
-            if self._session is None:
-                settings = {**self._settings, "lifetime_cost": self._dollars_left}
-                self._session = self._stack.enter_context(session(self._data, settings))
-            current = self._session
             try:
-                with self._watching(current.kernel, stop, seconds):
-                    if not self._is_open:
-                        current.open_data(on_output)
-                        self._is_open = True
+                current = self._opened(caller) if reopen or not self.cards else self._running()
+                with self._watching(current.kernel, caller.stop, seconds):
                     yield current
             except KeyboardInterrupt:  # The kernel's own: this thread gets no signals.
                 raise RlmError("The call was interrupted.") from None
             except KernelDied:
-                self._forget(current)
+                self._end_kernel()
                 raise RlmError(
                     "The kernel died: it ran out of memory, exited, or could not be interrupted. "
-                    "The next call opens the data again. Other variables and handles are lost."
+                    f"The next call opens the data again. {_LOST}"
                 ) from None
 
     def close(self) -> None:
@@ -62,10 +67,31 @@ class LastingSession:
         with self._turn:
             self._stack.close()
 
-    def _forget(self, dead: Session) -> None:
-        spent = dead.folder.spent()
+    def _running(self) -> Session:
+        if self._session is None:
+            settings = {**self._settings, "lifetime_cost": self._dollars_left}
+            self._session = self._stack.enter_context(session(self._data, settings))
+        return self._session
+
+    def _opened(self, caller: Caller) -> Session:
+        current = self._running()
+        try:
+            with self._watching(current.kernel, caller.stop, math.inf):
+                self.cards = current.open_data(caller.on_output, silent=True)
+        except SourceError:
+            if not self.cards:
+                raise
+            # A confined kernel may read a file, but not another that takes its name in a rotation.
+            current.kernel.kill()
+            self._end_kernel()
+            caller.notices.append(f"A file was replaced, so the kernel was restarted. {_LOST}")
+            return self._opened(caller)
+        return current
+
+    def _end_kernel(self) -> None:
+        spent = self._running().folder.spent()
         self._dollars_left = 0 if spent is None else max(self._dollars_left - spent, 0)
-        self._session, self._is_open = None, False
+        self._session, self.cards = None, {}
         self._stack.close()
 
     @contextmanager
@@ -73,12 +99,15 @@ class LastingSession:
         done, deadline = Event(), time.monotonic() + seconds
 
         def watch() -> None:
-            while not done.wait(POLL_SECONDS):
-                if stop.is_set() or self._closing.is_set() or time.monotonic() > deadline:
-                    kernel.interrupt()
-                    if self._closing.is_set() or not done.wait(_SECONDS_TO_OBEY):
-                        kernel.kill()
-                    break
+            while not (stop.is_set() or self._closing.is_set() or time.monotonic() > deadline):
+                if done.wait(POLL_SECONDS):
+                    return
+            # More than once, since a kernel ignores an interrupt that comes between two requests.
+            for _ in range(0 if self._closing.is_set() else _SECONDS_TO_OBEY):
+                kernel.interrupt()
+                if done.wait(1):
+                    return
+            kernel.kill()
 
         watcher = Thread(target=watch)
         watcher.start()

@@ -50,12 +50,14 @@ def ask(
         raise UsageError(f"The question comes first, as a string, not a {type(question).__name__}.")
     if kind not in (None, "log", "table"):
         raise UsageError(f"kind is 'log' or 'table', not {kind!r}. For others, use rlm_open.")
+    revs = list(rev) if isinstance(rev, list | tuple) else [] if rev is None else [rev]
+    if not all(isinstance(each, str) for each in revs):
+        raise UsageError(f"rev is a commit, branch or tag as a string, not {rev!r}.")
     given = {name: _as_text(value) for name, value in settings.items() if value is not None}
     files = {"out": _as_text(out), "notebook": _as_text(notebook), "report": _as_text(report)}
     asked = OneQuestion(question, given, **files)
     with tempfile.TemporaryDirectory(prefix="ipyrlm-") as folder:
-        revs = [rev] if isinstance(rev, str) else list(rev or ())
-        data = _gathered(list(_each(sources)), revs, kind, Path(folder))
+        data = _gathered(list(_each(sources)), list(map(str, revs)), kind, Path(folder))
         answer = asked.answer(data, verbose=verbose)
     if answer.stop_reason == "interrupted":  # Or Ctrl-C could not stop a loop of questions.
         raise KeyboardInterrupt
@@ -98,10 +100,11 @@ def _gathered(
     paths = [_as_text(value) for name, value in sources if not name and _is_a_path(value)]
     data = Data()
     for name, value in sources:
-        if not _is_a_path(value):
+        several = value if isinstance(value, list | tuple) and value else [value]
+        if not all(map(_is_a_path, several)):
             own = _handed_over(value, folder)
         elif name:
-            own = Data.at([_as_text(value)], [], kind)
+            own = Data.at(_as_text(several), [], kind)
         elif paths:
             own, paths = Data.at(paths, revs, kind), []
         else:
@@ -112,11 +115,7 @@ def _gathered(
 
 
 def _is_a_path(value: object) -> bool:
-    if isinstance(value, Source) or not isinstance(value, str | os.PathLike):
-        return False
-    if "\n" in os.fsdecode(value):
-        raise UsageError("A string is taken as a path, and this is not a path. Save it to a file.")
-    return True
+    return isinstance(value, str | os.PathLike) and not isinstance(value, Source)
 
 
 def _handed_over(value: object, folder: Path) -> Data:

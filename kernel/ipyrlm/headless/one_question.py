@@ -1,7 +1,7 @@
 """One question in a kernel of its own, and the files that it leaves."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.effects import functions_of
 from ipyrlm.core.errors import RlmError, UsageError
+from ipyrlm.core.source import Card
 from ipyrlm.headless import output_folder
 from ipyrlm.headless.data import Data
 from ipyrlm.headless.run_record import RunRecord
@@ -16,6 +17,14 @@ from ipyrlm.headless.session import raise_if_failed, session, why_unconfined
 from ipyrlm.headless.stderr import is_interactive, say
 from ipyrlm.jupyter.cells.destination import HTML, destination
 from ipyrlm.store.settings_layers import checked, resolve
+
+
+def _say_what_is_left_out(cards: Iterable[Card]) -> None:
+    """A notebook's user would see it on the card."""
+    for card in cards:
+        for note in card.assumptions:
+            if note.startswith("Left out"):
+                say(f"{card.title}: {note}")
 
 
 class OneQuestion:
@@ -52,7 +61,7 @@ class OneQuestion:
             session(data, self._given, self.out) as kernel,
         ):
             try:
-                kernel.open_data(record.keep_card)
+                _say_what_is_left_out(kernel.open_data(record.keep_card).values())
                 reply = kernel.ask(self._text, record.show, may_prompt=is_interactive())
             finally:
                 record.end_bar()

@@ -1,6 +1,7 @@
 """From the paths on a command line to the cell that opens them."""
 
 import glob
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.folders import expanded
 from ipyrlm.core.progress import Silent
 from ipyrlm.core.source import READING_ONLY
+from ipyrlm.core.text import one_line
 from ipyrlm.headless.revisions import Pinned
 from ipyrlm.headless.stderr import say
 from ipyrlm.sources import open_source
@@ -20,6 +22,7 @@ from ipyrlm.sources.registry import recognise_plugin
 from ipyrlm.sources.repos.git.recognition import is_repository
 from ipyrlm.sources.tables.suffixes import DELIMITED, JSON, suffix_of
 
+_LONGEST_PATH = 4096
 _ROTATION = re.compile(r"\.(gz|zst|bz2|xz)$|[-_.]?\d+")
 _say_once = cache(say)
 
@@ -33,14 +36,17 @@ def locate(paths: Sequence[str]) -> list[str]:
     found = []
     for path in paths:
         local = expanded(path).absolute()
+        exists = os.path.exists(local)  # noqa: PTH110 (Path's raises for a name that is too long)
+        if not path or (not exists and ("\n" in path or len(path) > _LONGEST_PATH)):
+            raise UsageError(f"{one_line(path, 60)!r} is not a path. Save text to a file first.")
         if is_url(path):
             found.append(path)
-        elif path == "-" or local.is_fifo() or local.is_char_device():
+        elif path == "-" or (exists and (local.is_fifo() or local.is_char_device())):
             raise UsageError(
                 f"{path} can be read only once, and an answer's lines are read again to check "
                 "them. Save it to a file, and name that."
             )
-        elif matches := [str(local)] if local.exists() else glob.glob(str(local), recursive=True):  # noqa: PTH207
+        elif matches := [str(local)] if exists else glob.glob(str(local), recursive=True):  # noqa: PTH207
             found += sorted(matches)
         elif ways_into_bundles(path):
             members = find(path, _SayingOnce()).files.values()

@@ -13,6 +13,7 @@ from ipyrlm import sandbox
 from ipyrlm.core import errors
 from ipyrlm.core.errors import RlmError
 from ipyrlm.core.folders import scratch_folder
+from ipyrlm.core.source import Card
 from ipyrlm.core.text import printable
 from ipyrlm.headless.data import Data
 from ipyrlm.headless.kernel_client import Kernel, Message, running_kernel
@@ -30,12 +31,13 @@ class Session:
         self.folder = folder
         self._data = data
 
-    def open_data(self, on_output: OnOutput) -> None:
+    def open_data(self, on_output: OnOutput, *, silent: bool = False) -> dict[str, Card]:
+        """Open the files as they are now. Unless `silent`, their cards are among the outputs."""
         data = self._data
-        raise_if_failed(self.kernel.execute(data.opening_cell, on_output))
+        raise_if_failed(self.kernel.execute(data.opening_cell, on_output, silent=silent))
         if data.parcels:
             self.call(driven.receive, on_output, str(_parcels_file(self.folder)))
-        self.call(driven.ask_about, on_output, data.names)
+        return msgspec.convert(self.call(driven.ask_about, on_output, data.names), dict[str, Card])
 
     def ask(
         self, question: str, on_output: OnOutput, *, may_prompt: bool = False, keep_as: str = ""

@@ -1,6 +1,7 @@
 """What a program that drives the kernel calls in it: the other end of `headless/session.py`."""
 
 import builtins
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +46,17 @@ def _rebuilt(name: str, parcel: Parcel) -> object:
     return source
 
 
-def ask_about(namespace: dict[str, Any], names: list[str]) -> None:
-    """A question is about these, whatever else is opened later."""
+def ask_about(namespace: dict[str, Any], names: list[str]) -> object:
+    """A question is about these, whatever else is opened later. Returns their cards."""
     given.subject = tuple(names)
     functions.provide({name: namespace[name] for name in names})
-
-
-def cards(namespace: dict[str, Any]) -> object:
-    return {name: card_of(part, functions.services()) for name, part in given.parts.items()}
+    return {name: card_of(namespace[name], functions.services()) for name in names}
 
 
 def run_cell(namespace: dict[str, Any], code: str, output_chars: int) -> object:
     vars(builtins)["display"] = print
+    for name in ("exit", "quit"):  # IPython's own would end the kernel at a later cell.
+        namespace[name] = sys.exit
     return run_plain_cell(code, namespace, output_chars)
 
 

@@ -59,10 +59,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
             whole = [(1, MAX_BYTES)]
             runs = [(file, *run) for file, own in self.files.items() for run in own or whole]
             return [("lines", [runs])]
-        files: list[object] = [[*self.files, *self.skipped]]
-        return [("part", files)] * (not self.has_every_file) + [("with_history", [])] * bool(
-            self.history
-        )
+        calls: list[tuple[str, list[object]]] = []
+        if not self.has_every_file:
+            calls.append(("part", [[*self.files, *self.skipped]]))
+        if self.history:
+            calls.append(("with_history", []))
+        return calls
 
 
 def read_spec(parcel: Parcel) -> Spec:
