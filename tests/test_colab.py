@@ -19,6 +19,7 @@ from ipyrlm.headless.kernel_client import kernel_spec
 from ipyrlm.jupyter.cells.marks import KEY, ORIGIN
 from loopback import Loopback
 from paging import Page, words
+from tour import run, uv
 
 pytestmark = pytest.mark.packaging
 
@@ -40,16 +41,6 @@ CHILDREN = by_question(
 CONTROLS = re.compile(r"<(button|input|textarea|select|form|script)\b")
 on_colab = pytest.mark.parametrize("versions", ["colab"], indirect=True)
 confined = pytest.mark.skipif(bool(sandbox.unavailable()), reason="cannot confine here")
-
-
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
-
-
-def uv(*arguments):
-    return run(sys.executable, "-m", "uv", *arguments)
 
 
 def environment_with(folder, *requirements):
@@ -131,7 +122,7 @@ def test_pip_leaves_colabs_packages_alone(tmp_path):
     run(python, "-m", "pip", "install", "--dry-run", "--report", report, PROJECT)
     names = (each["metadata"]["name"] for each in json.loads(report.read_text())["install"])
     wanted = {re.sub("[_.]", "-", name.lower()) for name in names}
-    had = {line.split("==")[0] for line in uv("pip", "freeze", "--python", python).stdout.split()}
+    had = {line.split("==")[0] for line in uv("pip", "freeze", "--python", python).split()}
     assert "ipyrlm" in wanted and "jupyter-client" in had
     assert not wanted & had
 
@@ -315,7 +306,7 @@ def test_a_library_that_was_imported_before_its_upgrade_needs_a_restart(python, 
 @pytest.mark.parametrize("name", ["rlm", pytest.param("rlm-confined", marks=confined)])
 def test_our_own_kernels_answer_and_shut_down(python, server, tmp_path, name, capfd):
     code = f"from {kernel_spec.__module__} import *; print(json.dumps(kernel_spec({name!r})))"
-    spec = json.loads(run(python, "-c", code).stdout)
+    spec = json.loads(run(python, "-c", code))
     server.respond = CHILDREN
     with driving.kernel(tmp_path, name, spec=spec, **pointed_at(server)) as nb:
         nb.ok("log = rlm_open('app.log')")

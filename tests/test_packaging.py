@@ -9,7 +9,7 @@ import pytest
 
 from driving import LOG, cell, in_turn, pointed_at
 from loopback import Loopback
-from tour import ask_about_everything, download_a_model, run
+from tour import ask_about_everything, download_a_model, run, uv
 
 PROJECT = Path(__file__).parent.parent
 pytestmark = pytest.mark.packaging
@@ -30,10 +30,6 @@ TESTS_AT_THE_LOWEST = (
     "tests/sources/tables/test_table.py::test_a_frame_is_named_by_its_content_and_stays_as_it_was",
     "tests/jupyter/test_questions.py::test_an_exception_is_shown_after_long_output",
 )
-
-
-def uv(*arguments):
-    return run(sys.executable, "-m", "uv", *arguments)
 
 
 def install(environment, *arguments):
