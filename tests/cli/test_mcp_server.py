@@ -132,6 +132,10 @@ async def test_cards_and_ask_are_about_the_files_as_they_are_now(server, tmp_pat
         answer = await agent.ok("ask", question="And now?")
         assert "18 lines" in answer
         assert "the kernel was restarted" in answer
+        (tmp_path / "app.log").unlink()
+        assert "no file" in await agent.error("cards")
+        (tmp_path / "app.log").write_text(LOG * 4)
+        assert "24 lines" in await agent.ok("ask", question="And once it is back?")
 
 
 @through_a_client

@@ -103,7 +103,7 @@ def _server(tools: AgentTools, title: str, *, confined: bool) -> "MCPServer[None
         read_handle: "Read part of an output that run_cell had to cut.",
         ask: f"Have an agent answer a question about {title} by writing its own cells. The lines "
         f"that it cites are checked. It uses {model}, and may take minutes. It remembers earlier "
-        f"questions. With several sources, name those meant as @variable. The whole "
+        f"questions. With several sources, begin with @variable to choose. The whole "
         f"result is left in the variable `{ANSWER_VARIABLE}`.",
     }
     about = f"Search, query and ask about {title}, without reading it. Call `cards` first."

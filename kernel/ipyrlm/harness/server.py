@@ -68,6 +68,8 @@ class Server:
         self._effects: Effects | None = None
         self._copies = FileCopies(folder / "copies")
         self._steering: list[str] = []
+        if driver := self._state.driver:
+            driver.report_spent(None)
         self.channel = Channel(reader, writer, self._handle, self._state.models.keys)
 
     async def _handle(self, body: Body) -> object:

@@ -79,11 +79,12 @@ class LastingSession:
             with self._watching(current.kernel, caller.stop, math.inf):
                 self.cards = current.open_data(caller.on_output, silent=True)
         except SourceError:
-            if not self.cards:
-                raise
             # A confined kernel may read a file, but not another that takes its name in a rotation.
+            was_open = bool(self.cards)
             current.kernel.kill()
             self._end_kernel()
+            if not was_open:
+                raise
             caller.notices.append(f"A file was replaced, so the kernel was restarted. {_LOST}")
             return self._opened(caller)
         return current

@@ -28,15 +28,17 @@ class DriverFolder:
 
     def fill(self, settings: Mapping[str, Any]) -> None:
         (self.path / "settings.json").write_bytes(msgspec.json.encode(settings))
-        (self.path / "spent").write_bytes(b"")
+        (self.path / "spent").write_text("0")
 
     def settings(self) -> dict[str, Any]:
         return dict(json.loads((self.path / "settings.json").read_bytes()))
 
-    def report_spent(self, dollars: float) -> None:
+    def report_spent(self, dollars: float | None) -> None:
+        """None while the harness may still spend."""
         # It makes no new file, since the driver may be deleting the folder.
         with suppress(OSError), (self.path / "spent").open("r+") as file:
-            file.write(repr(dollars))
+            file.truncate()
+            file.write("" if dollars is None else repr(dollars))
 
     def spent(self) -> float | None:
         """What the harness of a dead kernel spent, or None if it ended without saying."""
