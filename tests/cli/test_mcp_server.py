@@ -251,6 +251,18 @@ def is_alive(process):
     return False
 
 
+@through_a_client
+async def test_it_takes_a_kind_and_with_leave_a_url(server, tmp_path):
+    (tmp_path / "events.csv").write_text("time,level\n2026-03-01 10:00:00,ERROR\n")
+    async with connected("events.csv", "--kind", "table") as agent:
+        assert await agent.value("len(table)") == "1"
+    server.pages["/app.log"] = Send(body=LOG)
+    server.respond = in_turn(cell("FINAL(f'{len(log)} lines')"))
+    async with connected(f"{server.url}/app.log", "--allow-unconfined") as agent:
+        assert await agent.value("log.count('ERROR')") == "3"
+        assert "6 lines" in await agent.ok("ask", question="How long?")
+
+
 def test_it_does_not_start_unconfined_or_on_a_missing_file(server, monkeypatch, capsys):
     assert main(["mcp", "missing.log"]) == 2
     assert main(["mcp", f"{server.url}/app.log"]) == 2

@@ -13,7 +13,7 @@ from ipyrlm.agent.sub_calls import SubCalls
 from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.ledger import Account, Amount
 from ipyrlm.core.answer import Answer, Usage
-from ipyrlm.core.cells import OUTPUT_CHARS, Final, Persona, Repl, ReplContents
+from ipyrlm.core.cells import MOST_OUTPUT_CHARS, OUTPUT_CHARS, Final, Persona, Repl, ReplContents
 from ipyrlm.core.errors import ModelError
 from ipyrlm.core.events import Notice, TaskFinished
 from ipyrlm.core.progress import Reporter, Silent
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 ONE_TOOL_CALL = Usage(tool_calls=1)
-_MOST_OUTPUT_CHARS = 8_000
 
 
 Embed = Callable[[Sequence[str], Reporter], Awaitable["NDArray[np.float32]"]]
@@ -112,7 +111,7 @@ class Task:
         if info.small:  # It is told results by its style, and never reads output.
             return OUTPUT_CHARS
         # By default, about fifty full outputs fit the window. Whatever is set, three do.
-        wanted = self.run.settings.output_chars or min(info.window // 16, _MOST_OUTPUT_CHARS)
+        wanted = self.run.settings.output_chars or min(info.window // 16, MOST_OUTPUT_CHARS)
         return max(min(wanted, info.window), OUTPUT_CHARS)
 
     def child(self, account: Account, model: MeteredModel) -> "Task":

@@ -18,8 +18,10 @@ def ask(options: Namespace) -> int:
     question = OneQuestion(options.question, options.settings, **files)
 
     def print_answer(answer: Answer) -> None:
-        as_json = json.dumps(msgspec.to_builtins(answer), indent=2)
-        print(as_json if options.json else printable(str(answer)), flush=True)
+        if options.json:
+            print(json.dumps(msgspec.to_builtins(answer), indent=2), flush=True)
+        else:
+            print(printable(str(answer)), flush=True)
 
     exit_cleanly_when_killed()
     with piped_input(question.notebook, question.out) as piped:

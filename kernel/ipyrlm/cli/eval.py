@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from ipyrlm import sandbox
 from ipyrlm.budget.prices import Price
-from ipyrlm.cli.terminal import ProgressPrinter, confirm
+from ipyrlm.cli.terminal import confirm
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.folders import expanded
@@ -22,7 +22,7 @@ from ipyrlm.evals.results import STRATEGIES, Result, Trial
 from ipyrlm.evals.tasks import read_tasks
 from ipyrlm.evals.trials import Harness
 from ipyrlm.headless.opening_cell import likeliest_kind
-from ipyrlm.headless.stderr import is_interactive, say
+from ipyrlm.headless.stderr import ProgressPrinter, is_interactive, say
 
 _RESUME = "Finished trials are kept. The same command resumes."
 

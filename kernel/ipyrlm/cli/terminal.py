@@ -32,19 +32,3 @@ def listen_to_the_terminal() -> None:
 def confirm(question: str) -> bool:
     say(f"{question} [y/N] ", end="")
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-class ProgressPrinter:
-    """A `Reporter` that prints a line for each tenth of a download."""
-
-    def __init__(self) -> None:
-        self._tenths: dict[str, int] = {}
-
-    def say(self, text: str) -> None:
-        say(text)
-
-    def progress(self, label: str, done: int, total: int) -> None:
-        tenths = 10 * done // max(total, 1)
-        if self._tenths.get(label) != tenths:
-            self._tenths[label] = tenths
-            say(f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")

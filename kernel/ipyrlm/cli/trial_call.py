@@ -13,12 +13,11 @@ from ipyrlm.agent.reasoning import without_reasoning
 from ipyrlm.agent.schemas import read_json
 from ipyrlm.budget.ledger import Account, Amount
 from ipyrlm.budget.meter import CallAttempt, CountedPrefix, Meter
-from ipyrlm.cli.terminal import ProgressPrinter
 from ipyrlm.core.answer import Usage
 from ipyrlm.core.chat import Exchange, Message, Reply, Request
 from ipyrlm.core.errors import LimitReached, ModelError, UsageError
 from ipyrlm.harness.model_choice import Choice, ModelChooser, model_name, most_output, needs_a_price
-from ipyrlm.headless.stderr import say
+from ipyrlm.headless.stderr import ProgressPrinter, say
 from ipyrlm.store.reply_cache import ReplyCache
 from ipyrlm.store.settings_layers import Resolved
 

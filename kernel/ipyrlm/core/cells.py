@@ -13,6 +13,8 @@ from ipyrlm.core.source import Anchor, Card
 
 OUTPUT_CHARS = 1_000
 """Longer output is kept under a handle. Every model may see at least this much of it."""
+MOST_OUTPUT_CHARS = 8_000
+"""The most of an output that a model sees, unless `output_chars` is set."""
 READ_CHARS = 4_096
 EXTRA_FOR_READING = READ_CHARS + 24
 """How much more than others a cell may show if it reads a handle, or a repository's file."""

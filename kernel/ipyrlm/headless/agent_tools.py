@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from ipyrlm.core.cells import CellResult, Question
+from ipyrlm.core.cells import MOST_OUTPUT_CHARS, CellResult, Question
 from ipyrlm.core.errors import RlmError, UsageError
 from ipyrlm.core.settings import without_how_to_raise
 from ipyrlm.core.text import clip, one_line, quoted
@@ -26,7 +26,6 @@ from ipyrlm.prompt.masking import Masker
 from ipyrlm.prompt.section_files import section
 from ipyrlm.store.settings_layers import resolve
 
-OUTPUT_CHARS = 8_000
 MOST_CHARS_READ = 20_000
 ANSWER_VARIABLE = "last_answer"
 _MOST_IMAGES = 3
@@ -81,7 +80,7 @@ class AgentTools:
         return "\n\n".join([*shown, section("mcp_server"), *guides])
 
     def run_cell(self, call: Call, code: str) -> str:
-        room = self.settings.output_chars or OUTPUT_CHARS
+        room = self.settings.output_chars or MOST_OUTPUT_CHARS
         cell = msgspec.convert(self._in_kernel(call, driven.run_cell, code, room), CellResult)
         final = clip(cell.final.text, room) if cell.final else ""
         output = "\n".join(filter(None, [cell.output, final]))
@@ -109,7 +108,7 @@ class AgentTools:
             reply = session.ask(question, call.on_output, keep_as=ANSWER_VARIABLE)
             if not call.answer:
                 raise_if_failed(reply)
-        return quoted(clip(call.answer, OUTPUT_CHARS), "answer")
+        return quoted(clip(call.answer, MOST_OUTPUT_CHARS), "answer")
 
     def as_sent(self, call: Call, text: str) -> str:
         """The agent is likely a hosted model, so it gets no secret that one of ours would not."""

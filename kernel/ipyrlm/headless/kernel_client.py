@@ -53,7 +53,6 @@ class Kernel:
         self._was_interrupted = False
         reply = self._portal.start_task_soon(self._relay, request, messages.put)
         reply.add_done_callback(lambda _: messages.put(None))
-        interrupted = False
         try:
             while True:
                 try:
@@ -64,9 +63,8 @@ class Kernel:
                     else:
                         on_output(message)
                 except KeyboardInterrupt:
-                    if interrupted:
+                    if self._was_interrupted:
                         raise
-                    interrupted = True
                     self.interrupt()
         finally:
             reply.cancel()

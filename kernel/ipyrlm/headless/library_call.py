@@ -50,14 +50,14 @@ def ask(
         raise UsageError(f"The question comes first, as a string, not a {type(question).__name__}.")
     if kind not in (None, "log", "table"):
         raise UsageError(f"kind is 'log' or 'table', not {kind!r}. For others, use rlm_open.")
-    revs = list(rev) if isinstance(rev, list | tuple) else [] if rev is None else [rev]
+    revs: list[Any] = list(rev) if isinstance(rev, list | tuple) else [] if rev is None else [rev]
     if not all(isinstance(each, str) for each in revs):
         raise UsageError(f"rev is a commit, branch or tag as a string, not {rev!r}.")
     given = {name: _as_text(value) for name, value in settings.items() if value is not None}
     files = {"out": _as_text(out), "notebook": _as_text(notebook), "report": _as_text(report)}
     asked = OneQuestion(question, given, **files)
     with tempfile.TemporaryDirectory(prefix="ipyrlm-") as folder:
-        data = _gathered(list(_each(sources)), list(map(str, revs)), kind, Path(folder))
+        data = _gathered(list(_each(sources)), revs, kind, Path(folder))
         answer = asked.answer(data, verbose=verbose)
     if answer.stop_reason == "interrupted":  # Or Ctrl-C could not stop a loop of questions.
         raise KeyboardInterrupt

@@ -8,7 +8,7 @@ import msgspec
 from ipyrlm.core.answer import Answer
 from ipyrlm.core.text import printable
 from ipyrlm.headless.kernel_client import Message
-from ipyrlm.headless.stderr import say
+from ipyrlm.headless.stderr import ProgressPrinter, say
 from ipyrlm.jupyter.render import bundles
 from ipyrlm.jupyter.render.citations import evidence_text
 
@@ -22,13 +22,10 @@ class RunRecord:
         self.cards: list[dict[str, Any]] = []
         self.steps: dict[int, dict[str, Any]] = {}
         self.answer_data: dict[str, Any] | None = None
+        self.answer: Answer | None = None
         self._verbose = verbose
-        self._tenths: dict[str, int] = {}
+        self._printer = ProgressPrinter()
         self._is_in_a_bar = False
-
-    @property
-    def answer(self) -> Answer | None:
-        return msgspec.convert(self.answer_data["answer"], Answer) if self.answer_data else None
 
     def keep_card(self, message: Message) -> None:
         data = message["content"].get("data", {})
@@ -47,10 +44,9 @@ class RunRecord:
             if status != before and (status == "waiting" or (self._verbose and status in _ENDED)):
                 say(data["text/plain"] + "\n")
         elif ending := data.get(bundles.ANSWER):
-            self.answer_data = ending
+            self.answer_data, self.answer = ending, msgspec.convert(ending["answer"], Answer)
             if self._verbose:
-                evidence = evidence_text(msgspec.convert(ending["answer"], Answer))
-                say("\n".join(filter(None, [evidence, ending["footer"]])))
+                say("\n".join(filter(None, [evidence_text(self.answer), ending["footer"]])))
         elif progress := data.get(bundles.PROGRESS):
             self._show_progress(progress, data["text/plain"])
         elif notice := notice_in(message):
@@ -69,9 +65,8 @@ class RunRecord:
             self._is_in_a_bar = True
             if fraction >= 1:
                 self.end_bar()
-        elif self._tenths.get(progress["label"]) != int(fraction * 10):
-            self._tenths[progress["label"]] = int(fraction * 10)
-            say(text)
+        else:
+            self._printer.progress(progress["label"], progress["done"], progress["total"], text)
 
 
 def notice_in(message: Message) -> str:

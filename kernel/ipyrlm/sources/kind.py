@@ -102,9 +102,15 @@ def rlm_open_call(location: object, /, **options: object) -> str:
     return f"rlm_open({location!r}{''.join(keywords)})"
 
 
+def rlm_open_arguments(anchor: Anchor) -> tuple[str | list[str], dict[str, Any]]:
+    """The location and the keywords that open an anchor's whole source."""
+    first, *others = dict.fromkeys(anchor.places)  # A plug-in's documents share one file.
+    return [first, *others] if others else first, {"kind": anchor.kind, **anchor.options}
+
+
 def rlm_open_call_for(anchor: Anchor) -> str:
-    first, *others = anchor.places
-    return rlm_open_call([first, *others] if others else first, kind=anchor.kind, **anchor.options)
+    location, options = rlm_open_arguments(anchor)
+    return rlm_open_call(location, **options)
 
 
 def only_file(parcel: Parcel) -> Path | None:

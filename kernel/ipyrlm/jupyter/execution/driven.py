@@ -8,11 +8,12 @@ from typing import Any
 import msgspec
 
 from ipyrlm.core.errors import SourceError
-from ipyrlm.core.source import Parcel
+from ipyrlm.core.source import Parcel, Source
 from ipyrlm.repl import functions
-from ipyrlm.repl.contexts import card_of, given
+from ipyrlm.repl.contexts import given
 from ipyrlm.repl.plain_cells import run_plain_cell
 from ipyrlm.sources import unpack
+from ipyrlm.sources.kind import rlm_open_arguments
 from ipyrlm.sources.registry import kind_named
 
 RESULT = "application/vnd.ipyrlm.result+json"
@@ -37,8 +38,8 @@ def _rebuilt(name: str, parcel: Parcel) -> object:
     """What has files is opened from those, because only they can be cited."""
     if (anchor := parcel.anchor) is None:
         return unpack(parcel, functions.services())
-    options: dict[str, Any] = {"kind": anchor.kind, **anchor.options}
-    whole = functions.rlm_open(anchor.root or [*dict.fromkeys(anchor.places)], **options)
+    location, options = rlm_open_arguments(anchor)
+    whole = functions.rlm_open(location, **options)
     source = kind_named(parcel.kind).select(whole, parcel)
     # A log may grow, since its earlier lines keep their numbers.
     if source._is_view_ and parcel.kind != "log" and whole._anchor_().revision != anchor.revision:
@@ -47,10 +48,12 @@ def _rebuilt(name: str, parcel: Parcel) -> object:
 
 
 def ask_about(namespace: dict[str, Any], names: list[str]) -> object:
-    """A question is about these, whatever else is opened later. Returns their cards."""
-    given.subject = tuple(names)
-    functions.provide({name: namespace[name] for name in names})
-    return {name: card_of(namespace[name], functions.services()) for name in names}
+    """A question is about these, whatever else is opened later. Returns the sources' cards."""
+    parts = {name: namespace[name] for name in names}
+    given.subject = tuple(parts)
+    functions.provide(parts)
+    # A source keeps its card for the question, but a frame's would be made twice.
+    return {name: part._card_() for name, part in parts.items() if isinstance(part, Source)}
 
 
 def run_cell(namespace: dict[str, Any], code: str, output_chars: int) -> object:
