@@ -1,12 +1,15 @@
 """What is on the search path can be imported when confined. What lies beside it cannot be read."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 import driving
+import ipyrlm
 from driving import cell, in_turn, pointed_at
 from ipyrlm.sandbox import unavailable
+from ipyrlm.sandbox.libraries import Libraries
 from loopback import Loopback
 
 LIBRARY = {
@@ -117,3 +120,11 @@ found = [importlib.metadata.version('installed'), seen]"""
         nb.ok(look)
         assert nb.value("found") == ["1", ""]
         assert nb.value("sub_RLM('Look.', 'text').value") == ["1", None]
+
+
+def test_our_own_package_is_granted_once(tmp_path, monkeypatch):
+    package = Path(ipyrlm.__file__).resolve().parent
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(package.parent)
+    granted = [path.resolve() for path in Libraries(tmp_path).readable]
+    assert [path for path in granted if path.is_relative_to(package)] == [package]

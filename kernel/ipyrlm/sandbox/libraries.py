@@ -62,7 +62,8 @@ class Libraries:
         if folder.suffix in _ARCHIVES:
             self.readable.append(folder)
             return
-        entries = _entries(folder)
+        # In an editable install, each child would otherwise be granted our package file by file.
+        entries = [entry for entry in _entries(folder) if entry not in self._own]
         if installed := {p for e in entries if e.suffix == ".dist-info" for p in _installed_by(e)}:
             self.readable += installed.intersection(entries)
             self.listable.append(folder)
