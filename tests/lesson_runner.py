@@ -7,6 +7,7 @@ import base64
 import io
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -26,29 +27,46 @@ _KEPT_TYPES = ("text/plain", "text/html", "text/markdown", "image/png")
 _SECONDS_FOR_A_CELL = 1_200
 
 
-def run(lesson, folder, *, small):
-    """A cell's `metadata.lesson` has what is `typed` at its prompts, and its `small` source."""
+def run(lesson, folder, *, small, times=1):
+    """The notebook with its outputs, and the text that its solutions printed.
+
+    A cell's `metadata.lesson` has what is `typed` at its prompts, and its `small` source. Each cell
+    is run `times` in a row, and so is the whole lesson, as a student might.
+    """
     notebook = nbformat.read(lesson, as_version=4)
-    copy = shutil.copytree(NOTEBOOKS, folder / "lessons", ignore=shutil.ignore_patterns("data"))
+    copy = folder / "lessons"
+    if not copy.exists():
+        shutil.copytree(NOTEBOOKS, copy, ignore=shutil.ignore_patterns("data"))
+    solutions = {each.id: _solution(each) for each in notebook.cells}
+    cells = [one for each in notebook.cells for one in solutions[each.id] or [each]]
     with kernel(copy) as driver:
-        for cell in notebook.cells:
-            if cell.cell_type == "code" and cell.source:
-                extra = cell.metadata.get("lesson", {})
-                source = extra.get("small", cell.source) if small else cell.source
-                typed = extra.get("typed", ())
-                ran = driver.finish(
-                    driver.start(source, stdin=bool(typed)), typed, _SECONDS_FOR_A_CELL
-                )
-                assert ran.reply["status"] == "ok", f"{source}\n{ran.error}"
-                assert len(ran.prompts) == len(typed), (source, ran.prompts)
-                cell.execution_count = ran.reply["execution_count"]
-                cell.outputs = _outputs(ran.messages)
-    return notebook
+        for cell in [cell for cell in cells if cell.cell_type == "code" and cell.source] * times:
+            for _ in range(times):
+                _run_cell(driver, cell, small)
+    return notebook, text_of([cell for each in solutions.values() for cell in each])
 
 
-def text_of(notebook):
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+def text_of(cells):
+    outputs = (output for cell in cells for output in cell.get("outputs", ()))
     return "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+
+
+def _solution(cell):
+    """A solution is folded away in Markdown, where neither Run All nor a glance gives it away."""
+    folded = cell.cell_type == "markdown" and cell.source.startswith("<details>")
+    blocks = re.findall(r"^```python\n(.*?)^```", cell.source, re.M | re.S) if folded else []
+    return [nbformat.v4.new_code_cell(block) for block in blocks]
+
+
+def _run_cell(driver, cell, small):
+    extra = cell.metadata.get("lesson", {})
+    source = extra.get("small", cell.source) if small else cell.source
+    typed = extra.get("typed", ())
+    ran = driver.finish(driver.start(source, stdin=bool(typed)), typed, _SECONDS_FOR_A_CELL)
+    assert ran.reply["status"] == "ok", f"{source}\n{ran.error}"
+    assert len(ran.prompts) == len(typed), (source, ran.prompts)
+    cell.execution_count = ran.reply["execution_count"]
+    cell.outputs = _outputs(ran.messages)
 
 
 def _outputs(messages):
@@ -84,10 +102,12 @@ def _for_reading(output):
 
 def save(lesson):
     with tempfile.TemporaryDirectory() as folder:
-        notebook = run(lesson, Path(folder), small=False)
+        notebook, solved = run(lesson, Path(folder), small=False)
         assert folder not in json.dumps(notebook), "An output holds a path of this machine."
     nbformat.write(notebook, lesson)
-    print(f"Saved {lesson.name}: {lesson.stat().st_size / 1000:.0f} kB")
+    print(
+        f"Saved {lesson.name}: {lesson.stat().st_size / 1000:.0f} kB. Its solutions gave:\n{solved}"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from lesson_runner import LESSONS, NOTEBOOKS, RESULT, run, text_of
 SHOWS = {
     "01": [r"payments is the most common .* in 141 of", r"The model: 59\nBy hand: +59"],
     "02": ["The answer: payments", r"deploy: Set the database pool size.*\n\[1\]", "Out of turns"],
-    "03": [
+    "09": [
         r"\(141 times\)",
         r"append +1\.\d+ cents\nedit_once +2\.\d+ cents\n\w+ +7\.",
         r"0\.\d% more",
@@ -40,20 +40,28 @@ SHOWS = {
     ],
 }
 """What each lesson's words say that its outputs show."""
+SOLVED = {}
+"""The same, of the solutions."""
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 
 def check(lesson, notebook):
-    text = text_of(notebook)
-    assert [p for p in SHOWS[lesson.name[:2]] if not re.search(p, text, re.MULTILINE)] == [], text
+    assert_shows(text_of(notebook.cells), SHOWS[lesson.name[:2]])
     assert "image/png" in json.dumps(notebook)
+
+
+def assert_shows(text, patterns):
+    assert [p for p in patterns if not re.search(p, text, re.MULTILINE)] == [], text
 
 
 @pytest.mark.lessons
 @each_lesson
-def test_a_lesson_runs(lesson, tmp_path, monkeypatch):
+@pytest.mark.parametrize("times", [1, 2], ids=["once", "twice"])
+def test_a_lesson_runs(lesson, times, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYRLM_MODELS", str(platformdirs.user_cache_path("ipyrlm") / "models"))
-    check(lesson, run(lesson, tmp_path, small=True))
+    notebook, solved = run(lesson, tmp_path, small=True, times=times)
+    check(lesson, notebook)
+    assert_shows(solved, SOLVED[lesson.name[:2]])
 
 
 @each_lesson
@@ -63,7 +71,7 @@ def test_a_lesson_is_saved_whole(lesson):
     nbformat.validate(notebook)
     check(lesson, notebook)
     assert re.search(r"\*\*The models? here", notebook.cells[0].source)
-    assert saved.index("## Exercise") < saved.index("## Solution")
+    assert saved.index("## Exercise") < saved.index("<summary>Solution</summary>")
     assert not re.search(r"(?<![\w+/=])/(tmp|home|root|Users)/|site-packages", saved)
     assert len(saved) < 300_000
     for link in re.findall(r"\]\(([\w.-]+)\)", "\n".join(c.source for c in notebook.cells)):

@@ -31,7 +31,7 @@ from loopback import Loopback
 
 pytestmark = pytest.mark.programs
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 ONLY_PARSED = ("lab", "install")
 """These are not run: `lab` never ends, and `install` would change the user's Jupyter."""
 CLUSTER = """from dask.distributed import LocalCluster
@@ -145,7 +145,9 @@ def reader(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if examples(page)],
+    ids=lambda page: f"{page.parent.name}-{page.stem}",
 )
 def test_the_examples_run(reader, page):
     reader.driver.ok("%reset -f\n%rlm reset\nlog = rlm_open('app.log')")
