@@ -27,6 +27,19 @@ def test_counts_come_from_a_sample_and_say_so(server, log_of, capsys):
     assert first == same != other
 
 
+def test_the_records_that_the_model_read_can_be_opened_by_label(server, log_of):
+    counts = log_of(distinct(800), Harness(server)).estimate(QUESTION, [*LABELS, "odd"], sample=100)
+    read = {label: list(counts.labelled_as(label)) for label in counts["label"]}
+    assert sum(map(len, read.values())) == 100
+    assert {label: set(map(truth, lines)) for label, lines in read.items()} == {
+        "fine": {"fine"},
+        "bad": {"bad"},
+        "odd": set(),
+    }
+    with pytest.raises(SourceError, match="not among the labels"):
+        counts.labelled_as("good")
+
+
 def test_each_group_is_counted_apart_and_a_tiny_one_exactly(server, log_of):
     log = log_of([*distinct(400), "x\n2026-03-01 10:00:00,000 INFO till: failed"], Harness(server))
     counts = log.estimate(QUESTION, LABELS, sample=60, by="component")

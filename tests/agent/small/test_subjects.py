@@ -67,6 +67,13 @@ def test_listed_topics_are_counted_through_sub_calls(ask_mail, question, value):
     assert asked.outcome == ("complete", value)
     assert asked.sub_calls == ["label: What is this about?"]
     assert not asked.allows('most_common("topic", "all")')
+    assert {claim.statement for claim in asked.final.claims} == {
+        "The model read these as “card”",
+        "The model read these as “cash”",
+    }
+    for claim in asked.final.claims:
+        assert all(claim.statement[-5:-1] in each.excerpt for each in claim.evidence)
+        assert claim.evidence and all(each.reference_ok for each in claim.evidence)
 
 
 def test_texts_about_none_of_the_topics_are_counted_under_none(ask_mail):

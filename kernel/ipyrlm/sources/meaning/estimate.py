@@ -17,6 +17,7 @@ from ipyrlm.sources.database import Database, quoted
 from ipyrlm.sources.meaning.items import checked, items, kinds, what_was_cut
 from ipyrlm.sources.meaning.label import ask_for_labels
 from ipyrlm.sources.records import Records, Texts, apart_from
+from ipyrlm.sources.selecting import view_of
 
 EMBEDDED = 5_000
 """How many records the classifier reads beyond the sample. More would gain very little."""
@@ -39,6 +40,8 @@ class Review:
     note: str
     again: Callable[[Mapping[str, str]], tuple["Counts", "Review"]]
     """Takes other examples."""
+    with_texts: Callable[[list[str]], Records]
+    """Gives a view of the records that have these texts."""
 
 
 class Counts(pl.DataFrame):
@@ -48,6 +51,16 @@ class Counts(pl.DataFrame):
     """None in a frame that was made from that one, such as by sorting it."""
     _estimate_ = ""
     """What an answer must say if a cell read this frame, even in a later question."""
+
+    def labelled_as(self, label: str) -> Records:
+        """A view of the records that the model read and gave this label, to check or cite."""
+        if (review := self._review) is None:
+            raise SourceError(
+                "Call labelled_as() on the frame that estimate() gave, as it gave it."
+            )
+        if label not in review.labels:
+            raise SourceError(f"{label!r} is not among the labels: {', '.join(review.labels)}.")
+        return review.with_texts([text for text, own in review.labelled.items() if own == label])
 
 
 class _Tally(NamedTuple):
@@ -113,7 +126,15 @@ def _count(
         is_exact=few is not None,
         note=" ".join(filter(None, [tally.note.strip(), what_was_cut(tally.labelled)])),
         again=partial(_count, view, texts, by, sample, seed, asked),
+        with_texts=partial(_with_texts, view, texts),
     )
+
+
+def _with_texts(view: Records, texts: Texts, wanted: list[str]) -> Records:
+    with items(view, texts) as database:
+        database.register("_wanted", pl.DataFrame({"_text": wanted}, {"_text": pl.String}))
+        query = "SELECT _place, _last FROM _items SEMI JOIN _wanted USING (_text) ORDER BY _place"
+        return view_of(view, database.batches(query))
 
 
 def _from_a_sample(

@@ -23,15 +23,16 @@ _SHOWN = f"""if(length(_whole) <= {ITEM_CHARS}, _whole,
 
 @contextmanager
 def items(view: Records, texts: Texts, columns: Collection[str] = ()) -> Iterator[Database]:
-    """A database whose view `_items` has `_place`, `_text`, `_kind`, `_family` and these columns.
+    """A database whose view `_items` has a row for each record.
 
-    `_kind` is null for a record with no text.
+    It has `_place`, `_last`, `_text`, `_kind`, `_family` and these columns. `_kind` is null for a
+    record with no text.
     """
     with view._records(list(dict.fromkeys([*texts.columns, *columns]))) as database:
         own = "".join(f", {quoted(name)}" for name in dict.fromkeys(columns))
         database.define(
             "_items",
-            rf"""SELECT _place, {_SHOWN} AS _text, {texts.family} AS _family,
+            rf"""SELECT _place, _last, {_SHOWN} AS _text, {texts.family} AS _family,
                 if(regexp_matches(_whole, '\S'), {texts.kind}, NULL) AS _kind {own}
                 FROM (SELECT {texts.text} AS _whole, * FROM _records)""",
         )

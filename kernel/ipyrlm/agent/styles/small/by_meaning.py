@@ -42,7 +42,6 @@ def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
         raise UsageError("A count by meaning cannot have such a condition.")
     cell.heed(chosen)
     view = cell.named("lines", cell.subject.opened + chosen.exact_calls())
-    cell.cite(f"The {cell.subject.noun}s that were sampled from", view)
     _estimate(cell, view, (chosen.meaning, _OTHER))
     cell.doubts.append(_ONE_TOPIC)
     return lambda rows: _of_one(cell, rows, chosen.meaning, as_percent=as_percent)
@@ -54,7 +53,12 @@ def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
     if sample < _LEAST_TO_TRUST:
         cell.doubts.append(f"In the time allowed, the model could read only {sample} texts.")
     asked = f"{view}.estimate('What is this about?', {list(labels)!r}, sample={sample})"
-    cell.finish(cell.assign("counts", asked))
+    counts = cell.assign("counts", asked)
+    cell.cite_each(
+        f"f'The model read these as “{{topic}}”', {counts}.labelled_as(topic)",
+        f"for topic in {counts}['label'].drop_nulls() if {counts}.labelled_as(topic)",
+    )
+    cell.finish(counts)
 
 
 def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
@@ -70,7 +74,7 @@ def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
     )
     overlap = second["high"] >= top["low"] and top["high"] >= second["low"]
     doubt = f"The sample is too small to be sure that it is not “{second['label']}”."
-    return Finding(top["label"], text, [doubt] if overlap else [])
+    return Finding(top["label"], text, [doubt] if overlap else [], has_own_claims=True)
 
 
 def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Finding:
@@ -81,4 +85,4 @@ def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Fi
     figure, low, high = (round(100 * n / total, 1) if as_percent else round(n) for n in ends)
     things = f"{'% of the' * as_percent} {cell.subject.noun}s"
     text = f"About {shown(figure)}{things} ({shown(low)} to {shown(high)}) are about “{label}”."
-    return Finding(figure, text)
+    return Finding(figure, text, has_own_claims=True)

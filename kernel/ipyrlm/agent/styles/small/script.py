@@ -40,8 +40,13 @@ class Script:
             place = 0 if first else len(self._claims)
             self._claims.insert(place, f"claim({statement!r}, {evidence})")
 
+    def cite_each(self, arguments: str, clauses: str) -> None:
+        """Cite nothing else, and make a claim for each turn of a comprehension."""
+        if self._can_cite:
+            self._claims = [f"\n    claim({arguments})\n    {clauses}\n"]
+
     def finish(self, result: str) -> None:
         claims = f", claims=[{', '.join(self._claims)}]" if self._claims else ""
-        if len(result + claims) > _LINE_WIDTH - len("FINAL()") and claims:
+        if len(result + claims) > _LINE_WIDTH - len("FINAL()") and claims and "\n" not in claims:
             result, claims = f"\n    {result},", f"\n    {claims.removeprefix(', ')},\n"
         self.lines.append(f"FINAL({result}{claims})")
