@@ -82,7 +82,7 @@ SENTENCES = {
 }
 TOPICS = list(SENTENCES)
 WEIGHTS = (45, 15, 30, 10)
-ITEMS = "kettle lamp radio toaster blender heater drill fan speaker printer razor mixer".split()
+ITEMS = "kettle lamp radio toaster blender heater drill fan speaker printer razor mixer"
 OPENINGS = ("", "", "", "Hello. ", "Hi there. ", "Me again. ", "Good morning. ")
 CLOSINGS = ("", "", "", " Please help.", " Thanks.", " What now?", " This is not good enough.")
 
@@ -95,7 +95,7 @@ def labelled(count: int, seed: int = 0) -> list[tuple[str, str]]:
     while len(topics) < count:
         (topic,) = chance.choices(TOPICS, WEIGHTS)
         sentence = chance.choice(SENTENCES[topic].strip().splitlines()).strip()
-        sentence = sentence.format(item=chance.choice(ITEMS))
+        sentence = sentence.format(item=chance.choice(ITEMS.split()))
         topics[chance.choice(OPENINGS) + sentence + chance.choice(CLOSINGS)] = topic
     return list(topics.items())
 

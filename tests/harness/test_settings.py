@@ -30,6 +30,17 @@ def test_each_layer_overrides_the_one_before_and_is_named(tmp_path):
     }
 
 
+def test_naming_a_model_with_no_server_leaves_an_earlier_server_behind(tmp_path):
+    server = {"IPYRLM_BASE_URL": "http://127.0.0.1:1", "IPYRLM_WINDOW": "9", "IPYRLM_DEPTH": "2"}
+    for name in ("local/m.gguf", "scripted/m.py:reply"):
+        resolved = resolve(tmp_path, server, ("an option", {"model": name}))
+        assert resolved.settings == Settings(model=name, depth=2)
+        assert set(resolved.origins) == {"model", "depth"}
+    # Given together, they are a mistake that the user must hear of.
+    assert resolve(tmp_path, server | {"IPYRLM_MODEL": "local/m.gguf"}).settings.base_url
+    assert resolve(tmp_path, server, ("an option", {"model": "vllm/m"})).settings.window == 9
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -42,6 +53,7 @@ def test_each_layer_overrides_the_one_before_and_is_named(tmp_path):
         "depth = 3",
         "price_input = 0",
         'grants = ["/"]',
+        'recording = "theirs.jsonl"',
     ],
 )
 def test_a_project_cannot_loosen_until_it_is_trusted(tmp_path, line):

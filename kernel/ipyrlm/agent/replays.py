@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import field
 
 from ipyrlm.core.chat import Reply
-from ipyrlm.store.reply_cache import ReplyCache
+from ipyrlm.store.reply_cache import ReplyStore
 
 
 class Recording(Reply, frozen=True, kw_only=True):
@@ -30,7 +30,7 @@ class Replays:
 
     def __init__(
         self,
-        cache: ReplyCache | None,
+        cache: ReplyStore | None,
         fresh: bool,
         asked: Counter[str] | None = None,
         *,

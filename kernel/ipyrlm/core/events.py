@@ -24,6 +24,8 @@ class RunStarted(_Event, frozen=True, kw_only=True):
     limits: dict[str, float]
     """By the name of the setting."""
     folder: str = ""
+    recording: str = ""
+    """The name of the file that replies are replayed from, if not from the user's cache."""
 
 
 class TaskStarted(_Event, frozen=True, kw_only=True):

@@ -37,6 +37,8 @@ HookEvent = Literal[
     "failure",
     "answer",
 ]
+IN_PROCESS = ("local", "scripted")
+"""The providers that have no server."""
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
@@ -126,6 +128,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     grants: tuple[str, ...] = ()
     mask_patterns: tuple[str, ...] = ()
     fresh: bool = False
+    recording: str = ""
+    """A file that keeps the recorded replies in place of your cache, so that you can share them."""
     check_support: bool = False
     remember: bool = False
     plan: bool = False
@@ -142,7 +146,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         for name in self.providers:
-            if not re.fullmatch(r"[\w.-]+", name) or name in ("local", "scripted", "human"):
+            if not re.fullmatch(r"[\w.-]+", name) or name in (*IN_PROCESS, "human"):
                 raise ValueError(f"A provider cannot be named {name!r}")
 
     def entry_for(self, model: str) -> ProviderEntry | None:

@@ -76,6 +76,7 @@ class Harness:
             "model": model_name(own),
             "depth": str(max(own.depth, 1)),
             "approve": "reads",
+            "recording": "",
             "lifetime_cost": str(plan.max_cost),
         }
         self.settings = self._state.resolve(self._options).settings

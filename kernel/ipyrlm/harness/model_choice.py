@@ -17,7 +17,7 @@ from ipyrlm.core.settings import Settings
 from ipyrlm.core.text import keys_in
 from ipyrlm.rpc.protocol import Person
 from ipyrlm.sandbox import dying_with_parent
-from ipyrlm.store.reply_cache import ReplyCache, fingerprint
+from ipyrlm.store.reply_cache import ReplyCache, ReplyStore, fingerprint
 from ipyrlm.store.settings_layers import Resolved
 
 
@@ -28,6 +28,8 @@ class Choice:
     price: Price | None
     problem: ModelError | None
     """Why it cannot be called, although its recorded replies can still be replayed."""
+    is_loaded: bool = True
+    """False for a local model that a recording describes, since no call may be needed."""
 
 
 class ModelChooser:
@@ -57,9 +59,10 @@ class ModelChooser:
         environment: Mapping[str, str],
         reporter: Reporter,
         person: Person | None = None,
+        recording: ReplyStore | None = None,
     ) -> Choice:
         """The model for a run. The user is told once of anything that limits it."""
-        choice = await self.prepare(resolved, environment, reporter, person)
+        choice = await self.prepare(resolved, environment, reporter, person, recording)
         for text in [*resolved.warnings, *_caveats(choice.info, choice.price, resolved)]:
             self._say_once(text, reporter)
         return choice
@@ -70,6 +73,7 @@ class ModelChooser:
         environment: Mapping[str, str],
         reporter: Reporter,
         person: Person | None = None,
+        recording: ReplyStore | None = None,
     ) -> Choice:
         settings = resolved.settings
         name = model_name(settings)
@@ -88,21 +92,28 @@ class ModelChooser:
                 "gets none. `%rlm key` gives it one.",
                 reporter,
             )
-        identity, problem = (name, own_url(settings)), None
-        remembered_as = fingerprint("model", identity, settings.window)
-        async with self._lock:
-            model = self._model(name, settings, key, person)
+        store, problem = recording or self._cache, None
+        remembered_as = fingerprint("model", (name, own_url(settings)), settings.window)
+        model = self._model(name, settings, key, person)
+        can_wait = recording is not None and name.startswith("local/")
+        info = store.get(remembered_as, ModelInfo) if can_wait else None
+        is_loaded = info is None
+        if info is None:
             try:
-                with dying_with_parent():  # Loading a model takes many seconds.
-                    info = await model.prepare(reporter)
-                self._cache.put(remembered_as, info)
+                info = await self.load(model, reporter)
+                store.put(remembered_as, info)
             except ModelError as error:
-                if (remembered := self._cache.get(remembered_as, ModelInfo)) is None:
+                if (info := store.get(remembered_as, ModelInfo)) is None:
                     raise
-                info, problem = remembered, error
+                problem = error
         # Only now, so that what is remembered describes the model and not this run's settings.
         info = replace(info, profile=settings.profile or info.profile)
-        return Choice(model, info, find_price(info, settings), problem)
+        return Choice(model, info, find_price(info, settings), problem, is_loaded)
+
+    async def load(self, model: Model, reporter: Reporter) -> ModelInfo:
+        async with self._lock:
+            with dying_with_parent():  # Loading a model takes many seconds.
+                return await model.prepare(reporter)
 
     async def close_local_models_but(self, names: Collection[str]) -> None:
         """A local model takes gigabytes of memory, so none is kept open in case it is needed."""

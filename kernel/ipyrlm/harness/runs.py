@@ -1,8 +1,8 @@
 """The life of one run: its model, account, deadline and journal, and how it is stopped."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, TypeVar, get_args
 
@@ -13,16 +13,20 @@ from ipyrlm.budget.deadline import Deadline
 from ipyrlm.budget.meter import Meter
 from ipyrlm.budget.waits import PATIENCE, Waits
 from ipyrlm.core.call_tree import CallTree
-from ipyrlm.core.errors import LimitReached, RlmError
+from ipyrlm.core.chat import Model
+from ipyrlm.core.errors import LimitReached, ModelError, RlmError
 from ipyrlm.core.events import ROOT, Emit, Event, Notice, Progress, RunStarted, Waiting
+from ipyrlm.core.folders import expanded
 from ipyrlm.core.settings import Role, how_to_raise, limits_of
 from ipyrlm.effects.hooks import Hooks
 from ipyrlm.harness.model_choice import for_another_model, model_name, most_output, own_url
+from ipyrlm.harness.recorded_embeddings import recorded
 from ipyrlm.harness.state import State
 from ipyrlm.prompt.masking import Masker
 from ipyrlm.rpc.channel import cancel_and_wait
 from ipyrlm.rpc.protocol import Person, PlayModel
 from ipyrlm.store.journal import Journal
+from ipyrlm.store.recording_file import RecordingFile
 from ipyrlm.store.settings_layers import Resolved
 
 T = TypeVar("T")
@@ -42,6 +46,7 @@ class LiveRun:
         self._tree = CallTree()
         self._waits = Waits(lambda text: show(Waiting(text=text)))
         self._journal: Journal | None = None
+        self._recording: RecordingFile | None = None
         self._stopped: tuple[str, str] | None = None
         self._main: asyncio.Task[Any] | None = None
         self._calls: set[asyncio.Task[Any]] = set()
@@ -71,6 +76,8 @@ class LiveRun:
                 self._journal.close()
                 for trouble in filter(None, [self._journal.trouble, self._state.replies.trouble]):
                     self.say(f"{trouble} Free some space there, or set IPYRLM_HOME.")
+            if self._recording and self._recording.trouble:
+                self.say(self._recording.trouble)
             self._state.replies.trouble = None
 
     async def on_behalf(self, work: Callable[[Task], Awaitable[T]]) -> T:
@@ -135,6 +142,9 @@ class LiveRun:
         state, takes_options = self._state, options is not None
         resolved = state.resolve(options or {})
         settings = resolved.settings
+        if settings.recording:
+            self._recording = RecordingFile(state.folder / expanded(settings.recording))
+        recording, embed = self._recording, state.embedder.embed
         names = {"root": model_name(settings)}
         for role in get_args(Role):
             if name := getattr(settings, f"{role}_model", None):
@@ -148,7 +158,10 @@ class LiveRun:
         late = partial(self._time_out, settings.timeout, takes_options)
         # The user's own call has no turns to repeat, so its replays take nothing from its limits.
         replays = Replays(
-            state.replies, settings.fresh, state.asked_in_this_cell, use_up_limits=takes_options
+            recording or state.replies,
+            settings.fresh,
+            state.asked_in_this_cell,
+            use_up_limits=takes_options,
         )
         run = Run(
             settings=settings,
@@ -159,14 +172,21 @@ class LiveRun:
             emit=self._emit,
             workers=self._workers,
             reporter=self,
-            embed=state.embedder.embed,
+            embed=recorded(embed, recording) if recording else embed,
             keys=state.models.keys,
             hooks=Hooks(settings, state.folder, state.models.keys, self.say),
             masker=Masker(settings.mask_patterns),
             denies_address=state.denies_address,
         )
         limits = limits_of(settings)
-        self._emit(RunStarted(model=models["root"].info, limits=limits, folder=str(state.folder)))
+        self._emit(
+            RunStarted(
+                model=models["root"].info,
+                limits=limits,
+                folder=str(state.folder),
+                recording=recording.path.name if recording else "",
+            )
+        )
         account = state.lifetime.for_run(settings, takes_options=takes_options)
         return Task(run, ROOT, account, settings.depth, models["root"])
 
@@ -178,12 +198,10 @@ class LiveRun:
         environment = dict(state.environment)
         if name.partition("/")[0] != model_name(resolved.settings).partition("/")[0]:
             environment.pop("IPYRLM_API_KEY", None)
-        # Loading a local model blocks this process, so the wait is announced at once.
-        is_local = name.startswith("local/")
-        # A named child's model is opened in mid-run, and its download may outlast the deadline.
-        untimed = self.root.run.deadline.paused() if is_local and self.root else nullcontext()
-        with untimed, self._waits.waiting(f"for {name} to load", 0 if is_local else PATIENCE):
-            choice = await state.models.choose(own, environment, self, self._ask_person)
+        with self._loading(name):
+            choice = await state.models.choose(
+                own, environment, self, self._ask_person, self._recording
+            )
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:
             self.say(f"This run also uses {info.label}.")
@@ -196,4 +214,33 @@ class LiveRun:
             lanes=min(settings.concurrency, info.parallel or settings.concurrency),
             base_url=own_url(settings),
             problem=choice.problem,
+            load=None if choice.is_loaded else self._loader(name, choice.model),
         )
+
+    def _loader(self, name: str, model: Model) -> Callable[[], Awaitable[None]]:
+        """Loads the model at its first use. If that fails, the run's other calls fail at once."""
+        turn, is_loaded, failure = asyncio.Lock(), False, None
+
+        async def load() -> None:
+            nonlocal is_loaded, failure
+            async with turn:
+                if not (is_loaded or failure):
+                    self.say(f"This is not replayed from the recording: {name} is asked live.")
+                    try:
+                        with self._loading(name):
+                            is_loaded = bool(await self._state.models.load(model, self))
+                    except ModelError as error:
+                        failure = error
+            if failure:
+                raise failure
+
+        return load
+
+    @contextmanager
+    def _loading(self, name: str) -> Iterator[None]:
+        # Loading a local model blocks this process, so the wait is announced at once.
+        is_local = name.startswith("local/")
+        # One that is loaded in mid-run may take longer to download than the deadline allows.
+        untimed = self.root.run.deadline.paused() if is_local and self.root else nullcontext()
+        with untimed, self._waits.waiting(f"for {name} to load", 0 if is_local else PATIENCE):
+            yield

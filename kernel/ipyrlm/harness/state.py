@@ -23,6 +23,7 @@ _FIXED_WHEN_CONFINED = (
     "send_key_to_base_url",
     "providers",
     "grants",
+    "recording",
     "mask_patterns",
     "allow",
     "hooks",

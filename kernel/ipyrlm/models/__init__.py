@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ipyrlm.core.chat import Model
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.settings import ProviderEntry
+from ipyrlm.core.settings import IN_PROCESS, ProviderEntry
 from ipyrlm.models.endpoints import clean_key, clean_url
 from ipyrlm.models.providers import PROVIDERS, Provider, from_entry
 from ipyrlm.rpc.protocol import Person
@@ -20,7 +20,6 @@ __all__ = [
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 HUMAN = "human"
-_IN_PROCESS = ("local", "scripted")
 Entries = Mapping[str, ProviderEntry]
 _NONE: Entries = {}
 
@@ -86,7 +85,7 @@ def is_default_endpoint(name: str, base_url: str | None, entries: Entries = _NON
 def find_provider(name: str, entries: Entries = _NONE) -> Provider | None:
     """None for a model in this process. An entry outranks a provider that we add later."""
     prefix, _, model = name.partition("/")
-    known = dict.fromkeys([*PROVIDERS, *entries, *_IN_PROCESS])
+    known = dict.fromkeys([*PROVIDERS, *entries, *IN_PROCESS])
     if name != HUMAN and (prefix not in known or not model.strip()):
         raise UsageError(
             f"{name!r} is not a model's name. Write provider/model, as in "

@@ -8,7 +8,7 @@ import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 
@@ -28,6 +28,12 @@ def fingerprint(*parts: object) -> str:
 
 def replies_folder() -> Path:
     return cache_folder() / "replies"
+
+
+class ReplyStore(Protocol):
+    def get(self, key: str, kind: type[T]) -> T | None: ...
+
+    def put(self, key: str, value: object) -> None: ...
 
 
 class ReplyCache:

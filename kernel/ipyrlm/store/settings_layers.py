@@ -15,8 +15,8 @@ import msgspec
 
 from ipyrlm.core.chat import Profile
 from ipyrlm.core.errors import UsageError
-from ipyrlm.core.folders import config_folder
-from ipyrlm.core.settings import Grant, HookEvent, Piece, ProviderEntry, Settings
+from ipyrlm.core.folders import config_folder, expanded
+from ipyrlm.core.settings import IN_PROCESS, Grant, HookEvent, Piece, ProviderEntry, Settings
 from ipyrlm.store.driver_folder import DriverFolder
 from ipyrlm.store.private_files import write_atomically
 
@@ -27,6 +27,7 @@ _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _URL_SECRETS = re.compile(r"[^/]*(?=@)|(?<=[?#]).*")
 _FOLDERS = ("grants", "skills")
 _CHOICES = {"off": Piece, "allow": Grant, "hooks": HookEvent, "profile": Profile}
+_ABOUT_A_SERVER = ("base_url", "window", "profile", "price_input", "price_cached", "price_output")
 _STRICTNESS = ("manual", "reads", "auto")
 _LIMITS = (
     "max_cost token_budget max_calls max_tool_calls concurrency timeout depth max_turns "
@@ -42,6 +43,10 @@ class Resolved:
     warnings: list[str] = field(default_factory=list)
 
     def apply(self, values: Mapping[str, Any], origin: str) -> None:
+        if self.settings.base_url and str(values.get("model")).partition("/")[0] in IN_PROCESS:
+            # An earlier layer set up a server, and this one names a model that has none.
+            self.settings = msgspec.structs.replace(self.settings, **dict.fromkeys(_ABOUT_A_SERVER))
+            self.origins = {n: at for n, at in self.origins.items() if n not in _ABOUT_A_SERVER}
         for name, value in values.items():
             value = checked(name, value, origin)
             if isinstance(value, dict):
@@ -158,6 +163,8 @@ def _read(path: Path, content: bytes) -> dict[str, Any]:
     values = {name: checked(name, value, str(path)) for name, value in values.items()}
     for name in values.keys() & _FOLDERS:
         values[name] = [str(path.parent / Path(p).expanduser()) for p in values[name]]
+    if values.get("recording"):
+        values["recording"] = str(path.parent / expanded(values["recording"]))
     return values
 
 
@@ -194,4 +201,4 @@ def _shown(name: str, value: Any) -> str:
         return _URL_SECRETS.sub(lambda found: "…" if found[0] else "", value)
     if isinstance(value, tuple | dict):
         return ", ".join(value) or "-"
-    return "-" if value is None else str(value)
+    return "-" if value in (None, "") else str(value)

@@ -15,6 +15,7 @@ _SETTINGS_OF_SUB_CALLS = (
     "model",
     "child_model",
     "base_url",
+    "recording",
     "window",
     "thinking",
     "max_output_tokens",

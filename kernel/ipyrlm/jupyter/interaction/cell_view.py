@@ -61,6 +61,7 @@ class CellView:
         self._model = ""
         self._usage = Usage()
         self._replayed = 0
+        self._recording = ""
         self._waiting_for = ""
 
     def show(self, event: events.Event) -> None:
@@ -68,7 +69,7 @@ class CellView:
         with self._lock:
             match event:
                 case events.RunStarted():
-                    self._model = event.model.label
+                    self._model, self._recording = event.model.label, event.recording
                 case events.TaskStarted(task=task, kind="user") if task == ROOT:
                     self._users_own_run = True  # A question has the run panel instead.
                     self._update("status", self._status)
@@ -196,7 +197,8 @@ class CellView:
         self._kernel.session.send(self._kernel.iopub_socket, kind, content, parent=self._parent)
 
     def _summary(self) -> str:
-        replayed = f" · {self._replayed:,} replayed for free" if self._replayed else ""
+        how = f"from the recording {self._recording}" if self._recording else "for free"
+        replayed = f" · {self._replayed:,} replayed {how}" if self._replayed else ""
         return f"{self._model} · {self._usage}{replayed}"
 
     def _status(self) -> bundles.Bundle:
