@@ -1,6 +1,8 @@
 """Copy the lessons out of the package. A file that is already there is the user's, and stays."""
 
+import hashlib
 import shutil
+from itertools import chain, count
 from pathlib import Path
 
 import nbformat
@@ -12,7 +14,8 @@ FOLDER = "ipyrlm-lessons"
 _PACKAGE = Path(__file__).parents[1]
 _PLACES = (_PACKAGE / "lessons", _PACKAGE.parents[1] / "notebooks")
 """Where the lessons are in a wheel, and in a checkout."""
-_SUFFIXES = (".ipynb", ".py", ".json", ".md")
+_PATTERNS = ("*.ipynb", "*.py", "*.json", "*.md", "recordings/*.jsonl")
+_EDITION = ".edition"
 
 
 def copy_lessons(here: Path) -> Path:
@@ -20,18 +23,32 @@ def copy_lessons(here: Path) -> Path:
     shipped = next((place for place in _PLACES if any(place.glob("01-*.ipynb"))), None)
     if shipped is None:
         raise RlmError("This installation has no lessons. Install ipyrlm again.")
-    folder = here if here.name == FOLDER else here / FOLDER
-    folder.mkdir(exist_ok=True)
-    files = sorted(path for path in shipped.iterdir() if path.suffix in _SUFFIXES)
-    missing = [path for path in files if not (folder / path.name).exists()]
-    for path in missing:
-        shutil.copyfile(path, folder / path.name)
-    _trust([path for path in missing if path.suffix == ".ipynb"])
+    files = sorted(path.relative_to(shipped) for each in _PATTERNS for path in shipped.glob(each))
+    edition = hashlib.sha256(b"".join((shipped / file).read_bytes() for file in files)).hexdigest()
+    folder = _folder_for(edition, here.parent if here.name.startswith(FOLDER) else here)
+    missing = [file for file in files if not (folder / file).exists()]
+    for file in missing:
+        (folder / file).parent.mkdir(exist_ok=True)
+        shutil.copyfile(shipped / file, folder / file)
+    _trust([folder / file for file in missing if file.suffix == ".ipynb"])
     print(f"The lessons are in {folder}.")
-    changed = [p.name for p in files if (folder / p.name).read_bytes() != p.read_bytes()]
+    changed = [str(f) for f in files if (folder / f).read_bytes() != (shipped / f).read_bytes()]
     if changed:
         print(f"Kept your own {', '.join(changed)}. Delete a file to get a new copy of it.")
     return folder / next(shipped.glob("01-*.ipynb")).name
+
+
+def _folder_for(edition: str, parent: Path) -> Path:
+    """A lesson works only beside the scripts and recordings of its own release."""
+    for name in chain([FOLDER], (f"{FOLDER}-{number}" for number in count(2))):
+        folder, mark = parent / name, parent / name / _EDITION
+        folder.mkdir(exist_ok=True)
+        if not any(folder.glob("*.py")):
+            mark.write_text(edition)
+        if mark.exists() and mark.read_text() == edition:
+            break
+        print(f"The lessons of another version of ipyrlm stay in {folder}.")
+    return folder
 
 
 def _trust(notebooks: list[Path]) -> None:
