@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ipyrlm import models
 from ipyrlm.core.chat import Message, ModelInfo, Reply, Tokens
-from ipyrlm.core.errors import ModelError, UsageError
+from ipyrlm.core.errors import ModelError, RlmError, UsageError
 from ipyrlm.core.events import Notice
 from ipyrlm.harness.runs import LiveRun
 from ipyrlm.harness.state import State
@@ -60,7 +60,7 @@ def ask(*prompts, embed=(), **options):
             return (
                 await root.caller.complete(root.caller.request((Message("user", prompt),)))
             ).text
-        except ModelError as error:
+        except RlmError as error:
             return str(error)
 
     async def calls(root):
@@ -88,6 +88,14 @@ def test_a_new_request_goes_live_and_says_so_once(work):
     replies, _, said = ask("one", "two", "three")
     assert (replies, work) == (["ONE", "TWO", "THREE"], ["load", "two", "three"])
     assert said.count("is asked live") == 1
+
+
+def test_a_call_that_a_limit_refuses_loads_nothing(work):
+    ask("one")
+    work.clear()
+    replies, _, said = ask("one", "two", token_budget="100")
+    assert replies[0] == "ONE" and "Reached the limit" in replies[1]
+    assert (work, said) == ([], "")
 
 
 def test_what_the_users_cache_has_is_recorded_all_the_same(work):

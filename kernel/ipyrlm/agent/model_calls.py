@@ -1,7 +1,7 @@
 """Calling a model: replay a recorded reply or pay for a new one, and journal every attempt."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -34,8 +34,6 @@ class MeteredModel:
     base_url: str | None = None
     problem: ModelError | None = None
     """Why it cannot be called, if so. Its recorded replies can still be replayed."""
-    load: Callable[[], Awaitable[None]] | None = None
-    """Awaited before each real call, for a model that is not loaded while its replies replay."""
 
     def digest(self, request: Request) -> str | None:
         """What a reply to this request is recorded under, or None if it is not recorded."""
@@ -163,8 +161,6 @@ class Caller:
         if model.problem is not None:
             raise model.problem
         try:
-            if model.load is not None:
-                await model.load()
             counted = self.counted(request.messages)
             reply = await model.meter.call(self._account, request, counted, heard, attempted)
         except ModelError as error:

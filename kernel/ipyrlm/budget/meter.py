@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -57,7 +57,10 @@ class Meter:
         slots: asyncio.Semaphore,
         name: str = "the model",
         waits: Waits | None = None,
+        load: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        """`load` readies a model that was left unloaded. A refused call never comes to that."""
+        self._load = load
         self._model = model
         self._price = price
         self._slots = slots
@@ -157,6 +160,8 @@ class Meter:
             silence.restart()
             on_text(text)
 
+        if self._load is not None:
+            await self._load()
         with self._waits.waiting(f"for {self._name}, which is silent", PATIENCE) as silence:
             return await self._model.complete(request, on_progress)
 

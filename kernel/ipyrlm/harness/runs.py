@@ -205,16 +205,15 @@ class LiveRun:
         settings, info = own.settings, choice.info
         if info.scripted and own is not resolved:
             self.say(f"This run also uses {info.label}.")
+        waits = None if info.human else self._waits
+        load = None if choice.is_loaded else self._loader(name, choice.model)
         return MeteredModel(
             info=info,
-            meter=Meter(
-                choice.model, choice.price, slots, name, None if info.human else self._waits
-            ),
+            meter=Meter(choice.model, choice.price, slots, name, waits, load),
             max_output_tokens=most_output(settings, info),
             lanes=min(settings.concurrency, info.parallel or settings.concurrency),
             base_url=own_url(settings),
             problem=choice.problem,
-            load=None if choice.is_loaded else self._loader(name, choice.model),
         )
 
     def _loader(self, name: str, model: Model) -> Callable[[], Awaitable[None]]:

@@ -8,7 +8,7 @@ def reply(messages):
     if len(messages) == 1:
         return "It is about otters."
     if "each" in asked:
-        return 'each("file", "Count the errors")'
+        return 'each("file", "lines")'
     if "SQL" in asked:
         return "SELECT count(*) FROM context WHERE level = 'ERROR'"
     return 'count("errors")' if "errors" in asked else 'show("all")'

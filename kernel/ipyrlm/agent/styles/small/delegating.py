@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import CellWriter
 from ipyrlm.agent.styles.small.findings import Finding, Reader
 from ipyrlm.agent.styles.small.subjects import Field
@@ -21,6 +22,8 @@ def each(cell: CellWriter, part: str, question: str) -> Reader:
         parts = cell.assign("parts", f"[{', '.join(variables[:_MOST_CHILDREN])}]")
     else:
         raise UsageError(f"`{cell.subject.variable}` cannot be split by “{part}”.")
+    # The model's own wording may lose what is asked, such as "how many".
+    question = question_form.for_one_part(cell.question, part) or question
     cell.heeded += [part, question]
     answers = cell.assign("answers", f"sub_RLM_batched({question!r}, {parts})")
     cell.finish(f"[{names}, [[one.value, one.text] if one else None for one in {answers}]]")
@@ -36,11 +39,8 @@ def _by_column(cell: CellWriter, column: Field) -> tuple[str, str]:
         f"GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_CHILDREN + 1}",
     )
     names = cell.assign("names", f"{query}['name'].to_list()")
-    before = repr(f"{column.sql}::TEXT = '")
-    view = f"""{source}.where({before} + name.replace("'", "''") + "'")"""
-    return names, cell.assign(
-        "parts", f"[\n    {view}\n    for name in {names}[:{_MOST_CHILDREN}]\n]"
-    )
+    view = f"{source}.where({f'{column.sql}::TEXT = ?'!r}, [name])"
+    return names, cell.assign("parts", f"[{view} for name in {names}[:{_MOST_CHILDREN}]]")
 
 
 def _joined(names: list[str], answers: list[list[Any] | None]) -> Finding:

@@ -198,3 +198,10 @@ def left_out(question: str, heeded: str, names: Collection[str]) -> Iterator[str
         _NEGATION.search(heeded) or re.search(r"\b(?:fail|un\w+(?:ed|ble)\b)", heeded)
     ):
         yield negation[0]
+
+
+def for_one_part(question: str, part: str) -> str:
+    """The question without its "in each file". It is empty if it has no such words."""
+    clause = rf"(?i)\s*\b(?:(?:in|for|of|on|from) (?:each|every)|per) {re.escape(part)}\b[,:]?"
+    rest, found = re.subn(clause, "", question, count=1)
+    return rest.strip() if found else ""
