@@ -30,20 +30,24 @@ COMMANDS = {
     "model": CommandSpec(
         "[PROVIDER/MODEL]", "show or change the model", "harness", {"PROVIDER/MODEL": "models"}
     ),
-    "key": CommandSpec("", "type the model's key at a hidden prompt", "both"),
+    "key": CommandSpec("", "type the model's API key at a hidden prompt", "both"),
     "config": CommandSpec(
         "[NAME VALUE]",
-        "show every setting and its origin, or change one",
+        "show each setting and where it came from, or change one until the kernel restarts",
         "harness",
         {"NAME": "settings", "VALUE": "setting values"},
     ),
     "cost": CommandSpec(
-        "", "show tokens, cache hits and money for each node of the last run", "harness"
+        "", "show the tokens, cache hits and cost of each part of the last run", "harness"
     ),
     "memory": CommandSpec(
-        "[save | forget ID|all]", "list, add to or delete this project's findings", "harness"
+        "[save | forget ID|all]",
+        "list the remembered claims, save the last answer's, or delete some",
+        "harness",
     ),
-    "vars": CommandSpec("", "list the sources and the handles", "kernel"),
+    "vars": CommandSpec(
+        "", "list the open sources, their views, and the long outputs kept as handles", "kernel"
+    ),
     "context": CommandSpec(
         "[NAME…]",
         "show what `context` is, or set it to these variables",
@@ -52,13 +56,13 @@ COMMANDS = {
     ),
     "show": CommandSpec(
         "NAME",
-        "page through and search a source, a view, a frame or a handle",
+        "page through and search a source, a view, a string, a frame or a long output",
         "kernel",
         {"NAME": "pageable"},
     ),
     "tree": CommandSpec(
         "[CHILD]",
-        "show the last run's panel again, or save a child as a notebook",
+        "show the last run's panel again, or save a child, such as 0.2, as a notebook",
         "kernel",
         {"CHILD": "children"},
     ),
@@ -71,23 +75,25 @@ COMMANDS = {
     "resume": CommandSpec(
         "", "continue this folder's last conversation after a restart", "harness"
     ),
-    "playbook": CommandSpec("", "show the strategies and their scores", "harness"),
+    "playbook": CommandSpec("", "show the playbook's strategies and their scores", "harness"),
     "undo": CommandSpec(
         "[STEP|all] [--skip-changed] [--dry-run]",
-        "put the files back as they were before a step",
+        "undo the model's changes to files: its last step's, those from STEP on, or all",
         "both",
     ),
     "rules": CommandSpec(
         "[allow|deny|forget KIND PATTERN]",
-        "list or change this project's rules for effects",
+        "list or change the rules that allow or deny edits, commands, fetches and tools",
         "harness",
         {"KIND": "effects"},
     ),
     "reset": CommandSpec("", "start a new conversation", "harness"),
-    "trust": CommandSpec("", "trust this project's ipyrlm.toml", "harness"),
+    "trust": CommandSpec(
+        "", "show this project's ipyrlm.toml, and let all its settings apply", "harness"
+    ),
     "clear": CommandSpec(
         "",
-        "delete the journals, the recorded replies and the saved copies of children's contexts",
+        "delete the journals of past runs, the recorded replies and the copies of children's data",
         "harness",
     ),
     "help": CommandSpec("", "show this list", "kernel"),

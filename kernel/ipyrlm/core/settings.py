@@ -45,12 +45,19 @@ Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
+    """An MCP server that the user adds."""
+
     command: str = ""
+    """The program that runs the server. Give either this or `url`."""
     args: tuple[str, ...] = ()
+    """The program's arguments."""
     env: dict[str, str] = {}
+    """Environment variables for the program. Besides these it gets only basic ones, such as
+    `PATH`."""
     url: str = ""
+    """The address of a server that speaks streamable HTTP."""
     headers: dict[str, str] = {}
-    """`${NAME}` in a value stands for that environment variable."""
+    """HTTP headers to send to `url`. `${NAME}` in a value stands for that environment variable."""
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
@@ -67,16 +74,30 @@ class ProviderEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """An OpenAI-compatible provider that the user adds."""
 
     base_url: str
+    """The root address of its API."""
     key_variable: str | None = None
+    """The environment variable that holds its key, if it needs one. The name must end in
+    `_API_KEY`."""
     hosted: bool = True
+    """Set it to false for your own server. Calls are then free, and prompts are not masked."""
     window: Count | None = None
+    """The context window of its models, in tokens. By default the listed one, or 128,000."""
     price_input: Dollars | None = None
+    """USD per million input tokens, for all its models. By default the listed price."""
     price_cached: Dollars | None = None
+    """The same, for input tokens that come from the provider's cache."""
     price_output: Dollars | None = None
+    """The same, for output tokens."""
     output_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """The request field that limits a reply's length: `max_tokens` or `max_completion_tokens`. Your
+    limits hold only if the server obeys this field."""
     thinking: Literal["effort", "template", "none"] = "effort"
+    """How the `thinking` setting is sent: `effort` as `reasoning_effort`, `template` as
+    `chat_template_kwargs`, or `none`."""
     json: Literal["schema", "object"] = "schema"
+    """`schema` if the server takes a JSON Schema, or `object` if it only has a JSON mode."""
     extra_body: dict[str, Any] = {}
+    """More fields for every request, such as `{ top_k = 20 }`."""
 
     def __post_init__(self) -> None:
         # Every process knows a key by this ending, without reading the settings.
@@ -92,57 +113,105 @@ class ProviderEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The string below each field is its entry in docs/reference.md."""
+
     model: str | None = None
-    """None chooses the embedded model."""
+    """The model to ask, as `provider/model`. By default the embedded model."""
     child_model: str | None = None
+    """The model for sub-calls: child agents, `llm_query` and questions about meaning. By default
+    `model`."""
     thinker_model: str | None = None
+    """The model that thinks for `think_first`. By default `model`."""
     critic_model: str | None = None
+    """The model that criticises each thought when `think_first` is `high`. By default `model`."""
     summariser_model: str | None = None
+    """The model that summarises a conversation that has grown too long. By default `model`."""
     base_url: str | None = None
+    """An address to call in place of the provider's usual one."""
     send_key_to_base_url: bool = False
+    """Whether the key in the provider's environment variable may be sent to `base_url`."""
     window: Count | None = None
+    """How many tokens `model` can hold at once: its context window. By default the model's own."""
     profile: Profile | None = None
-    """None infers it from the number of parameters."""
+    """How `model` is prompted and helped: `small` or `capable`. By default its size decides."""
     thinking: Thinking = "off"
+    """The level of the model's built-in reasoning: `off`, `low`, `medium` or `high`."""
     price_input: Dollars | None = None
+    """USD per million input tokens of `model`. By default the listed price."""
     price_cached: Dollars | None = None
+    """The same, for input tokens that come from the provider's cache."""
     price_output: Dollars | None = None
+    """The same, for output tokens."""
     providers: dict[str, ProviderEntry] = {}
+    """Providers that you add. Each is a table `[providers.NAME]`."""
 
     max_cost: Dollars = 1.0
+    """The most USD that one question may cost, children included."""
     token_budget: Count = 2_000_000
+    """The most tokens that one question may use, children included."""
     max_calls: Count = 500
+    """The most model calls that one question may make, children included."""
     max_tool_calls: Count = 1_000
+    """The most cells, edits, commands, fetches and MCP calls that one question may run."""
     concurrency: Count = 16
+    """How many requests may run at once, and how many children on each level."""
     timeout: Seconds = 900.0
+    """The deadline for one question, in seconds."""
     depth: Annotated[int, Meta(ge=0, le=3)] = 1
+    """How many levels of child agents there may be, from 0 to 3."""
     max_turns: Count = 25
+    """The most steps that each agent may take."""
     max_output_tokens: Count = 4_096
+    """The most tokens in one reply, reasoning included. A reply never gets more than an eighth of
+    the window."""
     output_chars: Annotated[int, Meta(ge=1_000, le=200_000)] | None = None
-    """How much of a cell's output a model sees. None goes by its window."""
+    """How many characters of a cell's output a capable model sees. By default a sixteenth of the
+    window, but from 1,000 to 8,000."""
     lifetime_cost: Dollars = 10.0
+    """The most USD that one kernel may spend, over all its questions."""
     child_cell_timeout: Seconds = 120.0
+    """How many seconds each of a child's cells may run."""
     child_memory_mb: Count = 2_048
+    """How many megabytes of memory each child may use."""
 
     approve: Approval = "reads"
+    """Which of the model's cells run without asking you: none (`manual`), those that only compute
+    (`reads`) or all (`auto`)."""
     grants: tuple[str, ...] = ()
+    """More files and folders that the confined kernel may read, and that `--allow edit` may
+    change."""
     mask_patterns: tuple[str, ...] = ()
+    """More regular expressions for secrets to hide from a hosted model."""
     fresh: bool = False
+    """Whether to call the model again, even if a recorded reply could be replayed."""
     recording: str = ""
     """A file that keeps the recorded replies in place of your cache, so that you can share them."""
     check_support: bool = False
+    """Whether a second call judges if the cited lines support each claim."""
     remember: bool = False
+    """Whether to save each answer's checked claims, for later conversations in this project."""
     plan: bool = False
+    """Whether the model first writes a plan for you to approve."""
     think_first: Thinking = "off"
+    """Extra calls that think before the model acts: once (`low`), before every step (`medium`), or
+    before every step and with a critic (`high`)."""
     playbook: bool = False
+    """Whether each conversation opens with three strategies from your playbook."""
     off: tuple[Piece, ...] = ()
+    """The kinds of help for the model to switch off, such as `reminders`."""
 
     allow: tuple[Grant, ...] = ()
+    """What the model may do besides reading: any of `edit`, `shell`, `web`, `private` and `mcp`."""
     hooks: dict[HookEvent, tuple[str, ...]] = {}
+    """Shell commands to run at events such as `before_cell`, in a table `[hooks]`."""
     hook_timeout: Seconds = 10.0
+    """How many seconds a hook may run."""
     skills: tuple[str, ...] = ()
+    """More folders in which to look for skills."""
     mcp_servers: dict[str, McpServer] = {}
+    """MCP servers whose tools the model may call. Each is a table `[mcp_servers.NAME]`."""
     language_servers: dict[str, str] = {}
+    """The command that starts each language's server, in a table `[language_servers]`."""
 
     def __post_init__(self) -> None:
         for name in self.providers:
@@ -156,19 +225,19 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 OPTIONS = {
     "model": ("PROVIDER/MODEL", "the model to ask, such as deepseek/deepseek-flash"),
-    "profile": ("small|capable", "how to prompt that model; by default, as its size suggests"),
-    "depth": ("N", "levels of child agents, from 0 to 3"),
-    "token_budget": ("TOKENS", "the most tokens for this question, children included"),
-    "max_cost": ("USD", "the most money for this question"),
-    "max_calls": ("N", "the most model calls for this question"),
-    "timeout": ("SECONDS", "the deadline for this question"),
+    "profile": ("small|capable", "how to prompt and help the model; by default its size decides"),
+    "depth": ("N", "how many levels of child agents there may be, from 0 to 3"),
+    "token_budget": ("TOKENS", "the most tokens that a question may use, children included"),
+    "max_cost": ("USD", "the most that a question may cost"),
+    "max_calls": ("N", "the most model calls that a question may make"),
+    "timeout": ("SECONDS", "how long a question may take"),
     "approve": ("manual|reads|auto", "which of the model's cells run without asking"),
-    "allow": ("edit,shell,web,mcp", "what the model may do beyond reading"),
-    "plan": (None, "have a plan written, for you to approve first"),
-    "think_first": ("off|low|medium|high", "think before acting; high adds a critic"),
-    "fresh": (None, "ask anew instead of replaying recorded replies"),
-    "check_support": (None, "ask a second call whether the cited lines support each claim"),
-    "remember": (None, "keep the answer's checked claims in this project's memory"),
+    "allow": ("edit,shell,web,mcp", "what the model may do besides reading"),
+    "plan": (None, "have the model write a plan, which you approve before it starts"),
+    "think_first": ("off|low|medium|high", "make extra calls that think before the model acts"),
+    "fresh": (None, "call the model again, instead of replaying its recorded replies"),
+    "check_support": (None, "have a second call judge whether the cited lines support each claim"),
+    "remember": (None, "save the answer's checked claims, for later conversations in this project"),
 }
 """For each setting that is also an option: its metavar (None for a switch) and its help."""
 
