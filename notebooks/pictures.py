@@ -34,6 +34,43 @@ def lines(x: Sequence, series: Mapping[str, Sequence], across: str, up: str, *, 
     axes.legend(frameon=False)
 
 
+PAPER = {
+    "one call": (24.0, 0.0, 44.0, 0.1),
+    "REPL, no sub-calls": (58.0, 88.0, 36.0, 43.9),
+    "RLM": (62.0, 91.3, 56.5, 58.0),
+}
+"""Zhang, Kraska and Khattab's scores for GPT-5: Table 1 of arXiv:2512.24601v2."""
+PAPER_TASKS = ("CodeQA", "Browse-\nComp+", "OOLONG", "OOLONG-\nPairs")
+
+
+def errors_beside_the_paper(errors: Mapping[str, Mapping[int, float]]) -> None:
+    """Each way's error by the size of its input. One call's line ends where it no longer fits."""
+    _, (ours, theirs) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    colours = {"search": GREY, "one call": ORANGE, "REPL, no sub-calls": GREEN, "RLM": BLUE}
+    for (name, row), marker in zip(errors.items(), "^so", strict=False):
+        ours.plot(list(row), list(row.values()), color=colours[name], marker=marker, label=name)
+    sizes, limit = list(errors["RLM"]), 1.4 * max(errors["one call"])
+    ours.axvspan(limit, 1.2 * sizes[-1], color=GREY, alpha=0.12, linewidth=0)
+    ours.text(1.06 * limit, 97, "too long\nfor one call", va="top", color=ORANGE)
+    ours.set_xscale("log")
+    ours.set_xticks(sizes, map(str, sizes))
+    ours.minorticks_off()
+    ours.set(xlim=(sizes[0] / 1.2, 1.2 * sizes[-1]), ylim=(0, 100), xlabel="messages")
+    ours.set(ylabel="error for each 100 messages")
+    ours.set_title("This run, SmolLM3-3B: lower is better", loc="left", fontsize=11)
+    ours.legend(frameon=False, loc="upper left")
+    for offset, (name, scores) in enumerate(PAPER.items(), -1):
+        places = [task + 0.28 * offset for task in range(len(scores))]
+        bars = theirs.bar(places, scores, 0.26, color=colours[name], label=name)
+        theirs.bar_label(bars, fontsize=8)
+    theirs.set_xticks(range(len(PAPER_TASKS)), PAPER_TASKS)
+    theirs.set(ylim=(0, 110), yticks=range(0, 101, 20), ylabel="score")
+    theirs.set_title("The paper, GPT-5: higher is better", loc="left", fontsize=11)
+    theirs.legend(frameon=False, loc="upper right")
+    for axes in (ours, theirs):
+        axes.spines[["top", "right"]].set_visible(False)
+
+
 def estimates(panels: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
     """A panel for each measure, with each strategy's mean and its interval."""
     _, row = plt.subplots(1, len(panels), figsize=(8, 2.4), sharey=True, layout="constrained")

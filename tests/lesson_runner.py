@@ -1,6 +1,8 @@
 """Run the lessons in a copy of their folder. As a command, also save them with the new outputs.
 
 python tests/lesson_runner.py [NUMBER…]
+
+The command adds to a lesson's recording. To be rid of replies that are no longer used, delete it.
 """
 
 import base64
@@ -24,26 +26,30 @@ NOTEBOOKS = PROJECT / "notebooks"
 LESSONS = sorted(NOTEBOOKS.glob("*.ipynb"))
 RESULT = PROJECT / "docs" / "evaluation" / "result.json"
 _KEPT_TYPES = ("text/plain", "text/html", "text/markdown", "image/png")
-_SECONDS_FOR_A_CELL = 1_200
+_SECONDS_FOR_A_CELL = 3_600
 
 
-def run(lesson, folder, *, small, times=1):
-    """The notebook with its outputs, and the text that its solutions printed.
+def run(lesson, folder, *, small, times=1, models=None):
+    """The notebook with its outputs, and the text that its solutions then printed.
 
     A cell's `metadata.lesson` has what is `typed` at its prompts, and its `small` source. Each cell
-    is run `times` in a row, and so is the whole lesson, as a student might.
+    is run `times` in a row, and so is the whole lesson, as a student might. Without a folder of
+    `models`, there are none, and none can be downloaded.
     """
     notebook = nbformat.read(lesson, as_version=4)
     copy = folder / "lessons"
     if not copy.exists():
         shutil.copytree(NOTEBOOKS, copy, ignore=shutil.ignore_patterns("data"))
-    solutions = {each.id: _solution(each) for each in notebook.cells}
-    cells = [one for each in notebook.cells for one in solutions[each.id] or [each]]
-    with kernel(copy) as driver:
-        for cell in [cell for cell in cells if cell.cell_type == "code" and cell.source] * times:
+    environment = {"IPYRLM_MODELS": str(models or folder / "models")}
+    if not models:
+        environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(folder / "hub")}
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source]
+    solutions = [block for cell in notebook.cells for block in _solution(cell)]
+    with kernel(copy, **environment) as driver:
+        for cell in [*cells, *solutions] * times:
             for _ in range(times):
                 _run_cell(driver, cell, small)
-    return notebook, text_of([cell for each in solutions.values() for cell in each])
+    return notebook, text_of(solutions)
 
 
 def text_of(cells):
@@ -100,6 +106,17 @@ def _for_reading(output):
     return output
 
 
+def record(lesson, models):
+    """Ask the real model whatever the lesson's recording lacks."""
+    name = Path("recordings", f"lesson-{int(lesson.name[:2])}.jsonl")
+    if name.as_posix() in lesson.read_text("utf-8"):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                run(lesson, Path(folder), small=False, models=models)
+            finally:
+                shutil.copyfile(Path(folder, "lessons", name), NOTEBOOKS / name)
+
+
 def save(lesson):
     with tempfile.TemporaryDirectory() as folder:
         notebook, solved = run(lesson, Path(folder), small=False)
@@ -114,9 +131,9 @@ if __name__ == "__main__":
     weights = os.environ.get("IPYRLM_MODELS") or str(cache_folder() / "models")
     for name in [name for name in os.environ if name.startswith("IPYRLM_")]:
         del os.environ[name]
-    os.environ["IPYRLM_MODELS"] = weights
     # A copy, because the lessons are installed without the manual.
     shutil.copyfile(RESULT, NOTEBOOKS / "comparison.json")
     for lesson in LESSONS:
         if str(int(lesson.name[:2])) in sys.argv[1:] or not sys.argv[1:]:
+            record(lesson, weights)
             save(lesson)

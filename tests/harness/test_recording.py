@@ -87,7 +87,7 @@ def test_a_new_request_goes_live_and_says_so_once(work):
     work.clear()
     replies, _, said = ask("one", "two", "three")
     assert (replies, work) == (["ONE", "TWO", "THREE"], ["load", "two", "three"])
-    assert said.count("is asked live") == 1
+    assert said.count("goes to local/m.gguf, live") == 1
 
 
 def test_a_call_that_a_limit_refuses_loads_nothing(work):

@@ -64,7 +64,7 @@ class ModelChooser:
         """The model for a run. The user is told once of anything that limits it."""
         choice = await self.prepare(resolved, environment, reporter, person, recording)
         for text in [*resolved.warnings, *_caveats(choice.info, choice.price, resolved)]:
-            self._say_once(text, reporter)
+            self.say_once(text, reporter)
         return choice
 
     async def prepare(
@@ -87,7 +87,7 @@ class ModelChooser:
             and not key
             and models.key_variable(name, settings.providers)
         ):
-            self._say_once(
+            self.say_once(
                 f"The key that you typed is for {' or '.join(self._typed_keys)}, so {server} "
                 "gets none. `%rlm key` gives it one.",
                 reporter,
@@ -121,7 +121,7 @@ class ModelChooser:
             if str(wanted[0]).startswith("local/") and wanted[0] not in names:
                 await self._open.pop(wanted).close()
 
-    def _say_once(self, text: str, reporter: Reporter) -> None:
+    def say_once(self, text: str, reporter: Reporter) -> None:
         if text not in self._said:
             self._said.add(text)
             reporter.say(text)

@@ -224,7 +224,8 @@ class LiveRun:
             nonlocal is_loaded, failure
             async with turn:
                 if not (is_loaded or failure):
-                    self.say(f"This is not replayed from the recording: {name} is asked live.")
+                    text = f"What is not replayed from the recording goes to {name}, live."
+                    self._state.models.say_once(text, self)
                     try:
                         with self._loading(name):
                             is_loaded = bool(await self._state.models.load(model, self))
