@@ -85,10 +85,12 @@ class LineView(RecordVerbs):
     def lines(self, first: Any, last: int | None = None, file: str | None = None) -> Self:
         """A view of the lines numbered `first` to `last`, inclusive, or of line `first` alone.
 
-        The numbers are those of the original file, so `file` is needed if there are several.
-        `first` may instead be a list of `(file, first, last)`, or a frame with `file` and `line`.
-        A row's line brings the rest of a record that it starts. Numbers that are not in this view
-        are left out.
+        The numbers are those of the original file, so give `file` if there are several files.
+        Numbers that are not in this view are left out.
+
+        To read the lines behind a result, pass its frame, as in `log.lines(log.changes())`. Any
+        Polars or pandas frame with `file` and `line` will do. If a row's line starts a record, you
+        get the whole record. You can also pass a list of `(file, first, last)`.
         """
         if hasattr(first, "columns"):
             from ipyrlm.sources.selecting import view_of_rows
@@ -116,10 +118,12 @@ class LineView(RecordVerbs):
     ) -> Self:
         """A view of the lines that match a regular expression.
 
-        A pattern matches within one line. It has Rust's syntax, which is close to Python's but has
-        no look-around and no backreferences. With `literal=True` it is plain text. `around` adds
-        that many lines before and after each match, if they are in this view. With `invert=True`,
-        the lines that do not match are chosen instead.
+        A pattern matches within one line. It has [Rust's
+        syntax](https://docs.rs/regex/latest/regex/#syntax), which is close to Python's. It has no
+        look-around and no backreferences, so a search always takes linear time.
+
+        With `literal=True` the pattern is plain text. `around` adds that many lines before and
+        after each match, if they are in this view. `invert=True` gives the lines that do not match.
         """
         around = whole_number(around, "around")
         return self._grep(Grep(pattern, ignore_case, literal, around, invert))
@@ -136,7 +140,7 @@ class LineView(RecordVerbs):
         return len(self._grep(Grep(pattern, ignore_case, literal, invert=invert)))
 
     def chunks(self, max_chars: int) -> list[Self]:
-        """Cut this view into consecutive views that each show a model at most `max_chars`.
+        """Cut this into a list of views, each at most `max_chars` long as a model is shown it.
 
         A line is never cut, and neither is a log's record. One that is longer than `max_chars`
         becomes a chunk by itself.
@@ -144,7 +148,7 @@ class LineView(RecordVerbs):
         return list(self._chunks(whole_number(max_chars, "max_chars", 1)))
 
     def frame(self) -> "pl.DataFrame":
-        """The lines as a Polars frame of `file`, `line` and `text`. A log allows 256 MiB."""
+        """The lines as a Polars frame of `file`, `line` and `text`."""
         import polars as pl
 
         self._must_fit("frame()")
@@ -152,7 +156,7 @@ class LineView(RecordVerbs):
         return self._as_result(pl.concat([empty, *self._frames()]))
 
     def splitlines(self) -> list[str]:
-        """The lines as a list of strings. A log allows 256 MiB; iterating over it has no limit."""
+        """The lines as a list of strings. If they are too large for a list, iterate instead."""
         self._must_fit("a list")
         return list(self)
 

@@ -22,9 +22,9 @@ _PREVIEW_LINES = 5
 class FileSource(Source):
     """The base class for a plug-in: a kind of source that is one file on this machine.
 
-    A subclass sets `kind` and `guide`, and writes `documents` and `read`. From those it gets a
-    card, checked citations and children. It is registered under the name `kind`, in the
-    entry-point group `ipyrlm.sources`.
+    A subclass sets `kind` and `guide`, and defines `documents` and `read`. With those, the source
+    has a card, can be cited, and can be handed to a child agent. Register the subclass in the
+    entry-point group `ipyrlm.sources`, under the same name as its `kind`.
     """
 
     kind: ClassVar[str]

@@ -34,11 +34,13 @@ class RecordVerbs(Records):
     def extract(
         self, pattern: "str | re.Pattern[str]", *, column: str | None = None
     ) -> "pl.DataFrame":
-        """A frame with a typed column for each named group of a regular expression.
+        r"""Take values out of the text with a regular expression, and return them as a frame.
 
-        It has a row for each record that matches, with its `file`, `line` and, in a log, `time`.
-        The pattern has the syntax of `grep`, as in `r"took (?P<ms>\\d+) ms"`. With `column`, it is
-        matched against that column alone.
+        `log.extract(r"took (?P<ms>\d+) ms")` gives a column of numbers called `ms`. Each named
+        group becomes a column, and its type is worked out from its values.
+
+        The frame has a row for each record that matches, with its `file`, `line` and, in a log,
+        `time`. The pattern has the syntax of `grep`. With `column`, only that column is searched.
         """
         from ipyrlm.sources.extracting import extract
 
@@ -46,11 +48,13 @@ class RecordVerbs(Records):
 
     @telling_gaps
     def write(self, path: str | Path, *, columns: Sequence[str] | None = None) -> Path:
-        """Save the records as Parquet, CSV, TSV or JSON Lines, by the suffix, and return the path.
+        """Save the records to a `.parquet`, `.csv`, `.tsv` or `.jsonl` file, and return its path.
 
-        The file has the columns of `SELECT *`, or only `columns`, and may be of any size. It
-        replaces an earlier one only once it is complete, and never one of the source's own. In CSV
-        and TSV, text that a spreadsheet would take for a formula gains a leading apostrophe.
+        The file has the columns of `SELECT *`, or only the `columns` that you list. The records
+        keep this view's order, and there may be any number of them.
+
+        The file appears only once it is complete. It replaces an earlier file of that name, unless
+        that file is read-only or the data was opened from it.
         """
         from ipyrlm.sources.writing import write
 
@@ -58,11 +62,19 @@ class RecordVerbs(Records):
 
     @telling_gaps
     def about(self, description: str, *, column: str | None = None) -> Self:
-        """A view of the records that mean this, such as "a payment was refused".
+        """A view of the records that fit a description, such as "a payment was refused".
 
-        A model chooses among a log's likeliest templates, or among the likeliest texts of `column`.
-        This prints the `where` that it came to, which gives the same view with no model. The view
-        also has it as `condition`.
+        Code ranks a log's templates, or the different texts of a `column`, by their words (BM25)
+        and their embeddings. A model reads the likeliest, a page at a time, until a page has
+        nothing that fits. If some were left unread, you are told. "Everything but …" gives the
+        other records.
+
+        It prints a `where` call that gives the same view with no model. Read that to check the
+        model's choice. The view keeps the same SQL as `condition`.
+
+        No model is needed for a phrase in quotation marks, or for a log's level, component or id.
+        "Errors" means the level `ERROR` alone. A small model cannot compare numbers, so use `where`
+        for that.
         """
         from ipyrlm.sources.meaning.about import about
 
@@ -78,13 +90,21 @@ class RecordVerbs(Records):
         numeric: bool = False,
         unit: str | None = None,
     ) -> "pl.DataFrame":
-        """A frame of `file`, `line`, `time` and a typed `value`, such as "latency".
+        """Take a value that you describe, such as "latency", out of each record.
 
-        A model points at the value in an example, and code takes it from every record. This prints
-        the `extract` that it came to, which gives the same frame with no model.
+        The frame has `file`, `line`, a log's `time`, and `value`. Records without the value get no
+        row, and you are told how many.
 
-        With `numeric`, only a number will do, and the frame also has its `unit`, or null if the
-        data gives none. A `unit`, such as "s" or "MB", does the same and converts to it if it can.
+        A model points at the value in one example of each template, and code takes it from every
+        record. If the description names a field, no model is needed. It prints an `extract` call
+        that gives the same frame.
+
+        Mixed units, such as `ms` and `s`, are converted to the smallest. A `KB` is 1,000 bytes. A
+        value in several parts, such as `2 min 30 s`, is refused. So is one that is spread over
+        different fields.
+
+        `numeric=True` accepts only numbers, and adds a column `unit`. `unit="s"` also converts to
+        that unit where it can.
         """
         from ipyrlm.sources.meaning.values import values
 
@@ -106,16 +126,23 @@ class RecordVerbs(Records):
         """Have a model answer `question` about each record, by choosing one of `labels`.
 
         The frame has a row for each record: `file`, `line`, a log's `time` and `level` or a table's
-        own columns, and `label`, which is null where a call failed. Equal texts are paid for once.
+        own columns, and `label`. The label is null if the text is blank or a call failed. Equal
+        texts are paid for once.
 
-        - `column`: the text to read. By default it is a log's message, or a table's longest text.
-        - `examples`: a dict from texts to their labels, for the model to follow.
-        - `sample`: the model labels only this many texts, and a classifier learns the rest from
-          them. `labelled_by` says which did. To count, use `estimate`: a classifier is biased.
-        - `by`: a log's messages that differ only in ids and quantities count as equal. With
-          `by="message"` they do not, for a question that depends on those.
-        - `rows`: if False, the frame has a row for each template or text and its label, with a
-          `count`.
+        - `examples`: a dict from texts to their labels, for the model to follow. Give a small model
+          two for each label, above all for labels such as "yes" whose names say little.
+        - `sample`: the model labels only this many texts: the commonest, and a random draw of the
+          others. A classifier learns from those and labels the rest. You are told how often it
+          agrees with the model. The column `labelled_by` is "model", "classifier" or "example". To
+          count by label, use `estimate` instead, because a classifier favours some labels.
+        - `by="message"`: ask about each different message of a log, even if only an id or a
+          quantity differs.
+        - `rows=False`: give a row for each template or text, with its `label` and `count`. A
+          template whose messages got two labels has two rows.
+
+        If a log has too many different messages, one may stand for its whole template, and you are
+        told. `column="message"` reads them all. A small model needs a call for each text, so give
+        it a `sample`, or raise `max_calls` and `timeout`.
         """
         from ipyrlm.sources.meaning.label import label
 
@@ -133,12 +160,20 @@ class RecordVerbs(Records):
         examples: Mapping[str, str] | None = None,
         seed: int = 0,
     ) -> "pl.DataFrame":
-        """Count the records under each label, from a model's answers for a random sample.
+        """Estimate how many records have each label, while a model reads only `sample` of them.
 
         The frame has `label`, `count`, and the `low` and `high` ends of a 95% interval. The
-        intervals cover the luck of the sample, and not the model's own mistakes. With `by`, it has
-        these for each value of that column. The same `seed` gives the same sample. The other
-        arguments are those of `label`.
+        interval covers the luck of the sample. It does not cover the model's own mistakes, so check
+        the texts that a notebook shows under each label.
+
+        The model labels a random sample, and a cheap classifier guesses at thousands more. The
+        classifier's counts are then corrected by its errors on the sample. This is
+        prediction-powered inference ([Angelopoulos et al.,
+        2023](https://arxiv.org/abs/2301.09633)). If `sample` covers all the different texts, the
+        model reads them all.
+
+        `by` names a column, and gives counts for each of its values. Blank texts are counted under
+        a null label. The same `seed` gives the same sample. `examples` is as in `label`.
         """
         from ipyrlm.sources.meaning.estimate import estimate
 
@@ -146,10 +181,14 @@ class RecordVerbs(Records):
 
     @telling_gaps
     def summarise(self, question: str, *, column: str | None = None) -> "Answer":
-        """Have a model read these records, however many they are, and answer with checked claims.
+        """Have a model read these records and answer `question`. Returns an `Answer`.
 
-        Repeats are folded into one example and a count. If the budget runs short, the answer is
-        `partial` and says what share of the records was read.
+        Repeated records are folded into one example and a count. The model reads what is left in
+        batches, with severe and rare records first. Further calls merge the findings until one
+        answer is left. Its claims cite lines, and the citations are checked.
+
+        If the budget runs short, the answer is `partial` and says what share of the records was
+        read.
         """
         from ipyrlm.sources.meaning.summarise import summarise
 

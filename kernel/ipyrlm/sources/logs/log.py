@@ -41,10 +41,11 @@ SHOWN_LINES = 20
 class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     """The lines of one or more log files, read only when they are needed. `rlm_open` returns one.
 
-    A view of a log is a `Log` too, so calls chain: `log.grep("timeout").records().head(50)`. A view
-    copies no text, and its line numbers are always those of the original file, counted from 1.
+    A *view* is a selection of a log's lines, such as `grep` returns. It is a `Log` too, so calls
+    chain: `log.grep("timeout").records().head(50)`. A view copies no text, and keeps the line
+    numbers of the original file.
 
-    A *record* is one entry of the log: a header line and the lines that continue it, such as a
+    A *record* is one entry of the log: its first line and the lines that continue it, such as a
     stack trace. A *template* is a message with `<*>` in place of the parts that vary.
     """
 
@@ -72,7 +73,7 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         """The parts of the log that was opened, of which this may be a view."""
 
     def records(self) -> "Log":
-        """This view widened to whole records, so that a header comes with its stack trace."""
+        """This view widened to whole records, so that an error comes with its stack trace."""
         from ipyrlm.sources.logs.io.edges import whole_records
 
         return self._view(
@@ -94,8 +95,13 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     def by_time(self) -> "Log":
         """The same lines in the order of their times, so that several files read as one story.
 
-        A line with no time, as in a stack trace, stays with the record above it. Views of the
-        result keep its order, and each line keeps its file and number.
+        Without this, a log reads one file after another. Records that are out of order within a
+        file are sorted too, and equal times keep their order. A line with no time, as in a stack
+        trace, stays with the record above it. A file with no times comes last.
+
+        Each line keeps its file and number, and a model is shown the file's name before each line.
+        Views of the result keep its order. So do the rows of `frame`, `extract`, `sql` and `write`,
+        except that on a large view `sql` and `write` put the rows with no time last.
         """
         from ipyrlm.sources.logs.analysis.time_order import time_order
 
@@ -106,15 +112,16 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     def sql(self, query: str, params: Params = None, **others: Any) -> "pl.DataFrame":
         """Run one DuckDB SELECT over these records, and return a Polars frame.
 
-        The table is `log(file, line, end_line, time, level, component, message, template, text)`,
-        with a row for each record and a further column for each field of the format. Only the
-        columns that a query uses are parsed, so naming them is faster than `SELECT *`. A query
-        cannot touch files or the network. If lines could not be parsed, it prints how many.
+        The table is `log(file, line, end_line, time, level, component, message, template, text)`.
+        It has a row for each record, and a further column for each field that the card lists. Only
+        the columns that a query uses are parsed, so naming them is faster than `SELECT *`. A query
+        cannot touch files or the network.
 
         `params` is a list with a value for each `?` in the query, or a dict with one for each
-        `$name`. Any other keyword makes a source, a view or a DataFrame a table of that name, as
-        in `sql("… FROM log JOIN users USING (user_id)", users=frame)`. The `time` of another log
-        is moved to this one's zone.
+        `$name`. The values need no quoting. For `x IN ?`, give a list, a set or a frame's column.
+
+        Any other keyword adds a source, a view or a DataFrame as a table to join:
+        `log.sql("… FROM log JOIN users USING (user_id)", users=frame)`.
         """
         from ipyrlm.sources.logs.analysis.log_sql import run
 
@@ -125,8 +132,12 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     def templates(self) -> "pl.DataFrame":
         """A frame with a row for each template, the most frequent first.
 
-        Its columns are `template`, `count`, the worst `level`, `first_seen` and `last_seen`, and
-        the `file`, `line` and text (`example`) of the first record that has it.
+        Its columns are `template`, `count`, the worst `level`, `first_seen` and `last_seen`.
+        `file`, `line` and `example` give the first record that has the template.
+
+        Numbers and ids always become `<*>`. Paths, URLs, host names, quantities and values after
+        `=` do so where they differ. Any other word does if enough messages differ in that word
+        alone.
         """
         for part in self._parts:
             part.file.verify()
@@ -138,12 +149,14 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     def timeline(
         self, every: str | None = None, *, by: str = "level", draw: bool = True
     ) -> "pl.DataFrame":
-        """Count the records in each interval of time, split by a column, and draw them as bars.
+        """Count the records in each interval of time, and draw the counts as bars.
 
-        `every` is the interval, such as "5m" or "1h"; without it, one is chosen to suit the log.
-        The frame has `time`, the column `by` and `count`, and the `file` and `line` of the first
-        record counted in each row. Past 200 values, the rarest are counted together as "(others)".
-        With `draw=False` nothing is drawn.
+        `every` is the interval, such as "5m" or "1h". Without it, one is chosen to suit the log.
+        The bars are split by the column `by`. If that has very many values, the rarest are counted
+        together as "(others)". With `draw=False` nothing is drawn.
+
+        The frame has `time`, the column `by` and `count`. Its `file` and `line` give the first
+        record that each row counts.
         """
         from ipyrlm.sources.logs.analysis.timeline import timeline
 
@@ -152,12 +165,27 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     @traced
     @telling_gaps
     def changes(self) -> "pl.DataFrame":
-        """When the log's behaviour shifted and what did, the likeliest first. No model is used.
+        """Find what changed in this log and when, with no model. The likeliest change is first.
 
-        It finds templates that are new, gone or more frequent, a field's values, and a number's
-        distribution, each with the slice that it is confined to, such as one upstream. The frame
-        has the `time` of the onset, `what` changed, its measure `before` and `after`, a `score`,
-        and the `file` and `line` of a record that shows it. A score of 10 or more is strong.
+        It looks for a time when something became more or less frequent: a template, a value of a
+        field, large or small numbers, or records of any kind. The frame has:
+
+        - `time`: when the change began.
+        - `what`: the change in words, and when it ended if it did. "where host = a" means that only
+          those records changed, and "% of records" is then a share of those that have the field.
+          "also" lists what else changed in the same records. In a template, «…» marks the value
+          that is meant.
+        - `before`, `after`: the two figures in `what`, as numbers.
+        - `score`: the statistical evidence, reduced if the change is small, gradual or looks
+          harmless. 10 or more is strong, and 2 to 10 is a lead. It is not a probability.
+        - `file`, `line`: a record that shows the change.
+
+        It misses a cause that is logged once, such as a deploy, so read the minutes before `time`.
+        It also misses a slow drift, such as a leak, and a change at the very start of the log. It
+        cannot tell which change caused which.
+
+        Records with no time, or a time far from all the others, are left out. In a large log the
+        frequent templates are sampled, so `before` and `after` are estimates. You are told of both.
         """
         from ipyrlm.sources.logs.changes.detection import changes
 
@@ -166,13 +194,21 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
     @traced
     @telling_gaps
     def diff(self, baseline: "Log") -> "pl.DataFrame":
-        """The templates, fields and numbers that differ here from another log or view.
+        """Compare this with `baseline`, another log or view, and list what differs.
 
-        The frame has `change`, `template`, `count`, `baseline_count`, `ratio`, `level`, and the
-        `file`, `line` and text (`example`) of one record. For a template, `change` is "new", "gone"
-        or "more". "more" means at least five records and three times the baseline's rate: by the
-        second if both have times, or else by share of the records. In the rows whose
-        `change` is "field" or "number", `template` says what differs and by how much.
+        The frame has `change`, `template`, `count`, `baseline_count`, `ratio` and `level`. `file`,
+        `line` and `example` give one record. `change` is one of:
+
+        - "new" or "gone": a template is in only one of the two.
+        - "more": a template has at least five records, and three times the baseline's rate. The
+          rate is by the second if both have times, or else a share of the records.
+        - "field": the share of one value of a field, such as the `status` 502, has doubled or
+          halved.
+        - "number": a number's median or percentile has risen by a third, or fallen by a quarter.
+
+        Templates are counted exactly. In "field" and "number" rows, `template` describes the
+        difference. Those rows come from a sample if the logs are large, and leave out what chance
+        would explain.
         """
         from ipyrlm.sources.logs.changes.comparison import difference
 
@@ -190,10 +226,10 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         )
 
     def using(self, client: Any) -> "Log":
-        """The same lines, to be scanned on the cluster of a `dask.distributed.Client`.
+        """The same log, to be searched and parsed on a Dask cluster.
 
-        Its workers need the same version of ipyrlm, and the files at the same paths. With None,
-        scans run in this process again.
+        `client` is a `dask.distributed.Client`. Its workers need the same version of ipyrlm, and
+        the files at the same paths. With None, the work runs in this process again.
         """
         if client is not None and not hasattr(client, "nthreads"):
             raise SourceError("using takes a dask.distributed.Client: pip install 'ipyrlm[dask]'.")

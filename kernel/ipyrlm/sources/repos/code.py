@@ -30,16 +30,7 @@ MAX_DEPTH = 20
 
 
 class Code(Source):
-    """The methods that `Repo` and `View` share. On a view they cover only its lines.
-
-    Many take a `glob`, or a list of them, to choose files. As in `.gitignore`, a glob with no slash
-    matches at any depth (`*.py`), and a folder stands for all that is in it. `**` and `{a,b}` work.
-    In a search, a glob that matches no file is an error.
-
-    `symbols`, `references`, `callers`, `callees` and `match` know Python, JavaScript, TypeScript,
-    Go, Rust, Java, C and C++. Their rows have `file` and `line`, so they can be cited as evidence
-    or given to `lines`.
-    """
+    """The methods that `Repo` and `View` share. On a view they cover only its lines."""
 
     _snapshot: Snapshot
     _paths: Sequence[str]
@@ -62,7 +53,18 @@ class Code(Source):
     def manifest(self, glob: "Glob" = None) -> "pl.DataFrame":
         """A frame of every file, with `file`, `language`, `lines`, `bytes` and `skipped`.
 
-        `skipped` is null, or says why the file was not read, such as "binary" or "too large".
+        `skipped` is null if the file was read. Otherwise it gives the reason, such as:
+
+        - "binary" or "too large".
+        - "LFS pointer": the content is not in git.
+        - "missing from the clone": the clone is partial or damaged. Searches name such files until
+          you fetch them.
+        - "submodule" or "another repository": open it by itself.
+        - "link to PATH" or "link that leads outside": links are never followed.
+        - "installed or generated": `node_modules`, a virtual environment or the like, in a folder
+          without git.
+
+        Ignored files and `__pycache__` are not listed.
         """
         import polars as pl
 
@@ -78,8 +80,7 @@ class Code(Source):
         """The definitions of a name such as "save", "Store.save" or "*_handler", or of all names.
 
         The frame has `file`, `line`, `end_line`, `kind`, `name`, `parent` and `signature`. A
-        definition starts at its decorators, so that a row is evidence of which ones it has. A
-        module can qualify a name too, as in "store.connect".
+        definition starts at its decorators, and `signature` includes them.
         """
         from ipyrlm.sources.repos.printed_results import Rows
         from ipyrlm.sources.repos.syntax.names import symbols
@@ -91,12 +92,14 @@ class Code(Source):
     @traced
     @telling_gaps
     def references(self, name: str, glob: "Glob" = None) -> "pl.DataFrame":
-        """The lines of code that use a name. Comments and strings do not count.
+        """The lines of code that use a name, whether or not they call it.
 
         The frame has `file`, `line`, `role` ("call", "import" or "use"), `within` (the definition
-        around the line) and `text`. "save" finds every `save`. "Store.save" leaves out those that
-        are known to mean something else, as `callers` does. A use under an alias is missed. For a
-        working tree, a language server is asked instead where one is set up.
+        around the line) and `text`. Comments and strings do not count.
+
+        "save" finds every `save`. "Store.save" leaves out those that are known to mean something
+        else, as `callers` does. A use under an alias or through reflection is missed. If you have
+        set up a language server, it is asked too, but only about a working tree.
         """
         from ipyrlm.sources.repos.calls import lookup
         from ipyrlm.sources.repos.syntax import names
@@ -116,9 +119,9 @@ class Code(Source):
 
     @telling_gaps
     def source(self, name: str) -> LineView:
-        """A view of the definition of a name such as "save", "Store.save" or "store.connect".
+        """A view of the code that defines a name such as "save", "Store.save" or "store.connect".
 
-        If the name has several definitions, the view has them all.
+        It includes the decorators. If the name has several definitions, the view has them all.
         """
         return self._within(
             merged((path, s.top, s.end_line) for path, s in self._definitions(name))
@@ -127,12 +130,19 @@ class Code(Source):
     @traced
     @telling_gaps
     def callers(self, name: str, depth: int = 1) -> "pl.DataFrame":
-        """The calls of a function, method or class and, to `depth`, the calls of those callers.
+        """Find the calls of a function, method or class: what a change to it could break.
 
-        The frame has `file` and `line` (of the call), `caller`, `callee`, `depth` and `certain`.
-        `certain` is true if imports, classes and declared types lead to the callee at every step,
-        and false for a match by name. Calls that are known to mean something else are left out.
-        The name may also be a library's, such as "subprocess.run".
+        `depth=2` adds the calls of those callers, and so on. The name may be a library's, such as
+        "subprocess.run".
+
+        The frame has the call's `file` and `line`, then `caller`, `callee`, `depth` and `certain`.
+        `certain` is true if imports, classes and declared types lead to the callee at every step.
+        It is false if only the name matches, so read those rows before you rely on them. Each call
+        is listed once.
+
+        Outside any function, `caller` is the variable being defined, or else null. Calling a class
+        gives a row for the class and one for its constructor. A decorator counts as a call by the
+        function that it decorates. A JSX element counts as a call of its component.
         """
         from ipyrlm.sources.repos.calls import lookup
 
@@ -145,9 +155,10 @@ class Code(Source):
     @traced
     @telling_gaps
     def callees(self, name: str, depth: int = 1) -> "pl.DataFrame":
-        """The calls that a definition makes and, to `depth`, those that its callees make.
+        """Find the calls that a function, method or class makes.
 
-        The frame is that of `callers`. Calls of what the repository does not define are left out.
+        `depth=2` adds the calls that those callees make, and so on. The frame has the columns of
+        `callers`. Calls into libraries are left out.
         """
         graph, depth = self._call_graph, _checked_depth(depth)
         return self._own_rows(graph.callees(self._definitions(name), depth, self._has_line))
@@ -157,11 +168,19 @@ class Code(Source):
     def match(
         self, code_pattern: str, glob: "Glob" = None, *, language: str | None = None
     ) -> "pl.DataFrame":
-        """The code that has a given shape, such as "db.execute($QUERY, $$$)".
+        """Find the code that has a given shape, such as `db.execute($QUERY, $$$)`.
 
-        The pattern is ast-grep's: one whole expression, statement or definition, with `$NAME` for
-        any one node and `$$$` for any number. The frame has `file`, `line`, `end_line` and `text`,
-        and a column for each `$NAME`. `language` limits the search to the files of one language.
+        The pattern is [ast-grep](https://ast-grep.github.io)'s: one whole expression, statement or
+        definition. `$NAME` stands for any one piece of syntax, and `$$$` for any number. The frame
+        has `file`, `line`, `end_line`, `text`, and a column for each `$NAME`. `language` limits the
+        search to one language.
+
+        A function's pattern may leave out its result type, its type parameters, and Rust's `pub` or
+        `async`. One with a body in braces, such as `void pay($$$) { $$$BODY }`, also finds methods
+        and constructors, with or without modifiers such as `static`.
+
+        Decorators, base classes, Go's receivers and Rust's `where` must be spelled out. It is
+        easier to find those in the `signature` of `symbols`.
         """
         from ipyrlm.sources.repos.syntax.structural_search import match
 
@@ -175,14 +194,11 @@ class Code(Source):
     def sql(self, query: str, params: Params = None, **others: Any) -> "pl.DataFrame":
         """Run one DuckDB SELECT, and return a Polars frame.
 
-        The tables are `files(file, language, lines, bytes, skipped)`, `lines(file, line, text)`,
-        `symbols(file, line, end_line, kind, name, parent, signature)` and `calls(file, line,
-        caller, callee, certain, callee_file, callee_line)`. A repository with history also has
-        `commits` and `changes`, whose columns are on its card. Only those that a query reads are
-        built. A query cannot touch files or the network.
+        The tables are `files`, `lines`, `symbols` and `calls`. A repository with history also has
+        `commits` and `changes`. The card shows their columns. A table is built only if a query
+        reads it. A query cannot touch files or the network.
 
-        `params` and the other keywords, each a further table, are as in a log's `sql`. In another
-        source's query, a repository or a view of one is its `lines`.
+        `params`, and the keywords that add tables to join, are as in a log's `sql`.
         """
         from ipyrlm.sources.repos.repo_sql import run
 

@@ -43,7 +43,11 @@ class OpenedRepo(Repo):
         self.refresh()
 
     def refresh(self) -> Repo:
-        """Take in new edits, or a branch's new commits. Earlier views and parts keep theirs."""
+        """Take in the edits, or the branch's commits, that were made since opening.
+
+        Only the repository that `rlm_open` returned can be refreshed. Earlier views and parts keep
+        their revision.
+        """
         snapshot, notes = _take_snapshot(self._folder, self._rev, self._encoding, self._services)
         paths = sorted(snapshot.tree.versions if snapshot.tree else ())
         super().__init__(snapshot, paths, snapshot.name, notes)

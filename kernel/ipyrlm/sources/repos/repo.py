@@ -33,11 +33,12 @@ if TYPE_CHECKING:
 class Repo(Versioned):
     """The files of one commit or of a working tree, read only when they are needed.
 
-    `rlm_open(folder)` returns one, and a part of a repository is a `Repo` too. Paths are relative
-    to the folder that was opened, and lines are numbered from 1.
+    `rlm_open(folder)` returns one. A *part* has only some of the files, and is a `Repo` too. Paths
+    start at the folder that was opened, and lines are numbered from 1.
 
-    It keeps the revision that it was opened at. On the one that `rlm_open` returned, `refresh()`
-    takes in later edits or commits; earlier views and parts keep their revision.
+    Many methods take a `glob`, or a list of them, to choose files. As in `.gitignore`, `*.py`
+    matches at any depth, and a folder stands for all that is in it. `**` and `{a,b}` work. In a
+    search, a glob that matches no file is an error.
     """
 
     _noun = "A repository"
@@ -60,7 +61,9 @@ class Repo(Versioned):
     def read(self, path: str, first: int | None = None, last: int | None = None) -> "View":
         """A view of one file, or of its lines `first` to `last`, inclusive.
 
-        `path` may be a commit's id instead, or "commit v1.2", for its message and its patch.
+        To read a commit, pass its id or a name such as "commit v1.2" as `path`. The first line of
+        that view gives the time, the author and the subject. The rest of the message follows, and
+        then the patch.
         """
         from ipyrlm.sources.repos import line_frames
 
@@ -107,10 +110,7 @@ class Repo(Versioned):
     ) -> "View":
         """A view of the lines that match a regular expression, in the files that match `glob`.
 
-        A pattern matches within one line. It has Rust's syntax, which is close to Python's but has
-        no look-around and no backreferences. With `literal=True` it is plain text. `around` adds
-        that many lines before and after each match. With `invert=True`, the lines that do not match
-        are chosen instead. A view can hold 10,000,000 lines.
+        The pattern and the other arguments are as in a log's `grep`.
         """
         from ipyrlm.sources.repos import line_frames
 
@@ -127,7 +127,7 @@ class Repo(Versioned):
         literal: bool = False,
         invert: bool = False,
     ) -> int:
-        """The number of lines that `grep` finds with the same arguments, with no limit."""
+        """The number of lines that `grep` finds, even if they are too many for a view."""
         grep = Grep(pattern, ignore_case, literal, invert=invert)
         return sum(map(len, self._search(grep, glob)))
 
@@ -137,20 +137,24 @@ class Repo(Versioned):
         return self._part(self._paths_to_search(glob), title)
 
     def with_history(self) -> "Repo":
-        """The same files, to hand to a child with the history. So are its parts handed over.
+        """The same repository, marked so that a child agent who is given it can read its history.
 
-        That child can read every commit, and so every file that the repository has ever had.
+        Parts of the result carry the history too, as in `repo.with_history().partition(4)`. A view
+        never does.
+
+        The child can read every commit, branch and tag, and so every file that the repository has
+        ever had. It cannot read git's settings, which may hold a token.
         """
         self._snapshot.history  # noqa: B018 (it raises if there is none)
         return Repo(self._snapshot, self._paths, self._title, self._notes, lends_history=True)
 
     @telling_gaps
     def map(self, max_chars: int = 4000, glob: "Glob" = None) -> str:
-        """An outline, in at most `max_chars`, with the entry points and central types first.
+        """An outline of the code in at most `max_chars`, to get your bearings.
 
-        It lists each file with the line numbers and signatures of its chief definitions: commands,
-        what a package exports, and large types that many files use, with their most used methods.
-        Tests, examples and vendored code come last. A long signature is cut short.
+        It lists files, each with the line numbers and signatures of its main definitions. Entry
+        points and central types come first: commands, what a package exports, and large types that
+        many files use. Tests, examples and vendored code come last.
         """
         from ipyrlm.sources.repos.graph.ranking import outline
         from ipyrlm.sources.repos.printed_results import Unquoted
@@ -161,12 +165,16 @@ class Repo(Versioned):
 
     @telling_gaps
     def partition(self, n: int) -> "Partition[Repo]":
-        """Split this into a list of `n` repositories of similar size, or fewer if files are few.
+        """Split this into a list of `n` parts of similar size, such as one for each child agent.
 
-        A folder stays whole where it fits, beside those that it has most ties to. One that
-        does not fit is cut into as few pieces as can be, and each file takes its tests along. The
-        list's attribute `cut` is a frame of the dependencies between parts: `file`, `line`,
-        `target`, `names`, `part` and `target_part`. The heaviest are also on each part's card.
+        Each part is a `Repo`. You get fewer than `n` if there are fewer files. A folder stays whole
+        if it fits in one part. A larger folder is split so that a file stays with its tests and
+        with what it imports.
+
+        The list's attribute `cut` is a frame of the dependencies between parts: `file`, `line`,
+        `target`, `names`, `part` and `target_part`. Each part's card shows its heaviest ones.
+        Dependencies are inferred from paths and names, so those made by configuration or at run
+        time are missed.
         """
         from ipyrlm.sources.repos.graph.partition import partition
 
@@ -184,22 +192,40 @@ class Repo(Versioned):
         """The commit that last changed each line of a file, or of its lines `first` to `last`.
 
         The frame has `file`, `line`, `commit`, `author` and `time`. The last three are null for a
-        line that is not committed yet. A row is evidence of both its line and its commit.
+        line that is not committed yet, and for a whole file whose rename is not committed yet.
+
+        It follows a file through renames, but not lines that moved from one file to another. Each
+        file takes its own search of the history, so for a whole folder query the table `changes`
+        instead.
         """
         return self.read(self._file_named(path), first, last).blame()
 
     @traced
     @telling_gaps
     def locate(self, log: "Log | str") -> "pl.DataFrame":
-        """Where the code writes each message of a log, and where each frame of its stack traces is.
+        """Find the code that writes each message of a log, and the code in its stack traces.
 
-        `log` is a log, a view of one, or a string such as a traceback. The frame has `template`,
-        `count`, `file`, `line`, `end_line`, `kind`, `certain`, `why`, and the `log_file` and
-        `log_line` of an example. `kind` is "innermost" (a stack's deepest frame in this
-        repository), "message", "cause" (an error within a record), "continuation" (a later line of
-        one), "alternative" (a place that fits as well) or "frame", in that order. Rows with no
-        place come last, with a null `file` and the reason in `why`. The counts of the "message"
-        rows add up to the number of records.
+        `log` is a log, a view of one, or a string such as a pasted traceback. Open the repository
+        at the revision that was running. After `grep`, call `records()` to bring in the stack
+        traces. No model is used.
+
+        The frame has `template`, `count`, `file`, `line`, `end_line`, `kind`, `certain` and `why`.
+        `log_file` and `log_line` give an example in the log. If the place is in doubt, `certain` is
+        false and `why` says why. Rows with no place have a null `file`, and come last. The others
+        are sorted by `kind`, and then by `count`:
+
+        - "innermost": the deepest frame of a stack trace that is in this repository.
+        - "message": the first line of a record.
+        - "cause": an error inside a record, such as an exception, an `error` field, or `c` in
+          `a: b: c`.
+        - "continuation": a later line of a record that is not indented and has its own logging
+          call.
+        - "alternative": another place that fits a template equally well.
+        - "frame": any other frame of a stack trace.
+
+        Each record is counted in exactly one "message" row. If several statements write one
+        template, each has a row. The other kinds count the same records again, so do not add them
+        in. A cause or a continuation has a row only if its place was found.
         """
         from ipyrlm.sources.repos.locating.table import locate
 

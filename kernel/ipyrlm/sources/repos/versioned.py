@@ -45,13 +45,18 @@ class Versioned(Code):
         until: str | None = None,
         text: str | None = None,
     ) -> "pl.DataFrame":
-        """The last `limit` commits that changed a file or folder, or anything, newest first.
+        """The last `limit` commits that changed a file or a folder, newest first.
 
-        The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`, and its
-        rows can be cited. A file is followed through renames and copies, as by `git log --follow`.
-        With no path it lists every commit, or those that changed a part's files.
-        `since` and `until` are revisions, as in git's `since..until`. `limit=None` gives all.
-        `text` keeps only the commits that changed how often that text occurs, as `git log -S` does.
+        With no path, it lists every commit, or those that changed a part's files. `limit=None`
+        gives all. `since="v1", until="v2"` is git's `v1..v2`. For dates, query the table `commits`.
+        `text` keeps the commits that changed how often that text occurs, as `git log -S` does.
+
+        The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`. A file is
+        followed through renames and copies, as by `git log --follow`, and `path` is its name at the
+        time. `change` is "added", "modified", "renamed", "copied" or "deleted".
+
+        Merges are left out of a file's history. A change that a merge dropped is still listed. It
+        is marked "discarded" if it is newer than the file's last real change.
         """
         history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
         name = "" if name == "." else name
@@ -67,10 +72,11 @@ class Versioned(Code):
 
     @traced
     def diff(self, rev: str = "HEAD", glob: "Glob" = None) -> "pl.DataFrame":
-        """What changed from the revision `rev` to this one, with a row for each hunk.
+        """What changed from the revision `rev` to the one that is open, with a row for each hunk.
 
         The frame has `file`, `line`, `end_line`, `change`, `added`, `removed` and `patch`. The line
-        numbers are this revision's, and null for a deleted, binary or merely renamed file.
+        numbers are those of the open revision. They are null for a file that is deleted, binary or
+        only renamed.
         """
         from ipyrlm.sources.repos.git.trees import CommitTree
         from ipyrlm.sources.repos.globs import matching

@@ -30,10 +30,11 @@ SHOWN_IN_A_RUN = 120
 class View(Code, LineView):
     """Some lines of a repository, with their original paths and line numbers.
 
-    `repo.read`, `repo.grep` and `repo.lines` return one. It behaves like a view of a log: iterating
-    yields strings, and it has `len` and slices. It also has the repository's `files`, `symbols`,
-    `references`, `source`, `callers`, `callees`, `match` and `sql`, limited to its own lines.
-    `llm_query` shows a model each run of consecutive lines under its path and first number.
+    `repo.read`, `repo.grep`, `repo.source` and `repo.lines` return one. As with a log's view,
+    iterating yields strings, and `len` and slices work. The methods that it shares with `Repo`
+    cover only its own lines.
+
+    `llm_query` shows a model each run of consecutive lines under its path and first line number.
     """
 
     _is_code = True
@@ -102,9 +103,10 @@ class View(Code, LineView):
     @traced
     @telling_gaps
     def history(self, limit: int | None = USUAL_LIMIT) -> pl.DataFrame:
-        """The commits that changed these lines, or what they replaced, as `git log -L` finds them.
+        """The commits that changed these lines, or the lines that they replaced, as `git log -L`.
 
-        The frame is that of `Repo.history`, with a row for each commit and file.
+        `repo.source("save").history()` gives the history of one function. The frame has the columns
+        of `Repo.history`, with a row for each commit and file.
         """
         history = self._snapshot.history
         return newest(limit, lambda wanted: history.log_of_lines(*self._files_and_lines(), wanted))

@@ -39,8 +39,8 @@ class Table(LineView):
     """The rows of Parquet, CSV, TSV or JSON files, or of a DataFrame. `rlm_open` returns one.
 
     A view of a table is a `Table` too, so calls chain: `table.where("plan = 'pro'").sample(50)`.
-    A table's *lines* are its rows, numbered from 1 in each file, without the header. The text of
-    a line is the row as JSON, which is what `grep` searches and a citation quotes.
+    Where a method speaks of lines or records, it means the table's rows. They are numbered from 1
+    in each file, and the header is not counted.
     """
 
     _table = "data"
@@ -64,13 +64,13 @@ class Table(LineView):
     @traced
     @telling_gaps
     def sql(self, query: str, params: Params = None, **others: Any) -> pl.DataFrame:
-        """Run one DuckDB SELECT over these rows, which are the table `data`, for a Polars frame.
+        """Run one DuckDB SELECT over these rows, and return a Polars frame.
 
-        `data` has the table's own columns. A query may also name `file` and `line`, to make rows
-        that can be cited, unless the table has a column of either name. A query cannot touch other
-        files or the network. A result of over 2,000,000 rows or 256 MiB is refused.
+        The table is called `data`, and has your own columns. To make rows that can be cited, also
+        select `file` and `line`. That works unless your data has a column of either name. A query
+        cannot touch other files or the network.
 
-        `params` and the other keywords, each a further table, are as in a log's `sql`.
+        `params`, and the keywords that add tables to join, are as in a log's `sql`.
         """
         tables = querying.with_others({"data": self._sql_table()}, others)
         result, _ = querying.run(tables, query, values_of(params))
@@ -81,9 +81,9 @@ class Table(LineView):
         return self.sql(f"FROM data LIMIT {int(n)}")
 
     def frame(self) -> pl.DataFrame:
-        """The rows as a Polars frame of `file`, `line` and their own columns, up to 256 MiB.
+        """The rows as a Polars frame of `file`, `line` and the table's own columns.
 
-        An own column that is called `file` or `line` gains `_1`.
+        If the table has its own `file` or `line`, that becomes `file_1` or `line_1`.
         """
         self._must_fit("frame()")
         with self._rows.open(self._held, self._services.reporter) as database:
@@ -93,9 +93,10 @@ class Table(LineView):
         return self._in_own_order(located(rows.select("_place"), self._files()).hstack(own))
 
     def by_time(self, column: str | None = None) -> "Table":
-        """A view of the rows in the order of a column: by default, the first of times or dates.
+        """A view of the rows, sorted by `column`.
 
-        Rows with no time come last. Views of the result keep its order.
+        The default is the first column that holds times or dates. Rows with no time come last.
+        Views of the result keep its order.
         """
         return SortedTable.of(self, column)
 
