@@ -140,7 +140,7 @@ class LineView(RecordVerbs):
         return len(self._grep(Grep(pattern, ignore_case, literal, invert=invert)))
 
     def chunks(self, max_chars: int) -> list[Self]:
-        """Cut this into a list of views, each at most `max_chars` long as a model is shown it.
+        """Cut this into a list of views, each small enough to show a model in `max_chars`.
 
         A line is never cut, and neither is a log's record. One that is longer than `max_chars`
         becomes a chunk by itself.

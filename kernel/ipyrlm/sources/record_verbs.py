@@ -50,8 +50,9 @@ class RecordVerbs(Records):
     def write(self, path: str | Path, *, columns: Sequence[str] | None = None) -> Path:
         """Save the records to a `.parquet`, `.csv`, `.tsv` or `.jsonl` file, and return its path.
 
-        The file has the columns of `SELECT *`, or only the `columns` that you list. The records
-        keep this view's order, and there may be any number of them.
+        The file has the columns of `SELECT *`, or only the `columns` that you list. Leaving out a
+        log's `template` is faster. The records keep this view's order, and there may be any number
+        of them.
 
         The file appears only once it is complete. It replaces an earlier file of that name, unless
         that file is read-only or the data was opened from it.
@@ -64,10 +65,10 @@ class RecordVerbs(Records):
     def about(self, description: str, *, column: str | None = None) -> Self:
         """A view of the records that fit a description, such as "a payment was refused".
 
-        Code ranks a log's templates, or the different texts of a `column`, by their words (BM25)
-        and their embeddings. A model reads the likeliest, a page at a time, until a page has
-        nothing that fits. If some were left unread, you are told. "Everything but …" gives the
-        other records.
+        Code ranks a log's templates, or the different texts of a `column`, by shared words (BM25)
+        and by similar meaning (embeddings). A model reads the likeliest, a page at a time, until a
+        page has nothing that fits. If some were left unread, you are told. A description that
+        starts with "everything but" gives the records that do not fit.
 
         It prints a `where` call that gives the same view with no model. Read that to check the
         model's choice. The view keeps the same SQL as `condition`.
@@ -130,11 +131,12 @@ class RecordVerbs(Records):
         texts are paid for once.
 
         - `examples`: a dict from texts to their labels, for the model to follow. Give a small model
-          two for each label, above all for labels such as "yes" whose names say little.
-        - `sample`: the model labels only this many texts: the commonest, and a random draw of the
-          others. A classifier learns from those and labels the rest. You are told how often it
-          agrees with the model. The column `labelled_by` is "model", "classifier" or "example". To
-          count by label, use `estimate` instead, because a classifier favours some labels.
+          two for each label. It needs them most for names such as "yes" and "no".
+        - `sample`: the model labels only this many texts. Up to half are the commonest, and the
+          others are drawn at random. A classifier learns from those and labels the rest. You are
+          told how often it agrees with the model. The column `labelled_by` is "model", "classifier"
+          or "example". To count by label, use `estimate` instead, because a classifier favours some
+          labels.
         - `by="message"`: ask about each different message of a log, even if only an id or a
           quantity differs.
         - `rows=False`: give a row for each template or text, with its `label` and `count`. A

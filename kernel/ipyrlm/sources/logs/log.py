@@ -100,8 +100,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         trace, stays with the record above it. A file with no times comes last.
 
         Each line keeps its file and number, and a model is shown the file's name before each line.
-        Views of the result keep its order. So do the rows of `frame`, `extract`, `sql` and `write`,
-        except that on a large view `sql` and `write` put the rows with no time last.
+        Views of the result keep its order. So do the rows of `frame`, `extract`, `sql` and `write`.
+        On a large view, though, `sql` and `write` put the rows with no time last.
         """
         from ipyrlm.sources.logs.analysis.time_order import time_order
 
@@ -136,8 +136,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         `file`, `line` and `example` give the first record that has the template.
 
         Numbers and ids always become `<*>`. Paths, URLs, host names, quantities and values after
-        `=` do so where they differ. Any other word does if enough messages differ in that word
-        alone.
+        `=` become `<*>` where messages differ in them. So does any other word, if enough messages
+        differ in that word alone.
         """
         for part in self._parts:
             part.file.verify()
@@ -171,21 +171,23 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         field, large or small numbers, or records of any kind. The frame has:
 
         - `time`: when the change began.
-        - `what`: the change in words, and when it ended if it did. "where host = a" means that only
-          those records changed, and "% of records" is then a share of those that have the field.
-          "also" lists what else changed in the same records. In a template, «…» marks the value
-          that is meant.
+        - `what`: the change in words, such as "status = 502 rose where host = a".
         - `before`, `after`: the two figures in `what`, as numbers.
         - `score`: the statistical evidence, reduced if the change is small, gradual or looks
           harmless. 10 or more is strong, and 2 to 10 is a lead. It is not a probability.
         - `file`, `line`: a record that shows the change.
 
-        It misses a cause that is logged once, such as a deploy, so read the minutes before `time`.
-        It also misses a slow drift, such as a leak, and a change at the very start of the log. It
-        cannot tell which change caused which.
+        In `what`, "until" says when the change ended, and "also" lists what else changed in the
+        same records. "% of records" counts only those that fit the "where" and have the field.
+        Inside a template, «…» marks the value that is meant.
+
+        This call misses a cause that is logged once, such as a deploy, so read the minutes before
+        `time`. It also misses a slow drift, such as a leak, and a change at the very start of the
+        log. It cannot tell which change caused which.
 
         Records with no time, or a time far from all the others, are left out. In a large log the
-        frequent templates are sampled, so `before` and `after` are estimates. You are told of both.
+        frequent templates are sampled, so `before` and `after` are estimates. A printed note tells
+        you when either happens.
         """
         from ipyrlm.sources.logs.changes.detection import changes
 
@@ -200,8 +202,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         `line` and `example` give one record. `change` is one of:
 
         - "new" or "gone": a template is in only one of the two.
-        - "more": a template has at least five records, and three times the baseline's rate. The
-          rate is by the second if both have times, or else a share of the records.
+        - "more": a template has at least five records, and three times the baseline's rate. Rates
+          are records per second, or shares of all records if a log has no times.
         - "field": the share of one value of a field, such as the `status` 502, has doubled or
           halved.
         - "number": a number's median or percentile has risen by a third, or fallen by a quarter.

@@ -99,7 +99,7 @@ class Code(Source):
 
         "save" finds every `save`. "Store.save" leaves out those that are known to mean something
         else, as `callers` does. A use under an alias or through reflection is missed. If you have
-        set up a language server, it is asked too, but only about a working tree.
+        set up a language server, it answers instead for the files of a working tree.
         """
         from ipyrlm.sources.repos.calls import lookup
         from ipyrlm.sources.repos.syntax import names

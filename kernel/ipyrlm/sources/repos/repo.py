@@ -172,7 +172,7 @@ class Repo(Versioned):
         with what it imports.
 
         The list's attribute `cut` is a frame of the dependencies between parts: `file`, `line`,
-        `target`, `names`, `part` and `target_part`. Each part's card shows its heaviest ones.
+        `target`, `names`, `part` and `target_part`. Each part's card shows the strongest of them.
         Dependencies are inferred from paths and names, so those made by configuration or at run
         time are missed.
         """
@@ -211,21 +211,20 @@ class Repo(Versioned):
 
         The frame has `template`, `count`, `file`, `line`, `end_line`, `kind`, `certain` and `why`.
         `log_file` and `log_line` give an example in the log. If the place is in doubt, `certain` is
-        false and `why` says why. Rows with no place have a null `file`, and come last. The others
-        are sorted by `kind`, and then by `count`:
+        false and `why` gives the reason. Rows with no place have a null `file`, and come last. The
+        others are sorted by `kind`, and then by `count`:
 
         - "innermost": the deepest frame of a stack trace that is in this repository.
         - "message": the first line of a record.
         - "cause": an error inside a record, such as an exception, an `error` field, or `c` in
           `a: b: c`.
-        - "continuation": a later line of a record that is not indented and has its own logging
-          call.
+        - "continuation": an unindented later line of a record, which a logging call wrote.
         - "alternative": another place that fits a template equally well.
         - "frame": any other frame of a stack trace.
 
         Each record is counted in exactly one "message" row. If several statements write one
-        template, each has a row. The other kinds count the same records again, so do not add them
-        in. A cause or a continuation has a row only if its place was found.
+        template, each has a row. The other kinds count the same records again, so do not add their
+        counts to those. A cause or a continuation has a row only if its place was found.
         """
         from ipyrlm.sources.repos.locating.table import locate
 

@@ -103,7 +103,7 @@ class View(Code, LineView):
     @traced
     @telling_gaps
     def history(self, limit: int | None = USUAL_LIMIT) -> pl.DataFrame:
-        """The commits that changed these lines, or the lines that they replaced, as `git log -L`.
+        """The commits that changed these lines or their earlier versions, like `git log -L`.
 
         `repo.source("save").history()` gives the history of one function. The frame has the columns
         of `Repo.history`, with a row for each commit and file.
