@@ -1,4 +1,4 @@
-/** What the kernel sends, and what is stored in a cell's metadata. See docs/cells.md. */
+/** What the kernel sends, and a cell's metadata. See docs/topics/stored-formats.md. */
 
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import type { IMimeBundle, IOutput } from '@jupyterlab/nbformat';

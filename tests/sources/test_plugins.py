@@ -21,7 +21,8 @@ from loopback import Loopback
 
 pytestmark = pytest.mark.slow
 
-PAGE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text("utf-8")
+EXTENDING = Path(__file__).parents[2] / "docs" / "topics" / "extending.md"
+PAGE = EXTENDING.read_text("utf-8").partition("## Source plug-ins")[2]
 REFUNDS = "context.query(\"SELECT 'orders' AS file, rowid AS line FROM orders WHERE total < 0\")"
 CITE_REFUNDS = cell(f"rows = {REFUNDS}\nFINAL(len(rows), claims=[claim('Refunds.', rows)])")
 DELEGATE = cell("a = sub_RLM('Count refunds', context)\nFINAL(a.value, claims=a.claims)")

@@ -11,7 +11,7 @@ Status = Literal["complete", "partial", "blocked"]
 
 
 class Usage(Struct, frozen=True, kw_only=True):
-    """The tokens, calls and money that a task used, with all its sub-calls. Usages can be added."""
+    """The tokens, calls and money that an agent used, sub-calls included. `+` adds two up."""
 
     input_tokens: int = 0
     """Tokens sent to models, the cached ones included."""
@@ -20,9 +20,9 @@ class Usage(Struct, frozen=True, kw_only=True):
     output_tokens: int = 0
     """Tokens that models wrote."""
     model_calls: int = 0
-    """Requests sent to models, retries included. A replayed reply is not one."""
+    """Requests sent to models, retries included. Replays are not counted."""
     tool_calls: int = 0
-    """Cells that were run, and effects such as edits and commands."""
+    """Cells that were run, plus edits, commands, fetches and MCP calls."""
     cost: float | None = 0.0
     """In USD, or None if a model's price is unknown."""
     estimated_calls: int = 0
@@ -61,28 +61,40 @@ def dollars(cost: float | None) -> str:
 
 
 class Answer(Struct, frozen=True, kw_only=True):
-    """The result of a question or of a child agent. It is falsy if its status is `blocked`."""
+    """The result of a question or of a child agent. It is falsy if its status is `blocked`.
+
+    `stop_reason` is `final`, the name of a limit such as `max_cost`, or one of these:
+
+    - Something stopped the run: `interrupted`, `cancelled`, `hook`, `crash` or `error`.
+    - Something was too large: `window` (the conversation), `answer_size` (a child's answer) or
+      `too_large` (the data for a summary).
+    - The model went wrong: `no_code`, `no_answer`, `repeating`, `open_tasks` or `schema`.
+    - A check failed: `bad_reference`, `contradicted` or `doubt`.
+    - A sub-call fell short: `failed_calls` or `partial_child`.
+    - `plan`: nobody could be asked to approve the plan.
+    - `small_model`: a small model cannot read this kind of data.
+    """
 
     schema_version: int = 1
     """The version of this format, for answers that are saved as JSON."""
     task_id: str
-    """The task's path in the call tree: "0" is the root, and "0.2" its second child."""
+    """Which agent answered: "0" is the one that you asked, and "0.2" its second child."""
     status: Status
-    """`complete`; `partial` if something was left out or is in doubt; `blocked` with no result."""
+    """`partial` if something was left out or is in doubt, and `blocked` if there is no result."""
     stop_reason: str
-    """`final`, or what cut the work short: the name of a limit, `interrupted`, and so on."""
+    """Why the work ended."""
     value: Any = None
     """What the model gave to `FINAL`, as JSON data. A frame becomes a list of its records."""
     text: str
-    """The value in words, or else why there is none."""
+    """The value as text. If there is no value, this says why."""
     corpus_revision: str | None = None
     """The revision of the data that the question was about, if it has one."""
     unresolved: list[str] = []
-    """The questions that are still open, with those that children and failed calls left."""
+    """The questions that are still open, including any left by children or failed calls."""
     claims: list[Claim] = []
     """The statements that the answer rests on, each with its checked references."""
     usage: Usage = Usage()
-    """What the task and all its sub-calls used."""
+    """What the agent and all its sub-calls used."""
 
     def __bool__(self) -> bool:
         return self.status != "blocked"
@@ -101,7 +113,7 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 
 class Failure(Struct, frozen=True, repr_omit_defaults=True):
-    """Stands in a batch's results for an item that failed. It is falsy, and is not a string."""
+    """What a batch returns in place of an item that failed. It is falsy, and is not a string."""
 
     kind: Literal["limit", "model", "schema", "input"]
     """What failed: a limit, the model, the reply's fit to the schema, or the item itself."""

@@ -67,7 +67,7 @@ class Assertion(Struct, frozen=True, kw_only=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A reference to a range of lines, after the harness has checked it against the file."""
+    """A reference to a range of lines, after it has been checked against the file."""
 
     document_id: str
     """The name of the file, or of the string's variable."""
@@ -84,7 +84,7 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     problem: str = ""
     """What is wrong with the reference, if anything is."""
     excerpt: str = ""
-    """The first few of the lines, as the harness read them."""
+    """The lines as the file had them. In an answer with many references, only the first few."""
 
     @property
     def citation(self) -> Citation:
@@ -108,15 +108,15 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
     statement: str
     """What is claimed, in a sentence."""
     made_by: str
-    """The id of the task that made it: "0" for the root, or a child's, such as "0.2"."""
+    """Which agent made it: "0" is the one that you asked, and "0.2" its second child."""
     cell: str
-    """The code of the cell that made it, after that of the cells which set its variables."""
+    """The code that made it, including the earlier cells that set its variables."""
     evidence: list[Evidence]
     """The lines that were cited for it. A computed figure may have none."""
     counterevidence: list[Evidence]
     """The lines that were cited against it."""
     omitted: int = 0
-    """How many more ranges of lines it rests on than are listed. Those are not checked."""
+    """How many further ranges of lines were cited, but are neither listed nor checked."""
     support: Support | None = None
     """With `--check-support`, a second call's verdict on whether the lines support it."""
 

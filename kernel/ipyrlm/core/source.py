@@ -139,7 +139,7 @@ PLAIN_VALUE = "value"
 
 
 class Source(ABC):
-    """Data that stays in a variable, and that a model knows by its card.
+    """Data that stays in a variable. A model sees only a short description of it, its card.
 
     Logs, repositories, tables and their views are all sources. To add a kind of your own, subclass
     `FileSource`.

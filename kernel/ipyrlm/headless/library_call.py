@@ -33,18 +33,19 @@ def ask(
     verbose: bool = False,
     **settings: Any,
 ) -> Answer:
-    """Answer a question as `ipyrlm ask` does: in a new kernel, confined wherever that is possible.
+    """Answer a question in a new kernel, as `ipyrlm ask` does, and return the `Answer`.
 
     Each source is a path, a glob, a URL, what `rlm_open` returned, a view, or a pandas or Polars
-    frame. A list holds several, and a dict also names them for the model. The call returns when
-    the run ends, and may be made inside a running event loop. Check the answer's `status`: a run
-    that reaches a limit gives a `partial` answer, and raises nothing.
+    frame. You can also pass a list of these, or a dict that names them for the model.
+
+    Check the answer's `status`, because reaching a limit raises nothing. A wrong argument, an
+    unreadable file or an unreachable model raises `RlmError`. Ctrl-C raises `KeyboardInterrupt`.
 
     - `rev`, `kind`: how to open the paths, as with `--rev` and `--kind`.
     - `out`: a folder in which the run may write.
-    - `notebook`, `report`: files in which to save the run, and the answer as a page.
+    - `notebook`, `report`: where to save the run as a notebook, and the answer as a page.
     - `verbose`: print each step to stderr.
-    - `settings`: any [settings](settings.md), such as `model` and `max_cost`, for this call.
+    - `settings`: any [settings](#settings), such as `model` and `max_cost`, for this call.
     """
     if not isinstance(question, str):
         raise UsageError(f"The question comes first, as a string, not a {type(question).__name__}.")

@@ -50,12 +50,16 @@ def cite(
 ) -> Citation:
     """Refer to a range of lines, as evidence for a `claim`.
 
-    `document` is a file's name, a view of one file, or a string or frame of the context or its
-    variable's name. Lines and rows count from 1, and `end_line` is included; without it, one line
-    is cited. A range has at most 2,000 lines. `quote`, if given, must occur in them.
+    `cite("app.log", 10, 12)` cites lines 10, 11 and 12. Without `end_line`, it cites one line.
+    Lines and rows count from 1. A range has at most 2,000 lines, and `quote` must occur in them.
 
-    `document` may be a commit's id. Without lines that cites its message; with them, those lines
-    of `repo.read(id)`.
+    `document` is one of these:
+
+    - A file's name, or a view of one file.
+    - A string or a frame that the question is about, or the name of its variable. A child cannot
+      cite a string.
+    - A commit's id. With no line numbers, this cites the commit's message. With them, it cites
+      those lines of `repo.read(id)`.
     """
     quote = None if quote is None else str(quote)
     if commit := _COMMIT.fullmatch(document) if type(document) is str else None:
@@ -90,9 +94,12 @@ def cite(
 def claim(statement: str, evidence: Any = (), counterevidence: Any = ()) -> Assertion:
     """Make a statement with the lines that it rests on, to pass to `FINAL` in `claims`.
 
-    `evidence` is a view, rows with `file` and `line` or with `commit`, or a list of `cite`.
-    `counterevidence` takes the same forms, for lines that speak against the statement. The harness
-    checks the first 20 ranges on each side, and counts the rest as `omitted`.
+    `evidence` is a view, a list of `cite(…)`, or rows of a frame. The rows need the columns `file`
+    and `line`, or `commit`. `counterevidence` takes the same forms, for lines that speak against
+    the statement. The first 20 ranges of each are checked, and the rest are counted as `omitted`.
+
+    Rows that you have filtered or copied do not say which source they came from. If two revisions
+    differ at those lines, pass a view such as `repo.lines(rows)` instead.
 
     A computed figure needs no lines: its claim points to the code that computed it.
     """

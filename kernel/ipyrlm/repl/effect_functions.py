@@ -44,9 +44,16 @@ def lent(names: Sequence[str], folder: str) -> Iterator[None]:
 def edit_file(path: str | os.PathLike[str], old: str, new: str) -> None:
     """Replace `old` with `new` in a file, and print the diff and any new syntax error.
 
-    `old` must fit exactly one place. It may be off in its indentation, spaces, blank lines or
-    line ends, and `new` is then adjusted to match. The edit is refused if the file has changed
-    since it was read. A relative path starts at the first granted folder. Needs `--allow edit`.
+    Needs `--allow edit`. The file must be in a granted folder, and not inside `.git`. A relative
+    path starts at the first granted folder.
+
+    `old` must match exactly one place. Small differences in white space or escapes are forgiven,
+    and `new` is adjusted to match. A blank `old` fills an empty file. The edit is refused if the
+    file has changed since the model read it.
+
+    The file keeps its encoding, line ends, mode, owner and hard links. It is replaced atomically,
+    unless keeping its owner or links means writing in place. Syntax is checked for JSON, TOML and
+    the languages that `repo.symbols` reads.
     """
     real = _real(path)
     seen, encoding = _stamp_of(real), _encoding_of(real)
@@ -97,9 +104,13 @@ def shell(
 ) -> Command:
     """Run a shell command in the first granted folder. Needs `--allow shell`.
 
+    It runs in Bash, or else in `/bin/sh`. It has no input and none of your `*_API_KEY` variables,
+    and `python` means the kernel's Python. When it ends, so does every process that it started.
+    Only on Linux does that include daemons.
+
     It is stopped after `timeout` seconds, or after `idle_timeout` seconds without output. With
-    `background`, this returns at once, `idle_timeout` does not apply, and the command ends with
-    the question at the latest.
+    `background`, this function returns at once and `idle_timeout` does not apply. The command then
+    ends with the question at the latest.
     """
     idle = None if background else idle_timeout
     options = {"timeout": timeout, "idle_timeout": idle, "background": background}
@@ -109,8 +120,10 @@ def shell(
 def fetch(url: str) -> Document:
     """Download a page as a string, with HTML turned into Markdown. Needs `--allow web`.
 
-    `cite(page, first, last)` cites its lines. An address that is not on the public internet needs
-    `--allow web,private`.
+    The page must be text. `cite(page, first, last)` cites its lines. An address that is not on the
+    public internet needs `--allow web,private`. A redirect to another site needs approval again.
+
+    Proxy settings are not used. `SSL_CERT_FILE` can name your own certificate authorities.
     """
     page: effects.FetchedPage = _do(effects.Fetch, effects.FetchedPage, url=url)
     document = Document(page.text, page.url)

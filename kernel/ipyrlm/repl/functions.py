@@ -121,8 +121,9 @@ def rlm_open(
 def llm_query(prompt: str, context: Any = None, *, schema: Any = None) -> Any:
     """Make one plain model call, and return the reply as text.
 
-    The model sees only `prompt` and `context`, which may be a string, a view, a frame or other
-    data. Together they may have 200,000 characters, or less if the model's window is small.
+    The model sees only `prompt` and `context`, and cannot run code. `context` may be a string, a
+    view, a frame or other data. Together they may have 200,000 characters, or fewer if the
+    model's window is small.
 
     With a `schema` (a pydantic model or a JSON Schema), this returns a value that fits it. A reply
     that does not fit goes back to the model once. If the call fails, this raises `RlmError`.
@@ -157,15 +158,16 @@ def sub_RLM(
     expect: str = "",
     stop_when: str = "",
 ) -> Answer:
-    """Have a child agent answer `question`, in a confined REPL that holds only `context`.
+    """Have a child agent answer `question`, and return its `Answer`.
 
-    The child gets a share of the remaining budget. With no depth left, this is one plain call on
-    the context's text. A child that crashes or loops gives an `Answer` that is `blocked`, and so
-    falsy. `rlm_query` is another name for this function.
+    The child writes and runs its own cells, in a confined process that holds only `context`. If
+    `depth` allows no more children, this makes one plain call instead. A child that crashes or
+    loops gives a `blocked` answer, which is falsy. An answer over 8,000 characters is cut, and is
+    `partial`.
 
     - `context`: a source, a view, a string, a frame, plain data, or a list or dict of those.
     - `schema`: a pydantic model or a JSON Schema that the answer's `value` must fit.
-    - `fork_context`: start the child from this conversation and, unless `context` is given, on
+    - `fork_context`: let the child see the conversation so far. With no `context`, it also gets
       this question's data.
     - `agent`: a kind of child, such as "explorer" or "reviewer".
     - `expect`, `stop_when`: tell the child what it should learn, and when to stop.
@@ -191,8 +193,9 @@ def sub_RLM_batched(
 ) -> list[Answer | Failure]:
     """Run many child agents at once, and return their answers in order.
 
-    `questions` and `contexts` are paired up, and a single question or a single context serves for
-    all. The other arguments are those of `sub_RLM`.
+    Each child gets one of the `questions` and the matching item of `contexts`. You can also give
+    one question for many contexts, or one context for many questions. The other arguments are
+    those of `sub_RLM`.
 
     A child that failed gives a falsy result: a `Failure`, or an `Answer` that is `blocked`. A batch
     that cannot fit in the limits raises `RlmError` before anything is spent.
@@ -211,8 +214,11 @@ def sub_RLM_batched(
 def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
     """Return `length` characters of a long output, from `start`.
 
-    Output over 1,000 characters is kept as a `var_handle`, of which the model sees up to
-    `output_chars`. `handle` is such a handle or its name. A negative `start` counts from the end.
+    When a model's cell prints over 1,000 characters, the output is kept under a name, as a
+    `var_handle`. The model sees only as much as the `output_chars` setting allows, and any
+    exception. It reads the rest with this function.
+
+    `handle` is such a handle or its name. A negative `start` counts from the end.
     """
     text = handles.find(handle).text
     if start >= len(text):
@@ -235,12 +241,12 @@ def FINAL(
     `value` may be text, a number, a list, a dict, a view or a frame, and becomes JSON data. Only
     a cell's first call counts, and only if the cell then ends without an error.
 
-    - `claims`: up to 50 of `claim(…)`, or children's answers or their `.claims`. With none, a view,
-      a frame or a computed number is a claim by itself. A count cites the lines that it counted.
+    - `claims`: up to 50 results of `claim(…)`, or children's answers. If you give none, a view, a
+      frame or a computed number in `value` becomes the claim. A count cites the lines it counted.
     - `status`: "complete", "partial" if something is left open, or "blocked" if there is no result.
     - `unresolved`: the questions that are still open.
-    - `settled`: maps an open point to the claim that settles it, so that it no longer makes the
-      answer partial. A key is a child's id, one of its open questions, or a step such as "step 2".
+    - `settled`: claims that resolve what sub-calls left open, so that the answer can be complete.
+      Each key is a child's id, one of its open questions, or a step such as "step 2".
     """
     if status not in ("complete", "partial", "blocked"):
         raise UsageError(f"status is complete, partial or blocked, not {status!r}.")
@@ -277,8 +283,8 @@ def ask_user(question: str, options: Iterable[str] = ()) -> None:
 def task_list(tasks: Mapping[str, bool] | Iterable[str]) -> None:
     """Add to the model's list of tasks, or mark some as done with `{"name": True}`.
 
-    An answer that is given while a task is open goes back once, and is then `partial`. Outside a
-    run, this does nothing.
+    If the model answers while a task is still open, it is reminded once. If it does so again, the
+    answer is `partial`. Outside a run, this does nothing.
     """
     if not isinstance(tasks, Mapping):
         tasks = dict.fromkeys([tasks] if isinstance(tasks, str) else tasks, False)
@@ -290,7 +296,15 @@ def task_list(tasks: Mapping[str, bool] | Iterable[str]) -> None:
 def rlm_session_objects() -> list[Card]:
     """List the parts of the calling agent's own conversation, such as its transcript, as cards.
 
-    `rlm_open(card.title)` opens one as a log, as it is at that moment.
+    `rlm_open(card.title)` opens one as a log, as it is at that moment. Each title is
+    `session://active/` and then one of these:
+
+    - `system_prompt`: the model's standing instructions.
+    - `transcript`: every message, as JSON Lines.
+    - `messages/0`, `messages/1` and so on: one message.
+    - `latest_user`: the last question.
+    - `cells`: the model's cells.
+    - `session`: a summary of the conversation.
     """
     texts: dict[str, str] = link.call(ReadSession(), dict[str, str])
     return [

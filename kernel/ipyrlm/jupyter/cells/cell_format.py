@@ -1,4 +1,4 @@
-"""Steps and answers as notebook cells. This is a stored format, described in docs/cells.md.
+"""Steps and answers as notebook cells. docs/topics/stored-formats.md describes the format.
 
 The extension and `export` both take their cells from here, in nbformat's form and without outputs.
 """

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 QUANTISATIONS = ("Q4_0", "Q8_0")
 DEFAULT_QUANTISATION = "Q4_0"
+"""It is the faster and the smaller."""
 _FORMAT = "v1"
 _EMBEDDING_REPO = "Xenova/all-MiniLM-L6-v2"
 _EMBEDDING_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -88,6 +89,8 @@ async def in_background(work: Callable[[Preparation], T], reporter: Reporter) ->
 def embedding_files(preparation: Preparation) -> tuple[Path, Path]:
     """The embedding model's network and its tokenizer."""
     repo, revision = _EMBEDDING_REPO, _EMBEDDING_REVISION
+    # Not the int8 file: there a text's vector depends on its batch, which would spoil replays.
+    # llama.cpp could run this model too, but takes three times as long as ONNX Runtime.
     files = "onnx/model.onnx", "tokenizer.json"
     title = repo.partition("/")[2]
 
