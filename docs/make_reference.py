@@ -293,7 +293,7 @@ def capitalised(text: str) -> str:
 
 
 def link(title: str) -> str:
-    return f"[{title}](#{title.lower().replace(' ', '-')})"
+    return f"[{title}](#{title.lower().replace(',', '').replace(' ', '-')})"
 
 
 if __name__ == "__main__":
