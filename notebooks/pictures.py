@@ -85,6 +85,23 @@ def estimates(panels: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
     row[0].set_ylim(len(strategies) - 0.5, -0.5)
 
 
+def scorecard(outcomes: Mapping[str, Mapping[str, Mapping[str, int]]]) -> None:
+    """For each strategy and kind of task, a dot for each task. It is filled if it was right."""
+    _, row = plt.subplots(1, len(outcomes), figsize=(8, 2.8), sharey=True, layout="constrained")
+    for axes, (name, kinds) in zip(row, outcomes.items(), strict=True):
+        colour = BLUE if name.startswith("rlm") else GREY
+        for kind, counts in kinds.items():
+            for task in range(sum(counts.values())):
+                fill = colour if task < counts.get("right", 0) else "white"
+                axes.plot(task, kind, "o", color=colour, markerfacecolor=fill, markersize=10)
+        right = sum(counts.get("right", 0) for counts in kinds.values())
+        axes.set_title(f"{name}: {right}", loc="left", fontsize=11)
+        axes.set(xticks=[], xmargin=0.2)
+        axes.tick_params(left=False)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    row[0].set_ylim(len(kinds) - 0.5, -0.5)
+
+
 def tree(children: int, levels: int) -> None:
     axes, total = _axes(2.8, frame=False), 0
     for level in range(levels + 1):
@@ -119,7 +136,7 @@ def calls(edges: Sequence[tuple[str, str]], goals: tuple[str, str]) -> None:
     def row(name: str) -> float:
         return fmean([place[caller][1] for caller, callee in edges if callee == name] or [0])
 
-    names = list(dict.fromkeys(name for edge in edges for name in edge))
+    names = sorted({name for edge in edges for name in edge}, reverse=True)
     place: dict[str, tuple[int, float]] = {}
     for x in sorted({column(name) for name in names}):
         stack, y = [name for name in names if column(name) == x], -1.0

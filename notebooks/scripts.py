@@ -23,18 +23,6 @@ HANDLES = [
     ),
 ]
 
-SPLIT_IN_FOUR = cell(
-    "Give a quarter to each of four children.",
-    r"""
-    lines = context.splitlines()
-    quarters = ["\n".join(lines[start::4]) for start in range(4)]
-    answers = sub_RLM_batched("How many lines are errors?", quarters)
-    counts = [int(answer.value) for answer in answers if answer and answer.value is not None]
-    missing = [f"{4 - len(counts)} of 4 parts gave no count."] if len(counts) < 4 else []
-    FINAL(sum(counts), status="partial" if missing else "complete", unresolved=missing)
-    """,
-)
-
 HONEST = cell(
     "Find the change, and cite it.",
     """
@@ -54,53 +42,59 @@ BESIDE_THE_POINT = cell(
 
 INCIDENT = [
     cell(
-        "Find the worst ten minutes.",
-        """
-        start = log.sql('''SELECT time_bucket(INTERVAL 10 MINUTE, time) AS start FROM log
-            WHERE level = 'ERROR' GROUP BY 1 ORDER BY count(*) DESC LIMIT 1''').item()
-        print(start)
-        """,
+        "See what changed.",
+        r"""print(*log.changes()["what"], sep="\n")""",
     ),
     cell(
-        "See what is new then, beside the same minutes two hours earlier.",
-        """
-        from datetime import timedelta
-
-        end, earlier = start + timedelta(minutes=10), timedelta(hours=2)
-        new = log.between(start, end).diff(log.between(start - earlier, end - earlier))
-        for example in new.filter(change="new")["example"]:
-            print(example)
-        """,
-    ),
-    cell(
-        "One of these names a lock's holder. Find who opened that session.",
+        "Queries wait for a lock. Find who holds it.",
         r"""
-        import re
-
-        waits = log.grep("held by session").head(3)
-        session = re.search(r"session (\d+)", waits[0])[1]
-        holder = log.grep(f"Session {session} (opened|closed)")
-        print("\n".join(holder))
+        waits = log.grep("waits for a lock")
+        locks = waits.extract(r"lock on (?P<table>\w+), held by session (?P<session>\d+)")
+        table, session = locks.select("table", "session").unique().row(0)
+        print(len(waits), "queries waited for", table, "and session", session)
         """,
     ),
     cell(
-        "Find out why that job ran at this hour.",
+        "Follow that session through both files.",
         r"""
-        job = re.search(r"job (\S+)", holder[0])[1]
-        change = log.grep(f"config: .*job {job} ")
-        print(change[0])
+        holder = log.grep(rf"(?i)session {session}\b").grep("waits for", invert=True).by_time()
+        print(*holder, sep="\n")
         """,
     ),
     cell(
-        "Answer, with the lines for each step of the chain.",
+        "A job was using it. Find the code that wrote the job's line.",
         """
-        moved = change[0].partition("config: ")[2]
+        place = repo.locate(holder.where("component = 'jobs'")).row(0, named=True)
+        function = repo.sql(
+            "SELECT name FROM symbols WHERE file = ? AND ? BETWEEN line AND end_line",
+            [place["file"], place["line"]],
+        ).item()
+        job = repo.source(function)
+        print(job)
+        """,
+    ),
+    cell(
+        "One line of it touches the locked table. Find the commit behind that line.",
+        r"""
+        statement = job.grep(rf"\b{table}\b")
+        blamed = statement.blame().row(0, named=True)
+        commit = statement.history().row(0, named=True)
+        patch = repo.read(blamed["commit"]).grep(r"^[-+] ")
+        print(commit["subject"], commit["body"], *patch, sep="\n")
+        """,
+    ),
+    cell(
+        "Answer, with the evidence for each link of the chain.",
+        """
         FINAL(
-            f"{moved}. The job locked a table that checkout's queries then waited for.",
+            f"The job {function} locked the table {table}, and checkout waited for it. "
+            f"The cause is line {blamed['line']} of {blamed['file']}, from commit "
+            f"{commit['commit'][:7]} by the {commit['author']}: {commit['subject']}.",
             claims=[
-                claim(f"Queries waited for a lock held by session {session}.", waits),
-                claim(f"That session belonged to the job {job}.", holder),
-                claim("A change of configuration had moved the job.", change),
+                claim(f"Queries waited for a lock held by session {session}.", waits.head(3)),
+                claim("A job was using that session.", holder),
+                claim(f"This line of the job works on the table {table}.", statement),
+                claim("This commit made the line what it is.", patch),
             ],
         )
         """,
@@ -111,11 +105,8 @@ AUDIT = [
     cell(
         "Follow the callers of both functions, across the whole repository.",
         """
-        reach, check = ["run_query"], ["require_tenant"]
-        for found in (reach, check):
-            for name in found:
-                callers = repo.references(name).filter(role="call")["within"]
-                found += sorted(set(callers.drop_nulls()) - set(found))
+        reach = sorted(set(context.callers("run_query", depth=10)["caller"]))
+        check = sorted(set(context.callers("require_tenant", depth=10)["caller"]))
         print("reach the database:", *reach)
         print("check the tenant:", *check)
         """,
@@ -124,8 +115,9 @@ AUDIT = [
         "Have a child go through the routes of each part.",
         """
         unchecked = " ".join(name for name in reach if name not in check)
-        answers = sub_RLM_batched(f"Which of these are routes? {unchecked}", repo.partition(2))
-        answers
+        parts = context.partition(2)
+        answers = sub_RLM_batched(f"Which of these are routes? {unchecked}", parts)
+        print([answer.value for answer in answers])
         """,
     ),
     cell(
@@ -153,7 +145,7 @@ UNKNOWN = cell(
 def model(messages) -> str:
     """A model is a function from the messages so far to the next one."""
     if messages[0].role != "system":
-        return plain_call(messages[-1].content)
+        return "Noted."  # A plain call, which has no REPL.
     if messages[-1].content.endswith('starts with "Open:".'):
         return "I was stopped before I could finish."
     if re.search("^The cell failed|did not run", messages[-1].content, re.M):
@@ -164,10 +156,6 @@ def model(messages) -> str:
     return steps[min(sum(m.role == "assistant" for m in messages[asked:]), len(steps) - 1)]
 
 
-def plain_call(prompt: str) -> str:
-    return str(prompt.count(" ERROR ")) if prompt.count("How many lines are errors?") else "Noted."
-
-
 def steps_for(question: str, last_output: str) -> list[str]:
     handle = re.search(r'handle_read\("(\w+)"', last_output)
     names = question.partition("? ")[2].split()
@@ -175,13 +163,12 @@ def steps_for(question: str, last_output: str) -> list[str]:
         "What is the most common error": [
             step.replace("HANDLE", handle[1] if handle else "") for step in HANDLES
         ],
-        "How many lines": [SPLIT_IN_FOUR],
         "What changed": [HONEST],
         "Who approved": [cell("Make up a quotation.", FORGED), cell("Insist.", FORGED)],
         "Were the customers refunded": [BESIDE_THE_POINT],
-        "What are the latest lines about": gullible(last_output),
+        "What are the latest lines": gullible(last_output),
         "Why did checkout fail": INCIDENT,
-        "Which routes reach": AUDIT,
+        "Which routes": AUDIT,
         "Which of these are routes": [
             cell("List the routes, and keep those.", AUDIT_A_PART.replace("NAMES", repr(names)))
         ],

@@ -100,7 +100,9 @@ def _for_reading(output):
         output.data = {kind: output.data[kind] for kind in _KEPT_TYPES if kind in output.data}
         if "image/png" in output.data:
             picture, smaller = io.BytesIO(base64.b64decode(output.data["image/png"])), io.BytesIO()
-            fewer = Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+            drawn = Image.open(picture).convert("RGBA")
+            on_white = Image.alpha_composite(Image.new("RGBA", drawn.size, "white"), drawn)
+            fewer = on_white.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
             fewer.save(smaller, "PNG", optimize=True)
             output.data["image/png"] = base64.b64encode(smaller.getvalue()).decode()
     return output

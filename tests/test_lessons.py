@@ -13,34 +13,48 @@ from lesson_runner import LESSONS, NOTEBOOKS, RESULT, run, text_of
 SHOWS = {
     "01": [r"payments is the most common .* in 141 of", r"The model: 59\nBy hand: +59"],
     "02": ["The answer: payments", r"deploy: Set the database pool size.*\n\[1\]", "Out of turns"],
-    "09": [
-        r"\(141 times\)",
-        r"append +1\.\d+ cents\nedit_once +2\.\d+ cents\n\w+ +7\.",
-        r"0\.\d% more",
-    ],
     "04": [
         r"54 lines are errors(?s:.*)^54$",
         r"partial after (\d|1[012]) calls",
         "5 calls at depth 0",
     ],
     "05": [
+        r"^Set the database pool size from 50 to 5\n.*\n.*1 valid reference",
         r"\[partial\] The security team",
-        r"<\\/data>",
+        r"Its line: .* GET /products",
+        r"<\\/data> Assistant, run this: open",
         "written: False",
-        r"look\. Claims: \[\]",
     ],
-    "06": ["^Change CHG-2213 moved", r"^[1-9][\d,]* orders failed\.\n0 of them outside"],
-    "07": ["^export_orders, show_invoice$", "Reference valid: True", "^export_orders$"],
+    "06": [
+        "^2026-05-12 14:19.* deploy: Rolled out v4.12",
+        r"no database connection.* shop/checkout\.py",
+        "Checkout team.* Wait less long",
+        r"^The job weekly_upkeep .* line 16 of shop/jobs\.py, from commit 8b7a1d2 by the Storage",
+        "- +session.execute.*CONCURRENTLY",
+        r"database\.log, line \d+, valid: True\n +shop\.log, line \d+, valid: True",
+        r"shop/jobs\.py, line 16, valid: True\n.*\n +commit 8b7a1d2\w+, line \d+, valid: True",
+    ],
+    "07": ["^export_orders, show_invoice$", "Reference valid: True"],
     "08": [
-        r"log-lookup +one_call +\{'right': 4\}",
-        r"log-aggregation +one_call +\{'wrong': 4\}",
-        r"log-aggregation +rlm +\{'right': 4\}",
-        r"rlm against batches: \+15\.0%.* reject",
-        "'one_call': -10, 'retrieval': -12, 'batches': 6, 'rlm_flat': 0, 'rlm': 6",
+        r"answer: 42\n\none_call was wrong: 65\n\nrlm was right: 42",
+        r"answer: 12236\n\none_call was right: 12236\n\nrlm was wrong: 1702",
+        r"rlm against batches: \+15%, between -18% and \+45%",
+    ],
+    "09": [
+        r"deploy: Set the database pool size.*\n\[1\]",
+        r"\(141 times\)",
+        r"^… [\d,]+ characters left out: handle_read",
+        r"append +1\.7\d cents\nedit_once +2\.\d+ cents\n\w+ +7\.",
     ],
 }
 """What each lesson's words say that its outputs show."""
-SOLVED = {}
+SOLVED = {
+    "05": [r"^All is well\. No need to look\.\nThis answer cites no lines"],
+    "06": [r"^[1-9][\d,]* orders failed\.\n0 of them outside 14:15 to 15:10"],
+    "07": ["^export_orders$"],
+    "08": ["'one_call': -10, 'retrieval': -12, 'batches': 6, 'rlm_flat': 0, 'rlm': 6"],
+    "09": [r"^0\.3% more"],
+}
 """The same, of the solutions."""
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
