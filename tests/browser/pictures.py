@@ -1,7 +1,12 @@
-"""Take the pictures in docs/images again: `make pictures`. Only run.png uses a real model."""
+"""Take the pictures in docs/images again: `make pictures`.
+
+run.png runs a real model. first.png and topics.png replay its replies from the lessons' recordings.
+Any other model here is scripted.
+"""
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -133,3 +138,81 @@ def test_an_estimate(opened, model):
     review.get_by_role("combobox").nth(3).select_option(label="fault")
     expect(review.get_by_role("status")).to_contain_text("1 correction")
     save(nb, "estimate", review)
+
+
+def with_samples(nb):
+    nb.js(SILENTLY, f"__import__('sys').path.append({json.dumps(str(ROOT / 'notebooks'))})")
+
+
+def replaying(nb, lesson):
+    """A reply that is not recorded fails, since no model is there and none can be downloaded."""
+    recording = shutil.copy(ROOT / "notebooks" / "recordings" / lesson, nb.jupyter.root)
+    settings = {"IPYRLM_RECORDING": recording, "HF_HUB_OFFLINE": "1"} | {
+        name: str(nb.jupyter.folder / "no-models") for name in ("IPYRLM_MODELS", "HF_HUB_CACHE")
+    }
+    unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
+    nb.js(SILENTLY, f"import os; os.environ.update({settings}); {unscripted}; del os")
+
+
+def test_a_first_question(opened):
+    nb = opened(
+        "%%rlm\nWhich component produced the most errors?",  # The lesson asks this first.
+        "%%rlm\nHow many receipts were not delivered?",
+    )
+    replaying(nb, "lesson-1.jsonl")
+    nb.run_all()
+    expect(nb.cell(6)).to_contain_text("56 records")
+    save(nb, "first", nb.cell(4), nb.cell(6))
+
+
+def test_the_topics(opened):
+    nb = opened(
+        "import sample_inbox\nsample_inbox.write('inbox.csv')",
+        "inbox = rlm_open('inbox.csv', kind='table')",
+        "topics = [*sample_inbox.TOPICS, 'something else']",
+        "inbox.estimate('What is this about?', topics, sample=80)",
+    )
+    with_samples(nb)
+    replaying(nb, "lesson-3.jsonl")
+    nb.run_all()
+    review = nb.cell(4).locator(".rlm", has=nb.page.locator(".rlm-counts"))
+    for row, label in enumerate(["payment", "a faulty product", "payment"]):
+        review.get_by_role("combobox").nth(row).select_option(label=label)
+    expect(review.get_by_role("status")).to_contain_text("3 corrections")
+    save(nb, "topics", review)
+
+
+def test_an_incident(opened):
+    nb = opened(
+        "log.changes()",
+        "import sample_shop\nsample_shop.write('sample-shop')",
+        'repo = rlm_open("sample-shop", rev="v1.5")',
+        """found = repo.locate(log.where("level = 'ERROR'"))\n"""
+        'found.select("template", "count", "file", "line", "certain")',
+        'repo.callers("connect", depth=2)',
+    )
+    with_samples(nb)
+    nb.run_all()
+    for name, index in (("changes", 1), ("callers", 5)):
+        table = nb.cell(index).locator(".rlm")
+        table.get_by_label("Open row").first.click()
+        expect(table.locator(".rlm-page")).to_be_visible()
+        save(nb, name, table)
+    save(nb, "repository", nb.cell(3).locator(".rlm"))
+    save(nb, "locate", nb.cell(4).locator(".rlm"))
+
+
+def test_a_limit(opened, model):
+    model.respond = by_question(
+        Why=[
+            cell('log.count("ERROR")', "Count the errors."),
+            cell('log.count("Timed out")', "Count the timeouts."),
+            "141 of the 239 errors are timeouts. I have not found their cause.",
+        ]
+    )
+    nb = opened("%%rlm --max-calls 3\nWhy did payments fail?")
+    nb.js(SILENTLY, f"__import__('os').environ.update({SCRIPTED})")
+    nb.run_all()
+    answer = nb.cell(len(nb.cells()) - 1)
+    expect(answer).to_contain_text("Reached the limit")
+    save(nb, "limit", nb.cell(1), answer)
