@@ -141,6 +141,8 @@ def reader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     with Loopback(respond) as server, kernel(folder, **pointed_at(server)) as driver:
         write_files(folder)
+        # The guide's reader works in the lessons' folder, beside the writers of sample data.
+        driver.ok(f"import sys; sys.path.append({str(PROJECT / 'notebooks')!r})")
         yield Reader(folder, driver, pointed_at(server))
 
 
