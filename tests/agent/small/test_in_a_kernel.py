@@ -32,6 +32,10 @@ def test_cells_run_again_and_children_answer_about_parts_and_short_strings(tmp_p
         assert answer["text"].startswith("The figure is highest in app.log.")
         assert [claim["made_by"] for claim in answer["claims"]] == ["0.1", "0.2"]
 
+        answer = driver.ok("%%rlm --max-calls 2 @log\nHow many errors are in each file?").answer
+        assert (answer["status"], answer["stop_reason"]) == ("partial", "max_calls")
+        assert "Raise it with --max-calls" in answer["text"]
+
         assert driver.value("sub_RLM('In SQL, please', log).value") == 4
         driver.ok("child = sub_RLM('What is it about?', 'Otters hold hands.')")
         assert driver.value("[child.status, child.value]") == ["partial", "It is about otters."]

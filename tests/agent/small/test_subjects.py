@@ -58,6 +58,8 @@ def ask_mail(ask):
     [
         ("Which topic is the commonest: card or cash?", "card"),
         ("Which is the rarest (card, cash)?", "cash"),
+        ("The topics are card and cash. How many are about cash?", 2),
+        ("Each one is about card or cash. How many are about each?", {"card": 6, "cash": 2}),
         ("What share is about cash? The topics: card, cash.", 25),
         ("How many on the pro plan are about cash? The topics: card, cash.", 1),
     ],
@@ -83,6 +85,8 @@ def test_texts_about_none_of_the_topics_are_counted_under_none(ask_mail):
     plan = 'topics("fees", "cash", "most")'
     final = ask_mail("Which is the commonest: fees or cash?", plan, labels=label).final
     assert (final.value, final.text.endswith("Then come fees 0%.")) == ("cash", True)
+    assert final.status == "partial"
+    assert "put 75% under none of the topics" in final.unresolved[0]
 
 
 def test_one_topic_is_counted_with_a_warning(ask_mail):

@@ -13,7 +13,7 @@ SAMPLE_FILES = 1000
 TABLES = (
     "files(file, language, lines, bytes, skipped), "
     "symbols(file, line, end_line, kind, name, parent, signature), lines(file, line, text), "
-    "calls(file, line, caller, callee, certain)"
+    "calls(file, line, caller, callee, certain, callee_file, callee_line)"
 )
 _HISTORY_TABLES = (
     "commits(commit, time, author, email, subject, body, tags, parents), "

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.figures import listed, shown
 from ipyrlm.agent.styles.small.findings import Finding, Reader, Rows
 from ipyrlm.core.errors import UsageError
+from ipyrlm.core.text import counted
 from ipyrlm.sources.words import stems, telling_words
 
 _SAMPLE = range(10, 81)
@@ -14,6 +16,8 @@ _LEAST_TO_TRUST = 40
 _SECONDS_FOR_A_TEXT = 6
 """Three times what a call takes on two cores, which leaves time for the examples."""
 _OTHER = "something else"
+_MOST_UNDER_OTHER = 0.2
+"""A small model gives that label too readily, so a larger share makes the counts doubtful."""
 _ONE_TOPIC = f"A small model is poor at telling one topic from “{_OTHER}”. List the other topics."
 
 
@@ -29,10 +33,29 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
     # What the list is not, such as "on the pro plan", still narrows the rows.
     rows = cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL)
     # With nowhere else to put the rest, the model would give them all to one of the topics.
-    _estimate(cell, rows, [*labels, _OTHER])
+    _estimate(cell, rows, labels if question_form.lists_every_topic(asked) else [*labels, _OTHER])
+    read = _reader(cell, labels)
+
+    def with_doubts(rows: Rows) -> Finding:
+        finding, total = read(rows), sum(row["count"] for row in rows)
+        left = sum(row["count"] for row in rows if row["label"] == _OTHER)
+        if left > _MOST_UNDER_OTHER * total:
+            finding.doubts.append(
+                f"The model put {left / total:.0%} under none of the topics. If each has one, "
+                f"begin with “Each {cell.subject.noun} is about {listed(labels)}.”"
+            )
+        return finding
+
+    return with_doubts
+
+
+def _reader(cell: CellWriter, labels: Sequence[str]) -> Reader:
+    asked = cell.question.lower()
     singled_out = [label for label in labels if asked.count(label.lower()) > 1]
     if len(singled_out) == 1 and re.search(r"\b(?:how many|percent|share|fraction)", asked):
         return lambda rows: _of_one(cell, rows, singled_out[0], as_percent="how many" not in asked)
+    if re.search(r"\bhow many\b[^.?]*\b(?:each|every|per)\b", asked):
+        return lambda rows: _of_each(cell, rows)
     return lambda rows: _ranked(cell, rows, least=bool(re.search("least|fewest|rarest", asked)))
 
 
@@ -75,6 +98,20 @@ def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
     overlap = second["high"] >= top["low"] and top["high"] >= second["low"]
     doubt = f"The sample is too small to be sure that it is not “{second['label']}”."
     return Finding(top["label"], text, [doubt] if overlap else [], has_own_claims=True)
+
+
+def _of_each(cell: CellWriter, rows: Rows) -> Finding:
+    if not (total := sum(row["count"] for row in rows)):
+        return Finding(None, "")
+    labelled = [row for row in rows if row["label"] is not None]
+    said = [f"Of {counted(total, cell.subject.noun)}:\n"]
+    for row in labelled:
+        figure = (
+            "{count:,}" if row["low"] == row["high"] else "about {count:,} ({low:,} to {high:,})"
+        )
+        said.append(f"- {row['label']}: {figure.format(**row)}")
+    counts = {row["label"]: row["count"] for row in labelled}
+    return Finding(counts, "\n".join(said), has_own_claims=True)
 
 
 def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Finding:

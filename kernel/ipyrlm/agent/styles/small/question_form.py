@@ -61,8 +61,10 @@ _ASKING = re.compile(
 _PAST = re.compile(r"[a-z]{2,}ed|found|sent|lost|built|held|sold|paid|written")
 _THE_WHOLE = re.compile(r"^(?:Of|Among|Out of)\b[^,]*|\bof\b.*?(?= (?:are|were|is|was|c[ao]me) )")
 _THE_ONE_THAT = re.compile(r"\w+ the (?:\w+ ){1,2}(?:with|that|who|whose) the .*")
+_EACH_IS_ABOUT = r"\b(?i:each|every) \w+ is about "
 _OPTIONS = re.compile(
-    r"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories) )(?![^:(]*[:(])([^:.?()]+)"
+    rf"(?:: |\(|[—–] ?|\b(?:among|between|out of|topics|categories)(?: are)? |{_EACH_IS_ABOUT})"
+    r"(?![^:(]*[:(])([^:.?()]+)"
 )
 _NEGATION = re.compile(rf"\b(?:not|no|non|never|without)\b|n't|{EXCEPTION.pattern}", re.IGNORECASE)
 _QUALIFIER = re.compile(
@@ -120,6 +122,11 @@ def options_in(question: str) -> list[str]:
     found = _OPTIONS.search(question)
     items = re.split(r",? (?:or|and) |, ?|; ?", found[1]) if found else []
     return [item.strip(" '\"`“”") for item in items] if items[1:] else []
+
+
+def lists_every_topic(question: str) -> bool:
+    """As in "Each message is about cards or cash", which leaves no room for another topic."""
+    return bool(re.search(_EACH_IS_ABOUT, question))
 
 
 def thing_asked_for(question: str) -> str:

@@ -55,7 +55,10 @@ class Review(Aid):
             cell, read = self._progress.cells[move.code]
             self._progress.taken.append(cell.plan)
             self._heeded += cell.heeded
-            await self._review(cell, read, result)
+            if result.final is None and (stopped := self._stopped_by_a_limit()):
+                result.final = self._fallback or stopped
+            else:
+                await self._review(cell, read, result)
         elif result.final is None:
             why = one_line(result.cell.error or " ".join(result.notes), 200)
             if self._refused or result.declined:
@@ -96,6 +99,17 @@ class Review(Aid):
             note = step.note + otherwise * (finding.value is not None)
             self._earlier.doubts = [*self._earlier.doubts, note]
         result.withdraw(step.note)
+
+    def _stopped_by_a_limit(self) -> Final | None:
+        """Other words would not help with that, and the user must hear which limit to raise."""
+        task = self._task
+        causes = (each.cause for each in task.sub_calls.failed_steps() if each.step == task.step)
+        for cause in causes:
+            if cause.limit:
+                return Final(
+                    value=None, text=cause.reason, status="partial", stop_reason=cause.limit
+                )
+        return None
 
     def _next_step(self, cell: CellWriter, finding: Finding) -> NextStep | None:
         taken, step = self._progress.taken, finding.next_step
