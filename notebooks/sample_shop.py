@@ -69,24 +69,24 @@ FILES = {
     """,
 }
 COMMITS = [  # When, who, the message, the tag, and the one edit: a file, its old text and its new.
-    ("2026-01-12 09:30", "Ana", "Open the shop", None, None),
+    ("2026-01-12 09:30", "Orders team", "Open the shop", None, None),
     (
         "2026-02-03 14:10",
-        "Ben",
+        "Checkout team",
         "Wait less for a connection\n\nCustomers leave after two seconds.",
         "v1.4",
         ("shop/settings.py", "WAIT_SECONDS = 3", "WAIT_SECONDS = 2"),
     ),
     (
         "2026-03-13 16:45",
-        "Chen",
+        "Testing team",
         "Shrink the pool\n\nThe test database allows only five connections.",
         None,
         ("shop/settings.py", "POOL_SIZE = 50", "POOL_SIZE = 5"),
     ),
     (
         "2026-03-14 08:20",
-        "Ana",
+        "Orders team",
         "Send receipts as PDF",
         "v1.5",
         ("shop/orders/mailer.py", "order.receipt", "order.receipt.as_pdf()"),
@@ -113,8 +113,8 @@ def write(folder: str) -> None:
             tree.stage(list(FILES))
             commit = tree.commit(
                 f"{message}\n".encode(),
-                committer=f"{author} <{author.lower()}@shop.example>".encode(),
-                author=f"{author} <{author.lower()}@shop.example>".encode(),
+                committer=f"{author} <team@shop.example>".encode(),
+                author=f"{author} <team@shop.example>".encode(),
                 commit_timestamp=datetime.fromisoformat(f"{when}Z").timestamp(),
                 commit_timezone=0,
                 no_verify=True,

@@ -3,20 +3,26 @@ import os
 import re
 
 import nbformat
-import platformdirs
 import pytest
 from nbformat.sign import NotebookNotary
 
 from ipyrlm.cli import main
+from ipyrlm.cli.lessons import copy_lessons
 from lesson_runner import LESSONS, NOTEBOOKS, RESULT, run, text_of
 
 SHOWS = {
-    "01": [r"payments is the most common .* in 141 of", r"The model: 59\nBy hand: +59"],
-    "02": ["The answer: payments", r"deploy: Set the database pool size.*\n\[1\]", "Out of turns"],
+    "01": [r"payments is the most common .* in 141 of", r"0\.1 about: receipts", "^56 records"],
+    "02": [
+        "The answer: payments",
+        "With the word: 0",
+        r"^I gave up\. NameError(?s:.*)^Topic: Delivery",
+        r"The RLM: .*'deliver': 10(?s:.*)'delivery': 10",
+    ],
+    "03": [],
     "04": [
-        r"54 lines are errors(?s:.*)^54$",
-        r"partial after (\d|1[012]) calls",
-        "5 calls at depth 0",
+        r"0\.3\.1 about: database connection lost",
+        r"66 +the truth: +66\n.* 18 +the truth: +18\n.* 200 +the truth: 125",
+        r"^\[partial\] This batch needs at least 3 model calls.* Raise it with --max-calls",
     ],
     "05": [
         r"^Set the database pool size from 50 to 5\n.*\n.*1 valid reference",
@@ -49,6 +55,10 @@ SHOWS = {
 }
 """What each lesson's words say that its outputs show."""
 SOLVED = {
+    "01": [r"The model: 59\nBy hand: +59"],
+    "02": [r"Chunks of 5: .* in all 11\nChunks of 20: .* in all 4"],
+    "03": [],
+    "04": [r"has a syntax error(?s:.*)^125 \+ 75"],
     "05": [r"^All is well\. No need to look\.\nThis answer cites no lines"],
     "06": [r"^[1-9][\d,]* orders failed\.\n0 of them outside 14:15 to 15:10"],
     "07": ["^export_orders$"],
@@ -72,8 +82,11 @@ def assert_shows(text, patterns):
 @each_lesson
 @pytest.mark.parametrize("times", [1, 2], ids=["once", "twice"])
 def test_a_lesson_runs(lesson, times, tmp_path, monkeypatch):
-    monkeypatch.setenv("IPYRLM_MODELS", str(platformdirs.user_cache_path("ipyrlm") / "models"))
+    if times == 2:  # As for a student who has a server of their own.
+        monkeypatch.setenv("IPYRLM_MODEL", "vllm/theirs")
+        monkeypatch.setenv("IPYRLM_BASE_URL", "http://127.0.0.1:1/v1")
     notebook, solved = run(lesson, tmp_path, small=True, times=times)
+    assert "is not replayed" not in text_of(notebook.cells) + solved, "Run `make lessons`."
     check(lesson, notebook)
     assert_shows(solved, SOLVED[lesson.name[:2]])
 
@@ -88,11 +101,10 @@ def test_a_lesson_is_saved_whole(lesson):
     assert saved.index("## Exercise") < saved.index("<summary>Solution</summary>")
     assert not re.search(r"(?<![\w+/=])/(tmp|home|root|Users)/|site-packages", saved)
     assert len(saved) < 300_000
-    for link in re.findall(r"\]\(([\w.-]+)\)", "\n".join(c.source for c in notebook.cells)):
-        assert lesson.with_name(link).exists()
+    assert set(re.findall(r"data/(\w+)", saved)) <= {str(int(lesson.name[:2]))}
 
 
-def test_the_last_lesson_reads_the_published_comparison():
+def test_lesson_8_reads_the_published_comparison():
     assert (NOTEBOOKS / "comparison.json").read_bytes() == RESULT.read_bytes()
 
 
@@ -113,3 +125,14 @@ def test_lab_copies_the_lessons_and_keeps_the_users_edits(tmp_path, monkeypatch,
     assert main(["lab", "--lessons"]) == 0
     assert (first.read_text(), second.read_bytes()) == ("mine", LESSONS[1].read_bytes())
     assert f"Kept your own {first.name}." in capsys.readouterr().out
+    assert (first.parent / "recordings" / "lesson-1.jsonl").is_file()
+
+
+def test_an_earlier_releases_lessons_are_not_mixed_with_these(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    (earlier := tmp_path / "ipyrlm-lessons").mkdir()
+    (earlier / "pictures.py").write_text("# With none of today's pictures.")
+    for here in (tmp_path, earlier, tmp_path / "ipyrlm-lessons-2"):
+        assert copy_lessons(here) == tmp_path / "ipyrlm-lessons-2" / LESSONS[0].name
+        assert f"stay in {earlier}." in capsys.readouterr().out
+    assert [path.name for path in earlier.iterdir()] == ["pictures.py"]

@@ -67,8 +67,10 @@ def test_ask_works_once_installed(route, tmp_path, monkeypatch):
     copy = "from ipyrlm.cli.lessons import *; copy_lessons(Path.cwd())"
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     run(tmp_path / "env/bin/python", "-c", copy, cwd=tmp_path)
-    shipped = {path.name for path in (PROJECT / "notebooks").iterdir() if path.is_file()}
-    assert {path.name for path in (tmp_path / "ipyrlm-lessons").iterdir()} == shipped
+    copied = tmp_path / "ipyrlm-lessons"
+    for shipped in (PROJECT / "notebooks", PROJECT / "notebooks" / "recordings"):
+        for path in filter(Path.is_file, shipped.iterdir()):
+            assert (copied / path.relative_to(PROJECT / "notebooks")).is_file()
 
 
 def test_the_lowest_versions_work(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -26,19 +27,23 @@ def log(tmp_path):
     return path
 
 
-def ask(question, log, *more, status=0):
+def command(question, log, *more, status=0, **environment):
     # Settings and recorded replies stay in this test's own home; the weights are the user's.
     models = platformdirs.user_cache_path("ipyrlm") / "models"
     done = subprocess.run(
         [sys.executable, "-m", "ipyrlm", "ask", "--json", question, log, *more],
-        env=os.environ | {"IPYRLM_MODELS": str(models)},
+        env=os.environ | {"IPYRLM_MODELS": str(models)} | environment,
         cwd=log.parent,
         capture_output=True,
         text=True,
     )
     assert done.returncode == status, done.stderr + done.stdout
     assert done.stderr.count("is a small model") == 1
-    return json.loads(done.stdout)
+    return done
+
+
+def ask(*arguments, **options):
+    return json.loads(command(*arguments, **options).stdout)
 
 
 def cited(answer):
@@ -47,11 +52,29 @@ def cited(answer):
     return [each["excerpt"] for each in evidence]
 
 
-def test_the_demos_question_is_answered_through_a_sub_call(log):
-    answer = ask(DEMO, log)
-    assert answer["value"] == log.read_text().count("Could not deliver the receipt")
-    assert answer["usage"]["model_calls"] > 1
-    assert all("receipt" in line for line in cited(answer))
+def test_the_demo_starts_from_an_empty_models_folder_and_says_what_it_fetches(log, tmp_path):
+    models = tmp_path / "models"
+    new_machine = {"IPYRLM_MODELS": str(models), "HF_HUB_CACHE": str(tmp_path / "hub")}
+    try:
+        first = command(DEMO, log, **new_machine)
+        kept = sorted(path.name for path in (models / "v1").iterdir() if path.suffix != ".lock")
+        second = command(DEMO, log, "--fresh", HF_HUB_OFFLINE="1", **new_machine)
+    finally:
+        shutil.rmtree(models, ignore_errors=True)  # pytest would keep these gigabytes.
+    in_order = [
+        r"Downloading SmolLM3-3B \(6\.2 GB\) from Hugging Face, once.* To use another model",
+        r"Downloading model-00002-of-00002\.safetensors: ([\d,]+) of \1 MB",
+        f"Converting SmolLM3-3B to Q4_0, once, in {re.escape(str(models))}",
+        r"Converting SmolLM3-3B: ([\d,]+) of \2 MB",
+        r"Downloading the embedding model all-MiniLM-L6-v2 \(91 MB\)",
+    ]
+    assert re.search("(?s:.*)".join(in_order), first.stderr), first.stderr
+    assert kept == ["SmolLM3-3B-Q4_0.gguf", "all-MiniLM-L6-v2"]
+    assert not re.search("Downloading|Converting", second.stderr)
+    for answer in (json.loads(first.stdout), json.loads(second.stdout)):
+        assert answer["value"] == log.read_text().count("Could not deliver the receipt")
+        assert answer["usage"]["model_calls"] > 1
+        assert all("receipt" in line for line in cited(answer))
 
 
 def test_a_statistic_of_a_value_in_the_messages(log):
