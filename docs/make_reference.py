@@ -210,7 +210,7 @@ def methods_of(name: str) -> Iterator[str]:
         if name in owners and len(owners) > 1
     }
     if shared:
-        yield f"It also has the {' and the '.join(map(link, shared))}."
+        yield f"It has more methods under: {' · '.join(map(link, shared))}."
     yield from method_entries(name, groups.get((name,), {}))
     for title, owners in shared.items():
         if name == owners[-1]:

@@ -77,7 +77,7 @@ class ProviderEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """The root address of its API."""
     key_variable: str | None = None
     """The environment variable that holds its key, if it needs one. The name must end in
-    `_API_KEY`."""
+    `_API_KEY`, which is how ipyrlm knows to hide its value."""
     hosted: bool = True
     """Set it to false for your own server. Calls are then free, and prompts are not masked."""
     window: Count | None = None
@@ -165,8 +165,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The most tokens in one reply, reasoning included. A reply never gets more than an eighth of
     the window."""
     output_chars: Annotated[int, Meta(ge=1_000, le=200_000)] | None = None
-    """How many characters of a cell's output a capable model sees. By default a sixteenth of the
-    window, but from 1,000 to 8,000."""
+    """How many characters of a cell's output a capable model sees. By default it is `window`
+    divided by 16, kept between 1,000 and 8,000."""
     lifetime_cost: Dollars = 10.0
     """The most USD that one kernel may spend, over all its questions."""
     child_cell_timeout: Seconds = 120.0

@@ -214,9 +214,9 @@ def sub_RLM_batched(
 def handle_read(handle: Any, start: int = 0, length: int = READ_CHARS) -> str:
     """Return `length` characters of a long output, from `start`.
 
-    When a model's cell prints over 1,000 characters, the output is kept under a name, as a
-    `var_handle`. The model sees only as much as the `output_chars` setting allows, and any
-    exception. It reads the rest with this function.
+    When a model's cell prints over 1,000 characters, the output is kept under a name: a handle, of
+    type `var_handle`. The model sees only as much as the `output_chars` setting allows, though it
+    always sees an exception. It reads the rest with this function.
 
     `handle` is such a handle or its name. A negative `start` counts from the end.
     """
@@ -241,8 +241,9 @@ def FINAL(
     `value` may be text, a number, a list, a dict, a view or a frame, and becomes JSON data. Only
     a cell's first call counts, and only if the cell then ends without an error.
 
-    - `claims`: up to 50 results of `claim(…)`, or children's answers. If you give none, a view, a
-      frame or a computed number in `value` becomes the claim. A count cites the lines it counted.
+    - `claims`: up to 50 results of `claim(…)`, or children's answers. If you give none, and `value`
+      is a view, a frame or a computed number, it becomes the claim. A count cites the lines it
+      counted.
     - `status`: "complete", "partial" if something is left open, or "blocked" if there is no result.
     - `unresolved`: the questions that are still open.
     - `settled`: claims that resolve what sub-calls left open, so that the answer can be complete.

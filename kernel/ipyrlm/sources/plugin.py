@@ -43,7 +43,7 @@ class FileSource(Source):
         return False
 
     def facts(self) -> Mapping[str, object]:
-        """What the card says, by label. It shows 40 facts, and 200 characters of each."""
+        """The facts for the card, as a dict. It shows 40 of them, and 200 characters of each."""
         return {}
 
     @abstractmethod

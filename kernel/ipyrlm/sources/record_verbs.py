@@ -66,8 +66,8 @@ class RecordVerbs(Records):
         """A view of the records that fit a description, such as "a payment was refused".
 
         Code ranks a log's templates, or the different texts of a `column`, by shared words (BM25)
-        and by similar meaning (embeddings). A model reads the likeliest, a page at a time, until a
-        page has nothing that fits. If some were left unread, you are told. A description that
+        and by similar meaning (embeddings). A model reads the likeliest in batches, and stops when
+        a batch has nothing that fits. If some were left unread, you are told. A description that
         starts with "everything but" gives the records that do not fit.
 
         It prints a `where` call that gives the same view with no model. Read that to check the
@@ -132,11 +132,11 @@ class RecordVerbs(Records):
 
         - `examples`: a dict from texts to their labels, for the model to follow. Give a small model
           two for each label. It needs them most for names such as "yes" and "no".
-        - `sample`: the model labels only this many texts. Up to half are the commonest, and the
-          others are drawn at random. A classifier learns from those and labels the rest. You are
-          told how often it agrees with the model. The column `labelled_by` is "model", "classifier"
-          or "example". To count by label, use `estimate` instead, because a classifier favours some
-          labels.
+        - `sample`: the model labels only this many texts. The commonest texts fill up to half of
+          the sample, and the others are drawn at random. A classifier learns from those and labels
+          the rest. You are told how often it agrees with the model. The column `labelled_by` is
+          "model", "classifier" or "example". To count by label, use `estimate` instead, because a
+          classifier favours some labels.
         - `by="message"`: ask about each different message of a log, even if only an id or a
           quantity differs.
         - `rows=False`: give a row for each template or text, with its `label` and `count`. A
@@ -168,11 +168,11 @@ class RecordVerbs(Records):
         interval covers the luck of the sample. It does not cover the model's own mistakes, so check
         the texts that a notebook shows under each label.
 
-        The model labels a random sample, and a cheap classifier guesses at thousands more. The
+        The model labels a random sample, and a cheap classifier labels thousands more. The
         classifier's counts are then corrected by its errors on the sample. This is
-        prediction-powered inference ([Angelopoulos et al.,
-        2023](https://arxiv.org/abs/2301.09633)). If `sample` covers all the different texts, the
-        model reads them all.
+        prediction-powered inference
+        ([Angelopoulos et al., 2023](https://arxiv.org/abs/2301.09633)). If `sample` covers all the
+        different texts, the model reads them all.
 
         `by` names a column, and gives counts for each of its values. Blank texts are counted under
         a null label. The same `seed` gives the same sample. `examples` is as in `label`.

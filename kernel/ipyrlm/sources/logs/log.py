@@ -178,8 +178,8 @@ class Log(LineView, metaclass=misuse_hints.HintInTypeErrors):
         - `file`, `line`: a record that shows the change.
 
         In `what`, "until" says when the change ended, and "also" lists what else changed in the
-        same records. "% of records" counts only those that fit the "where" and have the field.
-        Inside a template, «…» marks the value that is meant.
+        same records. "% of records" is a share of the records that have the field and meet the
+        condition after "where". Inside a template, «…» marks the value that is meant.
 
         This call misses a cause that is logged once, such as a deploy, so read the minutes before
         `time`. It also misses a slow drift, such as a leak, and a change at the very start of the

@@ -216,8 +216,8 @@ class Repo(Versioned):
 
         - "innermost": the deepest frame of a stack trace that is in this repository.
         - "message": the first line of a record.
-        - "cause": an error inside a record, such as an exception, an `error` field, or `c` in
-          `a: b: c`.
+        - "cause": an error inside a record, such as an exception, an `error` field, or the "disk
+          full" in "cannot save: disk full".
         - "continuation": an unindented later line of a record, which a logging call wrote.
         - "alternative": another place that fits a template equally well.
         - "frame": any other frame of a stack trace.

@@ -49,14 +49,14 @@ class Versioned(Code):
 
         With no path, it lists every commit, or those that changed a part's files. `limit=None`
         gives all. `since="v1", until="v2"` is git's `v1..v2`. For dates, query the table `commits`.
-        `text` keeps the commits that changed how often that text occurs, as `git log -S` does.
+        `text` keeps only the commits that added or removed that text, as `git log -S` does.
 
         The frame has `commit`, `time`, `author`, `change`, `path`, `subject` and `body`. A file is
         followed through renames and copies, as by `git log --follow`, and `path` is its name at the
         time. `change` is "added", "modified", "renamed", "copied" or "deleted".
 
-        Merges are left out of a file's history. A change that a merge dropped is still listed. It
-        is marked "discarded" if it is newer than the file's last real change.
+        Merges are left out of a file's history. A commit is listed even if a later merge threw its
+        change away. If it is newer than the last change that was kept, it is marked "discarded".
         """
         history, name = self._snapshot.history, self._path_meant(path or ".").strip("/")
         name = "" if name == "." else name

@@ -25,7 +25,7 @@ class Partition(list[PartT]):
     """A list of the parts of a repository."""
 
     cut: pl.DataFrame
-    """Each dependency between parts, heaviest first: `file` uses `names` from `target`."""
+    """The dependencies between parts, strongest first. In each, `file` uses `names` of `target`."""
 
     def __repr__(self) -> str:
         shown = []
