@@ -18,7 +18,13 @@ SHOWS = {
         r"^I gave up\. NameError(?s:.*)^Topic: Delivery",
         r"The RLM: .*'deliver': 10(?s:.*)'delivery': 10",
     ],
-    "03": [],
+    "03": [
+        r"'delivery': 286, 'payment': 97, 'a faulty product': 182, 'signing in': 75",
+        r"160 messages: \[12, 9, 15, 14\].*\n320 messages: too long",
+        r"^- delivery: about 362 \(299 to 425\)\n- a faulty.*\(92 to 192\)\n- payment.*\n- sign",
+        r"^search +50 +70 +80 +80 +65 +63 +66\none call +10 +30 +38 +55 +69$",
+        r"^RLM +20 +10 +20 +12 +18 +28 +24$",
+    ],
     "04": [
         r"0\.3\.1 about: database connection lost",
         r"66 +the truth: +66\n.* 18 +the truth: +18\n.* 200 +the truth: 125",
@@ -57,7 +63,7 @@ SHOWS = {
 SOLVED = {
     "01": [r"The model: 59\nBy hand: +59"],
     "02": [r"Chunks of 5: .* in all 11\nChunks of 20: .* in all 4"],
-    "03": [],
+    "03": ["^63 of 80 were right"],
     "04": [r"has a syntax error(?s:.*)^125 \+ 75"],
     "05": [r"^All is well\. No need to look\.\nThis answer cites no lines"],
     "06": [r"^[1-9][\d,]* orders failed\.\n0 of them outside 14:15 to 15:10"],

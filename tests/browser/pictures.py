@@ -64,13 +64,20 @@ def save(nb, name, first, last=None):
 
 
 def test_a_real_run(opened):
-    nb = opened("%%rlm\nHow many receipts were not delivered?")
+    nb = opened(
+        "import sample_inbox\nsample_inbox.write('inbox.csv')",
+        "del log\ninbox = rlm_open('inbox.csv', kind='table')",
+        "%%rlm\nEach message is about delivery, payment, a faulty product or signing in.\n"
+        "How many are about each?",
+    )
+    with_samples(nb)
     unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
     nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {MODELS}; {unscripted}; del os")
     nb.run_all()
     answer = nb.cell(len(nb.cells()) - 1)
     expect(answer).to_contain_text("local/")
-    save(nb, "run", nb.cell(0), answer)
+    answer.locator("summary", has_text="signing in").click()
+    save(nb, "run", nb.cell(3), answer)
 
 
 def test_the_views(opened, model):
@@ -169,7 +176,7 @@ def test_the_topics(opened):
     nb = opened(
         "import sample_inbox\nsample_inbox.write('inbox.csv')",
         "inbox = rlm_open('inbox.csv', kind='table')",
-        "topics = [*sample_inbox.TOPICS, 'something else']",
+        "topics = sample_inbox.TOPICS",
         "inbox.estimate('What is this about?', topics, sample=80)",
     )
     with_samples(nb)

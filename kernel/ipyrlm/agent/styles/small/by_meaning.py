@@ -75,7 +75,8 @@ def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
     sample = min(max(affordable, _SAMPLE[0]), _SAMPLE[-1])
     if sample < _LEAST_TO_TRUST:
         cell.doubts.append(f"In the time allowed, the model could read only {sample} texts.")
-    asked = f"{view}.estimate('What is this about?', {list(labels)!r}, sample={sample})"
+    topics = cell.assign("topics", repr(list(labels)))
+    asked = f"{view}.estimate('What is this about?', {topics}, sample={sample})"
     counts = cell.assign("counts", asked)
     cell.cite_each(
         f"f'The model read these as “{{topic}}”', {counts}.labelled_as(topic)",
