@@ -162,14 +162,11 @@ def replaying(nb, lesson):
 
 
 def test_a_first_question(opened):
-    nb = opened(
-        "%%rlm\nWhich component produced the most errors?",  # The lesson asks this first.
-        "%%rlm\nHow many receipts were not delivered?",
-    )
+    nb = opened("%%rlm\nHow many receipts were not delivered?")
     replaying(nb, "lesson-1.jsonl")
     nb.run_all()
-    expect(nb.cell(6)).to_contain_text("56 records")
-    save(nb, "first", nb.cell(4), nb.cell(6))
+    expect(nb.cell(3)).to_contain_text("56 records")
+    save(nb, "first", nb.cell(1), nb.cell(3))
 
 
 def test_the_topics(opened):

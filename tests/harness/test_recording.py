@@ -77,7 +77,8 @@ def test_a_replay_needs_neither_model_and_gives_the_same(work):
     assert work == ["load", ["abc", "abcdefg"], "one", "two"]
     assert recorded[1] == pytest.approx([1 / 3, 1 / 3, 1 / 7], rel=1e-3)
     saved, work[:] = Path("class.jsonl").read_bytes(), []
-    assert ask("one", "two", embed=["abc", "abc", "abcdefg"]) == recorded
+    assert "There is no recording at" in recorded[2]
+    assert ask("one", "two", embed=["abc", "abc", "abcdefg"]) == (*recorded[:2], "")
     assert (work, Path("class.jsonl").read_bytes()) == ([], saved)
     assert b"one" not in saved and b"ONE" in saved
 
@@ -123,7 +124,7 @@ def test_a_hosted_models_replies_replay_with_no_key(work):
         lambda data: data,
         lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
         lambda data: data.rstrip(),
-        lambda data: data + b'{"key":"cut sh',
+        lambda data: data + b'{"key":"cut sh\xc3',
     ],
     ids=["as released", "on Windows", "with no last newline", "by a killed process"],
 )
@@ -148,6 +149,12 @@ def test_another_file_is_refused_and_left_alone(content, message):
     with pytest.raises(UsageError, match=message):
         ask("one")
     assert Path("class.jsonl").read_text() == content
+
+
+@pytest.mark.parametrize("name", [".", "x" * 300])
+def test_a_path_that_cannot_be_read_gets_a_clear_error(name):
+    with pytest.raises(UsageError, match="cannot be read"):
+        ask("one", recording=name)
 
 
 def test_a_full_recording_still_replays(monkeypatch):

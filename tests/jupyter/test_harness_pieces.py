@@ -132,6 +132,15 @@ def test_the_users_own_kind_of_child_is_a_file(nb, server):
     assert "explorer, reviewer" in nb.run("sub_RLM('Child', agent='counter')").error
 
 
+def test_without_the_conversation_a_question_is_asked_as_if_it_were_the_first(nb, server, env):
+    server.respond = lambda call: cell("FINAL('ok')")
+    env(off="conversation")
+    nb.ok("%%rlm\nWhen?")
+    nb.ok("%%rlm\nWhere?")
+    asked = [str(call.messages) for call in server.calls if "Where?" in str(call.messages)]
+    assert asked and not any("When?" in request for request in asked)
+
+
 def test_the_projects_agents_md_directs_unless_it_is_under_inspection(nb, server):
     server.respond = in_turn(cell("FINAL('ok')"))
     (nb.folder / "AGENTS.md").write_text("Times are in Lisbon.")

@@ -1,6 +1,7 @@
 """Copy the lessons out of the package. A file that is already there is the user's, and stays."""
 
 import hashlib
+import re
 import shutil
 from itertools import chain, count
 from pathlib import Path
@@ -25,7 +26,8 @@ def copy_lessons(here: Path) -> Path:
         raise RlmError("This installation has no lessons. Install ipyrlm again.")
     files = sorted(path.relative_to(shipped) for each in _PATTERNS for path in shipped.glob(each))
     edition = hashlib.sha256(b"".join((shipped / file).read_bytes() for file in files)).hexdigest()
-    folder = _folder_for(edition, here.parent if here.name.startswith(FOLDER) else here)
+    is_ours = re.fullmatch(rf"{FOLDER}(-\d+)?", here.name)
+    folder = _folder_for(edition, here.parent if is_ours else here)
     missing = [file for file in files if not (folder / file).exists()]
     for file in missing:
         (folder / file).parent.mkdir(exist_ok=True)

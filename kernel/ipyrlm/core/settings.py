@@ -19,6 +19,7 @@ Piece = Literal[
     "tasks",
     "gists",
     "compaction",
+    "conversation",
     "agents_md",
     "skills",
 ]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ipyrlm import models
-from ipyrlm.agent.history.conversation import Conversation, resume
+from ipyrlm.agent.history.conversation import resume
 from ipyrlm.agent.history.window import describe_state, without_a_model
 from ipyrlm.core.answer import dollars
 from ipyrlm.core.commands import COMMANDS, call_handler, commands_in, handles_commands, wrong_usage
@@ -77,7 +77,7 @@ class Commands:
                 raise UsageError(f"Not confirmed, so the limit stays at {dollars(before)}.")
             state.lifetime_limit = limit
         state.configured[name] = value
-        return f"{name} is {value} until the kernel restarts."
+        return f"{name} is {value or 'empty'} until the kernel restarts."
 
     async def key(self, key: str) -> str:
         if not key.strip():
@@ -148,9 +148,7 @@ class Commands:
         )
 
     async def reset(self) -> str:
-        if self._state.conversation:
-            await self._state.hooks(self._say).fire("conversation_end")
-        self._state.conversation = Conversation()
+        await self._state.new_conversation(self._say)
         return "The next question starts a new conversation. Variables are kept."
 
     async def clear(self) -> str:

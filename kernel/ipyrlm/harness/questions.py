@@ -36,6 +36,8 @@ _NOT_SCORED = ("interrupted", "plan")
 async def answer_question(
     state: State, ask: Ask, live: LiveRun, root: Task, kernel: KernelRepl, steering: list[str]
 ) -> Answer:
+    if not root.run.uses("conversation"):
+        await state.new_conversation(live.say)
     settings, conversation = root.run.settings, state.conversation
     if root.model.info.small and (settings.plan or settings.allow):
         what = "write a plan" if settings.plan else "use --allow"

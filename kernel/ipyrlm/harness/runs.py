@@ -144,6 +144,8 @@ class LiveRun:
         settings = resolved.settings
         if settings.recording:
             self._recording = RecordingFile(state.folder / expanded(settings.recording))
+            if self._recording.is_new:  # Its name may be mistyped.
+                self.say(f"There is no recording at {self._recording.path}, so one is started.")
         recording, embed = self._recording, state.embedder.embed
         names = {"root": model_name(settings)}
         for role in get_args(Role):

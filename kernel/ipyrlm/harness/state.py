@@ -72,6 +72,11 @@ class State:
     def hooks(self, say: Callable[[str], None]) -> Hooks:
         return Hooks(self.resolve().settings, self.folder, self.models.keys, say)
 
+    async def new_conversation(self, say: Callable[[str], None]) -> None:
+        if self.conversation:
+            await self.hooks(say).fire("conversation_end")
+        self.conversation = Conversation()
+
     def resolve(self, options: Mapping[str, str] | None = None) -> Resolved:
         options = options or {}
         if self.confined:

@@ -4,6 +4,7 @@ It is JSON Lines: a header, then a `key` and a `value` on each line. Lines are o
 later one outranks an earlier one with its key. A key is a hash, so the file holds no prompt.
 """
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,6 @@ from typing import TypeVar
 import msgspec
 
 from ipyrlm.core.errors import UsageError
-from ipyrlm.store.private_files import read_users_text
 
 MAX_BYTES = 64_000_000
 T = TypeVar("T")
@@ -37,20 +37,21 @@ class RecordingFile:
         self.path = path
         self.trouble: str | None = None
         self._values: dict[str, bytes] = {}
-        text = read_users_text(path, MAX_BYTES) if path.exists() else ""
-        header, *lines = text.split("\n")
-        if text:
+        content = _read(path)
+        self.is_new = not content
+        header, *lines = content.split(b"\n")
+        if content:
             self._check(header)
         for line in lines:
-            with suppress(msgspec.DecodeError):  # A kill can cut a line short.
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A kill can cut a line short.
                 entry = msgspec.json.decode(line, type=_Entry)
                 self._values[entry.key] = bytes(entry.value)
-        self._lacks_a_newline = bool(text) and not text.endswith("\n")
+        self._lacks_a_newline = bool(content) and not content.endswith(b"\n")
 
     def get(self, key: str, kind: type[T]) -> T | None:
         try:
             return msgspec.json.decode(self._values[key], type=kind)
-        except (KeyError, msgspec.DecodeError):
+        except (KeyError, msgspec.DecodeError, UnicodeDecodeError):
             return None
 
     def put(self, key: str, value: object) -> None:
@@ -74,11 +75,11 @@ class RecordingFile:
             else:
                 self.trouble = f"{self.path} is full, so new replies are not added to it."
 
-    def _check(self, first_line: str) -> None:
+    def _check(self, first_line: bytes) -> None:
         """Another kind of file must never be appended to."""
         try:
             header = msgspec.json.decode(first_line, type=_Header)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             header = None
         if header is None or header.format != _HEADER.format:
             raise UsageError(
@@ -86,3 +87,14 @@ class RecordingFile:
             )
         if header.version != _HEADER.version:
             raise UsageError(f"{self.path} was recorded by a newer ipyrlm. Upgrade to use it.")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a recording.")
+        return path.read_bytes().removeprefix(BOM_UTF8)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise UsageError(f"The recording {path} cannot be read: {error.strerror}.") from None

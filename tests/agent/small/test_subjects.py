@@ -4,6 +4,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from ipyrlm.agent.styles.small.question_form import for_one_part
+
 pytestmark = pytest.mark.slow
 
 SALES = {
@@ -60,6 +62,7 @@ def ask_mail(ask):
         ("Which is the rarest (card, cash)?", "cash"),
         ("The topics are card and cash. How many are about cash?", 2),
         ("Each one is about card or cash. How many are about each?", {"card": 6, "cash": 2}),
+        ("Each one is about card or cash. What share is about each?", {"card": 75, "cash": 25}),
         ("What share is about cash? The topics: card, cash.", 25),
         ("How many on the pro plan are about cash? The topics: card, cash.", 1),
     ],
@@ -76,6 +79,24 @@ def test_listed_topics_are_counted_through_sub_calls(ask_mail, question, value):
     for claim in asked.final.claims:
         assert all(claim.statement[-5:-1] in each.excerpt for each in claim.evidence)
         assert claim.evidence and all(each.reference_ok for each in claim.evidence)
+
+
+def test_listing_the_topics_does_not_make_every_question_one_about_them(ask_mail):
+    asked = ask_mail("Each one is about card or cash. How many are there?", 'count("all")')
+    assert (asked.final.value, asked.sub_calls) == (8, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "for_a_child"),
+    [
+        ("In each file, how many errors are there?", "how many errors are there?"),
+        ("What is the median time per file?", "What is the median time?"),
+        ("How many errors are in each file's first hour?", ""),
+        ("How many errors are there per file name?", ""),
+    ],
+)
+def test_a_child_gets_the_question_only_if_it_comes_apart_cleanly(question, for_a_child):
+    assert for_one_part(question, "file") == for_a_child
 
 
 def test_texts_about_none_of_the_topics_are_counted_under_none(ask_mail):

@@ -154,7 +154,7 @@ class RunPanel(LiveView):
                 ),
                 root=root,
                 now=now,
-                model=self.run.model.label if self.run else "",
+                model=_model_and_recording(self.run) if self.run else "",
                 state=state,
                 waiting_for=self.tree.waiting,
                 meters=self._meters(root, now) if root else [],
@@ -246,3 +246,7 @@ class RunPanel(LiveView):
         else:
             self.note = f"Saved {task} as {name}, beside this notebook."
             self.send(notebook={"name": name})
+
+
+def _model_and_recording(run: events.RunStarted) -> str:
+    return run.model.label + f" · recorded in {run.recording}" * bool(run.recording)

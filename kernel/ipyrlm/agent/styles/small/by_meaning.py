@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
 from ipyrlm.agent.styles.small.figures import listed, shown
-from ipyrlm.agent.styles.small.findings import Finding, Reader, Rows
+from ipyrlm.agent.styles.small.findings import Finding, Reader, Row, Rows
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.text import counted
 from ipyrlm.sources.words import stems, telling_words
@@ -52,10 +52,12 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
 def _reader(cell: CellWriter, labels: Sequence[str]) -> Reader:
     asked = cell.question.lower()
     singled_out = [label for label in labels if asked.count(label.lower()) > 1]
-    if len(singled_out) == 1 and re.search(r"\b(?:how many|percent|share|fraction)", asked):
-        return lambda rows: _of_one(cell, rows, singled_out[0], as_percent="how many" not in asked)
-    if re.search(r"\bhow many\b[^.?]*\b(?:each|every|per)\b", asked):
-        return lambda rows: _of_each(cell, rows)
+    if figure := re.search(r"\b(?:how many|percent|share|fraction)[^.?]*", asked):
+        as_percent = "how many" not in asked
+        if len(singled_out) == 1:
+            return lambda rows: _of_one(cell, rows, singled_out[0], as_percent=as_percent)
+        if re.search(r"\b(?:each|every|per)\b", figure[0]):
+            return lambda rows: _of_each(cell, rows, as_percent=as_percent)
     return lambda rows: _ranked(cell, rows, least=bool(re.search("least|fewest|rarest", asked)))
 
 
@@ -101,26 +103,28 @@ def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
     return Finding(top["label"], text, [doubt] if overlap else [], has_own_claims=True)
 
 
-def _of_each(cell: CellWriter, rows: Rows) -> Finding:
+def _of_each(cell: CellWriter, rows: Rows, *, as_percent: bool) -> Finding:
     if not (total := sum(row["count"] for row in rows)):
         return Finding(None, "")
-    labelled = [row for row in rows if row["label"] is not None]
-    said = [f"Of {counted(total, cell.subject.noun)}:\n"]
-    for row in labelled:
-        figure = (
-            "{count:,}" if row["low"] == row["high"] else "about {count:,} ({low:,} to {high:,})"
-        )
-        said.append(f"- {row['label']}: {figure.format(**row)}")
-    counts = {row["label"]: row["count"] for row in labelled}
-    return Finding(counts, "\n".join(said), has_own_claims=True)
+    said, figures = [f"Of {counted(total, cell.subject.noun)}:\n"], {}
+    for row in (row for row in rows if row["label"] is not None):
+        figure, low, high = _with_its_ends(row, total, as_percent=as_percent)
+        figures[row["label"]], text = figure, shown(figure) + "%" * as_percent
+        text = text if low == high else f"about {text} ({shown(low)} to {shown(high)})"
+        said.append(f"- {row['label']}: {text}")
+    return Finding(figures, "\n".join(said), has_own_claims=True)
+
+
+def _with_its_ends(row: Row, total: int, *, as_percent: bool) -> list[float]:
+    ends = (row["count"], row["low"], row["high"])
+    return [round(100 * n / total, 1) if as_percent else round(n) for n in ends]
 
 
 def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Finding:
     if not (total := sum(row["count"] for row in rows)):
         return Finding(None, "")
     [row] = [row for row in rows if row["label"] == label]
-    ends = (row["count"], row["low"], row["high"])
-    figure, low, high = (round(100 * n / total, 1) if as_percent else round(n) for n in ends)
+    figure, low, high = _with_its_ends(row, total, as_percent=as_percent)
     things = f"{'% of the' * as_percent} {cell.subject.noun}s"
     text = f"About {shown(figure)}{things} ({shown(low)} to {shown(high)}) are about “{label}”."
     return Finding(figure, text, has_own_claims=True)

@@ -129,6 +129,14 @@ def lists_every_topic(question: str) -> bool:
     return bool(re.search(_EACH_IS_ABOUT, question))
 
 
+def asks_which_topic(question: str) -> bool:
+    """Whether a question that lists topics asks about them, and not about something else."""
+    asked = re.sub(rf"{_EACH_IS_ABOUT}[^.?]*", "", question).lower()
+    if not lists_every_topic(question):
+        return bool(re.search(r"\b(?:which|what|each|topics|categories)\b", asked))
+    return bool(re.search(r"\b(?:about|each|topics?|common(?:est)?|rarest)\b", asked))
+
+
 def thing_asked_for(question: str) -> str:
     """The word after "which"."""
     found = re.search(r"^(?:\w+ )?which (\w+)", in_two_parts(question)[1], re.IGNORECASE)
@@ -209,6 +217,7 @@ def left_out(question: str, heeded: str, names: Collection[str]) -> Iterator[str
 
 def for_one_part(question: str, part: str) -> str:
     """The question without its "in each file". It is empty if it has no such words."""
-    clause = rf"(?i)\s*\b(?:(?:in|for|of|on|from) (?:each|every)|per) {re.escape(part)}\b[,:]?"
-    rest, found = re.subn(clause, "", question, count=1)
+    clause = rf"\b(?:(?:in|for|of|on|from) (?:each|every)|per) {re.escape(part)}"
+    # Elsewhere, the words may go on, as in "in each file's first hour".
+    rest, found = re.subn(rf"(?i)^\s*{clause}[,:]| {clause}(?=[.?]?\s*$)", "", question, count=1)
     return rest.strip() if found else ""

@@ -133,11 +133,8 @@ class PlanStyle:
     def _topics(self) -> list[str]:
         """Those that the question lists, if they are no values of a table of sentences."""
         subject, options = self._subjects[0], question_form.options_in(self._text)
-        is_a_choice = re.search(
-            r"\b(?:which|what|each|topics|categories)\b", self._text, re.IGNORECASE
-        )
         by_meaning = subject.has_prose and not subject.values_in(", ".join(options))
-        return options if is_a_choice and by_meaning else []
+        return options if by_meaning and question_form.asks_which_topic(self._text) else []
 
     def _first_steps(self) -> list[str]:
         is_first = self._operations is ON_RECORDS and not (self._progress.taken or self._topics())
