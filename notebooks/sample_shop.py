@@ -1,10 +1,9 @@
 """Write the made-up git repository of the shop whose log is in sample_log.py, for the guide."""
 
-from datetime import datetime
 from pathlib import Path
-from textwrap import dedent
 
-from dulwich import porcelain
+import git_history
+from git_history import Change
 
 FILES = {
     "README.md": """
@@ -68,58 +67,34 @@ FILES = {
             log.info("Reserved %d items for order %d", len(order.items), order.id)
     """,
 }
-COMMITS = [  # When, who, the message, the tag, and the one edit: a file, its old text and its new.
-    ("2026-01-12 09:30", "Orders team", "Open the shop", None, None),
-    (
+HISTORY = [
+    Change("2026-01-12 09:30", "Orders team <team@shop.example>", "Open the shop"),
+    Change(
         "2026-02-03 14:10",
-        "Checkout team",
+        "Checkout team <team@shop.example>",
         "Wait less for a connection\n\nCustomers leave after two seconds.",
-        "v1.4",
         ("shop/settings.py", "WAIT_SECONDS = 3", "WAIT_SECONDS = 2"),
+        tag="v1.4",
     ),
-    (
+    Change(
         "2026-03-13 16:45",
-        "Testing team",
+        "Testing team <team@shop.example>",
         "Shrink the pool\n\nThe test database allows only five connections.",
-        None,
         ("shop/settings.py", "POOL_SIZE = 50", "POOL_SIZE = 5"),
     ),
-    (
+    Change(
         "2026-03-14 08:20",
-        "Orders team",
+        "Orders team <team@shop.example>",
         "Send receipts as PDF",
-        "v1.5",
         ("shop/orders/mailer.py", "order.receipt", "order.receipt.as_pdf()"),
+        tag="v1.5",
     ),
 ]
 
 
 def write(folder: str) -> None:
-    root = Path(folder).resolve()
-    if root.exists():
+    if Path(folder).exists():  # The guide has its reader edit these files.
         print(f"{folder} is already there, and is left as it is.")
         return
-    for name, text in FILES.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(f"{dedent(text).strip()}\n".encode())
-    with porcelain.init(root) as repo:
-        repo.refs.set_symbolic_ref(b"HEAD", b"refs/heads/main")
-        for when, author, message, tag, edit in COMMITS:
-            if edit:
-                name, old, new = edit
-                path = root / name
-                path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
-            tree = repo.get_worktree()
-            tree.stage(list(FILES))
-            commit = tree.commit(
-                f"{message}\n".encode(),
-                committer=f"{author} <team@shop.example>".encode(),
-                author=f"{author} <team@shop.example>".encode(),
-                commit_timestamp=datetime.fromisoformat(f"{when}Z").timestamp(),
-                commit_timezone=0,
-                no_verify=True,
-                sign=False,
-            )
-            if tag:
-                repo.refs[f"refs/tags/{tag}".encode()] = commit
-    print(f"Wrote {folder}: {len(COMMITS)} generated commits, from no real service.")
+    git_history.write(folder, FILES, HISTORY)
+    print(f"Wrote {folder}: {len(HISTORY)} generated commits, from no real service.")
