@@ -40,6 +40,8 @@ HookEvent = Literal[
 ]
 IN_PROCESS = ("local", "scripted")
 """The providers that have no server."""
+ABOUT_THE_MODEL = ("window", "profile", "price_input", "price_cached", "price_output")
+"""The settings that describe `model`, and would be wrong for another."""
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]

@@ -13,7 +13,7 @@ from ipyrlm.budget.prices import Price, find_price
 from ipyrlm.core.chat import Model, ModelInfo
 from ipyrlm.core.errors import ModelError, UsageError
 from ipyrlm.core.progress import Reporter
-from ipyrlm.core.settings import Settings
+from ipyrlm.core.settings import ABOUT_THE_MODEL, Settings
 from ipyrlm.core.text import keys_in
 from ipyrlm.rpc.protocol import Person
 from ipyrlm.sandbox import dying_with_parent
@@ -167,11 +167,7 @@ def for_another_model(resolved: Resolved, name: str) -> Resolved:
         settings,
         model=name,
         base_url=settings.base_url if same_provider else None,
-        window=None,
-        profile=None,
-        price_input=None,
-        price_cached=None,
-        price_output=None,
+        **dict.fromkeys(ABOUT_THE_MODEL),
     )
     return Resolved(settings, resolved.origins, resolved.warnings)
 

@@ -16,7 +16,15 @@ import msgspec
 from ipyrlm.core.chat import Profile
 from ipyrlm.core.errors import UsageError
 from ipyrlm.core.folders import config_folder, expanded
-from ipyrlm.core.settings import IN_PROCESS, Grant, HookEvent, Piece, ProviderEntry, Settings
+from ipyrlm.core.settings import (
+    ABOUT_THE_MODEL,
+    IN_PROCESS,
+    Grant,
+    HookEvent,
+    Piece,
+    ProviderEntry,
+    Settings,
+)
 from ipyrlm.store.driver_folder import DriverFolder
 from ipyrlm.store.private_files import write_atomically
 
@@ -27,7 +35,7 @@ _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _URL_SECRETS = re.compile(r"[^/]*(?=@)|(?<=[?#]).*")
 _FOLDERS = ("grants", "skills")
 _CHOICES = {"off": Piece, "allow": Grant, "hooks": HookEvent, "profile": Profile}
-_ABOUT_A_SERVER = ("base_url", "window", "profile", "price_input", "price_cached", "price_output")
+_ABOUT_A_SERVER = ("base_url", *ABOUT_THE_MODEL)
 _STRICTNESS = ("manual", "reads", "auto")
 _LIMITS = (
     "max_cost token_budget max_calls max_tool_calls concurrency timeout depth max_turns "
