@@ -46,7 +46,7 @@ def opened(open_notebook, jupyter):
 
     def open_(*cells):
         nb = open_notebook(OPEN, *cells)
-        nb.page.set_viewport_size({"width": 1080, "height": 2400})
+        nb.page.set_viewport_size({"width": 1080, "height": 2600})
         return nb
 
     return open_
@@ -71,8 +71,7 @@ def test_a_real_run(opened):
         "How many are about each?",
     )
     with_samples(nb)
-    unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
-    nb.js(SILENTLY, f"import os; os.environ['IPYRLM_MODELS'] = {MODELS}; {unscripted}; del os")
+    with_the_embedded_model(nb, {"IPYRLM_MODELS": json.loads(MODELS)})
     nb.run_all()
     answer = nb.cell(len(nb.cells()) - 1)
     expect(answer).to_contain_text("local/")
@@ -151,14 +150,18 @@ def with_samples(nb):
     nb.js(SILENTLY, f"__import__('sys').path.append({json.dumps(str(ROOT / 'notebooks'))})")
 
 
+def with_the_embedded_model(nb, settings):
+    unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
+    nb.js(SILENTLY, f"import os; os.environ.update({settings}); {unscripted}; del os")
+
+
 def replaying(nb, lesson):
     """A reply that is not recorded fails, since no model is there and none can be downloaded."""
     recording = shutil.copy(ROOT / "notebooks" / "recordings" / lesson, nb.jupyter.root)
     settings = {"IPYRLM_RECORDING": recording, "HF_HUB_OFFLINE": "1"} | {
         name: str(nb.jupyter.folder / "no-models") for name in ("IPYRLM_MODELS", "HF_HUB_CACHE")
     }
-    unscripted = "[os.environ.pop(f'IPYRLM_{name}') for name in ('MODEL', 'BASE_URL', 'OFF')]"
-    nb.js(SILENTLY, f"import os; os.environ.update({settings}); {unscripted}; del os")
+    with_the_embedded_model(nb, settings)
 
 
 def test_a_first_question(opened):

@@ -166,7 +166,8 @@ class RecordVerbs(Records):
 
         The frame has `label`, `count`, and the `low` and `high` ends of a 95% interval. The
         interval covers the luck of the sample. It does not cover the model's own mistakes, so check
-        the texts that a notebook shows under each label.
+        the texts that a notebook shows under each label. The frame's `labelled_as(label)` gives a
+        view of all the records that the model read and gave that label, which a claim can cite.
 
         The model labels a random sample, and a cheap classifier labels thousands more. The
         classifier's counts are then corrected by its errors on the sample. This is

@@ -1,7 +1,7 @@
 """Counting a table's texts by what they mean, from the model's labels for a sample."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ipyrlm.agent.styles.small import question_form
 from ipyrlm.agent.styles.small.cell_writer import ALL, CellWriter
@@ -31,34 +31,40 @@ def topics(cell: CellWriter, *labels: str) -> Reader:
         raise UsageError("The topics must be those of the question.")
     cell.heeded += [*labels, "or", cell.subject.card.facts.get("text column", "")]
     # What the list is not, such as "on the pro plan", still narrows the rows.
-    rows = cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL)
+    rows = cell.select(" ".join(cell.subject.values_in(cell.question)) or ALL, cited=False)
     # With nowhere else to put the rest, the model would give them all to one of the topics.
     _estimate(cell, rows, labels if question_form.lists_every_topic(asked) else [*labels, _OTHER])
-    read = _reader(cell, labels)
-
-    def with_doubts(rows: Rows) -> Finding:
-        finding, total = read(rows), sum(row["count"] for row in rows)
-        left = sum(row["count"] for row in rows if row["label"] == _OTHER)
-        if left > _MOST_UNDER_OTHER * total:
-            finding.doubts.append(
-                f"The model put {left / total:.0%} under none of the topics. If each has one, "
-                f"begin with “Each {cell.subject.noun} is about {listed(labels)}.”"
-            )
-        return finding
-
-    return with_doubts
+    return _reader(lambda rows, total: _of_topics(cell, rows, total, labels))
 
 
-def _reader(cell: CellWriter, labels: Sequence[str]) -> Reader:
+def _reader(read: Callable[[Rows, int], Finding]) -> Reader:
+    """`read` gets the rows of an estimate and the total of their counts, unless that is 0."""
+
+    def reader(rows: Rows) -> Finding:
+        total = sum(row["count"] for row in rows)
+        return read(rows, total) if total else Finding(None, "")
+
+    return reader
+
+
+def _of_topics(cell: CellWriter, rows: Rows, total: int, labels: Sequence[str]) -> Finding:
     asked = cell.question.lower()
     singled_out = [label for label in labels if asked.count(label.lower()) > 1]
-    if figure := re.search(r"\b(?:how many|percent|share|fraction)[^.?]*", asked):
-        as_percent = "how many" not in asked
-        if len(singled_out) == 1:
-            return lambda rows: _of_one(cell, rows, singled_out[0], as_percent=as_percent)
-        if re.search(r"\b(?:each|every|per)\b", figure[0]):
-            return lambda rows: _of_each(cell, rows, as_percent=as_percent)
-    return lambda rows: _ranked(cell, rows, least=bool(re.search("least|fewest|rarest", asked)))
+    figure = re.search(r"\b(?:how many|percent|share|fraction)[^.?]*", asked)
+    as_percent = "how many" not in asked
+    if figure and len(singled_out) == 1:
+        finding = _of_one(cell, rows, total, singled_out[0], as_percent=as_percent)
+    elif figure and re.search(r"\b(?:each|every|per)\b", figure[0]):
+        finding = _of_each(cell, rows, total, as_percent=as_percent)
+    else:
+        finding = _ranked(cell, rows, total, least=bool(re.search("least|fewest|rarest", asked)))
+    left = sum(row["count"] for row in rows if row["label"] == _OTHER)
+    if left > _MOST_UNDER_OTHER * total:
+        finding.doubts.append(
+            f"The model put {left / total:.0%} under none of the topics. If each has one, "
+            f"begin with “Each {cell.subject.noun} is about {listed(labels)}.”"
+        )
+    return finding
 
 
 def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
@@ -69,7 +75,9 @@ def estimated(cell: CellWriter, lines: str, *, as_percent: bool) -> Reader:
     view = cell.named("lines", cell.subject.opened + chosen.exact_calls())
     _estimate(cell, view, (chosen.meaning, _OTHER))
     cell.doubts.append(_ONE_TOPIC)
-    return lambda rows: _of_one(cell, rows, chosen.meaning, as_percent=as_percent)
+    return _reader(
+        lambda rows, total: _of_one(cell, rows, total, chosen.meaning, as_percent=as_percent)
+    )
 
 
 def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
@@ -80,16 +88,17 @@ def _estimate(cell: CellWriter, view: str, labels: Sequence[str]) -> None:
     topics = cell.assign("topics", repr(list(labels)))
     asked = f"{view}.estimate('What is this about?', {topics}, sample={sample})"
     counts = cell.assign("counts", asked)
+    read = cell.assign(
+        "read",
+        f"{{topic: {counts}.labelled_as(topic) for topic in {counts}['label'].drop_nulls()}}",
+    )
     cell.cite_each(
-        f"f'The model read these as “{{topic}}”', {counts}.labelled_as(topic)",
-        f"for topic in {counts}['label'].drop_nulls() if {counts}.labelled_as(topic)",
+        "f'The model read these as “{topic}”', rows", f"for topic, rows in {read}.items() if rows"
     )
     cell.finish(counts)
 
 
-def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
-    if not (total := sum(row["count"] for row in rows)):
-        return Finding(None, "")
+def _ranked(cell: CellWriter, rows: Rows, total: int, *, least: bool) -> Finding:
     labelled = (row for row in rows if row["label"] not in (None, _OTHER))
     top, second, *rest = sorted(labelled, key=lambda row: row["count"], reverse=not least)
     others = [f"{row['label']} {row['count'] / total:.0%}" for row in (second, *rest)]
@@ -103,9 +112,7 @@ def _ranked(cell: CellWriter, rows: Rows, *, least: bool) -> Finding:
     return Finding(top["label"], text, [doubt] if overlap else [], has_own_claims=True)
 
 
-def _of_each(cell: CellWriter, rows: Rows, *, as_percent: bool) -> Finding:
-    if not (total := sum(row["count"] for row in rows)):
-        return Finding(None, "")
+def _of_each(cell: CellWriter, rows: Rows, total: int, *, as_percent: bool) -> Finding:
     said, figures = [f"Of {counted(total, cell.subject.noun)}:\n"], {}
     for row in (row for row in rows if row["label"] is not None):
         figure, low, high = _with_its_ends(row, total, as_percent=as_percent)
@@ -120,9 +127,7 @@ def _with_its_ends(row: Row, total: int, *, as_percent: bool) -> list[float]:
     return [round(100 * n / total, 1) if as_percent else round(n) for n in ends]
 
 
-def _of_one(cell: CellWriter, rows: Rows, label: str, *, as_percent: bool) -> Finding:
-    if not (total := sum(row["count"] for row in rows)):
-        return Finding(None, "")
+def _of_one(cell: CellWriter, rows: Rows, total: int, label: str, *, as_percent: bool) -> Finding:
     [row] = [row for row in rows if row["label"] == label]
     figure, low, high = _with_its_ends(row, total, as_percent=as_percent)
     things = f"{'% of the' * as_percent} {cell.subject.noun}s"

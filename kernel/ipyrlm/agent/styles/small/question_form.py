@@ -131,9 +131,9 @@ def lists_every_topic(question: str) -> bool:
 
 def asks_which_topic(question: str) -> bool:
     """Whether a question that lists topics asks about them, and not about something else."""
-    asked = re.sub(rf"{_EACH_IS_ABOUT}[^.?]*", "", question).lower()
     if not lists_every_topic(question):
-        return bool(re.search(r"\b(?:which|what|each|topics|categories)\b", asked))
+        return bool(re.search(r"\b(?:which|what|each|topics|categories)\b", question.lower()))
+    asked = re.sub(rf"{_EACH_IS_ABOUT}[^.?]*", "", question).lower()
     return bool(re.search(r"\b(?:about|each|topics?|common(?:est)?|rarest)\b", asked))
 
 

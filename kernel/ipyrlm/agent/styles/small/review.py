@@ -103,12 +103,10 @@ class Review(Aid):
     def _stopped_by_a_limit(self) -> Final | None:
         """Other words would not help with that, and the user must hear which limit to raise."""
         task = self._task
-        causes = (each.cause for each in task.sub_calls.failed_steps() if each.step == task.step)
-        for cause in causes:
-            if cause.limit:
-                return Final(
-                    value=None, text=cause.reason, status="partial", stop_reason=cause.limit
-                )
+        for failed in task.sub_calls.failed_steps():
+            if failed.step == task.step and (limit := failed.cause.limit):
+                why = failed.cause.reason
+                return Final(value=None, text=why, status="partial", stop_reason=limit)
         return None
 
     def _next_step(self, cell: CellWriter, finding: Finding) -> NextStep | None:
