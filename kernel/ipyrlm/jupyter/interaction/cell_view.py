@@ -190,6 +190,8 @@ class CellView:
                 self._send_prompt(self._prompt)
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
+        if kind != "update_display_data":
+            self._flush()  # In a terminal, an update that was overtaken would print out of order.
         data = content.get("data", {})
         part = data.get(bundles.STEP) or data.get(bundles.ANSWER) or {}
         if kind in OUTPUT_MESSAGES and self._question and not part.get("question"):
