@@ -67,6 +67,7 @@ def test_the_demo_starts_from_an_empty_models_folder_and_says_what_it_fetches(lo
         f"Converting SmolLM3-3B to Q4_0, once, in {re.escape(str(models))}",
         r"Converting SmolLM3-3B: ([\d,]+) of \2 MB",
         r"Downloading the embedding model all-MiniLM-L6-v2 \(91 MB\)",
+        r"Downloading onnx/model\.onnx: ([\d,]+) of \3 MB",
     ]
     assert re.search("(?s:.*)".join(in_order), first.stderr), first.stderr
     assert kept == ["SmolLM3-3B-Q4_0.gguf", "all-MiniLM-L6-v2"]

@@ -99,9 +99,8 @@ def embedding_files(preparation: Preparation) -> tuple[Path, Path]:
             f"Downloading the embedding model {title} (91 MB) from Hugging Face, once. "
             "It runs on this machine."
         )
-        on_progress = preparation.progress_callback(f"Downloading {title}")
         for file in files:
-            _download(repo, file, revision, work / title, on_progress)
+            _download(repo, file, revision, work / title, preparation)
         return work / title
 
     network, tokenizer = (_in_hub_cache(repo, file, revision) for file in files)
@@ -161,9 +160,7 @@ def _gguf(spec: str, preparation: Preparation) -> Path:
         preparation.reporter.say(
             f"Downloading {file} from {repo} on Hugging Face, once, to {target}."
         )
-        return _download(
-            repo, file, None, work, preparation.progress_callback(f"Downloading {file}")
-        )
+        return _download(repo, file, None, work, preparation)
 
     return _in_hub_cache(repo, file, None) or _make_once(target, fetch, preparation)
 
@@ -183,12 +180,7 @@ def _converted(repo: str, quantisation: str, preparation: Preparation) -> Path:
                 "offline. To use another model, interrupt and set IPYRLM_MODEL (or run "
                 "`%rlm model`) to deepseek/deepseek-flash, ollama/MODEL or local/PATH.gguf."
             )
-            found = [
-                _download(
-                    repo, file, revision, work, preparation.progress_callback(f"Downloading {file}")
-                )
-                for file in files
-            ]
+            found = [_download(repo, file, revision, work, preparation) for file in files]
         preparation.reporter.say(
             f"Converting {title} to {quantisation}, once, in {models_folder()}."
         )
@@ -262,15 +254,13 @@ def _in_hub_cache(repo: str, file: str, revision: str | None) -> Path | None:
 
 
 def _download(
-    repo: str,
-    file: str,
-    revision: str | None,
-    folder: Path,
-    on_progress: Callable[[int, int], None],
+    repo: str, file: str, revision: str | None, folder: Path, preparation: Preparation
 ) -> Path:
-    """Download from Hugging Face, with progress going to `on_progress` and not to a terminal."""
+    """Download from Hugging Face, with progress going to the reporter and not to a terminal."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import tqdm
+
+    on_progress = preparation.progress_callback(f"Downloading {file}")
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
